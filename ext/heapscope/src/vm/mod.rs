@@ -1,0 +1,1 @@
+//! Every unsafe call and every difference between Ruby versions, behind safe functions.

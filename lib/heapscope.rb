@@ -1,0 +1,10 @@
+# frozen_string_literal: true
+
+require_relative "heapscope/version"
+require_relative "heapscope/errors"
+require "heapscope/native/#{RUBY_VERSION[/\d+\.\d+/]}/heapscope"
+
+# Finds what keeps a Ruby process's memory, and which code allocates it.
+module HeapScope
+  private_constant :Native
+end

@@ -1,0 +1,21 @@
+use std::collections::TryReserveError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the analysis was interrupted")]
+    Cancelled,
+    #[error("there is not enough memory to analyse this heap")]
+    OutOfMemory,
+    #[error("the heap has more than 4 billion {0}")]
+    TooLarge(&'static str),
+    #[error("the data is inconsistent: {0}")]
+    Inconsistent(String),
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
+}

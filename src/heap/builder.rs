@@ -1,0 +1,85 @@
+use super::graph::Node;
+use super::{Class, ClassId, Edge, EdgeKind, Heap, Kind, Label, LabelId, NodeId, Root, RootKind};
+use crate::{Error, Result, TryPush};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// Builds a [`Heap`] in one pass: give an object's edges, then the object. An edge may point at a later object.
+#[derive(Default)]
+pub struct HeapBuilder {
+    heap: Heap,
+    class_ids: FxHashMap<Class, ClassId>,
+    label_ids: FxHashMap<Label, LabelId>,
+    roots: BTreeMap<(RootKind, String), Vec<NodeId>>,
+}
+
+impl HeapBuilder {
+    /// Reserves room, which costs address space only until it is used.
+    pub fn with_capacity(objects: usize, edges: usize) -> Result<Self> {
+        let mut builder = Self::default();
+        builder.heap.nodes.try_reserve_exact(objects)?;
+        builder.heap.edges.try_reserve_exact(edges)?;
+        Ok(builder)
+    }
+
+    /// Hashes the name, so callers keep the id.
+    pub fn class(&mut self, name: &str, kind: Kind) -> ClassId {
+        let classes = &mut self.heap.classes;
+        *self.class_ids.entry(Class { name: name.into(), kind }).or_insert_with_key(|class| {
+            classes.push(class.clone());
+            ClassId(classes.len() as u32 - 1)
+        })
+    }
+
+    /// Hashes the name, so callers keep the id.
+    pub fn label(&mut self, kind: EdgeKind, name: &str) -> LabelId {
+        let labels = &mut self.heap.labels;
+        *self.label_ids.entry(Label { kind, name: name.into() }).or_insert_with_key(|label| {
+            labels.push(label.clone());
+            LabelId(labels.len() as u32 - 1)
+        })
+    }
+
+    /// Adds an edge from the object that the next call to [`Self::object`] adds.
+    #[inline]
+    pub fn edge(&mut self, label: LabelId, to: NodeId) -> Result<()> {
+        self.heap.edges.try_push(Edge { to, label })
+    }
+
+    #[inline]
+    pub fn object(&mut self, class: ClassId, bytes: u64, length: u64) -> Result<NodeId> {
+        let id = NodeId(below_max(self.heap.nodes.len(), "objects")?);
+        let edges_end = below_max(self.heap.edges.len(), "references")?;
+        let small = u32::try_from(bytes).unwrap_or(u32::MAX);
+        if small == u32::MAX {
+            self.heap.huge.insert(id, bytes);
+        }
+        let length = u32::try_from(length).unwrap_or(u32::MAX);
+        self.heap.nodes.try_push(Node { class, bytes: small, length, edges_end })?;
+        Ok(id)
+    }
+
+    pub fn name_module(&mut self, node: NodeId, name: &str) {
+        self.heap.module_names.insert(node, name.into());
+    }
+
+    /// Calls with the same kind and name add to one root.
+    pub fn root(&mut self, kind: RootKind, name: &str, nodes: &[NodeId]) -> Result<()> {
+        let known = self.roots.entry((kind, name.into())).or_default();
+        known.try_reserve(nodes.len())?;
+        known.extend_from_slice(nodes);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Heap> {
+        self.heap.roots = self.roots.into_iter().map(|((kind, name), nodes)| Root { kind, name, nodes }).collect();
+        self.heap.check_integrity()?;
+        Ok(self.heap)
+    }
+}
+
+/// The analysis uses the two largest ids for "none" and for a virtual root.
+#[inline]
+fn below_max(count: usize, what: &'static str) -> Result<u32> {
+    u32::try_from(count).ok().filter(|&count| count < u32::MAX - 1).ok_or(Error::TooLarge(what))
+}

@@ -1,0 +1,112 @@
+use super::{Class, ClassId, Label, LabelId, NodeId, Root};
+use crate::{Error, Result};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub to: NodeId,
+    pub label: LabelId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Node {
+    pub class: ClassId,
+    /// `u32::MAX` means that the size is in `Heap::huge`.
+    pub bytes: u32,
+    pub length: u32,
+    /// One past this node's last edge. Its first is where the previous node's end.
+    pub edges_end: u32,
+}
+
+/// An immutable object graph in flat arrays: 16 bytes an object and 8 an edge. It holds names, and no values.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Heap {
+    pub(super) nodes: Vec<Node>,
+    pub(super) edges: Vec<Edge>,
+    pub(super) huge: FxHashMap<NodeId, u64>,
+    pub(super) module_names: FxHashMap<NodeId, String>,
+    pub(super) classes: Vec<Class>,
+    pub(super) labels: Vec<Label>,
+    pub(super) roots: Vec<Root>,
+}
+
+impl Heap {
+    pub fn object_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.nodes().map(|node| self.bytes(node)).sum()
+    }
+
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    #[inline]
+    pub fn class_id(&self, node: NodeId) -> ClassId {
+        self.nodes[node.index()].class
+    }
+
+    #[inline]
+    pub fn class(&self, node: NodeId) -> &Class {
+        &self.classes[self.class_id(node).index()]
+    }
+
+    #[inline]
+    pub fn bytes(&self, node: NodeId) -> u64 {
+        match self.nodes[node.index()].bytes {
+            u32::MAX => self.huge[&node],
+            bytes => bytes.into(),
+        }
+    }
+
+    /// See [`Kind`](super::Kind) for what it counts.
+    #[inline]
+    pub fn length(&self, node: NodeId) -> u32 {
+        self.nodes[node.index()].length
+    }
+
+    #[inline]
+    pub fn edges(&self, node: NodeId) -> &[Edge] {
+        let start = node.index().checked_sub(1).map_or(0, |previous| self.nodes[previous].edges_end);
+        &self.edges[start as usize..self.nodes[node.index()].edges_end as usize]
+    }
+
+    /// The full name of a named class or module.
+    pub fn module_name(&self, node: NodeId) -> Option<&str> {
+        self.module_names.get(&node).map(String::as_str)
+    }
+
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// Sorted by kind and name, so that every capture is searched in the same order.
+    pub fn roots(&self) -> &[Root] {
+        &self.roots
+    }
+
+    /// Every id points into its table. The analysis indexes without further checks.
+    pub(super) fn check_integrity(&self) -> Result<()> {
+        let exists = |node: &NodeId| node.index() < self.nodes.len();
+        let fault = if !self.edges.iter().all(|edge| exists(&edge.to) && edge.label.index() < self.labels.len()) {
+            "an edge has an unknown target or name"
+        } else if !self.nodes.iter().all(|node| node.class.index() < self.classes.len()) {
+            "an object has an unknown class"
+        } else if !self.roots.iter().flat_map(|root| &root.nodes).chain(self.module_names.keys()).all(exists) {
+            "a root or a module name belongs to no object"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Inconsistent(fault.into()))
+    }
+}

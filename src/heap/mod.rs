@@ -1,0 +1,11 @@
+//! The object graph, and what can be learnt from one of them.
+
+mod builder;
+mod graph;
+#[cfg(test)]
+pub(crate) mod sketch;
+mod vocabulary;
+
+pub use builder::HeapBuilder;
+pub use graph::{Edge, Heap};
+pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};

@@ -1,0 +1,131 @@
+//! The words that a heap is described in.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+
+id!(/** An object, numbered from 0 within one heap. */ NodeId);
+id!(/** An entry in one heap's class table. */ ClassId);
+id!(/** An entry in one heap's table of edge names. */ LabelId);
+
+/// What the analysis needs to know about a class's instances. It also decides what an object's length is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A plain object or Struct. Its length is its number of instance variables.
+    Object,
+    /// Its length is its number of elements.
+    Array,
+    /// Its length is its number of entries.
+    Hash,
+    /// Its length is its size in bytes.
+    String,
+    /// A class or module. Its length is its number of constants, variables and own methods.
+    Module,
+    /// A Proc, Method or UnboundMethod.
+    Block,
+    /// The local variables that a block captured.
+    Scope,
+    /// Its length is its number of fiber locals and thread variables.
+    Thread,
+    Fiber,
+    /// An object implemented in C. Its length is its number of entries if that is known, or else of references.
+    Native,
+    /// Compiled code and other VM structures, such as an instruction sequence or an included module's proxy.
+    Code,
+    /// A method entry or inline cache. Merely calling code makes these, so they never count as retained.
+    Cache,
+}
+
+/// Classes with the same name and kind are one entry. Names that Ruby code cannot see are in parentheses.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Class {
+    pub name: String,
+    pub kind: Kind,
+}
+
+/// How one object refers to another. The first eight kinds have a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EdgeKind {
+    Constant,
+    /// An instance variable, with its `@`.
+    Ivar,
+    /// A class variable, with its `@@`.
+    ClassVariable,
+    /// A member of a Struct or Data.
+    Member,
+    /// `Thread#[]`.
+    FiberLocal,
+    /// `Fiber[]`.
+    FiberStorage,
+    /// `Thread#thread_variable_get`.
+    ThreadVariable,
+    /// From a scope to one of its local variables.
+    Local,
+    /// An element of an Array or a value of a Hash.
+    Element,
+    /// A key of a Hash.
+    Key,
+    /// From a block to the scope that it captured, or from a scope to the one around it.
+    Binding,
+    /// From a block or scope to its `self`.
+    Receiver,
+    /// From a module to the entry of a method that it defines.
+    Method,
+    /// From an object to its class or singleton class.
+    Class,
+    /// An unnamed reference from a thread or fiber.
+    Stack,
+    /// Any other reference.
+    Internal,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Label {
+    pub kind: EdgeKind,
+    /// Empty for the kinds that have no name.
+    pub name: String,
+}
+
+/// Where a path starts, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RootKind {
+    /// An object that the caller gave a name to.
+    Given,
+    /// A named module. `Object` is enough where edges have names, because the rest hang on its constants.
+    Module,
+    /// A global variable, with its `$`.
+    Global,
+    /// The top-level `self`.
+    Main,
+    /// A living thread, named as `Thread.main`, `Thread "worker"` or `Thread.list[*]`.
+    Thread,
+    /// The block under test, named `block`, and its receiver, named `self`.
+    Block,
+    /// One of the VM's own tables, under the VM's name for it, such as `end_proc`.
+    Vm,
+    /// What the capturing thread's own stack and registers point to.
+    CallerStack,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Root {
+    pub kind: RootKind,
+    pub name: String,
+    pub nodes: Vec<NodeId>,
+}

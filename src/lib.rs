@@ -1,0 +1,12 @@
+//! The analysis behind the heapscope gem. It knows Ruby's object model, and nothing of the Ruby VM.
+
+#![forbid(unsafe_code)]
+
+mod cancel;
+mod error;
+pub mod heap;
+mod memory;
+
+pub use cancel::Cancel;
+pub use error::{Error, Result};
+pub use memory::{TryPush, try_filled};
