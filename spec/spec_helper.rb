@@ -1,0 +1,15 @@
+# frozen_string_literal: true
+
+require "heapscope"
+
+Dir[File.join(__dir__, "support/*.rb")].each { |file| require file }
+
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+  config.fail_if_no_examples = true
+  config.mock_with(:rspec) { |mocks| mocks.verify_partial_doubles = true }
+  config.order = :random
+  Kernel.srand(config.seed)
+
+  config.after { HeapScope.reset_config! if HeapScope.respond_to?(:reset_config!) }
+end
