@@ -6,5 +6,6 @@ mod vm;
 
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
+    vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.
     binding::define(ruby)
 }

@@ -1,0 +1,79 @@
+//! The extension's allocator: large blocks come straight from the kernel, and small ones from `malloc`.
+//!
+//! A dropped graph must leave the process, or it would show as the app's own growth in RSS. And each time glibc frees
+//! a block that it had mapped, it raises its threshold for mapping to that size, for good: the app's own large buffers
+//! would from then on stay in the `malloc` heap.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::c_void;
+use std::ptr;
+
+/// Below glibc's lowest threshold for mapping (128 KiB), so that it never maps a block of ours.
+const LARGE: usize = 64 << 10;
+
+/// A mapping is aligned to a page, and no system has smaller pages than this.
+const PAGE_ALIGN: usize = 4096;
+
+struct Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+fn is_mapped(layout: Layout) -> bool {
+    layout.size() >= LARGE && layout.align() <= PAGE_ALIGN
+}
+
+fn or_null(block: *mut c_void) -> *mut u8 {
+    if block == libc::MAP_FAILED { ptr::null_mut() } else { block.cast() }
+}
+
+/// Zeroed memory, or null.
+fn map(size: usize) -> *mut u8 {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
+    or_null(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) })
+}
+
+// SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: `System` has the same contract as this method.
+        if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: `System` has the same contract as this method.
+        if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc_zeroed(layout) } }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if is_mapped(layout) {
+            // SAFETY: the block is a mapping of this size, and the caller is done with it.
+            unsafe { libc::munmap(block.cast(), layout.size()) };
+        } else {
+            // SAFETY: the block came from `System` with this layout.
+            unsafe { System.dealloc(block, layout) };
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, old: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller promises that `size` is valid for this alignment and that `block` has the layout `old`,
+        // which says where it came from. A copy goes to a new block, and is no longer than either.
+        unsafe {
+            let new = Layout::from_size_align_unchecked(size, old.align());
+            match (is_mapped(old), is_mapped(new)) {
+                (false, false) => System.realloc(block, old, size),
+                #[cfg(target_os = "linux")]
+                (true, true) => or_null(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)),
+                _ => {
+                    let moved = self.alloc(new);
+                    if !moved.is_null() {
+                        ptr::copy_nonoverlapping(block, moved, size.min(old.size()));
+                        self.dealloc(block, old);
+                    }
+                    moved
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Long work without the GVL, which Ruby can interrupt.
+//!
+//! Ruby says only that *some* interrupt has come, and its meaning is known only once it is handled, with the GVL. So
+//! the work first runs on the calling thread and stops at any interrupt. If that raises nothing (a trap handler that
+//! returns, `Thread#wakeup`), the work runs once more on a native thread, while the calling thread sleeps and handles
+//! interrupts as they come. It therefore runs at most twice, however many signals arrive.
+
+use super::{core_error, error};
+use heapscope_core::{Cancel, Error as CoreError, Result as CoreResult};
+use magnus::{Error, Ruby};
+use std::ffi::{c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+use std::{mem, process, ptr, thread};
+
+/// How often the sleeping Ruby thread looks whether the native one has finished.
+const POLL: Duration = Duration::from_millis(2);
+
+/// What the work returned, or its panic.
+type Outcome<T> = thread::Result<CoreResult<T>>;
+
+/// Runs `work` without the GVL. It must touch no Ruby object, and must be able to start again after it was cancelled.
+///
+/// An interrupt that raises or kills the thread comes back as the `Err`, which the caller must pass on to Ruby.
+pub fn without_gvl<T, F>(ruby: &Ruby, mut work: F) -> Result<T, Error>
+where
+    T: Send,
+    F: FnMut(&Cancel) -> CoreResult<T> + Send,
+{
+    ruby.thread_check_ints()?;
+    let first = run_here(&mut work);
+    ruby.thread_check_ints()?;
+    let outcome = match first {
+        None | Some(Ok(Err(CoreError::Cancelled))) => run_beside(ruby, &mut work)?,
+        Some(outcome) => outcome,
+    };
+    match outcome {
+        Ok(result) => result.map_err(|cause| core_error(ruby, cause)),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(error(ruby, "Error", format!("the analysis hit a bug in heapscope: {}", text.unwrap_or("a panic"))))
+        }
+    }
+}
+
+/// `None` if an interrupt was already pending, so that the work never began.
+fn run_here<T>(work: &mut impl FnMut(&Cancel) -> CoreResult<T>) -> Option<Outcome<T>> {
+    unsafe extern "C" fn run(job: *mut c_void) -> *mut c_void {
+        // SAFETY: this is the `job` below, which outlives `rb_nogvl` and has no other user meanwhile.
+        unsafe { (*job.cast::<&mut dyn FnMut()>())() };
+        ptr::null_mut()
+    }
+    unsafe extern "C" fn unblock(cancel: *mut c_void) {
+        // SAFETY: this is the `cancel` below, and Ruby calls this function only until `rb_nogvl` returns.
+        unsafe { &*cancel.cast::<Cancel>() }.cancel();
+    }
+
+    let cancel = Cancel::default();
+    let mut outcome = None;
+    let mut job: &mut dyn FnMut() = &mut || outcome = Some(catch_unwind(AssertUnwindSafe(|| work(&cancel))));
+    let flags = (rb_sys::RB_NOGVL_INTR_FAIL | rb_sys::RB_NOGVL_UBF_ASYNC_SAFE) as c_int;
+    // SAFETY: with INTR_FAIL, Ruby handles no interrupt in this call, so it never jumps. `job` catches panics, and
+    // `unblock` is one atomic store, which a signal handler may make.
+    unsafe {
+        rb_sys::rb_nogvl(Some(run), (&raw mut job).cast(), Some(unblock), (&raw const cancel).cast_mut().cast(), flags)
+    };
+    outcome
+}
+
+fn run_beside<T: Send>(
+    ruby: &Ruby,
+    work: &mut (impl FnMut(&Cancel) -> CoreResult<T> + Send),
+) -> Result<Outcome<T>, Error> {
+    let cancel = Cancel::default();
+    let parent = process::id();
+    // SAFETY: the thread borrows from this frame, and every way out of it joins the thread first, except in a forked
+    // child, where the thread does not exist. `thread_sleep` turns Ruby's jumps into an `Err`.
+    let worker = unsafe { thread::Builder::new().name("heapscope".into()).spawn_unchecked(|| work(&cancel)) }.map_err(
+        |cause| error(ruby, "AnalysisLimitError", format!("the analysis could not start a thread: {cause}")),
+    )?;
+    while !worker.is_finished() {
+        let slept = ruby.thread_sleep(POLL);
+        if process::id() != parent {
+            mem::forget(worker);
+            slept?;
+            return Err(error(ruby, "SnapshotError", "a signal handler forked; the analysis goes on in the parent"));
+        }
+        if let Err(interrupt) = slept {
+            cancel.cancel();
+            drop(worker.join());
+            return Err(interrupt);
+        }
+    }
+    Ok(worker.join())
+}

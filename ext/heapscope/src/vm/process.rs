@@ -1,0 +1,29 @@
+//! What the operating system knows about this process.
+
+/// The resident set size, or `None` where the system does not tell.
+#[cfg(target_os = "linux")]
+pub fn rss_bytes() -> Option<u64> {
+    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
+    let pages: u64 = statm.split_ascii_whitespace().nth(1)?.parse().ok()?;
+    // SAFETY: `sysconf` takes no pointer and has no precondition.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
+    Some(pages * u64::try_from(page_size).ok()?)
+}
+
+/// The resident set size, or `None` where the system does not tell.
+#[cfg(target_os = "macos")]
+pub fn rss_bytes() -> Option<u64> {
+    let mut info = std::mem::MaybeUninit::<libc::proc_taskinfo>::uninit();
+    let size = size_of::<libc::proc_taskinfo>() as libc::c_int;
+    // SAFETY: the buffer has the size that is passed, and it is read only if the call filled all of it.
+    unsafe {
+        let filled = libc::proc_pidinfo(libc::getpid(), libc::PROC_PIDTASKINFO, 0, info.as_mut_ptr().cast(), size);
+        (filled == size).then(|| info.assume_init().pti_resident_size)
+    }
+}
+
+/// The resident set size, or `None` where the system does not tell.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn rss_bytes() -> Option<u64> {
+    None
+}
