@@ -1,11 +1,14 @@
 //! The object graph, and what can be learnt from one of them.
 
 mod builder;
+mod dominators;
 mod graph;
+mod ownership;
 #[cfg(test)]
 pub(crate) mod sketch;
 mod vocabulary;
 
 pub use builder::HeapBuilder;
+pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};

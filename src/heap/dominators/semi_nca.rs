@@ -1,0 +1,172 @@
+//! Georgiadis's Semi-NCA algorithm, without recursion.
+//!
+//! Objects are numbered in depth-first order. An object's semidominator is the lowest number that reaches it through
+//! higher numbers alone. Its dominator is then the nearest dominator of its parent that is not above that number.
+
+use crate::heap::ownership::Ownership;
+use crate::heap::{Heap, NodeId};
+use crate::{Cancel, Result, TryPush, try_filled};
+
+pub(super) const ROOT: u32 = 0;
+pub(super) const UNREACHED: u32 = u32::MAX;
+const END: u32 = u32::MAX;
+
+#[derive(Debug)]
+pub(super) struct Tree {
+    /// The number of each object.
+    pub numbers: Vec<u32>,
+    /// The object of each number. The virtual root's entry means nothing.
+    pub nodes: Vec<NodeId>,
+    /// The number that immediately dominates each number. It starts as the depth-first parent.
+    pub dominators: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Vertex {
+    semi: u32,
+    /// The head of this vertex's list in `Search::sources`.
+    sources: u32,
+}
+
+/// A step up the forest of finished vertices, with the lowest semidominator that the step passes.
+#[derive(Clone, Copy)]
+struct Link {
+    ancestor: u32,
+    lowest: u32,
+}
+
+struct Search {
+    tree: Tree,
+    vertices: Vec<Vertex>,
+    /// Linked lists of (number, next). Only edges from a higher number wait here: the rest are settled when found.
+    sources: Vec<(u32, u32)>,
+}
+
+impl Tree {
+    pub fn new(heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<Self> {
+        let mut search = Search::new(heap.object_count(), ownership.reached() + 1)?;
+        search.number(heap, ownership, cancel)?;
+        search.find_semidominators(cancel)?;
+        search.find_dominators(cancel)
+    }
+}
+
+impl Search {
+    fn new(objects: usize, vertices: usize) -> Result<Self> {
+        let tree = Tree { numbers: try_filled(UNREACHED, objects)?, nodes: Vec::new(), dominators: Vec::new() };
+        let mut search = Self { tree, vertices: Vec::new(), sources: Vec::new() };
+        search.tree.nodes.try_reserve_exact(vertices)?;
+        search.tree.dominators.try_reserve_exact(vertices)?;
+        search.vertices.try_reserve_exact(vertices)?;
+        search.add(NodeId(UNREACHED), ROOT);
+        Ok(search)
+    }
+
+    /// Room for every vertex is reserved.
+    #[inline]
+    fn add(&mut self, node: NodeId, parent: u32) -> u32 {
+        self.tree.nodes.push(node);
+        self.tree.dominators.push(parent);
+        self.vertices.push(Vertex { semi: parent, sources: END });
+        self.vertices.len() as u32 - 1
+    }
+
+    /// Records an edge, and gives its target's number if this is the first edge to it.
+    #[inline]
+    fn follow(&mut self, from: u32, to: NodeId) -> Result<Option<u32>> {
+        let number = self.tree.numbers[to.index()];
+        if number == UNREACHED {
+            let number = self.add(to, from);
+            self.tree.numbers[to.index()] = number;
+            return Ok(Some(number));
+        }
+        let vertex = &mut self.vertices[number as usize];
+        if from < number {
+            vertex.semi = vertex.semi.min(from);
+        } else if from > number && vertex.semi != ROOT {
+            self.sources.try_push((from, vertex.sources))?;
+            vertex.sources = self.sources.len() as u32 - 1;
+        }
+        Ok(None)
+    }
+
+    fn number(&mut self, heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<()> {
+        // Each entry is a number, and how many of its edges have been followed.
+        let mut stack: Vec<(u32, u32)> = Vec::new();
+        for root in ownership.roots() {
+            let mut next = self.follow(ROOT, root)?.map(|number| (number, 0));
+            while let Some((number, done)) = next.take().or_else(|| stack.pop()) {
+                cancel.check()?;
+                let node = self.tree.nodes[number as usize];
+                let edges = heap.edges(node);
+                for (index, edge) in edges.iter().enumerate().skip(done as usize) {
+                    if !ownership.owns(node, edge) {
+                        continue;
+                    }
+                    if let Some(child) = self.follow(number, edge.to)? {
+                        if index + 1 < edges.len() {
+                            stack.try_push((number, index as u32 + 1))?;
+                        }
+                        next = Some((child, 0));
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn find_semidominators(&mut self, cancel: &Cancel) -> Result<()> {
+        let sources = std::mem::take(&mut self.sources);
+        let mut links = try_filled(Link { ancestor: ROOT, lowest: ROOT }, self.vertices.len())?;
+        let mut trail = Vec::new();
+        for (number, vertex) in self.vertices.iter_mut().enumerate().skip(1).rev() {
+            cancel.check()?;
+            let mut next = vertex.sources;
+            while next != END && vertex.semi != ROOT {
+                let source;
+                (source, next) = sources[next as usize];
+                vertex.semi = vertex.semi.min(lowest_above(source, number as u32, &mut links, &mut trail)?);
+            }
+            links[number] = Link { ancestor: self.tree.dominators[number], lowest: vertex.semi };
+        }
+        Ok(())
+    }
+
+    /// Climbing one dominator at a time is quadratic on a long list whose items are also in an index. So each vertex
+    /// also gets a skew-binary jump pointer, which makes every climb logarithmic.
+    fn find_dominators(mut self, cancel: &Cancel) -> Result<Tree> {
+        let dominators = &mut self.tree.dominators;
+        // Each entry is an ancestor, and how many levels up it is.
+        let mut jumps = try_filled((ROOT, 0u32), dominators.len())?;
+        for (number, vertex) in self.vertices.iter().enumerate().skip(1) {
+            cancel.check()?;
+            let mut dominator = dominators[number];
+            while dominator > vertex.semi {
+                let (jump, _) = jumps[dominator as usize];
+                dominator = if jump > vertex.semi { jump } else { dominators[dominator as usize] };
+            }
+            dominators[number] = dominator;
+            let (near, first) = jumps[dominator as usize];
+            let (far, second) = jumps[near as usize];
+            jumps[number] = if first == second { (far, first + second + 1) } else { (dominator, 1) };
+        }
+        Ok(self.tree)
+    }
+}
+
+/// The lowest semidominator among `start` and its ancestors with numbers over `limit`. Compresses the path it climbs.
+#[inline]
+fn lowest_above(start: u32, limit: u32, links: &mut [Link], trail: &mut Vec<u32>) -> Result<u32> {
+    let mut top = start;
+    while links[top as usize].ancestor > limit {
+        trail.try_push(top)?;
+        top = links[top as usize].ancestor;
+    }
+    let mut link = links[top as usize];
+    while let Some(below) = trail.pop() {
+        link.lowest = link.lowest.min(links[below as usize].lowest);
+        links[below as usize] = link;
+    }
+    Ok(link.lowest)
+}

@@ -1,0 +1,135 @@
+//! Which references make an object somebody's.
+
+use super::{Edge, EdgeKind, Heap, Kind, NodeId, RootKind};
+use crate::{Cancel, Result, TryPush};
+
+/// How firmly a reference holds its target, firmest first. A route is as weak as its weakest reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Grip {
+    Firm,
+    /// An argument of heapscope's own: the block under test, or an object that the caller named.
+    Lent,
+    /// A thread's stack or an inline cache. Merely using an object makes these.
+    Passing,
+    /// The capturing thread's machine stack, where most words are stale.
+    Stale,
+    Unreached,
+}
+
+impl Grip {
+    fn of_root(kind: RootKind) -> Self {
+        match kind {
+            RootKind::Module | RootKind::Global | RootKind::Main | RootKind::Thread | RootKind::Vm => Self::Firm,
+            RootKind::Given | RootKind::Block => Self::Lent,
+            RootKind::CallerStack => Self::Stale,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct State {
+    grip: Grip,
+    cache: bool,
+}
+
+/// The part of a heap that retained sizes are measured on: each object keeps only its firmest routes from a root.
+///
+/// Without this, reading a constant would take its value away from its module, because the reader's inline cache then
+/// holds it too. So would a stale word on the stack. A weak reference still owns what nothing firmer reaches.
+pub(super) struct Ownership<'a> {
+    heap: &'a Heap,
+    edge_kinds: Vec<EdgeKind>,
+    states: Vec<State>,
+    reached: usize,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn new(heap: &'a Heap, cancel: &Cancel) -> Result<Self> {
+        let mut states = Vec::new();
+        states.try_reserve_exact(heap.object_count())?;
+        states.extend(heap.nodes().map(|node| State { grip: Grip::Unreached, cache: is_cache(heap, node) }));
+        let edge_kinds = heap.labels().iter().map(|label| label.kind).collect();
+        let mut ownership = Self { heap, edge_kinds, states, reached: 0 };
+        ownership.flood(cancel)?;
+        Ok(ownership)
+    }
+
+    /// How many objects the roots reach.
+    pub fn reached(&self) -> usize {
+        self.reached
+    }
+
+    pub fn reaches(&self, node: NodeId) -> bool {
+        self.grip(node) != Grip::Unreached
+    }
+
+    /// The objects that a root owns, perhaps more than once.
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        self.heap.roots().iter().flat_map(move |root| {
+            root.nodes.iter().copied().filter(move |&node| Grip::of_root(root.kind) == self.grip(node))
+        })
+    }
+
+    #[inline]
+    pub fn owns(&self, from: NodeId, edge: &Edge) -> bool {
+        self.grip(from).max(self.grip_of_edge(edge)) <= self.grip(edge.to)
+    }
+
+    /// An object's own share of a retained size. Caches have none.
+    #[inline]
+    pub fn counts(&self, node: NodeId) -> bool {
+        !self.states[node.index()].cache
+    }
+
+    #[inline]
+    fn grip(&self, node: NodeId) -> Grip {
+        self.states[node.index()].grip
+    }
+
+    #[inline]
+    fn grip_of_edge(&self, edge: &Edge) -> Grip {
+        let kind = self.edge_kinds[edge.label.index()];
+        let cached = self.states[edge.to.index()].cache && kind != EdgeKind::Method;
+        if cached || kind == EdgeKind::Stack { Grip::Passing } else { Grip::Firm }
+    }
+
+    fn flood(&mut self, cancel: &Cancel) -> Result<()> {
+        let heap = self.heap;
+        let (mut pending, mut passing) = (Vec::new(), Vec::new());
+        for grip in [Grip::Firm, Grip::Lent, Grip::Passing, Grip::Stale] {
+            let deferred = if grip == Grip::Passing { std::mem::take(&mut passing) } else { Vec::new() };
+            let roots = heap.roots().iter().filter(|root| Grip::of_root(root.kind) == grip);
+            for &node in roots.flat_map(|root| &root.nodes).chain(&deferred) {
+                self.reach(node, grip, &mut pending)?;
+            }
+            while let Some(node) = pending.pop() {
+                cancel.check()?;
+                for edge in heap.edges(node) {
+                    if self.reaches(edge.to) {
+                        continue;
+                    }
+                    if self.grip_of_edge(edge) <= grip {
+                        self.reach(edge.to, grip, &mut pending)?;
+                    } else {
+                        passing.try_push(edge.to)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn reach(&mut self, node: NodeId, grip: Grip, pending: &mut Vec<NodeId>) -> Result<()> {
+        if self.reaches(node) {
+            return Ok(());
+        }
+        self.states[node.index()].grip = grip;
+        self.reached += 1;
+        pending.try_push(node)
+    }
+}
+
+fn is_cache(heap: &Heap, node: NodeId) -> bool {
+    heap.class(node).kind == Kind::Cache
+}
