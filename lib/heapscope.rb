@@ -2,7 +2,7 @@
 
 require_relative "heapscope/version"
 require_relative "heapscope/errors"
-require "heapscope/native/#{RUBY_VERSION[/\d+\.\d+/]}/heapscope"
+require_relative "heapscope/extension"
 
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope

@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+require_relative "lib/heapscope/version"
+
+Gem::Specification.new do |spec|
+  spec.name = "heapscope"
+  spec.version = HeapScope::VERSION
+  spec.authors = ["The heapscope developers"]
+  spec.summary = "Names what keeps a Ruby process's memory"
+  spec.description = "Finds memory leaks in Ruby and Rails processes, and reports the variable that grows, " \
+                     "its rate and the line that allocates."
+  spec.metadata["rubygems_mfa_required"] = "true"
+
+  spec.required_ruby_version = ">= 3.1"
+  spec.requirements = ["CRuby", "Rust and libclang, to install"]
+
+  patterns = %w[Cargo.{toml,lock} README.md docs/**/*.md exe/* ext/heapscope/{Cargo.toml,*.rb,*.rs}
+                ext/heapscope/src/**/* lib/**/* sig/**/*.rbs src/**/*]
+  spec.files = Dir.glob(patterns, base: __dir__).grep_v(%r{\Alib/heapscope/native/})
+                  .select { |path| File.file?(File.join(__dir__, path)) }
+  spec.bindir = "exe"
+  spec.executables = spec.files.grep(%r{\Aexe/}) { |path| File.basename(path) }
+  spec.extensions = ["ext/heapscope/extconf.rb"]
+end

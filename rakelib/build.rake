@@ -1,0 +1,18 @@
+# frozen_string_literal: true
+
+require_relative "../ext/heapscope/cargo_build"
+
+desc "Build the native extension for this Ruby"
+task :compile do
+  HeapScopeBuild::Toolchain.check!
+  build = HeapScopeBuild::CargoBuild.new(File.expand_path("target/ruby-#{RUBY_VERSION}"))
+  build.write(File.join("lib", HeapScopeBuild::BINARY))
+end
+
+desc "Package the gem into pkg/"
+task :build do
+  require "rubygems/package"
+  spec = Gem::Specification.load("heapscope.gemspec")
+  mkdir_p "pkg"
+  Gem::Package.build(spec, false, false, File.join("pkg", spec.file_name))
+end

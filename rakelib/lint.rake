@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+desc "Run every linter"
+task lint: %w[lint:rustfmt lint:clippy lint:rubocop lint:rbs]
+
+namespace :lint do
+  task(:rustfmt) { sh HeapScopeBuild::Toolchain.cargo, "fmt", "--all", "--check" }
+
+  task :clippy do
+    sh({ "RUBY" => RbConfig.ruby }, HeapScopeBuild::Toolchain.cargo,
+       *%w[clippy --locked --workspace --all-targets -- -D warnings])
+  end
+
+  task(:rubocop) { sh "rubocop" }
+
+  task :rbs do
+    # Debian adds Ruby's version to the name.
+    versioned = File.join(RbConfig::CONFIG["bindir"], "rbs#{RUBY_VERSION[/\d+\.\d+/]}")
+    sh File.executable?(versioned) ? versioned : "rbs", "-I", "sig", "validate", "--silent"
+  end
+end

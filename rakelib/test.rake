@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+rspec = [RbConfig.ruby, "-S", "rspec"]
+
+desc "Run every linter and test, but for Redmine's"
+task test: %w[lint test:rust spec spec:stress]
+
+desc "Run the core crate's tests"
+task("test:rust") { sh HeapScopeBuild::Toolchain.cargo, "test", "--locked" }
+
+desc "Run the specs"
+task(spec: :compile) { sh(*rspec) }
+
+desc "Run the specs that touch the VM under GC.stress"
+task("spec:stress" => :compile) { sh({ "GC_STRESS" => "1" }, *rspec, "--tag", "vm") }
+
+desc "Set up Debian's Redmine, and run the specs that need it"
+task redmine: :compile do
+  sh "bench/redmine/setup"
+  sh(*rspec, "--exclude-pattern", "", "spec/redmine")
+end
