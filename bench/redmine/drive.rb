@@ -12,13 +12,15 @@
 require "tmpdir"
 
 ENV["RAILS_ENV"] = "production"
-require File.join(ENV.fetch("REDMINE_HOME") { File.join(Dir.tmpdir, "heapscope-redmine") }, "redmine/config/environment")
+home = ENV.fetch("REDMINE_HOME") { File.join(Dir.tmpdir, "heapscope-redmine") }
+require File.join(home, "redmine/config/environment")
 
+# A fixed round of requests, and the data that they read.
 module Drive
   PATHS = %w[/ /projects/demo /projects/demo/issues /issues/1 /projects/demo/wiki
              /projects/demo/activity /issues.json?limit=100 /projects/demo/issues/gantt].freeze
   TEXT = "h2. Steps\n\n* one *bold* item\n* see #2 and [[Wiki]]\n\n" \
-         "<pre><code class=\"ruby\">def x; 1 + 1; end</code></pre>\n\n#{'Lorem ipsum dolor sit amet. ' * 10}".freeze
+         "<pre><code class=\"ruby\">def x; 1 + 1; end</code></pre>\n\n#{"Lorem ipsum dolor sit amet. " * 10}".freeze
 
   module_function
 
@@ -36,14 +38,19 @@ module Drive
     User.current = admin = User.find_by!(login: "admin")
     project = Project.create!(name: "Demo", identifier: "demo", is_public: true, trackers: Tracker.all,
                               enabled_module_names: %w[issue_tracking wiki gantt calendar news time_tracking])
+    seed_issues(project, admin)
+    content = WikiContent.new(text: TEXT * 5, author: admin)
+    WikiPage.new(wiki: project.reload.wiki, title: "Wiki").save_with_content(content)
+  ensure
+    User.current = nil
+  end
+
+  def seed_issues(project, admin)
     200.times do |i|
-      Issue.create!(project: project, tracker: project.trackers[i % 3], author: admin, subject: "Issue #{i}",
+      Issue.create!(project:, tracker: project.trackers[i % 3], author: admin, subject: "Issue #{i}",
                     description: TEXT, start_date: Date.today + (i % 20), due_date: Date.today + (i % 20) + 5)
     end
     10.times { |i| Issue.find(1).tap { |issue| issue.init_journal(admin, TEXT) }.update!(done_ratio: i * 10) }
-    WikiPage.new(wiki: project.reload.wiki, title: "Wiki").save_with_content(WikiContent.new(text: TEXT * 5, author: admin))
-  ensure
-    User.current = nil
   end
 end
 

@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+# Each case is a program that defines CASE = { leak:, codes:, holder:, work: }, and may mark a line with "# leaks".
+RSpec.describe "the corpus" do
+  def examine(file)
+    ruby_json(<<~RUBY, file)
+      load ARGV.first
+      report = HeapScope.retention_test(cycles: 8, warmup: 1) { CASE[:work].call }
+      holders = report.holders.map do |holder|
+        { paths: [holder.path, holder.heaviest_path],
+          sites: holder.allocation_sites.first(3).map { |entry| File.basename(entry[:site]) } }
+      end
+      puts JSON.generate(
+        verdict: report.verdict, holders:, text: report.to_s,
+        codes: report.findings.reject { |finding| finding.severity == :low }.map(&:code),
+        wanted: { codes: CASE[:codes], holder: CASE[:holder]&.to_s }
+      )
+    RUBY
+  end
+
+  def marked_sites(file)
+    index = File.readlines(file).index { |text| text.match?(/# leaks$/) }
+    index ? ["#{File.basename(file)}:#{index + 1}"] : []
+  end
+
+  Dir[File.join(__dir__, "cases/*.rb")].each do |file|
+    name = File.basename(file, ".rb")
+
+    if name.start_with?("healthy_")
+      it "is silent about #{name}" do
+        result = examine(file)
+
+        expect(result).to include(verdict: "healthy", holders: []), result[:text]
+      end
+    else
+      it "finds #{name}" do
+        examine(file) => { verdict:, codes:, holders:, wanted:, text: }
+
+        expect(verdict).to eq("leaking"), text
+        expect(wanted[:codes]).to include(satisfy { |code| codes.include?(code) }), text
+        next unless wanted[:holder]
+
+        expect(holders).to match([{ paths: include(Regexp.new(wanted[:holder])),
+                                    sites: satisfy { |sites| (marked_sites(file) - sites).empty? } }]), text
+      end
+    end
+  end
+end
