@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+require "objspace"
+
+analyse = -> { HeapScope::Heap.capture.top_retainers }
+
+probe(:times) do
+  dump = -> { File.open(File::NULL, "w") { |output| ObjectSpace.dump_all(output:) } }
+  median_times(gc: -> { GC.start }, capture: -> { HeapScope::Heap.capture }, analyse:, dump:)
+end
+
+probe(:memory) { peak_bytes_per_object(&analyse) }
+
+report do
+  each_workload do |workload|
+    times = measure(:times, on: workload)
+    compare "#{workload}: Heap.capture / GC.start", times[:capture], times[:gc], target: 2
+    compare "#{workload}: capture and top_retainers / dump_all", times[:analyse], times[:dump], target: 0.5
+    check "#{workload}: peak extra bytes an object", measure(:memory, on: workload), target: 120
+  end
+end
