@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+# The module functions that read and change the settings.
+module HeapScope
+  @config = Config.new
+
+  class << self
+    attr_reader :config
+
+    def configure(&block)
+      Arguments.block!(block, "configure").call(config)
+      config
+    end
+
+    def reset_config!
+      @config = Config.new
+    end
+
+    # Leaves a class, given as itself or by name, out of findings. Its objects are still counted.
+    def ignore_class(klass)
+      config.ignored_classes |= [Arguments.class_name!(:klass, klass)]
+    end
+  end
+end

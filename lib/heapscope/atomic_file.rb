@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # Writes a file so that a reader sees the old contents or the new, and never a part.
+  module AtomicFile
+    # These name an open descriptor. Replacing the file behind one would cut off whoever else writes to it.
+    DESCRIPTOR = %r{\A/(dev/(stdout|stderr|fd/\d+)|proc/[^/]+/fd/\d+)\z}
+
+    class << self
+      # Returns `path`. A failure raises the system's error, naming `path`, and leaves the old file as it was.
+      def write(path, text)
+        name = File.absolute_path(Arguments.path!(:path, path))
+        stream?(name) ? append(name, text) : replace(name, text)
+        path
+      rescue SystemCallError => e
+        raise e.class, "cannot write #{Format.plain(path)}"
+      end
+
+      private
+
+      def stream?(name) = name.b.match?(DESCRIPTOR) || (File.exist?(name) && !File.file?(name))
+
+      def append(name, text)
+        { "/dev/stdout" => $stdout, "/dev/stderr" => $stderr }[name]&.flush
+        File.open(name, "ab") { |file| file.write(text) }
+      end
+
+      def replace(name, text)
+        make_folder(File.dirname(name))
+        target = File.realdirpath(name)
+        old = File.stat(target) if File.exist?(target)
+        raise Errno::EACCES if old && !File.writable?(target)
+
+        temporary = File.join(File.dirname(target), ".heapscope-#{Random.urandom(8).unpack1("H*")}.tmp")
+        fill(temporary, text, old)
+        File.rename(temporary, target)
+      ensure
+        File.unlink(temporary) if temporary && File.exist?(temporary)
+      end
+
+      def fill(name, text, old)
+        File.open(name, File::WRONLY | File::CREAT | File::EXCL, old ? 0o600 : 0o666, binmode: true) do |file|
+          file.write(text)
+          file.chown(old.uid, old.gid) if old && Process.euid.zero?
+          file.chmod(old.mode & 0o777) if old
+          file.fsync
+        end
+      end
+
+      def make_folder(folder)
+        return if File.exist?(folder)
+
+        make_folder(File.dirname(folder))
+        Dir.mkdir(folder)
+      rescue Errno::EEXIST
+        raise unless File.directory?(folder)
+      end
+    end
+  end
+  private_constant :AtomicFile
+end

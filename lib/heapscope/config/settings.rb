@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Config
+    MODES = %i[lightweight standard deep production_safe development].freeze
+
+    # `type` names the method of Values that checks the setting.
+    Setting = Struct.new(:name, :type, :default, :description)
+
+    # Every setting, declared once. Accessors, defaults and validation come from here.
+    SETTINGS = [
+      [:mode, :mode, :standard, "How much a snapshot records. production_safe never walks the graph in-process."],
+      [:track_allocations, :flag, false, "Record where objects are allocated while a block is measured."],
+      [:force_gc_default, :flag, false, "Run a full GC around a measured block unless the call says otherwise."],
+      [:max_objects, :cap, nil, "Stop after this many objects. A run that hits a cap is inconclusive."],
+      [:max_edges, :cap, nil, "Stop after this many references."],
+      [:max_graph_depth, :cap, nil, "Follow paths no further than this many steps."],
+      [:max_pause_ms, :duration, nil, "Pause the process for at most this many milliseconds."],
+      [:object_sample_rate, :fraction, 1.0, "The share of objects to sample, from 0 to 1."],
+      [:ignore_patterns, :patterns, [/^HeapScope::/], "Class names and holder paths that raise no finding."],
+      [:ignored_classes, :class_names, [], "Classes that raise no finding."],
+      [:min_retention_cycles, :count, 3, "The fewest cycles from which growth counts as persistent."],
+      [:detect_globals, :flag, true, "Report what grows under global variables and constants."],
+      [:detect_fibers, :flag, true, "Report what grows under fibers."],
+      [:detect_thread_locals, :flag, true, "Report what grows under threads."],
+      [:detect_closures, :flag, true, "Report what grows under a block's captured variables."],
+      [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
+      [:inspect_values, :flag, false, "Allow objects' values to be recorded."],
+      [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
+      [:include_runtime_objects, :flag, false, "Include the runtime's own objects."],
+      [:verbose, :flag, false, "Log progress."],
+      [:debug, :flag, false, "Log progress and detail."],
+      [:quiet, :flag, false, "Log nothing but errors."],
+      [:rails, :flag, false, "The process is a Rails application."],
+      [:warmup_done, :flag, false, "The application has finished warming up."],
+      [:logger, :logger, nil, "Where messages go in place of standard error."]
+    ].to_h { |row| [row.first, Setting.new(*row.each(&:freeze)).freeze] }.freeze
+
+    # One check for each type of setting. Each returns the value to store, or raises ArgumentError.
+    module Values
+      class << self
+        def mode(_name, value) = Arguments.mode!(value)
+        def flag(name, value) = Arguments.boolean!(name, value)
+        def count(name, value) = Arguments.integer!(name, value, min: 1)
+        def cap(name, value) = value.nil? ? nil : count(name, value)
+        def duration(name, value) = value.nil? ? nil : Arguments.number!(name, value, min: 0)
+        def fraction(name, value) = Arguments.number!(name, value, min: 0, max: 1).to_f
+        def callable(name, value) = responding(name, value, :call)
+        def logger(name, value) = responding(name, value, :warn)
+        def patterns(name, value) = Array(value).map { |item| pattern(name, item) }
+        def class_names(name, value) = Array(value).map { |item| Arguments.class_name!("each of #{name}", item) }
+
+        private
+
+        def pattern(name, value)
+          Arguments.reject!("each of #{name}", "a Regexp or a String", value) unless value in Regexp | String
+          Regexp.new(value)
+        rescue RegexpError => e
+          raise ArgumentError, "#{name} has a broken pattern: #{Format.plain(e.message)}"
+        end
+
+        def responding(name, value, message)
+          return value if value.nil? || value.respond_to?(message)
+
+          Arguments.reject!(name, "nil or an object that responds to #{message}", value)
+        end
+      end
+    end
+
+    private_constant :Setting, :SETTINGS, :Values
+  end
+end

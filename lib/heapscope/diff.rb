@@ -1,0 +1,109 @@
+# frozen_string_literal: true
+
+require_relative "diff/rows"
+
+module HeapScope
+  # What changed between two snapshots. A figure is nil when a snapshot lacks what it is made from.
+  class Diff
+    include JsonOutput
+
+    attr_reader :before, :after
+
+    def initialize(before, after)
+      @before = Arguments.instance!(:before, before, Snapshot)
+      @after = Arguments.instance!(:after, after, Snapshot)
+      @rows = Rows.new(before, after)
+    end
+
+    def rss_delta = change(&:rss_bytes)
+    def allocated_delta = change(&:total_allocated_objects)
+    def freed_delta = change(&:total_freed_objects)
+    def heap_live_delta = census_change(:objects) || change(&:heap_live_slots)
+    def heap_bytes_estimate_delta = census_change(:bytes) || class_deltas.sum { |row| row[:delta_bytes] }
+
+    # Objects allocated and not freed; never negative.
+    def surviving_estimate
+      net = census_change(:objects) || (allocated_delta && freed_delta && (allocated_delta - freed_delta))
+      (net || heap_live_delta)&.clamp(0..)
+    end
+
+    # The share of allocations that survived, from 0.0 to 1.0.
+    def retention_ratio
+      return unless allocated_delta && surviving_estimate
+
+      allocated_delta.positive? ? surviving_estimate.fdiv(allocated_delta).clamp(..1.0) : 0.0
+    end
+
+    # Whether RSS grew far more than the Ruby heap can explain.
+    def native_memory_mismatch?
+      figures = [rss_delta, heap_bytes_estimate_delta, heap_live_delta]
+      figures.all? && Native.native_mismatch?(*figures.map { |figure| figure.to_i.clamp(-(2**62), 2**62) })
+    end
+
+    def class_deltas = @class_deltas ||= @rows.classes
+
+    # The sites whose objects changed, most growth first.
+    def allocation_deltas
+      @allocation_deltas ||= @rows.sites.select { |row| changed?(row) }
+                                  .sort_by { |row| [-row[:delta_count], -row[:delta_bytes], row[:site]] }
+    end
+
+    # Classes that gained objects or bytes, most bytes first.
+    def top_growth(limit = 20)
+      rows = class_deltas.select { |row| row[:delta_count].positive? || row[:delta_bytes].positive? }
+      first(rows, limit) { |row| [-row[:delta_bytes], -row[:delta_count]] }
+    end
+
+    # Classes that gained objects, most first.
+    def growing_classes(limit = 20)
+      first(class_deltas.select { |row| row[:delta_count].positive? }, limit) { |row| [-row[:delta_count]] }
+    end
+
+    # Classes that lost objects, most first.
+    def freed_classes(limit = 20)
+      first(class_deltas.select { |row| row[:delta_count].negative? }, limit) { |row| [row[:delta_count]] }
+    end
+
+    def new_classes = growing_classes(class_deltas.size).select { |row| row[:before_count].zero? }
+
+    # Reasons to doubt the comparison, as sentences.
+    def warnings
+      {
+        "The snapshots come from different processes." => different_processes?,
+        "The second snapshot was taken before the first." => after.timestamp.floor(3) < before.timestamp.floor(3),
+        "The snapshots were taken in different modes (#{before.mode} and #{after.mode})." => before.mode != after.mode,
+        "Classes that a slim snapshot left out were not compared." => @rows.classes_cut?,
+        "One snapshot has no byte counts, so bytes were not compared." => @rows.bytes_missing?
+      }.select { |_, applies| applies }.keys
+    end
+
+    def to_h
+      {
+        before_id: before.id, after_id: after.id, rss_delta:, heap_live_delta:, allocated_delta:, freed_delta:,
+        surviving_estimate:, retention_ratio:, heap_bytes_estimate_delta:,
+        class_deltas: class_deltas.select { |row| changed?(row) }, allocation_deltas:, warnings:,
+        native_memory_mismatch: native_memory_mismatch?
+      }
+    end
+
+    def inspect = "#<#{self.class} #{Format.plain(before.id)} to #{Format.plain(after.id)}>"
+
+    private
+
+    def change
+      from = yield before
+      to = yield after
+      to - from if from && to
+    end
+
+    def census_change(total) = change { |snapshot| snapshot.census&.fetch(total) }
+
+    def changed?(row) = !(row[:delta_count].zero? && row[:delta_bytes].zero?)
+
+    def first(rows, limit)
+      rows.min_by(Arguments.integer!(:limit, limit, min: 0)) { |row| [*yield(row), row[:name]] }
+    end
+
+    def different_processes? = before.process[:pid] && after.process[:pid] && !before.same_process?(after)
+  end
+end

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Report
+    module Text
+      # One holder with all the findings that point at it, or one finding that has no holder.
+      class Entry
+        SHOWN = 3
+        # HeapScope 0.7 put the label inside each sentence.
+        OLD_LABEL = /\A(Observed fact|Derived): /
+
+        attr_reader :holder
+
+        # Holders in the report's order, then the other findings by rank.
+        def self.list(report)
+          by_holder = report.findings.group_by(&:holder)
+          loose = by_holder.fetch(nil, []).sort_by.with_index { |finding, index| [-finding.priority, index] }
+          held = (report.holders | by_holder.keys.compact).map { |holder| new(holder, by_holder.fetch(holder, [])) }
+          held + loose.map { |finding| new(nil, [finding]) }
+        end
+
+        def initialize(holder, findings)
+          @holder = holder
+          @findings = findings
+          @lead = findings.first
+        end
+
+        def severity = @findings.map(&:severity).max_by { |level| Findings::SEVERITY_WEIGHT[level] } || :low
+        def serious? = severity != :low
+
+        def lines
+          rows = { "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : {}),
+                   "Related" => related, "Hypothesis" => @lead.hypothesis, "Suspected" => @lead.suspected_cause,
+                   "Next" => @lead.suggestions }
+          [Layout.heading(subject, "#{severity.upcase}  #{code(@lead)}"), *rows.flat_map { Layout.rows(_1, _2) }]
+        end
+
+        # A finding in one line.
+        def brief
+          fact = sentences(@lead.facts).first || subject
+          "#{code(@lead)}: #{Format.plain(fact)}"
+        end
+
+        private
+
+        def subject
+          return @lead.subject || @lead.title unless holder
+
+          holder.class_name ? "#{holder}  (#{Format.plain(holder.class_name)})" : holder.to_s
+        end
+
+        def code(finding) = [Format.plain(finding.code), finding.name&.tr("_", " ")].compact.join(" ")
+
+        def sentences(list) = list.map { |sentence| Format.plain(sentence).sub(OLD_LABEL, "") }
+
+        def observed
+          first, *rest = sentences(@lead.facts)
+          bars = Format.sparkline(holder.series) if holder && holder.series.size > 2
+          first || bars ? [[first, bars].compact.join("  "), *rest] : []
+        end
+
+        def related
+          codes = @findings.map { |finding| code(finding) }.uniq.drop(1)
+          codes.join(", ") if codes.any?
+        end
+
+        def holder_rows
+          {
+            "Contains" => contains, "Through" => (holder.heaviest_path unless holder.heaviest_path == holder.path),
+            "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated
+          }
+        end
+
+        def contains
+          parts = shares(holder.top_classes).map { |row, share| "#{Format.plain(row[:name])} #{share}" }
+          parts.join(", ") if parts.any?
+        end
+
+        def allocated
+          pairs = shares(holder.allocation_sites).map.with_index do |(row, share), index|
+            inner = row[:allocated_in] unless row[:allocated_in] == row[:site]
+            [row[:site], "#{share}#{" of the bytes" if index.zero?}#{", in #{Format.plain(inner)}" if inner}"]
+          end
+          Layout.columns(pairs)
+        end
+
+        # The largest rows, each with its share of all the rows' bytes.
+        def shares(rows)
+          total = rows.sum { |row| row[:shallow_bytes].to_i.abs }
+          rows.sort_by.with_index { |row, index| [-row[:shallow_bytes].to_i, index] }
+              .first(SHOWN).map { |row| [row, Format.percent(row[:shallow_bytes].to_i, total)] }
+        end
+      end
+      private_constant :Entry
+    end
+  end
+end

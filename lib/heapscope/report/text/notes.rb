@@ -1,0 +1,113 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Report
+    module Text
+      # The labelled lines that follow the answer: what was measured, what was set aside and what was not checked.
+      class Notes
+        SHOWN = 5
+        # HeapScope 0.7 wrote limitations as "snake_case_words", some with ":Detail".
+        OLD_LIMITATION = /\A([a-z0-9]+(?:_[a-z0-9]+)+)(?::(.+))?\z/
+
+        # `minor` are the entries with no finding above low.
+        def initialize(report, minor, cycles:)
+          @report = report
+          @diff = report.diff
+          @minor = minor
+          @cycles = cycles
+        end
+
+        def lines
+          {
+            "Checked" => checked, **(totals? ? { "Retained" => retained, "Grew" => grown_classes } : {}),
+            (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
+            "Set aside" => set_aside, "Limits" => limitations
+          }.flat_map { |label, values| Layout.rows(label, values) }
+        end
+
+        private
+
+        def leaking? = @report.verdict == :leaking
+
+        # Over several cycles the totals include warm-up, so they are shown only when no holder explains the findings.
+        def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty?))
+
+        def checked
+          return if leaking? || totals?
+
+          objects, paths = @report.summary.values_at(:objects_checked, :paths_checked)
+          objects ||= @report.after&.heap_live_slots
+          counts = { "object" => objects, "path" => paths }.filter_map do |noun, count|
+            Format.plural(count, noun) if count.is_a?(Integer)
+          end
+          counts.join(" on ") if counts.any?
+        end
+
+        def retained
+          objects = Format.plural(@diff.surviving_estimate, "object") if @diff.surviving_estimate
+          objects += " of #{Format.count(@diff.allocated_delta)} allocated" if objects && allocations_cover?
+          bytes = "heap #{Format.bytes(@diff.heap_bytes_estimate_delta, signed: true)}" if bytes?
+          rss = "RSS #{Format.bytes(@diff.rss_delta, signed: true)}" if @diff.rss_delta
+          parts = [objects, bytes, rss].compact
+          parts.join("; ") if parts.any?
+        end
+
+        def allocations_cover? = @diff.allocated_delta&.positive? && @diff.allocated_delta >= @diff.surviving_estimate
+
+        def bytes?
+          [@diff.before, @diff.after].all? do |snapshot|
+            snapshot.census || snapshot.class_stats.any? { |_, row| row[:shallow_bytes].positive? }
+          end
+        end
+
+        def grown_classes
+          pairs = @diff.top_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
+          leaking? ? Layout.columns(pairs) : one_line(pairs.map { |pair| pair.join(" ") })
+        end
+
+        def growth(row)
+          bytes = " (#{Format.bytes(row[:delta_bytes], signed: true)})" unless row[:delta_bytes].zero?
+          "#{Format.count(row[:delta_count], signed: true)}#{bytes}"
+        end
+
+        def minor_holders
+          Layout.first(@minor.filter_map(&:holder), SHOWN) do |holders|
+            Layout.columns(holders.map { |holder| [holder, rate(holder)] })
+          end
+        end
+
+        def rate(holder)
+          objects = "#{Format.count(holder.objects_per_cycle, signed: true)} " \
+                    "#{holder.objects_per_cycle == 1 ? "object" : "objects"}"
+          "#{Format.bytes(holder.bytes_per_cycle, signed: true)} and #{objects}#{" a cycle" if @cycles}"
+        end
+
+        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }
+
+        def budget
+          return unless @report.budget_result
+
+          @report.passed_budget? ? "Passed." : ["Failed.", *@report.budget_result[:violations]]
+        end
+
+        def set_aside
+          holders = @report.set_aside
+          return one_line(Layout.first(holders, 3) { |shown| shown.map(&:to_s) }) if holders.size > 1 && !leaking?
+
+          Layout.first(holders, SHOWN) { |shown| Layout.columns(shown.map { |holder| [holder, holder.reason] }) }
+        end
+
+        def limitations
+          (@report.limitations + (@diff&.warnings || [])).map do |limitation|
+            text = Format.plain(limitation)
+            words, detail = OLD_LIMITATION.match(text)&.captures
+            words ? "#{words.tr("_", " ").capitalize}#{" (#{detail})" if detail}." : text
+          end.uniq
+        end
+
+        def one_line(parts) = parts.empty? ? nil : parts.join(", ")
+      end
+      private_constant :Notes
+    end
+  end
+end

@@ -1,0 +1,60 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # What saved files hold, in the terms of Shape.
+  module Shapes
+    name = Shape::Required.new(String)
+    amount = Shape::Required.new(Integer)
+    severity = Shape::Choice.new(%i[high medium low].freeze)
+    trend = { pattern: Symbol, slope: Numeric, samples: [Numeric] }
+    class_series = { name: name, series: [Numeric], trend: trend, delta: Numeric }
+    suspect = { name: name, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
+
+    CLASS_ROW = { name: String, count: amount, shallow_bytes: Integer, average_bytes: Numeric }.freeze
+
+    SITE = {
+      site: String, count: amount, shallow_bytes: Integer, classes: Shape::Named.new(Integer), method_id: String,
+      allocated_in: String
+    }.freeze
+
+    SNAPSHOT = {
+      id: name, timestamp: Shape::Required.new(Time), mode: Shape::Required.new(Shape::Choice.new(Config::MODES)),
+      gc_stat: Shape::Named.new(Numeric), rss_bytes: Integer,
+      class_stats: Shape::Required.new(Shape::Named.new(CLASS_ROW)), allocation_sites: Shape::Named.new(SITE),
+      metadata: {}, limitations: [String], sampled: :boolean, process: {}, duration_ms: Numeric, object_sample: [:any],
+      census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean }, profile: Hash
+    }.freeze
+
+    HOLDER = {
+      path: name, heaviest_path: String, other_paths: [String], class_name: String, series: [Numeric], unit: String,
+      objects_per_cycle: Numeric, bytes_per_cycle: Numeric, retained_bytes: Integer,
+      top_classes: [CLASS_ROW.merge(name: name)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
+      reason: String
+    }.freeze
+
+    FINDING = {
+      code: name, severity: Shape::Required.new(severity), title: String, subject: String, facts: [String],
+      derived: [String], hypothesis: String, suspected_cause: String, evidence: [:any], suggestions: [String],
+      holder: String
+    }.freeze
+
+    REPORT = {
+      runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,
+      summary: {
+        healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
+        heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer
+      },
+      before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
+      suspects: [suspect], classes: [{ name: name, delta_count: Numeric, delta_bytes: Numeric }],
+      allocation_sites: [{ site: String, classes: Shape::Named.new(Integer) }],
+      retention: {
+        persistent: [class_series], class_series: [class_series], collections: [{ kind: Symbol, trend: trend }]
+      },
+      budget_result: { passed: :boolean, violations: [:any], preset: Symbol }, reproduction: {},
+      thread_locals: [{ keys: Shape::Named.new({}) }], fibers: [{}], globals: [{ kind: Symbol }], closures: [{}],
+      dominators: [:any], fragmentation: { status: Symbol }, aging: [{ bucket: Symbol }], gc_correlation: {},
+      retention_paths: [:any]
+    }.freeze
+  end
+  private_constant :Shapes
+end

@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+require_relative "snapshot/document"
+
+module HeapScope
+  # The heap at one moment: objects and bytes for each class, the GC's counters and RSS. It holds no heap object.
+  class Snapshot
+    include JsonOutput
+
+    SLIM_CLASS_LIMIT = 40
+    SLIM_ALLOC_LIMIT = 20
+
+    ORDERS = { count: :count, bytes: :shallow_bytes, shallow_bytes: :shallow_bytes }.freeze
+    private_constant :ORDERS
+
+    attr_reader :id, :timestamp, :mode, :gc_stat, :rss_bytes, :class_stats, :allocation_sites, :metadata,
+                :limitations, :sampled, :process, :duration_ms, :object_sample
+
+    # Exact totals, without this gem's objects or inline caches: `{objects:, bytes:, collected:, reachable:}`, or nil.
+    # `collected` is true straight after a major GC, and `reachable` when the count came from the graph.
+    # @api private
+    attr_reader :census
+
+    # The path profile of a :deep snapshot: a plain Hash once it has been saved and loaded.
+    # @api private
+    attr_reader :profile
+
+    def self.load(path) = JsonFile.read(path) { |hash| from_h(hash) }
+    def self.from_h(hash) = new(**Document.load(hash))
+
+    def initialize(id:, timestamp:, mode:, gc_stat:, rss_bytes:, class_stats:, allocation_sites: {}, metadata: {}, # rubocop:disable Metrics
+                   limitations: [], sampled: false, process: {}, duration_ms: 0, object_sample: [], census: nil,
+                   profile: nil)
+      @id = id.to_s
+      @timestamp = time(timestamp)
+      @mode = Arguments.mode!(mode)
+      @gc_stat = Arguments.hash!(:gc_stat, gc_stat).transform_keys { |key| key.to_s.scrub.to_sym }
+      @rss_bytes = rss_bytes && Arguments.integer!(:rss_bytes, rss_bytes)
+      @class_stats = rows(:class_stats, class_stats, :name)
+      @allocation_sites = rows(:allocation_sites, allocation_sites, :site)
+      @metadata = Arguments.hash!(:metadata, metadata)
+      @limitations = Arguments.instance!(:limitations, limitations, Array).map(&:to_s)
+      @sampled = Arguments.boolean!(:sampled, sampled)
+      @process = Arguments.hash!(:process, process).transform_keys(&:to_sym)
+      @duration_ms = duration_ms
+      @object_sample = object_sample
+      @census = census
+      @profile = profile
+    end
+
+    def gc_generation = gc_stat[:count]
+    def heap_live_slots = gc_stat[:heap_live_slots]
+    def heap_free_slots = gc_stat[:heap_free_slots]
+    def total_allocated_objects = gc_stat[:total_allocated_objects]
+    def total_freed_objects = gc_stat[:total_freed_objects]
+
+    def class_count(name) = class_stats.dig(Arguments.class_name!(:name, name), :count) || 0
+    def class_bytes(name) = class_stats.dig(Arguments.class_name!(:name, name), :shallow_bytes) || 0
+
+    # Rows of `class_stats`, largest first by :count or :bytes.
+    def top_classes(limit = 20, by: :count)
+      key = ORDERS.fetch(Arguments.choice!(:by, by, ORDERS.keys))
+      class_stats.values.min_by(Arguments.integer!(:limit, limit, min: 0)) { |row| [-row[key], row[:name]] }
+    end
+
+    def same_process?(other)
+      pid = process[:pid]
+      !pid.nil? && pid == Arguments.instance!(:other, other, Snapshot).process[:pid]
+    end
+
+    def to_h(slim: false) = Document.dump(self, slim: slim)
+    def save(path, slim: false) = JsonOutput.save(path, to_h(slim: slim))
+    def inspect = "#<#{self.class} #{Format.plain(id)} #{mode}, #{Format.plural(class_stats.size, "class", "classes")}>"
+
+    private
+
+    def time(value)
+      (value.is_a?(String) && Timestamp.parse(value)) || Arguments.instance!(:timestamp, value, Time)
+    end
+
+    # Complete rows, such as the collector's, are kept as they are: copying them would lengthen every snapshot.
+    def rows(argument, table, label)
+      Arguments.hash!(argument, table)
+      return table if table.all? { |_, row| row.is_a?(Hash) && row[label] && row[:count] && row[:shallow_bytes] }
+
+      table.to_h do |name, row|
+        given = Arguments.hash!("each row of #{argument}", row).transform_keys(&:to_sym).compact
+        [name.to_s, { label => name.to_s, count: 0, shallow_bytes: 0 }.merge(given)]
+      end
+    end
+  end
+end
