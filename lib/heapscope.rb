@@ -3,8 +3,28 @@
 require_relative "heapscope/version"
 require_relative "heapscope/errors"
 require_relative "heapscope/extension"
+require_relative "heapscope/format"
+require_relative "heapscope/arguments"
+require_relative "heapscope/config"
+require_relative "heapscope/noise"
+require_relative "heapscope/api/configuration"
+require_relative "heapscope/timestamp"
+require_relative "heapscope/atomic_file"
+require_relative "heapscope/json_output"
+require_relative "heapscope/json_file"
+require_relative "heapscope/schema"
+require_relative "heapscope/shape"
+require_relative "heapscope/shapes"
+require_relative "heapscope/snapshot"
+require_relative "heapscope/diff"
 
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope
   private_constant :Native
+
+  autoload :Diagnostics, "#{__dir__}/heapscope/diagnostics"
+  autoload :Finding, "#{__dir__}/heapscope/finding"
+  autoload :Findings, "#{__dir__}/heapscope/findings"
+  autoload :Holder, "#{__dir__}/heapscope/holder"
+  autoload :Report, "#{__dir__}/heapscope/report"
 end

@@ -48,16 +48,11 @@ module HeapScope
                                   .sort_by { |row| [-row[:delta_count], -row[:delta_bytes], row[:site]] }
     end
 
-    # Classes that gained objects or bytes, most bytes first.
-    def top_growth(limit = 20)
-      rows = class_deltas.select { |row| row[:delta_count].positive? || row[:delta_bytes].positive? }
-      first(rows, limit) { |row| [-row[:delta_bytes], -row[:delta_count]] }
-    end
+    # Rows of `class_deltas`, by objects gained and then by bytes gained.
+    def top_growth(limit = 20) = first(class_deltas, limit) { |row| [-row[:delta_count], -row[:delta_bytes]] }
 
     # Classes that gained objects, most first.
-    def growing_classes(limit = 20)
-      first(class_deltas.select { |row| row[:delta_count].positive? }, limit) { |row| [-row[:delta_count]] }
-    end
+    def growing_classes(limit = 20) = top_growth(limit).select { |row| row[:delta_count].positive? }
 
     # Classes that lost objects, most first.
     def freed_classes(limit = 20)
@@ -81,7 +76,7 @@ module HeapScope
       {
         before_id: before.id, after_id: after.id, rss_delta:, heap_live_delta:, allocated_delta:, freed_delta:,
         surviving_estimate:, retention_ratio:, heap_bytes_estimate_delta:,
-        class_deltas: class_deltas.select { |row| changed?(row) }, allocation_deltas:, warnings:,
+        class_deltas:, allocation_deltas:, warnings:,
         native_memory_mismatch: native_memory_mismatch?
       }
     end

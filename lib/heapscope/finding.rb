@@ -8,7 +8,7 @@ module HeapScope
     attr_reader :code, :severity, :title, :facts, :derived, :hypothesis, :suspected_cause, :evidence, :suggestions,
                 :subject, :holder
 
-    def initialize(code:, severity:, title: nil, facts: [], derived: [], hypothesis: nil, suspected_cause: nil, # rubocop:disable Metrics
+    def initialize(code:, severity:, title: nil, facts: [], derived: [], hypothesis: nil, suspected_cause: nil,
                    evidence: [], suggestions: [], subject: nil, holder: nil)
       Arguments.reject!(:code, 'a code such as "HS001"', code) unless code in String | Symbol
       @code = code.to_s

@@ -28,7 +28,7 @@ module HeapScope
     def self.load(path) = JsonFile.read(path) { |hash| from_h(hash) }
     def self.from_h(hash) = new(**Document.load(hash))
 
-    def initialize(id:, timestamp:, mode:, gc_stat:, rss_bytes:, class_stats:, allocation_sites: {}, metadata: {}, # rubocop:disable Metrics
+    def initialize(id:, timestamp:, mode:, gc_stat:, rss_bytes:, class_stats:, allocation_sites: {}, metadata: {},
                    limitations: [], sampled: false, process: {}, duration_ms: 0, object_sample: [], census: nil,
                    profile: nil)
       @id = id.to_s

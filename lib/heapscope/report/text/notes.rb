@@ -61,8 +61,13 @@ module HeapScope
         end
 
         def grown_classes
-          pairs = @diff.top_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
+          pairs = heaviest_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
           leaking? ? Layout.columns(pairs) : one_line(pairs.map { |pair| pair.join(" ") })
+        end
+
+        def heaviest_growth(limit)
+          @diff.class_deltas.select { |row| row[:delta_count].positive? || row[:delta_bytes].positive? }
+               .min_by(limit) { |row| [-row[:delta_bytes], -row[:delta_count], row[:name]] }
         end
 
         def growth(row)
