@@ -7,5 +7,6 @@ mod vm;
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.
+    vm::watch_compaction(ruby)?;
     binding::define(ruby)
 }

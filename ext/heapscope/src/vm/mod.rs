@@ -1,12 +1,20 @@
 //! Every unsafe call and every difference between Ruby versions, behind safe functions.
 
 mod allocator;
+mod compaction;
 mod errors;
+mod frames;
 mod gc_stat;
 mod gvl;
+mod hook;
 mod process;
+mod site_table;
+mod sites;
 
+pub use compaction::watch_compaction;
 pub use errors::{core_error, error};
 pub use gc_stat::{full_gc, gc_stat, just_collected};
 pub use gvl::without_gvl;
+pub use hook::hook_hazard;
 pub use process::rss_bytes;
+pub use sites::SiteRecorder;

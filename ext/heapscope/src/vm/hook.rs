@@ -1,0 +1,179 @@
+//! Hooks on the VM's internal events, and the reasons not to install one.
+//!
+//! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs, and it takes itself out as
+//! soon as one is allocated, which is before that Ractor's thread starts.
+
+use magnus::{RClass, Ruby, Value, rb_sys::FromRawValue, value::ReprValue};
+use rb_sys::{VALUE, rb_event_flag_t, rb_trace_arg_t, ruby_value_type};
+use std::ffi::{CStr, c_char, c_int};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+const NEWOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_NEWOBJ;
+const FREEOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_FREEOBJ;
+const GC_START: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_START;
+
+/// `RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG`. It gives the callback the type `RawCallback`.
+const SAFE_WITH_RAW_ARG: c_int = 0x01 | 0x04;
+
+type RawCallback = unsafe extern "C" fn(VALUE, *mut rb_trace_arg_t);
+
+unsafe extern "C" {
+    fn rb_add_event_hook2(callback: RawCallback, events: rb_event_flag_t, data: VALUE, flags: c_int);
+    fn rb_remove_event_hook_with_data(callback: RawCallback, data: VALUE) -> c_int;
+    fn rb_objspace_data_type_name(object: VALUE) -> *const c_char;
+    fn ruby_thread_has_gvl_p() -> c_int;
+}
+
+/// Why an allocation hook is unsafe in this process now, as a clause for a report.
+pub fn hook_hazard(ruby: &Ruby) -> Option<String> {
+    // SAFETY: `ruby_version` is a constant C string.
+    let version = unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy();
+    if matches!(&*version, "3.2.0" | "3.2.1" | "3.2.2") {
+        return Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)"));
+    }
+    match ractor_count(ruby) {
+        Some(1) => None,
+        _ => Some("another Ractor is running, and an allocation hook can crash Ruby beside one".into()),
+    }
+}
+
+fn ractor_count(_: &Ruby) -> Option<usize> {
+    // SAFETY: the GVL is held, and `rb_cRactor` is a class that Ruby sets at boot and never frees.
+    RClass::from_value(unsafe { Value::from_raw(rb_sys::rb_cRactor) })?.funcall("count", ()).ok()
+}
+
+/// Whether this thread may call into the VM, and is not inside the collector.
+pub fn in_mutator() -> bool {
+    // SAFETY: any thread may ask the first, and the second is asked only with the GVL.
+    unsafe { ruby_thread_has_gvl_p() != 0 && rb_sys::rb_during_gc() == 0 }
+}
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    /// Only the object's flags and class are set so far.
+    Allocated(VALUE),
+    /// The object is about to be freed. What it refers to may be gone already.
+    Freed(VALUE),
+    GcStarted,
+}
+
+/// Receives the events of all threads, with the GVL held. It must not allocate a Ruby object, call Ruby or raise.
+pub trait Listener: Send + Sync + 'static {
+    /// Whether it wants `Freed` and `GcStarted` too.
+    const WATCHES_GC: bool;
+
+    fn on(&self, event: Event);
+}
+
+/// A hook that is installed until `remove` or its drop.
+pub struct Hook<L: Listener>(Arc<Shared<L>>);
+
+/// The VM owns one count of this for as long as the hook is in its list.
+struct Shared<L> {
+    listener: Arc<L>,
+    is_listed: AtomicBool,
+    is_closed: AtomicBool,
+    lost: OnceLock<&'static str>,
+}
+
+impl<L: Listener> Hook<L> {
+    /// The `Err` is the hazard.
+    pub fn install(ruby: &Ruby, listener: Arc<L>) -> Result<Self, String> {
+        hook_hazard(ruby).map_or(Ok(()), Err)?;
+        let (is_listed, is_closed) = (AtomicBool::new(true), AtomicBool::new(false));
+        let hook = Self(Arc::new(Shared { listener, is_listed, is_closed, lost: OnceLock::new() }));
+        let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START } else { NEWOBJ };
+        let data = as_fixnum(Arc::into_raw(hook.0.clone()));
+        // SAFETY: the GVL is held, the events are all internal, and the flags match the callback's type.
+        unsafe { rb_add_event_hook2(dispatch::<L>, events, data, SAFE_WITH_RAW_ARG) };
+        // The first check called Ruby, so another thread may have run since.
+        hook_hazard(ruby).map_or(Ok(hook), Err)
+    }
+
+    /// No event reaches the listener after this. Any thread may call it, also from the GC: where the VM's list cannot
+    /// be changed, the hook takes itself out at the next allocation.
+    pub fn remove(&self) {
+        self.0.is_closed.store(true, Relaxed);
+        unlist(&self.0);
+    }
+
+    /// Why events stopped early, if they did.
+    pub fn lost(&self) -> Option<&'static str> {
+        self.0.lost.get().copied()
+    }
+}
+
+impl<L: Listener> Drop for Hook<L> {
+    fn drop(&mut self) {
+        self.remove();
+    }
+}
+
+/// Ruby marks a hook's data as an object. With its lowest bit set, an aligned pointer passes for an Integer.
+fn as_fixnum<T>(pointer: *const T) -> VALUE {
+    pointer as VALUE | 1
+}
+
+fn unlist<L: Listener>(shared: &Arc<Shared<L>>) {
+    if !shared.is_listed.load(Relaxed) || !in_mutator() {
+        return;
+    }
+    // SAFETY: the GVL is held. Ruby never calls a removed hook, even if it is going through its list now, so the count
+    // that `install` gave it can go. `shared` is another count.
+    unsafe {
+        if rb_remove_event_hook_with_data(dispatch::<L>, as_fixnum(Arc::as_ptr(shared))) > 0 {
+            shared.is_listed.store(false, Relaxed);
+            Arc::decrement_strong_count(Arc::as_ptr(shared));
+        }
+    }
+}
+
+unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg_t) {
+    let pointer = (data & !1) as *const Shared<L>;
+    // SAFETY: the hook is in the VM's list, which owns a count. Only the two object events are asked for an object.
+    let (shared, event) = unsafe {
+        let event = match rb_sys::rb_tracearg_event_flag(trace) {
+            NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
+            FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
+            _ => Event::GcStarted,
+        };
+        (&*pointer, event)
+    };
+    if !shared.is_closed.load(Relaxed) {
+        let reason = match ractor_trouble(event) {
+            None if catch_unwind(AssertUnwindSafe(|| shared.listener.on(event))).is_ok() => return,
+            None => "the allocation hook hit a bug in heapscope",
+            Some(reason) => reason,
+        };
+        shared.lost.get_or_init(|| reason);
+        shared.is_closed.store(true, Relaxed);
+    }
+    // SAFETY: the list's count is still there, and this takes one more to outlive it.
+    unlist(&unsafe {
+        Arc::increment_strong_count(pointer);
+        Arc::from_raw(pointer)
+    });
+}
+
+fn ractor_trouble(event: Event) -> Option<&'static str> {
+    // SAFETY: a new object has its flags and its class, which is live or 0. A dying one still has its flags and its
+    // data type, which is static. Neither call allocates, and the first raises only if `rb_cRactor` is no class.
+    unsafe {
+        match event {
+            Event::Allocated(object) if rb_sys::RB_TYPE(object) == ruby_value_type::RUBY_T_DATA => {
+                let class = (*(object as *const rb_sys::RBasic)).klass;
+                let is_ractor = rb_sys::RB_TYPE(class) == ruby_value_type::RUBY_T_CLASS
+                    && rb_sys::rb_class_inherited_p(class, rb_sys::rb_cRactor) == rb_sys::Qtrue as VALUE;
+                is_ractor.then_some("a Ractor was started, and an allocation hook can crash Ruby beside one")
+            }
+            Event::Freed(object) if !cfg!(ruby_gte_4_0) && rb_sys::RB_TYPE(object) == ruby_value_type::RUBY_T_DATA => {
+                let name = rb_objspace_data_type_name(object);
+                let is_ractor = !name.is_null() && CStr::from_ptr(name) == c"ractor";
+                is_ractor.then_some("Ruby turned the allocation hook off when it collected a Ractor (Ruby bug 19112)")
+            }
+            _ => None,
+        }
+    }
+}

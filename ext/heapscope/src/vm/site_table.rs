@@ -1,0 +1,144 @@
+//! The site of each live object that was allocated while a recorder was on.
+
+use super::frames::{FrameReader, Position};
+use super::hook::Event;
+use heapscope_core::heap::{Site, SiteId};
+use heapscope_core::{Result, TryPush};
+use rb_sys::{VALUE, ruby_value_type};
+use rustc_hash::FxHashMap;
+
+const NO_MEMORY: &str = "there was not enough memory to record where each object was allocated";
+const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as it does inside another tool's hook";
+
+/// Every key of `objects` is the address of an object that has not been freed. Following a compaction reads those
+/// addresses, so the table is emptied for good as soon as a free may have gone unseen.
+#[derive(Default)]
+pub struct SiteTable {
+    frames: FrameReader,
+    objects: FxHashMap<VALUE, SiteId>,
+    positions: Vec<Position>,
+    site_ids: FxHashMap<Position, SiteId>,
+    /// `GC.count` at the last GC that the hook saw begin.
+    gc_count: Option<usize>,
+    is_closed: bool,
+    lost: Option<&'static str>,
+}
+
+impl SiteTable {
+    pub fn new(library_prefixes: Vec<String>) -> Self {
+        Self { frames: FrameReader::new(library_prefixes), ..Self::default() }
+    }
+
+    pub fn lookup(&self, address: usize) -> Option<SiteId> {
+        self.objects.get(&(address as VALUE)).copied()
+    }
+
+    pub fn sites(&self) -> Vec<Site> {
+        self.positions.iter().map(|position| self.site(position)).collect()
+    }
+
+    pub fn lost(&self) -> Option<&'static str> {
+        self.lost
+    }
+
+    /// A hash table has a control byte for each entry and keeps an eighth of them free.
+    pub fn bytes(&self) -> usize {
+        self.objects.capacity() * 8 / 7 * (size_of::<(VALUE, SiteId)>() + 1)
+    }
+
+    /// Gives up the addresses and their memory. The sites stay.
+    pub fn close(&mut self, lost: Option<&'static str>) {
+        if !std::mem::replace(&mut self.is_closed, true) {
+            self.lost = lost;
+            self.objects = FxHashMap::default();
+            self.frames.forget_all();
+        }
+    }
+
+    /// Closes the table unless the hook saw every GC, besides the `starting` ones that it is being told of now.
+    pub fn check_gc_count(&mut self, starting: usize) {
+        // SAFETY: this reads one counter of the VM.
+        let count = unsafe { rb_sys::rb_gc_count() } as usize;
+        if self.gc_count.replace(count).is_some_and(|known| known + starting != count) {
+            self.close(Some(MISSED_GC));
+        }
+    }
+
+    /// # Safety
+    /// The event is being delivered by a hook now.
+    #[inline]
+    pub unsafe fn apply(&mut self, event: Event) {
+        match event {
+            _ if self.is_closed => {}
+            Event::Allocated(object) => {
+                // SAFETY: a hook runs with the GVL.
+                if unsafe { self.frames.position() }.and_then(|position| self.record(object, position)).is_err() {
+                    self.close(Some(NO_MEMORY));
+                }
+            }
+            Event::Freed(object) => {
+                self.objects.remove(&object);
+                // SAFETY: an object that is about to be freed still has its flags.
+                if unsafe { rb_sys::RB_TYPE(object) } == ruby_value_type::RUBY_T_IMEMO {
+                    self.frames.forget(object);
+                }
+            }
+            Event::GcStarted => self.check_gc_count(1),
+        }
+    }
+
+    /// # Safety
+    /// The collector is updating references now, and the hook has delivered every event so far.
+    pub unsafe fn follow_moves(&mut self) {
+        self.check_gc_count(0);
+        self.frames.forget_all();
+        // SAFETY: each key is an object that was not freed, so its slot holds it or says where it went.
+        if self.rekey(|object| unsafe { rb_sys::rb_gc_location(object) }).is_err() {
+            self.close(Some(NO_MEMORY));
+        }
+    }
+
+    fn rekey(&mut self, location: impl Fn(VALUE) -> VALUE) -> Result<()> {
+        let mut moves = Vec::new();
+        for (&from, &site) in &self.objects {
+            let to = location(from);
+            if to != from {
+                moves.try_push((from, to, site))?;
+            }
+        }
+        for (from, ..) in &moves {
+            self.objects.remove(from);
+        }
+        self.objects.try_reserve(moves.len())?;
+        self.objects.extend(moves.into_iter().map(|(_, to, site)| (to, site)));
+        Ok(())
+    }
+
+    fn record(&mut self, object: VALUE, position: Option<Position>) -> Result<()> {
+        let Some(position) = position else { return Ok(()) };
+        let site = match self.site_ids.get(&position) {
+            Some(site) => *site,
+            None => {
+                let site = SiteId(self.positions.len() as u32);
+                self.site_ids.try_reserve(1)?;
+                self.positions.try_push(position)?;
+                self.site_ids.insert(position, site);
+                site
+            }
+        };
+        self.objects.try_reserve(1)?;
+        self.objects.insert(object, site);
+        Ok(())
+    }
+
+    fn site(&self, &Position { innermost, app }: &Position) -> Site {
+        let shown = app.unwrap_or(innermost);
+        Site {
+            file: self.frames.name(shown.file),
+            line: shown.line,
+            method: self.frames.name(shown.method),
+            allocated_in: (shown != innermost)
+                .then(|| format!("{}:{}", self.frames.name(innermost.file), innermost.line)),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Records where each object is allocated, on all threads, for as long as a `SiteRecorder` is on.
+
+use super::compaction::{self, Follower};
+use super::hook::{Event, Hook, Listener, in_mutator};
+use super::site_table::SiteTable;
+use heapscope_core::heap::{Site, SiteId};
+use magnus::Ruby;
+use std::process;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Each recorder has a hook and a table of its own, so they may nest and overlap. Dropping one stops it.
+pub struct SiteRecorder(Arc<Recording>);
+
+struct Recording {
+    hook: Hook<Sites>,
+    sites: Arc<Sites>,
+}
+
+struct Sites {
+    table: Mutex<SiteTable>,
+    pid: u32,
+}
+
+impl SiteRecorder {
+    /// Files under `library_prefixes` are not the app's own. The `Err` says why hooking is unsafe here.
+    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Self, String> {
+        let sites = Arc::new(Sites { table: Mutex::new(SiteTable::new(library_prefixes)), pid: process::id() });
+        let recording = Arc::new(Recording { hook: Hook::install(ruby, sites.clone())?, sites });
+        compaction::follow(ruby, Arc::<Recording>::downgrade(&recording));
+        if let Some(mut table) = recording.table() {
+            table.check_gc_count(0);
+        }
+        Ok(Self(recording))
+    }
+
+    /// Removes the hook and frees the table of addresses. `sites` and `lost` still answer afterwards.
+    pub fn stop(&self) {
+        self.0.hook.remove();
+        if let Some(mut table) = self.0.table() {
+            table.close(None);
+        }
+    }
+
+    /// The site of the object that is at `address` now. An address from before the last GC may be out of date.
+    pub fn lookup(&self, address: usize) -> Option<SiteId> {
+        self.0.table()?.lookup(address)
+    }
+
+    /// Every site so far, indexed by `SiteId`.
+    pub fn sites(&self) -> Vec<Site> {
+        self.0.table().map(|table| table.sites()).unwrap_or_default()
+    }
+
+    /// Why the sites are missing or incomplete, if they are, as a clause for a report.
+    pub fn lost(&self) -> Option<String> {
+        let Some(mut table) = self.0.table() else { return Some("the table of allocation sites was damaged".into()) };
+        if in_mutator() {
+            table.check_gc_count(0);
+        }
+        table.lost().map(String::from)
+    }
+
+    /// The memory that the table of addresses takes, which is no growth of the app's.
+    pub fn table_bytes(&self) -> usize {
+        self.0.table().map_or(0, |table| table.bytes())
+    }
+}
+
+impl Drop for SiteRecorder {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Recording {
+    /// The table, which is closed first if the hook has stopped early.
+    fn table(&self) -> Option<MutexGuard<'_, SiteTable>> {
+        let mut table = self.sites.lock()?;
+        if let Some(reason) = self.hook.lost() {
+            table.close(Some(reason));
+        }
+        Some(table)
+    }
+}
+
+impl Sites {
+    /// `None` after a panic, and in a forked child where the lock is taken: its holder may not exist there.
+    #[inline]
+    fn lock(&self) -> Option<MutexGuard<'_, SiteTable>> {
+        self.table.try_lock().ok().or_else(|| (process::id() == self.pid).then(|| self.table.lock().ok())?)
+    }
+}
+
+impl Listener for Sites {
+    const WATCHES_GC: bool = true;
+
+    #[inline]
+    fn on(&self, event: Event) {
+        if let Some(mut table) = self.lock() {
+            // SAFETY: only the hook calls this.
+            unsafe { table.apply(event) };
+        }
+    }
+}
+
+impl Follower for Recording {
+    fn objects_moved(&self) {
+        if let Some(mut table) = self.table() {
+            // SAFETY: the collector calls this, and the table is empty if the hook has stopped.
+            unsafe { table.follow_moves() };
+        }
+    }
+}

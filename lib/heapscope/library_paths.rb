@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+
+module HeapScope
+  # Tells the app's own files from those of gems and of Ruby, and gives each a name that is the same on every machine.
+  module LibraryPaths
+    OWN_LIB = File.expand_path("..", __dir__)
+
+    # Most specific first: one of these may lie inside a later one.
+    RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
+
+    # Where a gem home keeps a folder for each gem.
+    GEM_FOLDER = %r{\A(?:bundler/gems|gems|extensions/[^/]+/[^/]+)/}
+
+    private_constant :OWN_LIB, :RUBY_DIRS, :GEM_FOLDER
+
+    class << self
+      # The folders that hold library code, each with a closing slash. None of them holds the app itself.
+      def prefixes
+        root = app_root
+        around_app, apart = folders([*gem_homes, *ruby_dirs, *bin_dirs]).partition { |dir| root&.start_with?(dir) }
+        neighbours = folders(loaded_gem_dirs).select { |dir| dir.start_with?(*around_app) }
+        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) }
+      end
+
+      # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
+      # Any other path stays as it is. It may end in ":line".
+      def shorten(path)
+        path = text(path)
+        root = app_root
+        in_app = root && path.start_with?(root)
+        return path.delete_prefix(root) if in_app && !path.start_with?(*prefixes)
+
+        library_name(path) || path
+      end
+
+      private
+
+      def library_name(path)
+        below([OWN_LIB], path)&.then { |rest| "heapscope-#{VERSION}/lib/#{rest}" } ||
+          below(gem_homes, path)&.sub(GEM_FOLDER, "") ||
+          below(ruby_dirs, path)&.then { |rest| "ruby/#{rest}" }
+      end
+
+      def below(dirs, path)
+        dir = folders(dirs).select { |folder| path.start_with?(folder) }.max_by(&:length)
+        path.delete_prefix(dir) if dir
+      end
+
+      def app_root
+        rails_root = ::Rails.root if loaded?(:Rails) && ::Rails.respond_to?(:root)
+        folder(rails_root || Dir.pwd)
+      rescue Errno::ENOENT # The working directory was deleted, as an old release's is.
+        nil
+      end
+
+      def gem_homes
+        homes = loaded?(:Gem) ? [*Gem.path, Gem.default_dir] : []
+        loaded?(:Bundler) && ENV.key?("BUNDLE_GEMFILE") ? homes + bundle_path : homes
+      end
+
+      def bundle_path
+        Bundler.respond_to?(:bundle_path) ? [Bundler.bundle_path] : []
+      rescue Bundler::GemfileNotFound
+        []
+      end
+
+      def ruby_dirs = RbConfig::CONFIG.values_at(*RUBY_DIRS)
+
+      # The stubs of commands such as rspec, which lie at the bottom of the stack.
+      def bin_dirs = [RbConfig::CONFIG["bindir"], (Gem.bindir if loaded?(:Gem))]
+
+      def loaded_gem_dirs = loaded?(:Gem) ? Gem.loaded_specs.values.map(&:full_gem_path) : []
+
+      def loaded?(name) = Object.const_defined?(name) && !Object.autoload?(name)
+
+      # Ruby names a required file by its real path or by the one that it was given, so both count.
+      def folders(dirs)
+        dirs = dirs.map(&:to_s).reject(&:empty?)
+        real = dirs.select { |dir| File.directory?(dir) }.map { |dir| File.realpath(dir) }
+        (dirs | real).map { |dir| folder(dir) }.uniq
+      end
+
+      def folder(dir) = "#{text(dir).chomp("/")}/"
+
+      def text(path) = path.to_s.dup.force_encoding(Encoding::UTF_8).scrub
+    end
+  end
+
+  private_constant :LibraryPaths
+end
