@@ -17,6 +17,7 @@ require_relative "heapscope/shape"
 require_relative "heapscope/shapes"
 require_relative "heapscope/snapshot"
 require_relative "heapscope/diff"
+require_relative "heapscope/library_paths"
 
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope

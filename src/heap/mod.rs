@@ -4,6 +4,7 @@ mod builder;
 mod dominators;
 mod graph;
 mod ownership;
+mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
 mod vocabulary;
@@ -11,4 +12,5 @@ mod vocabulary;
 pub use builder::HeapBuilder;
 pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
+pub use site::{Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};

@@ -16,6 +16,7 @@ macro_rules! id {
         }
     };
 }
+pub(crate) use id;
 
 id!(/** An object, numbered from 0 within one heap. */ NodeId);
 id!(/** An entry in one heap's class table. */ ClassId);
