@@ -1,6 +1,6 @@
 AllCops:
   TargetRubyVersion: 3.1
-  # Debian 12 and 13 ship different RuboCops; both must give the same answer.
+  # A newer RuboCop must give the same answer as the one in Debian.
   NewCops: disable
   SuggestExtensions: false
   Exclude:
