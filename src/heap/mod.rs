@@ -1,6 +1,7 @@
 //! The object graph, and what can be learnt from one of them.
 
 mod builder;
+mod census;
 mod dominators;
 mod graph;
 mod ownership;
@@ -10,6 +11,7 @@ pub(crate) mod sketch;
 mod vocabulary;
 
 pub use builder::HeapBuilder;
+pub use census::ClassTotal;
 pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
 pub use site::{Site, SiteId};

@@ -8,5 +8,6 @@ mod vm;
 fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.
     vm::watch_compaction(ruby)?;
+    vm::init_capture(ruby)?;
     binding::define(ruby)
 }

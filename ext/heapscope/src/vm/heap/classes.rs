@@ -1,0 +1,140 @@
+//! Gives each object the class name and kind that the census and the graph share.
+
+use super::layout::Layout;
+use super::object::Object;
+use heapscope_core::heap::{Class, Kind};
+use heapscope_core::{Result, TryPush};
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::*;
+use rustc_hash::FxHashMap;
+
+/// Objects with the same key have the same class and kind: the class pointer, and the type in the VM.
+type Key = (VALUE, usize);
+
+const RECENT: usize = 1024;
+
+pub struct Entry {
+    pub class: Class,
+    /// Whether it is one of heapscope's own classes.
+    pub own: bool,
+}
+
+/// Numbers the classes seen. Several entries may have the same name.
+pub struct Classes {
+    recent: Box<[(Key, u32); RECENT]>,
+    known: FxHashMap<Key, u32>,
+    pub entries: Vec<Entry>,
+}
+
+impl Classes {
+    pub fn new() -> Self {
+        Self { recent: Box::new([((0, 0), 0); RECENT]), known: FxHashMap::default(), entries: Vec::new() }
+    }
+
+    #[inline]
+    pub fn index_of(&mut self, object: Object) -> Result<usize> {
+        let key = (object.class_value(), type_key(object));
+        let place = ((key.0 as usize >> 3) ^ key.1) % RECENT;
+        if self.recent[place].0 != key {
+            self.recent[place] = (key, self.look_up(object, key)?);
+        }
+        Ok(self.recent[place].1 as usize)
+    }
+
+    /// Goes by the real class, so that singleton classes add no entries.
+    #[cold]
+    fn look_up(&mut self, object: Object, (_, ty): Key) -> Result<u32> {
+        let real = if object.ty() == RUBY_T_ICLASS { None } else { object.real_class() };
+        let key = (real.map_or(0, Object::value), ty);
+        if let Some(&index) = self.known.get(&key) {
+            return Ok(index);
+        }
+        let name = real.filter(|_| !object.is_internal()).map_or_else(|| hidden_name(object), class_name);
+        let index = self.entries.len() as u32;
+        self.entries
+            .try_push(Entry { own: name.starts_with("HeapScope::"), class: Class { name, kind: kind(object) } })?;
+        self.known.try_reserve(1)?;
+        self.known.insert(key, index);
+        Ok(index)
+    }
+}
+
+/// Never 0.
+#[inline]
+fn type_key(object: Object) -> usize {
+    let ty = object.ty();
+    let detail = match ty {
+        RUBY_T_IMEMO => object.imemo_type().unwrap_or(0) as usize,
+        RUBY_T_DATA => object.data_type_id() as usize,
+        RUBY_T_CLASS => object.is_internal().into(),
+        _ => 0,
+    };
+    detail << 5 | ty as usize
+}
+
+fn class_name(class: Object) -> String {
+    class.module_name().unwrap_or_else(|| {
+        let parent = class.ancestors().find_map(Object::module_name);
+        format!("(anonymous {})", parent.as_deref().unwrap_or("BasicObject"))
+    })
+}
+
+fn hidden_name(object: Object) -> String {
+    if let Some(name) = object.imemo_name() {
+        return match name.to_bytes() {
+            b"env" => "(scope)".into(),
+            b"ment" => "(method entry)".into(),
+            _ => format!("({})", name.to_string_lossy()),
+        };
+    }
+    let name = match object.ty() {
+        RUBY_T_ICLASS => return "(included module)".into(),
+        RUBY_T_STRING => "String".into(),
+        RUBY_T_ARRAY => "Array".into(),
+        RUBY_T_HASH => "Hash".into(),
+        RUBY_T_CLASS => "Class".into(),
+        RUBY_T_MODULE => "Module".into(),
+        _ => object.data_type_name().map_or("Object".into(), |name| name.to_string_lossy()),
+    };
+    format!("(internal {name})")
+}
+
+fn kind(object: Object) -> Kind {
+    match object.ty() {
+        RUBY_T_OBJECT | RUBY_T_STRUCT => Kind::Object,
+        RUBY_T_ARRAY => Kind::Array,
+        RUBY_T_HASH => Kind::Hash,
+        RUBY_T_STRING => Kind::String,
+        RUBY_T_CLASS if object.is_internal() => Kind::Code,
+        RUBY_T_CLASS | RUBY_T_MODULE => Kind::Module,
+        RUBY_T_ICLASS | RUBY_T_NODE => Kind::Code,
+        RUBY_T_IMEMO => match object.imemo_name().unwrap_or_default().to_bytes() {
+            b"env" => Kind::Scope,
+            b"ment" | b"callinfo" | b"callcache" | b"constcache" | b"cvar_entry" => Kind::Cache,
+            _ => Kind::Code,
+        },
+        _ => match object.data_type_name().unwrap_or_default().to_bytes() {
+            b"proc" | b"method" => Kind::Block,
+            b"VM/thread" => Kind::Thread,
+            b"fiber" => Kind::Fiber,
+            b"VM/cc_table" | b"VM/managed_id_table" | b"VM/marked_id_table" => Kind::Cache,
+            _ => Kind::Native,
+        },
+    }
+}
+
+/// The bytes that an object uses. The VM also counts a thread's whole stack, which is mostly never touched.
+#[inline]
+pub fn real_bytes(object: Object, kind: Kind) -> u64 {
+    /// About the size of the VM's record of a thread.
+    const THREAD_BYTES: u64 = 512;
+
+    let bytes = object.bytes();
+    if kind != Kind::Thread {
+        return bytes;
+    }
+    match Layout::get().fibers.and_then(|layout| layout.running_in(object)) {
+        Some(context) => bytes.checked_sub(context.stack_bytes()).unwrap_or(bytes),
+        None => bytes.min(THREAD_BYTES),
+    }
+}

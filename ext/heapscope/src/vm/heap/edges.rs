@@ -1,0 +1,142 @@
+//! Writes the edges of the object being visited, and numbers the objects that they lead to.
+
+use super::object::{Object, id_name};
+use super::pages::Slots;
+use heapscope_core::heap::{EdgeKind, HeapBuilder, LabelId, NodeId};
+use heapscope_core::{Result, TryPush};
+use rb_sys::{ID, VALUE};
+use rustc_hash::FxHashMap;
+
+/// The labels of the edge kinds that have no name.
+#[derive(Clone, Copy)]
+pub struct Unnamed {
+    pub element: LabelId,
+    pub key: LabelId,
+    pub binding: LabelId,
+    pub receiver: LabelId,
+    pub method: LabelId,
+    pub class: LabelId,
+    pub stack: LabelId,
+    pub internal: LabelId,
+}
+
+pub struct Edges {
+    pub builder: HeapBuilder,
+    pub slots: Slots,
+    pub unnamed: Unnamed,
+    labels: FxHashMap<(ID, EdgeKind), LabelId>,
+    /// The references of the object being visited that are accounted for.
+    covered: Vec<VALUE>,
+    last_class: (VALUE, Option<NodeId>),
+}
+
+impl Edges {
+    pub fn new(slots: Slots) -> Result<Self> {
+        /// Real heaps have about three, and room that is not used costs only address space.
+        const EDGES_PER_SLOT: usize = 4;
+
+        let mut builder = HeapBuilder::with_capacity(slots.capacity(), slots.capacity() * EDGES_PER_SLOT)?;
+        let mut label = |kind| builder.label(kind, "");
+        let unnamed = Unnamed {
+            element: label(EdgeKind::Element),
+            key: label(EdgeKind::Key),
+            binding: label(EdgeKind::Binding),
+            receiver: label(EdgeKind::Receiver),
+            method: label(EdgeKind::Method),
+            class: label(EdgeKind::Class),
+            stack: label(EdgeKind::Stack),
+            internal: label(EdgeKind::Internal),
+        };
+        Ok(Self { builder, slots, unnamed, labels: FxHashMap::default(), covered: Vec::new(), last_class: (0, None) })
+    }
+
+    /// For an object whose references are all known, so that [`Self::add_rest`] is not called.
+    #[inline]
+    pub fn add(&mut self, label: LabelId, to: VALUE) -> Result<()> {
+        self.slots.node(to).map_or(Ok(()), |node| self.builder.edge(label, node))
+    }
+
+    #[inline]
+    pub fn add_class(&mut self, object: Object) -> Result<()> {
+        let class = object.class_value();
+        if self.last_class.0 != class {
+            self.last_class = (class, self.slots.node(class));
+        }
+        self.last_class.1.map_or(Ok(()), |node| self.builder.edge(self.unnamed.class, node))
+    }
+
+    /// Adds an edge that [`Self::add_rest`] will not repeat.
+    #[inline]
+    pub fn claim(&mut self, label: LabelId, to: VALUE) -> Result<()> {
+        self.cover(to)?;
+        self.add(label, to)
+    }
+
+    pub fn claim_named(&mut self, kind: EdgeKind, name: ID, to: VALUE) -> Result<()> {
+        if rb_sys::SPECIAL_CONST_P(to) {
+            return Ok(());
+        }
+        let label = self.label(kind, name)?;
+        if label == self.unnamed.internal { Ok(()) } else { self.claim(label, to) }
+    }
+
+    /// Keeps [`Self::add_rest`] from adding an edge to this object.
+    #[inline]
+    pub fn cover(&mut self, value: VALUE) -> Result<()> {
+        if rb_sys::SPECIAL_CONST_P(value) { Ok(()) } else { self.covered.try_push(value) }
+    }
+
+    /// Ends an object: adds the references that were not claimed, and returns how many they are.
+    pub fn add_rest(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
+        self.covered.sort_unstable();
+        let mut count = 0;
+        for &reference in references {
+            if self.covered.binary_search(&reference.value()).is_err() {
+                self.add(label, reference.value())?;
+                count += 1;
+            }
+        }
+        self.covered.clear();
+        Ok(count)
+    }
+
+    /// The internal label if Ruby code cannot write the name. `Ivar` also stands for class variables.
+    #[inline]
+    pub fn label(&mut self, kind: EdgeKind, name: ID) -> Result<LabelId> {
+        match self.labels.get(&(name, kind)) {
+            Some(&label) => Ok(label),
+            None => self.new_label(kind, name),
+        }
+    }
+
+    #[cold]
+    fn new_label(&mut self, kind: EdgeKind, id: ID) -> Result<LabelId> {
+        let label = match (kind, id_name(id)) {
+            (EdgeKind::Ivar, Some(name)) if name.starts_with("@@") => {
+                self.builder.label(EdgeKind::ClassVariable, &name)
+            }
+            (EdgeKind::Ivar, Some(name)) if !name.starts_with('@') => self.unnamed.internal,
+            (_, Some(name)) => self.builder.label(kind, &name),
+            (_, None) => self.unnamed.internal,
+        };
+        self.labels.try_reserve(1)?;
+        self.labels.insert((id, kind), label);
+        Ok(label)
+    }
+
+    /// Writes an object's instance and class variables with `write`, and returns how many it has.
+    #[inline]
+    pub fn variables(
+        &mut self,
+        object: Object,
+        write: impl Fn(&mut Self, LabelId, VALUE) -> Result<()>,
+    ) -> Result<u64> {
+        let mut count = 0;
+        object.each_variable(|name, value| {
+            let label = self.label(EdgeKind::Ivar, name)?;
+            count += u64::from(label != self.unnamed.internal);
+            write(self, label, value)
+        })?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,107 @@
+//! What is known of the VM's private structs. Each fact is checked against a known object as the extension loads,
+//! and where a check fails, the edges that it would have named stay unnamed.
+
+use super::fibers::FiberLayout;
+use super::object::{Object, SLOT_WORDS};
+use super::pause::Pause;
+use super::probe::{Probe, word};
+use super::scopes::ScopeLayout;
+use heapscope_core::Result;
+use magnus::Ruby;
+use magnus::rb_sys::{AsRawValue, protect};
+use rb_sys::{ID, VALUE};
+use std::ffi::CStr;
+use std::sync::OnceLock;
+
+/// The value follows a constant entry's flags and line.
+const CONSTANT_VALUE: usize = 8 / size_of::<usize>();
+
+#[derive(Default)]
+pub struct Layout {
+    /// The word of a Hash's slot that holds its default value or block.
+    pub hash_default: Option<usize>,
+    pub scopes: Option<ScopeLayout>,
+    pub fibers: Option<FiberLayout>,
+    constants: bool,
+    /// Whether the struct of a Proc, Binding or Method begins with its `self`.
+    receivers: bool,
+    /// The hidden field of a Struct class that lists its members.
+    pub members_field: ID,
+    /// The hidden field of a Thread that holds its variables.
+    pub variables_field: ID,
+}
+
+static LAYOUT: OnceLock<Layout> = OnceLock::new();
+
+pub fn check(ruby: &Ruby) {
+    let mut layout =
+        Layout { members_field: intern(c"__members__"), variables_field: intern(c"locals"), ..Layout::default() };
+    if let Some(probe) = Probe::new() {
+        layout.scopes = ScopeLayout::check(ruby, &probe);
+        layout.receivers = check_receivers(ruby, &probe).is_some();
+        let _pause = Pause::begin(ruby);
+        layout.hash_default = check_hash_default(ruby);
+        layout.constants = check_constants(ruby, &probe).is_some();
+        layout.fibers = FiberLayout::check(ruby, &probe);
+    }
+    LAYOUT.get_or_init(|| layout);
+}
+
+impl Layout {
+    pub fn get() -> &'static Self {
+        LAYOUT.get_or_init(Self::default)
+    }
+
+    /// A pending autoload has an immediate as its value.
+    pub fn each_constant(&self, module: Object, mut visit: impl FnMut(ID, VALUE) -> Result<()>) -> Result<()> {
+        module.each_constant_entry(|name, entry| {
+            // SAFETY: the entry's layout was checked.
+            visit(name, if self.constants { unsafe { word(entry as usize, CONSTANT_VALUE) as VALUE } } else { 0 })
+        })
+    }
+
+    /// The `self` of a Proc, Binding or Method.
+    pub fn receiver(&self, object: Object) -> Option<VALUE> {
+        let known = self.receivers && matches!(object.data_type_name()?.to_bytes(), b"proc" | b"binding" | b"method");
+        // SAFETY: the layout of these three was checked.
+        object.data().filter(|_| known).map(|data| unsafe { word(data, 0) } as VALUE)
+    }
+}
+
+pub fn intern(name: &CStr) -> ID {
+    // SAFETY: the name is a C string, and checks run with the GVL.
+    unsafe { rb_sys::rb_intern(name.as_ptr()) }
+}
+
+/// Evaluates a sample for a check, and then holds it still. `None` if it raises.
+pub fn sample(ruby: &Ruby, code: &str) -> Option<(Object, Pause)> {
+    let value = ruby.eval::<magnus::Value>(code).ok()?;
+    let pause = Pause::begin(ruby);
+    // SAFETY: the value was on the stack until the GC was off.
+    Some((unsafe { Object::new(value.as_raw()) }?, pause))
+}
+
+fn check_receivers(ruby: &Ruby, probe: &Probe) -> Option<()> {
+    let (samples, _pause) = sample(ruby, "[self, ->{}, binding, ::Kernel.instance_method(:itself).bind(self)]")?;
+    let receiver = samples.element(0)?.value() as usize;
+    (1..4).try_for_each(|index| (probe.word(samples.element(index)?.data()?, 0)? == receiver).then_some(()))
+}
+
+fn check_hash_default(ruby: &Ruby) -> Option<usize> {
+    let marker = ruby.str_new("").as_raw();
+    // SAFETY: the GC is off, and the Hash is new.
+    let hash = unsafe { Object::new(protect(|| rb_sys::rb_hash_set_ifnone(rb_sys::rb_hash_new(), marker)).ok()?) }?;
+    (2..SLOT_WORDS).find(|&index| hash.words()[index] == marker)
+}
+
+fn check_constants(ruby: &Ruby, probe: &Probe) -> Option<()> {
+    let (class, name) = (ruby.class_basic_object().as_raw(), intern(c"BasicObject"));
+    let mut found = false;
+    let visit = |id, entry| {
+        found |= id == name && probe.word(entry as usize, CONSTANT_VALUE) == Some(class as usize);
+        Ok(())
+    };
+    // SAFETY: the GC is off.
+    unsafe { Object::new(class) }?.each_constant_entry(visit).ok()?;
+    found.then_some(())
+}

@@ -1,0 +1,30 @@
+//! Reads the Ruby heap: a census of every page, and the graph of what the roots reach. See `docs/vm.md`.
+
+mod capture;
+mod census;
+mod classes;
+mod edges;
+mod fibers;
+mod layout;
+mod modules;
+mod object;
+mod originals;
+mod pages;
+mod pause;
+mod prepare;
+mod probe;
+mod references;
+mod roots;
+mod scopes;
+mod threads;
+mod walk;
+
+pub use capture::{Capture, CaptureRequest, capture, capture_then};
+pub use census::census;
+
+/// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
+pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
+    originals::save(ruby)?;
+    layout::check(ruby);
+    Ok(())
+}

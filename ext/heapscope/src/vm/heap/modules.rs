@@ -1,0 +1,43 @@
+//! The edges of a class or module: its constants and its own methods.
+
+use super::edges::Edges;
+use super::layout::Layout;
+use super::object::Object;
+use heapscope_core::heap::EdgeKind;
+use heapscope_core::{Result, TryPush};
+use rb_sys::ruby_value_type::RUBY_T_ICLASS;
+
+/// Words of a method entry's slot. With any other layout, no entry would have the module as its owner.
+const METHOD_NAME: usize = 3;
+const METHOD_OWNER: usize = 4;
+
+/// Returns the number of constants and methods. `references` are the module's.
+pub fn claim_definitions(edges: &mut Edges, module: Object, references: &[Object]) -> Result<u64> {
+    let mut constants = 0;
+    Layout::get().each_constant(module, |name, value| {
+        constants += 1;
+        edges.claim_named(EdgeKind::Constant, name, value)
+    })?;
+    Ok(constants + claim_methods(edges, module, references)?)
+}
+
+/// A class also refers to the inherited entries in its call caches, which have another owner.
+fn claim_methods(edges: &mut Edges, module: Object, references: &[Object]) -> Result<u64> {
+    // `prepend` moves a module's methods to a proxy among its ancestors.
+    let mut moved = Vec::new();
+    let mut proxies = module.ancestors().take_while(|ancestor| ancestor.ty() == RUBY_T_ICLASS);
+    if let Some(origin) = proxies.find(|proxy| proxy.class_value() == module.value()) {
+        origin.references(&mut moved)?;
+    }
+
+    let mut methods = Vec::new();
+    for &entry in references.iter().chain(&moved) {
+        if entry.words()[METHOD_OWNER] == module.value() && entry.imemo_name() == Some(c"ment") {
+            methods.try_push(entry)?;
+        }
+    }
+    methods.sort_unstable_by_key(|entry| entry.words()[METHOD_NAME]);
+    methods.dedup_by_key(|entry| entry.words()[METHOD_NAME]);
+    methods.iter().try_for_each(|entry| edges.claim(edges.unnamed.method, entry.value()))?;
+    Ok(methods.len() as u64)
+}

@@ -1,0 +1,151 @@
+//! The heap's pages, and a table with one entry for each slot in them.
+
+use super::object::Object;
+use super::pause::Pause;
+use super::references::each_page;
+use heapscope_core::heap::NodeId;
+use heapscope_core::{Error, Result, TryPush};
+use rb_sys::VALUE;
+use rustc_hash::FxHashMap;
+
+/// Pages are aligned to at least 16 KB, so no two of them share a chunk of that size.
+const CHUNK_BITS: u32 = 14;
+
+#[derive(Clone, Copy)]
+pub struct Page {
+    start: usize,
+    end: usize,
+    stride: usize,
+}
+
+impl Page {
+    pub fn all(_: &Pause) -> Result<Vec<Self>> {
+        let mut pages = Vec::new();
+        each_page(|start, end, stride| pages.try_push(Self { start, end, stride }))?;
+        Ok(pages)
+    }
+
+    fn len(&self) -> usize {
+        (self.end - self.start) / self.stride
+    }
+
+    #[inline]
+    pub fn slots(self) -> impl Iterator<Item = Option<Object>> {
+        // SAFETY: these are the page's slots, and pages are listed and used within one pause.
+        (0..self.len()).map(move |slot| unsafe { Object::new((self.start + slot * self.stride) as VALUE) })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    bytes: u32,
+    stride: u32,
+    /// 2³² divided by the stride and rounded up, which turns a division into a multiplication.
+    reciprocal: u32,
+    first_slot: u32,
+}
+
+const ABSENT: u32 = u32::MAX;
+const UNSEEN: u32 = u32::MAX - 1;
+
+/// Numbers objects in the order that they are found. It accepts any word, and ignores one that is no object.
+pub struct Slots {
+    chunks: FxHashMap<usize, Span>,
+    /// For each slot, its node, `UNSEEN`, or `ABSENT` if it is free or left out.
+    nodes: Vec<u32>,
+    /// Each node's object. The nodes that have not been visited yet are the walk's queue.
+    addresses: Vec<usize>,
+}
+
+impl Slots {
+    pub fn new(pause: &Pause, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
+        let pages = Page::all(pause)?;
+        let total: usize = pages.iter().map(Page::len).sum();
+        if total >= UNSEEN as usize {
+            return Err(Error::TooLarge("slots"));
+        }
+        let mut slots = Self { chunks: FxHashMap::default(), nodes: Vec::new(), addresses: Vec::new() };
+        slots.nodes.try_reserve_exact(total)?;
+        slots.addresses.try_reserve_exact(total)?;
+        for page in pages.into_iter().filter(|page| page.len() > 0) {
+            slots.index(page)?;
+            for slot in page.slots() {
+                let admitted = slot.map_or(Ok(false), &mut admit)?;
+                slots.nodes.push(if admitted { UNSEEN } else { ABSENT });
+            }
+        }
+        Ok(slots)
+    }
+
+    fn index(&mut self, page: Page) -> Result<()> {
+        let span = Span {
+            start: page.start,
+            bytes: (page.len() * page.stride) as u32,
+            stride: page.stride as u32,
+            reciprocal: (1u64 << 32).div_ceil(page.stride as u64) as u32,
+            first_slot: self.nodes.len() as u32,
+        };
+        for chunk in page.start >> CHUNK_BITS..=(page.end - 1) >> CHUNK_BITS {
+            self.chunks.try_reserve(1)?;
+            if self.chunks.insert(chunk, span).is_some() {
+                return Err(Error::Inconsistent("this Ruby's heap pages are not aligned as CRuby's are".into()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.nodes.len()
+    }
+
+    #[inline]
+    fn position(&self, value: VALUE) -> Option<usize> {
+        if rb_sys::SPECIAL_CONST_P(value) {
+            return None;
+        }
+        let span = self.chunks.get(&(value as usize >> CHUNK_BITS))?;
+        let offset = (value as usize).wrapping_sub(span.start) as u64;
+        let slot = offset.wrapping_mul(span.reciprocal.into()) >> 32;
+        (offset < span.bytes.into() && slot * u64::from(span.stride) == offset)
+            .then(|| span.first_slot as usize + slot as usize)
+    }
+
+    /// The object's node, which it gets on the first call.
+    #[inline]
+    pub fn node(&mut self, value: VALUE) -> Option<NodeId> {
+        let position = self.position(value)?;
+        let node = &mut self.nodes[position];
+        if *node == UNSEEN {
+            *node = self.addresses.len() as u32;
+            self.addresses.push(value as usize);
+        }
+        (*node != ABSENT).then_some(NodeId(*node))
+    }
+
+    /// The object at an address, without giving it a node.
+    pub fn object(&self, value: VALUE) -> Option<Object> {
+        // SAFETY: the address is a slot's.
+        self.position(value).and_then(|_| unsafe { Object::new(value) })
+    }
+
+    pub fn is_unseen(&self, object: Object) -> bool {
+        self.position(object.value()).is_some_and(|position| self.nodes[position] == UNSEEN)
+    }
+
+    #[inline]
+    pub fn queued(&self, node: NodeId) -> Option<Object> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(&soon) = self.addresses.get(node.index() + 12) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch has no effect but on the cache.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(soon as *const i8) };
+        }
+        // SAFETY: only slots are queued.
+        unsafe { Object::new(*self.addresses.get(node.index())? as VALUE) }
+    }
+
+    pub fn into_addresses(self) -> Vec<usize> {
+        self.addresses
+    }
+}

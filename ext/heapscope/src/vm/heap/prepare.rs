@@ -1,0 +1,119 @@
+//! The part of a capture that may call Ruby: it finds the roots that have names.
+
+use super::capture::CaptureRequest;
+use super::object::symbol_name;
+use super::originals;
+use super::pause::Pause;
+use heapscope_core::heap::RootKind;
+use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
+use magnus::value::ReprValue;
+use magnus::{Error, RArray, Ruby, Value};
+use rb_sys::{Qnil, VALUE};
+use std::ffi::CString;
+
+/// Globals that compute their value, with the names that the `English` library gives to those spelt in punctuation.
+/// Reading one may consume `ARGV` or call `backtrace` on the application's exception.
+const COMPUTED_GLOBALS: &[&str] = &[
+    "$_",
+    "$FILENAME",
+    "$CHILD_STATUS",
+    "$ERROR_INFO",
+    "$ERROR_POSITION",
+    "$IGNORECASE",
+    "$LAST_MATCH_INFO",
+    "$LAST_PAREN_MATCH",
+    "$LAST_READ_LINE",
+    "$MATCH",
+    "$POSTMATCH",
+    "$PREMATCH",
+];
+
+/// It must stay on the stack, where the GC sees `values`.
+pub struct Prepared {
+    pub names: Vec<(RootKind, String)>,
+    /// The object for each name. Other threads may run the GC until the walk begins, so a Ruby Array holds them.
+    pub values: RArray,
+}
+
+impl Prepared {
+    pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
+        let mut prepared = Self::from_request(ruby, request)?;
+        prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
+        if let Some(main) = originals::main_object(ruby) {
+            prepared.add(RootKind::Main, "main".into(), main)?;
+        }
+        // Only the main Ractor may read globals, and one may start while the rest is read.
+        originals::require_single_ractor(ruby)?;
+        prepared.add_globals(ruby)?;
+        prepared.add_threads(ruby)?;
+        originals::require_single_ractor(ruby)?;
+        Ok(prepared)
+    }
+
+    fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
+        let _pause = Pause::begin(ruby);
+        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new() };
+        for (name, value) in &request.given {
+            prepared.add(RootKind::Given, name.clone(), *value)?;
+        }
+        if let Some(block) = request.block {
+            prepared.add(RootKind::Block, "block".into(), block)?;
+        }
+        Ok(prepared)
+    }
+
+    fn add(&mut self, kind: RootKind, name: String, value: Value) -> Result<(), Error> {
+        self.values.push(value)?;
+        self.names.push((kind, name));
+        Ok(())
+    }
+
+    fn add_globals(&mut self, ruby: &Ruby) -> Result<(), Error> {
+        // SAFETY: it returns a new Array of Symbols.
+        let symbols = unsafe { Value::from_raw(protect(|| rb_sys::rb_f_global_variables())?) };
+        let symbols = RArray::from_value(symbols).unwrap_or_else(|| ruby.ary_new());
+        for index in 0..symbols.len() {
+            // SAFETY: the Array keeps the Symbol alive.
+            let name = unsafe { symbol_name(symbols.entry::<Value>(index as isize)?.as_raw()) };
+            if let Some(name) = name.filter(|name| is_plain_global(name)) {
+                if let Some(value) = read_global(&name)? {
+                    self.add(RootKind::Global, name, value)?;
+                }
+            }
+        }
+        symbols.clear()
+    }
+
+    fn add_threads(&mut self, ruby: &Ruby) -> Result<(), Error> {
+        let threads = originals::living_threads(ruby)?;
+        for index in 0..threads.len() {
+            let thread: Value = threads.entry(index as isize)?;
+            let name = if thread.as_raw() == ruby.thread_main().as_raw() {
+                "Thread.main".into()
+            } else {
+                originals::thread_name(ruby, thread)?.map_or("Thread.list[*]".into(), |name| format!("Thread {name:?}"))
+            };
+            self.add(RootKind::Thread, name, thread)?;
+        }
+        threads.clear()
+    }
+}
+
+/// The C API can look up only ASCII names.
+fn is_plain_global(name: &str) -> bool {
+    let is_word = name.as_bytes().get(1).is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
+    is_word && name.is_ascii() && !COMPUTED_GLOBALS.contains(&name)
+}
+
+/// Warnings are off meanwhile, because reading a global that was never set would call `Warning.warn`.
+fn read_global(name: &str) -> Result<Option<Value>, Error> {
+    let Ok(name) = CString::new(name) else { return Ok(None) };
+    // SAFETY: this thread holds the GVL, so it alone sees `$VERBOSE` change. The result is a Ruby value.
+    unsafe {
+        let verbose = rb_sys::rb_ruby_verbose_ptr();
+        let before = verbose.replace(Qnil as VALUE);
+        let value = protect(|| rb_sys::rb_gv_get(name.as_ptr()));
+        verbose.write(before);
+        Ok(Some(Value::from_raw(value?)))
+    }
+}

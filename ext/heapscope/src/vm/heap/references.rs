@@ -1,0 +1,178 @@
+//! The VM's iterators, as closures. An error or a panic in a closure ends the iteration and never crosses C frames.
+
+use super::object::Object;
+use heapscope_core::{Error, Result, TryPush};
+use rb_sys::ruby_value_type::*;
+use rb_sys::{ID, VALUE};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+type PairCallback = unsafe extern "C" fn(VALUE, VALUE, *mut c_void) -> c_int;
+type RootCallback = unsafe extern "C" fn(*const c_char, VALUE, *mut c_void);
+type PageCallback = unsafe extern "C" fn(usize, usize, usize, *mut c_void) -> c_int;
+
+#[allow(clashing_extern_declarations)]
+unsafe extern "C" {
+    fn rb_objspace_each_objects(callback: PageCallback, data: *mut c_void);
+    fn rb_objspace_reachable_objects_from(
+        from: VALUE,
+        callback: unsafe extern "C" fn(VALUE, *mut c_void),
+        data: *mut c_void,
+    );
+    fn rb_objspace_reachable_objects_from_root(callback: RootCallback, data: *mut c_void);
+    fn rb_ivar_foreach(object: VALUE, callback: PairCallback, data: *mut c_void);
+    fn rb_hash_stlike_foreach(hash: VALUE, callback: PairCallback, data: *mut c_void) -> c_int;
+    fn rb_st_foreach(table: *mut c_void, callback: PairCallback, data: *mut c_void) -> c_int;
+    fn rb_st_free_table(table: *mut c_void);
+}
+
+pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Inconsistent("the heap walk panicked".into())))
+}
+
+struct Visitor<F> {
+    visit: F,
+    outcome: Result<()>,
+}
+
+impl<F> Visitor<F> {
+    #[inline]
+    fn run(visit: F, iterate: impl FnOnce(*mut c_void)) -> Result<()> {
+        let mut visitor = Self { visit, outcome: Ok(()) };
+        iterate((&raw mut visitor).cast());
+        visitor.outcome
+    }
+
+    /// Gives the C iterator 0 to go on, or 1 to stop.
+    ///
+    /// # Safety
+    /// `data` is the pointer that [`Self::run`] gave for this `F`.
+    #[inline]
+    unsafe fn step(data: *mut c_void, call: impl FnOnce(&mut F) -> Result<()>) -> c_int {
+        // SAFETY: `run` keeps the visitor alive and does not touch it meanwhile.
+        let visitor = unsafe { &mut *data.cast::<Self>() };
+        if visitor.outcome.is_ok() {
+            if let Err(error) = without_panic(|| call(&mut visitor.visit)) {
+                visitor.outcome = Err(error);
+            }
+        }
+        visitor.outcome.is_err().into()
+    }
+}
+
+unsafe extern "C" fn pair<F: FnMut(VALUE, VALUE) -> Result<()>>(key: VALUE, value: VALUE, data: *mut c_void) -> c_int {
+    // SAFETY: the iterator passes on the visitor.
+    unsafe { Visitor::<F>::step(data, |visit| visit(key, value)) }
+}
+
+/// Visits each heap page as its start, end and slot size.
+pub fn each_page<F: FnMut(usize, usize, usize) -> Result<()>>(visit: F) -> Result<()> {
+    unsafe extern "C" fn page<F: FnMut(usize, usize, usize) -> Result<()>>(
+        start: usize,
+        end: usize,
+        stride: usize,
+        data: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the iterator passes on the visitor.
+        unsafe { Visitor::<F>::step(data, |visit| visit(start, end, stride)) }
+    }
+    // SAFETY: the callback matches the visitor.
+    Visitor::run(visit, |data| unsafe { rb_objspace_each_objects(page::<F>, data) })
+}
+
+/// Visits each of the GC's roots, with the VM's name for its category.
+pub fn each_root<F: FnMut(&CStr, VALUE) -> Result<()>>(visit: F) -> Result<()> {
+    unsafe extern "C" fn root<F: FnMut(&CStr, VALUE) -> Result<()>>(
+        category: *const c_char,
+        value: VALUE,
+        data: *mut c_void,
+    ) {
+        // SAFETY: the iterator passes on the visitor, and a category is a literal.
+        unsafe {
+            let category = if category.is_null() { c"vm" } else { CStr::from_ptr(category) };
+            Visitor::<F>::step(data, |visit| visit(category, value));
+        }
+    }
+    // SAFETY: the callback matches the visitor.
+    Visitor::run(visit, |data| unsafe { rb_objspace_reachable_objects_from_root(root::<F>, data) })
+}
+
+impl Object {
+    /// Appends what the GC would mark from this object. Weak references are not among it.
+    #[inline]
+    pub fn references(self, found: &mut Vec<Object>) -> Result<()> {
+        unsafe extern "C" fn reference<F: FnMut(VALUE) -> Result<()>>(value: VALUE, data: *mut c_void) {
+            // SAFETY: the iterator passes on the visitor.
+            unsafe { Visitor::<F>::step(data, |visit| visit(value)) };
+        }
+        fn each<F: FnMut(VALUE) -> Result<()>>(from: Object, visit: F) -> Result<()> {
+            // SAFETY: the callback matches the visitor.
+            Visitor::run(visit, |data| unsafe {
+                rb_objspace_reachable_objects_from(from.value(), reference::<F>, data)
+            })
+        }
+        // SAFETY: the GC reports only heap slots, and they live as long as `self`.
+        each(self, |value| unsafe { Object::new(value) }.map_or(Ok(()), |object| found.try_push(object)))
+    }
+
+    /// False only if it certainly has no instance variable. Not for plain objects and modules, which keep their own.
+    #[inline]
+    pub fn may_have_ivars(self) -> bool {
+        #[cfg(ruby_lt_4_0)]
+        return self.has_flag(rb_sys::ruby_fl_type::RUBY_FL_EXIVAR as VALUE);
+        // SAFETY: it takes any object, and reads its shape.
+        #[cfg(ruby_gte_4_0)]
+        return unsafe { rb_sys::rb_ivar_count(self.value()) } != 0;
+    }
+
+    /// Visits instance variables, class variables, and the fields that C code keeps under other names.
+    #[inline]
+    pub fn each_variable<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<()> {
+        // Ruby 3.1 looks the names up in the class, which a hidden object lacks.
+        if matches!(self.ty(), RUBY_T_IMEMO | RUBY_T_NODE | RUBY_T_ICLASS)
+            || (cfg!(ruby_lt_3_2) && self.class_value() == 0)
+        {
+            return Ok(());
+        }
+        // SAFETY: the callback matches the visitor, and the object is one that can have variables.
+        Visitor::run(visit, |data| unsafe { rb_ivar_foreach(self.value(), pair::<F>, data) })
+    }
+
+    /// The object in a field that C code keeps under a name without `@`.
+    pub fn hidden_field(self, name: ID) -> Result<Option<Object>> {
+        let mut found = None;
+        self.each_variable(|id, value| {
+            if id == name {
+                // SAFETY: `self` keeps its variables alive.
+                found = unsafe { Object::new(value) };
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// Visits a Hash's keys and values. It hashes nothing, and does not mark the Hash as being iterated.
+    #[inline]
+    pub fn each_entry<F: FnMut(VALUE, VALUE) -> Result<()>>(self, visit: F) -> Result<()> {
+        if self.ty() != RUBY_T_HASH {
+            return Ok(());
+        }
+        // SAFETY: the callback matches the visitor, and the object is a Hash.
+        Visitor::run(visit, |data| unsafe {
+            rb_hash_stlike_foreach(self.value(), pair::<F>, data);
+        })
+    }
+
+    /// Visits a module's own constants, private ones too, as a name and the address of the VM's entry for it.
+    pub fn each_constant_entry<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<()> {
+        if !self.is_module() {
+            return Ok(());
+        }
+        // SAFETY: the callback matches the visitor. The table is a copy that the caller must free.
+        Visitor::run(visit, |data| unsafe {
+            let table = rb_sys::rb_mod_const_at(self.value(), std::ptr::null_mut());
+            rb_st_foreach(table, pair::<F>, data);
+            rb_st_free_table(table);
+        })
+    }
+}
