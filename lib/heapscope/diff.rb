@@ -96,7 +96,7 @@ module HeapScope
     def changed?(row) = !(row[:delta_count].zero? && row[:delta_bytes].zero?)
 
     def first(rows, limit)
-      rows.min_by(Arguments.integer!(:limit, limit, min: 0)) { |row| [*yield(row), row[:name]] }
+      rows.min_by([Arguments.integer!(:limit, limit, min: 0), rows.size].min) { |row| [*yield(row), row[:name]] }
     end
 
     def different_processes? = before.process[:pid] && after.process[:pid] && !before.same_process?(after)

@@ -13,14 +13,14 @@ module HeapScope
       Arguments.reject!(:code, 'a code such as "HS001"', code) unless code in String | Symbol
       @code = code.to_s
       @severity = Arguments.choice!(:severity, severity, Findings::SEVERITY_WEIGHT.keys)
-      @title = title&.to_s || Diagnostics::CODES.dig(@code, :title) || @code
-      @facts = Array(facts).map(&:to_s)
-      @derived = Array(derived).map(&:to_s)
-      @hypothesis = hypothesis&.to_s
-      @suspected_cause = suspected_cause&.to_s
+      @title = text(title) || Diagnostics::CODES.dig(@code, :title) || @code
+      @facts = sentences(facts)
+      @derived = sentences(derived)
+      @hypothesis = text(hypothesis)
+      @suspected_cause = text(suspected_cause)
       @evidence = evidence.is_a?(Hash) ? [evidence] : Array(evidence)
-      @suggestions = Array(suggestions).map(&:to_s)
-      @subject = subject&.to_s
+      @suggestions = sentences(suggestions)
+      @subject = text(subject)
       @holder = holder && Arguments.instance!(:holder, holder, Holder)
     end
 
@@ -34,5 +34,10 @@ module HeapScope
         suspected_cause:, evidence:, suggestions:, holder: holder&.fingerprint
       }.compact
     end
+
+    private
+
+    def text(value) = value&.to_s
+    def sentences(list) = Array(list).map(&:to_s)
   end
 end

@@ -24,6 +24,7 @@ module HeapScope
         when nil, true, false, Integer then value
         when Numeric then number(value)
         when Hash, Array then nested(value, parents)
+        when JsonOutput then nested(value.to_h, parents)
         else text(value)
         end
       end

@@ -98,7 +98,7 @@ module HeapScope
 
     def default_summary
       {
-        healthy: healthy?, verdict: verdict, finding_codes: findings.map(&:code), rss_delta: diff&.rss_delta,
+        healthy: healthy?, verdict:, finding_codes: findings.map(&:code), rss_delta: diff&.rss_delta,
         heap_live_delta: diff&.heap_live_delta, retention_ratio: diff&.retention_ratio,
         top_suspects: suspects.first(TOP_SUSPECTS)
       }

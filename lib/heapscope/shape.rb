@@ -50,8 +50,12 @@ module HeapScope
 
       def record(value, fields, at)
         result = scalar(value, Hash, at || "the document").transform_keys { |key| symbol(key) }
-        fields.each { |key, shape| mismatch!(join(at, key), shape, nil) if shape.is_a?(Required) && result[key].nil? }
+        check_required(result, fields, at)
         result.to_h { |key, item| [key, item.nil? ? nil : read(item, fields.fetch(key, :any), join(at, key))] }
+      end
+
+      def check_required(record, fields, at)
+        fields.each { |key, shape| mismatch!(join(at, key), shape, nil) if shape.is_a?(Required) && record[key].nil? }
       end
 
       def named(value, shape, at)

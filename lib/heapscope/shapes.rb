@@ -7,8 +7,8 @@ module HeapScope
     amount = Shape::Required.new(Integer)
     severity = Shape::Choice.new(%i[high medium low].freeze)
     trend = { pattern: Symbol, slope: Numeric, samples: [Numeric] }
-    class_series = { name: name, series: [Numeric], trend: trend, delta: Numeric }
-    suspect = { name: name, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
+    class_series = { name:, series: [Numeric], trend:, delta: Numeric }
+    suspect = { name:, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
 
     CLASS_ROW = { name: String, count: amount, shallow_bytes: Integer, average_bytes: Numeric }.freeze
 
@@ -28,7 +28,7 @@ module HeapScope
     HOLDER = {
       path: name, heaviest_path: String, other_paths: [String], class_name: String, series: [Numeric], unit: String,
       objects_per_cycle: Numeric, bytes_per_cycle: Numeric, retained_bytes: Integer,
-      top_classes: [CLASS_ROW.merge(name: name)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
+      top_classes: [CLASS_ROW.merge(name:)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
       reason: String
     }.freeze
 
@@ -45,10 +45,10 @@ module HeapScope
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
-      suspects: [suspect], classes: [{ name: name, delta_count: Numeric, delta_bytes: Numeric }],
+      suspects: [suspect], classes: [{ name:, delta_count: Numeric, delta_bytes: Numeric }],
       allocation_sites: [{ site: String, classes: Shape::Named.new(Integer) }],
       retention: {
-        persistent: [class_series], class_series: [class_series], collections: [{ kind: Symbol, trend: trend }]
+        persistent: [class_series], class_series: [class_series], collections: [{ kind: Symbol, trend: }]
       },
       budget_result: { passed: :boolean, violations: [:any], preset: Symbol }, reproduction: {},
       thread_locals: [{ keys: Shape::Named.new({}) }], fibers: [{}], globals: [{ kind: Symbol }], closures: [{}],

@@ -60,7 +60,8 @@ module HeapScope
     # Rows of `class_stats`, largest first by :count or :bytes.
     def top_classes(limit = 20, by: :count)
       key = ORDERS.fetch(Arguments.choice!(:by, by, ORDERS.keys))
-      class_stats.values.min_by(Arguments.integer!(:limit, limit, min: 0)) { |row| [-row[key], row[:name]] }
+      count = [Arguments.integer!(:limit, limit, min: 0), class_stats.size].min
+      class_stats.values.min_by(count) { |row| [-row[key], row[:name]] }
     end
 
     def same_process?(other)
@@ -68,8 +69,8 @@ module HeapScope
       !pid.nil? && pid == Arguments.instance!(:other, other, Snapshot).process[:pid]
     end
 
-    def to_h(slim: false) = Document.dump(self, slim: slim)
-    def save(path, slim: false) = JsonOutput.save(path, to_h(slim: slim))
+    def to_h(slim: false) = Document.dump(self, slim:)
+    def save(path, slim: false) = JsonOutput.save(path, to_h(slim:))
     def inspect = "#<#{self.class} #{Format.plain(id)} #{mode}, #{Format.plural(class_stats.size, "class", "classes")}>"
 
     private
@@ -81,12 +82,14 @@ module HeapScope
     # Complete rows, such as the collector's, are kept as they are: copying them would lengthen every snapshot.
     def rows(argument, table, label)
       Arguments.hash!(argument, table)
-      return table if table.all? { |_, row| row.is_a?(Hash) && row[label] && row[:count] && row[:shallow_bytes] }
+      return table if table.all? { |_, row| complete?(row, label) }
 
       table.to_h do |name, row|
         given = Arguments.hash!("each row of #{argument}", row).transform_keys(&:to_sym).compact
         [name.to_s, { label => name.to_s, count: 0, shallow_bytes: 0 }.merge(given)]
       end
     end
+
+    def complete?(row, label) = row.is_a?(Hash) && row[label] && row[:count] && row[:shallow_bytes]
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
+  # What can be set, and to what.
   class Config
     MODES = %i[lightweight standard deep production_safe development].freeze
 

@@ -13,7 +13,7 @@ module HeapScope
       def classes = deltas(:class_stats, :name, Snapshot::SLIM_CLASS_LIMIT)
       def sites = deltas(:allocation_sites, :site, Snapshot::SLIM_ALLOC_LIMIT)
 
-      def classes_cut? = @snapshots.any? { |snapshot| cut?(snapshot, :class_stats, Snapshot::SLIM_CLASS_LIMIT) }
+      def classes_cut? = cut_tables(:class_stats, Snapshot::SLIM_CLASS_LIMIT).any?
 
       # HeapScope 0.7's lightweight snapshots count objects and give every class 0 bytes.
       def bytes_missing?
@@ -28,13 +28,14 @@ module HeapScope
       # A name missing from a full table has no objects. One missing from a cut table has an unknown number.
       def deltas(table, label, limit)
         before, after = @snapshots.map(&table)
-        cut = @snapshots.select { |snapshot| cut?(snapshot, table, limit) }.map(&table)
-        names = cut.map(&:keys).reduce(before.keys | after.keys, :&)
+        names = cut_tables(table, limit).map(&:keys).reduce(before.keys | after.keys, :&)
         with_bytes = !bytes_missing?
         names.map { |name| { label => name, **delta(before[name] || ABSENT, after[name] || ABSENT, with_bytes) } }
       end
 
-      def cut?(snapshot, table, limit) = snapshot.metadata[:slim] && snapshot.public_send(table).size >= limit
+      def cut_tables(table, limit)
+        @snapshots.select { |snapshot| snapshot.metadata[:slim] }.map(&table).select { |rows| rows.size >= limit }
+      end
 
       def delta(before, after, with_bytes)
         {

@@ -46,7 +46,7 @@ module HeapScope
             raise InvalidReportError, "a finding refers to the holder #{fingerprint.dump}, which is not in the report"
           end
 
-          Finding.new(**hash.slice(*Shapes::FINDING.keys), holder: holder)
+          Finding.new(**hash.slice(*Shapes::FINDING.keys), holder:)
         end
       end
     end

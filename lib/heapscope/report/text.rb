@@ -8,7 +8,7 @@ module HeapScope
         def render(report)
           cycles = count(report, :cycles)
           serious, minor = Entry.list(report).partition(&:serious?)
-          notes = Notes.new(report, minor, cycles: cycles).lines
+          notes = Notes.new(report, minor, cycles:).lines
           headline = "#{answer(report, serious)}#{extent(report, cycles)}"
           blocks = serious.empty? ? [[headline, *notes]] : [[headline], *serious.map(&:lines), notes]
           "#{blocks.reject(&:empty?).map { |lines| lines.join("\n") }.join("\n\n")}\n"

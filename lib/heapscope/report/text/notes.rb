@@ -19,9 +19,8 @@ module HeapScope
 
         def lines
           {
-            "Checked" => checked, **(totals? ? { "Retained" => retained, "Grew" => grown_classes } : {}),
-            (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
-            "Set aside" => set_aside, "Limits" => limitations
+            **measured, (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings,
+                        "Budget" => budget, "Set aside" => set_aside, "Limits" => limitations
           }.flat_map { |label, values| Layout.rows(label, values) }
         end
 
@@ -32,9 +31,13 @@ module HeapScope
         # Over several cycles the totals include warm-up, so they are shown only when no holder explains the findings.
         def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty?))
 
-        def checked
-          return if leaking? || totals?
+        def measured
+          return { "Retained" => retained, "Grew" => grown_classes } if totals?
 
+          leaking? ? {} : { "Checked" => checked }
+        end
+
+        def checked
           objects, paths = @report.summary.values_at(:objects_checked, :paths_checked)
           objects ||= @report.after&.heap_live_slots
           counts = { "object" => objects, "path" => paths }.filter_map do |noun, count|
@@ -52,7 +55,7 @@ module HeapScope
           parts.join("; ") if parts.any?
         end
 
-        def allocations_cover? = @diff.allocated_delta&.positive? && @diff.allocated_delta >= @diff.surviving_estimate
+        def allocations_cover? = @diff.allocated_delta.to_i >= [@diff.surviving_estimate, 1].max
 
         def bytes?
           [@diff.before, @diff.after].all? do |snapshot|
