@@ -18,10 +18,11 @@ module HeapScope
         end
 
         def lines
-          {
-            **measured, (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings,
-                        "Budget" => budget, "Set aside" => set_aside, "Limits" => limitations
-          }.flat_map { |label, values| Layout.rows(label, values) }
+          rows = measured.merge(
+            (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
+            "Set aside" => set_aside, "Limits" => limitations
+          )
+          rows.flat_map { |label, values| Layout.rows(label, values) }
         end
 
         private
