@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod cancel;
+pub mod detect;
 mod error;
 pub mod heap;
 mod memory;

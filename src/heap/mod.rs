@@ -5,6 +5,7 @@ mod census;
 mod dominators;
 mod graph;
 mod ownership;
+mod paths;
 mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
@@ -14,5 +15,7 @@ pub use builder::HeapBuilder;
 pub use census::ClassTotal;
 pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
+pub(crate) use paths::PathInterner;
+pub use paths::{PathId, PathOptions, PathTable, PathTree, Route, RouteStep, Step, Via};
 pub use site::{Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};

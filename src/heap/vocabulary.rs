@@ -58,6 +58,13 @@ pub struct Class {
     pub kind: Kind,
 }
 
+impl Class {
+    /// Ruby code cannot see its instances.
+    pub fn is_hidden(&self) -> bool {
+        self.name.starts_with('(') && !self.name.starts_with("(anonymous")
+    }
+}
+
 /// How one object refers to another. The first eight kinds have a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

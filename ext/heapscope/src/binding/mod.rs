@@ -2,9 +2,16 @@
 //!
 //! Results cross to Ruby as JSON text, so no Ruby object is made until the caller asks for one.
 
+mod detect;
+
 use magnus::{Error, Module, Ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
-    let _native = ruby.define_module("HeapScope")?.define_module("Native")?;
+    let native = ruby.define_module("HeapScope")?.define_module("Native")?;
+    detect::define(native)?;
     Ok(())
+}
+
+fn to_json(ruby: &Ruby, value: &impl serde::Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map_err(|error| crate::vm::error(ruby, "Error", error.to_string()))
 }

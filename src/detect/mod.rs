@@ -1,0 +1,3 @@
+//! Turns what was measured into findings, with one detector for each code.
+
+pub mod code;

@@ -1,0 +1,121 @@
+use super::fold::fold_name;
+use super::table::NameId;
+use super::{PathId, PathTable, Step, Via};
+use crate::heap::{Class, ClassId};
+use crate::{Result, TryPush};
+use rustc_hash::FxHashMap;
+
+/// No path is longer. Deeper objects are filed beside their owner.
+const MAX_DEPTH: usize = 100;
+
+/// A name as written, and as folded.
+#[derive(Clone, Copy)]
+pub(super) struct Name {
+    folded: NameId,
+    shown: NameId,
+}
+
+/// Adds paths to a [`PathTable`], each once.
+#[derive(Default)]
+pub(crate) struct PathInterner {
+    table: PathTable,
+    paths: FxHashMap<(Option<PathId>, Via, NameId, ClassId), PathId>,
+    names: FxHashMap<String, NameId>,
+    classes: FxHashMap<Class, ClassId>,
+}
+
+impl PathInterner {
+    pub fn table(&self) -> &PathTable {
+        &self.table
+    }
+
+    pub fn into_table(self) -> PathTable {
+        self.table
+    }
+
+    /// Adds all of another table, and gives the new id of each of its paths.
+    pub fn absorb(&mut self, other: &PathTable) -> Result<Vec<PathId>> {
+        let names: Vec<_> = other.names.iter().map(|name| self.text(name)).collect();
+        let classes: Vec<_> = other.classes.iter().map(|class| self.class(class)).collect();
+        let mut ids: Vec<PathId> = Vec::new();
+        for step in &other.steps {
+            let name = Name { folded: names[step.name.index()], shown: names[step.shown.index()] };
+            let parent = step.parent.map(|parent| ids[parent.index()]);
+            let id = self.path(parent, step.via, name, classes[step.class.index()])?;
+            self.table.steps[id.index()].recursive |= step.recursive;
+            ids.try_push(id)?;
+        }
+        Ok(ids)
+    }
+
+    pub(super) fn class(&mut self, class: &Class) -> ClassId {
+        *self.classes.entry(class.clone()).or_insert_with(|| {
+            self.table.classes.push(class.clone());
+            ClassId(self.table.classes.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn name(&mut self, name: &str) -> Name {
+        let shown = self.text(name);
+        let folded = fold_name(name);
+        Name { folded: if folded == name { shown } else { self.text(&folded) }, shown }
+    }
+
+    pub(super) fn path(&mut self, parent: Option<PathId>, via: Via, name: Name, class: ClassId) -> Result<PathId> {
+        let key = (parent, via, name.folded, class);
+        if let Some(&id) = self.paths.get(&key) {
+            let step = &mut self.table.steps[id.index()];
+            if step.shown != name.shown {
+                step.shown = name.folded;
+            }
+            return Ok(id);
+        }
+        let id = PathId(self.table.len() as u32);
+        self.table.steps.try_push(Step {
+            parent,
+            via,
+            name: name.folded,
+            shown: name.shown,
+            class,
+            recursive: false,
+        })?;
+        self.paths.try_reserve(1)?;
+        self.paths.insert(key, id);
+        Ok(id)
+    }
+
+    /// One step on from `parent`, or the earlier use of that step if the path has begun to repeat itself.
+    pub(super) fn extend(&mut self, parent: PathId, via: Via, name: Name, class: ClassId) -> Result<PathId> {
+        if let Some(earlier) = self.repeat_of(parent, via, name.folded, class) {
+            self.table.steps[earlier.index()].recursive = true;
+            return Ok(earlier);
+        }
+        let too_deep = self.table.ancestry(parent).nth(MAX_DEPTH).is_some();
+        self.path(if too_deep { self.table.parent(parent) } else { Some(parent) }, via, name, class)
+    }
+
+    /// A step repeats only in the same context. `@store` under `@sessions` is not the `@store` under `@pages`, even
+    /// in one class; and the `[*]` of one variable is not another's. So a list folds at its third link.
+    fn repeat_of(&self, parent: PathId, via: Via, name: NameId, class: ClassId) -> Option<PathId> {
+        let table = &self.table;
+        let identity = |path: PathId| (table.step(path).via, table.step(path).name, table.class_id(path));
+        let named = |path: &PathId| !table.name(*path).is_empty();
+        let same = |path: &PathId| identity(*path) == (via, name, class);
+        if table.names[name.index()].is_empty() {
+            let mut uses = table.ancestry(parent).take_while(|path| !named(path)).filter(same);
+            return uses.next().filter(|_| uses.next().is_some());
+        }
+        let context = |owner: PathId| (table.class_id(owner), table.ancestry(owner).find(named).map(identity));
+        table.ancestry(parent).filter(same).find(|&path| table.parent(path).map(context) == Some(context(parent)))
+    }
+
+    fn text(&mut self, text: &str) -> NameId {
+        if let Some(&id) = self.names.get(text) {
+            return id;
+        }
+        let id = NameId(self.table.names.len() as u32);
+        self.table.names.push(text.into());
+        self.names.insert(text.into(), id);
+        id
+    }
+}

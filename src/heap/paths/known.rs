@@ -1,0 +1,112 @@
+//! The collections that grow steadily and are no leak. No threshold tells these from a slow one, so they are declared.
+
+use super::{PathId, PathTable};
+
+struct Known {
+    /// Part of the name of the object's class, or of the module, that has the variable.
+    owner: &'static str,
+    variables: &'static [&'static str],
+    reason: &'static str,
+}
+
+const KNOWN: &[Known] = &[
+    Known {
+        owner: "RSpec::Mocks::",
+        variables: &[
+            "@messages_received",
+            "@invocation_order",
+            "@expectations",
+            "@stubs",
+            "@proxies",
+            "@constant_mutators",
+            "@observed_methods",
+            "@chains_by_method_name",
+            "@played_methods",
+        ],
+        reason: "RSpec records stubs and their calls until the example ends.",
+    },
+    Known {
+        owner: "Mocha::",
+        variables: &["@invocations", "@expectations", "@mocks", "@stubba_methods"],
+        reason: "Mocha records stubs and their calls until the test ends.",
+    },
+    Known {
+        owner: "Minitest::Mock",
+        variables: &["@actual_calls", "@expected_calls"],
+        reason: "Minitest records the calls to a mock until the test ends.",
+    },
+    Known {
+        owner: "WebMock::",
+        variables: &["@requested_signatures", "@request_stubs"],
+        reason: "WebMock records stubbed requests until the test ends.",
+    },
+    Known {
+        owner: "ActiveJob::QueueAdapters::TestAdapter",
+        variables: &["@enqueued_jobs", "@performed_jobs"],
+        reason: "ActiveJob's test adapter keeps every job until the test ends.",
+    },
+    Known {
+        owner: "Sidekiq::Queues",
+        variables: &["@jobs_by_queue", "@jobs_by_class", "@jobs_by_worker"],
+        reason: "Sidekiq's fake mode keeps every job until the test clears it.",
+    },
+    Known {
+        owner: "Mail::TestMailer",
+        variables: &["@@deliveries"],
+        reason: "The test delivery method keeps every mail until the test clears it.",
+    },
+    Known {
+        owner: "ActionCable::SubscriptionAdapter::Test",
+        variables: &["@channels_data"],
+        reason: "Action Cable's test adapter keeps every broadcast until the test ends.",
+    },
+    Known {
+        owner: "Transaction",
+        variables: &["@records", "@lazily_enrolled_records"],
+        reason: "An open transaction, such as a test's fixture transaction, keeps its records until it ends.",
+    },
+    Known {
+        owner: "ActiveSupport::Cache::MemoryStore",
+        variables: &["@data", "@key_access"],
+        reason: "ActiveSupport's MemoryStore is still filling. Its size option bounds it, at 32 MB by default.",
+    },
+    Known {
+        owner: "StatementPool",
+        variables: &["@cache"],
+        reason: "ActiveRecord's statement pool is still filling. statement_limit bounds it, at 1,000 by default.",
+    },
+    Known {
+        owner: "ActionView::",
+        variables: &["@unbound_templates", "@query_cache", "@data"],
+        reason: "ActionView's resolver cache is still filling. The app's templates, formats and locales bound it.",
+    },
+    Known {
+        owner: "I18n::Backend::",
+        variables: &["@transliterators"],
+        reason: "I18n builds a transliterator for each locale that is used.",
+    },
+];
+
+/// Only ActiveRecord's classes count for the owners that are named by a suffix alone.
+fn owns(known: &Known, owner: &str) -> bool {
+    if known.owner.contains("::") {
+        owner.starts_with(known.owner)
+    } else {
+        owner.starts_with("ActiveRecord::") && owner.ends_with(known.owner)
+    }
+}
+
+impl PathTable {
+    /// Why growth here or below is harmless, if the path's last step is a known collection.
+    pub(super) fn known_step(&self, path: PathId) -> Option<&'static str> {
+        let name = self.name(path);
+        let owner = self.parent(path).filter(|_| name.starts_with('@'))?;
+        let mut candidates = KNOWN.iter().filter(|known| known.variables.contains(&name));
+        candidates.find(|k| owns(k, &self.class(owner).name) || owns(k, &self.text(owner))).map(|known| known.reason)
+    }
+
+    /// Why growth on this path is harmless, if it lies under a known collection.
+    pub fn known_reason(&self, path: PathId) -> Option<&'static str> {
+        self.ancestry(path).find_map(|path| self.known_step(path))
+    }
+}

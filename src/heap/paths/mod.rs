@@ -1,0 +1,17 @@
+//! Gives every object the path that a person would know it by.
+
+mod fold;
+mod interner;
+mod known;
+mod rank;
+mod route;
+mod search;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub(crate) use interner::PathInterner;
+pub use route::{Route, RouteStep};
+pub use search::{PathOptions, PathTree};
+pub use table::{PathId, PathTable, Step, Via};

@@ -1,0 +1,236 @@
+use super::interner::Name;
+use super::rank::Rank;
+use super::{PathId, PathInterner, PathTable, Via};
+use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
+use crate::{Cancel, Result, TryPush, try_filled};
+use rustc_hash::FxHashMap;
+
+const UNREACHED: PathId = PathId(u32::MAX);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PathOptions {
+    /// The thread that made the capture. Its stack is searched last.
+    pub caller: Option<NodeId>,
+    /// An object that was passed to heapscope. The caller's stack is no way to it.
+    pub own_argument: Option<NodeId>,
+    /// Search from [`RootKind::Given`] roots alone.
+    pub given_only: bool,
+}
+
+/// The best path to each object.
+///
+/// The search is breadth-first within each [`Rank`], and visits roots and edges in a fixed order. So an object that
+/// has not moved gets the same path in every capture. Named modules, threads and the other roots that a person knows
+/// are claimed before the search starts, so nothing is named by the way that happened to lead to one of them.
+pub struct PathTree {
+    pub(super) table: PathTable,
+    pub(super) paths: Vec<PathId>,
+    /// A root is its own parent.
+    pub(super) parents: Vec<NodeId>,
+    order: Vec<NodeId>,
+    held: usize,
+}
+
+impl PathTree {
+    pub fn new(heap: &Heap, options: &PathOptions, cancel: &Cancel) -> Result<Self> {
+        Search::new(heap, options, cancel)?.run()
+    }
+
+    pub fn table(&self) -> &PathTable {
+        &self.table
+    }
+
+    #[inline]
+    pub fn path_of(&self, node: NodeId) -> Option<PathId> {
+        Some(self.paths[node.index()]).filter(|&path| path != UNREACHED)
+    }
+
+    /// The object before this one on its path.
+    #[inline]
+    pub fn owner_of(&self, node: NodeId) -> Option<NodeId> {
+        Some(self.parents[node.index()]).filter(|&parent| parent != node && self.path_of(node).is_some())
+    }
+
+    /// The objects that the program holds, owners first, with their paths.
+    ///
+    /// That leaves out what only the machine stack points to. Where a block is under test it also leaves out what
+    /// only the caller's frames hold, which is heapscope's own: the block cannot have reached it.
+    pub fn held(&self) -> impl Iterator<Item = (NodeId, PathId)> {
+        self.order[..self.held].iter().map(|&node| (node, self.paths[node.index()]))
+    }
+}
+
+struct Search<'a> {
+    heap: &'a Heap,
+    options: &'a PathOptions,
+    cancel: &'a Cancel,
+    interner: PathInterner,
+    names: Vec<Name>,
+    classes: Vec<ClassId>,
+    steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
+    callers: Vec<NodeId>,
+    paths: Vec<PathId>,
+    parents: Vec<NodeId>,
+    order: Vec<NodeId>,
+    /// For each rank, the claimed objects and the edges that wait for it.
+    waiting_nodes: [Vec<NodeId>; Rank::ALL.len()],
+    waiting_edges: [Vec<(NodeId, Edge)>; Rank::ALL.len()],
+}
+
+impl<'a> Search<'a> {
+    fn new(heap: &'a Heap, options: &'a PathOptions, cancel: &'a Cancel) -> Result<Self> {
+        let mut interner = PathInterner::default();
+        let mut order = Vec::new();
+        order.try_reserve_exact(heap.object_count())?;
+        Ok(Self {
+            names: heap.labels().iter().map(|label| interner.name(&label.name)).collect(),
+            classes: heap.classes().iter().map(|class| interner.class(class)).collect(),
+            callers: options.caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
+            paths: try_filled(UNREACHED, heap.object_count())?,
+            parents: try_filled(NodeId(0), heap.object_count())?,
+            steps: FxHashMap::default(),
+            waiting_nodes: Default::default(),
+            waiting_edges: Default::default(),
+            heap,
+            options,
+            cancel,
+            interner,
+            order,
+        })
+    }
+
+    fn run(mut self) -> Result<PathTree> {
+        let given_only = self.options.given_only;
+        let roots = || self.heap.roots().iter().filter(move |root| !given_only || root.kind == RootKind::Given);
+        let (early, late): (Vec<_>, Vec<_>) = roots().partition(|root| root.kind < RootKind::Vm);
+        let has_block = roots().any(|root| root.kind == RootKind::Block);
+        let last_held = if has_block { Rank::Known } else { Rank::CallerStack };
+        for root in early {
+            self.claim_root(root)?;
+        }
+        let (mut next, mut held) = (0, 0);
+        for rank in Rank::ALL {
+            for root in late.iter().filter(|root| Rank::of_root(root.kind) == rank) {
+                self.claim_root(root)?;
+            }
+            self.order.append(&mut self.waiting_nodes[rank as usize]);
+            for (from, edge) in std::mem::take(&mut self.waiting_edges[rank as usize]) {
+                if self.paths[edge.to.index()] == UNREACHED {
+                    self.follow(from, edge, rank)?;
+                }
+            }
+            while let Some(&node) = self.order.get(next) {
+                self.cancel.check()?;
+                self.expand(node, rank)?;
+                next += 1;
+            }
+            if rank == last_held {
+                held = next;
+            }
+        }
+        let Self { interner, paths, parents, order, .. } = self;
+        Ok(PathTree { table: interner.into_table(), paths, parents, order, held })
+    }
+
+    fn claim_root(&mut self, root: &Root) -> Result<()> {
+        let name = self.interner.name(&root.name);
+        for &node in &root.nodes {
+            let own = root.kind == RootKind::CallerStack && Some(node) == self.options.own_argument;
+            if self.paths[node.index()] != UNREACHED || own {
+                continue;
+            }
+            let path = self.interner.path(None, Via::Root(root.kind), name, self.class_of(node))?;
+            self.claim(node, node, path);
+            self.waiting_nodes[Rank::of_root(root.kind) as usize].try_push(node)?;
+            if root.kind == RootKind::Module {
+                self.claim_nested_modules(node)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A module is claimed under its own name only. An alias, or a reloaded class that lost its constant, is not.
+    fn claim_nested_modules(&mut self, top: NodeId) -> Result<()> {
+        let heap = self.heap;
+        let mut namespaces = vec![top];
+        while let Some(namespace) = namespaces.pop() {
+            let outer = heap.module_name(namespace).filter(|&name| name != "Object");
+            for edge in heap.edges(namespace) {
+                let label = &heap.labels()[edge.label.index()];
+                if label.kind != EdgeKind::Constant || self.paths[edge.to.index()] != UNREACHED {
+                    continue;
+                }
+                let Some(name) = heap.module_name(edge.to) else { continue };
+                let split = name.rsplit_once("::").map_or((None, name), |(outer, last)| (Some(outer), last));
+                if split == (outer, &label.name) {
+                    let (owner, name) = (self.paths[namespace.index()], self.names[edge.label.index()]);
+                    let path = self.interner.path(Some(owner), Via::Edge(label.kind), name, self.class_of(edge.to))?;
+                    self.claim(edge.to, namespace, path);
+                    self.waiting_nodes[Rank::Named as usize].try_push(edge.to)?;
+                    namespaces.try_push(edge.to)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn expand(&mut self, node: NodeId, reached: Rank) -> Result<()> {
+        let heap = self.heap;
+        for &edge in heap.edges(node) {
+            if self.paths[edge.to.index()] != UNREACHED {
+                continue;
+            }
+            let kind = heap.labels()[edge.label.index()].kind;
+            let by_caller = kind == EdgeKind::Stack && self.callers.contains(&node);
+            if by_caller && Some(edge.to) == self.options.own_argument {
+                continue;
+            }
+            match Rank::of_edge(heap.class(node).kind, kind, heap.class(edge.to).kind, by_caller) {
+                rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
+                _ => self.follow(node, edge, reached)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn follow(&mut self, from: NodeId, edge: Edge, reached: Rank) -> Result<()> {
+        let key = (self.paths[from.index()], edge.label, self.heap.class_id(edge.to));
+        let (path, known) = match self.steps.get(&key) {
+            Some(&step) => step,
+            None => self.new_step(key)?,
+        };
+        self.claim(edge.to, from, path);
+        if known && reached < Rank::Known {
+            self.waiting_nodes[Rank::Known as usize].try_push(edge.to)
+        } else {
+            self.order.try_push(edge.to)
+        }
+    }
+
+    fn new_step(&mut self, key @ (owner, label, class): (PathId, LabelId, ClassId)) -> Result<(PathId, bool)> {
+        let via = Via::Edge(self.heap.labels()[label.index()].kind);
+        let path = self.interner.extend(owner, via, self.names[label.index()], self.classes[class.index()])?;
+        let step = (path, self.interner.table().known_step(path).is_some());
+        self.steps.try_reserve(1)?;
+        self.steps.insert(key, step);
+        Ok(step)
+    }
+
+    #[inline]
+    fn claim(&mut self, node: NodeId, parent: NodeId, path: PathId) {
+        self.paths[node.index()] = path;
+        self.parents[node.index()] = parent;
+    }
+
+    fn class_of(&self, node: NodeId) -> ClassId {
+        self.classes[self.heap.class_id(node).index()]
+    }
+}
+
+/// A thread and the fibers that run on its stack.
+fn with_fibers(heap: &Heap, thread: NodeId) -> Vec<NodeId> {
+    let on_stack = heap.edges(thread).iter().filter(|edge| heap.labels()[edge.label.index()].kind == EdgeKind::Stack);
+    on_stack.map(|edge| edge.to).filter(|&to| heap.class(to).kind == Kind::Fiber).chain([thread]).collect()
+}
