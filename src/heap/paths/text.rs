@@ -23,6 +23,11 @@ impl PathTable {
         self.fragment(path, self.name(path)).is_empty()
     }
 
+    /// The nearest path, from this one up, that is not silent.
+    pub fn visible(&self, path: PathId) -> PathId {
+        self.ancestry(path).find(|&path| !self.is_silent(path)).unwrap_or(path)
+    }
+
     fn write(&self, path: PathId, name: fn(&Step) -> NameId) -> String {
         let fragment = |path| self.fragment(path, &self.names[name(self.step(path)).index()]);
         let fragments: Vec<_> = self.ancestry(path).map(fragment).collect();

@@ -1,0 +1,88 @@
+use crate::heap::Site;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The place that keeps what grows. There is one for each cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    pub path: String,
+    /// On down to where most of the new bytes are.
+    pub heaviest_path: String,
+    pub other_paths: Vec<String>,
+    pub class_name: String,
+    pub series: Vec<i64>,
+    pub unit: Unit,
+    pub objects_per_cycle: f64,
+    pub bytes_per_cycle: f64,
+    pub retained_bytes: u64,
+    /// What it gained, most bytes first.
+    pub top_classes: Vec<ClassGrowth>,
+    pub allocation_sites: Vec<SiteShare>,
+    /// The same in every run, process and checkout.
+    pub fingerprint: String,
+    /// Why it is set aside, if it is.
+    pub reason: Option<String>,
+    pub traits: Traits,
+}
+
+/// What a holder's series counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Entries,
+    Bytes,
+    Objects,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClassGrowth {
+    pub name: String,
+    pub count: i64,
+    pub shallow_bytes: i64,
+}
+
+/// What the detectors need to know about a holder.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traits {
+    /// The last name on the path, such as `@by_request`.
+    pub variable: String,
+    pub on_thread: bool,
+    pub is_collection: bool,
+    pub holds_callbacks: bool,
+    /// The share of the new bytes that blocks hold through captured variables.
+    pub captured_share: f64,
+    /// The visible classes that multiply, those nearest the holder first.
+    pub growing_classes: Vec<ClassGrowth>,
+    /// It is one of the VM's tables that a GC prunes, so without a GC its growth means nothing.
+    pub needs_gc: bool,
+}
+
+/// The objects under a holder that one line allocated.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SiteShare {
+    pub site: String,
+    pub count: u64,
+    pub shallow_bytes: u64,
+    pub classes: BTreeMap<String, u64>,
+    pub method_id: String,
+    pub allocated_in: Option<String>,
+}
+
+impl SiteShare {
+    pub fn at(site: &Site) -> Self {
+        Self {
+            site: format!("{}:{}", site.file, site.line),
+            count: 0,
+            shallow_bytes: 0,
+            classes: BTreeMap::new(),
+            method_id: site.method.clone(),
+            allocated_in: site.allocated_in.clone(),
+        }
+    }
+
+    pub fn add(&mut self, class: &str, count: u64, bytes: u64) {
+        self.count += count;
+        self.shallow_bytes += bytes;
+        *self.classes.entry(class.into()).or_default() += count;
+    }
+}

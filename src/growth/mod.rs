@@ -1,0 +1,21 @@
+//! Finds what grows across several heaps of one process: profiles, then trends, then regions, then holders.
+
+mod cause;
+mod describe;
+mod history;
+mod holder;
+mod inspection;
+mod pattern;
+mod profile;
+mod region;
+#[cfg(test)]
+mod tests;
+mod totals;
+mod trend;
+
+pub use history::History;
+pub use holder::{ClassGrowth, Holder, SiteShare, Traits, Unit};
+pub use inspection::Inspection;
+pub use pattern::{Pattern, Shape};
+pub use profile::Profile;
+pub use trend::{Rule, Trend};

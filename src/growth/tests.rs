@@ -1,0 +1,182 @@
+use super::{History, Holder, Inspection, Profile, Rule, Unit};
+use crate::Cancel;
+use crate::heap::sketch::Sketch;
+use crate::heap::{NodeId, PathOptions, PathTree, RootKind};
+
+/// Builds the heap as it is after 0 to 8 cycles, and gives all holders, set aside or not.
+fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
+    let (mut history, cancel) = (History::default(), Cancel::default());
+    let mut newest = None;
+    for cycle in 0..=8 {
+        let mut sketch = Sketch::new();
+        build(&mut sketch, cycle);
+        let heap = sketch.heap();
+        let tree = PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap();
+        history.push(&Profile::new(&heap, &tree, &cancel).unwrap()).unwrap();
+        newest = Some((heap, tree));
+    }
+    let (heap, tree) = newest.unwrap();
+    let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[] };
+    history.holders(Rule::Cycles, Some(&inspection), &cancel).unwrap()
+}
+
+fn leaks(build: impl Fn(&mut Sketch, u64)) -> Vec<String> {
+    hunt(build).into_iter().filter(|holder| holder.reason.is_none()).map(|holder| holder.path).collect()
+}
+
+fn fill(sketch: &mut Sketch, collection: NodeId, class: &str, count: u64) -> Vec<NodeId> {
+    (0..count).map(|_| sketch.child(collection, "[*]", class)).collect()
+}
+
+fn list(sketch: &mut Sketch, name: &str, class: &str, count: u64) -> Vec<NodeId> {
+    let array = sketch.constant(name, "Array");
+    fill(sketch, array, class, count)
+}
+
+#[test]
+fn the_holder_is_the_topmost_growing_path_and_its_rate_covers_all_below() {
+    let holders = hunt(|sketch, cycle| {
+        for order in list(sketch, "ORDERS", "Order", cycle * 10) {
+            let note = sketch.child(order, "@note", "String");
+            sketch.set_bytes(note, 1000);
+        }
+    });
+    let [holder] = &holders[..] else { panic!("{holders:?}") };
+    assert_eq!((&*holder.path, &*holder.heaviest_path), ("ORDERS", "ORDERS[*].@note"));
+    assert_eq!((holder.objects_per_cycle, holder.bytes_per_cycle), (20.0, 10_400.0));
+    assert_eq!((holder.series[8], holder.unit), (80, Unit::Entries));
+    assert_eq!(holder.retained_bytes, Sketch::SLOT + 80 * 1040);
+    assert_eq!(holder.traits.growing_classes[0].name, "Order");
+}
+
+#[test]
+fn a_fingerprint_is_fixed_for_good() {
+    let holders = hunt(|sketch, cycle| {
+        let array = sketch.add("Array");
+        sketch.root(RootKind::Global, "a", array);
+        fill(sketch, array, "Order", cycle);
+    });
+    assert_eq!(holders[0].fingerprint, "af63dc4c8601ec8c");
+}
+
+#[test]
+fn objects_that_move_are_not_growth_even_beside_a_leak() {
+    let found = leaks(|sketch, cycle| {
+        list(sketch, "PENDING", "Job", 1000 - cycle * 100);
+        list(sketch, "DONE", "Job", cycle * 100);
+        list(sketch, "LOG", "Line", cycle * 100);
+    });
+    assert_eq!(found, ["LOG"]);
+}
+
+#[test]
+fn a_swinging_buffer_of_the_same_class_does_not_hide_a_slow_leak() {
+    let found = leaks(|sketch, cycle| {
+        list(sketch, "BUFFER", "String", (cycle + 1) % 3 * 200);
+        list(sketch, "NAMES", "String", cycle);
+    });
+    assert_eq!(found, ["NAMES"]);
+}
+
+#[test]
+fn a_registry_and_its_index_are_one_holder() {
+    let holders = hunt(|sketch, cycle| {
+        let entries = list(sketch, "REGISTRY", "Entry", cycle * 10);
+        let index = sketch.constant("BY_ID", "Hash");
+        entries.into_iter().for_each(|entry| sketch.link(index, "[*]", entry));
+    });
+    let [holder] = &holders[..] else { panic!("{holders:?}") };
+    assert_eq!((&*holder.path, &holder.other_paths[..]), ("REGISTRY", &["BY_ID".to_string()][..]));
+    assert_eq!(holder.retained_bytes, 82 * Sketch::SLOT);
+}
+
+#[test]
+fn two_leaks_that_share_one_object_are_two_holders() {
+    let found = leaks(|sketch, cycle| {
+        let user = sketch.add("User");
+        sketch.set_bytes(user, 1_000_000);
+        for (name, count) in [("VISITS", cycle * 20), ("SEARCHES", cycle * 10)] {
+            list(sketch, name, "Entry", count).into_iter().for_each(|entry| sketch.link(entry, "@user", user));
+        }
+    });
+    assert_eq!(found, ["VISITS", "SEARCHES"]);
+}
+
+#[test]
+fn a_linked_list_is_held_by_its_head() {
+    let found = leaks(|sketch, cycle| {
+        (0..cycle * 10).fold(sketch.constant("CURRENT", "Span"), |span, _| sketch.child(span, "@parent", "Span"));
+    });
+    assert_eq!(found, ["CURRENT"]);
+}
+
+#[test]
+fn an_owner_that_gains_variables_is_apart_from_its_own_growing_variable() {
+    let found = leaks(|sketch, cycle| {
+        let memo = sketch.constant("MEMO", "Memo");
+        for serial in 0..cycle * 10 {
+            sketch.child(memo, &format!("@report_{serial}"), "Report");
+        }
+        let log = sketch.child(memo, "@log", "Array");
+        fill(sketch, log, "Line", cycle);
+    });
+    assert_eq!(found, ["MEMO", "MEMO.@log"]);
+}
+
+#[test]
+fn a_leak_inside_a_slowing_cache_is_found() {
+    let found = leaks(|sketch, cycle| {
+        for tenant in list(sketch, "TENANTS", "Tenant", 64 - (64 >> cycle)) {
+            let trail = sketch.child(tenant, "@trail", "Array");
+            fill(sketch, trail, "Audit", cycle);
+        }
+    });
+    assert_eq!(found, ["TENANTS[*].@trail"]);
+}
+
+#[test]
+fn strings_that_gain_a_digit_as_they_are_replaced_are_no_buffer() {
+    let found = leaks(|sketch, cycle| {
+        for (index, key) in list(sketch, "RECENT", "String", 1000).into_iter().enumerate() {
+            sketch.set_length(key, if (index as u64) < cycle * 100 { 10 } else { 9 });
+        }
+        let transcript = sketch.constant("TRANSCRIPT", "String");
+        sketch.set_length(transcript, cycle * 10);
+    });
+    assert_eq!(found, ["TRANSCRIPT"]);
+}
+
+#[test]
+fn harmless_growth_is_set_aside_with_its_reason() {
+    let holders = hunt(|sketch, cycle| {
+        let adapter = sketch.constant("ADAPTER", "ActiveJob::QueueAdapters::TestAdapter");
+        let jobs = sketch.child(adapter, "@enqueued_jobs", "Array");
+        fill(sketch, jobs, "Hash", cycle * 100);
+        let ring = sketch.constant("RING", "Array");
+        fill(sketch, ring, "Crumb", cycle * 10);
+        sketch.set_length(ring, 5000);
+    });
+    let reasons: Vec<_> = holders.iter().map(|holder| holder.reason.as_deref().unwrap()).collect();
+    assert!(matches!(reasons[..], [a, b] if a.contains("test adapter") && b.contains("fixed")), "{reasons:?}");
+}
+
+#[test]
+fn inline_caches_are_not_retained_objects() {
+    let holders = hunt(|sketch, cycle| {
+        let code = sketch.child(Sketch::OBJECT, "<internal>", "(iseq)");
+        (0..cycle).for_each(|_| _ = sketch.child(code, "<internal>", "(callcache)"));
+    });
+    assert_eq!(holders, []);
+}
+
+#[test]
+fn a_profile_survives_json_and_a_damaged_one_is_refused() {
+    let mut sketch = Sketch::new();
+    list(&mut sketch, "ORDERS", "Order", 3);
+    let (heap, cancel) = (sketch.heap(), Cancel::default());
+    let profile =
+        Profile::new(&heap, &PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap(), &cancel).unwrap();
+    let json = serde_json::to_string(&profile).unwrap();
+    assert_eq!(Profile::from_json(&json).unwrap(), profile);
+    assert!(Profile::from_json(&json.replace("\"parent\":1", "\"parent\":7")).is_err());
+}
