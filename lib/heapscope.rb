@@ -18,6 +18,8 @@ require_relative "heapscope/shapes"
 require_relative "heapscope/snapshot"
 require_relative "heapscope/diff"
 require_relative "heapscope/library_paths"
+require_relative "heapscope/graph_walk"
+require_relative "heapscope/api/heaps"
 
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope
@@ -26,6 +28,10 @@ module HeapScope
   autoload :Diagnostics, "#{__dir__}/heapscope/diagnostics"
   autoload :Finding, "#{__dir__}/heapscope/finding"
   autoload :Findings, "#{__dir__}/heapscope/findings"
+  autoload :Graph, "#{__dir__}/heapscope/graph"
+  autoload :Heap, "#{__dir__}/heapscope/heap"
   autoload :Holder, "#{__dir__}/heapscope/holder"
   autoload :Report, "#{__dir__}/heapscope/report"
+  autoload :Why, "#{__dir__}/heapscope/why"
+  private_constant :Why
 end

@@ -16,6 +16,16 @@ pub struct Retained {
     pub bytes: u64,
 }
 
+/// An object's place in the tree. Tables indexed by `number` are read almost in order, unlike those indexed by `node`.
+#[derive(Clone, Copy)]
+pub(super) struct Branch {
+    pub number: usize,
+    pub node: NodeId,
+    /// The number of the immediate dominator.
+    pub dominator: usize,
+    pub retained: Retained,
+}
+
 /// The dominator tree under a virtual root that holds every root. An object retains its subtree.
 ///
 /// Stacks, inline caches and heapscope's own arguments hold only what nothing else reaches. Caches and garbage are
@@ -65,9 +75,15 @@ impl Dominators {
         self.number(node).map_or(0, |number| self.objects[number].into())
     }
 
-    /// Every object that the roots reach, each after its dominator.
-    pub fn top_down(&self) -> &[NodeId] {
-        &self.tree.nodes[1..]
+    /// Every object that the roots reach, each after its dominator. Numbers start at 1: the virtual root has 0.
+    pub(super) fn top_down(&self) -> impl DoubleEndedIterator<Item = Branch> + ExactSizeIterator {
+        (1..self.tree.nodes.len()).map(|number| self.branch(number))
+    }
+
+    #[inline]
+    pub(super) fn branch(&self, number: usize) -> Branch {
+        let retained = Retained { objects: self.objects[number].into(), bytes: self.bytes[number] };
+        Branch { number, node: self.tree.nodes[number], dominator: self.tree.dominators[number] as usize, retained }
     }
 
     #[inline]

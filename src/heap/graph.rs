@@ -39,6 +39,11 @@ impl Heap {
         self.edges.len()
     }
 
+    /// About how much memory the graph itself takes.
+    pub fn own_bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
+    }
+
     pub fn total_bytes(&self) -> u64 {
         self.nodes().map(|node| self.bytes(node)).sum()
     }

@@ -6,10 +6,12 @@ mod dominators;
 mod graph;
 mod ownership;
 mod paths;
+mod retainers;
 mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
 mod vocabulary;
+mod why;
 
 pub use builder::HeapBuilder;
 pub use census::ClassTotal;
@@ -17,5 +19,7 @@ pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
 pub(crate) use paths::PathInterner;
 pub use paths::{PathId, PathOptions, PathTable, PathTree, Route, RouteStep, Step, Via};
+pub use retainers::{Instances, Retainer, paths_to, top_retainers};
 pub use site::{Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};
+pub use why::{HeldBy, Why};

@@ -3,12 +3,14 @@
 //! Results cross to Ruby as JSON text, so no Ruby object is made until the caller asks for one.
 
 mod detect;
+mod heap;
 
 use magnus::{Error, Module, Ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     detect::define(native)?;
+    heap::define(ruby, native)?;
     Ok(())
 }
 

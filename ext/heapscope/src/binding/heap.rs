@@ -1,0 +1,73 @@
+//! `Native::Heap`: one captured graph, and the questions that it answers.
+
+use super::to_json;
+use crate::vm::{self, CaptureRequest};
+use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
+use heapscope_core::{Cancel, Result as CoreResult};
+use magnus::rb_sys::AsRawValue;
+use magnus::{Class, Error, Module, Object, RModule, Ruby, Value, function, method};
+use std::sync::OnceLock;
+
+/// It reports no size to `memsize_of`, because heapscope's own memory belongs in no result.
+#[magnus::wrap(class = "HeapScope::Native::Heap", free_immediately, wb_protected)]
+pub struct Heap {
+    graph: heap::Heap,
+    caller: Option<NodeId>,
+    paths: OnceLock<PathTree>,
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Heap", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("capture", function!(Heap::capture, 0))?;
+    class.define_singleton_method("why", function!(why, 1))?;
+    class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
+    class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
+    class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
+    class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
+    class.define_method("paths_to", method!(Heap::paths_to, 2))
+}
+
+impl Heap {
+    fn capture(ruby: &Ruby) -> Result<Self, Error> {
+        let capture = vm::capture(ruby, &CaptureRequest::default())?;
+        Ok(Self { graph: capture.heap, caller: Some(capture.caller), paths: OnceLock::new() })
+    }
+
+    /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
+    fn charge_gc(ruby: &Ruby, this: &Self) {
+        ruby.gc_adjust_memory_usage(this.graph.own_bytes() as isize);
+    }
+
+    fn top_retainers(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
+        let rows = vm::without_gvl(ruby, |cancel| heap::top_retainers(&this.graph, this.paths(cancel)?, limit, cancel));
+        to_json(ruby, &rows?)
+    }
+
+    fn paths_to(ruby: &Ruby, this: &Self, class: String, limit: usize) -> Result<String, Error> {
+        let find = |cancel: &Cancel| heap::paths_to(&this.graph, this.paths(cancel)?, &class, limit, cancel);
+        to_json(ruby, &vm::without_gvl(ruby, find)?)
+    }
+
+    /// Two threads may both search. Neither waits for the other, so each can be interrupted.
+    fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
+        if let Some(paths) = self.paths.get() {
+            return Ok(paths);
+        }
+        let paths = PathTree::new(&self.graph, &PathOptions { caller: self.caller, ..PathOptions::default() }, cancel)?;
+        Ok(self.paths.get_or_init(|| paths))
+    }
+}
+
+/// A [`Why`], or its `held_by` alone for an object that is in no graph.
+fn why(ruby: &Ruby, object: Value) -> Result<String, Error> {
+    if rb_sys::SPECIAL_CONST_P(object.as_raw()) {
+        return Ok(r#"{"held_by":"immediate"}"#.into());
+    }
+    let (graph, caller, index) = vm::capture_then(ruby, &CaptureRequest::default(), |capture| {
+        let index = capture.addresses.iter().position(|&address| address == object.as_raw() as usize);
+        (capture.heap, capture.caller, index)
+    })?;
+    let Some(index) = index else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
+    to_json(ruby, &vm::without_gvl(ruby, |cancel| Why::new(&graph, NodeId(index as u32), Some(caller), cancel))?)
+}
