@@ -14,6 +14,10 @@ const LARGE: usize = 64 << 10;
 /// A mapping is aligned to a page, and no system has smaller pages than this.
 const PAGE_ALIGN: usize = 4096;
 
+/// From this size on, random access is bound by TLB misses, and a huge page that is half used wastes little.
+#[cfg(target_os = "linux")]
+const HUGE: usize = 8 << 20;
+
 struct Allocator;
 
 #[global_allocator]
@@ -23,15 +27,24 @@ fn is_mapped(layout: Layout) -> bool {
     layout.size() >= LARGE && layout.align() <= PAGE_ALIGN
 }
 
-fn or_null(block: *mut c_void) -> *mut u8 {
-    if block == libc::MAP_FAILED { ptr::null_mut() } else { block.cast() }
+/// Takes what `mmap` or `mremap` returned.
+fn mapped(block: *mut c_void, #[allow(unused_variables)] size: usize) -> *mut u8 {
+    if block == libc::MAP_FAILED {
+        return ptr::null_mut();
+    }
+    #[cfg(target_os = "linux")]
+    if size >= HUGE {
+        // SAFETY: the range is one mapping of ours. The advice changes no content, and the kernel may refuse it.
+        unsafe { libc::madvise(block, size, libc::MADV_HUGEPAGE) };
+    }
+    block.cast()
 }
 
 /// Zeroed memory, or null.
 fn map(size: usize) -> *mut u8 {
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
     // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
-    or_null(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) })
+    mapped(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) }, size)
 }
 
 // SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
@@ -64,7 +77,7 @@ unsafe impl GlobalAlloc for Allocator {
             match (is_mapped(old), is_mapped(new)) {
                 (false, false) => System.realloc(block, old, size),
                 #[cfg(target_os = "linux")]
-                (true, true) => or_null(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)),
+                (true, true) => mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE), size),
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use std::ffi::{CStr, c_int};
 use std::slice;
 
-/// Reading a frame costs about as much as the rest of the hook, and most allocations are near the app's code. So the
-/// stack is read this deep at first, and deeper by `DEEPER` times while no frame of the app shows.
-const FIRST_DEPTH: usize = 6;
-const DEEPER: usize = 5;
+/// Reading frames is most of the hook's cost, and one allocation is usually about as far from the app's code as the one
+/// before. So the stack is read that deep plus `SLACK`, and then `DEEPER` times as deep while no frame of the app shows.
+const SLACK: usize = 6;
+const DEEPER: usize = 3;
 
 /// A file's path or a method's label.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,6 +58,8 @@ pub struct FrameReader {
     known: FxHashMap<VALUE, Option<Code>>,
     frames: Vec<VALUE>,
     lines: Vec<c_int>,
+    /// How many frames the last search passed.
+    last_depth: usize,
 }
 
 impl FrameReader {
@@ -85,7 +87,7 @@ impl FrameReader {
     /// The calling thread holds the GVL.
     pub unsafe fn position(&mut self) -> Result<Option<Position>> {
         let (mut innermost, mut is_top) = (None, true);
-        let (mut seen, mut depth) = (0, FIRST_DEPTH);
+        let (mut seen, mut depth) = (0, self.last_depth + SLACK);
         loop {
             // SAFETY: the caller holds the GVL.
             let count = unsafe { self.read_stack(depth) }?;
@@ -103,10 +105,12 @@ impl FrameReader {
                 let frame = Frame { file: code.file, line: line.max(0) as u32, method: code.method };
                 let innermost = *innermost.get_or_insert(frame);
                 if code.owner == Owner::App {
+                    self.last_depth = index;
                     return Ok(Some(Position { innermost, app: Some(frame) }));
                 }
             }
             if count < depth {
+                self.last_depth = count;
                 return Ok(innermost.map(|innermost| Position { innermost, app: None }));
             }
             (seen, depth) = (count, depth * DEEPER);

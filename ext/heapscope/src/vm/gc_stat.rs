@@ -62,7 +62,7 @@ fn latest(ruby: &Ruby, key: &str) -> Result<VALUE, Error> {
 /// for one collection more. So this runs them and collects again. The `Err` is an interrupt that came meanwhile.
 pub fn full_gc(ruby: &Ruby) -> Result<(), Error> {
     for _ in 0..MAX_COLLECTIONS {
-        let had_finalizers = collect(ruby)?;
+        let had_finalizers = leaves_finalizers(ruby, || collect(ruby))?;
         ruby.thread_check_ints()?; // Ruby runs finalizers as an interrupt.
         if !had_finalizers {
             break;
@@ -71,8 +71,7 @@ pub fn full_gc(ruby: &Ruby) -> Result<(), Error> {
     Ok(())
 }
 
-/// Collects once, and says whether that left objects to finalize.
-fn collect(ruby: &Ruby) -> Result<bool, Error> {
+fn collect(_: &Ruby) -> Result<(), Error> {
     // SAFETY: the GVL is held. Only `rb_gc_start` can jump, and `protect` catches that.
     unsafe {
         let was_disabled = rb_sys::rb_gc_enable() == Qtrue as VALUE;
@@ -80,9 +79,44 @@ fn collect(ruby: &Ruby) -> Result<bool, Error> {
         if was_disabled {
             rb_sys::rb_gc_disable();
         }
-        collected?;
+        collected.map(drop)
     }
+}
+
+/// Whether the sweep in `collect` found objects to finalize.
+#[cfg(not(ruby_gte_3_4))]
+fn leaves_finalizers(ruby: &Ruby, collect: impl FnOnce() -> Result<(), Error>) -> Result<bool, Error> {
+    collect()?;
     Ok(counter(ruby, "heap_final_slots")? > 0)
+}
+
+/// Whether the sweep in `collect` found objects to finalize. These Rubies finalize them before `collect` returns, so
+/// the count is read from a hook at the sweep's end. Beside a Ractor there is no hook, and the answer is no.
+#[cfg(ruby_gte_3_4)]
+fn leaves_finalizers(ruby: &Ruby, collect: impl FnOnce() -> Result<(), Error>) -> Result<bool, Error> {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    static SWEEPS_WITH_FINALIZERS: AtomicUsize = AtomicUsize::new(0);
+
+    unsafe extern "C" fn swept(_: rb_sys::rb_event_flag_t, key: VALUE, _: VALUE, _: rb_sys::ID, _: VALUE) {
+        // SAFETY: the key has been read once already, so this neither raises nor allocates.
+        if unsafe { rb_sys::rb_gc_stat(key) } > 0 {
+            SWEEPS_WITH_FINALIZERS.fetch_add(1, Relaxed);
+        }
+    }
+
+    if super::hook_hazard(ruby).is_some() {
+        return collect().map(|()| false);
+    }
+    counter(ruby, "heap_final_slots")?;
+    let key = ruby.sym_new("heap_final_slots").as_raw();
+    let before = SWEEPS_WITH_FINALIZERS.load(Relaxed);
+    // SAFETY: the GVL is held, and the key is a static Symbol. `collect` returns Ruby's jumps, so the hook is removed.
+    unsafe {
+        rb_sys::rb_add_event_hook(Some(swept), rb_sys::RUBY_INTERNAL_EVENT_GC_END_SWEEP, key);
+        let collected = collect();
+        rb_sys::rb_remove_event_hook(Some(swept));
+        collected.map(|()| SWEEPS_WITH_FINALIZERS.load(Relaxed) != before)
+    }
 }
 
 /// Whether the heap holds next to no garbage: the last GC was major, it is over, and little was allocated since.

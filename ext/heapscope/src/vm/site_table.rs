@@ -5,7 +5,9 @@ use super::hook::Event;
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 
 const NO_MEMORY: &str = "there was not enough memory to record where each object was allocated";
 const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as it does inside another tool's hook";
@@ -15,7 +17,7 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 #[derive(Default)]
 pub struct SiteTable {
     frames: FrameReader,
-    objects: FxHashMap<VALUE, SiteId>,
+    objects: HashMap<VALUE, SiteId, BuildHasherDefault<NearbyHasher>>,
     positions: Vec<Position>,
     site_ids: FxHashMap<Position, SiteId>,
     /// `GC.count` at the last GC that the hook saw begin.
@@ -41,16 +43,17 @@ impl SiteTable {
         self.lost
     }
 
-    /// A hash table has a control byte for each entry and keeps an eighth of them free.
+    /// A hash table's size is the power of two above its capacity, and each entry has a control byte.
     pub fn bytes(&self) -> usize {
-        self.objects.capacity() * 8 / 7 * (size_of::<(VALUE, SiteId)>() + 1)
+        let capacity = self.objects.capacity();
+        if capacity == 0 { 0 } else { capacity.next_power_of_two() * (size_of::<(VALUE, SiteId)>() + 1) }
     }
 
     /// Gives up the addresses and their memory. The sites stay.
     pub fn close(&mut self, lost: Option<&'static str>) {
         if !std::mem::replace(&mut self.is_closed, true) {
             self.lost = lost;
-            self.objects = FxHashMap::default();
+            self.objects = HashMap::default();
             self.frames.forget_all();
         }
     }
@@ -140,5 +143,26 @@ impl SiteTable {
             allocated_in: (shown != innermost)
                 .then(|| format!("{}:{}", self.frames.name(innermost.file), innermost.line)),
         }
+    }
+}
+
+/// Ruby allocates and sweeps in address order. Giving neighbours in the heap neighbouring buckets saves a cache miss
+/// for most events. The table takes its bucket from a hash's low bits, and tells keys apart by the top seven.
+#[derive(Default)]
+struct NearbyHasher(u64);
+
+impl Hasher for NearbyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = FxBuildHasher.hash_one((self.0, bytes));
+    }
+
+    #[inline]
+    fn write_u64(&mut self, address: u64) {
+        let (neighbourhood, slot) = (address >> 10, (address >> 5) & 31);
+        self.0 = FxBuildHasher.hash_one(neighbourhood).wrapping_add(slot | (slot << 57));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
     }
 }
