@@ -33,15 +33,15 @@ RSpec.describe "HeapScope.why" do
     expect(HeapScope.why(list.first)).to have_attributes(confidence: :low, note: /caller's stack/)
   end
 
-  it "names another thread whose stack holds the object" do
+  it "names another thread's local variable" do
     text = ruby_json(<<~RUBY)
-      def hold(queue) = [Object.new].then { |list| (queue << list.first) && sleep }
+      def hold(queue, list = [Object.new]) = (queue << list.first) && sleep
       queue = Queue.new
       Thread.new { hold(queue) }.name = "worker"
       puts JSON.generate(HeapScope.why(queue.pop).to_s)
     RUBY
 
-    expect(text).to start_with('Thread "worker"').and include("another thread")
+    expect(text).to eq 'Thread "worker".list[*] (Object)'
   end
 
   it "explains that nothing retains an immediate value" do
