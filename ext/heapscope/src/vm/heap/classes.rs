@@ -74,7 +74,7 @@ fn type_key(object: Object) -> usize {
 
 fn class_name(class: Object) -> String {
     class.module_name().unwrap_or_else(|| {
-        let parent = class.ancestors().find_map(Object::module_name);
+        let parent = class.lineage().find_map(Object::module_name);
         format!("(anonymous {})", parent.as_deref().unwrap_or("BasicObject"))
     })
 }
@@ -105,7 +105,6 @@ fn kind(object: Object) -> Kind {
         RUBY_T_ARRAY => Kind::Array,
         RUBY_T_HASH => Kind::Hash,
         RUBY_T_STRING => Kind::String,
-        RUBY_T_CLASS if object.is_internal() => Kind::Code,
         RUBY_T_CLASS | RUBY_T_MODULE => Kind::Module,
         RUBY_T_ICLASS | RUBY_T_NODE => Kind::Code,
         RUBY_T_IMEMO => match object.imemo_name().unwrap_or_default().to_bytes() {

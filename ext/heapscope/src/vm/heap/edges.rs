@@ -20,6 +20,14 @@ pub struct Unnamed {
     pub internal: LabelId,
 }
 
+/// What reading an object found, besides its edges.
+#[derive(Default)]
+pub struct Held {
+    pub length: u64,
+    /// The size of the hidden tables that count as part of it.
+    pub table_bytes: u64,
+}
+
 pub struct Edges {
     pub builder: HeapBuilder,
     pub slots: Slots,

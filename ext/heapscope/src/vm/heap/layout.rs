@@ -29,13 +29,18 @@ pub struct Layout {
     pub members_field: ID,
     /// The hidden field of a Thread that holds its variables.
     pub variables_field: ID,
+    pub call: ID,
 }
 
 static LAYOUT: OnceLock<Layout> = OnceLock::new();
 
 pub fn check(ruby: &Ruby) {
-    let mut layout =
-        Layout { members_field: intern(c"__members__"), variables_field: intern(c"locals"), ..Layout::default() };
+    let mut layout = Layout {
+        members_field: intern(c"__members__"),
+        variables_field: intern(c"locals"),
+        call: intern(c"call"),
+        ..Layout::default()
+    };
     if let Some(probe) = Probe::new() {
         layout.scopes = ScopeLayout::check(ruby, &probe);
         layout.receivers = check_receivers(ruby, &probe).is_some();

@@ -5,6 +5,7 @@ use super::layout::Layout;
 use super::object::Object;
 use heapscope_core::heap::EdgeKind;
 use heapscope_core::{Result, TryPush};
+use rb_sys::ID;
 use rb_sys::ruby_value_type::RUBY_T_ICLASS;
 
 /// Words of a method entry's slot. With any other layout, no entry would have the module as its owner.
@@ -18,14 +19,21 @@ pub fn claim_definitions(edges: &mut Edges, module: Object, references: &[Object
         constants += 1;
         edges.claim_named(EdgeKind::Constant, name, value)
     })?;
-    Ok(constants + claim_methods(edges, module, references)?)
+    let methods = own_methods(module, references)?;
+    methods.iter().try_for_each(|method| edges.claim(edges.unnamed.method, method.entry.value()))?;
+    Ok(constants + methods.len() as u64)
+}
+
+pub struct Method {
+    pub name: ID,
+    entry: Object,
 }
 
 /// A class also refers to the inherited entries in its call caches, which have another owner.
-fn claim_methods(edges: &mut Edges, module: Object, references: &[Object]) -> Result<u64> {
+pub fn own_methods(module: Object, references: &[Object]) -> Result<Vec<Method>> {
     // `prepend` moves a module's methods to a proxy among its ancestors.
     let mut moved = Vec::new();
-    let mut proxies = module.ancestors().take_while(|ancestor| ancestor.ty() == RUBY_T_ICLASS);
+    let mut proxies = module.lineage().skip(1).take_while(|ancestor| ancestor.ty() == RUBY_T_ICLASS);
     if let Some(origin) = proxies.find(|proxy| proxy.class_value() == module.value()) {
         origin.references(&mut moved)?;
     }
@@ -33,11 +41,10 @@ fn claim_methods(edges: &mut Edges, module: Object, references: &[Object]) -> Re
     let mut methods = Vec::new();
     for &entry in references.iter().chain(&moved) {
         if entry.words()[METHOD_OWNER] == module.value() && entry.imemo_name() == Some(c"ment") {
-            methods.try_push(entry)?;
+            methods.try_push(Method { name: entry.words()[METHOD_NAME] as ID, entry })?;
         }
     }
-    methods.sort_unstable_by_key(|entry| entry.words()[METHOD_NAME]);
-    methods.dedup_by_key(|entry| entry.words()[METHOD_NAME]);
-    methods.iter().try_for_each(|entry| edges.claim(edges.unnamed.method, entry.value()))?;
-    Ok(methods.len() as u64)
+    methods.sort_unstable_by_key(|method| method.name);
+    methods.dedup_by_key(|method| method.name);
+    Ok(methods)
 }

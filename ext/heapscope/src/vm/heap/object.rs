@@ -31,6 +31,15 @@ impl Object {
             .then_some(object)
     }
 
+    /// Does not touch the object's memory.
+    ///
+    /// # Safety
+    /// As for [`Self::new`], and `value` is known to be an object.
+    #[inline]
+    pub unsafe fn new_unchecked(value: VALUE) -> Self {
+        Self(value)
+    }
+
     /// An object that this one refers to, which therefore lives as long.
     #[inline]
     fn child(self, value: VALUE) -> Option<Self> {
@@ -66,8 +75,12 @@ impl Object {
         if matches!(self.ty(), RUBY_T_IMEMO | RUBY_T_NODE) { 0 } else { self.words()[1] }
     }
 
+    pub fn class(self) -> Option<Self> {
+        self.child(self.class_value())
+    }
+
     pub fn real_class(self) -> Option<Self> {
-        let class = self.child(self.class_value())?;
+        let class = self.class()?;
         // SAFETY: it only follows superclass pointers.
         self.child(unsafe { rb_sys::rb_class_real(class.0) })
     }
@@ -177,19 +190,20 @@ impl Object {
     }
 
     /// A module's name. One nested in an anonymous module has none, because its path would hold an address.
+    #[inline]
     pub fn module_name(self) -> Option<String> {
         // SAFETY: it is a module, and the cached path is only looked up.
         let path = self.is_module().then(|| unsafe { rb_sys::rb_class_path_cached(self.0) })?;
         self.child(path)?.text().filter(|name| !name.starts_with("#<"))
     }
 
-    /// What follows a module in method lookup, nearest first, with the proxies of included modules.
-    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+    /// A module and what follows it in method lookup, with the proxies of included modules.
+    pub fn lineage(self) -> impl Iterator<Item = Self> {
         let parent = |module: &Self| {
             // SAFETY: `module` is a class, a module or a proxy, and this reads one field of it.
             module.child(unsafe { rb_sys::rb_class_get_superclass(module.0) })
         };
-        std::iter::successors(self.is_module().then_some(self), parent).skip(1)
+        std::iter::successors(self.is_module().then_some(self), parent)
     }
 }
 

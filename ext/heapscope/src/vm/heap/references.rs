@@ -111,8 +111,8 @@ impl Object {
                 rb_objspace_reachable_objects_from(from.value(), reference::<F>, data)
             })
         }
-        // SAFETY: the GC reports only heap slots, and they live as long as `self`.
-        each(self, |value| unsafe { Object::new(value) }.map_or(Ok(()), |object| found.try_push(object)))
+        // SAFETY: the GC reports only objects, and they live as long as `self`.
+        each(self, |value| found.try_push(unsafe { Object::new_unchecked(value) }))
     }
 
     /// False only if it certainly has no instance variable. Not for plain objects and modules, which keep their own.

@@ -80,16 +80,3 @@ fn symbol_tables(holders: impl Iterator<Item = Object>) -> Result<Vec<Object>> {
     let tables = pinned.windows(2).find(|pair| pair[0].ty() == RUBY_T_HASH && is_table(pair[1]));
     Ok(tables.map_or(Vec::new(), <[Object]>::to_vec))
 }
-
-/// Ruby 3.4 and later do not report their table of finalizers. Its values are hidden Arrays that nothing else refers
-/// to, each with an object's id and then the things to call.
-#[inline]
-pub fn looks_like_finalizers(object: Object) -> bool {
-    let is_callable = |callable: Object| {
-        matches!(callable.ty(), RUBY_T_DATA | RUBY_T_OBJECT | RUBY_T_CLASS | RUBY_T_MODULE | RUBY_T_STRUCT)
-    };
-    cfg!(ruby_gte_3_4)
-        && object.class_value() == 0
-        && matches!(object.elements(), [id, _, ..] if rb_sys::FIXNUM_P(*id))
-        && (1..object.elements().len()).all(|index| object.element(index).is_some_and(is_callable))
-}

@@ -3,7 +3,7 @@
 //! A thread takes over the references of the fiber that it is running. The VM hangs them on a Fiber object only once
 //! Ruby code has asked for one, and a path should not depend on that.
 
-use super::edges::Edges;
+use super::edges::{Edges, Held};
 use super::fibers::Context;
 use super::layout::Layout;
 use super::object::{Object, symbol_name};
@@ -12,13 +12,6 @@ use heapscope_core::Result;
 use heapscope_core::heap::EdgeKind;
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_HASH;
-
-/// What a thread or fiber holds by name, and the bytes of the hidden tables that hold it.
-#[derive(Default)]
-pub struct Held {
-    pub count: u64,
-    pub bytes: u64,
-}
 
 /// The caller's own frames stay unnamed, so that they are the last answer to who holds an object.
 pub fn claim_thread(edges: &mut Edges, thread: Object, is_caller: bool, references: &mut Vec<Object>) -> Result<Held> {
@@ -64,7 +57,7 @@ pub fn claim_fiber(edges: &mut Edges, fiber: Object, references: &mut Vec<Object
 
 fn claim_context(edges: &mut Edges, context: Context, held: &mut Held) -> Result<()> {
     for (name, value) in context.fiber_locals() {
-        held.count += 1;
+        held.length += 1;
         edges.claim_named(EdgeKind::FiberLocal, name, value)?;
     }
     let storage = context.storage().and_then(|storage| edges.slots.object(storage));
@@ -76,10 +69,10 @@ fn claim_table(edges: &mut Edges, kind: EdgeKind, table: Object, held: &mut Held
     if table.ty() != RUBY_T_HASH {
         return Ok(());
     }
-    held.bytes += table.bytes();
+    held.table_bytes += table.bytes();
     edges.cover(table.value())?;
     table.each_entry(|key, value| {
-        held.count += 1;
+        held.length += 1;
         // SAFETY: the Hash keeps its keys alive.
         let label = unsafe { symbol_name(key) }.map_or(edges.unnamed.element, |name| edges.builder.label(kind, &name));
         edges.claim(label, value)?;

@@ -1,0 +1,46 @@
+//! Ruby 3.4 and later leave the table of finalizers out of the roots that they report, so its values are found by
+//! their shape: hidden Arrays of things to call, which nothing else reaches.
+
+use super::layout::Layout;
+use super::modules::own_methods;
+use super::object::Object;
+use heapscope_core::Result;
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::*;
+
+/// A cheap first test. A frozen Array would be a buffer that other Arrays share.
+#[inline]
+pub fn may_be_list(object: Object) -> bool {
+    cfg!(ruby_gte_3_4)
+        && object.ty() == RUBY_T_ARRAY
+        && object.class_value() == 0
+        && !object.has_flag(rb_sys::ruby_fl_type::RUBY_FL_FREEZE as VALUE)
+}
+
+pub fn is_list(list: Object) -> Result<bool> {
+    // Some versions put the object's id first.
+    let first = usize::from(list.elements().first().is_some_and(|&id| rb_sys::FIXNUM_P(id)));
+    for index in first..list.elements().len() {
+        if !list.element(index).map_or(Ok(false), is_callable)? {
+            return Ok(false);
+        }
+    }
+    Ok(first < list.elements().len())
+}
+
+/// A method lookup would allocate a cache entry, so this reads the method tables.
+fn is_callable(object: Object) -> Result<bool> {
+    if object.data_type_name().is_some_and(|name| name == c"proc" || name == c"method") {
+        return Ok(true);
+    }
+    let mut references = Vec::new();
+    for ancestor in object.class().into_iter().flat_map(Object::lineage) {
+        let module = if ancestor.is_module() { ancestor } else { ancestor.class().unwrap_or(ancestor) };
+        references.clear();
+        module.references(&mut references)?;
+        if own_methods(module, &references)?.iter().any(|method| method.name == Layout::get().call) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,135 @@
+//! Reads one object's edges and length.
+//!
+//! Plain objects, Arrays, Hashes and Strings are most of a heap, and are read directly. For any other object, the
+//! references that have a name are claimed first, and the GC's own marking then supplies the rest.
+
+use super::edges::{Edges, Held};
+use super::layout::Layout;
+use super::members::Members;
+use super::object::Object;
+use super::{modules, threads};
+use heapscope_core::Result;
+use heapscope_core::heap::{EdgeKind, Kind, LabelId};
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::*;
+
+pub struct Reader {
+    /// The capturing thread.
+    caller: VALUE,
+    references: Vec<Object>,
+    members: Members,
+}
+
+impl Reader {
+    pub fn new(caller: VALUE) -> Self {
+        Self { caller, references: Vec::new(), members: Members::default() }
+    }
+
+    /// Writes every edge but the one to the object's class.
+    #[inline]
+    pub fn read(&mut self, edges: &mut Edges, object: Object, kind: Kind) -> Result<Held> {
+        match read_directly(edges, object)? {
+            Some(length) => Ok(Held { length, table_bytes: 0 }),
+            None => self.read_through_gc(edges, object, kind),
+        }
+    }
+
+    fn read_through_gc(&mut self, edges: &mut Edges, object: Object, kind: Kind) -> Result<Held> {
+        let (references, unnamed) = (&mut self.references, edges.unnamed);
+        references.clear();
+        // Ruby 4.0 keeps many objects' variables in a separate object. Their owner has the edges, with names.
+        if cfg!(ruby_lt_4_0) || object.imemo_name() != Some(c"fields") {
+            object.references(references)?;
+        }
+        edges.cover(object.value())?;
+        edges.cover(object.class_value())?;
+        let variables = edges.variables(object, |edges, label, value| {
+            // A thread's hidden field is its table of variables, which `claim_thread` takes apart.
+            if kind == Kind::Thread && label == unnamed.internal { Ok(()) } else { edges.claim(label, value) }
+        })?;
+
+        let (mut held, mut rest) = (Held::default(), unnamed.internal);
+        match kind {
+            Kind::String => held.length = object.string_len() as u64,
+            Kind::Array => held.length = elements(edges, object, Edges::claim)?,
+            Kind::Hash => held.length = entries(edges, object, Edges::claim)?,
+            Kind::Module => held.length = variables + modules::claim_definitions(edges, object, references)?,
+            Kind::Object => {
+                self.members.claim(edges, object)?;
+                held.length = variables;
+            }
+            Kind::Thread => {
+                held = threads::claim_thread(edges, object, object.value() == self.caller, references)?;
+                rest = unnamed.stack;
+            }
+            Kind::Fiber => {
+                held = threads::claim_fiber(edges, object, references)?;
+                rest = unnamed.stack;
+            }
+            Kind::Scope | Kind::Block => claim_closure(edges, object, references)?,
+            Kind::Native => return read_native(edges, object, references, variables),
+            Kind::Code | Kind::Cache => {}
+        }
+        edges.add_rest(references, rest)?;
+        Ok(held)
+    }
+}
+
+/// Returns the object's length, or `None` if it may have references that this does not know of.
+#[inline]
+fn read_directly(edges: &mut Edges, object: Object) -> Result<Option<u64>> {
+    Ok(Some(match object.ty() {
+        RUBY_T_OBJECT if object.class_value() != 0 => edges.variables(object, Edges::add)?,
+        RUBY_T_STRING if !object.may_share() && !object.may_have_ivars() => object.string_len() as u64,
+        RUBY_T_ARRAY if !object.may_share() && !object.may_have_ivars() => elements(edges, object, Edges::add)?,
+        RUBY_T_HASH if !object.may_have_ivars() => {
+            let Some(default) = Layout::get().hash_default else { return Ok(None) };
+            edges.add(edges.unnamed.internal, object.words()[default])?;
+            entries(edges, object, Edges::add)?
+        }
+        _ => return Ok(None),
+    }))
+}
+
+#[inline]
+fn elements(edges: &mut Edges, array: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
+    let label = edges.unnamed.element;
+    array.elements().iter().try_for_each(|&element| write(edges, label, element))?;
+    Ok(array.elements().len() as u64)
+}
+
+#[inline]
+fn entries(edges: &mut Edges, hash: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
+    let (unnamed, mut count) = (edges.unnamed, 0);
+    hash.each_entry(|key, value| {
+        count += 1;
+        write(edges, unnamed.element, value)?;
+        write(edges, unnamed.key, key)
+    })?;
+    Ok(count)
+}
+
+/// A scope's variables, the `self` of a Proc, Binding or Method, and the scope that any of them captured.
+fn claim_closure(edges: &mut Edges, object: Object, references: &[Object]) -> Result<()> {
+    let layout = Layout::get();
+    if let Some(scopes) = layout.scopes {
+        scopes.captured(object).try_for_each(|(name, value)| edges.claim_named(EdgeKind::Local, name, value))?;
+    }
+    if let Some(receiver) = layout.receiver(object) {
+        edges.claim(edges.unnamed.receiver, receiver)?;
+    }
+    let mut scopes = references.iter().filter(|&&scope| scope != object && scope.imemo_name() == Some(c"env"));
+    scopes.try_for_each(|scope| edges.claim(edges.unnamed.binding, scope.value()))
+}
+
+fn read_native(edges: &mut Edges, object: Object, references: &[Object], variables: u64) -> Result<Held> {
+    if object.data_type_name() == Some(c"binding") {
+        claim_closure(edges, object, references)?;
+    }
+    let Some(size) = object.set_size() else {
+        let length = variables + edges.add_rest(references, edges.unnamed.internal)?;
+        return Ok(Held { length, table_bytes: 0 });
+    };
+    edges.add_rest(references, edges.unnamed.element)?;
+    Ok(Held { length: size, table_bytes: 0 })
+}
