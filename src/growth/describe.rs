@@ -99,13 +99,15 @@ fn traits(history: &History, rule: Rule, cause: &Cause) -> Traits {
         _ => table.text(lead.anchor),
     };
     let visible = cause.paths().filter(|path| !table.class(*path).is_hidden() && multiplies(path));
+    let mut growing_classes = class_growth(history, rule, visible);
+    growing_classes.sort_by_key(ClassGrowth::is_generic);
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| matches!(table.class(path).kind, Kind::Thread | Kind::Fiber)),
         is_collection: lead.measure == Measure::Length,
         holds_callbacks: lead.members().iter().any(|path| is_callback(path) && multiplies(path))
             || CALLBACK_WORDS.iter().any(|word| variable.to_lowercase().contains(word)),
         captured_share: captured / bytes(&mut lead.paths.iter().copied()).max(1.0),
-        growing_classes: class_growth(history, rule, visible),
+        growing_classes,
         needs_gc: obscurity(table, lead.origin) == Obscurity::SideTable,
         variable,
     }

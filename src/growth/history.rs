@@ -1,7 +1,8 @@
 use super::profile::Amount;
 use super::{Holder, Inspection, Profile, Rule, cause, describe, region};
 use crate::heap::{PathId, PathInterner, PathTable};
-use crate::{Cancel, Result, try_filled};
+use crate::{Cancel, Result, TryPush, try_filled};
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Measure {
@@ -14,8 +15,10 @@ pub(super) enum Measure {
 #[derive(Default)]
 pub struct History {
     interner: PathInterner,
-    /// A path that was first seen in a later sample is past the end of the earlier ones.
-    samples: Vec<Vec<Amount>>,
+    len: usize,
+    newest: Vec<Amount>,
+    /// Every sample of the few paths that ever changed. The rest have always been as they are in `newest`.
+    changed: FxHashMap<PathId, Vec<Amount>>,
     /// Our id for each path of the newest profile.
     pub(super) newest_ids: Vec<PathId>,
 }
@@ -27,17 +30,27 @@ impl History {
         for (id, amount) in ids.iter().zip(&profile.amounts) {
             amounts[id.index()] = *amount;
         }
-        self.samples.push(amounts);
-        self.newest_ids = ids;
+        for (path, &amount) in self.table().ids().zip(&amounts) {
+            let before = self.newest.get(path.index()).copied().unwrap_or_default();
+            if let Some(samples) = self.changed.get_mut(&path) {
+                samples.try_push(amount)?;
+            } else if self.len > 0 && amount != before {
+                let mut samples = try_filled(before, self.len)?;
+                samples.try_push(amount)?;
+                self.changed.try_reserve(1)?;
+                self.changed.insert(path, samples);
+            }
+        }
+        (self.newest, self.newest_ids, self.len) = (amounts, ids, self.len + 1);
         Ok(())
     }
 
     pub fn len(&self) -> usize {
-        self.samples.len()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.samples.is_empty()
+        self.len == 0
     }
 
     /// One holder for each cause, fastest first. Those that are set aside have a reason.
@@ -68,22 +81,22 @@ impl History {
 
     /// The series of several paths, summed.
     pub(super) fn total(&self, paths: impl IntoIterator<Item = PathId>, measure: Measure) -> Vec<i64> {
-        let mut sums = vec![0; self.len()];
+        let mut sums = vec![0; self.len];
         for path in paths {
-            for (sum, amounts) in sums.iter_mut().zip(&self.samples) {
-                *sum += amounts.get(path.index()).map_or(0, |amount| match measure {
+            let samples = self.changed.get(&path);
+            for (index, sum) in sums.iter_mut().enumerate() {
+                let amount = samples.map_or(self.newest[path.index()], |samples| samples[index]);
+                *sum += match measure {
                     Measure::Count => amount.count,
                     Measure::Bytes => amount.bytes,
                     Measure::Length => amount.length,
-                }) as i64;
+                } as i64;
             }
         }
         sums
     }
 
     pub(super) fn is_constant(&self, path: PathId) -> bool {
-        let mut amounts = self.samples.iter().map(|amounts| amounts.get(path.index()).copied().unwrap_or_default());
-        let first = amounts.next();
-        amounts.all(|amount| Some(amount) == first)
+        !self.changed.contains_key(&path)
     }
 }

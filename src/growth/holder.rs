@@ -41,6 +41,13 @@ pub struct ClassGrowth {
     pub shallow_bytes: i64,
 }
 
+impl ClassGrowth {
+    /// Every program is full of these, so another class says more about what grows.
+    pub fn is_generic(&self) -> bool {
+        ["String", "Array", "Hash", "Symbol", "Float", "Integer", "Time", "Proc"].contains(&self.name.as_str())
+    }
+}
+
 /// What the detectors need to know about a holder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Traits {
@@ -51,7 +58,7 @@ pub struct Traits {
     pub holds_callbacks: bool,
     /// The share of the new bytes that blocks hold through captured variables.
     pub captured_share: f64,
-    /// The visible classes that multiply, those nearest the holder first.
+    /// The visible classes that multiply, the program's own first, and then those nearest the holder.
     pub growing_classes: Vec<ClassGrowth>,
     /// It is one of the VM's tables that a GC prunes, so without a GC its growth means nothing.
     pub needs_gc: bool,

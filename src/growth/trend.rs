@@ -40,8 +40,9 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub fn for_samples(samples: usize) -> Self {
-        if samples > MIN_RISES { Self::Cycles } else { Self::Once }
+    /// `min_cycles` can only raise the number of cycles that a trend needs.
+    pub fn for_run(samples: usize, min_cycles: usize) -> Self {
+        if samples > MIN_RISES.max(min_cycles) { Self::Cycles } else { Self::Once }
     }
 
     pub fn trend(self, series: &[i64]) -> Trend {

@@ -61,7 +61,11 @@ pub struct Class {
 impl Class {
     /// Ruby code cannot see its instances.
     pub fn is_hidden(&self) -> bool {
-        self.name.starts_with('(') && !self.name.starts_with("(anonymous")
+        Self::names_hidden(&self.name)
+    }
+
+    pub fn names_hidden(name: &str) -> bool {
+        name.starts_with('(') && !name.starts_with("(anonymous")
     }
 }
 

@@ -4,16 +4,25 @@
 
 mod detect;
 mod heap;
+mod profile;
+mod run;
+mod sample;
 
 use magnus::{Error, Module, Ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     detect::define(native)?;
+    profile::define(ruby, native)?;
+    run::define(ruby, native)?;
     heap::define(ruby, native)?;
     Ok(())
 }
 
 fn to_json(ruby: &Ruby, value: &impl serde::Serialize) -> Result<String, Error> {
     serde_json::to_string(value).map_err(|error| crate::vm::error(ruby, "Error", error.to_string()))
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(ruby: &Ruby, text: &str) -> Result<T, Error> {
+    serde_json::from_str(text).map_err(|error| Error::new(ruby.exception_arg_error(), error.to_string()))
 }

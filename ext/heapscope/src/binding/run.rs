@@ -1,0 +1,173 @@
+//! `Native::Run`: a series of samples of this process, and the holders across them.
+
+use super::profile::Profile;
+use super::sample::Sample;
+use super::to_json;
+use crate::vm::{self, CaptureRequest, SiteRecorder};
+use heapscope_core::growth::{self, History, Inspection, Rule};
+use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
+use heapscope_core::try_filled;
+use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
+use std::cell::{RefCell, RefMut};
+use std::time::{Instant, SystemTime};
+
+#[magnus::wrap(class = "HeapScope::Native::Run", free_immediately, wb_protected)]
+#[derive(Default)]
+pub struct Run(RefCell<State>);
+
+#[derive(Default)]
+struct State {
+    samples: Vec<Sample>,
+    history: History,
+    newest: Option<Newest>,
+    recorder: Option<SiteRecorder>,
+    /// What the samples themselves have added to RSS and to the allocation count. Later samples leave it out.
+    own_rss: i64,
+    own_objects: u64,
+}
+
+/// The graph of the last sample, if it was asked to stay.
+struct Newest {
+    heap: Heap,
+    tree: PathTree,
+    profile: growth::Profile,
+    sites: Vec<Site>,
+    site_ids: Vec<Option<SiteId>>,
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Run", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("new", function!(Run::default, 0))?;
+    class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
+    class.define_method("read_counters", method!(Run::read_counters, 0))?;
+    class.define_method("count", method!(Run::count, 0))?;
+    class.define_method("walk", method!(Run::walk, 2))?;
+    class.define_method("record_sites", method!(Run::record_sites, 1))?;
+    class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
+    class.define_method("sample", method!(Run::sample, 1))?;
+    class.define_method("profile", method!(Run::profile, 0))?;
+    class.define_method("holders", method!(Run::holders, 1))?;
+    class.define_method("release", method!(Run::release, 0))
+}
+
+impl Run {
+    /// Takes a sample of `GC.stat` and RSS alone.
+    fn read_counters(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        this.state(ruby)?.take_sample(ruby, |_, _| Ok(()))
+    }
+
+    /// Takes a sample with a census of the heap's pages.
+    fn count(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        this.state(ruby)?.take_sample(ruby, |_, sample| {
+            sample.census = Some(vm::census(ruby)?);
+            Ok(())
+        })
+    }
+
+    /// Takes a sample from the graph. `keep` holds on to the graph, for `holders` and `profile`.
+    fn walk(ruby: &Ruby, this: &Self, block: Option<Value>, keep: bool) -> Result<(), Error> {
+        this.state(ruby)?.take_sample(ruby, |state, sample| {
+            state.newest = None;
+            let newest = state.capture(ruby, block, keep)?;
+            (sample.census, sample.paths) = (Some(newest.profile.census()), Some(newest.profile.path_count()));
+            state.newest = keep.then_some(newest);
+            Ok(())
+        })
+    }
+
+    /// Gives the reason if the hook is unsafe here.
+    fn record_sites(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
+        let mut state = this.state(ruby)?;
+        Ok(SiteRecorder::start(ruby, library_prefixes).map(|recorder| state.recorder = Some(recorder)).err())
+    }
+
+    /// Gives the reason if sites were lost.
+    fn stop_sites(ruby: &Ruby, this: &Self) -> Result<Option<String>, Error> {
+        Ok(this.state(ruby)?.recorder.take().and_then(|recorder| recorder.lost()))
+    }
+
+    fn sample(ruby: &Ruby, this: &Self, index: usize) -> Result<Option<RHash>, Error> {
+        this.state(ruby)?.samples.get(index).map(|sample| sample.to_hash(ruby)).transpose()
+    }
+
+    fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
+        Ok(this.state(ruby)?.newest.as_ref().map(|newest| Profile(newest.profile.clone())))
+    }
+
+    fn holders(ruby: &Ruby, this: &Self, min_cycles: usize) -> Result<String, Error> {
+        let state = this.state(ruby)?;
+        let (history, rule) = (&state.history, Rule::for_run(state.history.len(), min_cycles));
+        let newest = state.newest.as_ref();
+        let newest =
+            newest.map(|Newest { heap, tree, sites, site_ids, .. }| Inspection { heap, tree, sites, site_ids });
+        to_json(ruby, &vm::without_gvl(ruby, |cancel| history.holders(rule, newest.as_ref(), cancel))?)
+    }
+
+    /// Removes the hook and frees the memory now, since the GC does not know how much there is.
+    fn release(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        *this.state(ruby)? = State::default();
+        Ok(())
+    }
+
+    fn state(&self, ruby: &Ruby) -> Result<RefMut<'_, State>, Error> {
+        self.0.try_borrow_mut().map_err(|_| vm::error(ruby, "SnapshotError", "another thread is sampling this run"))
+    }
+}
+
+impl State {
+    fn take_sample(
+        &mut self,
+        ruby: &Ruby,
+        count: impl FnOnce(&mut Self, &mut Sample) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (started, rss) = (Instant::now(), vm::rss_bytes());
+        let own_rss = self.own_rss + self.recorder.as_ref().map_or(0, SiteRecorder::table_bytes) as i64;
+        let mut sample = Sample {
+            taken_at: SystemTime::now(),
+            duration: Default::default(),
+            collected: vm::just_collected(ruby),
+            gc_stat: vm::gc_stat(ruby)?,
+            rss_bytes: rss.map(|rss| rss.saturating_add_signed(-own_rss)),
+            census: None,
+            paths: None,
+        };
+        for (key, value) in &mut sample.gc_stat {
+            if key == "total_allocated_objects" || (sample.collected && key == "total_freed_objects") {
+                *value = value.saturating_sub(self.own_objects);
+            }
+        }
+        count(self, &mut sample)?;
+        sample.duration = started.elapsed();
+        self.samples.push(sample);
+        self.own_rss += vm::rss_bytes().zip(rss).map_or(0, |(after, before)| after as i64 - before as i64);
+        Ok(())
+    }
+
+    fn capture(&mut self, ruby: &Ruby, block: Option<Value>, with_sites: bool) -> Result<Newest, Error> {
+        let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
+        let (before, recorder) = (allocated()?, self.recorder.as_ref().filter(|_| with_sites));
+        let (heap, caller, site_ids) =
+            vm::capture_then(ruby, &CaptureRequest { block, ..Default::default() }, |capture| {
+                let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
+                (capture.heap, capture.caller, site_ids)
+            })?;
+        self.own_objects += allocated()? - before;
+        let site_ids = site_ids.map_err(|cause| vm::core_error(ruby, cause))?;
+        let (sites, history) = (recorder.map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);
+        let (tree, profile) = vm::without_gvl(ruby, |cancel| {
+            let tree = PathTree::new(&heap, &PathOptions { caller: Some(caller), ..PathOptions::default() }, cancel)?;
+            let profile = growth::Profile::new(&heap, &tree, cancel)?;
+            // Nothing after this point can be cancelled, so a rerun never adds the profile twice.
+            history.push(&profile)?;
+            Ok((tree, profile))
+        })?;
+        Ok(Newest { heap, tree, profile, sites, site_ids })
+    }
+}
+
+fn sites_at(recorder: &SiteRecorder, addresses: &[usize]) -> heapscope_core::Result<Vec<Option<SiteId>>> {
+    let mut site_ids = try_filled(None, addresses.len())?;
+    site_ids.iter_mut().zip(addresses).for_each(|(site, &address)| *site = recorder.lookup(address));
+    Ok(site_ids)
+}

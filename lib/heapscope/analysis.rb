@@ -1,0 +1,115 @@
+# frozen_string_literal: true
+
+require_relative "holder_sieve"
+
+module HeapScope
+  # Hands snapshots and holders to the core's detectors, and gives their answer as the parts of a Report.
+  class Analysis
+    # The settings that each turn one code off.
+    SWITCHES = { "HS003" => :detect_thread_locals, "HS006" => :detect_closures }.freeze
+    SHOWN_CLASSES = 50
+
+    attr_reader :snapshots
+
+    # `holder_rows` is nil if the run did not look for holders. `collected` overrides what the snapshots say.
+    def initialize(snapshots, config:, holder_rows: nil, collected: nil)
+      @snapshots = snapshots
+      @config = config
+      @collected = collected.nil? ? every?(:collected) : collected
+      @sieve = HolderSieve.new(holder_rows, config:, collected: @collected)
+    end
+
+    def holders = @sieve.holders
+    def diff = @diff ||= Diff.new(snapshots.first, snapshots.last)
+    def trend? = Native.trend?(snapshots.size, @config.min_retention_cycles)
+
+    # Whether the counts are free of garbage.
+    def exact? = @collected || every?(:reachable)
+
+    def findings
+      @findings ||= diagnosis[:findings].select { |row| switched_on?(row[:code]) }.map do |row|
+        Finding.new(**row, holder: holders.find { |holder| holder.path == row[:holder] })
+      end
+    end
+
+    def suspects
+      diagnosis[:suspects].map { |row| row.merge(row.slice(:severity, :classification).transform_values(&:to_sym)) }
+    end
+
+    # `{name, series, trend, delta}` for each class whose count changed, most growth first.
+    def class_series
+      @class_series ||= begin
+        rows = changed_classes.reject { |row| row[:counts].uniq.one? }
+        trends = Trends.of(rows.map { |row| row[:counts] })
+        rows.zip(trends).map { |row, trend| series_row(row, trend) }.sort_by { |row| [-row[:delta], row[:name]] }
+      end
+    end
+
+    def persistent = class_series.select { |row| diagnosis[:persistent].include?(row[:name]) }
+
+    # The attributes of a Report that every kind of run has.
+    def report_attributes
+      { diff:, findings:, suspects:, holders:, set_aside: @sieve.set_aside, classes: diff.top_growth(SHOWN_CLASSES),
+        allocation_sites: holders.flat_map(&:allocation_sites) }
+    end
+
+    private
+
+    def every?(flag) = snapshots.all? { |snapshot| snapshot.census&.fetch(flag) }
+    def switched_on?(code) = !SWITCHES.key?(code) || @config.public_send(SWITCHES[code])
+
+    def series_row(row, trend)
+      { name: row[:name], series: row[:counts], trend:, delta: row[:counts].last - row[:counts].first }
+    end
+
+    def diagnosis = @diagnosis ||= NativeJson.parse(Native.diagnose(NativeJson.generate(evidence)))
+
+    def evidence
+      ignored, classes = changed_classes.partition { |row| @config.ignore_class?(row[:name]) }
+      {
+        **totals, samples: snapshots.size, min_cycles: @config.min_retention_cycles, classes:,
+                  ignored: %i[counts bytes].map { |key| ignored.sum { |row| row[key].last - row[key].first } },
+                  collected: @collected, reachable: every?(:reachable), holders: @sieve.kept, set_aside: @sieve.excused
+      }
+    end
+
+    # Each total runs from the first snapshot by Diff's rules, which know what older files lack.
+    def totals
+      diffs = snapshots.map { |snapshot| Diff.new(snapshots.first, snapshot) }
+      first = snapshots.first
+      {
+        objects: series(diffs, :heap_live_delta, first.census&.fetch(:objects) || first.heap_live_slots),
+        bytes: series(diffs, :heap_bytes_estimate_delta, first.census&.fetch(:bytes)),
+        rss: series(diffs, :rss_delta, first.rss_bytes), allocated: series(diffs, :allocated_delta, 0)
+      }
+    end
+
+    def series(diffs, delta, start)
+      deltas = diffs.map(&delta)
+      deltas.all? ? deltas.map { |value| (start.to_i + value).to_i } : []
+    end
+
+    def changed_classes
+      @changed_classes ||= snapshots.size == 2 ? classes_of_diff : classes_of_series
+    end
+
+    def classes_of_diff
+      diff.class_deltas.reject { |row| row[:delta_count].zero? && row[:delta_bytes].zero? }.map do |row|
+        { name: Format.utf8(row[:name]), counts: row.values_at(:before_count, :after_count),
+          bytes: [row[:before_bytes], row[:before_bytes] + row[:delta_bytes]] }
+      end
+    end
+
+    def classes_of_series
+      snapshots.flat_map { |snapshot| snapshot.class_stats.keys }.uniq.filter_map do |name|
+        rows = snapshots.map { |snapshot| snapshot.class_stats[name] }
+        next if rows.all?(rows.first)
+
+        { name: Format.utf8(name), counts: column(rows, :count), bytes: column(rows, :shallow_bytes) }
+      end
+    end
+
+    def column(rows, key) = rows.map { |row| row ? row[key] : 0 }
+  end
+  private_constant :Analysis
+end

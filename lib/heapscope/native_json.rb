@@ -1,0 +1,30 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # The JSON text that data crosses to and from the core in.
+  module NativeJson
+    class << self
+      def parse(text) = json.parse(text, symbolize_names: true)
+      def generate(data) = json.generate(data)
+
+      private
+
+      # It is loaded on first use, because it adds `to_json` to the app's objects.
+      def json
+        require "json" unless defined?(::JSON.generate)
+        ::JSON
+      end
+    end
+  end
+  private_constant :NativeJson
+
+  module Native
+    # The path profile of a deep snapshot.
+    class Profile
+      # The profile that a snapshot has, which is a plain Hash if the snapshot was loaded from a file.
+      def self.from(profile) = profile.is_a?(Hash) ? parse(NativeJson.generate(profile)) : profile
+
+      def to_h = NativeJson.parse(dump)
+    end
+  end
+end

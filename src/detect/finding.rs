@@ -1,0 +1,53 @@
+use super::code::{Code, Severity};
+use crate::growth::Holder;
+use serde::Serialize;
+
+/// What was observed, what follows from it and what is only suspected stay apart.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub code: &'static str,
+    pub severity: Severity,
+    pub subject: Option<String>,
+    pub facts: Vec<String>,
+    pub derived: Vec<String>,
+    pub hypothesis: Option<String>,
+    pub suggestions: Vec<String>,
+    /// The path of the holder behind it.
+    pub holder: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn new(code: &Code, fact: String, derived: String) -> Self {
+        Self {
+            code: code.id,
+            severity: code.default_severity,
+            subject: None,
+            facts: vec![fact],
+            derived: vec![derived],
+            hypothesis: None,
+            suggestions: Vec::new(),
+            holder: None,
+        }
+    }
+
+    pub(super) fn about(self, subject: &str) -> Self {
+        Self { subject: Some(subject.into()), ..self }
+    }
+
+    pub(super) fn held_by(self, holder: Option<&Holder>) -> Self {
+        Self { holder: holder.map(|holder| holder.path.clone()), ..self }
+    }
+
+    pub(super) fn advise(self, hypothesis: impl Into<String>, next: impl Into<String>) -> Self {
+        Self { hypothesis: Some(hypothesis.into()), suggestions: vec![next.into()], ..self }
+    }
+
+    /// For counts that include garbage.
+    pub(super) fn unless_exact(self, exact: bool) -> Self {
+        if exact {
+            return self;
+        }
+        let doubt = self.advise("No GC ran, so this may be garbage.", "Measure again with force_gc: true.");
+        Self { severity: Severity::Low, ..doubt }
+    }
+}

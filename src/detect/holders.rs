@@ -1,0 +1,80 @@
+//! HS003 to HS006, which say what kind of place a holder is.
+
+use super::code::{self, Code, Severity};
+use super::{Evidence, Finding, words};
+use crate::growth::{Holder, Unit};
+
+/// "Most" of the growth.
+const CAPTURED_SHARE: f64 = 0.5;
+/// What must have grown in a single run before its kind is worth a note.
+const ONCE_OBJECTS: f64 = 100.0;
+const ONCE_BYTES: f64 = 100_000.0;
+
+pub(super) fn findings(evidence: &Evidence) -> Vec<Finding> {
+    let notable = |holder: &&Holder| {
+        evidence.has_trend() || holder.objects_per_cycle >= ONCE_OBJECTS || holder.bytes_per_cycle >= ONCE_BYTES
+    };
+    let detectors = [thread_local, closure, callbacks, collection];
+    let mut findings = Vec::new();
+    for holder in evidence.holders.iter().flatten().filter(notable) {
+        findings.extend(detectors.iter().filter_map(|detector| detector(evidence, holder)));
+    }
+    if !evidence.has_trend() {
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Low);
+    }
+    findings
+}
+
+fn thread_local(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    let (hypothesis, next) = if holder.unit == Unit::Objects && holder.class_name == "Thread" {
+        ("Threads are started and never finish.", "Stop each thread when its owner is done, or share one.".into())
+    } else {
+        let next = format!("Reset {} in an ensure clause when each request or job ends.", holder.traits.variable);
+        ("It is never reset, and lives as long as its thread or fiber.", next)
+    };
+    holder.traits.on_thread.then(|| about(code::THREAD_LOCAL, evidence, holder, hypothesis, &next))
+}
+
+fn closure(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    let hypothesis = "A kept block holds its self and every local variable around it, used or not.";
+    let next = "Drop the blocks when they are done, or create them in a method that sees only what they need.";
+    (holder.traits.captured_share > CAPTURED_SHARE).then(|| about(code::CLOSURE, evidence, holder, hypothesis, next))
+}
+
+fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    let hypothesis = "A subscriber, hook or block is registered again and again, and never removed.";
+    let next = "Register it once at boot, or remove it when its owner is done.";
+    holder.traits.holds_callbacks.then(|| about(code::CALLBACKS, evidence, holder, hypothesis, next))
+}
+
+fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    let what = if holder.unit == Unit::Bytes { "Text is appended" } else { "Entries are added" };
+    let hypothesis = match evidence.samples {
+        samples if evidence.has_trend() => {
+            format!("{what} and never removed: no bound seen in {} cycles.", samples - 1)
+        }
+        _ => format!("{what} and kept. One run cannot tell a cache from a leak."),
+    };
+    let next = format!("Bound or clear {}.", holder.traits.variable);
+    holder.traits.is_collection.then(|| about(code::UNBOUNDED_COLLECTION, evidence, holder, &hypothesis, &next))
+}
+
+/// A finding whose facts are a holder's own growth.
+pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesis: &str, next: &str) -> Finding {
+    let fact = match holder.unit {
+        Unit::Bytes => words::span(&holder.series, words::bytes),
+        Unit::Entries => format!("{} entries", words::span(&holder.series, words::count)),
+        Unit::Objects => format!("{} objects", words::span(&holder.series, words::count)),
+    };
+    let derived = format!(
+        "+{} and +{}{}; retains {} now",
+        words::bytes(holder.bytes_per_cycle),
+        words::objects(holder.objects_per_cycle),
+        if evidence.samples > 2 { " a cycle" } else { "" },
+        words::bytes(holder.retained_bytes as f64)
+    );
+    let mut finding =
+        Finding::new(code, fact, derived).about(&holder.path).held_by(Some(holder)).advise(hypothesis, next);
+    finding.suggestions.push(format!("If it is meant to grow, ignore it: {}", words::pattern(&holder.path)));
+    finding
+}

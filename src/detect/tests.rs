@@ -1,0 +1,74 @@
+use super::code::Severity;
+use super::{ClassSeries, Evidence, diagnose, words};
+
+const MIB: i64 = 1 << 20;
+
+fn line(samples: usize, step: i64) -> Vec<i64> {
+    (0..samples as i64).map(|index| 100_000 + index * step).collect()
+}
+
+/// Each cycle allocates some objects and keeps some Orders.
+fn run(samples: usize, allocated: i64, kept: i64) -> Evidence {
+    let orders = ClassSeries { name: "Order".into(), counts: line(samples, kept), bytes: line(samples, kept * 40) };
+    Evidence {
+        samples,
+        objects: line(samples, kept),
+        bytes: line(samples, kept * 40),
+        allocated: line(samples, allocated),
+        classes: vec![orders],
+        collected: true,
+        ..Evidence::default()
+    }
+}
+
+fn codes(evidence: &Evidence) -> Vec<&'static str> {
+    diagnose(evidence).findings.iter().map(|finding| finding.code).collect()
+}
+
+#[test]
+fn one_diff_has_its_thresholds() {
+    assert_eq!(codes(&run(2, 1000, 99)), [""; 0]);
+    assert_eq!(codes(&run(2, 1000, 100)), ["HS001"]);
+    assert_eq!(codes(&run(2, 1000, 900)), ["HS001"]);
+    assert_eq!(codes(&run(2, 2000, 400)), ["HS001"]);
+    assert_eq!(codes(&run(2, 2000, 401)), ["HS001", "HS002"]);
+    assert_eq!(codes(&run(2, 50_000, 0)), [""; 0]);
+    assert_eq!(codes(&run(2, 50_001, 0)), ["HS009"]);
+}
+
+#[test]
+fn counts_that_include_garbage_give_only_low_findings() {
+    let findings = diagnose(&Evidence { collected: false, ..run(2, 2000, 2000) }).findings;
+    assert_eq!(findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(), [Severity::Low; 2]);
+}
+
+#[test]
+fn over_cycles_the_trend_decides() {
+    assert_eq!(codes(&run(6, 1000, 5)), ["HS001"]);
+    assert_eq!(codes(&run(6, 1000, 500)), ["HS001", "HS002", "HS007"]);
+    let mut step = run(6, 1000, 0);
+    step.objects = vec![0, 0, 9000, 9000, 9000, 9000];
+    step.classes[0].counts = step.objects.clone();
+    assert_eq!(codes(&step), [""; 0]);
+}
+
+#[test]
+fn growth_that_no_holder_has_is_no_finding() {
+    assert_eq!(codes(&Evidence { holders: Some(vec![]), ..run(6, 1000, 500) }), [""; 0]);
+}
+
+#[test]
+fn native_memory_must_rise_steadily_and_beyond_the_heap() {
+    assert_eq!(codes(&Evidence { rss: line(5, 2 * MIB), ..run(5, 0, 0) }), ["HS010"]);
+    assert_eq!(codes(&Evidence { rss: vec![0, 0, 90 * MIB, 91 * MIB, 91 * MIB], ..run(5, 0, 0) }), [""; 0]);
+    assert_eq!(codes(&Evidence { rss: line(5, 2 * MIB), bytes: line(5, MIB), ..run(5, 0, 0) }), [""; 0]);
+    assert_eq!(codes(&Evidence { rss: line(2, 11 * MIB), ..run(2, 0, 0) }), ["HS010"]);
+    assert_eq!(codes(&Evidence { rss: line(2, 10 * MIB), ..run(2, 0, 0) }), [""; 0]);
+}
+
+#[test]
+fn figures_and_patterns_read_as_people_write_them() {
+    assert_eq!([0.5, 1.0, 1_234_567.0, -1200.0].map(words::count), ["0.5", "1", "1,234,567", "-1,200"]);
+    assert_eq!([512.0, 8600.0, 756_736.0].map(words::bytes), ["512 B", "8.4 KB", "739 KB"]);
+    assert_eq!(words::pattern("$log[*].@a"), r"/\$log\[\*\]\.@a/");
+}

@@ -1,0 +1,39 @@
+//! Numbers and names as the findings' sentences show them.
+
+/// "1,234", and "0.5" for a small fraction.
+pub(super) fn count(number: f64) -> String {
+    if number.abs() < 10.0 {
+        return format!("{number:.1}").trim_end_matches(".0").into();
+    }
+    let digits = format!("{:.0}", number.abs());
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{}{}", if number < 0.0 { "-" } else { "" }, groups.join(","))
+}
+
+pub(super) fn objects(number: f64) -> String {
+    let number = count(number);
+    format!("{number} {}", if number == "1" { "object" } else { "objects" })
+}
+
+/// A KB is 1,024 bytes.
+pub(super) fn bytes(mut size: f64) -> String {
+    for unit in ["B", "KB", "MB"] {
+        if size.abs() < 1023.5 {
+            return format!("{} {unit}", count(size));
+        }
+        size /= 1024.0;
+    }
+    format!("{} GB", count(size))
+}
+
+/// The first and last of a series.
+pub(super) fn span(series: &[i64], show: fn(f64) -> String) -> String {
+    let end = |value: Option<&i64>| show(value.map_or(0.0, |&value| value as f64));
+    format!("{} → {}", end(series.first()), end(series.last()))
+}
+
+/// A Ruby Regexp literal that matches `text`.
+pub(super) fn pattern(text: &str) -> String {
+    let escape = |c: char| r"\/.*+?^$|#()[]{}".contains(c).then_some('\\').into_iter().chain([c]);
+    format!("/{}/", text.chars().flat_map(escape).collect::<String>())
+}
