@@ -93,40 +93,44 @@ impl<'a> Ownership<'a> {
         if cached || kind == EdgeKind::Stack { Grip::Passing } else { Grip::Firm }
     }
 
+    /// Sweeps the objects in order, once for each grip. A capture numbers them breadth-first, so most edges point
+    /// ahead of the sweep and the graph is read in sequence. Only a target behind the sweep goes on a stack.
     fn flood(&mut self, cancel: &Cancel) -> Result<()> {
         let heap = self.heap;
-        let (mut pending, mut passing) = (Vec::new(), Vec::new());
-        for grip in [Grip::Firm, Grip::Lent, Grip::Passing, Grip::Stale] {
-            let deferred = if grip == Grip::Passing { std::mem::take(&mut passing) } else { Vec::new() };
-            let roots = heap.roots().iter().filter(|root| Grip::of_root(root.kind) == grip);
-            for &node in roots.flat_map(|root| &root.nodes).chain(&deferred) {
-                self.reach(node, grip, &mut pending)?;
+        for root in heap.roots() {
+            for &node in &root.nodes {
+                self.tighten(node, Grip::of_root(root.kind));
             }
-            while let Some(node) = pending.pop() {
-                cancel.check()?;
-                for edge in heap.edges(node) {
-                    if self.reaches(edge.to) {
-                        continue;
+        }
+        let mut behind = Vec::new();
+        for grip in [Grip::Firm, Grip::Lent, Grip::Passing, Grip::Stale] {
+            for sweep in heap.nodes() {
+                let mut next = (self.grip(sweep) == grip).then_some(sweep);
+                while let Some(node) = next {
+                    cancel.check()?;
+                    self.reached += 1;
+                    for edge in heap.edges(node) {
+                        let held = grip.max(self.grip_of_edge(edge));
+                        if self.tighten(edge.to, held) && held == grip && edge.to < sweep {
+                            behind.try_push(edge.to)?;
+                        }
                     }
-                    if self.grip_of_edge(edge) <= grip {
-                        self.reach(edge.to, grip, &mut pending)?;
-                    } else {
-                        passing.try_push(edge.to)?;
-                    }
+                    next = behind.pop();
                 }
             }
         }
         Ok(())
     }
 
+    /// Whether `grip` is firmer than any that `node` was known to be held with.
     #[inline]
-    fn reach(&mut self, node: NodeId, grip: Grip, pending: &mut Vec<NodeId>) -> Result<()> {
-        if self.reaches(node) {
-            return Ok(());
+    fn tighten(&mut self, node: NodeId, grip: Grip) -> bool {
+        let state = &mut self.states[node.index()];
+        let firmer = grip < state.grip;
+        if firmer {
+            state.grip = grip;
         }
-        self.states[node.index()].grip = grip;
-        self.reached += 1;
-        pending.try_push(node)
+        firmer
     }
 }
 
