@@ -30,6 +30,8 @@ impl Grip {
 struct State {
     grip: Grip,
     cache: bool,
+    /// Up to two.
+    references: u8,
 }
 
 /// The part of a heap that retained sizes are measured on: each object keeps only its firmest routes from a root.
@@ -47,7 +49,8 @@ impl<'a> Ownership<'a> {
     pub fn new(heap: &'a Heap, cancel: &Cancel) -> Result<Self> {
         let mut states = Vec::new();
         states.try_reserve_exact(heap.object_count())?;
-        states.extend(heap.nodes().map(|node| State { grip: Grip::Unreached, cache: is_cache(heap, node) }));
+        let cache = |node| heap.class(node).kind == Kind::Cache;
+        states.extend(heap.nodes().map(|node| State { grip: Grip::Unreached, cache: cache(node), references: 0 }));
         let edge_kinds = heap.labels().iter().map(|label| label.kind).collect();
         let mut ownership = Self { heap, edge_kinds, states, reached: 0 };
         ownership.flood(cancel)?;
@@ -75,7 +78,12 @@ impl<'a> Ownership<'a> {
         self.grip(from).max(self.grip_of_edge(edge)) <= self.grip(edge.to)
     }
 
-    /// An object's own share of a retained size. Caches have none.
+    #[inline]
+    pub fn is_shared(&self, node: NodeId) -> bool {
+        self.states[node.index()].references > 1
+    }
+
+    /// Whether the object itself adds to a retained size. Caches do not.
     #[inline]
     pub fn counts(&self, node: NodeId) -> bool {
         !self.states[node.index()].cache
@@ -122,18 +130,15 @@ impl<'a> Ownership<'a> {
         Ok(())
     }
 
-    /// Whether `grip` is firmer than any that `node` was known to be held with.
+    /// Records a reference, and says whether it is the firmest so far.
     #[inline]
     fn tighten(&mut self, node: NodeId, grip: Grip) -> bool {
         let state = &mut self.states[node.index()];
+        state.references = (state.references + 1).min(2);
         let firmer = grip < state.grip;
         if firmer {
             state.grip = grip;
         }
         firmer
     }
-}
-
-fn is_cache(heap: &Heap, node: NodeId) -> bool {
-    heap.class(node).kind == Kind::Cache
 }

@@ -10,6 +10,8 @@ use crate::{Cancel, Result, TryPush, try_filled};
 pub(super) const ROOT: u32 = 0;
 pub(super) const UNREACHED: u32 = u32::MAX;
 const END: u32 = u32::MAX;
+/// An object with more edges than this is a collection, whose entries are likely to point at the same things.
+const WIDE: usize = 16;
 
 #[derive(Debug)]
 pub(super) struct Tree {
@@ -33,6 +35,18 @@ struct Vertex {
 struct Link {
     ancestor: u32,
     lowest: u32,
+}
+
+/// An object on the depth-first stack.
+#[derive(Clone, Copy)]
+struct Frame {
+    number: u32,
+    /// This object or an ancestor, such that each object on the way down from it has one reference. An edge that leaves
+    /// the anchor's subtree may as well start at the anchor, so a collection's entries make one edge to their class.
+    /// An edge that stays inside can lower no semidominator past the anchor.
+    anchor: u32,
+    /// How many of its edges have been followed.
+    done: u32,
 }
 
 struct Search {
@@ -71,45 +85,60 @@ impl Search {
         self.vertices.len() as u32 - 1
     }
 
-    /// Records an edge, and gives its target's number if this is the first edge to it.
-    #[inline]
-    fn follow(&mut self, from: u32, to: NodeId) -> Result<Option<u32>> {
-        let number = self.tree.numbers[to.index()];
-        if number == UNREACHED {
+    /// Gives the object's number if this is the first edge to it.
+    #[inline(always)]
+    fn discover(&mut self, from: u32, to: NodeId) -> Option<u32> {
+        (self.tree.numbers[to.index()] == UNREACHED).then(|| {
             let number = self.add(to, from);
             self.tree.numbers[to.index()] = number;
-            return Ok(Some(number));
-        }
+            number
+        })
+    }
+
+    /// Records an edge to an object that has a number.
+    #[inline(always)]
+    fn revisit(&mut self, from: Frame, to: NodeId) -> Result<()> {
+        let number = self.tree.numbers[to.index()];
         let vertex = &mut self.vertices[number as usize];
-        if from < number {
-            vertex.semi = vertex.semi.min(from);
-        } else if from > number && vertex.semi != ROOT {
-            self.sources.try_push((from, vertex.sources))?;
-            vertex.sources = self.sources.len() as u32 - 1;
+        if from.number < number {
+            vertex.semi = vertex.semi.min(from.number);
+        } else if vertex.semi > from.anchor || (from.anchor > number && vertex.semi != ROOT) {
+            let source = if from.anchor > number { from.anchor } else { from.number };
+            if source != number && self.sources.get(vertex.sources as usize).is_none_or(|&(last, _)| last != source) {
+                self.sources.try_push((source, vertex.sources))?;
+                vertex.sources = self.sources.len() as u32 - 1;
+            }
         }
-        Ok(None)
+        Ok(())
     }
 
     fn number(&mut self, heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<()> {
-        // Each entry is a number, and how many of its edges have been followed.
-        let mut stack: Vec<(u32, u32)> = Vec::new();
+        let mut stack = Vec::new();
         for root in ownership.roots() {
-            let mut next = self.follow(ROOT, root)?.map(|number| (number, 0));
-            while let Some((number, done)) = next.take().or_else(|| stack.pop()) {
+            let mut next = self.discover(ROOT, root).map(|number| Frame { number, anchor: number, done: 0 });
+            self.revisit(Frame { number: ROOT, anchor: ROOT, done: 0 }, root)?;
+            while let Some(mut frame) = next.take().or_else(|| stack.pop()) {
                 cancel.check()?;
-                let node = self.tree.nodes[number as usize];
+                let node = self.tree.nodes[frame.number as usize];
                 let edges = heap.edges(node);
-                for (index, edge) in edges.iter().enumerate().skip(done as usize) {
+                if edges.len() > WIDE {
+                    frame.anchor = frame.number;
+                }
+                for edge in &edges[frame.done as usize..] {
+                    frame.done += 1;
                     if !ownership.owns(node, edge) {
                         continue;
                     }
-                    if let Some(child) = self.follow(number, edge.to)? {
-                        if index + 1 < edges.len() {
-                            stack.try_push((number, index as u32 + 1))?;
-                        }
-                        next = Some((child, 0));
-                        break;
+                    let Some(number) = self.discover(frame.number, edge.to) else {
+                        self.revisit(frame, edge.to)?;
+                        continue;
+                    };
+                    if (frame.done as usize) < edges.len() {
+                        stack.try_push(frame)?;
                     }
+                    let anchor = if ownership.is_shared(edge.to) { number } else { frame.anchor };
+                    next = Some(Frame { number, anchor, done: 0 });
+                    break;
                 }
             }
         }

@@ -22,7 +22,13 @@ fn random_heap(rng: &mut Rng, weak: bool) -> Heap {
         let node = sketch.add(["Item", "Item", "Item", "Item", "(callcache)"][rng.usize(..kinds)]);
         sketch.set_bytes(node, rng.u64(1..1000));
     }
-    for _ in 0..rng.u32(count..count * 4) {
+    // Half of the heaps are trees with few other edges, as real ones mostly are.
+    let is_tree = rng.bool();
+    for node in (1..count).filter(|_| is_tree) {
+        let parent = if rng.u8(..4) == 0 { rng.u32(..node.min(2)) } else { node - 1 - rng.u32(..node.min(3)) };
+        sketch.link(NodeId(parent), "@a", NodeId(node));
+    }
+    for _ in 0..if is_tree { rng.u32(..count) } else { rng.u32(count..count * 4) } {
         let from = rng.u32(..count);
         let to = if rng.u8(..5) == 0 { rng.u32(..count) } else { (from + rng.u32(..3)) % count };
         sketch.link(NodeId(from), ["@a", "@b", "[*]", "<stack>", "<method>"][rng.usize(..kinds)], NodeId(to));
