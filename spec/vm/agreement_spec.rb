@@ -7,7 +7,7 @@ RSpec.describe "A reading of the heap, against ObjectSpace" do
     class Held; end
     def zoo
       text = ("x" * 5000).tap { _1.instance_variable_set(:@kept, Held.new) }
-      [Hash.new(Held.new), Hash.new(&Held.new.method(:==)), (1..20).to_h { [Held.new, Held.new] }.compare_by_identity,
+      [Hash.new(Held.new), Hash.new(&Held.new.instance_eval { proc {} }), (1..20).to_h { [Held.new, Held.new] }.compare_by_identity,
        Set[Held.new], Queue.new([Held.new]), Held.new.to_enum(:itself), Held.new.method(:to_s).to_proc >> :to_s.to_proc,
        KeyError.new("", receiver: Held.new, key: Held.new), text.freeze[-2000..], Array.new(300) { Held.new }[100, 150],
        Object.new.tap { |wide| 200.times { wide.instance_variable_set("@v\#{_1}", Held.new) } },
@@ -40,7 +40,7 @@ RSpec.describe "A reading of the heap, against ObjectSpace" do
       #{zoo}
       HeapScope.snapshot
       GC.disable
-      types = [Held, Class, Module, Set, Regexp, Range, Enumerator, Encoding, KeyError]
+      types = [Held, Class, Module, Set, Regexp, Queue, Enumerator::Lazy, Encoding, KeyError]
       census = HeapScope.snapshot
       instances = types.map { |type| ObjectSpace.each_object(type).select { _1.instance_of?(type) } }
       puts JSON.generate(census: types.map { census.class_count(_1.name) } << census.class_bytes("Held"),

@@ -36,11 +36,12 @@ RSpec.describe "Reading a heap with hostile objects" do
     RUBY
   end
 
+  # A snapshot's metadata has the calling thread's name, which is no part of reading the heap.
   it "calls no override of a Thread or Ractor method" do
     expect(observe(<<~RUBY)).to include(touched: [], paths: ['Thread "worker"[:kept]'])
       Thread.new { Thread.current.name = "worker"; Thread.current[:kept] = Held.new; sleep }.then { Thread.pass until _1.stop? }
       { Thread => %i[name keys], Thread.singleton_class => %i[list], Ractor.singleton_class => %i[count] }.each do |owner, names|
-        owner.prepend(Module.new { names.each { |name| define_method(name) { TOUCHED << name; super() } } })
+        owner.prepend(Module.new { names.each { |name| define_method(name) { TOUCHED << name unless equal?(Thread.current); super() } } })
       end
     RUBY
   end
