@@ -26,7 +26,7 @@ RSpec.describe "A reading of the heap, against ObjectSpace" do
       queue.each do |object|
         ObjectSpace.reachable_objects_from(object).each do |child|
           wrapped = ObjectSpace::InternalObjectWrapper === child
-          table, key = wrapped ? [internal, child.internal_object_id] : [seen, child]
+          table, key = wrapped ? [internal, child.inspect] : [seen, child]
           table[key] ||= queue << child unless Module === child
         end
       end
