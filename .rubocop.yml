@@ -5,8 +5,6 @@ AllCops:
   SuggestExtensions: false
   Exclude:
     - "{pkg,target,tmp,vendor}/**/*"
-    # Programs that leak on purpose, through globals, class variables and the like.
-    - spec/corpus/cases/*
 
 Layout/LineLength:
   Max: 120

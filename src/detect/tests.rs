@@ -70,5 +70,6 @@ fn native_memory_must_rise_steadily_and_beyond_the_heap() {
 fn figures_and_patterns_read_as_people_write_them() {
     assert_eq!([0.5, 1.0, 1_234_567.0, -1200.0].map(words::count), ["0.5", "1", "1,234,567", "-1,200"]);
     assert_eq!([512.0, 8600.0, 756_736.0].map(words::bytes), ["512 B", "8.4 KB", "739 KB"]);
+    assert_eq!(words::pattern("LOG"), r"/^LOG\b/");
     assert_eq!(words::pattern("$log[*].@a"), r"/\$log\[\*\]\.@a/");
 }

@@ -35,5 +35,7 @@ pub(super) fn span(series: &[i64], show: fn(f64) -> String) -> String {
 /// A Ruby Regexp literal that matches `text`.
 pub(super) fn pattern(text: &str) -> String {
     let escape = |c: char| r"\/.*+?^$|#()[]{}".contains(c).then_some('\\').into_iter().chain([c]);
-    format!("/{}/", text.chars().flat_map(escape).collect::<String>())
+    let escaped: String = text.chars().flat_map(escape).collect();
+    // A bare constant such as LOG is part of too many other paths.
+    if escaped == text { format!(r"/^{escaped}\b/") } else { format!("/{escaped}/") }
 }

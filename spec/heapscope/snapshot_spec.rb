@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+require "objspace"
+
+RSpec.describe "HeapScope.snapshot" do
+  HeapScope::Config::MODES.each do |mode|
+    it "has exact counts and real bytes in #{mode} mode" do
+      stub_const("Crate", Class.new(String))
+      crates = stub_const("CRATES", Array.new(7) { |index| Crate.new("c" * 1000 * index) })
+      snapshot = HeapScope.snapshot(mode:)
+
+      expect(snapshot).to have_attributes(mode:, rss_bytes: be > 1_000_000, limitations: [])
+      expect(snapshot.class_count("Crate")).to eq(7)
+      expect(snapshot.class_bytes("Crate")).to eq(crates.sum { |crate| ObjectSpace.memsize_of(crate) })
+    end
+  end
+
+  it "runs no GC" do
+    GC.disable
+    expect { HeapScope.snapshot }.not_to change(GC, :count)
+  ensure
+    GC.enable
+  end
+end
