@@ -66,11 +66,10 @@ module HeapScope
 
     def evidence
       ignored, classes = changed_classes.partition { |row| @config.ignore_class?(row[:name]) }
-      {
-        **totals, samples: snapshots.size, min_cycles: @config.min_retention_cycles, classes:,
-                  ignored: %i[counts bytes].map { |key| ignored.sum { |row| row[key].last - row[key].first } },
-                  collected: @collected, reachable: every?(:reachable), holders: @sieve.kept, set_aside: @sieve.excused
-      }
+      excused = %i[counts bytes].map { |key| ignored.sum { |row| row[key].last - row[key].first } }
+      totals.merge(samples: snapshots.size, min_cycles: @config.min_retention_cycles, classes:, ignored: excused,
+                   collected: @collected, reachable: every?(:reachable), holders: @sieve.kept,
+                   set_aside: @sieve.excused)
     end
 
     # Each total runs from the first snapshot by Diff's rules, which know what older files lack.

@@ -16,7 +16,8 @@ module HeapScope
     end
 
     def run(block, metadata: {})
-      metadata = { kind: "retention_test", cycles: @cycles, warmup: @warmup }.merge(Arguments.hash!(:metadata, metadata))
+      metadata = { kind: "retention_test", cycles: @cycles,
+                   warmup: @warmup }.merge(Arguments.hash!(:metadata, metadata))
       Sampler.open(block:, **@options) do |sampler|
         @warmup.times { |index| call(block, index) }
         sample_cycles(sampler, block)
@@ -28,9 +29,10 @@ module HeapScope
 
     def sample_cycles(sampler, block)
       first_with_sites = [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max
+      prefixes = LibraryPaths.prefixes if @track_allocations
       sampler.sample
       @cycles.times do |index|
-        sampler.record_sites if @track_allocations && index == first_with_sites
+        sampler.record_sites(prefixes) if prefixes && index == first_with_sites
         call(block, @warmup + index)
         sampler.sample(last: index == @cycles - 1)
       end

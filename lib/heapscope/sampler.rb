@@ -35,8 +35,9 @@ module HeapScope
       @size += 1
     end
 
-    def record_sites
-      lose_sites(@native.record_sites(LibraryPaths.prefixes)) if graph?
+    # Ask `LibraryPaths` for the prefixes before the first sample, because RubyGems keeps some of its answers.
+    def record_sites(library_prefixes)
+      lose_sites(@native.record_sites(library_prefixes)) if graph?
     end
 
     def stop_sites = lose_sites(@native.stop_sites)

@@ -4,7 +4,9 @@
 module Nightly
   RESULTS = []
 
-  def self.run = 20.times { |i| RESULTS << "result #{i}" } # leaks
+  def self.run
+    20.times { |i| RESULTS << "result #{i}" } # leaks
+  end
 end
 
 tick = 0

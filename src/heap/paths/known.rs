@@ -66,6 +66,11 @@ const KNOWN: &[Known] = &[
         reason: "An open transaction, such as a test's fixture transaction, keeps its records until it ends.",
     },
     Known {
+        owner: "TransactionState",
+        variables: &["@children"],
+        reason: "An open transaction, such as a test's fixture transaction, keeps its savepoints until it ends.",
+    },
+    Known {
         owner: "ActiveSupport::Cache::MemoryStore",
         variables: &["@data", "@key_access"],
         reason: "ActiveSupport's MemoryStore is still filling. Its size option bounds it, at 32 MB by default.",

@@ -16,7 +16,6 @@ pub use compaction::watch_compaction;
 pub use errors::{core_error, error};
 pub use gc_stat::{full_gc, gc_stat, just_collected};
 pub use gvl::without_gvl;
-pub use heap::{Capture, CaptureRequest, capture, capture_then, census, init_capture};
-pub use hook::hook_hazard;
+pub use heap::{CaptureRequest, capture, capture_then, census, init_capture};
 pub use process::rss_bytes;
 pub use sites::SiteRecorder;
