@@ -10,6 +10,8 @@ pub enum Error {
     OutOfMemory,
     #[error("the heap has more than 4 billion {0}")]
     TooLarge(&'static str),
+    #[error("{0} was reached")]
+    Capped(&'static str),
     #[error("the data is inconsistent: {0}")]
     Inconsistent(String),
 }

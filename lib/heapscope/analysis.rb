@@ -11,20 +11,30 @@ module HeapScope
 
     attr_reader :snapshots
 
-    # `holder_rows` is nil if the run did not look for holders. `collected` overrides what the snapshots say.
-    def initialize(snapshots, config:, holder_rows: nil, collected: nil)
+    # Without `holder_rows`, holders come from the snapshots' profiles if all have one.
+    # `collected` says that a GC was forced before each, which older files do not record.
+    def initialize(snapshots, config:, holder_rows: nil, collected: false)
       @snapshots = snapshots
       @config = config
-      @collected = collected.nil? ? every?(:collected) : collected
-      @sieve = HolderSieve.new(holder_rows, config:, collected: @collected)
+      @collected = (collected || every?(:collected)) && complete?
+      @sieve = HolderSieve.new(holder_rows || rows_from_profiles, config:, collected: @collected)
     end
 
     def holders = @sieve.holders
+    def set_aside = @sieve.set_aside
+    def capped? = snapshots.any? { |snapshot| snapshot.census&.[](:capped) }
     def diff = @diff ||= Diff.new(snapshots.first, snapshots.last)
     def trend? = Native.trend?(snapshots.size, @config.min_retention_cycles)
 
-    # Whether the counts are free of garbage.
-    def exact? = @collected || every?(:reachable)
+    # Whether every snapshot counted the whole heap.
+    def complete? = !capped? && snapshots.none? { |snapshot| snapshot.class_stats.empty? }
+
+    # Why the counts cannot tell whether something leaks, as sentences.
+    def doubts
+      return [] if !complete? || @collected || every?(:reachable)
+
+      ["No GC was forced, so the counts include garbage."]
+    end
 
     def findings
       @findings ||= diagnosis[:findings].select { |row| switched_on?(row[:code]) }.map do |row|
@@ -38,29 +48,34 @@ module HeapScope
 
     # `{name, series, trend, delta}` for each class whose count changed, most growth first.
     def class_series
-      @class_series ||= begin
-        rows = changed_classes.reject { |row| row[:counts].uniq.one? }
-        trends = Trends.of(rows.map { |row| row[:counts] })
-        rows.zip(trends).map { |row, trend| series_row(row, trend) }.sort_by { |row| [-row[:delta], row[:name]] }
-      end
+      @class_series ||= Trends.rows(changed_classes.to_h { _1.values_at(:name, :counts) }.reject { _2.uniq.one? })
     end
 
     def persistent = class_series.select { |row| diagnosis[:persistent].include?(row[:name]) }
 
     # The attributes of a Report that every kind of run has.
     def report_attributes
-      { diff:, findings:, suspects:, holders:, set_aside: @sieve.set_aside, classes: diff.top_growth(SHOWN_CLASSES),
-        allocation_sites: holders.flat_map(&:allocation_sites) }
+      { diff:, findings:, suspects:, holders:, set_aside:, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
+        limitations: snapshots.flat_map(&:limitations).uniq + doubts, capped: capped?,
+        inconclusive: doubts.any? || !complete? }
     end
 
     private
 
+    def rows_from_profiles
+      return unless snapshots.all?(&:profile)
+
+      profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) }
+      NativeJson.parse(Native::Profile.holders(profiles, @config.min_retention_cycles))
+    end
+
+    def allocation_sites
+      traced = diff.allocation_deltas.map { |row| diff.after.allocation_sites.fetch(row[:site], {}).merge(row) }
+      traced.empty? ? holders.flat_map(&:allocation_sites) : traced
+    end
+
     def every?(flag) = snapshots.all? { |snapshot| snapshot.census&.fetch(flag) }
     def switched_on?(code) = !SWITCHES.key?(code) || @config.public_send(SWITCHES[code])
-
-    def series_row(row, trend)
-      { name: row[:name], series: row[:counts], trend:, delta: row[:counts].last - row[:counts].first }
-    end
 
     def diagnosis = @diagnosis ||= NativeJson.parse(Native.diagnose(NativeJson.generate(evidence)))
 
@@ -74,6 +89,8 @@ module HeapScope
 
     # Each total runs from the first snapshot by Diff's rules, which know what older files lack.
     def totals
+      return {} if capped?
+
       diffs = snapshots.map { |snapshot| Diff.new(snapshots.first, snapshot) }
       first = snapshots.first
       {
@@ -89,6 +106,8 @@ module HeapScope
     end
 
     def changed_classes
+      return [] unless complete?
+
       @changed_classes ||= snapshots.size == 2 ? classes_of_diff : classes_of_series
     end
 

@@ -7,6 +7,9 @@ module HeapScope
   class Diff
     include JsonOutput
 
+    CODE_CLASSES = ["Class", "Module", "(included module)", "(internal Class)", "(iseq)"].freeze
+    private_constant :CODE_CLASSES
+
     attr_reader :before, :after
 
     def initialize(before, after)
@@ -19,7 +22,12 @@ module HeapScope
     def allocated_delta = change(&:total_allocated_objects)
     def freed_delta = change(&:total_freed_objects)
     def heap_live_delta = census_change(:objects) || change(&:heap_live_slots)
-    def heap_bytes_estimate_delta = census_change(:bytes) || class_deltas.sum { |row| row[:delta_bytes] }
+
+    # The change in shallow bytes, without the call caches that merely running code adds to classes.
+    def heap_bytes_estimate_delta
+      total = census_change(:bytes)
+      total ? total - cache_growth : class_deltas.sum { |row| row[:delta_bytes] }
+    end
 
     # Objects allocated and not freed; never negative.
     def surviving_estimate
@@ -91,7 +99,12 @@ module HeapScope
       to - from if from && to
     end
 
-    def census_change(total) = change { |snapshot| snapshot.census&.fetch(total) }
+    def census_change(total) = change { |snapshot| snapshot.census&.then { _1.fetch(total) unless _1[:capped] } }
+
+    def cache_growth
+      CODE_CLASSES.select { |name| before.class_count(name) == after.class_count(name) }
+                  .sum { |name| after.class_bytes(name) - before.class_bytes(name) }
+    end
 
     def changed?(row) = !(row[:delta_count].zero? && row[:delta_bytes].zero?)
 

@@ -28,15 +28,7 @@ module HeapScope
       UNCOLLECTED if row.dig(:traits, :needs_gc) && !@collected
     end
 
-    def holder(row)
-      sites = row[:allocation_sites].map do |site|
-        site.merge(site: short(site[:site]), allocated_in: short(site[:allocated_in]),
-                   classes: site[:classes].transform_keys(&:name))
-      end
-      Holder.new(**row, allocation_sites: sites)
-    end
-
-    def short(site) = site && (@short ||= {})[site] ||= LibraryPaths.shorten(site)
+    def holder(row) = Holder.new(**row, allocation_sites: SiteRows.for_people(row[:allocation_sites]))
   end
   private_constant :HolderSieve
 end

@@ -15,13 +15,15 @@ module HeapScope
                    graph: Arguments.boolean!(:holders, holders), config: }
     end
 
+    # A caller that has more to add gives a block, which gets the RetentionReport and the metadata.
     def run(block, metadata: {})
       metadata = { kind: "retention_test", cycles: @cycles,
                    warmup: @warmup }.merge(Arguments.hash!(:metadata, metadata))
       Sampler.open(block:, **@options) do |sampler|
         @warmup.times { |index| call(block, index) }
         sample_cycles(sampler, block)
-        RetentionReport.new(sampler, **@options.slice(:config, :force_gc)).build(metadata)
+        report = RetentionReport.new(sampler, sampler.snapshots)
+        block_given? ? yield(report, metadata) : report.build(metadata)
       end
     end
 
@@ -29,7 +31,7 @@ module HeapScope
 
     def sample_cycles(sampler, block)
       first_with_sites = [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max
-      prefixes = LibraryPaths.prefixes if @track_allocations
+      prefixes = LibraryPaths.prefixes if @track_allocations && sampler.graph?
       sampler.sample
       @cycles.times do |index|
         sampler.record_sites(prefixes) if prefixes && index == first_with_sites

@@ -5,50 +5,56 @@ module HeapScope
   class RetentionReport
     TOP_CLASSES = 5
 
-    def initialize(sampler, config:, force_gc:, snapshots: sampler.snapshots)
+    attr_reader :analysis
+
+    def initialize(sampler, snapshots)
       @sampler = sampler
-      @force_gc = force_gc
-      @config = config
-      @analysis = Analysis.new(snapshots, config:, holder_rows: sampler.holder_rows, collected: (true if force_gc))
+      @analysis = Analysis.new(snapshots, config:, holder_rows: sampler.holder_rows, collected: sampler.force_gc)
     end
 
-    def build(metadata)
-      Report.new(**@analysis.report_attributes, metadata:, summary:, retention:, gc_correlation:,
-                                                limitations: @sampler.limitations + doubts + gaps,
-                                                inconclusive: doubts.any? || @sampler.refused?)
-    end
-
-    private
-
-    def snapshots = @analysis.snapshots
-
-    # What makes the run inconclusive.
-    def doubts
-      needed = [@config.min_retention_cycles, 3].max
-      {
-        "A trend needs at least #{needed} cycles, and this run had #{snapshots.size - 1}." => !@analysis.trend?,
-        "No GC was forced, so the counts include garbage." => !@analysis.exact? && !@sampler.refused?
-      }.select { |_, applies| applies }.keys
-    end
-
-    def gaps
-      {
-        "The graph was not walked, so nothing is named and only growing counts are seen." =>
-          !@sampler.graph? && !@sampler.refused?,
-        "No GC was forced, so native memory was not checked." => @sampler.graph? && !@force_gc
-      }.select { |_, applies| applies }.keys
+    def build(metadata, summary: {})
+      attributes = analysis.report_attributes
+      attributes[:limitations] += too_few_cycles + gaps
+      attributes[:inconclusive] ||= !analysis.trend?
+      Report.new(**attributes, metadata:, summary: self.summary.merge(summary), retention:, gc_correlation:)
     end
 
     def summary
-      persistent = @analysis.persistent
+      persistent = analysis.persistent
       top = persistent.first(TOP_CLASSES).map { |row| { **row.slice(:name, :delta), pattern: row[:trend][:pattern] } }
       { samples: snapshots.size, persistent_count: persistent.size, top:,
         objects_checked: snapshots.last.census&.fetch(:objects), paths_checked: @sampler.paths_checked }.compact
     end
 
+    # The collections that keep growing, as `Detectors.classify_collection_growth` describes them.
+    def collections
+      analysis.holders.reject { |holder| holder.unit == "objects" }.map do |holder|
+        Detectors.classify_collection_growth(name: holder.class_name, owner: holder.path, sizes: holder.series)
+      end
+    end
+
+    private
+
+    def config = @sampler.config
+    def snapshots = analysis.snapshots
+
+    def too_few_cycles
+      return [] if analysis.trend?
+
+      needed = (1..).find { |cycles| Native.trend?(cycles + 1, config.min_retention_cycles) }
+      ["A trend needs at least #{needed} cycles, and this run had #{snapshots.size - 1}."]
+    end
+
+    def gaps
+      return [] unless analysis.complete?
+      return ["The graph was not walked, so nothing is named and only growing counts are seen."] unless @sampler.graph?
+
+      @sampler.force_gc ? [] : ["No GC was forced, so native memory was not checked."]
+    end
+
     def retention
-      { samples: snapshots.size, force_gc: @force_gc, persistent: @analysis.persistent,
-        class_series: @analysis.class_series, collections: [] }
+      { samples: snapshots.size, force_gc: @sampler.force_gc, persistent: analysis.persistent,
+        class_series: analysis.class_series, collections: }
     end
 
     def gc_correlation

@@ -1,18 +1,19 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Takes a series of samples of this process. They stay in native memory until `snapshots` is called, so that no
+  # Takes a series of samples of this process. They stay in native memory until a snapshot is asked for, so that no
   # sample sees an earlier one.
   class Sampler
-    # What the samples could not do, as sentences.
-    attr_reader :limitations
+    SHARED_PROCESS = "Other threads were alive, and the counts are the whole process's."
+
+    attr_reader :config, :force_gc
 
     # Yields a sampler. Its hook and its memory are gone afterwards, however the block ends.
     def self.open(**options)
       sampler = new(**options)
       yield sampler
     ensure
-      Thread.handle_interrupt(Object => :never) { sampler&.release }
+      sampler&.release
     end
 
     # `graph` counts what the roots reach, and finds holders. `block` is the Proc under test, whose variables count.
@@ -22,55 +23,89 @@ module HeapScope
       @graph = graph && mode != :production_safe && !config.production_safe?
       @config = config
       @block = block
-      @native = Native::Run.new
+      @native = Native::Run.new(config.max_objects, config.max_edges, config.max_graph_depth, config.max_pause_ms&.to_f)
       @size = 0
       @limitations = []
-      @refused = false
+      @capped = false
     end
 
-    # `last` keeps the graph, which holders' retained sizes and sites come from.
+    # Gives the sample's index. `last` keeps the graph, which holders' retained sizes and sites come from.
     def sample(last: false)
-      Native::Run.collect if @force_gc
+      collect
       count(last)
-      @size += 1
+      (@size += 1) - 1
     end
+
+    # A sample of `GC.stat` and RSS alone.
+    def sample_counters
+      @native.read_counters
+      (@size += 1) - 1
+    end
+
+    def collect = @force_gc && Native::Run.collect
 
     # Ask `LibraryPaths` for the prefixes before the first sample, because RubyGems keeps some of its answers.
     def record_sites(library_prefixes)
-      lose_sites(@native.record_sites(library_prefixes)) if graph?
+      lose_sites(@graph ? @native.record_sites(library_prefixes) : "they come from the graph, which was not walked")
     end
 
     def stop_sites = lose_sites(@native.stop_sites)
 
-    # Whether every sample so far came from the graph.
-    def graph? = @graph && !@refused
+    def note_other_threads
+      @limitations |= [SHARED_PROCESS] if Thread.list.size > 1
+    end
 
-    # Whether the VM could not be read safely, so that some samples have counters alone.
-    def refused? = @refused
+    # Whether every sample so far came from the graph.
+    def graph? = @graph
 
     def paths_checked = @native.sample(@size - 1)[:paths]
     def snapshots = Array.new(@size) { |index| snapshot(index) }
 
-    def snapshot(index = @size - 1, metadata: {}, profile: false)
+    # `profile` and `sites` are those of the kept graph.
+    def snapshot(index, metadata: {}, profile: false, sites: false)
       measured = @native.sample(index).except(:paths)
+      measured[:census]&.merge!(capped: true) if @capped
       Snapshot.new(**measured, id: Random.urandom(8).unpack1("H*"), timestamp: Time.at(measured[:timestamp]).utc,
-                               mode: @mode, metadata:, limitations: limitations.dup, process: ProcessInfo.current,
-                               profile: (@native.profile if profile))
+                               mode: @mode, metadata:, limitations: @limitations.dup, process: ProcessInfo.current,
+                               sampled: @capped, profile: (@native.profile if profile),
+                               allocation_sites: sites ? site_table : {})
+    end
+
+    # Leaves the memory that the block takes out of later samples' RSS.
+    def unmeasured
+      before = Native::Run.rss_bytes
+      yield.tap { @native.discount_rss(Native::Run.rss_bytes - before) if before }
     end
 
     # The core's rows for what grew, or nil without the graph.
-    def holder_rows = (NativeJson.parse(@native.holders(@config.min_retention_cycles)) if graph?)
+    def holder_rows = (NativeJson.parse(@native.holders(config.min_retention_cycles)) if graph?)
 
     def release = @native.release
 
     private
 
     def count(last)
-      graph? ? @native.walk(@block, last) : @native.count
+      @graph ? @native.walk(@block, last) : cap(@native.count)
+    rescue AnalysisLimitError => e
+      cap(e.message)
+      retry
     rescue CapabilityError => e
-      @refused = true
-      @limitations |= ["The heap was not read: #{e.message.delete_suffix(".")}."]
+      @graph = false
+      @limitations |= ["#{e.message.sub(/\A./, &:upcase)}."]
       @native.read_counters
+    end
+
+    def cap(reason)
+      return unless reason
+
+      @graph = false
+      @capped = true
+      @limitations |= ["The heap was read only in part: #{reason}."]
+    end
+
+    def site_table
+      json = @native.sites
+      json == "[]" ? {} : SiteRows.for_people(NativeJson.parse(json)).to_h { |row| [row[:site], row] }
     end
 
     def lose_sites(reason)

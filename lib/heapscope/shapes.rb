@@ -22,7 +22,8 @@ module HeapScope
       gc_stat: Shape::Named.new(Numeric), rss_bytes: Integer,
       class_stats: Shape::Required.new(Shape::Named.new(CLASS_ROW)), allocation_sites: Shape::Named.new(SITE),
       metadata: {}, limitations: [String], sampled: :boolean, process: {}, duration_ms: Numeric, object_sample: [:any],
-      census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean }, profile: Hash
+      census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean, capped: :boolean },
+      profile: Hash
     }.freeze
 
     HOLDER = {

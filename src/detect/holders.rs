@@ -78,3 +78,11 @@ pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
     finding.suggestions.push(format!("If it is meant to grow, ignore it: {}", words::pattern(&holder.path)));
     finding
 }
+
+/// HS004 for a collection that is known only by its sizes, which the caller has seen to keep growing.
+pub fn growing_collection(name: &str, sizes: &[i64]) -> Finding {
+    let derived = format!("No bound seen in {} samples", sizes.len());
+    Finding::new(code::UNBOUNDED_COLLECTION, format!("{name}: {}", words::span(sizes, words::count)), derived)
+        .about(name)
+        .advise("They are added and never removed.", "Run retention_test to see what holds them.")
+}

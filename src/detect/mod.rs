@@ -1,5 +1,6 @@
 //! Turns what was measured into findings, with one detector for each code.
 
+mod baseline;
 mod classes;
 pub mod code;
 mod evidence;
@@ -11,6 +12,8 @@ mod tests;
 mod totals;
 mod words;
 
+pub use baseline::regression;
+pub use holders::growing_collection;
 pub use classes::Suspect;
 pub use evidence::{ClassSeries, Evidence};
 pub use finding::Finding;

@@ -73,3 +73,11 @@ fn figures_and_patterns_read_as_people_write_them() {
     assert_eq!(words::pattern("LOG"), r"/^LOG\b/");
     assert_eq!(words::pattern("$log[*].@a"), r"/\$log\[\*\]\.@a/");
 }
+
+#[test]
+fn a_regression_passes_both_the_threshold_and_the_floor() {
+    let regressed = |before, now| super::regression(before, now, 0.0, 0.0, 0.5).is_some();
+    assert_eq!([regressed(0.0, 3.0), regressed(0.0, 5000.0)], [false, true]);
+    assert_eq!([regressed(1000.0, 1500.0), regressed(1000.0, 1501.0)], [false, true]);
+    assert!(super::regression(0.0, 1.0, 0.0, 200_000.0, 0.5).is_some());
+}

@@ -3,7 +3,7 @@
 use super::cause::Cause;
 use super::region::Region;
 use super::{History, Holder, SiteShare};
-use crate::heap::{Dominators, Heap, NodeId, PathId, PathTree, Site, SiteId, retained_together};
+use crate::heap::{Dominators, Heap, Kind, NodeId, PathId, PathTree, Site, SiteId, retained_together};
 use crate::{Cancel, Result, TryPush, try_filled};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -80,14 +80,19 @@ impl Inspection<'_> {
                 (Some(dominators), &[only]) => dominators.retained_bytes(only),
                 _ => retained_together(self.heap, anchors, cancel)?.bytes,
             };
-            holder.allocation_sites = self.site_shares(members);
+            holder.allocation_sites = self.site_shares(members.iter().copied());
         }
         Ok(())
     }
 
-    fn site_shares(&self, nodes: &[NodeId]) -> Vec<SiteShare> {
+    /// The lines that allocated what the program holds, most bytes first.
+    pub fn all_sites(&self) -> Vec<SiteShare> {
+        self.site_shares(self.tree.held().map(|(node, _)| node))
+    }
+
+    fn site_shares(&self, nodes: impl Iterator<Item = NodeId>) -> Vec<SiteShare> {
         let mut by_site = BTreeMap::<SiteId, BTreeMap<&str, (u64, u64)>>::new();
-        for &node in nodes {
+        for node in nodes.filter(|&node| self.heap.class(node).kind != Kind::Cache) {
             if let Some(&Some(site)) = self.site_ids.get(node.index()) {
                 let (count, bytes) = by_site.entry(site).or_default().entry(&self.heap.class(node).name).or_default();
                 *count += 1;

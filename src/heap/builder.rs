@@ -59,6 +59,10 @@ impl HeapBuilder {
         Ok(id)
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.heap.edges.len()
+    }
+
     pub fn name_module(&mut self, node: NodeId, name: &str) {
         self.heap.module_names.insert(node, name.into());
     }

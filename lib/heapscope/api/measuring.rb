@@ -4,13 +4,48 @@
 module HeapScope
   class << self
     # The heap as it is now: objects and bytes for each class, the GC's counters and RSS.
-    def snapshot(**options) = Collector.new.capture(**options)
+    def snapshot(mode: nil, metadata: {}, max_objects: nil, max_pause: nil, sample_rate: nil)
+      Collector.new.capture(mode:, metadata:, max_objects:, max_pause:, sample_rate:)
+    end
+
+    # What changed between two Snapshots, or two saved ones. Two :deep snapshots also give holders.
+    def compare(before, after, metadata: {})
+      diff = Diff.new(*{ before:, after: }.map do |name, given|
+        given.is_a?(Snapshot) ? given : Snapshot.load(Arguments.path!(name, given))
+      end)
+      Report.from_diff(diff, analysis: Analyzer.new.analyze_diff(diff), metadata:)
+    end
+
+    # Runs the block once, and reports what it allocated and kept. With `force_gc` the counts are exact.
+    def measure(force_gc: config.force_gc_default, mode: nil, recovery_wait: nil,
+                track_allocations: config.track_allocations, metadata: {}, &block)
+      Measurement.of(Arguments.block!(block, "measure"), force_gc:, mode:, recovery_wait:, track_allocations:, metadata:)
+    end
 
     # Runs the block `cycles` times, and reports what kept growing: its holder, its rate and its allocating lines.
     def retention_test(cycles: 5, warmup: 0, force_gc: true, mode: :lightweight, metadata: {}, holders: true,
                        track_allocations: true, &block)
       Arguments.block!(block, "retention_test")
       LeakHunt.new(cycles:, warmup:, force_gc:, mode:, holders:, track_allocations:).run(block, metadata:)
+    end
+
+    def repeat(times, force_gc: true, mode: :lightweight, &block)
+      retention_test(cycles: Arguments.integer!(:times, times, min: 1), force_gc:, mode:,
+                     &Arguments.block!(block, "repeat"))
+    end
+
+    # A retention test whose summary has the spread of retained objects and of RSS over the runs.
+    def experiment(runs: 10, force_gc: true, mode: :lightweight, metadata: {}, &block)
+      Experiment.run(Arguments.block!(block, "experiment"), runs:, force_gc:, mode:, metadata:)
+    end
+
+    def overhead(mode: :lightweight, runs: 3) = Overhead.measure_snapshot(mode:, runs:)
+
+    # Marks the app as warm, and gives the block's value.
+    def after_warmup(&block)
+      Arguments.block!(block, "after_warmup")
+      config.warmup_done = true
+      yield
     end
   end
 end

@@ -7,6 +7,7 @@ mod heap;
 mod profile;
 mod run;
 mod sample;
+mod tracer;
 
 use magnus::{Error, Module, Ruby};
 
@@ -15,6 +16,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     detect::define(native)?;
     profile::define(ruby, native)?;
     run::define(ruby, native)?;
+    tracer::define(native)?;
     heap::define(ruby, native)?;
     Ok(())
 }

@@ -2,17 +2,17 @@
 
 use super::profile::Profile;
 use super::sample::Sample;
-use super::to_json;
-use crate::vm::{self, CaptureRequest, SiteRecorder};
+use super::{to_json, tracer};
+use crate::vm::{self, Caps, CaptureRequest, SiteRecorder};
 use heapscope_core::growth::{self, History, Inspection, Rule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::try_filled;
 use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
 use std::cell::{RefCell, RefMut};
-use std::time::{Instant, SystemTime};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 #[magnus::wrap(class = "HeapScope::Native::Run", free_immediately, wb_protected)]
-#[derive(Default)]
 pub struct Run(RefCell<State>);
 
 #[derive(Default)]
@@ -20,7 +20,8 @@ struct State {
     samples: Vec<Sample>,
     history: History,
     newest: Option<Newest>,
-    recorder: Option<SiteRecorder>,
+    caps: Caps,
+    recorder: Option<Arc<SiteRecorder>>,
     /// What the samples themselves have added to RSS and to the allocation count. Later samples leave it out.
     own_rss: i64,
     own_objects: u64,
@@ -38,8 +39,11 @@ struct Newest {
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Run", ruby.class_object())?;
     class.undef_default_alloc_func();
-    class.define_singleton_method("new", function!(Run::default, 0))?;
+    class.define_singleton_method("new", function!(Run::new, 4))?;
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
+    class.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))?;
+    class.define_method("discount_rss", method!(Run::discount_rss, 1))?;
+    class.define_method("sites", method!(Run::sites, 0))?;
     class.define_method("read_counters", method!(Run::read_counters, 0))?;
     class.define_method("count", method!(Run::count, 0))?;
     class.define_method("walk", method!(Run::walk, 2))?;
@@ -52,16 +56,35 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 }
 
 impl Run {
+    fn new(objects: Option<usize>, edges: Option<usize>, depth: Option<usize>, pause_ms: Option<f64>) -> Self {
+        let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
+        Self(RefCell::new(State { caps: Caps { objects, edges, depth, pause }, ..State::default() }))
+    }
+
+    /// For memory that heapscope took between samples.
+    fn discount_rss(ruby: &Ruby, this: &Self, bytes: i64) -> Result<(), Error> {
+        this.state(ruby)?.own_rss += bytes;
+        Ok(())
+    }
+
+    /// The sites of all that the kept graph holds.
+    fn sites(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+        let state = this.state(ruby)?;
+        let newest = state.newest.as_ref().filter(|newest| !newest.site_ids.is_empty()).map(Newest::inspection);
+        to_json(ruby, &newest.map_or(Ok(Vec::new()), |newest| vm::without_gvl(ruby, |_| Ok(newest.all_sites())))?)
+    }
+
     /// Takes a sample of `GC.stat` and RSS alone.
     fn read_counters(ruby: &Ruby, this: &Self) -> Result<(), Error> {
         this.state(ruby)?.take_sample(ruby, |_, _| Ok(()))
     }
 
-    /// Takes a sample with a census of the heap's pages.
-    fn count(ruby: &Ruby, this: &Self) -> Result<(), Error> {
-        this.state(ruby)?.take_sample(ruby, |_, sample| {
-            sample.census = Some(vm::census(ruby)?);
-            Ok(())
+    /// Takes a sample with a census of the heap's pages. Gives the reason if a cap cut it short.
+    fn count(ruby: &Ruby, this: &Self) -> Result<Option<String>, Error> {
+        this.state(ruby)?.take_sample(ruby, |state, sample| {
+            let (census, capped) = vm::census(ruby, state.caps)?;
+            sample.census = Some(census);
+            Ok(capped)
         })
     }
 
@@ -79,7 +102,7 @@ impl Run {
     /// Gives the reason if the hook is unsafe here.
     fn record_sites(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
         let mut state = this.state(ruby)?;
-        Ok(SiteRecorder::start(ruby, library_prefixes).map(|recorder| state.recorder = Some(recorder)).err())
+        Ok(SiteRecorder::start(ruby, library_prefixes).map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
     /// Gives the reason if sites were lost.
@@ -98,9 +121,7 @@ impl Run {
     fn holders(ruby: &Ruby, this: &Self, min_cycles: usize) -> Result<String, Error> {
         let state = this.state(ruby)?;
         let (history, rule) = (&state.history, Rule::for_run(state.history.len(), min_cycles));
-        let newest = state.newest.as_ref();
-        let newest =
-            newest.map(|Newest { heap, tree, sites, site_ids, .. }| Inspection { heap, tree, sites, site_ids });
+        let newest = state.newest.as_ref().map(Newest::inspection);
         to_json(ruby, &vm::without_gvl(ruby, |cancel| history.holders(rule, newest.as_ref(), cancel))?)
     }
 
@@ -115,14 +136,24 @@ impl Run {
     }
 }
 
+impl Newest {
+    fn inspection(&self) -> Inspection<'_> {
+        Inspection { heap: &self.heap, tree: &self.tree, sites: &self.sites, site_ids: &self.site_ids }
+    }
+}
+
 impl State {
-    fn take_sample(
+    fn recorder(&self) -> Option<Arc<SiteRecorder>> {
+        self.recorder.clone().or_else(tracer::current)
+    }
+
+    fn take_sample<T>(
         &mut self,
         ruby: &Ruby,
-        count: impl FnOnce(&mut Self, &mut Sample) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        count: impl FnOnce(&mut Self, &mut Sample) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let (started, rss) = (Instant::now(), vm::rss_bytes());
-        let own_rss = self.own_rss + self.recorder.as_ref().map_or(0, SiteRecorder::table_bytes) as i64;
+        let own_rss = self.own_rss + self.recorder().map_or(0, |recorder| recorder.table_bytes()) as i64;
         let mut sample = Sample {
             taken_at: SystemTime::now(),
             duration: Default::default(),
@@ -137,18 +168,19 @@ impl State {
                 *value = value.saturating_sub(self.own_objects);
             }
         }
-        count(self, &mut sample)?;
+        let outcome = count(self, &mut sample)?;
         sample.duration = started.elapsed();
         self.samples.push(sample);
         self.own_rss += vm::rss_bytes().zip(rss).map_or(0, |(after, before)| after as i64 - before as i64);
-        Ok(())
+        Ok(outcome)
     }
 
     fn capture(&mut self, ruby: &Ruby, block: Option<Value>, with_sites: bool) -> Result<Newest, Error> {
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
-        let (before, recorder) = (allocated()?, self.recorder.as_ref().filter(|_| with_sites));
+        let (before, recorder) = (allocated()?, self.recorder().filter(|_| with_sites));
+        let (recorder, caps) = (recorder.as_deref(), self.caps);
         let (heap, caller, site_ids) =
-            vm::capture_then(ruby, &CaptureRequest { block, ..Default::default() }, |capture| {
+            vm::capture_then(ruby, &CaptureRequest { block, caps, ..Default::default() }, |capture| {
                 let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
                 (capture.heap, capture.caller, site_ids)
             })?;

@@ -1,5 +1,6 @@
 //! Captures the object graph: a step that may call Ruby, then a walk that does not.
 
+use super::Caps;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::walk::walk;
@@ -12,6 +13,8 @@ pub struct CaptureRequest {
     /// The Proc under test.
     pub block: Option<Value>,
     pub given: Vec<(String, Value)>,
+    /// A walk that reaches one fails with `AnalysisLimitError`.
+    pub caps: Caps,
 }
 
 pub struct Capture {
@@ -31,7 +34,7 @@ pub fn capture(ruby: &Ruby, request: &CaptureRequest) -> Result<Capture, Error> 
 pub fn capture_then<T>(ruby: &Ruby, request: &CaptureRequest, then: impl FnOnce(Capture) -> T) -> Result<T, Error> {
     let prepared = Prepared::new(ruby, request)?;
     let pause = Pause::begin(ruby);
-    let capture = pause.run(ruby, || walk(&pause, &prepared));
+    let capture = pause.run(ruby, || walk(&pause, &prepared, request.caps));
     // A stale pointer to the Array on this stack must not keep the roots alive.
     prepared.values.clear()?;
     Ok(then(capture?))

@@ -1,26 +1,31 @@
 //! Counts every object on the heap's pages, garbage included, by class.
 
+use super::caps::{Caps, Meter};
 use super::classes::{Classes, real_bytes};
 use super::object::Object;
 use super::originals;
 use super::pages::Page;
 use super::pause::Pause;
 use heapscope_core::heap::{Class, ClassTotal};
-use heapscope_core::{Result, TryPush};
+use heapscope_core::{Error, Result, TryPush};
 use magnus::Ruby;
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Totals for each class, in order of name. heapscope's own objects and the plain data under them are left out.
-pub fn census(ruby: &Ruby) -> std::result::Result<Vec<ClassTotal>, magnus::Error> {
+///
+/// If it reached a cap, it gives what it had counted by then, and the reason.
+pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<(Vec<ClassTotal>, Option<String>), magnus::Error> {
     originals::require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
     pause.run(ruby, || {
         let mut tally = Tally { classes: Classes::new(), totals: Vec::new() };
-        let own = tally.count(&pause)?;
-        tally.discount_data_under(own)?;
-        tally.finish()
+        let capped = match tally.count(&pause, caps.start()) {
+            Err(cap @ Error::Capped(_)) => Some(cap.to_string()),
+            own => tally.discount_data_under(own?).map(|()| None)?,
+        };
+        Ok((tally.finish()?, capped))
     })
 }
 
@@ -32,10 +37,11 @@ struct Tally {
 
 impl Tally {
     /// Returns heapscope's own objects, which it does not count.
-    fn count(&mut self, pause: &Pause) -> Result<Vec<Object>> {
+    fn count(&mut self, pause: &Pause, mut meter: Option<Meter>) -> Result<Vec<Object>> {
         let mut own = Vec::new();
         for page in Page::all(pause)? {
             for object in page.slots().flatten() {
+                meter.as_mut().map_or(Ok(()), Meter::admit)?;
                 let index = self.classes.index_of(object)?;
                 if index == self.totals.len() {
                     self.totals.try_push((0, 0))?;

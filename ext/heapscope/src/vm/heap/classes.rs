@@ -52,11 +52,16 @@ impl Classes {
         let name = real.filter(|_| !object.is_internal()).map_or_else(|| hidden_name(object), class_name);
         let index = self.entries.len() as u32;
         self.entries
-            .try_push(Entry { own: name.starts_with("HeapScope::"), class: Class { name, kind: kind(object) } })?;
+            .try_push(Entry { own: is_own(&name), class: Class { name, kind: kind(object) } })?;
         self.known.try_reserve(1)?;
         self.known.insert(key, index);
         Ok(index)
     }
+}
+
+/// A middleware of ours is entered like any other object, because the rest of the app hangs on it.
+fn is_own(class_name: &str) -> bool {
+    class_name.starts_with("HeapScope::") && !class_name.ends_with("Middleware")
 }
 
 /// Never 0.

@@ -1,5 +1,6 @@
 //! Reads the Ruby heap: a census of every page, and the graph of what the roots reach. See `docs/vm.md`.
 
+mod caps;
 mod capture;
 mod census;
 mod classes;
@@ -22,7 +23,8 @@ mod scopes;
 mod threads;
 mod walk;
 
-pub use capture::{Capture, CaptureRequest, capture, capture_then};
+pub use caps::Caps;
+pub use capture::{CaptureRequest, capture, capture_then};
 pub use census::census;
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.

@@ -145,6 +145,10 @@ impl Slots {
         unsafe { Object::new(*self.addresses.get(node.index())? as VALUE) }
     }
 
+    pub fn queue_len(&self) -> usize {
+        self.addresses.len()
+    }
+
     pub fn into_addresses(self) -> Vec<usize> {
         self.addresses
     }

@@ -28,7 +28,10 @@ impl Pause {
         });
         match raised {
             Err(error) if !error.is_kind_of(ruby.exception_no_mem_error()) => Err(error),
-            _ => outcome.map_err(|cause| error(ruby, "SnapshotError", format!("cannot read the heap: {cause}"))),
+            _ => outcome.map_err(|cause| match cause {
+                heapscope_core::Error::Capped(_) => error(ruby, "AnalysisLimitError", cause.to_string()),
+                _ => error(ruby, "SnapshotError", format!("cannot read the heap: {cause}")),
+            }),
         }
     }
 }

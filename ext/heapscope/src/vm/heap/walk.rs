@@ -1,5 +1,6 @@
 //! The breadth-first walk from the roots. It calls no Ruby method and allocates no Ruby object.
 
+use super::caps::{Caps, Meter};
 use super::capture::Capture;
 use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
@@ -13,7 +14,8 @@ use heapscope_core::heap::{ClassId, NodeId, RootKind};
 use heapscope_core::{Error, Result, TryPush, try_filled};
 use magnus::rb_sys::AsRawValue;
 
-pub fn walk(pause: &Pause, prepared: &Prepared) -> Result<Capture> {
+pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
+    let meter = caps.start();
     let vm_roots = VmRoots::list()?;
     // SAFETY: it reads a field of the running thread.
     let thread = unsafe { rb_sys::rb_thread_current() };
@@ -35,7 +37,7 @@ pub fn walk(pause: &Pause, prepared: &Prepared) -> Result<Capture> {
     let caller = edges.slots.node(thread).ok_or_else(lost)?;
 
     let class_ids = try_filled(None, classes.entries.len())?;
-    let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0) };
+    let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0), meter };
     walk.drain()?;
     for list in finalizer_lists {
         if walk.edges.slots.is_unseen(list) && finalizers::is_list(list)? {
@@ -55,12 +57,16 @@ struct Walk {
     class_ids: Vec<Option<ClassId>>,
     reader: Reader,
     next: NodeId,
+    meter: Option<Meter>,
 }
 
 impl Walk {
     fn drain(&mut self) -> Result<()> {
         let edges = &mut self.edges;
         while let Some(object) = edges.slots.queued(self.next) {
+            if let Some(meter) = &mut self.meter {
+                meter.admit_node(edges.slots.queue_len(), edges.builder.edge_count())?;
+            }
             let index = self.classes.index_of(object)?;
             let class = &self.classes.entries[index].class;
             let id = *self.class_ids[index].get_or_insert_with(|| edges.builder.class(&class.name, class.kind));

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # Measures what happens between `start` and `finish`. Call `release` afterwards, in an ensure.
+  class Measurement
+    CLASS_OF = Kernel.instance_method(:class)
+
+    # Measures a block.
+    def self.of(block, **options)
+      measurement = new(block:, **options)
+      measurement.start
+      measurement.call(block)
+      measurement.finish
+    ensure
+      measurement&.release
+    end
+
+    # The graph is walked where its exactness is asked for or needed. Otherwise the cost is a census at each end.
+    def initialize(force_gc:, mode: nil, metadata: {}, recovery_wait: nil, track_allocations: false, block: nil)
+      config = HeapScope.config
+      force_gc = Arguments.boolean!(:force_gc, force_gc)
+      mode = Arguments.mode!(mode || config.mode)
+      @metadata = Arguments.hash!(:metadata, metadata)
+      @wait = recovery_wait && Arguments.number!(:recovery_wait, recovery_wait, min: 0)
+      @prefixes = (LibraryPaths.prefixes if Arguments.boolean!(:track_allocations, track_allocations))
+      @sampler = Sampler.new(mode:, force_gc:, graph: force_gc || mode == :deep || !@prefixes.nil?, config:, block:)
+      @phases = {}
+    end
+
+    def start
+      @sampler.note_other_threads
+      @phases[:before] = @sampler.sample
+      @sampler.record_sites(@prefixes) if @prefixes
+      @started = now
+      2.times { @allocated = allocated } # The first call fills its inline cache.
+    end
+
+    # The block's value goes no further, so that it is garbage by the last GC.
+    def call(block)
+      @result_class = CLASS_OF.bind_call(block.call)
+      nil
+    end
+
+    def finish
+      during = allocated - @allocated
+      elapsed = now - @started
+      sample_recovery
+      @sampler.stop_sites
+      @sampler.note_other_threads
+      report(work_metadata(during, elapsed))
+    end
+
+    def release = @sampler.release
+
+    private
+
+    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    def allocated = GC.stat(:total_allocated_objects)
+
+    def sample_recovery
+      stages = [:immediately_after, (:after_gc if @sampler.force_gc), (:after_idle if @wait)].compact
+      stages.each do |stage|
+        sleep(@wait) if stage == :after_idle
+        next @phases[stage] = @sampler.sample(last: true) if stage == stages.last
+
+        @sampler.collect if stage == :after_gc
+        @phases[stage] = @sampler.sample_counters
+      end
+    end
+
+    def report(metadata)
+      last = @phases.values.last
+      snapshots = @phases.transform_values { |index| @sampler.snapshot(index, sites: index == last) }
+      analysis = Analysis.new(snapshots.values.values_at(0, -1), config: @sampler.config,
+                                                                 holder_rows: @sampler.holder_rows,
+                                                                 collected: @sampler.force_gc)
+      metadata = metadata.merge(phases: snapshots.transform_values(&:id), recovery: recovery(snapshots), **@metadata)
+      Report.new(**analysis.report_attributes, metadata:)
+    end
+
+    def work_metadata(allocated, elapsed)
+      {
+        kind: "measure", force_gc: @sampler.force_gc, elapsed_seconds: elapsed.round(6),
+        objects_allocated_during: allocated, allocation_rate_per_sec: elapsed.zero? ? 0.0 : (allocated / elapsed).round(1),
+        block_result_class: @result_class && Format.utf8(Format.module_name(@result_class))
+      }
+    end
+
+    def recovery(snapshots)
+      stages = { baseline: :before, peak: :immediately_after, after_gc: :after_gc, after_idle: :after_idle }
+      { rss: :rss_bytes, live: :heap_live_slots }.flat_map do |suffix, reader|
+        stages.map { |name, stage| [:"#{name}_#{suffix}", snapshots[stage]&.public_send(reader)] }
+      end.to_h
+    end
+  end
+  private_constant :Measurement
+end
