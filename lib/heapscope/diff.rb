@@ -3,12 +3,13 @@
 require_relative "diff/rows"
 
 module HeapScope
+  # The classes whose instances hold call caches, and so get larger when code merely runs.
+  CODE_CLASSES = ["Class", "Module", "(included module)", "(internal Class)", "(iseq)"].freeze
+  private_constant :CODE_CLASSES
+
   # What changed between two snapshots. A figure is nil when a snapshot lacks what it is made from.
   class Diff
     include JsonOutput
-
-    CODE_CLASSES = ["Class", "Module", "(included module)", "(internal Class)", "(iseq)"].freeze
-    private_constant :CODE_CLASSES
 
     attr_reader :before, :after
 

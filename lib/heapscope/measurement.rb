@@ -4,10 +4,12 @@ module HeapScope
   # Measures what happens between `start` and `finish`. Call `release` afterwards, in an ensure.
   class Measurement
     CLASS_OF = Kernel.instance_method(:class)
+    NOTHING = proc {}
 
     # Measures a block.
     def self.of(block, **options)
       measurement = new(block:, **options)
+      measurement.call(NOTHING) # Its inline caches are no allocations of the block's.
       measurement.start
       measurement.call(block)
       measurement.finish
@@ -32,17 +34,20 @@ module HeapScope
       @phases[:before] = @sampler.sample
       @sampler.record_sites(@prefixes) if @prefixes
       @started = now
-      2.times { @allocated = allocated } # The first call fills its inline cache.
+      @allocated = allocated
     end
 
     # The block's value goes no further, so that it is garbage by the last GC.
     def call(block)
-      @result_class = CLASS_OF.bind_call(block.call)
+      before = allocated
+      value = block.call
+      @by_block = allocated - before
+      @result_class = CLASS_OF.bind_call(value)
       nil
     end
 
     def finish
-      during = allocated - @allocated
+      during = @by_block || (allocated - @allocated)
       elapsed = now - @started
       sample_recovery
       @sampler.stop_sites

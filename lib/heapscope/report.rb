@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "report/document"
+require_relative "report/sources"
 
 module HeapScope
   # The result of a measurement: its verdict, its holders and findings, and the data behind them.

@@ -13,10 +13,10 @@ mod totals;
 mod words;
 
 pub use baseline::regression;
-pub use holders::growing_collection;
 pub use classes::Suspect;
 pub use evidence::{ClassSeries, Evidence};
 pub use finding::Finding;
+pub use holders::growing_collection;
 pub use native::is_native_mismatch;
 
 use serde::Serialize;

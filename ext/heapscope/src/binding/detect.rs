@@ -23,7 +23,14 @@ fn diagnose(ruby: &Ruby, evidence: String) -> Result<String, Error> {
     to_json(ruby, &detect::diagnose(&from_json(ruby, &evidence)?))
 }
 
-fn regression(ruby: &Ruby, old_objects: f64, objects: f64, old_bytes: f64, bytes: f64, rise: f64) -> Result<String, Error> {
+fn regression(
+    ruby: &Ruby,
+    old_objects: f64,
+    objects: f64,
+    old_bytes: f64,
+    bytes: f64,
+    rise: f64,
+) -> Result<String, Error> {
     to_json(ruby, &detect::regression(old_objects, objects, old_bytes, bytes, rise))
 }
 

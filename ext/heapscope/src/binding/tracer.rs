@@ -42,6 +42,7 @@ fn replace(recorder: Option<Arc<SiteRecorder>>) {
 }
 
 fn site_of(ruby: &Ruby, object: Value) -> Result<String, Error> {
-    let site = current().and_then(|recorder| recorder.sites().into_iter().nth(recorder.lookup(object.as_raw() as usize)?.index()));
+    let site = current()
+        .and_then(|recorder| recorder.sites().into_iter().nth(recorder.lookup(object.as_raw() as usize)?.index()));
     to_json(ruby, &site)
 }

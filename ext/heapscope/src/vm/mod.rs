@@ -16,7 +16,7 @@ pub use compaction::watch_compaction;
 pub use errors::{core_error, error};
 pub use gc_stat::{full_gc, gc_stat, just_collected};
 pub use gvl::without_gvl;
-pub use hook::hook_hazard;
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
+pub use hook::hook_hazard;
 pub use process::rss_bytes;
 pub use sites::SiteRecorder;

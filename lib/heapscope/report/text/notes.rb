@@ -70,9 +70,12 @@ module HeapScope
         end
 
         def heaviest_growth(limit)
-          @diff.class_deltas.select { |row| row[:delta_count].positive? || row[:delta_bytes].positive? }
+          @diff.class_deltas
+               .select { |row| row[:delta_count].positive? || (row[:delta_bytes].positive? && !code?(row)) }
                .min_by(limit) { |row| [-row[:delta_bytes], -row[:delta_count], row[:name]] }
         end
+
+        def code?(row) = CODE_CLASSES.include?(row[:name])
 
         def growth(row)
           bytes = " (#{Format.bytes(row[:delta_bytes], signed: true)})" unless row[:delta_bytes].zero?

@@ -51,8 +51,7 @@ impl Classes {
         }
         let name = real.filter(|_| !object.is_internal()).map_or_else(|| hidden_name(object), class_name);
         let index = self.entries.len() as u32;
-        self.entries
-            .try_push(Entry { own: is_own(&name), class: Class { name, kind: kind(object) } })?;
+        self.entries.try_push(Entry { own: is_own(&name), class: Class { name, kind: kind(object) } })?;
         self.known.try_reserve(1)?;
         self.known.insert(key, index);
         Ok(index)
