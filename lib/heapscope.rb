@@ -51,6 +51,7 @@ module HeapScope
   autoload :Graph, "#{__dir__}/heapscope/graph"
   autoload :Heap, "#{__dir__}/heapscope/heap"
   autoload :Holder, "#{__dir__}/heapscope/holder"
+  autoload :Monitor, "#{__dir__}/heapscope/monitor"
   autoload :Report, "#{__dir__}/heapscope/report"
   autoload :Why, "#{__dir__}/heapscope/why"
   private_constant :Why

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require_relative "packed_snapshot"
+
+module HeapScope
+  class Monitor
+    # One process's latest samples and alerts. Only the monitor's thread writes to it.
+    class Recording
+      # The table of names starts afresh when it is this many times the classes alive, so that it stays bounded too.
+      STALE_NAMES = 4
+
+      # `taken`, `failed` and `alert_count` include what is no longer kept.
+      attr_reader :pid, :taken, :failed, :alert_count
+
+      def initialize(mode:, limit:, alarm:)
+        @mode = mode
+        @limit = limit
+        @alarm = alarm
+        @pid = Process.pid
+        @snapshots = []
+        @alerts = []
+        @names = {}
+        @taken = @failed = @alert_count = 0
+      end
+
+      # Copies, so that rows which a caller unpacks go when the caller is done with them.
+      def snapshots = @snapshots.dup.map(&:dup)
+      def alerts = @alerts.dup
+
+      def sample
+        @failed += 1 unless Guard.run("A monitor sample") { add(capture) }
+      end
+
+      private
+
+      def capture
+        snapshot = Sampler.open(mode: @mode, force_gc: false, graph: @mode == :deep, config: HeapScope.config) do |run|
+          run.sample
+          run.snapshot
+        end
+        @names = {} if @names.size > STALE_NAMES * snapshot.class_stats.size
+        PackedSnapshot.new(snapshot, @names)
+      end
+
+      def add(snapshot)
+        previous = @snapshots.last
+        keep(@snapshots, snapshot)
+        @taken += 1
+        @alarm.alerts(Diff.new(previous, snapshot)).each { |alert| announce(alert) } if @alarm && previous
+        snapshot
+      end
+
+      def announce(alert)
+        keep(@alerts, alert)
+        @alert_count += 1
+        Guard.log(:warn, alert.message)
+      end
+
+      def keep(list, item)
+        list.shift if list.size == @limit
+        list << item
+      end
+    end
+    private_constant :Recording
+  end
+end
