@@ -5,7 +5,7 @@ module HeapScope
     # A Snapshot that keeps its class rows as a few bytes each, until they are read. As Hashes, a thousand samples of
     # a Rails app would be millions of objects for its GC to mark.
     class PackedSnapshot < Snapshot
-      COPIED = %i[id timestamp mode gc_stat rss_bytes metadata limitations process duration_ms census].freeze
+      COPIED = %i[id timestamp mode gc_stat rss_bytes metadata limitations sampled process duration_ms census].freeze
 
       # `names` numbers the class names, in order of first sight. Many snapshots share it, and add to it.
       def initialize(snapshot, names)

@@ -35,8 +35,7 @@ module HeapScope
 
       def capture
         snapshot = Sampler.open(mode: @mode, force_gc: false, graph: @mode == :deep, config: HeapScope.config) do |run|
-          run.sample
-          run.snapshot
+          run.snapshot(run.sample)
         end
         @names = {} if @names.size > STALE_NAMES * snapshot.class_stats.size
         PackedSnapshot.new(snapshot, @names)

@@ -7,42 +7,46 @@ module HeapScope
       # Class trends come from at most this many samples, evenly spread, since each must be unpacked.
       ANALYSED_SAMPLES = 60
 
+      attr_reader :config
+
       def initialize(recording, config:)
         @recording = recording
         @config = config
+        @taken = recording.taken
         @all = recording.snapshots
       end
 
       def build(**settings)
         metadata = { kind: "monitor", **settings, samples: @all.size, timeline:, alerts:,
                      alert_count: @recording.alert_count }
-        return RetentionReport.new(self, config: @config, force_gc: false).build(metadata) if @all.any?
-
-        Report.new(metadata:, inconclusive: true, limitations: ["This process took no samples.", *limitations])
+        analyse(metadata).tap { |report| report.limitations.concat(limitations) }
       end
 
-      def snapshots
+      def graph? = @all.all? { |snapshot| snapshot.census&.fetch(:reachable) }
+      def force_gc = false
+      def holder_rows = nil
+      def paths_checked = nil
+
+      private
+
+      def analyse(metadata)
+        @all.empty? ? Report.new(metadata:, inconclusive: true) : RetentionReport.new(self, spread).build(metadata)
+      end
+
+      def spread
         return @all if @all.size <= ANALYSED_SAMPLES
 
         Array.new(ANALYSED_SAMPLES) { |index| @all[index * (@all.size - 1) / (ANALYSED_SAMPLES - 1)] }
       end
 
       def limitations
-        dropped = @recording.taken - @all.size
-        [
-          *@all.flat_map(&:limitations).uniq,
-          ("#{Format.plural(@recording.failed, "sample")} failed." if @recording.failed.positive?),
-          ("Only the latest #{@all.size} of #{@recording.taken} samples were kept." if dropped.positive?),
-          ("A monitor names no holders. Use retention_test for that." if graph?)
-        ].compact
+        {
+          "This process has no samples." => @all.empty?,
+          "#{Format.plural(@recording.failed, "sample")} failed." => @recording.failed.positive?,
+          "Only the latest #{@all.size} of #{@taken} samples were kept." => @taken > @all.size,
+          "A monitor names no holders. Use retention_test for that." => @all.any? && graph?
+        }.select { |_, applies| applies }.keys
       end
-
-      def graph? = @all.any? && @all.all? { |snapshot| snapshot.census&.fetch(:reachable) }
-      def refused? = @all.any? { |snapshot| snapshot.census.nil? }
-      def holder_rows = nil
-      def paths_checked = nil
-
-      private
 
       def timeline
         @all.map do |snapshot|
