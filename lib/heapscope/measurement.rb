@@ -11,7 +11,8 @@ module HeapScope
       measurement = new(block:, **options)
       measurement.call(NOTHING) # Its inline caches are no allocations of the block's.
       measurement.start
-      measurement.call(block)
+      # A C method in between gives the block an interpreter frame of its own, which takes its stale words with it.
+      measurement.instance_exec { call(block) }
       measurement.finish
     ensure
       measurement&.release

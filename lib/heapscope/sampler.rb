@@ -42,7 +42,12 @@ module HeapScope
       (@size += 1) - 1
     end
 
-    def collect = @force_gc && Native::Run.collect
+    def collect
+      return unless @force_gc
+
+      Native::Run.scrub_stack
+      Native::Run.collect
+    end
 
     # Ask `LibraryPaths` for the prefixes before the first sample, because RubyGems keeps some of its answers.
     def record_sites(library_prefixes)

@@ -41,6 +41,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.undef_default_alloc_func();
     class.define_singleton_method("new", function!(Run::new, 4))?;
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
+    class.define_singleton_method("scrub_stack", function!(vm::scrub_stack, 0))?;
     class.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))?;
     class.define_method("discount_rss", method!(Run::discount_rss, 1))?;
     class.define_method("sites", method!(Run::sites, 0))?;

@@ -71,6 +71,13 @@ pub fn full_gc(ruby: &Ruby) -> Result<(), Error> {
     Ok(())
 }
 
+/// Zeroes the machine stack below the caller. The GC's own frames will lie there, and it takes any stale word in them
+/// for a reference, which would keep a block's dropped value alive.
+#[inline(never)]
+pub fn scrub_stack() {
+    std::hint::black_box(&mut [0_u8; 16 << 10]);
+}
+
 fn collect(_: &Ruby) -> Result<(), Error> {
     // SAFETY: the GVL is held. Only `rb_gc_start` can jump, and `protect` catches that.
     unsafe {

@@ -14,7 +14,7 @@ mod sites;
 
 pub use compaction::watch_compaction;
 pub use errors::{core_error, error};
-pub use gc_stat::{full_gc, gc_stat, just_collected};
+pub use gc_stat::{full_gc, gc_stat, just_collected, scrub_stack};
 pub use gvl::without_gvl;
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;

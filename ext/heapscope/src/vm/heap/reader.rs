@@ -93,17 +93,23 @@ fn read_directly(edges: &mut Edges, object: Object) -> Result<Option<u64>> {
 
 #[inline]
 fn elements(edges: &mut Edges, array: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
-    let label = edges.unnamed.element;
-    array.elements().iter().try_for_each(|&element| write(edges, label, element))?;
-    Ok(array.elements().len() as u64)
+    array.elements().iter().try_fold(0, |count, &element| Ok(count + entry(edges, element, &write)?))
+}
+
+/// Writes an element or value, and gives what it adds to the length. One of heapscope's own objects gets no edge and
+/// adds nothing, so a list of snapshots is no leak.
+#[inline]
+fn entry(edges: &mut Edges, value: VALUE, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
+    let before = edges.builder.edge_count();
+    write(edges, edges.unnamed.element, value)?;
+    Ok(u64::from(rb_sys::SPECIAL_CONST_P(value) || edges.builder.edge_count() > before))
 }
 
 #[inline]
 fn entries(edges: &mut Edges, hash: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
     let (unnamed, mut count) = (edges.unnamed, 0);
     hash.each_entry(|key, value| {
-        count += 1;
-        write(edges, unnamed.element, value)?;
+        count += entry(edges, value, &write)?;
         write(edges, unnamed.key, key)
     })?;
     Ok(count)
