@@ -32,7 +32,8 @@ module HeapScope
       end
     end
 
-    def initialize(runtime: nil); end # rubocop:disable Lint/UnusedMethodArgument -- there is one runtime
+    # 0.7 took a runtime. There is only one here.
+    def initialize(*, **); end
 
     def available? = self.class.available?
     def start! = self.class.start!

@@ -16,7 +16,9 @@ module HeapScope
       # HS004 for each class of collections that keeps growing. It takes `class_series` as a Hash or as its rows.
       def collection_findings(class_series)
         rows = class_series.is_a?(Hash) ? class_series.map { |name, row| { name: name.to_s, **row } } : class_series
-        rows.select { |row| COLLECTION.match?(row[:name]) && Trends.growing?(Growth.analyze(row[:series])) }.map do |row|
+        rows.filter_map do |row|
+          next unless COLLECTION.match?(row[:name]) && Trends.growing?(Growth.analyze(row[:series]))
+
           Finding.new(**NativeJson.parse(Native.growing_collection(row[:name], row[:series].map(&:to_i))))
         end
       end

@@ -6,7 +6,7 @@ module HeapScope
     PATTERNS = %i[stable bursty linear_growth monotonic_growth sawtooth exponential_like bounded_plateau
                   insufficient_data].freeze
 
-    # `{pattern, slope, samples, min, max, mean, recovery_after_gc}`. The slope is Theil-Sen's, which a step does not move.
+    # `{pattern, slope, samples, min, max, mean, recovery_after_gc}`. The slope is Theil-Sen's.
     def self.analyze(numbers)
       series = Arguments.instance!(:numbers, numbers, Enumerable).to_a.compact
       Trends.of([series.map { |number| Arguments.number!("each of numbers", number).to_f }]).first

@@ -87,7 +87,8 @@ module HeapScope
     def work_metadata(allocated, elapsed)
       {
         kind: "measure", force_gc: @sampler.force_gc, elapsed_seconds: elapsed.round(6),
-        objects_allocated_during: allocated, allocation_rate_per_sec: elapsed.zero? ? 0.0 : (allocated / elapsed).round(1),
+        objects_allocated_during: allocated,
+        allocation_rate_per_sec: elapsed.zero? ? 0.0 : (allocated / elapsed).round(1),
         block_result_class: @result_class && Format.utf8(Format.module_name(@result_class))
       }
     end

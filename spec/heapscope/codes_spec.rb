@@ -18,7 +18,8 @@ RSpec.describe "Finding codes" do
   {
     "HS001" => ["once { keep(100) }", "once { keep(99) }"],
     "HS002" => ["once { keep(500) + drop(1500) }", "once { keep(300) + drop(1700) }"],
-    "HS003" => ["hunt { (Thread.current[:seen] ||= []) << Object.new }", "hunt { Thread.current[:seen] = [Object.new] }"],
+    "HS003" => ["hunt { (Thread.current[:seen] ||= []) << Object.new }",
+                "hunt { Thread.current[:seen] = [Object.new] }"],
     "HS004" => ["hunt { keep(10) }", "hunt { keep(10) && KEPT.shift(KEPT.size - 10) }"],
     "HS005" => ["hunt { KEPT << -> { 1 } }", "hunt { KEPT << Object.new }"],
     "HS006" => ["hunt { body = 'b' * 9000; KEPT << -> { 1 } }", "hunt { KEPT << ['b' * 9000, -> { 1 }] }"],

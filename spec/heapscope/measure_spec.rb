@@ -82,7 +82,8 @@ RSpec.describe "HeapScope.measure" do
       HeapScope.config.public_send("#{setting}=", value)
       reports = [HeapScope.measure(force_gc: true) { keep(5000) }, HeapScope.retention_test { keep(5000) }]
 
-      expect(reports).to all(have_attributes(verdict: :inconclusive, healthy?: false, limitations: include(/#{setting}/)))
+      expect(reports).to all(have_attributes(verdict: :inconclusive, healthy?: false,
+                                             limitations: include(/#{setting}/)))
     end
   end
 

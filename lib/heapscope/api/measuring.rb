@@ -19,7 +19,8 @@ module HeapScope
     # Runs the block once, and reports what it allocated and kept. With `force_gc` the counts are exact.
     def measure(force_gc: config.force_gc_default, mode: nil, recovery_wait: nil,
                 track_allocations: config.track_allocations, metadata: {}, &block)
-      Measurement.of(Arguments.block!(block, "measure"), force_gc:, mode:, recovery_wait:, track_allocations:, metadata:)
+      Measurement.of(Arguments.block!(block, "measure"), force_gc:, mode:, recovery_wait:, track_allocations:,
+                                                         metadata:)
     end
 
     # Runs the block `cycles` times, and reports what kept growing: its holder, its rate and its allocating lines.
