@@ -11,6 +11,7 @@ require_relative "heapscope/api/configuration"
 require_relative "heapscope/timestamp"
 require_relative "heapscope/atomic_file"
 require_relative "heapscope/json_output"
+require_relative "heapscope/text_file"
 require_relative "heapscope/json_file"
 require_relative "heapscope/schema"
 require_relative "heapscope/shape"
@@ -33,10 +34,34 @@ require_relative "heapscope/api/measuring"
 require_relative "heapscope/api/doctor"
 require_relative "heapscope/graph_walk"
 require_relative "heapscope/api/heaps"
+require_relative "heapscope/api/gates"
+require_relative "heapscope/api/reporting"
 
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope
   private_constant :Native
+
+  # Reports, gates and their files.
+  autoload :Baseline, "#{__dir__}/heapscope/baseline"
+  autoload :Budget, "#{__dir__}/heapscope/budget"
+  autoload :Catalog, "#{__dir__}/heapscope/catalog"
+  autoload :ConfigLoader, "#{__dir__}/heapscope/config_loader"
+  autoload :Extrapolation, "#{__dir__}/heapscope/extrapolation"
+  autoload :FileLock, "#{__dir__}/heapscope/file_lock"
+  autoload :FileName, "#{__dir__}/heapscope/file_name"
+  autoload :Flamegraph, "#{__dir__}/heapscope/flamegraph"
+  autoload :Markup, "#{__dir__}/heapscope/markup"
+  autoload :Pack, "#{__dir__}/heapscope/pack"
+  autoload :Probe, "#{__dir__}/heapscope/probe"
+  autoload :Reproduction, "#{__dir__}/heapscope/reproduction"
+  autoload :Scorecard, "#{__dir__}/heapscope/scorecard"
+  autoload :Session, "#{__dir__}/heapscope/session"
+  autoload :Suggest, "#{__dir__}/heapscope/suggest"
+  autoload :Table, "#{__dir__}/heapscope/table"
+  autoload :TableData, "#{__dir__}/heapscope/table_data"
+  autoload :Tables, "#{__dir__}/heapscope/tables"
+  autoload :TrendStore, "#{__dir__}/heapscope/trend_store"
+  private_constant :FileLock, :FileName, :Markup, :Table, :TableData
 
   autoload :AllocationTracer, "#{__dir__}/heapscope/allocation_tracer"
   autoload :Analyzer, "#{__dir__}/heapscope/analyzer"

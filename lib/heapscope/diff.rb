@@ -49,6 +49,12 @@ module HeapScope
       figures.all? && Native.native_mismatch?(*figures.map { |figure| figure.to_i.clamp(-(2**62), 2**62) })
     end
 
+    # Whether both snapshots counted bytes, which HeapScope 0.7's lightweight ones did not.
+    # @api private
+    def bytes?
+      [before, after].all? { |side| side.census || side.class_stats.any? { |_, row| row[:shallow_bytes].positive? } }
+    end
+
     def class_deltas = @class_deltas ||= @rows.classes
 
     # The sites whose objects changed, most growth first.
@@ -89,6 +95,8 @@ module HeapScope
         native_memory_mismatch: native_memory_mismatch?
       }
     end
+
+    def to_table(format: :ascii, limit: 15) = Tables.class_growth(self, format:, limit:)
 
     def inspect = "#<#{self.class} #{Format.plain(before.id)} to #{Format.plain(after.id)}>"
 

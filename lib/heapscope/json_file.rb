@@ -6,43 +6,19 @@ module HeapScope
     # A report on a large application is a few megabytes, and under ten levels deep.
     MAX_BYTES = 1 << 30
     MAX_NESTING = 100
-    CHUNK_BYTES = 1 << 20
-    BYTE_ORDER_MARKS = {
-      "\xEF\xBB\xBF".b => "UTF-8", "\xFF\xFE".b => "UTF-16LE", "\xFE\xFF".b => "UTF-16BE"
-    }.freeze
 
     class << self
       # The parsed document, a Hash or an Array as `type` says. With a block, what the block makes of it;
       # an InvalidReportError from the block gains the file's name.
       def read(path, type: Hash)
         name = Arguments.path!(:path, path)
-        document = check(parse(decode(bytes(name))), type)
+        document = check(parse(TextFile.read(name, max_bytes: MAX_BYTES)), type)
         block_given? ? yield(document) : document
       rescue InvalidReportError => e
         raise InvalidReportError, "#{Format.plain(name)}: #{e.message}"
       end
 
       private
-
-      # Reads in chunks, because a pipe has no size to check beforehand.
-      def bytes(name)
-        File.open(name, "rb") do |file|
-          data = String.new
-          while (chunk = file.read(CHUNK_BYTES))
-            data << chunk
-            too_large = [file.size, data.bytesize].max > MAX_BYTES
-            raise InvalidReportError, "the file is over the limit of #{Format.bytes(MAX_BYTES)}" if too_large
-          end
-          data
-        end
-      rescue SystemCallError => e
-        raise InvalidReportError, "cannot be read (#{e.class.new.message})"
-      end
-
-      def decode(data)
-        mark, encoding = BYTE_ORDER_MARKS.find { |prefix, _| data.start_with?(prefix) } || ["", "UTF-8"]
-        data.delete_prefix(mark).force_encoding(encoding).scrub.encode(Encoding::UTF_8)
-      end
 
       def parse(text)
         require "json"

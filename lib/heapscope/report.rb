@@ -8,6 +8,8 @@ module HeapScope
   class Report
     include JsonOutput
 
+    autoload :HTML, File.expand_path("report/html", __dir__)
+    autoload :Markdown, File.expand_path("report/markdown", __dir__)
     autoload :Text, File.expand_path("report/text", __dir__)
 
     # Every attribute and its default, in the order of the saved file.
@@ -23,6 +25,10 @@ module HeapScope
     private_constant :ATTRIBUTES, :TOP_SUSPECTS
 
     attr_reader(*ATTRIBUTES.keys)
+
+    # These are known only once the report exists.
+    # @api private
+    attr_writer :budget_result, :reproduction
 
     def self.load(path) = JsonFile.read(path) { |hash| from_h(hash) }
     def self.from_h(hash) = new(**Document.load(hash))
@@ -57,6 +63,11 @@ module HeapScope
     # True when there was no budget to fail.
     def passed_budget? = budget_result.nil? || budget_result[:passed] == true
 
+    def next_steps(limit: 8) = Suggest.next_steps(self, limit:)
+    def scorecard(title: "HeapScope") = Scorecard.from_report(self, title:)
+    def table(format: :ascii) = TableData.class_growth(diff&.class_deltas || classes).render(format)
+    def findings_table(format: :ascii) = Tables.findings(self, format:)
+
     def print(io = $stdout)
       io.puts(to_text)
       self
@@ -64,6 +75,10 @@ module HeapScope
 
     def to_text = Text.render(self)
     alias to_s to_text
+
+    def to_markdown = Markdown.render(self)
+    def save_markdown(path) = AtomicFile.write(path, to_markdown)
+    def save_html(path) = AtomicFile.write(path, HTML.render(self))
 
     def to_h = Document.dump(self)
     def save(path) = JsonOutput.save(path, to_h)

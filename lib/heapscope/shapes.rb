@@ -9,6 +9,7 @@ module HeapScope
     trend = { pattern: Symbol, slope: Numeric, samples: [Numeric] }
     class_series = { name:, series: [Numeric], trend:, delta: Numeric }
     suspect = { name:, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
+    class_delta = { name:, before_count: Numeric, after_count: Numeric, delta_count: Numeric, delta_bytes: Numeric }
 
     CLASS_ROW = { name: String, count: amount, shallow_bytes: Integer, average_bytes: Numeric }.freeze
 
@@ -46,16 +47,29 @@ module HeapScope
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
-      suspects: [suspect], classes: [{ name:, delta_count: Numeric, delta_bytes: Numeric }],
-      allocation_sites: [{ site: String, classes: Shape::Named.new(Integer) }],
+      suspects: [suspect], classes: [class_delta],
+      allocation_sites: [SITE.merge(count: Integer, delta_count: Numeric, delta_bytes: Numeric)],
       retention: {
         persistent: [class_series], class_series: [class_series], collections: [{ kind: Symbol, trend: }]
       },
-      budget_result: { passed: :boolean, violations: [:any], preset: Symbol }, reproduction: {},
+      budget_result: { passed: :boolean, violations: [:any], warnings: [String], preset: Symbol },
+      reproduction: {},
       thread_locals: [{ keys: Shape::Named.new({}) }], fibers: [{}], globals: [{ kind: Symbol }], closures: [{}],
       dominators: [:any], fragmentation: { status: Symbol }, aging: [{ bucket: Symbol }], gc_correlation: {},
       retention_paths: [:any]
     }.freeze
+
+    BASELINE = {
+      retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
+      classes: [class_delta.merge(after_bytes: Numeric)]
+    }.freeze
+
+    SESSION = {
+      name:, id: name, created_at: Shape::Required.new(Time),
+      reports: Shape::Required.new([{ label: String, path: name, html: String, at: String, healthy: :boolean }])
+    }.freeze
+
+    TIMELINE = [{ rss_bytes: Numeric, live_slots: Numeric, top_class: :any }].freeze
   end
   private_constant :Shapes
 end

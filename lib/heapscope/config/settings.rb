@@ -1,41 +1,42 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # What can be set, and to what.
+  # `type` names the method of Config's Values that checks the setting.
+  Setting = Struct.new(:name, :type, :default, :description)
+
+  # Every setting, declared once. Accessors, defaults and validation come from here.
+  SETTINGS = [
+    [:mode, :mode, :standard, "How much a snapshot records. production_safe never walks the graph in-process."],
+    [:track_allocations, :flag, false, "Record where objects are allocated while a block is measured."],
+    [:force_gc_default, :flag, false, "Run a full GC around a measured block unless the call says otherwise."],
+    [:max_objects, :cap, nil, "Stop after this many objects. A run that hits a cap is inconclusive."],
+    [:max_edges, :cap, nil, "Stop after this many references."],
+    [:max_graph_depth, :cap, nil, "Follow paths no further than this many steps."],
+    [:max_pause_ms, :duration, nil, "Pause the process for at most this many milliseconds."],
+    [:object_sample_rate, :fraction, 1.0, "The share of objects to sample, from 0 to 1."],
+    [:ignore_patterns, :patterns, [/^HeapScope::/], "Class names and holder paths that raise no finding."],
+    [:ignored_classes, :class_names, [], "Classes that raise no finding."],
+    [:min_retention_cycles, :count, 3, "The fewest cycles from which growth counts as persistent."],
+    [:detect_globals, :flag, true, "Report what grows under global variables and constants."],
+    [:detect_fibers, :flag, true, "Report what grows under fibers."],
+    [:detect_thread_locals, :flag, true, "Report what grows under threads."],
+    [:detect_closures, :flag, true, "Report what grows under a block's captured variables."],
+    [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
+    [:inspect_values, :flag, false, "Allow objects' values to be recorded."],
+    [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
+    [:include_runtime_objects, :flag, false, "Include the runtime's own objects."],
+    [:verbose, :flag, false, "Log progress."],
+    [:debug, :flag, false, "Log progress and detail."],
+    [:quiet, :flag, false, "Log nothing but errors."],
+    [:rails, :flag, false, "The process is a Rails application."],
+    [:warmup_done, :flag, false, "The application has finished warming up."],
+    [:logger, :logger, nil, "Where messages go in place of standard error."]
+  ].to_h { |row| [row.first, Setting.new(*row.each(&:freeze)).freeze] }.freeze
+  private_constant :Setting, :SETTINGS
+
+  # What each type of setting can be set to.
   class Config
     MODES = %i[lightweight standard deep production_safe development].freeze
-
-    # `type` names the method of Values that checks the setting.
-    Setting = Struct.new(:name, :type, :default, :description)
-
-    # Every setting, declared once. Accessors, defaults and validation come from here.
-    SETTINGS = [
-      [:mode, :mode, :standard, "How much a snapshot records. production_safe never walks the graph in-process."],
-      [:track_allocations, :flag, false, "Record where objects are allocated while a block is measured."],
-      [:force_gc_default, :flag, false, "Run a full GC around a measured block unless the call says otherwise."],
-      [:max_objects, :cap, nil, "Stop after this many objects. A run that hits a cap is inconclusive."],
-      [:max_edges, :cap, nil, "Stop after this many references."],
-      [:max_graph_depth, :cap, nil, "Follow paths no further than this many steps."],
-      [:max_pause_ms, :duration, nil, "Pause the process for at most this many milliseconds."],
-      [:object_sample_rate, :fraction, 1.0, "The share of objects to sample, from 0 to 1."],
-      [:ignore_patterns, :patterns, [/^HeapScope::/], "Class names and holder paths that raise no finding."],
-      [:ignored_classes, :class_names, [], "Classes that raise no finding."],
-      [:min_retention_cycles, :count, 3, "The fewest cycles from which growth counts as persistent."],
-      [:detect_globals, :flag, true, "Report what grows under global variables and constants."],
-      [:detect_fibers, :flag, true, "Report what grows under fibers."],
-      [:detect_thread_locals, :flag, true, "Report what grows under threads."],
-      [:detect_closures, :flag, true, "Report what grows under a block's captured variables."],
-      [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
-      [:inspect_values, :flag, false, "Allow objects' values to be recorded."],
-      [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
-      [:include_runtime_objects, :flag, false, "Include the runtime's own objects."],
-      [:verbose, :flag, false, "Log progress."],
-      [:debug, :flag, false, "Log progress and detail."],
-      [:quiet, :flag, false, "Log nothing but errors."],
-      [:rails, :flag, false, "The process is a Rails application."],
-      [:warmup_done, :flag, false, "The application has finished warming up."],
-      [:logger, :logger, nil, "Where messages go in place of standard error."]
-    ].to_h { |row| [row.first, Setting.new(*row.each(&:freeze)).freeze] }.freeze
 
     # One check for each type of setting. Each returns the value to store, or raises ArgumentError.
     module Values
@@ -68,6 +69,6 @@ module HeapScope
       end
     end
 
-    private_constant :Setting, :SETTINGS, :Values
+    private_constant :Values
   end
 end

@@ -1,49 +1,37 @@
 # frozen_string_literal: true
 
+require_relative "outline"
+
 module HeapScope
   class Report
-    # A report for a terminal: the answer, one entry for each leak, and then the notes.
+    # A report for a terminal. What passes through here is made safe for one.
     module Text
+      LABEL_WIDTH = 12
+      HEADING_WIDTH = 55
+      private_constant :LABEL_WIDTH, :HEADING_WIDTH
+
       class << self
         def render(report)
-          cycles = count(report, :cycles)
-          serious, minor = Entry.list(report).partition(&:serious?)
-          notes = Notes.new(report, minor, cycles:).lines
-          headline = "#{answer(report, serious)}#{extent(report, cycles)}"
-          blocks = serious.empty? ? [[headline, *notes]] : [[headline], *serious.map(&:lines), notes]
-          "#{blocks.reject(&:empty?).map { |lines| lines.join("\n") }.join("\n\n")}\n"
+          outline = Outline.new(report)
+          entries = outline.entries.map { |entry| [heading(entry), *lines(entry.rows)] }
+          notes = lines(outline.notes)
+          blocks = entries.empty? ? [[outline.headline, *notes]] : [[outline.headline], *entries, notes]
+          "#{blocks.reject(&:empty?).map { |block| block.join("\n") }.join("\n\n")}\n"
         end
 
         private
 
-        def answer(report, serious)
-          return "No leak found" if report.verdict == :healthy
-          return "Inconclusive: could not rule out a leak" if report.verdict == :inconclusive
+        def heading(entry) = "#{Format.plain(entry.subject).ljust(HEADING_WIDTH)}  #{entry.remark}"
 
-          leaks = serious.count(&:holder)
-          others = serious.size - leaks
-          return Format.plural(others, "finding") if leaks.zero?
-
-          "#{Format.plural(leaks, "leak")}#{" and #{Format.plural(others, "other finding")}" if others.positive?} found"
-        end
-
-        def extent(report, cycles)
-          return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
-
-          warmup = count(report, :warmup)
-          " in #{Format.plural(cycles, "cycle")}#{" (after #{Format.count(warmup)} to warm up)" if warmup}"
-        end
-
-        # Metadata is the caller's, and may hold anything under these keys.
-        def count(report, key)
-          value = report.metadata[key]
-          value if (value in Integer) && value.positive?
+        # Each label beside its first value, and the other values under that.
+        def lines(rows)
+          rows.flat_map do |label, values|
+            values.map.with_index do |value, index|
+              "  #{(index.zero? ? label : "").ljust(LABEL_WIDTH)}#{Format.plain(value)}"
+            end
+          end
         end
       end
     end
   end
 end
-
-require_relative "text/layout"
-require_relative "text/entry"
-require_relative "text/notes"

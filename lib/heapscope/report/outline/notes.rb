@@ -2,7 +2,7 @@
 
 module HeapScope
   class Report
-    module Text
+    class Outline
       # The labelled lines that follow the answer: what was measured, what was set aside and what was not checked.
       class Notes
         SHOWN = 5
@@ -17,12 +17,12 @@ module HeapScope
           @cycles = cycles
         end
 
-        def lines
-          rows = measured.merge(
+        def rows
+          all = measured.merge(
             (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
             "Set aside" => set_aside, "Limits" => limitations
           )
-          rows.flat_map { |label, values| Layout.rows(label, values) }
+          Layout.filled(all)
         end
 
         private
@@ -50,19 +50,13 @@ module HeapScope
         def retained
           objects = Format.plural(@diff.surviving_estimate, "object") if @diff.surviving_estimate
           objects += " of #{Format.count(@diff.allocated_delta)} allocated" if objects && allocations_cover?
-          bytes = "heap #{Format.bytes(@diff.heap_bytes_estimate_delta, signed: true)}" if bytes?
+          bytes = "heap #{Format.bytes(@diff.heap_bytes_estimate_delta, signed: true)}" if @diff.bytes?
           rss = "RSS #{Format.bytes(@diff.rss_delta, signed: true)}" if @diff.rss_delta
           parts = [objects, bytes, rss].compact
           parts.join("; ") if parts.any?
         end
 
         def allocations_cover? = @diff.allocated_delta.to_i >= [@diff.surviving_estimate, 1].max
-
-        def bytes?
-          [@diff.before, @diff.after].all? do |snapshot|
-            snapshot.census || snapshot.class_stats.any? { |_, row| row[:shallow_bytes].positive? }
-          end
-        end
 
         def grown_classes
           pairs = heaviest_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
@@ -99,7 +93,8 @@ module HeapScope
         def budget
           return unless @report.budget_result
 
-          @report.passed_budget? ? "Passed." : ["Failed.", *@report.budget_result[:violations]]
+          [@report.passed_budget? ? "Passed." : "Failed.",
+           *@report.budget_result.values_at(:violations, :warnings).flatten.compact]
         end
 
         def set_aside

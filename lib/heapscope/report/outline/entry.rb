@@ -2,7 +2,7 @@
 
 module HeapScope
   class Report
-    module Text
+    class Outline
       # One holder with all the findings that point at it, or one finding that has no holder.
       class Entry
         SHOWN = 3
@@ -28,11 +28,20 @@ module HeapScope
         def severity = @findings.map(&:severity).max_by { |level| Findings::SEVERITY_WEIGHT[level] } || :low
         def serious? = severity != :low
 
-        def lines
-          rows = { "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : {}),
-                   "Related" => related, "Hypothesis" => @lead.hypothesis, "Suspected" => @lead.suspected_cause,
-                   "Next" => @lead.suggestions }
-          [Layout.heading(subject, "#{severity.upcase}  #{code(@lead)}"), *rows.flat_map { Layout.rows(_1, _2) }]
+        def subject
+          return @lead.subject || @lead.title unless holder
+
+          holder.class_name ? "#{holder}  (#{Format.plain(holder.class_name)})" : holder.to_s
+        end
+
+        def remark = "#{severity.upcase}  #{code(@lead)}"
+
+        def rows
+          Layout.filled(
+            "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : {}),
+            "Related" => related, "Hypothesis" => @lead.hypothesis, "Suspected" => @lead.suspected_cause,
+            "Next" => @lead.suggestions
+          )
         end
 
         # A finding in one line.
@@ -42,12 +51,6 @@ module HeapScope
         end
 
         private
-
-        def subject
-          return @lead.subject || @lead.title unless holder
-
-          holder.class_name ? "#{holder}  (#{Format.plain(holder.class_name)})" : holder.to_s
-        end
 
         def code(finding) = [Format.plain(finding.code), finding.name&.tr("_", " ")].compact.join(" ")
 

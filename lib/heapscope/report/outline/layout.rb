@@ -2,21 +2,12 @@
 
 module HeapScope
   class Report
-    module Text
-      # The columns of the text report. What passes through here is made safe for a terminal.
+    class Outline
+      # Arranges the values of an outline's rows.
       module Layout
-        LABEL_WIDTH = 12
-        HEADING_WIDTH = 55
-
         class << self
-          def heading(subject, remark) = "#{Format.plain(subject).ljust(HEADING_WIDTH)}  #{remark}"
-
-          # The label beside the first value, and the other values under it. No value gives no line.
-          def rows(label, values)
-            Array(values).map.with_index do |value, index|
-              "  #{(index.zero? ? label : "").ljust(LABEL_WIDTH)}#{Format.plain(value)}"
-            end
-          end
+          # Each label with a list of its values. A label with no value is left out.
+          def filled(rows) = rows.transform_values { |values| Array(values) }.reject { |_, values| values.empty? }
 
           # Lines up the second of each pair.
           def columns(pairs)

@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+# The module functions that hold a block to a budget.
+module HeapScope
+  class << self
+    def budget_preset(name) = Budget.preset(name)
+
+    # Measures the block, and gives the Report with its `budget_result`. `budget` is a Budget or a preset's name.
+    def check_budget(budget:, force_gc: true, mode: :standard, metadata: {}, &block)
+      Arguments.block!(block, "check_budget")
+      budget = (budget in Symbol | String) ? budget_preset(budget) : Arguments.instance!(:budget, budget, Budget)
+      measure(force_gc:, mode:, metadata:, &block).tap { |report| report.budget_result = budget.evaluate(report) }
+    end
+
+    # As `check_budget`, but raises BudgetExceededError with the violations and who holds the memory.
+    def check(budget:, **options, &block)
+      report = check_budget(budget:, **options, &Arguments.block!(block, "check"))
+      return report if report.passed_budget?
+
+      holders = report.holders.first(3).map { |holder| "Held by #{holder}." }
+      raise BudgetExceededError,
+            ["The memory budget was exceeded.", *report.budget_result[:violations], *holders].join("\n  ")
+    end
+  end
+end

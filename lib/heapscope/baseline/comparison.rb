@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Baseline
+    # A run against a baseline. Two leak hunts are compared by their steady growth over the later one's cycles.
+    class Comparison
+      NATIVE_RANGE = (0..(2**62))
+
+      def initialize(baseline, current, threshold)
+        @cycles = current.cycles if baseline.cycles
+        @baseline, @current = [baseline, current].map { |figures| @cycles ? figures.steady(@cycles) : figures }
+        @threshold = threshold
+      end
+
+      def to_h
+        findings = [finding].compact
+        {
+          regression: findings.any?, result: findings.any? ? "REGRESSION" : "OK", findings:,
+          baseline_retained_objects: @baseline.objects, current_retained_objects: @current.objects,
+          object_change_ratio: ratio(*objects), baseline_retained_bytes: @baseline.bytes,
+          current_retained_bytes: @current.bytes, bytes_change_ratio: (ratio(*bytes) if bytes.all?),
+          basis: @cycles ? :steady_growth : :retained, new_holders: changed.reject { earlier(_1) }.map(&:path)
+        }
+      end
+
+      private
+
+      def objects = [@baseline.objects, @current.objects]
+      def bytes = [@baseline.bytes, @current.bytes]
+
+      # A baseline of 0 counts as 1, so that the ratio is a finite number.
+      def ratio(before, after) = (after - before).fdiv([before, 1].max)
+
+      def finding
+        figures = (objects + (bytes.all? ? bytes : [0, 0])).map { |figure| figure.clamp(NATIVE_RANGE) }
+        row = NativeJson.parse(Native.regression(*figures, @threshold))
+        return unless row
+
+        culprit = changed.first
+        Finding.new(**row, facts: row[:facts] + changed.map { |holder| describe(holder) },
+                           derived: row[:derived] + basis, subject: culprit&.path || row[:subject], holder: culprit)
+      end
+
+      def basis
+        @cycles ? ["The figures are the holders' steady growth over #{Format.plural(@cycles, "cycle")}."] : []
+      end
+
+      def earlier(holder) = @baseline.holders.find { |known| known.fingerprint == holder.fingerprint }
+
+      # The holders that are new, or faster by more than the threshold.
+      def changed
+        @changed ||= @current.holders.select do |holder|
+          known = earlier(holder)
+          !known || %i[objects_per_cycle bytes_per_cycle].any? { holder[_1] > [known[_1], 0].max * (1 + @threshold) }
+        end
+      end
+
+      def describe(holder)
+        known = earlier(holder)
+        "#{holder} #{known ? "grows faster" : "is not in the baseline"}: #{rate(holder)}" \
+          "#{" a cycle" if @current.cycles}#{", up from #{rate(known)}" if known}."
+      end
+
+      def rate(holder)
+        "#{Format.bytes(holder.bytes_per_cycle)} and #{Format.plural(holder.objects_per_cycle, "object")}"
+      end
+    end
+    private_constant :Comparison
+  end
+end

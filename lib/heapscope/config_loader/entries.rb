@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module ConfigLoader
+    # Finds the settings in a config file's data, however people nest and spell them.
+    class Entries
+      ALIASES = { "retention.min_cycles" => :min_retention_cycles }.freeze
+      FLAGS = { "true" => true, "yes" => true, "on" => true, "1" => true,
+                "false" => false, "no" => false, "off" => false, "0" => false }.freeze
+      NUMBER = /\A\d+(_\d+)*(\.\d+)?(e[-+]?\d+)?\z/i
+      # The form in which reports suggest a pattern.
+      PATTERN_LITERAL = %r{\A/(.+)/(i?)\z}m
+      SHOWN_CHARACTERS = 60
+
+      def self.unknown(key)
+        require "did_you_mean/levenshtein"
+        key = key[0, SHOWN_CHARACTERS]
+        nearest = [*SETTINGS.keys.map(&:name), *ALIASES.keys, "heapscope"].min_by do |name|
+          DidYouMean::Levenshtein.distance(key.downcase, name) - (name.include?(key) ? name.size : 0)
+        end
+        "unknown setting #{key.inspect}; did you mean #{nearest}?"
+      end
+
+      def initialize(data)
+        @data = data
+      end
+
+      # Each setting's value. A setting that is left blank is left as it is, unless nil is one of its values.
+      def to_h
+        pairs.each_with_object({}) do |(key, value), found|
+          setting = SETTINGS[ALIASES[key] || key.to_sym] || raise(ConfigurationError, Entries.unknown(key))
+          raise ConfigurationError, "#{setting.name} is set twice" if found.key?(setting.name)
+
+          found[setting.name] = convert(setting, value) unless value.nil? && !setting.default.nil?
+        end
+      end
+
+      private
+
+      # Beside a `heapscope:` key, sections that are not ours belong to other tools, or hold anchors.
+      def pairs
+        top = section(@data, "the file")
+        if top.key?("heapscope")
+          ours = top.select { |key, value| key == "retention" || (key != "heapscope" && !value.is_a?(Hash) && SETTINGS.key?(key.to_sym)) }
+          top = [*ours, *section(top["heapscope"], "heapscope")]
+        end
+        top.flat_map do |key, value|
+          key == "retention" ? section(value, key).map { |inner, item| ["#{key}.#{inner}", item] } : [[key, value]]
+        end
+      end
+
+      def section(value, name)
+        raise ConfigurationError, "#{name} must hold settings, as in `mode: standard`" unless value in Hash | nil
+
+        value.to_h.transform_keys { |key| Format.utf8(key.to_s) }
+      end
+
+      def convert(setting, value)
+        case setting.type
+        when :flag then flag(setting.name, value)
+        when :mode then value.is_a?(String) ? value.strip.delete_prefix(":").downcase.tr("-", "_") : value
+        when :patterns then list(value).map { |item| pattern(item) }
+        when :class_names then list(value).map { |item| item.is_a?(Symbol) ? item.name.delete_prefix(":") : item }
+        else number(value)
+        end
+      end
+
+      def list(value) = value.is_a?(Array) ? value.compact : [value]
+
+      def flag(name, value)
+        word = value.to_s.strip.downcase unless value in Array | Hash
+        FLAGS.fetch(word) { raise ConfigurationError, "#{name} must be true or false" }
+      end
+
+      def number(value)
+        return if value == "nil"
+
+        value = Float(value) if value.is_a?(String) && value.match?(NUMBER)
+        value.is_a?(Float) && value.finite? && (value % 1).zero? ? value.to_i : value
+      end
+
+      def pattern(value)
+        source, flags = PATTERN_LITERAL.match(value)&.captures if value.is_a?(String)
+        return value unless source
+
+        flags.empty? ? source : "(?i)#{source}"
+      end
+    end
+    private_constant :Entries
+  end
+end

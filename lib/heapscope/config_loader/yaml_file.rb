@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require "psych"
+
+module HeapScope
+  module ConfigLoader
+    # Reads YAML, or JSON, as plain data. It builds no object but Symbols and Regexps.
+    module YamlFile
+      # A file with every setting is 3 KB, and three levels deep.
+      MAX_BYTES = 1 << 20
+      MAX_NESTING = 20
+
+      # Refuses, as the parser goes, what would be slow to load or would silently lose a setting.
+      class Guard < Psych::TreeBuilder
+        def initialize
+          super
+          @depth = 0
+        end
+
+        def start_mapping(*) = super.tap { deeper }
+        def start_sequence(*) = super.tap { deeper }
+        def end_sequence = super.tap { @depth -= 1 }
+
+        def end_mapping
+          @depth -= 1
+          super.tap { |mapping| check_keys(mapping.children.each_slice(2).map(&:first)) }
+        end
+
+        private
+
+        def deeper
+          raise ConfigurationError, "nested over the limit of #{MAX_NESTING} levels" if (@depth += 1) > MAX_NESTING
+        end
+
+        def check_keys(keys)
+          keys.each_with_object({}) do |key, seen|
+            at = "line #{key.start_line + 1}"
+            raise ConfigurationError, "#{at}: a key must be a name" unless key.is_a?(Psych::Nodes::Scalar)
+            raise ConfigurationError, "#{at}: #{key.value[0, 40]} is set twice" if seen[key.value]
+
+            seen[key.value] = key.value != "<<"
+          end
+        end
+      end
+
+      class << self
+        # The file's one document, or nil if it has none.
+        def read(name)
+          text = TextFile.read(name, max_bytes: MAX_BYTES)
+          found = documents(text).map { |document| data(document) }.compact
+          raise ConfigurationError, "the file has #{found.size} YAML documents; keep one" if found.size > 1
+
+          found.first
+        rescue Psych::SyntaxError => e
+          raise ConfigurationError, "line #{e.line}, column #{e.column}: not valid YAML (#{e.problem})"
+        end
+
+        private
+
+        def documents(text)
+          guard = Guard.new
+          Psych::Parser.new(guard).parse(text)
+          guard.root.children
+        end
+
+        # What Psych.safe_load does, for a document that is already parsed.
+        def data(document)
+          loader = Psych::ClassLoader::Restricted.new(%w[Symbol Regexp], [])
+          Psych::Visitors::ToRuby.new(Psych::ScalarScanner.new(loader), loader).accept(document)
+        rescue Psych::Exception, RegexpError, ArgumentError, TypeError => e
+          raise ConfigurationError, "only plain values can be loaded (#{e.message.lines.first.chomp})"
+        end
+      end
+    end
+    private_constant :YamlFile
+  end
+end

@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Report
+    # What a report says, in order: the answer, one entry for each leak, and then the notes. Every format shows this.
+    class Outline
+      attr_reader :entries
+
+      def initialize(report)
+        @report = Arguments.instance!(:report, report, Report)
+        @entries, @minor = Entry.list(report).partition(&:serious?)
+      end
+
+      def headline = "#{answer}#{extent}"
+
+      # Each label with its values.
+      def notes = Notes.new(report, @minor, cycles:).rows
+
+      # The tables that follow the notes in a document, by title.
+      def tables
+        { "Findings" => TableData.findings(report), "Class growth" => TableData.class_growth(class_rows),
+          "Allocation sites" => TableData.sites(report.allocation_sites) }.reject { |_, table| table.rows.empty? }
+      end
+
+      def origin
+        runtime = report.runtime_info.values_at(:engine, :ruby, :platform).compact.join(" ")
+        Layout.filled("Reproduce" => report.reproduction&.fetch(:command, nil)&.to_s,
+                      "Made by" => "heapscope #{report.heapscope_version}#{" on #{runtime}" unless runtime.empty?}")
+      end
+
+      private
+
+      attr_reader :report
+
+      def cycles = count(:cycles)
+      def class_rows = report.diff&.class_deltas || report.classes
+
+      def answer
+        return "No leak found" if report.verdict == :healthy
+        return "Inconclusive: could not rule out a leak" if report.verdict == :inconclusive
+
+        leaks = entries.count(&:holder)
+        others = entries.size - leaks
+        return Format.plural(others, "finding") if leaks.zero?
+
+        "#{Format.plural(leaks, "leak")}#{" and #{Format.plural(others, "other finding")}" if others.positive?} found"
+      end
+
+      def extent
+        return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
+
+        warmup = count(:warmup)
+        " in #{Format.plural(cycles, "cycle")}#{" (after #{Format.count(warmup)} to warm up)" if warmup}"
+      end
+
+      # Metadata is the caller's, and may hold anything under these keys.
+      def count(key)
+        value = report.metadata[key]
+        value if (value in Integer) && value.positive?
+      end
+    end
+    private_constant :Outline
+  end
+end
+
+require_relative "outline/layout"
+require_relative "outline/entry"
+require_relative "outline/notes"
