@@ -81,3 +81,5 @@ module HeapScope
   autoload :Why, "#{__dir__}/heapscope/why"
   private_constant :Why
 end
+
+require_relative "heapscope/railtie" if defined?(Rails::Railtie)

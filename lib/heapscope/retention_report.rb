@@ -12,10 +12,11 @@ module HeapScope
       @analysis = Analysis.new(snapshots, config:, holder_rows: sampler.holder_rows, collected: sampler.force_gc)
     end
 
-    def build(metadata, summary: {})
+    # `notes` and `inconclusive` are what the caller knows about the work.
+    def build(metadata, summary: {}, notes: [], inconclusive: false)
       attributes = analysis.report_attributes
-      attributes[:limitations] += too_few_cycles + gaps
-      attributes[:inconclusive] ||= !analysis.trend?
+      attributes[:limitations] += too_few_cycles + gaps + notes
+      attributes[:inconclusive] ||= inconclusive || !analysis.trend?
       Report.new(**attributes, metadata:, summary: self.summary.merge(summary), retention:, gc_correlation:)
     end
 

@@ -2,11 +2,10 @@
 
 module HeapScope
   module RSpecMatchers
-    # Runs a leak hunt on the block. An inconclusive one fails either way round.
-    class LeakMemory
-      include ::RSpec::Matchers::Composable
-
+    # Runs a leak hunt on the block.
+    class LeakMemory < BlockMatcher
       def initialize
+        super
         @cycles = 8
         @warmup = 2
         @config = HeapScope.config.dup
@@ -23,24 +22,11 @@ module HeapScope
         self
       end
 
-      def matches?(block) = verdict(block) == :leaking
-      def does_not_match?(block) = verdict(block) == :healthy
-
       def description = "leak memory"
-      def failure_message = "expected the block to leak memory.\n\n#{@report}"
-      def failure_message_when_negated = "expected the block not to leak memory.\n\n#{@report}"
-
-      def supports_block_expectations? = true
-      def supports_value_expectations? = false
 
       private
 
-      def verdict(block)
-        raise ArgumentError, "leak_memory needs a block, as in expect { work }" unless block.is_a?(Proc)
-
-        @report = LeakHunt.new(cycles: @cycles, warmup: @warmup, config: @config).run(block)
-        @report.verdict
-      end
+      def check(block) = Checks::Verdicts.leak(block, cycles: @cycles, warmup: @warmup, config: @config)
     end
     private_constant :LeakMemory
   end

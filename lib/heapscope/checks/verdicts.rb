@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Checks
+    # The checks that rest on a report's findings.
+    module Verdicts
+      class << self
+        def leak(block, cycles:, warmup:, config: HeapScope.config)
+          report = LeakHunt.new(cycles:, warmup:, config:).run(block)
+          holds = { leaking: true, healthy: false }[report.verdict]
+          Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it kept growing" : "nothing kept growing")
+        end
+
+        # `severities` are those of the findings that count as unhealthy.
+        def healthy(block, severities:, force_gc: true)
+          without(Checks.measure(block, force_gc:), "remain healthy, with no #{severities.join(" or ")} finding") do |f|
+            severities.include?(f.severity)
+          end
+        end
+
+        def no_code(block, code:, force_gc:)
+          without(Checks.measure(block, force_gc:), "raise no #{code} finding") { |finding| finding.code == code }
+        end
+
+        def budget(block, budget:, **options)
+          report = HeapScope.check_budget(budget:, **options, &block)
+          violations = report.budget_result[:violations].map { |text| Format.plain(text).delete_suffix(".") }
+          Outcome.new(report, claim: "stay within its budget", holds: report.capped ? nil : report.passed_budget?,
+                              observed: "it did not: #{violations.join("; ")}")
+        end
+
+        private
+
+        def without(report, claim, &)
+          codes = report.findings.select(&).map(&:code).uniq
+          unsure = codes.empty? && (report.capped || report.inconclusive)
+          Outcome.new(report, claim:, holds: unsure ? nil : codes.empty?,
+                              observed: "it raised #{codes.empty? ? "none" : codes.join(", ")}")
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "rails/railtie"
+require "active_support/ordered_options"
+
+module HeapScope
+  # Gives a Rails app the rake tasks and `config.heapscope`.
+  class Railtie < ::Rails::Railtie
+    config.heapscope = ActiveSupport::OrderedOptions.new
+
+    rake_tasks { require_relative "rake" }
+
+    # Settings are applied before config/initializers, which may use them, and again for those that it sets.
+    # An initializer with `after:` would do it in one step, but would reorder other gems' initializers.
+    initializer "heapscope.settings" do |app|
+      HeapScope.config.rails = true
+      early = app.config.heapscope.to_h.dup
+      apply(early)
+      app.config.after_initialize { apply((app.config.heapscope.to_a - early.to_a).to_h) }
+    end
+
+    private
+
+    def apply(settings)
+      settings.each do |name, value|
+        next HeapScope.config.public_send(:"#{name}=", value) if HeapScope.config.respond_to?(:"#{name}=")
+
+        HeapScope.config.log(:warn, "config.heapscope.#{name} is not a setting, and has no effect.#{nearest(name)}")
+      end
+    end
+
+    def nearest(name)
+      require "did_you_mean"
+      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop }
+      found = DidYouMean::SpellChecker.new(dictionary: names).correct(name.to_s).first
+      " Did you mean #{found}?" if found
+    end
+  end
+  private_constant :Railtie
+end

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Tasks
+    # A leak hunt on the work that the settings name.
+    class Hunt
+      CYCLES = 8
+      WARMUP = 2
+      WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown, ".txt" => nil }.freeze
+
+      def initialize(settings, console)
+        @console = console
+        @work = Work.new(settings)
+        @cycles = settings.count("CYCLES", CYCLES)
+        @warmup = settings.count("WARMUP", WARMUP, min: 0)
+        @ignored = settings.ignore_patterns
+        @output = settings.output(WRITERS.keys)
+      end
+
+      # Prints the report, saves it if OUTPUT says so, and returns it.
+      def run
+        @console.progress("booting")
+        report = hunt(@work.prepare)
+        @console.say(@work.to_s, "", report.to_text)
+        save(report) if @output
+        report
+      end
+
+      # Whether the run measured the work that was meant, and all of it.
+      def self.sound?(report) = !(report.inconclusive || report.capped)
+
+      private
+
+      # The block's variables are roots with names, so what only a Rack app holds is reported under `app`.
+      def hunt(app)
+        LeakHunt.new(cycles: @cycles, warmup: @warmup, config:)
+                .run(->(index) { cycle(app, index) }, metadata: { work: @work.to_s }) do |result, metadata|
+          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?)
+        end
+      end
+
+      def config = HeapScope.config.dup.tap { |copy| copy.ignore_patterns += @ignored }
+
+      def cycle(app, index)
+        done = index - @warmup
+        @console.progress(done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{@cycles}")
+        @work.call(app)
+      end
+
+      def save(report)
+        writer = WRITERS.fetch(File.extname(@output))
+        writer ? report.public_send(writer, @output) : AtomicFile.write(@output, report.to_text)
+        @console.say("", "Saved #{Format.plain(@output)}")
+      end
+    end
+  end
+end

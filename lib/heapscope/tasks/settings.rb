@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Tasks
+    # The NAME=value settings of a task. An empty one counts as not given, and a wrong one raises BadInput.
+    class Settings
+      WORK = %w[PATHS FILE TASK].freeze
+      # What decides how much a run retains, and so belongs with its baseline.
+      RUN = [*WORK, "CYCLES", "WARMUP", "REPEAT", "IGNORE"].freeze
+      # A comma or a space separates paths only before a slash, so "?ids=1,2" stays whole.
+      BETWEEN_PATHS = %r{[,\s]+(?=/|https?://|\z)}
+      IGNORE_ITEM = %r{\s*(?:/(.+?)/\s*(?=,|\z)|([^,]+))}
+      HOST = %r{\A(?:(https?)://)?((?:[\w.-]+|\[[\h:.]+\])(?::\d{1,5})?)/?\z}
+
+      def initialize(values)
+        @values = values.to_h
+      end
+
+      def [](name) = @values[name]&.then { |value| Format.utf8(value).strip }&.then { _1 unless _1.empty? }
+
+      def of_run = RUN.to_h { |name| [name, self[name]] }.compact
+
+      # With `defaults` for what was not given. Work that was given replaces theirs.
+      def over(defaults)
+        Settings.new(@values.merge(defaults.slice(*RUN).except(*(WORK if work)), of_run))
+      end
+
+      # Which of PATHS, FILE and TASK was given, or nil.
+      def work
+        given = WORK.select { |name| self[name] }
+        raise BadInput, "give one of PATHS, FILE and TASK, not #{given.join(" and ")}" if given.size > 1
+
+        given.first
+      end
+
+      def paths
+        paths = self["PATHS"].split(BETWEEN_PATHS).reject(&:empty?)
+        wrong = paths.empty? ? self["PATHS"] : paths.find { |path| !path.start_with?("/") }
+        wrong ? reject("each of PATHS", "a path that starts with /, with any host in HOST", wrong) : paths
+      end
+
+      # The scheme and the host. Either may be nil.
+      def host
+        return [nil, nil] unless self["HOST"]
+
+        HOST.match(self["HOST"])&.captures || reject("HOST", "like example.com or https://example.com:8443")
+      end
+
+      def count(name, default, min: 1)
+        return default unless self[name]
+
+        value = Integer(self[name], 10, exception: false)
+        value && value >= min ? value : reject(name, "a whole number of at least #{min}")
+      end
+
+      # A fraction, from "0.25" or "25%".
+      def threshold
+        text = self["THRESHOLD"] or return
+        value = Float(text.delete_suffix("%"), exception: false)
+        reject("THRESHOLD", "a rise such as 0.25 or 25%") unless value&.finite? && value >= 0
+        text.end_with?("%") ? value / 100 : value
+      end
+
+      def ignore_patterns
+        self["IGNORE"].to_s.scan(IGNORE_ITEM).filter_map do |pattern, text|
+          Regexp.new(pattern || Regexp.escape(text.strip)) if pattern || !text.strip.empty?
+        end
+      rescue RegexpError => e
+        raise BadInput, "IGNORE has a broken pattern: #{e.message}"
+      end
+
+      def output(extensions)
+        path = self["OUTPUT"] or return
+        reject("OUTPUT", "a file ending in #{extensions.join(", ")}") unless extensions.include?(File.extname(path))
+        writable("OUTPUT", path)
+      end
+
+      # Checked before the run, which may take minutes. Missing folders are made when the file is written.
+      def writable(name, path)
+        folder = File.dirname(File.expand_path(path))
+        folder = File.dirname(folder) until File.exist?(folder)
+        usable = File.directory?(folder) && File.writable?(folder) && !File.directory?(path)
+        usable ? path : reject(name, "a file that can be written", path)
+      end
+
+      private
+
+      def reject(name, expected, value = self[name])
+        raise BadInput, "#{name} must be #{expected}, got #{value.inspect}"
+      end
+    end
+  end
+end
