@@ -11,4 +11,4 @@ mod memory;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};
-pub use memory::{TryPush, try_filled};
+pub use memory::{TryPush, try_copy, try_filled};

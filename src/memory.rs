@@ -9,6 +9,13 @@ pub fn try_filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
+pub fn try_copy(text: &str) -> Result<String> {
+    let mut copy = String::new();
+    copy.try_reserve_exact(text.len())?;
+    copy.push_str(text);
+    Ok(copy)
+}
+
 pub trait TryPush<T> {
     fn try_push(&mut self, item: T) -> Result<()>;
 }

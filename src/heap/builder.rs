@@ -14,7 +14,7 @@ pub struct HeapBuilder {
 }
 
 impl HeapBuilder {
-    /// Reserves room, which costs address space only until it is used.
+    /// Reserves room, which may cost memory at once.
     pub fn with_capacity(objects: usize, edges: usize) -> Result<Self> {
         let mut builder = Self::default();
         builder.heap.nodes.try_reserve_exact(objects)?;
@@ -61,6 +61,11 @@ impl HeapBuilder {
 
     pub fn edge_count(&self) -> usize {
         self.heap.edges.len()
+    }
+
+    /// For a caller that gave its edges' targets in a numbering of its own. `nodes` has the node for each such number.
+    pub fn renumber_targets(&mut self, nodes: &[NodeId]) {
+        self.heap.edges.iter_mut().for_each(|edge| edge.to = nodes[edge.to.index()]);
     }
 
     pub fn name_module(&mut self, node: NodeId, name: &str) {

@@ -1,6 +1,7 @@
 //! Exact retained sizes.
 
 mod semi_nca;
+mod skeleton;
 #[cfg(test)]
 mod tests;
 

@@ -30,8 +30,10 @@ impl Grip {
 struct State {
     grip: Grip,
     cache: bool,
-    /// Up to two.
-    references: u8,
+    /// Whether a root is among its firmest references.
+    rooted: bool,
+    /// Whether its firmest references are more than one.
+    shared: bool,
 }
 
 /// The part of a heap that retained sizes are measured on: each object keeps only its firmest routes from a root.
@@ -50,7 +52,12 @@ impl<'a> Ownership<'a> {
         let mut states = Vec::new();
         states.try_reserve_exact(heap.object_count())?;
         let cache = |node| heap.class(node).kind == Kind::Cache;
-        states.extend(heap.nodes().map(|node| State { grip: Grip::Unreached, cache: cache(node), references: 0 }));
+        states.extend(heap.nodes().map(|node| State {
+            grip: Grip::Unreached,
+            cache: cache(node),
+            rooted: false,
+            shared: false,
+        }));
         let edge_kinds = heap.labels().iter().map(|label| label.kind).collect();
         let mut ownership = Self { heap, edge_kinds, states, reached: 0 };
         ownership.flood(cancel)?;
@@ -80,7 +87,13 @@ impl<'a> Ownership<'a> {
 
     #[inline]
     pub fn is_shared(&self, node: NodeId) -> bool {
-        self.states[node.index()].references > 1
+        self.states[node.index()].shared
+    }
+
+    /// Whether it is one of [`Self::roots`].
+    #[inline]
+    pub fn is_rooted(&self, node: NodeId) -> bool {
+        self.states[node.index()].rooted
     }
 
     /// Whether the object itself adds to a retained size. Caches do not.
@@ -108,6 +121,7 @@ impl<'a> Ownership<'a> {
         for root in heap.roots() {
             for &node in &root.nodes {
                 self.tighten(node, Grip::of_root(root.kind));
+                self.states[node.index()].rooted = true;
             }
         }
         let mut behind = Vec::new();
@@ -134,11 +148,10 @@ impl<'a> Ownership<'a> {
     #[inline]
     fn tighten(&mut self, node: NodeId, grip: Grip) -> bool {
         let state = &mut self.states[node.index()];
-        state.references = (state.references + 1).min(2);
         let firmer = grip < state.grip;
-        if firmer {
-            state.grip = grip;
-        }
+        state.shared = !firmer & (state.shared | (grip == state.grip));
+        state.rooted &= !firmer;
+        state.grip = state.grip.min(grip);
         firmer
     }
 }

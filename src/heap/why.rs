@@ -32,7 +32,7 @@ impl Why {
     pub fn new(heap: &Heap, target: NodeId, caller: Option<NodeId>, cancel: &Cancel) -> Result<Self> {
         let options = PathOptions { caller, own_argument: Some(target), ..PathOptions::default() };
         let paths = PathTree::new(heap, &options, cancel)?;
-        let mut steps = paths.route(heap, target).steps;
+        let mut steps = paths.route(heap, target)?.steps;
         let via = |step: &RouteStep| paths.path_of(step.node).map(|path| paths.table().step(path).via);
         let on_stack = steps.iter().any(|step| via(step) == Some(Via::Edge(EdgeKind::Stack)));
         let held_by = match steps.first().and_then(via) {

@@ -3,6 +3,7 @@
 //! Objects are numbered in depth-first order. An object's semidominator is the lowest number that reaches it through
 //! higher numbers alone. Its dominator is then the nearest dominator of its parent that is not above that number.
 
+use super::skeleton::Skeleton;
 use crate::heap::ownership::Ownership;
 use crate::heap::{Heap, NodeId};
 use crate::{Cancel, Result, TryPush, try_filled};
@@ -28,6 +29,8 @@ struct Vertex {
     semi: u32,
     /// The head of this vertex's list in `Search::sources`.
     sources: u32,
+    /// The number at that head, which saves a look at the list.
+    newest: u32,
 }
 
 /// A step up the forest of finished vertices, with the lowest semidominator that the step passes.
@@ -58,20 +61,29 @@ struct Search {
 
 impl Tree {
     pub fn new(heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<Self> {
-        let mut search = Search::new(heap.object_count(), ownership.reached() + 1)?;
-        search.number(heap, ownership, cancel)?;
+        let skeleton = Skeleton::new(heap, ownership, cancel)?;
+        let mut search = Search::new(heap.object_count(), ownership.reached() + 1, skeleton.twigs.len())?;
+        search.number(&skeleton, ownership, cancel)?;
+        let twigs = skeleton.into_twigs();
         search.find_semidominators(cancel)?;
-        search.find_dominators(cancel)
+        let mut tree = search.find_dominators(cancel)?;
+        for (owner, twig) in twigs.into_iter().rev() {
+            cancel.check()?;
+            tree.numbers[twig.index()] = tree.nodes.len() as u32;
+            tree.nodes.push(twig);
+            tree.dominators.push(tree.numbers[owner.index()]);
+        }
+        Ok(tree)
     }
 }
 
 impl Search {
-    fn new(objects: usize, vertices: usize) -> Result<Self> {
+    fn new(objects: usize, vertices: usize, twigs: usize) -> Result<Self> {
         let tree = Tree { numbers: try_filled(UNREACHED, objects)?, nodes: Vec::new(), dominators: Vec::new() };
         let mut search = Self { tree, vertices: Vec::new(), sources: Vec::new() };
         search.tree.nodes.try_reserve_exact(vertices)?;
         search.tree.dominators.try_reserve_exact(vertices)?;
-        search.vertices.try_reserve_exact(vertices)?;
+        search.vertices.try_reserve_exact(vertices - twigs)?;
         search.add(NodeId(UNREACHED), ROOT);
         Ok(search)
     }
@@ -81,7 +93,7 @@ impl Search {
     fn add(&mut self, node: NodeId, parent: u32) -> u32 {
         self.tree.nodes.push(node);
         self.tree.dominators.push(parent);
-        self.vertices.push(Vertex { semi: parent, sources: END });
+        self.vertices.push(Vertex { semi: parent, sources: END, newest: END });
         self.vertices.len() as u32 - 1
     }
 
@@ -104,39 +116,35 @@ impl Search {
             vertex.semi = vertex.semi.min(from.number);
         } else if vertex.semi > from.anchor || (from.anchor > number && vertex.semi != ROOT) {
             let source = if from.anchor > number { from.anchor } else { from.number };
-            if source != number && self.sources.get(vertex.sources as usize).is_none_or(|&(last, _)| last != source) {
+            if source != number && source != vertex.newest {
                 self.sources.try_push((source, vertex.sources))?;
-                vertex.sources = self.sources.len() as u32 - 1;
+                (vertex.sources, vertex.newest) = (self.sources.len() as u32 - 1, source);
             }
         }
         Ok(())
     }
 
-    fn number(&mut self, heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<()> {
+    fn number(&mut self, skeleton: &Skeleton, ownership: &Ownership, cancel: &Cancel) -> Result<()> {
         let mut stack = Vec::new();
         for root in ownership.roots() {
             let mut next = self.discover(ROOT, root).map(|number| Frame { number, anchor: number, done: 0 });
-            self.revisit(Frame { number: ROOT, anchor: ROOT, done: 0 }, root)?;
             while let Some(mut frame) = next.take().or_else(|| stack.pop()) {
                 cancel.check()?;
                 let node = self.tree.nodes[frame.number as usize];
-                let edges = heap.edges(node);
+                let edges = skeleton.targets(node);
                 if edges.len() > WIDE {
                     frame.anchor = frame.number;
                 }
-                for edge in &edges[frame.done as usize..] {
+                for &to in &edges[frame.done as usize..] {
                     frame.done += 1;
-                    if !ownership.owns(node, edge) {
-                        continue;
-                    }
-                    let Some(number) = self.discover(frame.number, edge.to) else {
-                        self.revisit(frame, edge.to)?;
+                    let Some(number) = self.discover(frame.number, to) else {
+                        self.revisit(frame, to)?;
                         continue;
                     };
                     if (frame.done as usize) < edges.len() {
                         stack.try_push(frame)?;
                     }
-                    let anchor = if ownership.is_shared(edge.to) { number } else { frame.anchor };
+                    let anchor = if ownership.is_shared(to) { number } else { frame.anchor };
                     next = Some(Frame { number, anchor, done: 0 });
                     break;
                 }

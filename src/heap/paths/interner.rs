@@ -6,7 +6,7 @@ use crate::{Result, TryPush};
 use rustc_hash::FxHashMap;
 
 /// No path is longer. Deeper objects are filed beside their owner.
-const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: u32 = 100;
 
 /// A name as written, and as folded.
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(super) struct Name {
 #[derive(Default)]
 pub(crate) struct PathInterner {
     table: PathTable,
+    /// How many steps come before each path's last.
+    depths: Vec<u32>,
     paths: FxHashMap<(Option<PathId>, Via, NameId, ClassId), PathId>,
     names: FxHashMap<String, NameId>,
     classes: FxHashMap<Class, ClassId>,
@@ -79,6 +81,7 @@ impl PathInterner {
             class,
             recursive: false,
         })?;
+        self.depths.try_push(parent.map_or(0, |parent| self.depths[parent.index()] + 1))?;
         self.paths.try_reserve(1)?;
         self.paths.insert(key, id);
         Ok(id)
@@ -90,7 +93,7 @@ impl PathInterner {
             self.table.steps[earlier.index()].recursive = true;
             return Ok(earlier);
         }
-        let too_deep = self.table.ancestry(parent).nth(MAX_DEPTH).is_some();
+        let too_deep = self.depths[parent.index()] >= MAX_DEPTH;
         self.path(if too_deep { self.table.parent(parent) } else { Some(parent) }, via, name, class)
     }
 

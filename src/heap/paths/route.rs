@@ -1,6 +1,7 @@
 use super::text::{fragment, join};
 use super::{PathTree, Via};
 use crate::heap::{EdgeKind, Heap, NodeId, RootKind};
+use crate::{Result, TryPush, try_copy};
 use serde::Serialize;
 
 /// The real steps from a root to one object, with nothing folded. It has none if the object was not reached.
@@ -26,7 +27,7 @@ impl Route {
 }
 
 impl PathTree {
-    pub fn route(&self, heap: &Heap, target: NodeId) -> Route {
+    pub fn route(&self, heap: &Heap, target: NodeId) -> Result<Route> {
         let mut route = Route { steps: Vec::new(), named: self.path_of(target).is_some() };
         let mut next = self.path_of(target).map(|_| target);
         while let Some(node) = next {
@@ -34,10 +35,14 @@ impl PathTree {
             let via = self.table.step(self.paths[node.index()]).via;
             route.named &= !matches!(via, Via::Root(RootKind::Vm | RootKind::CallerStack) | Via::Edge(EdgeKind::Stack));
             let text = fragment(via, real_name(heap, via, next, node), next.map(|it| heap.class(it)), heap.class(node));
-            route.steps.push(RouteStep { node, via: text, class: heap.class(node).name.clone() });
+            route.steps.try_push(RouteStep {
+                node,
+                via: try_copy(&text)?,
+                class: try_copy(&heap.class(node).name)?,
+            })?;
         }
         route.steps.reverse();
-        route
+        Ok(route)
     }
 }
 

@@ -66,6 +66,9 @@ struct Search<'a> {
     cancel: &'a Cancel,
     interner: PathInterner,
     names: Vec<Name>,
+    /// By label and by class. These are small enough to stay in the processor's cache.
+    edge_kinds: Vec<EdgeKind>,
+    kinds: Vec<Kind>,
     classes: Vec<ClassId>,
     steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
     callers: Vec<NodeId>,
@@ -85,6 +88,8 @@ impl<'a> Search<'a> {
         Ok(Self {
             names: heap.labels().iter().map(|label| interner.name(&label.name)).collect(),
             classes: heap.classes().iter().map(|class| interner.class(class)).collect(),
+            edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
+            kinds: heap.classes().iter().map(|class| class.kind).collect(),
             callers: options.caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
             paths: try_filled(UNREACHED, heap.object_count())?,
             parents: try_filled(NodeId(0), heap.object_count())?,
@@ -177,16 +182,17 @@ impl<'a> Search<'a> {
     #[inline]
     fn expand(&mut self, node: NodeId, reached: Rank) -> Result<()> {
         let heap = self.heap;
+        let from = self.kinds[heap.class_id(node).index()];
         for &edge in heap.edges(node) {
             if self.paths[edge.to.index()] != UNREACHED {
                 continue;
             }
-            let kind = heap.labels()[edge.label.index()].kind;
+            let kind = self.edge_kinds[edge.label.index()];
             let by_caller = kind == EdgeKind::Stack && self.callers.contains(&node);
             if by_caller && Some(edge.to) == self.options.own_argument {
                 continue;
             }
-            match Rank::of_edge(heap.class(node).kind, kind, heap.class(edge.to).kind, by_caller) {
+            match Rank::of_edge(from, kind, self.kinds[heap.class_id(edge.to).index()], by_caller) {
                 rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
                 _ => self.follow(node, edge, reached)?,
             }

@@ -42,7 +42,7 @@ fn a_list_a_million_deep_has_a_handful_of_paths() {
     let tree = search(&sketch, PathOptions::default());
     assert_eq!(tree.table().len(), 4);
     assert_eq!(tree.table().text(tree.path_of(last).unwrap()), "HEAD.@next.@next");
-    assert_eq!(tree.route(&sketch.heap(), last).steps.len(), 1_000_002);
+    assert_eq!(tree.route(&sketch.heap(), last).unwrap().steps.len(), 1_000_002);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_generated_name_is_shown_folded_only_beside_its_siblings() {
     assert_eq!(path_to(&sketch, first), "MEMO.@report_17");
     sketch.child(memo, "@report_18", "Report");
     assert_eq!(path_to(&sketch, first), "MEMO.@report_*");
-    assert_eq!(search(&sketch, PathOptions::default()).route(&sketch.heap(), first).text(), "MEMO.@report_17");
+    assert_eq!(search(&sketch, PathOptions::default()).route(&sketch.heap(), first).unwrap().text(), "MEMO.@report_17");
 }
 
 #[test]

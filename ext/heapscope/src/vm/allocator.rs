@@ -14,9 +14,10 @@ const LARGE: usize = 64 << 10;
 /// A mapping is aligned to a page, and no system has smaller pages than this.
 const PAGE_ALIGN: usize = 4096;
 
-/// From this size on, random access is bound by TLB misses, and a huge page that is half used wastes little.
+/// The kernel fills a block's pages in one go for about half the cost of a fault on each. A larger block is left to
+/// fault, so that a reservation that is far too large costs only address space.
 #[cfg(target_os = "linux")]
-const HUGE: usize = 8 << 20;
+const MAX_POPULATED: usize = 64 << 20;
 
 struct Allocator;
 
@@ -28,23 +29,17 @@ fn is_mapped(layout: Layout) -> bool {
 }
 
 /// Takes what `mmap` or `mremap` returned.
-fn mapped(block: *mut c_void, #[allow(unused_variables)] size: usize) -> *mut u8 {
-    if block == libc::MAP_FAILED {
-        return ptr::null_mut();
-    }
-    #[cfg(target_os = "linux")]
-    if size >= HUGE {
-        // SAFETY: the range is one mapping of ours. The advice changes no content, and the kernel may refuse it.
-        unsafe { libc::madvise(block, size, libc::MADV_HUGEPAGE) };
-    }
-    block.cast()
+fn mapped(block: *mut c_void) -> *mut u8 {
+    if block == libc::MAP_FAILED { ptr::null_mut() } else { block.cast() }
 }
 
 /// Zeroed memory, or null.
 fn map(size: usize) -> *mut u8 {
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    #[cfg(target_os = "linux")]
+    let kind = if size <= MAX_POPULATED { kind | libc::MAP_POPULATE } else { kind };
     // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
-    mapped(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) }, size)
+    mapped(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) })
 }
 
 // SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
@@ -77,7 +72,7 @@ unsafe impl GlobalAlloc for Allocator {
             match (is_mapped(old), is_mapped(new)) {
                 (false, false) => System.realloc(block, old, size),
                 #[cfg(target_os = "linux")]
-                (true, true) => mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE), size),
+                (true, true) => mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)),
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {

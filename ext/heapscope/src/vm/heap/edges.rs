@@ -2,7 +2,7 @@
 
 use super::object::{Object, id_name};
 use super::pages::Slots;
-use heapscope_core::heap::{EdgeKind, HeapBuilder, LabelId, NodeId};
+use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, LabelId, NodeId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{ID, VALUE};
 use rustc_hash::FxHashMap;
@@ -29,21 +29,22 @@ pub struct Held {
 }
 
 pub struct Edges {
+    /// Until [`Self::finish`], an edge's target is the position of a slot.
     pub builder: HeapBuilder,
     pub slots: Slots,
     pub unnamed: Unnamed,
     labels: FxHashMap<(ID, EdgeKind), LabelId>,
     /// The references of the object being visited that are accounted for.
     covered: Vec<VALUE>,
-    last_class: (VALUE, Option<NodeId>),
+    last_class: (VALUE, Option<u32>),
 }
 
 impl Edges {
     pub fn new(slots: Slots) -> Result<Self> {
-        /// Real heaps have about three, and room that is not used costs only address space.
-        const EDGES_PER_SLOT: usize = 4;
+        /// Few heaps have less. More would be wasted on some, because reserved memory is paid for at once.
+        const EDGES_PER_OBJECT: usize = 2;
 
-        let mut builder = HeapBuilder::with_capacity(slots.capacity(), slots.capacity() * EDGES_PER_SLOT)?;
+        let mut builder = HeapBuilder::with_capacity(slots.capacity(), slots.capacity() * EDGES_PER_OBJECT)?;
         let mut label = |kind| builder.label(kind, "");
         let unnamed = Unnamed {
             element: label(EdgeKind::Element),
@@ -58,19 +59,25 @@ impl Edges {
         Ok(Self { builder, slots, unnamed, labels: FxHashMap::default(), covered: Vec::new(), last_class: (0, None) })
     }
 
+    /// The graph, and the address of each node's object.
+    pub fn finish(mut self) -> Result<(Heap, Vec<usize>)> {
+        self.builder.renumber_targets(self.slots.nodes());
+        Ok((self.builder.finish()?, self.slots.into_addresses()))
+    }
+
     /// For an object whose references are all known, so that [`Self::add_rest`] is not called.
     #[inline]
     pub fn add(&mut self, label: LabelId, to: VALUE) -> Result<()> {
-        self.slots.node(to).map_or(Ok(()), |node| self.builder.edge(label, node))
+        self.slots.reach(to).map_or(Ok(()), |slot| self.builder.edge(label, NodeId(slot)))
     }
 
     #[inline]
     pub fn add_class(&mut self, object: Object) -> Result<()> {
         let class = object.class_value();
         if self.last_class.0 != class {
-            self.last_class = (class, self.slots.node(class));
+            self.last_class = (class, self.slots.reach(class));
         }
-        self.last_class.1.map_or(Ok(()), |node| self.builder.edge(self.unnamed.class, node))
+        self.last_class.1.map_or(Ok(()), |slot| self.builder.edge(self.unnamed.class, NodeId(slot)))
     }
 
     /// Adds an edge that [`Self::add_rest`] will not repeat.

@@ -2,9 +2,10 @@
 
 use super::object::Object;
 use super::pause::Pause;
+use super::prefetch;
 use super::references::each_page;
 use heapscope_core::heap::NodeId;
-use heapscope_core::{Error, Result, TryPush};
+use heapscope_core::{Error, Result, TryPush, try_filled};
 use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
 
@@ -46,14 +47,22 @@ struct Span {
     first_slot: u32,
 }
 
-const ABSENT: u32 = u32::MAX;
-const UNSEEN: u32 = u32::MAX - 1;
+/// One bit for each of 64 slots.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    /// It is neither free nor left out.
+    admitted: u64,
+    seen: u64,
+}
 
 /// Numbers objects in the order that they are found. It accepts any word, and ignores one that is no object.
 pub struct Slots {
     chunks: FxHashMap<usize, Span>,
-    /// For each slot, its node, `UNSEEN`, or `ABSENT` if it is free or left out.
-    nodes: Vec<u32>,
+    /// Every edge reads these. They stay in the processor's cache, where `nodes` would not.
+    marks: Vec<Marks>,
+    admitted: usize,
+    /// For each slot that has been seen, its node.
+    nodes: Vec<NodeId>,
     /// Each node's object. The nodes that have not been visited yet are the walk's queue.
     addresses: Vec<usize>,
 }
@@ -62,29 +71,37 @@ impl Slots {
     pub fn new(pause: &Pause, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
         let pages = Page::all(pause)?;
         let total: usize = pages.iter().map(Page::len).sum();
-        if total >= UNSEEN as usize {
+        if total >= u32::MAX as usize {
             return Err(Error::TooLarge("slots"));
         }
-        let mut slots = Self { chunks: FxHashMap::default(), nodes: Vec::new(), addresses: Vec::new() };
-        slots.nodes.try_reserve_exact(total)?;
-        slots.addresses.try_reserve_exact(total)?;
+        let mut slots = Self {
+            chunks: FxHashMap::default(),
+            marks: try_filled(Marks::default(), total.div_ceil(64))?,
+            admitted: 0,
+            nodes: try_filled(NodeId(0), total)?,
+            addresses: Vec::new(),
+        };
+        let mut position = 0;
         for page in pages.into_iter().filter(|page| page.len() > 0) {
-            slots.index(page)?;
+            slots.index(page, position)?;
             for slot in page.slots() {
                 let admitted = slot.map_or(Ok(false), &mut admit)?;
-                slots.nodes.push(if admitted { UNSEEN } else { ABSENT });
+                slots.marks[position / 64].admitted |= u64::from(admitted) << (position % 64);
+                slots.admitted += usize::from(admitted);
+                position += 1;
             }
         }
+        slots.addresses.try_reserve_exact(slots.admitted)?;
         Ok(slots)
     }
 
-    fn index(&mut self, page: Page) -> Result<()> {
+    fn index(&mut self, page: Page, first_slot: usize) -> Result<()> {
         let span = Span {
             start: page.start,
             bytes: (page.len() * page.stride) as u32,
             stride: page.stride as u32,
             reciprocal: (1u64 << 32).div_ceil(page.stride as u64) as u32,
-            first_slot: self.nodes.len() as u32,
+            first_slot: first_slot as u32,
         };
         for chunk in page.start >> CHUNK_BITS..=(page.end - 1) >> CHUNK_BITS {
             self.chunks.try_reserve(1)?;
@@ -95,8 +112,9 @@ impl Slots {
         Ok(())
     }
 
+    /// The most nodes that there can be.
     pub fn capacity(&self) -> usize {
-        self.nodes.len()
+        self.admitted
     }
 
     #[inline]
@@ -111,16 +129,28 @@ impl Slots {
             .then(|| span.first_slot as usize + slot as usize)
     }
 
-    /// The object's node, which it gets on the first call.
+    /// The position of the object's slot, which indexes [`Self::nodes`]. The object gets its node on the first call.
     #[inline]
-    pub fn node(&mut self, value: VALUE) -> Option<NodeId> {
+    pub fn reach(&mut self, value: VALUE) -> Option<u32> {
         let position = self.position(value)?;
-        let node = &mut self.nodes[position];
-        if *node == UNSEEN {
-            *node = self.addresses.len() as u32;
+        let (marks, bit) = (&mut self.marks[position / 64], 1 << (position % 64));
+        if marks.seen & bit == 0 {
+            if marks.admitted & bit == 0 {
+                return None;
+            }
+            marks.seen |= bit;
+            self.nodes[position] = NodeId(self.addresses.len() as u32);
             self.addresses.push(value as usize);
         }
-        (*node != ABSENT).then_some(NodeId(*node))
+        Some(position as u32)
+    }
+
+    pub fn node(&mut self, value: VALUE) -> Option<NodeId> {
+        self.reach(value).map(|position| self.nodes[position as usize])
+    }
+
+    pub fn nodes(&self) -> &[NodeId] {
+        &self.nodes
     }
 
     /// The object at an address, without giving it a node.
@@ -130,17 +160,15 @@ impl Slots {
     }
 
     pub fn is_unseen(&self, object: Object) -> bool {
-        self.position(object.value()).is_some_and(|position| self.nodes[position] == UNSEEN)
+        self.position(object.value()).is_some_and(|position| {
+            let marks = self.marks[position / 64];
+            (marks.admitted & !marks.seen) >> (position % 64) & 1 == 1
+        })
     }
 
     #[inline]
     pub fn queued(&self, node: NodeId) -> Option<Object> {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(&soon) = self.addresses.get(node.index() + 12) {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: a prefetch has no effect but on the cache.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(soon as *const i8) };
-        }
+        prefetch::ahead(self.addresses.get(node.index()..)?);
         // SAFETY: only slots are queued.
         unsafe { Object::new(*self.addresses.get(node.index())? as VALUE) }
     }

@@ -46,8 +46,8 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     }
     walk.drain()?;
 
-    let Edges { builder, slots, .. } = walk.edges;
-    Ok(Capture { addresses: slots.into_addresses(), heap: builder.finish()?, caller })
+    let (heap, addresses) = walk.edges.finish()?;
+    Ok(Capture { heap, addresses, caller })
 }
 
 struct Walk {

@@ -1,0 +1,41 @@
+//! The walk mostly waits for memory. This asks early for what the next objects in its queue will need.
+
+use super::object::{Object, SLOT_WORDS};
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::RUBY_T_STRING;
+
+/// How many objects ahead the slot is fetched, and then what the slot points to.
+const SLOT_LEAD: usize = 16;
+const BODY_LEAD: usize = 6;
+
+/// The VM finds an object's size through the header of its page.
+const PAGE_ALIGN: usize = if cfg!(ruby_lt_3_2) { 1 << 14 } else { 1 << 16 };
+
+/// `queue` has the addresses of objects, the next one first.
+#[inline]
+pub fn ahead(queue: &[usize]) {
+    let Some(&slot) = queue.get(SLOT_LEAD) else { return };
+    fetch(slot);
+    fetch(slot + (SLOT_WORDS - 1) * size_of::<VALUE>());
+    fetch(slot & !(PAGE_ALIGN - 1));
+
+    let near = queue[BODY_LEAD];
+    // SAFETY: only objects are queued.
+    let object = unsafe { Object::new_unchecked(near as VALUE) };
+    if object.ty() != RUBY_T_STRING {
+        for &word in &object.words()[2..] {
+            let is_pointer = (word % 8 == 0) & (word as usize > PAGE_ALIGN);
+            fetch(if is_pointer { word as usize } else { near });
+        }
+    }
+}
+
+#[inline]
+fn fetch(#[allow(unused_variables)] address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch has no effect but on the cache, whatever the address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address as *const i8);
+    }
+}
