@@ -72,6 +72,8 @@ struct Search<'a> {
     classes: Vec<ClassId>,
     steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
     callers: Vec<NodeId>,
+    /// A bit for each object that has a path. Every edge reads it, and `paths` is too large for the cache.
+    claimed: Vec<u64>,
     paths: Vec<PathId>,
     parents: Vec<NodeId>,
     order: Vec<NodeId>,
@@ -91,6 +93,7 @@ impl<'a> Search<'a> {
             edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
             kinds: heap.classes().iter().map(|class| class.kind).collect(),
             callers: options.caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
+            claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
             parents: try_filled(NodeId(0), heap.object_count())?,
             steps: FxHashMap::default(),
@@ -120,7 +123,7 @@ impl<'a> Search<'a> {
             }
             self.order.append(&mut self.waiting_nodes[rank as usize]);
             for (from, edge) in std::mem::take(&mut self.waiting_edges[rank as usize]) {
-                if self.paths[edge.to.index()] == UNREACHED {
+                if !self.is_claimed(edge.to) {
                     self.follow(from, edge, rank)?;
                 }
             }
@@ -141,7 +144,7 @@ impl<'a> Search<'a> {
         let name = self.interner.name(&root.name);
         for &node in &root.nodes {
             let own = root.kind == RootKind::CallerStack && Some(node) == self.options.own_argument;
-            if self.paths[node.index()] != UNREACHED || own {
+            if self.is_claimed(node) || own {
                 continue;
             }
             let path = self.interner.path(None, Via::Root(root.kind), name, self.class_of(node))?;
@@ -162,7 +165,7 @@ impl<'a> Search<'a> {
             let outer = heap.module_name(namespace).filter(|&name| name != "Object");
             for edge in heap.edges(namespace) {
                 let label = &heap.labels()[edge.label.index()];
-                if label.kind != EdgeKind::Constant || self.paths[edge.to.index()] != UNREACHED {
+                if label.kind != EdgeKind::Constant || self.is_claimed(edge.to) {
                     continue;
                 }
                 let Some(name) = heap.module_name(edge.to) else { continue };
@@ -184,7 +187,7 @@ impl<'a> Search<'a> {
         let heap = self.heap;
         let from = self.kinds[heap.class_id(node).index()];
         for &edge in heap.edges(node) {
-            if self.paths[edge.to.index()] != UNREACHED {
+            if self.is_claimed(edge.to) {
                 continue;
             }
             let kind = self.edge_kinds[edge.label.index()];
@@ -225,7 +228,13 @@ impl<'a> Search<'a> {
     }
 
     #[inline]
+    fn is_claimed(&self, node: NodeId) -> bool {
+        self.claimed[node.index() / 64] & (1 << (node.0 % 64)) != 0
+    }
+
+    #[inline]
     fn claim(&mut self, node: NodeId, parent: NodeId, path: PathId) {
+        self.claimed[node.index() / 64] |= 1 << (node.0 % 64);
         self.paths[node.index()] = path;
         self.parents[node.index()] = parent;
     }

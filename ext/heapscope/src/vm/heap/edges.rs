@@ -103,11 +103,18 @@ impl Edges {
 
     /// Ends an object: adds the references that were not claimed, and returns how many they are.
     pub fn add_rest(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
-        self.covered.sort_unstable();
+        /// Up to this many, comparing with each is quicker than a sort and a search.
+        const FEW: usize = 8;
+
+        let few = self.covered.len() <= FEW;
+        if !few {
+            self.covered.sort_unstable();
+        }
         let mut count = 0;
         for &reference in references {
-            if self.covered.binary_search(&reference.value()).is_err() {
-                self.add(label, reference.value())?;
+            let value = reference.value();
+            if !(if few { self.covered.contains(&value) } else { self.covered.binary_search(&value).is_ok() }) {
+                self.add(label, value)?;
                 count += 1;
             }
         }

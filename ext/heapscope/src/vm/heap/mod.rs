@@ -14,6 +14,7 @@ mod object;
 mod originals;
 mod pages;
 mod pause;
+mod positions;
 mod prefetch;
 mod prepare;
 mod probe;

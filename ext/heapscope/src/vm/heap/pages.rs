@@ -2,21 +2,18 @@
 
 use super::object::Object;
 use super::pause::Pause;
+use super::positions::Positions;
 use super::prefetch;
 use super::references::each_page;
 use heapscope_core::heap::NodeId;
 use heapscope_core::{Error, Result, TryPush, try_filled};
 use rb_sys::VALUE;
-use rustc_hash::FxHashMap;
-
-/// Pages are aligned to at least 16 KB, so no two of them share a chunk of that size.
-const CHUNK_BITS: u32 = 14;
 
 #[derive(Clone, Copy)]
 pub struct Page {
-    start: usize,
-    end: usize,
-    stride: usize,
+    pub start: usize,
+    pub end: usize,
+    pub stride: usize,
 }
 
 impl Page {
@@ -26,7 +23,7 @@ impl Page {
         Ok(pages)
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         (self.end - self.start) / self.stride
     }
 
@@ -35,16 +32,6 @@ impl Page {
         // SAFETY: these are the page's slots, and pages are listed and used within one pause.
         (0..self.len()).map(move |slot| unsafe { Object::new((self.start + slot * self.stride) as VALUE) })
     }
-}
-
-#[derive(Clone, Copy)]
-struct Span {
-    start: usize,
-    bytes: u32,
-    stride: u32,
-    /// 2³² divided by the stride and rounded up, which turns a division into a multiplication.
-    reciprocal: u32,
-    first_slot: u32,
 }
 
 /// One bit for each of 64 slots.
@@ -57,7 +44,7 @@ struct Marks {
 
 /// Numbers objects in the order that they are found. It accepts any word, and ignores one that is no object.
 pub struct Slots {
-    chunks: FxHashMap<usize, Span>,
+    positions: Positions,
     /// Every edge reads these. They stay in the processor's cache, where `nodes` would not.
     marks: Vec<Marks>,
     admitted: usize,
@@ -69,21 +56,21 @@ pub struct Slots {
 
 impl Slots {
     pub fn new(pause: &Pause, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
-        let pages = Page::all(pause)?;
+        let mut pages = Page::all(pause)?;
+        pages.retain(|page| page.len() > 0);
         let total: usize = pages.iter().map(Page::len).sum();
         if total >= u32::MAX as usize {
             return Err(Error::TooLarge("slots"));
         }
         let mut slots = Self {
-            chunks: FxHashMap::default(),
+            positions: Positions::new(&pages)?,
             marks: try_filled(Marks::default(), total.div_ceil(64))?,
             admitted: 0,
             nodes: try_filled(NodeId(0), total)?,
             addresses: Vec::new(),
         };
         let mut position = 0;
-        for page in pages.into_iter().filter(|page| page.len() > 0) {
-            slots.index(page, position)?;
+        for page in pages {
             for slot in page.slots() {
                 let admitted = slot.map_or(Ok(false), &mut admit)?;
                 slots.marks[position / 64].admitted |= u64::from(admitted) << (position % 64);
@@ -95,44 +82,15 @@ impl Slots {
         Ok(slots)
     }
 
-    fn index(&mut self, page: Page, first_slot: usize) -> Result<()> {
-        let span = Span {
-            start: page.start,
-            bytes: (page.len() * page.stride) as u32,
-            stride: page.stride as u32,
-            reciprocal: (1u64 << 32).div_ceil(page.stride as u64) as u32,
-            first_slot: first_slot as u32,
-        };
-        for chunk in page.start >> CHUNK_BITS..=(page.end - 1) >> CHUNK_BITS {
-            self.chunks.try_reserve(1)?;
-            if self.chunks.insert(chunk, span).is_some() {
-                return Err(Error::Inconsistent("this Ruby's heap pages are not aligned as CRuby's are".into()));
-            }
-        }
-        Ok(())
-    }
-
     /// The most nodes that there can be.
     pub fn capacity(&self) -> usize {
         self.admitted
     }
 
-    #[inline]
-    fn position(&self, value: VALUE) -> Option<usize> {
-        if rb_sys::SPECIAL_CONST_P(value) {
-            return None;
-        }
-        let span = self.chunks.get(&(value as usize >> CHUNK_BITS))?;
-        let offset = (value as usize).wrapping_sub(span.start) as u64;
-        let slot = offset.wrapping_mul(span.reciprocal.into()) >> 32;
-        (offset < span.bytes.into() && slot * u64::from(span.stride) == offset)
-            .then(|| span.first_slot as usize + slot as usize)
-    }
-
     /// The position of the object's slot, which indexes [`Self::nodes`]. The object gets its node on the first call.
-    #[inline]
+    #[inline(always)]
     pub fn reach(&mut self, value: VALUE) -> Option<u32> {
-        let position = self.position(value)?;
+        let position = self.positions.of(value)?;
         let (marks, bit) = (&mut self.marks[position / 64], 1 << (position % 64));
         if marks.seen & bit == 0 {
             if marks.admitted & bit == 0 {
@@ -156,11 +114,11 @@ impl Slots {
     /// The object at an address, without giving it a node.
     pub fn object(&self, value: VALUE) -> Option<Object> {
         // SAFETY: the address is a slot's.
-        self.position(value).and_then(|_| unsafe { Object::new(value) })
+        self.positions.of(value).and_then(|_| unsafe { Object::new(value) })
     }
 
     pub fn is_unseen(&self, object: Object) -> bool {
-        self.position(object.value()).is_some_and(|position| {
+        self.positions.of(object.value()).is_some_and(|position| {
             let marks = self.marks[position / 64];
             (marks.admitted & !marks.seen) >> (position % 64) & 1 == 1
         })

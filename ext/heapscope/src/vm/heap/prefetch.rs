@@ -2,7 +2,7 @@
 
 use super::object::{Object, SLOT_WORDS};
 use rb_sys::VALUE;
-use rb_sys::ruby_value_type::RUBY_T_STRING;
+use rb_sys::ruby_value_type::{RUBY_T_IMEMO, RUBY_T_STRING};
 
 /// How many objects ahead the slot is fetched, and then what the slot points to.
 const SLOT_LEAD: usize = 16;
@@ -22,11 +22,16 @@ pub fn ahead(queue: &[usize]) {
     let near = queue[BODY_LEAD];
     // SAFETY: only objects are queued.
     let object = unsafe { Object::new_unchecked(near as VALUE) };
-    if object.ty() != RUBY_T_STRING {
-        for &word in &object.words()[2..] {
-            let is_pointer = (word % 8 == 0) & (word as usize > PAGE_ALIGN);
-            fetch(if is_pointer { word as usize } else { near });
-        }
+    let words = object.words();
+    let fields = match object.ty() {
+        RUBY_T_STRING => return,
+        // Compiled code and method entries have their body first.
+        RUBY_T_IMEMO => &words[2..3],
+        _ => &words[2..],
+    };
+    for &word in fields {
+        let is_pointer = (word % 8 == 0) & (word as usize > PAGE_ALIGN);
+        fetch(if is_pointer { word as usize } else { near });
     }
 }
 
