@@ -19,8 +19,8 @@ module HeapScope
     end
 
     # The graph is walked where its exactness is asked for or needed. Otherwise the cost is a census at each end.
-    def initialize(force_gc:, mode: nil, metadata: {}, recovery_wait: nil, track_allocations: false, block: nil)
-      config = HeapScope.config
+    def initialize(force_gc:, mode: nil, metadata: {}, recovery_wait: nil, track_allocations: false, block: nil,
+                   config: HeapScope.config)
       force_gc = Arguments.boolean!(:force_gc, force_gc)
       mode = Arguments.mode!(mode || config.mode)
       @metadata = Arguments.hash!(:metadata, metadata)

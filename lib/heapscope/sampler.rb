@@ -70,7 +70,7 @@ module HeapScope
     def snapshot(index, metadata: {}, profile: false, sites: false)
       measured = @native.sample(index).except(:paths)
       measured[:census]&.merge!(capped: true) if @capped
-      Snapshot.new(**measured, id: Random.urandom(8).unpack1("H*"), timestamp: Time.at(measured[:timestamp]).utc,
+      Snapshot.new(**measured, id: Random.urandom(8).unpack1("H*"), timestamp: time(measured[:timestamp]),
                                mode: @mode, metadata:, limitations: @limitations.dup, process: ProcessInfo.current,
                                sampled: @capped, profile: (@native.profile if profile),
                                allocation_sites: sites ? site_table : {})
@@ -99,6 +99,9 @@ module HeapScope
       @limitations |= ["#{e.message.sub(/\A./, &:upcase)}."]
       @native.read_counters
     end
+
+    # Time.at(Float) would leave some thirty Rationals and Integers for the next census to count.
+    def time(seconds) = Time.at(seconds.floor, (seconds % 1 * 1e6).floor).utc
 
     def cap(reason)
       return unless reason

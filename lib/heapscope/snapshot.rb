@@ -34,7 +34,7 @@ module HeapScope
       @id = id.to_s
       @timestamp = time(timestamp)
       @mode = Arguments.mode!(mode)
-      @gc_stat = Arguments.hash!(:gc_stat, gc_stat).transform_keys { |key| key.to_s.scrub.to_sym }
+      @gc_stat = Arguments.hash!(:gc_stat, gc_stat).transform_keys { |key| symbol(key) }
       @rss_bytes = rss_bytes && Arguments.integer!(:rss_bytes, rss_bytes)
       @class_stats = rows(:class_stats, class_stats, :name)
       @allocation_sites = rows(:allocation_sites, allocation_sites, :site)
@@ -75,6 +75,8 @@ module HeapScope
 
     private
 
+    def symbol(key) = key.is_a?(Symbol) ? key : key.to_s.scrub.to_sym
+
     def time(value)
       (value.is_a?(String) && Timestamp.parse(value)) || Arguments.instance!(:timestamp, value, Time)
     end
@@ -82,7 +84,7 @@ module HeapScope
     # Complete rows, such as the collector's, are kept as they are: copying them would lengthen every snapshot.
     def rows(argument, table, label)
       Arguments.hash!(argument, table)
-      return table if table.all? { |_, row| complete?(row, label) }
+      return table unless table.any? { |_, row| !complete?(row, label) } # Hash#any? makes no pairs; all? does.
 
       table.to_h do |name, row|
         given = Arguments.hash!("each row of #{argument}", row).transform_keys(&:to_sym).compact

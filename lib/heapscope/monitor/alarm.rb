@@ -22,7 +22,7 @@ module HeapScope
       def spikes(rss, live)
         {
           rss_spike: ("RSS rose by #{Format.bytes(rss)} between two samples." if over?(rss, @rss_bytes)),
-          live_slots_spike: ("#{Format.plural(live, "object")} more than one sample ago." if over?(live, @live_slots))
+          live_slots_spike: ("Objects rose by #{Format.count(live)} between two samples." if over?(live, @live_slots))
         }.compact
       end
 

@@ -38,7 +38,7 @@ module HeapScope
           run.snapshot(run.sample)
         end
         @names = {} if @names.size > STALE_NAMES * snapshot.class_stats.size
-        PackedSnapshot.new(snapshot, @names)
+        PackedSnapshot.new(snapshot, @names, @snapshots.sum(&:footprint))
       end
 
       def add(snapshot)

@@ -6,14 +6,19 @@ module HeapScope
     class Summary
       # Class trends come from at most this many samples, evenly spread, since each must be unpacked.
       ANALYSED_SAMPLES = 60
+      # A wait is whole if it lasted this share of the one before.
+      FULL_WAIT = 0.8
+      # Taking a sample leaves garbage of these classes, and fewer objects of each than this.
+      OWN_GARBAGE = %w[Array Hash String Range].freeze
+      OWN_GARBAGE_PER_SAMPLE = 50
 
       attr_reader :config
 
       def initialize(recording, config:)
         @recording = recording
-        @config = config
         @taken = recording.taken
         @all = recording.snapshots
+        @config = config.dup.tap { |copy| copy.ignored_classes.concat(explained_by_sampling) }
       end
 
       def build(**settings)
@@ -30,13 +35,29 @@ module HeapScope
       private
 
       def analyse(metadata)
-        @all.empty? ? Report.new(metadata:, inconclusive: true) : RetentionReport.new(self, spread).build(metadata)
+        @all.empty? ? Report.new(metadata:, inconclusive: true) : RetentionReport.new(self, spread(paced)).build(metadata)
       end
 
-      def spread
-        return @all if @all.size <= ANALYSED_SAMPLES
+      def explained_by_sampling
+        return [] if graph?
 
-        Array.new(ANALYSED_SAMPLES) { |index| @all[index * (@all.size - 1) / (ANALYSED_SAMPLES - 1)] }
+        OWN_GARBAGE.select do |name|
+          @all.last.class_count(name) - @all.first.class_count(name) <= OWN_GARBAGE_PER_SAMPLE * @all.size
+        end
+      end
+
+      # `stop` cuts the last wait short. That would look like growth dying away, so it joins the wait before it.
+      def paced
+        return @all if @all.size < 3
+
+        before, last = @all.last(3).each_cons(2).map { |from, to| to.timestamp - from.timestamp }
+        last < before * FULL_WAIT ? [*@all[..-3], @all.last] : @all
+      end
+
+      def spread(all)
+        return all if all.size <= ANALYSED_SAMPLES
+
+        Array.new(ANALYSED_SAMPLES) { |index| all[index * (all.size - 1) / (ANALYSED_SAMPLES - 1)] }
       end
 
       def limitations
