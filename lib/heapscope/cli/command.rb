@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    # A subclass declares one command, and its `call` takes the arguments and gives the exit status. Parsing, help, the
+    # manual page and completion all come from the declaration.
+    class Command
+      class << self
+        attr_reader :word, :words, :summary, :group, :arguments
+
+        # In `arguments`, "[NAME]" is optional, "NAME..." repeats, and "a|b" or a lower-case word is literal.
+        def command(word, summary, group:, arguments: "", aliases: [], configured: true)
+          @word = word
+          @words = [word, *aliases]
+          @summary = summary
+          @group = group
+          @arguments = arguments.split
+          @configured = configured
+          Registry.add(self)
+        end
+
+        def option(...) = options << Option.new(...)
+        def takes(*shared) = options.concat(shared.flatten)
+        def options = @options ||= []
+
+        # Whether settings are loaded for it. Help must work when they are broken.
+        def configured? = @configured
+
+        def usage = ["heapscope", word, *arguments, ("[options]" if options.any?)].compact.join(" ")
+
+        # The words that its first argument may be, or nil for any.
+        def literals = arguments.first&.then { |first| first.split("|") if first.match?(/\A[a-z]/) }
+
+        # The words that a shell offers for its first argument, or nil for files.
+        def suggestions = literals
+      end
+
+      def initialize(options, console)
+        @options = options
+        @console = console
+      end
+
+      private
+
+      attr_reader :options, :console
+
+      def show(data, &)
+        console.result(data, &)
+        EXIT_OK
+      end
+
+      def saved(path) = console.notice("Saved #{path}")
+
+      # The rows in aligned columns.
+      def columns(rows)
+        rows = rows.map { |row| row.map { |cell| Format.plain(cell) } }
+        widths = rows.transpose.map { |cells| cells.map(&:size).max }
+        rows.map { |row| row.zip(widths).map { |cell, width| cell.ljust(width) }.join("  ").rstrip }
+      end
+
+      # One line for each key.
+      def listing(hash)
+        columns(JsonOutput.plain(hash).map { |key, value| [key, value.nil? ? "-" : Array(value).join(", ")] })
+      end
+    end
+    private_constant :Command
+  end
+end

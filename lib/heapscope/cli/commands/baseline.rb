@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Saves a baseline.
+      class BaselineCommand < Command
+        command "baseline", "Save what a report retained, for later runs to be compared with.",
+                group: :gate, arguments: "create REPORT"
+        takes Options.output("Where to save the baseline.", default: "baseline.json")
+
+        def call(_action, path)
+          Baseline.create(path, options[:output])
+          show({ baseline: options[:output] }) { "Saved #{Format.plain(options[:output])}" }
+        end
+      end
+
+      # Checks a report against a baseline.
+      class CompareCommand < Command
+        command "compare", "Exit 1 if a report retains more than a baseline allows.",
+                group: :gate, arguments: "BASELINE REPORT"
+        option "--threshold RATIO", "The rise that is allowed: 0.5 is half as much again.", type: :amount, default: 0.5
+
+        def call(baseline, report)
+          outcome = Baseline.compare(baseline, report, threshold: options[:threshold])
+          console.result(outcome) { [outcome[:result], *columns(rows(outcome)), *reasons(outcome)] }
+          outcome[:regression] ? EXIT_REGRESSION : EXIT_OK
+        end
+
+        private
+
+        def rows(outcome)
+          [["", "BASELINE", "NOW"], *{ objects: :count, bytes: :bytes }.map do |measure, format|
+            values = outcome.values_at(:"baseline_retained_#{measure}", :"current_retained_#{measure}")
+            ["Retained #{measure}", *values.map { |value| value ? Format.public_send(format, value) : "-" }]
+          end]
+        end
+
+        def reasons(outcome)
+          JsonOutput.plain(outcome[:findings]).flat_map do |finding|
+            finding.values_at("facts", "derived").flatten.compact.map { |fact| "#{finding["code"]}: #{Format.plain(fact)}" }
+          end
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Checks the set-up.
+      class DoctorCommand < Command
+        command "doctor", "Show this Ruby, its capabilities and the settings.", group: :setup
+        option "--fix", "Write a starter config file."
+        option "--config-out PATH", "Where --fix writes it.", type: :path, default: "heapscope.yml"
+        option "--force", "Let --fix replace a file."
+
+        def call
+          write_starter(options[:config_out]) if options[:fix]
+          facts = HeapScope.doctor
+          sections, plain = facts.partition { |_, value| value.is_a?(Hash) }
+          show(facts) do
+            listing(plain.to_h) + sections.flat_map { |name, rows| ["", "#{name}:", *listing(rows).map { "  #{_1}" }] }
+          end
+        end
+
+        private
+
+        def write_starter(path)
+          raise UsageError, "#{Format.plain(path)} exists; add --force to replace it" if File.exist?(path) && !options[:force]
+
+          HeapScope.write_config!(path, force: options[:force] || false)
+          saved(path)
+        end
+      end
+
+      # Checks a config file.
+      class ConfigCommand < Command
+        command "config", "Check a config file, and show the settings that result.", group: :setup, arguments: "PATH"
+
+        def call(path)
+          HeapScope.load_config!(path)
+          settings = HeapScope.doctor[:config]
+          show(settings) { listing(settings) }
+        end
+      end
+
+      # Lists the capabilities.
+      class CapabilitiesCommand < Command
+        command "capabilities", "Show what heapscope can do on this Ruby.", group: :setup
+
+        def call = HeapScope.capabilities.then { |capabilities| show(capabilities.to_h) { capabilities.to_s } }
+      end
+
+      # Lists the environment variables.
+      class EnvCommand < Command
+        command "env", "Show the environment variables that heapscope obeys.", group: :setup, configured: false
+
+        def call
+          values = Manual.environment.to_h { |name, _| [name, ENV.fetch(name, nil)] }
+          show(values) { columns(Manual.environment.map { |name, meaning| [name, values[name] || "(unset)", meaning] }) }
+        end
+      end
+
+      # Times snapshots.
+      class OverheadCommand < Command
+        command "overhead", "Time a snapshot of this process.", group: :setup
+        takes Options::MODE
+        option "--runs N", "How many snapshots to time.", type: :count, default: 3
+
+        def call
+          timing = HeapScope.overhead(**options.slice(:mode, :runs).compact)
+          show(timing) do
+            ["A #{timing[:mode]} snapshot takes #{Format.count(timing[:avg_seconds] * 1000)} ms, " \
+             "the mean of #{Format.plural(timing[:runs].size, "run")}.", timing[:note]]
+          end
+        end
+      end
+    end
+  end
+end

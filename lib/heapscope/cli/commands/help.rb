@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Shows the help.
+      class HelpCommand < Command
+        command "help", "List the commands, or show one's options.", group: :learn, arguments: "[COMMAND]", configured: false
+
+        def self.suggestions = Registry.words
+
+        def call(word = nil)
+          return show(Registry.commands.map { Manual.describe(_1) }) { Manual.overview } unless word
+
+          command = Registry.fetch(word)
+          show(Manual.describe(command)) { Manual.page(command) }
+        end
+      end
+
+      # Prints the manual page.
+      class ManCommand < Command
+        command "man", "Print the manual page. Read it with `heapscope man | man -l -`.", group: :learn, configured: false
+
+        def call = ManPage.render.then { |page| show({ man: page }) { page } }
+      end
+
+      # Prints a completion script.
+      class CompletionCommand < Command
+        command "completion", "Print a shell's completion script.",
+                group: :setup, arguments: "bash|zsh|powershell", configured: false
+
+        def call(shell) = Completion.public_send(shell).then { |script| show({ shell:, script: }) { script } }
+      end
+
+      # Prints the version.
+      class VersionCommand < Command
+        command "version", "Show the version.", group: :learn, configured: false
+
+        def call = show({ version: VERSION }) { "heapscope #{VERSION}" }
+      end
+
+      # Describes the gem.
+      class AboutCommand < Command
+        command "about", "Say what heapscope is.", group: :learn, configured: false
+
+        def call = HeapScope.about.then { |about| show({ version: VERSION, about: }) { about } }
+      end
+    end
+  end
+end

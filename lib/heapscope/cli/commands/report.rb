@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Renders a saved report.
+      class ReportCommand < Command
+        include Reporting
+
+        EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown }.freeze
+
+        command "report", "Print a saved report, or convert it.", group: :read, arguments: "FILE"
+        option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md]
+        takes Options.output("Save it instead: in --format, or as the name's ending says, or as JSON."),
+              Options::HTML, Options::GATE
+
+        def call(path)
+          report = Report.load(path)
+          convert(report, options[:output]) if options[:output]
+          display(report) if options[:json] || !options[:output]
+          save(report, html: :save_html)
+          gate(report.findings)
+        end
+
+        private
+
+        def convert(report, path)
+          saved(AtomicFile.write(path, render(report, options[:format] || EXTENSIONS.fetch(File.extname(path), :json))))
+        end
+
+        def display(report)
+          format = options[:format] || :text
+          options[:json] || format == :text ? console.result(report) { report.to_text } : console.verbatim(render(report, format))
+        end
+
+        def render(report, format)
+          case format
+          when :text then report.to_text
+          when :html then Report::HTML.render(report)
+          when :json then "#{report.to_json}\n"
+          else report.to_markdown
+          end
+        end
+      end
+
+      # Writes a report's page.
+      class OpenCommand < Command
+        include Reporting
+
+        command "open", "Write a saved report as an HTML page, and print the page's path.",
+                group: :read, arguments: "FILE", aliases: %w[html]
+        takes Options.output("Where to write the page. Default: beside FILE."), Options::HTML, Options::GATE
+
+        def call(path)
+          report = Report.load(path)
+          page = File.absolute_path(options[:output] || options[:html] || "#{path.delete_suffix(".json")}.html")
+          report.save_html(page)
+          console.result({ html: page }) { Format.plain(page) }
+          gate(report.findings)
+        end
+      end
+
+      # Writes a report in every format.
+      class PackCommand < Command
+        command "pack", "Write a saved report into a folder as JSON, HTML and Markdown.",
+                group: :read, arguments: "FILE", aliases: %w[export]
+        takes Options.output("The folder.", placeholder: "DIR", default: "heapscope-pack")
+        option "--label NAME", "The files' name.", default: "heapscope-report"
+
+        def call(path)
+          files = Pack.export(Report.load(path), options[:output], label: options[:label])
+          show(files) { listing(files) }
+        end
+      end
+    end
+  end
+end

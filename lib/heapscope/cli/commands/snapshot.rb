@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Saves a snapshot.
+      class SnapshotCommand < Command
+        command "snapshot", "Count this process's objects, after running any code given.", group: :measure
+        takes Options::CODE, Options::MODE, Options.output("Save the snapshot as JSON.")
+        option "--slim", "Keep only the largest classes and allocation sites."
+        option "--[no-]force-gc", "Run a full GC first."
+        option "--track-allocations", "Record where the code allocates. The mode is then deep, unless given."
+
+        def call
+          script = Script.given(options)
+          snapshot = options[:track_allocations] ? AllocationTracer.with_tracing { take(script, :deep) } : take(script, nil)
+          slim = options.fetch(:slim) || false
+          console.result(snapshot.to_h(slim:)) { InspectCommand.headline(snapshot) }
+          saved(snapshot.save(options[:output], slim:)) if options[:output]
+          EXIT_OK
+        end
+
+        private
+
+        def take(script, mode)
+          script&.as_program(&:call)
+          GC.start if options[:force_gc]
+          HeapScope.snapshot(mode: options[:mode] || mode)
+        end
+      end
+
+      # Shows a snapshot.
+      class InspectCommand < Command
+        HEADINGS = %w[CLASS OBJECTS BYTES].freeze
+
+        command "inspect", "Show the largest classes in a saved snapshot or report, or in this process.",
+                group: :read, arguments: "[FILE]"
+        takes Options::MODE, Options::MARKDOWN
+        option "--top N", "How many classes to show.", type: :count, default: 20
+
+        def self.headline(snapshot)
+          rows = snapshot.class_stats.values
+          rss = ", RSS #{Format.bytes(snapshot.rss_bytes)}" if snapshot.rss_bytes
+          ["Snapshot #{Format.plain(snapshot.id)} (#{snapshot.mode}): " \
+           "#{Format.plural(rows.sum { |row| row[:count] }, "object")} of " \
+           "#{Format.plural(rows.size, "class", "classes")}#{rss}",
+           *snapshot.limitations.map { |limitation| "Limit: #{Format.plain(limitation)}" }]
+        end
+
+        def call(path = nil)
+          snapshot = path ? SavedFile.snapshot(path) : HeapScope.snapshot(mode: options[:mode])
+          top = snapshot.top_classes(options[:top])
+          show(snapshot.to_h.except(:profile).merge(top_classes: top)) { [*self.class.headline(snapshot), "", *table(top)] }
+        end
+
+        private
+
+        def table(top)
+          rows = top.map { |row| [row[:name], Format.count(row[:count]), Format.bytes(row[:shallow_bytes])] }
+          options[:markdown] ? markdown(rows) : columns([HEADINGS, *rows])
+        end
+
+        def markdown(rows)
+          cells = rows.map { |name, *rest| [Format.plain(name).gsub(/[\\`*_\[\]<>|&~$]/) { |mark| "\\#{mark}" }, *rest] }
+          [HEADINGS, %w[--- ---: ---:], *cells].map { |row| "| #{row.join(" | ")} |" }
+        end
+      end
+    end
+  end
+end

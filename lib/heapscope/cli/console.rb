@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    # Where a command's words go: its result to standard output, and all else to standard error.
+    class Console
+      COLORS = {
+        /\A(?:No leak found|OK\b)|\b(?:HEALTHY|PASS)\b/ => 32,
+        /\AInconclusive|\b(?:MEDIUM|INCONCLUSIVE)\b/ => 33,
+        /\A[\d,]+ leaks?\b|\b(?:HIGH|ATTENTION|REGRESSION|FAIL)\b/ => 31
+      }.freeze
+
+      def initialize
+        @out = $stdout
+        @err = $stderr
+      end
+
+      def open(json:, color:, &block)
+        @json = json
+        @color = ENV.fetch("NO_COLOR", "").empty? && (color.nil? ? terminal? : color)
+        json ? reserve_output(&block) : yield
+      end
+
+      # Prints `data` under --json, and otherwise the block's text or lines.
+      def result(data)
+        return verbatim(JsonOutput.generate(data)) if @json
+
+        lines = Array(yield).flat_map { |text| text.empty? ? [""] : Format.utf8(text).lines(chomp: true) }
+        verbatim(paint(lines.map { |line| Format.plain(line) }.join("\n")))
+      end
+
+      # For a format that has its own escaping.
+      def verbatim(text) = text.empty? ? nil : write(@out, text.end_with?("\n") ? text : "#{text}\n")
+
+      def notice(text) = HeapScope.config.quiet ? nil : write(@err, "#{Format.plain(text)}\n")
+      def error(text) = write(@err, "heapscope: #{Format.plain(text)}\n")
+
+      private
+
+      def terminal? = @out.tty? && ENV.fetch("TERM", nil) != "dumb"
+
+      def paint(text)
+        return text unless @color
+
+        COLORS.reduce(text) { |painted, (words, code)| painted.gsub(words) { |word| "\e[#{code}m#{word}\e[0m" } }
+      end
+
+      # A reader that has left, as `head` does, is no failure: the files are still saved, and the status is the same.
+      def write(stream, text)
+        stream.write(text)
+        stream.flush
+        nil
+      rescue Errno::EPIPE
+        nil
+      end
+
+      # Whatever else prints meanwhile, a child process included, goes to standard error.
+      def reserve_output
+        original = @out
+        descriptors = [original, @err].all?(IO)
+        @out = original.dup.tap { original.reopen(@err) } if descriptors
+        $stdout = @err
+        yield
+      ensure
+        restore(original) unless @out.equal?(original)
+        @out = $stdout = original
+      end
+
+      def restore(original)
+        original.reopen(@out)
+        @out.close
+      rescue Errno::EPIPE
+        nil
+      end
+    end
+    private_constant :Console
+  end
+end
