@@ -31,8 +31,8 @@ module HeapScope
     rescue CapabilityError, UnsupportedRuntimeError, AnalysisLimitError => e
       console.error(e.message)
       EXIT_CAPABILITY
-    rescue Error, SystemCallError => e
-      console.error(e.message)
+    rescue Error, SystemCallError, SystemExit => e
+      console.error(e.is_a?(SystemExit) ? "the config file called exit" : e.message)
       EXIT_INVALID
     end
 

@@ -47,12 +47,18 @@ module HeapScope
       def convert(value, source = long)
         return value unless placeholder
         return choice(value, source) if choices
-        return number(value, source) if NUMBERS.key?(type)
 
-        type == :path && (value.empty? || value.start_with?("--")) ? reject(source, "a path", value) : value
+        NUMBERS.key?(type) ? number(value, source) : text(value, source)
       end
 
       private
+
+      # A path that looks like a flag means that the path was left out.
+      def text(value, source)
+        raise UsageError, "#{source} needs a value" if value.empty? || (type == :path && value.start_with?("--"))
+
+        value
+      end
 
       def choice(text, source)
         word = text.b.downcase.delete_prefix(":").tr("-", "_")

@@ -85,14 +85,15 @@ module HeapScope
         frames.each { |frame| HeapScope.config.log(:info, "from #{frame}") }
         own = frames.find { |frame| frame.start_with?("#{path_text}:") }
         line = own&.delete_prefix(path_text)&.slice(/\A:\d+/)
-        UsageError.new("#{@name}#{line}: #{cause}#{origin(frames.first, own)}")
+        UsageError.new("#{@name}#{line}: #{cause}#{origin(frames, own)}")
       end
 
-      def origin(innermost, own)
-        ", raised at #{LibraryPaths.shorten(innermost[/\A.*?:\d+/] || innermost)}" if innermost && !same?(innermost, own)
+      # Where the error began, when that is in another file.
+      def origin(frames, own)
+        innermost = frames.find { |frame| !frame.start_with?("<internal:") }
+        ", raised at #{LibraryPaths.shorten(innermost[/\A.*?:\d+/] || innermost)}" if innermost != own
       end
 
-      def same?(frame, other) = frame[/\A.*?:\d+/] == other&.slice(/\A.*?:\d+/)
       def path_text = Format.utf8(@path)
     end
     private_constant :Script

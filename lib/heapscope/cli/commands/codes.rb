@@ -17,16 +17,13 @@ module HeapScope
         def self.suggestions = Diagnostics::CODES.keys
 
         def self.known_code(text)
-          code = Catalog.normalize_code(Format.plain(text))
-          return code if Diagnostics::CODES.key?(code)
-
-          raise UsageError, "unknown finding code #{text.inspect}; see `heapscope codes`"
+          Catalog.lookup(text)&.fetch(:id) ||
+            raise(UsageError, "unknown finding code #{text.inspect}; see `heapscope codes`")
         end
 
         def call(text)
           code = self.class.known_code(text)
-          explanation = Catalog.explain(code)
-          show({ **Catalog.lookup(code), explanation: }) { explanation }
+          show(Catalog.lookup(code)) { Catalog.explain(code) }
         end
       end
     end

@@ -12,10 +12,7 @@ module HeapScope
 
         def call(path)
           graph = Flamegraph.from_snapshot(SavedFile.snapshot(path), unit: options[:unit])
-          if graph.empty?
-            raise CapabilityError, "#{Format.plain(path)}: it has no allocation sites; record it with --track-allocations"
-          end
-
+          console.notice("#{path} has no allocation sites; record it with --track-allocations") if graph.empty?
           export(graph, graph.render(format: options[:format]))
           EXIT_OK
         end

@@ -30,7 +30,7 @@ module HeapScope
 
         def call
           title = options[:title] || "probe"
-          report = measure(metadata: { kind: "probe", title: })
+          report = measure(metadata: { title: })
           deliver_verdict(report) { report.scorecard(title:).to_text }
         end
       end

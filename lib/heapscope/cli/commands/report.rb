@@ -30,7 +30,9 @@ module HeapScope
 
         def display(report)
           format = options[:format] || :text
-          options[:json] || format == :text ? console.result(report) { report.to_text } : console.verbatim(render(report, format))
+          return console.result(report) { report.to_text } if options[:json] || format == :text
+
+          console.verbatim(render(report, format))
         end
 
         def render(report, format)

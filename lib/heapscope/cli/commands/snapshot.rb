@@ -14,7 +14,7 @@ module HeapScope
         def call
           script = Script.given(options)
           snapshot = options[:track_allocations] ? AllocationTracer.with_tracing { take(script, :deep) } : take(script, nil)
-          slim = options.fetch(:slim) || false
+          slim = options[:slim] || false
           console.result(snapshot.to_h(slim:)) { InspectCommand.headline(snapshot) }
           saved(snapshot.save(options[:output], slim:)) if options[:output]
           EXIT_OK
@@ -50,19 +50,19 @@ module HeapScope
         def call(path = nil)
           snapshot = path ? SavedFile.snapshot(path) : HeapScope.snapshot(mode: options[:mode])
           top = snapshot.top_classes(options[:top])
-          show(snapshot.to_h.except(:profile).merge(top_classes: top)) { [*self.class.headline(snapshot), "", *table(top)] }
+          show(snapshot.to_h.except(:profile).merge(top_classes: top)) { [*heading(snapshot), "", table(top)] }
         end
 
         private
 
-        def table(top)
-          rows = top.map { |row| [row[:name], Format.count(row[:count]), Format.bytes(row[:shallow_bytes])] }
-          options[:markdown] ? markdown(rows) : columns([HEADINGS, *rows])
+        def heading(snapshot)
+          lines = self.class.headline(snapshot)
+          options[:markdown] ? lines.map { |line| "- #{Markup.markdown(line)}" } : lines
         end
 
-        def markdown(rows)
-          cells = rows.map { |name, *rest| [Format.plain(name).gsub(/[\\`*_\[\]<>|&~$]/) { |mark| "\\#{mark}" }, *rest] }
-          [HEADINGS, %w[--- ---: ---:], *cells].map { |row| "| #{row.join(" | ")} |" }
+        def table(top)
+          rows = top.map { |row| [row[:name], Format.count(row[:count]), Format.bytes(row[:shallow_bytes])] }
+          Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1)).render(options[:markdown] ? :markdown : :ascii)
         end
       end
     end
