@@ -56,7 +56,8 @@ module HeapScope
       return [] unless severity_threshold
 
       weights = Findings::SEVERITY_WEIGHT
-      report.ranked_findings.select { |finding| weights[finding.severity] >= weights[severity_threshold] }.map do |found|
+      severe = report.ranked_findings.select { |finding| weights[finding.severity] >= weights[severity_threshold] }
+      severe.map do |found|
         place = found.holder&.path || found.subject
         Format.plain("#{found.code} (#{found.title}#{": #{place}" if place}) is #{found.severity}, " \
                      "and the budget allows no finding of #{severity_threshold} severity or above.")

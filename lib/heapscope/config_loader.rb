@@ -60,14 +60,19 @@ module HeapScope
       end
 
       def ruby_cause(error, file)
-        line = error.backtrace_locations&.find { |location| location.path == file }&.lineno
-        return "#{"line #{line}: " if line}#{error.message.lines.first&.chomp}" unless error.is_a?(NoMethodError) && error.name.end_with?("=")
+        line = error.backtrace_locations.to_a.find { |location| location.path == file }&.lineno
+        "#{"line #{line}: " if line}#{unknown_setting(error) || error.message.lines.first.to_s.chomp}"
+      end
 
-        "line #{line}: #{Entries.unknown(error.name.name.chomp("="))}"
+      def unknown_setting(error)
+        Entries.unknown(error.name.name.chomp("=")) if error.is_a?(NoMethodError) && (error.receiver in Config)
+      rescue ArgumentError
+        nil # An error that was raised by hand has no receiver.
       end
 
       def drop_old_caps(name, before)
-        old = OLD_CAPS.select { |cap, value| HeapScope.config.public_send(cap) == value && before.public_send(cap) != value }
+        old = OLD_CAPS.select { |cap, value| HeapScope.config.public_send(cap) == value }
+                      .reject { |cap, value| before.public_send(cap) == value }
         return if old.empty?
 
         old.each_key { |cap| set(cap, before.public_send(cap)) }

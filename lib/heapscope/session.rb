@@ -34,7 +34,7 @@ module HeapScope
     def initialize(name, root: Dir.pwd)
       @dir = File.absolute_path(File.join(FOLDER, FileName.from(:name, name)), Arguments.path!(:root, root))
       @name = name.to_s
-      FileLock.hold(meta_path) { create unless File.exist?(meta_path) } unless File.exist?(meta_path)
+      create unless File.exist?(meta_path)
       @id, @created_at = meta.values_at(:id, :created_at)
     end
 
@@ -74,9 +74,11 @@ module HeapScope
     def meta_path = File.join(dir, META)
     def meta = JsonFile.read(meta_path) { |hash| Shape.read(hash, Shapes::SESSION) }
 
+    # Another process may get there first.
     def create
-      JsonOutput.save(meta_path, { name:, id: Random.urandom(8).unpack1("H*"), created_at: Time.now, reports: [],
-                                   heapscope_version: VERSION })
+      fresh = { name:, id: Random.urandom(8).unpack1("H*"), created_at: Time.now, reports: [],
+                heapscope_version: VERSION }
+      FileLock.hold(meta_path) { JsonOutput.save(meta_path, fresh) unless File.exist?(meta_path) }
     end
 
     # A bad label is refused before the work is done.

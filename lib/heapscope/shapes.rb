@@ -9,7 +9,8 @@ module HeapScope
     trend = { pattern: Symbol, slope: Numeric, samples: [Numeric] }
     class_series = { name:, series: [Numeric], trend:, delta: Numeric }
     suspect = { name:, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
-    class_delta = { name:, before_count: Numeric, after_count: Numeric, delta_count: Numeric, delta_bytes: Numeric }
+    class_delta = { name:, before_count: Numeric, after_count: Numeric, delta_count: Numeric, delta_bytes: Numeric,
+                    after_bytes: Numeric }
 
     CLASS_ROW = { name: String, count: amount, shallow_bytes: Integer, average_bytes: Numeric }.freeze
 
@@ -61,7 +62,7 @@ module HeapScope
 
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta.merge(after_bytes: Numeric)]
+      classes: [class_delta]
     }.freeze
 
     SESSION = {

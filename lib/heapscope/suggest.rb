@@ -40,7 +40,8 @@ module HeapScope
         steps = next_steps(report).uniq { |step| step[:action] }
         return no_steps(report) if steps.empty?
 
-        ["Next steps", *steps.map.with_index(1) { |step, n| "  #{n}. #{step[:code]} (#{step[:severity]}): #{step[:action]}" }]
+        lines = steps.map { |step| "#{step[:code]} (#{step[:severity]}): #{step[:action]}" }
+        ["Next steps", *lines.map.with_index(1) { |line, number| "  #{number}. #{line}" }]
       end
 
       def no_steps(report)

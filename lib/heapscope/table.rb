@@ -45,7 +45,8 @@ module HeapScope
     end
 
     def html_row(tag, cells)
-      "<tr>#{cells.zip(@numeric).map { |cell, right| "<#{tag}#{' class="number"' if right}>#{cell}</#{tag}>" }.join}</tr>"
+      tags = cells.zip(@numeric).map { |cell, right| "<#{tag}#{' class="number"' if right}>#{cell}</#{tag}>" }
+      "<tr>#{tags.join}</tr>"
     end
   end
 end

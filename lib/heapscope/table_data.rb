@@ -11,7 +11,7 @@ module HeapScope
         grown = deltas.select { |row| row[:delta_count].to_i.positive? || row[:delta_bytes].to_i.positive? }
         rows = largest(grown, limit, :delta_count, :delta_bytes, :name).map do |row|
           [row[:name], count(row[:before_count]), count(row[:after_count]), count(row[:delta_count], signed: true),
-           bytes(row[:delta_bytes], signed: true)]
+           bytes_gained(row)]
         end
         Table.new(%w[CLASS BEFORE AFTER DELTA BYTES], rows, numbers: %w[BEFORE AFTER DELTA BYTES])
       end
@@ -36,6 +36,9 @@ module HeapScope
         limit = [Arguments.integer!(:limit, limit, min: 0), rows.size].min
         rows.min_by(limit) { |row| [-row[first].to_i, -row[second].to_i, row[name].to_s] }
       end
+
+      # Objects that take no bytes were not measured, as in HeapScope 0.7's lightweight snapshots.
+      def bytes_gained(row) = row[:after_bytes]&.zero? ? "n/a" : bytes(row[:delta_bytes], signed: true)
 
       def count(number, **options) = number && Format.count(number, **options)
       def bytes(number, **options) = number && Format.bytes(number, **options)

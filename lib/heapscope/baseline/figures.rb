@@ -22,7 +22,7 @@ module HeapScope
         def from_h(hash)
           Schema.validate!(hash)
           raise InvalidReportError, "this is a snapshot, not a baseline" if hash.key?("class_stats")
-          return from_report(Report.from_h(hash)) unless hash["kind"] == "baseline"
+          return from_report(Report.from_h(hash)) unless baseline?(hash)
 
           saved = Shape.read(hash, Shapes::BASELINE)
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
@@ -31,6 +31,8 @@ module HeapScope
 
         private
 
+        def baseline?(hash) = hash["kind"] == "baseline" || hash.key?("retained_objects_estimate")
+
         def steady_cycles(report)
           samples = report.retention&.fetch(:samples, nil)
           samples - 1 if samples.is_a?(Integer) && report.summary[:paths_checked] && !report.inconclusive
@@ -38,9 +40,9 @@ module HeapScope
 
         # HeapScope 0.7 saved 0 for a lightweight run, in which it counted no bytes.
         def saved_bytes(saved)
-          classes = saved[:classes].to_a
-          uncounted = classes.any? && classes.all? { |row| row[:after_bytes]&.zero? && row[:after_count]&.positive? }
-          saved[:retained_bytes_estimate] unless uncounted && saved[:retained_bytes_estimate]&.zero?
+          bytes = saved[:retained_bytes_estimate]
+          sizes = saved[:classes].to_a.map { |row| row[:after_bytes] }
+          bytes unless sizes.any? && [bytes, *sizes].all?(0)
         end
       end
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+# The settings.
 module HeapScope
   # `type` names the method of Config's Values that checks the setting.
   Setting = Struct.new(:name, :type, :default, :description)

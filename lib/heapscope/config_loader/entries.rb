@@ -37,16 +37,18 @@ module HeapScope
 
       private
 
-      # Beside a `heapscope:` key, sections that are not ours belong to other tools, or hold anchors.
       def pairs
-        top = section(@data, "the file")
-        if top.key?("heapscope")
-          ours = top.select { |key, value| key == "retention" || (key != "heapscope" && !value.is_a?(Hash) && SETTINGS.key?(key.to_sym)) }
-          top = [*ours, *section(top["heapscope"], "heapscope")]
-        end
-        top.flat_map do |key, value|
+        ours(section(@data, "the file")).flat_map do |key, value|
           key == "retention" ? section(value, key).map { |inner, item| ["#{key}.#{inner}", item] } : [[key, value]]
         end
+      end
+
+      # Beside a `heapscope:` key, other sections belong to other tools, or hold anchors.
+      def ours(top)
+        return top unless top.key?("heapscope")
+
+        beside = top.select { |key, value| key == "retention" || (key != "heapscope" && !value.is_a?(Hash)) }
+        [*beside, *section(top["heapscope"], "heapscope")]
       end
 
       def section(value, name)
@@ -58,14 +60,19 @@ module HeapScope
       def convert(setting, value)
         case setting.type
         when :flag then flag(setting.name, value)
-        when :mode then value.is_a?(String) ? value.strip.delete_prefix(":").downcase.tr("-", "_") : value
+        when :mode then mode(value)
         when :patterns then list(value).map { |item| pattern(item) }
-        when :class_names then list(value).map { |item| item.is_a?(Symbol) ? item.name.delete_prefix(":") : item }
+        when :class_names then list(value).map { |item| class_name(item) }
         else number(value)
         end
       end
 
       def list(value) = value.is_a?(Array) ? value.compact : [value]
+
+      def mode(value) = (value in String | Symbol) ? value.to_s.strip.delete_prefix(":").downcase.tr("-", "_") : value
+
+      # YAML reads `::Order` as the Symbol :":Order".
+      def class_name(value) = value.is_a?(Symbol) ? value.name.delete_prefix(":") : value
 
       def flag(name, value)
         word = value.to_s.strip.downcase unless value in Array | Hash

@@ -46,13 +46,15 @@ module HeapScope
       class << self
         # The file's one document, or nil if it has none.
         def read(name)
-          text = TextFile.read(name, max_bytes: MAX_BYTES)
+          # Text copied from a web page has no-break spaces.
+          text = TextFile.read(name, max_bytes: MAX_BYTES).tr("\u00A0", " ")
           found = documents(text).map { |document| data(document) }.compact
           raise ConfigurationError, "the file has #{found.size} YAML documents; keep one" if found.size > 1
 
           found.first
         rescue Psych::SyntaxError => e
-          raise ConfigurationError, "line #{e.line}, column #{e.column}: not valid YAML (#{e.problem})"
+          problem = text.lines[e.line - 1]&.match?(/\A *\t/) ? "indent with spaces, not tabs" : e.problem
+          raise ConfigurationError, "line #{e.line}, column #{e.column}: not valid YAML (#{problem})"
         end
 
         private
