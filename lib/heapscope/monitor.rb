@@ -37,7 +37,8 @@ module HeapScope
     # Takes a last sample, ends the thread and gives the Report. It may be called from a signal handler.
     def stop
       @ticker&.stop
-      finish_report
+      # The first Report loads code, which a signal handler may leave only to another thread.
+      Thread.new { finish_report }.tap { |thread| thread.report_on_exception = false }.value
     end
 
     # The Report for the samples so far. The monitor keeps running.

@@ -7,7 +7,8 @@ module HeapScope
   class SpotCheck
     BUSY = Mutex.new
     # The request's env, its response and other threads' work are still on the stacks when a measurement ends.
-    IN_FLIGHT = /<stack>/
+    # Rails clears its query cache later still, when the body is closed.
+    IN_FLIGHT = /<stack>|\.@query_cache\b/
     NEVER = 2**30
     # Without a GC the counts include garbage, and a rise in RSS is all that one run can show.
     NOTABLE_RSS = 10 * 1024 * 1024

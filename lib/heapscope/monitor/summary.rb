@@ -9,7 +9,7 @@ module HeapScope
       # A wait is whole if it lasted this share of the one before.
       FULL_WAIT = 0.8
       # Taking a sample leaves garbage of these classes, and fewer objects of each than this.
-      OWN_GARBAGE = %w[Array Hash String Range].freeze
+      OWN_GARBAGE = %w[Array Hash Range String].freeze
       OWN_GARBAGE_PER_SAMPLE = 50
 
       attr_reader :config

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+RSpec.describe "loading the gem" do
+  # The VM lists every event hook, C ones included, in TracePoint.stat.
+  def state_after(source)
+    result = run_command(*Subprocess::RUBY, "-rjson", "-e", <<~RUBY).check!
+      def state
+        { hooks: TracePoint.stat.values.sum(&:first), threads: Thread.list.size,
+          native_threads: Dir["/proc/self/task/*"].size, fork: Process.method(:_fork).owner.to_s }
+      end
+      before = state
+      #{source}
+      puts JSON.generate(state.reject { |key, value| before[key] == value }.keys)
+    RUBY
+    JSON.parse(result.stdout)
+  end
+
+  %w[heapscope heapscope/middleware heapscope/sidekiq_middleware heapscope/rails].each do |feature|
+    it "installs no hook and starts no thread for #{feature}" do
+      expect(state_after("require #{feature.dump}")).to be_empty
+    end
+  end
+
+  it "would notice the gem's own hook and thread" do
+    expect(state_after(<<~RUBY)).to include("hooks", "threads")
+      require "heapscope"
+      HeapScope::Monitor.start
+      HeapScope::AllocationTracer.start!
+    RUBY
+  end
+end
