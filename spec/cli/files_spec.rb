@@ -4,10 +4,11 @@ RSpec.describe "The commands that read files" do
   include_context "with the command line"
 
   def snapshot(counts)
-    rows = counts.to_h { |name, count| [name, { count:, shallow_bytes: count * 40 }] }
+    rows = counts.transform_values { |count| { count:, shallow_bytes: count * 40 } }
     HeapScope::Snapshot.new(id: "s", timestamp: Time.now, mode: :standard, rss_bytes: 1, class_stats: rows,
                             gc_stat: { heap_live_slots: counts.values.sum },
-                            census: { objects: counts.values.sum, bytes: counts.values.sum * 40, collected: true })
+                            census: { objects: counts.values.sum, bytes: counts.values.sum * 40, collected: true,
+                                      reachable: true })
   end
 
   before do

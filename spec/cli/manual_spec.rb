@@ -53,7 +53,7 @@ RSpec.describe "The commands that describe" do
 
   {
     "bash" => 'source ./script; COMP_WORDS=(heapscope "$@"); COMP_CWORD=$#; _heapscope; echo "${COMPREPLY[@]}"',
-    "zsh" => "compdef() { :; }; _files() { :; }; compadd() { shift; print -r -- ${(M)@:#$words[CURRENT]*}; }; " \
+    "zsh" => 'compdef() { :; }; _files() { :; }; compadd() { shift; print -r -- ${(M)@:#$words[CURRENT]*}; }; ' \
              'source ./script; words=(heapscope "$@"); CURRENT=$#words; _heapscope'
   }.each do |shell, driver|
     it "completes in #{shell}" do

@@ -76,7 +76,7 @@ RSpec.describe "The commands that measure" do
     {
       "1\nraise 'boom'" => /work\.rb:2: boom \(RuntimeError\)$/,
       "1\n1 +* 2\n" => /work\.rb:2: syntax error/,
-      "require 'no/such'" => /work\.rb:1: cannot load such file/,
+      "require 'no/such'; work" => /work\.rb:1: cannot load such file/,
       "raise Exception, \"\\e[2J\\xFF\\nmore\"" => /work\.rb:1: \\e\[2J\\xFF \(Exception\)/,
       "1\nload './other.rb'" => /work\.rb:2: inner \(RuntimeError\), raised at .*other\.rb:3/,
       "exit 4" => /work\.rb:1: the code exited with status 4/,
@@ -106,8 +106,8 @@ RSpec.describe "The commands that measure" do
   it "saves a snapshot, slim or with sites for a flame graph" do
     cli("snapshot", "--slim", "--force-gc", "-o", "slim.json")
     expect(HeapScope::Snapshot.load("slim.json").class_stats.size).to eq(40)
-    heapscope("snapshot", "-e", leak, "--track-allocations", "-o", "sites.json")
-    expect(cli("flamegraph", "sites.json").stdout).to match(/^--eval:1;.*;Object 2000$/)
+    heapscope("snapshot", "-e", "$a = Array.new(2000) {\nObject.new }", "--track-allocations", "-o", "sites.json")
+    expect(cli("flamegraph", "sites.json").stdout).to match(/^--eval:2;.*;Object 2000$/)
     expect(cli("flamegraph", "sites.json", "--unit", "bytes").stdout).to match(/;Object 80000$/)
     cli("flamegraph", "sites.json", "--format", "speedscope", "-o", "flame.json")
     expect(JSON.parse(File.read("flame.json"))).to include("profiles")

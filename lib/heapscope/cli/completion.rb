@@ -67,7 +67,7 @@ module HeapScope
         # Patterns over "command:previous word:current word", with the words to offer. The first match wins.
         def table
           global = Options::GLOBAL.flat_map(&:spellings)
-          commands = Registry.commands.flat_map { |command| command.words.flat_map { |word| rows(word, command, global) } }
+          commands = Registry.words.flat_map { |word| rows(word, Registry.fetch(word), global) }
           [*values("*", Options::GLOBAL), [":*:-*", global], [":*", Registry.words], *commands]
         end
 

@@ -30,7 +30,7 @@ module HeapScope
       end
 
       # For a format that has its own escaping.
-      def verbatim(text) = text.empty? ? nil : write(@out, text.end_with?("\n") ? text : "#{text}\n")
+      def verbatim(text) = text.empty? ? nil : write(@out, "#{text.chomp}\n")
 
       def notice(text) = HeapScope.config.quiet ? nil : write(@err, "#{Format.plain(text)}\n")
       def error(text) = write(@err, "heapscope: #{Format.plain(text)}\n")

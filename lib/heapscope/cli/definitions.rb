@@ -49,7 +49,9 @@ module HeapScope
         node.children.drop(1).each { |branch| visit(branch) }
       end
 
-      def definition?(node) = TYPES.include?(node.type) || (node.type == :FCALL && LOADERS.include?(node.children.first))
+      def definition?(node)
+        TYPES.include?(node.type) || (node.type == :FCALL && LOADERS.include?(node.children.first))
+      end
     end
     private_constant :Definitions
   end

@@ -37,7 +37,7 @@ module HeapScope
       def define_once
         definitions = Definitions.new(@source)
         if definitions.only?
-          raise CapabilityError, "#{@name} only defines things, so there is no work to repeat; call them at its top level"
+          raise CapabilityError, "#{@name} has only definitions, so no work to repeat; call them at its top level"
         end
 
         @later = compile(definitions.switched_off) if definitions.any?

@@ -38,7 +38,8 @@ module HeapScope
 
         def reasons(outcome)
           JsonOutput.plain(outcome[:findings]).flat_map do |finding|
-            finding.values_at("facts", "derived").flatten.compact.map { |fact| "#{finding["code"]}: #{Format.plain(fact)}" }
+            facts = finding.values_at("facts", "derived").flatten.compact
+            facts.map { |fact| "#{finding["code"]}: #{Format.plain(fact)}" }
           end
         end
       end

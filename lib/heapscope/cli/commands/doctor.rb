@@ -22,9 +22,10 @@ module HeapScope
         private
 
         def write_starter(path)
-          raise UsageError, "#{Format.plain(path)} exists; add --force to replace it" if File.exist?(path) && !options[:force]
+          force = options[:force] || false
+          raise UsageError, "#{Format.plain(path)} exists; add --force to replace it" if File.exist?(path) && !force
 
-          HeapScope.write_config!(path, force: options[:force] || false)
+          HeapScope.write_config!(path, force:)
           saved(path)
         end
       end
@@ -53,7 +54,7 @@ module HeapScope
 
         def call
           values = Manual.environment.to_h { |name, _| [name, ENV.fetch(name, nil)] }
-          show(values) { columns(Manual.environment.map { |name, meaning| [name, values[name] || "(unset)", meaning] }) }
+          show(values) { columns(Manual.environment.map { |name, effect| [name, values[name] || "(unset)", effect] }) }
         end
       end
 

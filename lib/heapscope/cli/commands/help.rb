@@ -5,7 +5,8 @@ module HeapScope
     module Commands
       # Shows the help.
       class HelpCommand < Command
-        command "help", "List the commands, or show one's options.", group: :learn, arguments: "[COMMAND]", configured: false
+        command "help", "List the commands, or show one's options.",
+                group: :learn, arguments: "[COMMAND]", configured: false
 
         def self.suggestions = Registry.words
 
@@ -19,7 +20,8 @@ module HeapScope
 
       # Prints the manual page.
       class ManCommand < Command
-        command "man", "Print the manual page. Read it with `heapscope man | man -l -`.", group: :learn, configured: false
+        command "man", "Print the manual page. Read it with `heapscope man | man -l -`.",
+                group: :learn, configured: false
 
         def call = ManPage.render.then { |page| show({ man: page }) { page } }
       end

@@ -13,7 +13,7 @@ module HeapScope
 
         def call
           script = Script.given(options)
-          snapshot = options[:track_allocations] ? AllocationTracer.with_tracing { take(script, :deep) } : take(script, nil)
+          snapshot = options[:track_allocations] ? traced(script) : take(script, nil)
           slim = options[:slim] || false
           console.result(snapshot.to_h(slim:)) { InspectCommand.headline(snapshot) }
           saved(snapshot.save(options[:output], slim:)) if options[:output]
@@ -21,6 +21,8 @@ module HeapScope
         end
 
         private
+
+        def traced(script) = AllocationTracer.with_tracing { take(script, :deep) }
 
         def take(script, mode)
           script&.as_program(&:call)
