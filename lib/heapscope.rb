@@ -34,6 +34,7 @@ require_relative "heapscope/api/measuring"
 require_relative "heapscope/api/doctor"
 require_relative "heapscope/graph_walk"
 require_relative "heapscope/api/heaps"
+require_relative "heapscope/api/runtime"
 require_relative "heapscope/api/gates"
 require_relative "heapscope/api/reporting"
 
@@ -80,6 +81,21 @@ module HeapScope
   autoload :Report, "#{__dir__}/heapscope/report"
   autoload :Why, "#{__dir__}/heapscope/why"
   private_constant :Why
-end
 
-require_relative "heapscope/railtie" if defined?(Rails::Railtie)
+  autoload :Aging, "#{__dir__}/heapscope/aging"
+  autoload :Capabilities, "#{__dir__}/heapscope/capabilities"
+  autoload :Closures, "#{__dir__}/heapscope/closures"
+  autoload :Dominators, "#{__dir__}/heapscope/dominators"
+  autoload :Fibers, "#{__dir__}/heapscope/fibers"
+  autoload :Fragmentation, "#{__dir__}/heapscope/fragmentation"
+  autoload :GCTracker, "#{__dir__}/heapscope/gc_tracker"
+  autoload :Globals, "#{__dir__}/heapscope/globals"
+  autoload :Notifications, "#{__dir__}/heapscope/notifications"
+  autoload :Paths, "#{__dir__}/heapscope/paths"
+  autoload :Runtime, "#{__dir__}/heapscope/runtime"
+  autoload :GrowingCollections, "#{__dir__}/heapscope/growing_collections"
+  autoload :Inventories, "#{__dir__}/heapscope/inventories"
+  autoload :Survey, "#{__dir__}/heapscope/survey"
+  autoload :ThreadLocals, "#{__dir__}/heapscope/thread_locals"
+  private_constant :GrowingCollections, :Inventories, :Survey, :ThreadLocals
+end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Routes through the object graph.
+  # Questions about single objects. Each takes one capture of the graph, and runs none of the objects' code.
   class Graph
     # The way from a root to one object. Each node is {object_id:, via:, class:}, and `object_id` is unique only within
     # the path. The confidence is :high if the way starts at a name in the program and crosses no stack.
@@ -12,5 +12,35 @@ module HeapScope
         Format.plain([route, (note unless route && confidence == :high)].compact.join(": "))
       end
     end
+
+    Node = Struct.new(:local_id, :class_name, :ruby_object_id, :label, keyword_init: true)
+    Edge = Struct.new(:from, :to, :via, keyword_init: true)
+
+    # There is one runtime, so `runtime` changes nothing.
+    def initialize(config: HeapScope.config, runtime: nil) # rubocop:disable Lint/UnusedMethodArgument
+      @config = config
+    end
+
+    def available? = Survey.walks?(@config)
+
+    # The best-named way to `target` from the process's roots, or from `roots`, given as `[[object, label]]`.
+    def retention_path(target, roots: nil, max_depth: nil, max_edges: nil)
+      caps = { max_depth: Survey.cap(:max_depth, max_depth || @config.max_graph_depth),
+               max_edges: Survey.cap(:max_edges, max_edges || @config.max_edges), max_pause_ms: @config.max_pause_ms }
+      available? ? Why.way_to(target, roots:, **caps) : Why.path(held_by: "unwalked")
+    end
+
+    # What would be freed with `root`. It is exact unless `approximate` says otherwise.
+    def estimate_retained_size(root, max_objects: nil, max_depth: nil)
+      size = Survey.largest([root], @config, limit: 1, max_objects:, max_depth:).first || Survey.shallow(root)
+      quality = Survey.quality(size)
+      quality[:note] = Why::NOTES.fetch("heapscope") if size[:unwalked] && available?
+      size.slice(:shallow, :retained, :objects).merge(quality)
+    end
+
+    def thread_local_inventory = ThreadLocals.inventory(@config)
+
+    # The collections that keep growing across Snapshots, oldest first.
+    def unbounded_collection_candidates(samples) = GrowingCollections.across(samples, @config)
   end
 end

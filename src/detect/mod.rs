@@ -6,6 +6,7 @@ pub mod code;
 mod evidence;
 mod finding;
 mod holders;
+mod inventory;
 mod native;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ pub use classes::Suspect;
 pub use evidence::{ClassSeries, Evidence};
 pub use finding::Finding;
 pub use holders::growing_collection;
+pub use inventory::Observation;
 pub use native::is_native_mismatch;
 
 use serde::Serialize;

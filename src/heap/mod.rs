@@ -4,6 +4,7 @@ mod builder;
 mod census;
 mod dominators;
 mod graph;
+pub mod inventory;
 mod ownership;
 mod paths;
 mod retainers;

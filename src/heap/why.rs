@@ -31,7 +31,16 @@ pub struct Why {
 impl Why {
     pub fn new(heap: &Heap, target: NodeId, caller: Option<NodeId>, cancel: &Cancel) -> Result<Self> {
         let options = PathOptions { caller, own_argument: Some(target), ..PathOptions::default() };
-        let paths = PathTree::new(heap, &options, cancel)?;
+        Self::along(heap, &PathTree::new(heap, &options, cancel)?, target, caller, END_STEPS)
+    }
+
+    pub(super) fn along(
+        heap: &Heap,
+        paths: &PathTree,
+        target: NodeId,
+        caller: Option<NodeId>,
+        ends: usize,
+    ) -> Result<Self> {
         let mut steps = paths.route(heap, target)?.steps;
         let via = |step: &RouteStep| paths.path_of(step.node).map(|path| paths.table().step(path).via);
         let on_stack = steps.iter().any(|step| via(step) == Some(Via::Edge(EdgeKind::Stack)));
@@ -45,19 +54,19 @@ impl Why {
             Some(Via::Root(RootKind::Vm)) => HeldBy::Vm,
             _ => HeldBy::Name,
         };
-        shorten(&mut steps);
+        shorten(&mut steps, ends);
         Ok(Self { held_by, steps })
     }
 }
 
-fn shorten(steps: &mut Vec<RouteStep>) {
+fn shorten(steps: &mut Vec<RouteStep>, ends: usize) {
     if matches!(&steps[..], [first, second, ..] if first.via == "Object" && second.via.starts_with("::")) {
         steps.remove(0);
         steps[0].via.drain(.."::".len());
     }
-    if steps.len() > 2 * END_STEPS + 1 {
-        let skipped = steps.drain(END_STEPS..steps.len() - END_STEPS - 1).len();
-        steps[END_STEPS].via = format!(".<{} steps>", skipped + 1);
+    if steps.len() > 2 * ends + 1 {
+        let skipped = steps.drain(ends..steps.len() - ends - 1).len();
+        steps[ends].via = format!(".<{} steps>", skipped + 1);
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod detect;
 mod heap;
+mod inventory;
 mod profile;
 mod run;
 mod sample;
@@ -14,6 +15,7 @@ use magnus::{Error, Module, Ruby};
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     detect::define(native)?;
+    inventory::define(native)?;
     profile::define(ruby, native)?;
     run::define(ruby, native)?;
     tracer::define(native)?;

@@ -1,0 +1,130 @@
+//! The module functions of `Native` that ask about particular objects. Each makes one capture.
+
+use super::{from_json, to_json};
+use crate::vm::{self, CaptureRequest};
+use heapscope_core::detect::Observation;
+use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Origin, Size, Sizes, Way};
+use heapscope_core::heap::{Heap, NodeId, PathOptions, PathTree};
+use heapscope_core::{Cancel, Result as CoreResult, TryPush};
+use magnus::value::ReprValue;
+use magnus::{Error, Object, RArray, RModule, Ruby, Value, function};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+pub fn define(native: RModule) -> Result<(), Error> {
+    native.define_singleton_method("survey", function!(survey, 3))?;
+    native.define_singleton_method("way", function!(way, 4))?;
+    native.define_singleton_method("judge", function!(judge, 1))?;
+    native.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Question {
+    caps: Caps,
+    /// The caller named the objects. Otherwise they were listed from the heap's pages, and some may be garbage.
+    alive: bool,
+    /// The list starts with this many threads and fibers.
+    contexts: usize,
+    /// How many of the other objects to give, and how many global variables and constants.
+    largest: usize,
+    globals: usize,
+    constants: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Answer {
+    contexts: Vec<Option<Locals>>,
+    largest: Vec<(usize, Size)>,
+    /// Each has a name, a number of entries and a size.
+    globals: Vec<(String, Option<u32>, Size)>,
+    constants: Vec<(String, Option<u32>, Size)>,
+}
+
+/// The graph, the calling thread, and the nodes of the elements of `list` followed by that of `last`.
+fn capture(
+    ruby: &Ruby,
+    list: RArray,
+    last: Value,
+    pause_ms: Option<f64>,
+) -> Result<(Heap, NodeId, Vec<Option<NodeId>>), Error> {
+    let failed = |cause| vm::core_error(ruby, cause);
+    let mut given = Vec::new();
+    // Iterating would make a hidden copy of the Array, which would own its elements.
+    for position in 0..=list.len() {
+        let value = if position < list.len() { list.entry(position as isize)? } else { last };
+        given.try_push((position.to_string(), value)).map_err(failed)?;
+    }
+    let count = given.len();
+    let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
+    let caps = vm::Caps { pause, ..Default::default() };
+    let mut capture = vm::capture(ruby, &CaptureRequest { given, caps, ..Default::default() })?;
+    let nodes = inventory::take_given(&mut capture.heap, count).map_err(failed)?;
+    Ok((capture.heap, capture.caller, nodes))
+}
+
+fn survey(ruby: &Ruby, list: RArray, question: String, pause_ms: Option<f64>) -> Result<String, Error> {
+    let question: Question = from_json(ruby, &question)?;
+    let (mut heap, caller, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
+    let origin = Origin { caller, list: nodes.pop().flatten() };
+    let asked = if question.alive { &nodes[..] } else { &[] };
+    vm::without_gvl(ruby, |cancel| origin.settle(&mut heap, asked, cancel))?;
+    to_json(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, caller, &nodes, &question, cancel))?)
+}
+
+fn answer(
+    heap: &Heap,
+    caller: NodeId,
+    nodes: &[Option<NodeId>],
+    ask: &Question,
+    cancel: &Cancel,
+) -> CoreResult<Answer> {
+    let sizes = Sizes::new(heap, ask.caps, cancel)?;
+    let (contexts, others) = nodes.split_at(ask.contexts.min(nodes.len()));
+    let named = |find: fn(&Heap) -> CoreResult<Vec<Named>>, limit| -> CoreResult<_> {
+        let mut rows = Vec::new();
+        for Named { name, node } in if limit > 0 { find(heap)? } else { Vec::new() }.into_iter().take(limit) {
+            rows.try_push((name, inventory::entries(heap, node), sizes.of(node)?))?;
+        }
+        Ok(rows)
+    };
+    let mut answer = Answer {
+        contexts: Vec::new(),
+        largest: sizes.largest(others, ask.largest)?,
+        globals: named(inventory::globals, ask.globals)?,
+        constants: named(inventory::constants, ask.constants)?,
+    };
+    if !contexts.is_empty() {
+        let paths = PathTree::new(heap, &PathOptions { caller: Some(caller), ..PathOptions::default() }, cancel)?;
+        for context in contexts {
+            let living = context.filter(|&node| sizes.is_alive(node));
+            answer.contexts.try_push(living.map(|node| Locals::of(node, contexts, &sizes, &paths)).transpose()?)?;
+        }
+    }
+    Ok(answer)
+}
+
+/// A [`Way`], or its `held_by` alone if there is none. Without `labels` it starts from the process's roots.
+fn way(
+    ruby: &Ruby,
+    target: Value,
+    roots: RArray,
+    labels: Option<Vec<String>>,
+    pause_ms: Option<f64>,
+) -> Result<String, Error> {
+    if rb_sys::SPECIAL_CONST_P(magnus::rb_sys::AsRawValue::as_raw(target)) {
+        return Ok(r#"{"held_by":"immediate"}"#.into());
+    }
+    let (mut heap, caller, mut nodes) = capture(ruby, roots, target, pause_ms)?;
+    let Some(target) = nodes.pop().flatten() else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
+    for (label, node) in labels.iter().flatten().zip(nodes).filter_map(|(label, node)| Some((label, node?))) {
+        Way::start_at(&mut heap, label, node).map_err(|cause| vm::core_error(ruby, cause))?;
+    }
+    let way = vm::without_gvl(ruby, |cancel| Way::new(&heap, target, caller, labels.is_some(), cancel))?;
+    way.map_or(Ok(r#"{"held_by":"other_roots"}"#.into()), |way| to_json(ruby, &way))
+}
+
+fn judge(ruby: &Ruby, observations: String) -> Result<String, Error> {
+    let observations: Vec<Observation> = from_json(ruby, &observations)?;
+    to_json(ruby, &observations.iter().filter_map(Observation::finding).collect::<Vec<_>>())
+}

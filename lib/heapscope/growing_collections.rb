@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # Finds the collections that keep growing across snapshots.
+  module GrowingCollections
+    # Columns of `class_stats`, with their units. A class's row is the first of them that grows.
+    MEASURES = { count: "instances", shallow_bytes: "bytes" }.freeze
+    CLASSES = %w[Array Hash Set String].freeze
+
+    class << self
+      def across(samples, config)
+        snapshots = Arguments.instance!(:samples, samples, Array).map.with_index do |sample, index|
+          Arguments.instance!("samples[#{index}]", sample.respond_to?(:snapshot) ? sample.snapshot : sample, Snapshot)
+        end
+        return [] if snapshots.size < 2
+
+        rows = snapshots.all?(&:profile) ? by_path(snapshots, config) : by_class(snapshots, config)
+        rows.select { |row| row[:kind] == :unbounded_candidate }
+      end
+
+      private
+
+      def by_path(snapshots, config)
+        profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) }
+        rows = NativeJson.parse(Native::Profile.holders(profiles, config.min_retention_cycles))
+        collected = snapshots.all? { |snapshot| snapshot.census&.fetch(:collected) }
+        HolderSieve.new(rows, config:, collected:).kept.select { |row| row.dig(:traits, :is_collection) }.map do |row|
+          candidate(row[:path], row[:series], row[:unit], owner: row[:path]).merge(class: row[:class_name])
+        end
+      end
+
+      # Without paths, one growing Array shows as the bytes of all Arrays.
+      def by_class(snapshots, config)
+        CLASSES.reject { |name| config.ignore_class?(name) }.filter_map do |name|
+          rows = MEASURES.map do |column, unit|
+            candidate(name, snapshots.map { |snapshot| snapshot.class_stats.dig(name, column) || 0 }, unit)
+          end
+          rows.find { |row| row[:kind] == :unbounded_candidate }&.merge(class: name)
+        end
+      end
+
+      def candidate(name, sizes, unit, owner: nil)
+        Detectors.classify_collection_growth(name:, sizes:, owner:).merge(unit:)
+      end
+    end
+  end
+end
