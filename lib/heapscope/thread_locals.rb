@@ -64,7 +64,9 @@ module HeapScope
 
       def each_local(thread)
         call(thread, :keys).each { |key| yield :fiber_local, key, call(thread, :[], key) }
-        call(thread, :thread_variables).each { |key| yield :thread_variable, key, call(thread, :thread_variable_get, key) }
+        call(thread, :thread_variables).each do |key|
+          yield :thread_variable, key, call(thread, :thread_variable_get, key)
+        end
         return unless Thread.current.equal?(thread) && Fiber.method_defined?(:storage)
 
         Fiber.current.storage&.each { |key, value| yield :fiber_storage, key, value }
