@@ -24,7 +24,8 @@ RSpec.describe "advice on a report" do
     it "prints steps, and patterns that load as config" do
       text = described_class.report_text(report)
       expect(text).to include("1. HS004 (high): Bound it.")
-      expect(HeapScope.load_config!(scratch_file("c.yml", text[/^  ignore_patterns.*/m]))).to be_ignore_class("RSpec::A")
+      expect(HeapScope.load_config!(scratch_file("c.yml",
+                                                 text[/^  ignore_patterns.*/m]))).to be_ignore_class("RSpec::A")
       expect(described_class.report_text(HeapScope::Report.new(inconclusive: true))).to include("inconclusive")
     end
   end
@@ -32,7 +33,7 @@ RSpec.describe "advice on a report" do
   describe HeapScope::Catalog do
     it "finds a code however it is written" do
       expect(["2", 2, " hs2", :HS002].map { described_class.normalize_code(_1) }).to all(eq("HS002"))
-      expect(["2", "high_retention_ratio"].map { described_class.lookup(_1) }).to all(include(id: "HS002"))
+      expect(%w[2 high_retention_ratio].map { described_class.lookup(_1) }).to all(include(id: "HS002"))
       expect(described_class.explain(2)).to include("HS002", "20%")
     end
 

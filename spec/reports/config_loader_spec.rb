@@ -70,7 +70,9 @@ RSpec.describe HeapScope::ConfigLoader do
 
   it "names a missing file" do
     %w[none.yml none.rb].each do |name|
-      expect { described_class.load!(scratch(name)) }.to raise_error(HeapScope::ConfigurationError, /#{name}: cannot be/)
+      expect do
+        described_class.load!(scratch(name))
+      end.to raise_error(HeapScope::ConfigurationError, /#{name}: cannot be/)
     end
   end
 

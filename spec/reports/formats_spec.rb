@@ -66,7 +66,8 @@ RSpec.describe "a report's formats" do
     end
 
     it "lists findings" do
-      expect(report.findings_table(format: :markdown)).to end_with("| HS004 | HIGH | Audit.@log | Unbounded collection |\n")
+      expect(report.findings_table(format: :markdown))
+        .to end_with("| HS004 | HIGH | Audit.@log | Unbounded collection |\n")
     end
   end
 
@@ -111,7 +112,8 @@ RSpec.describe "a report's formats" do
     it "loses no byte of a saved snapshot" do
       graph = described_class.from_snapshot(snapshot.save(scratch("s.json")), unit: :bytes)
       expect(graph.to_h).to include(unit: :bytes, total: 110)
-      expect(graph.frames.first).to have_attributes(site: "a.rb:1", method_id: "go", klass: "A", allocations: 2, bytes: 66)
+      expect(graph.frames.first).to have_attributes(site: "a.rb:1", method_id: "go", klass: "A", allocations: 2,
+                                                    bytes: 66)
     end
 
     it "gives speedscope the same stacks" do

@@ -20,13 +20,16 @@ RSpec.describe "keeping reports" do
       expect(entry).to match(label: "import", path: "#{root}/.heapscope/sessions/nightly/001-import.json",
                              html: satisfy { File.file?(_1) }, at: /\A\d{4}-.*Z\z/, healthy: false)
       again = described_class.new("nightly", root:)
-      expect(again).to have_attributes(name: "nightly", id: session.id, created_at: session.created_at, reports: [entry])
+      expect(again).to have_attributes(name: "nightly", id: session.id, created_at: session.created_at,
+                                       reports: [entry])
       expect(again.latest.holders).to eq(report.holders)
       expect(described_class.list(root:)).to match([include(name: "nightly", reports: [entry], dir: session.dir)])
     end
 
     it "measures and records" do
-      reports = [session.measure(label: "a", force_gc: true) { nil }, session.retention_test(label: "b", cycles: 3) { nil }]
+      reports = [session.measure(label: "a", force_gc: true) { nil }, session.retention_test(label: "b", cycles: 3) do
+                                                                        nil
+                                                                      end]
       expect(reports.map { _1.metadata[:kind] }).to eq(%w[measure retention_test])
       expect(session.reports).to match([include(label: "a", healthy: true), include(label: "b", healthy: true)])
     end
