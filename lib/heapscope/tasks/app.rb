@@ -37,11 +37,14 @@ module HeapScope
 
         def rails = (::Rails.application if defined?(::Rails.application))
 
+        # Nothing else may hold this app. The global names its contents, which would otherwise be listed under the task.
+        # rubocop:disable Style/GlobalVars
         def rackup
           require "rack"
-          app, = ::Rack::Builder.parse_file(File.expand_path(RACKUP)) # Rack 2 gives options too.
-          app
+          $rack_app, = ::Rack::Builder.parse_file(File.expand_path(RACKUP)) unless defined?($rack_app)
+          $rack_app
         end
+        # rubocop:enable Style/GlobalVars
 
         def allowed_host
           rules = rails && rails.config.respond_to?(:hosts) ? Array(rails.config.hosts) : []

@@ -29,26 +29,18 @@ module HeapScope
 
       def capture
         @console.progress("booting")
-        app = @work ? @work.prepare : boot
+        @work ? @work.boot : boot
         @work && @cycles.times do |index|
           @console.progress("cycle #{index + 1} of #{@cycles}")
-          @work.call(app)
+          @work.call
         end
         @console.progress("reading the heap")
-        with_name(app) { Heap.capture }
+        Heap.capture
       end
 
       def boot
         App.boot
         App.rack if App.rack?
-      end
-
-      # Nothing else may hold a plain Rack app, and its contents would be listed under this task's stack.
-      def with_name(app)
-        Thread.current[:rack_app] = app
-        yield
-      ensure
-        Thread.current[:rack_app] = nil
       end
 
       def total(heap)

@@ -20,7 +20,8 @@ module HeapScope
       # Prints the report, saves it if OUTPUT says so, and returns it.
       def run
         @console.progress("booting")
-        report = hunt(@work.prepare)
+        @work.boot
+        report = hunt
         @console.say(@work.to_s, "", report.to_text)
         save(report) if @output
         report
@@ -31,20 +32,19 @@ module HeapScope
 
       private
 
-      # The block's variables are roots with names, so what only a Rack app holds is reported under `app`.
-      def hunt(app)
+      def hunt
         LeakHunt.new(cycles: @cycles, warmup: @warmup, config:)
-                .run(->(index) { cycle(app, index) }, metadata: { work: @work.to_s }) do |result, metadata|
+                .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
           result.build(metadata, notes: @work.notes, inconclusive: @work.failed?)
         end
       end
 
       def config = HeapScope.config.dup.tap { |copy| copy.ignore_patterns += @ignored }
 
-      def cycle(app, index)
+      def cycle(index)
         done = index - @warmup
         @console.progress(done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{@cycles}")
-        @work.call(app)
+        @work.call
       end
 
       def save(report)

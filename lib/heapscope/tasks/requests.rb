@@ -9,17 +9,18 @@ module HeapScope
                   "HTTP_USER_AGENT" => "heapscope/#{VERSION}", "SERVER_PROTOCOL" => "HTTP/1.1" }.freeze
 
       # `origin` is like "https://example.com". Nothing connects to it.
-      def initialize(paths, origin:)
+      def initialize(app, paths, origin:)
         require "rack"
         require "rack/mock"
+        @app = app
         @paths = paths
         @origin = origin
         @errors = {}
         @redirects = {}
       end
 
-      # Requests each path once. The app is not kept here, so that no holder's path leads through this object.
-      def send_to(app) = @paths.each { |path| get(app, path) }
+      # Requests each path once.
+      def call = @paths.each { |path| get(path) }
 
       # A sentence for each path that answered with an error or a redirect.
       def notes = @paths.uniq.filter_map { |path| @errors[path] || @redirects[path] }
@@ -28,9 +29,9 @@ module HeapScope
 
       private
 
-      def get(app, path)
+      def get(path)
         env = environment(path)
-        status, headers, body = app.call(env)
+        status, headers, body = @app.call(env)
         drain(body)
         note(path, status.to_i, headers, env)
       rescue StandardError, ScriptError => e

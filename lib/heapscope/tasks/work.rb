@@ -14,17 +14,14 @@ module HeapScope
         @requests = nil
       end
 
-      # Boots the app, and gives the Rack app if the work needs one.
-      def prepare
+      def boot
         App.boot
-        return unless @kind == "PATHS"
-
-        App.rack.tap { @requests = Requests.new(@subject, origin: App.origin(*@host)) }
+        @requests = Requests.new(App.rack, @subject, origin: App.origin(*@host)) if @kind == "PATHS"
       end
 
-      def call(app)
+      def call
         @repeat.times do
-          next @requests.send_to(app) if @requests
+          next @requests.call if @requests
 
           Tasks.guard(@settings[@kind]) { @kind == "FILE" ? load(@subject) : invoke(*@subject) }
         end
@@ -58,10 +55,12 @@ module HeapScope
         raise BadInput, "TASK cannot be one of heapscope's own" if name.start_with?("heapscope:")
         raise BadInput, "TASK #{name} is not a task; rake -AT lists them" unless ::Rake::Task.task_defined?(name)
 
-        [::Rake::Task[name], arguments]
+        [name, arguments]
       end
 
-      def invoke(task, arguments)
+      # The task is looked up each time, so that no path to its variables leads through this object.
+      def invoke(name, arguments)
+        task = ::Rake::Task[name]
         reenable(task)
         task.invoke(*arguments)
       end

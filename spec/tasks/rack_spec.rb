@@ -1,0 +1,131 @@
+# frozen_string_literal: true
+
+require "pty"
+
+RSpec.describe "the rake tasks" do
+  include ValueBuilders
+
+  let(:app) { File.join(__dir__, "fixtures/rack_app") }
+
+  def run(name, *arguments, **env) = rake("heapscope:#{name}", *arguments, chdir: app, env: env.transform_keys(&:to_s))
+
+  describe "heapscope:leaks" do
+    it "is quiet about a healthy app, shows no progress in a log, and lets the next task run" do
+      result = run(:leaks, "after", "PATHS=/")
+
+      expect(result).to exit_with(0).and have_attributes(stderr: "")
+      expect(result.stdout).to include("No leak found in 8 cycles", "the next task ran")
+    end
+
+    {
+      "PATHS=/,/leak" => "$rack_app.@seen", "FILE=work.rb" => "Thread.main[:rows]", "TASK=import[3]" => "IMPORTED",
+      "TASK=nightly" => "IMPORTED", "TASK=remember" => /\ARake.*\.remembered\z/
+    }.each do |work, holder|
+      it "names #{holder.inspect} for #{work}, and saves the report" do
+        expect(run(:leaks, work, "OUTPUT=#{scratch("new/report.json")}")).to exit_with(1)
+        expect(HeapScope::Report.load(scratch("new/report.json")).holders.map(&:path)).to match([holder])
+      end
+    end
+
+    it "sends each path as typed, once for each warm-up, cycle and repeat" do
+      run(:leaks, "PATHS=/a?ids=1,2, /b c,/é", "HOST=https://shop.example:8443", "CYCLES=4", "WARMUP=1", "REPEAT=2",
+          LOG: scratch("log"))
+
+      expect(File.readlines(scratch("log"), chomp: true).tally)
+        .to eq(%w[/a?ids=1,2 /b%20c /%C3%A9].to_h { |path| ["https://shop.example:8443#{path}", 10] })
+    end
+
+    it "is inconclusive when a path fails, and shows none of the app's data" do
+      result = run(:leaks, "PATHS=/missing,/crash,/private")
+
+      expect(result).to exit_with(3)
+      expect(result.stdout).to include("/missing answered 404", "/crash raised KeyError at config.ru:", "to /login")
+      expect(result.to_s).not_to include("secret")
+    end
+
+    it "only mentions a redirect" do
+      expect(run(:leaks, "PATHS=/private")).to exit_with(0).and have_attributes(stdout: /answered 302/)
+    end
+
+    it "is inconclusive with too few cycles" do
+      expect(run(:leaks, "TASK=tidy", "CYCLES=2")).to exit_with(3)
+    end
+
+    ["Other,$rack_app.@seen", '/@se{1,2}n\z/'].each do |ignored|
+      it "sets aside IGNORE=#{ignored}" do
+        expect(run(:leaks, "PATHS=/leak", "IGNORE=#{ignored}")).to exit_with(0).and have_attributes(stdout: /Set aside/)
+      end
+    end
+
+    it "shows progress on a terminal" do
+      shown = +""
+      PTY.spawn({ **RakeTasks::UNSET, "TERM" => "xterm" }, *Subprocess::RUBY, "-S", "rake", "heapscope:leaks",
+                "TASK=tidy", chdir: app) do |output, _, pid|
+        loop { shown << output.readpartial(4096) }
+      rescue Errno::EIO, EOFError
+        Process.wait(pid)
+      end
+
+      expect(shown).to include("warm-up 2 of 2", "cycle 8 of 8\r\e[Ktidy", "No leak found")
+    end
+
+    {
+      [] => "name the work", %w[PATHS=/ TASK=tidy] => "not PATHS and TASK", %w[PATHS=posts] => "starts with /",
+      %w[FILE=gone.rb] => "gone.rb is not a file", %w[TASK=gone] => "not a task", %w[TASK=heapscope:leaks] => "own",
+      %w[TASK=broken] => "RuntimeError at Rakefile:", %w[PATHS=/ CYCLES=many] => "CYCLES must be",
+      %w[PATHS=/ WARMUP=-1] => "WARMUP must be", %w[PATHS=/ IGNORE=/(/] => "broken pattern",
+      %w[PATHS=/ HOST=a/b] => "HOST must be", %w[PATHS=/ OUTPUT=report.pdf] => "OUTPUT must be",
+      %w[PATHS=/ OUTPUT=Rakefile/report.json] => "can be written"
+    }.each do |arguments, cause|
+      it "refuses #{arguments.inspect} in one line" do
+        result = run(:leaks, *arguments)
+
+        expect(result).to exit_with(2).and have_attributes(stdout: "")
+        expect(result.stderr.lines).to match([include("heapscope:leaks: ", cause)])
+      end
+    end
+  end
+
+  describe "heapscope:heap" do
+    it "lists the largest holders after the work" do
+      expect(run(:heap, "TASK=import[50000]", "TOP=1").check!.stdout.lines.last).to match(/MB +50,001 +IMPORTED/)
+    end
+
+    it "lists what holds a class's instances" do
+      run(:heap, "PATHS=/leak", "CYCLES=70", "CLASS=Object", "OUTPUT=#{scratch("heap.json")}").check!
+
+      expect(JSON.parse(File.read(scratch("heap.json")))["rows"].first)
+        .to include("path" => "$rack_app.@seen[*]", "count" => 70)
+    end
+  end
+
+  describe "heapscope:baseline and heapscope:check" do
+    let(:baseline) { "BASELINE=#{scratch("baseline.json")}" }
+
+    it "repeats the recorded work, and fails on a new leak however small" do
+      run(:baseline, baseline, "PATHS=/", "CYCLES=5").check!
+
+      expect(run(:check, baseline)).to exit_with(0).and have_attributes(stdout: /in 5 cycles.*^OK/m, stderr: "")
+      expect(run(:check, baseline, LEAK: "1")).to exit_with(1).and have_attributes(stdout: /New leak +\$rack_app.@seen/)
+    end
+
+    it "accepts a known leak until it rises past the threshold" do
+      run(:baseline, baseline, "TASK=import[100]").check!
+
+      expect(run(:check, baseline)).to exit_with(0)
+      expect(run(:check, baseline, "TASK=import[200]")).to exit_with(1).and have_attributes(stderr: /settings differ/)
+      expect(run(:check, baseline, "TASK=import[200]", "THRESHOLD=150%")).to exit_with(0)
+    end
+
+    it "saves no baseline of pages that fail" do
+      expect(run(:baseline, baseline, "PATHS=/missing")).to exit_with(3)
+      expect(File).not_to exist(scratch("baseline.json"))
+    end
+
+    it "refuses a missing or damaged baseline before any work" do
+      expect(run(:check, baseline, "PATHS=/")).to exit_with(2).and have_attributes(stderr: /no baseline at/)
+      scratch_file("baseline.json", '{"kind": "base')
+      expect(run(:check, baseline, "PATHS=/")).to exit_with(2).and have_attributes(stderr: /cut off/, stdout: "")
+    end
+  end
+end

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+RSpec.describe "the rake tasks in a Rails app" do
+  let(:shop) { File.join(Subprocess::ROOT, "examples/shop") }
+
+  # The shop, with more lines for its config/application.rb.
+  def configured_shop(config, *arguments)
+    Dir.mktmpdir("heapscope-shop") do |dir|
+      rakefile = File.join(dir, "Rakefile")
+      File.write(rakefile, "load #{File.join(shop, "Rakefile").inspect}\nRails.application.configure { #{config} }\n")
+      rake("-f", rakefile, *arguments, chdir: shop)
+    end
+  end
+
+  it "is quiet about the healthy page" do
+    result = rake("heapscope:leaks", "PATHS=/posts", "REPEAT=10", chdir: shop)
+
+    expect(result).to exit_with(0)
+    expect(result.stdout).to include("No leak found")
+    expect(result.stdout).not_to include("Limits")
+  end
+
+  it "names the holder and the line behind the leaking one" do
+    line = File.readlines(File.join(shop, "app/models/recommendations.rb")).index { |text| text.include?("||=") } + 1
+
+    result = rake("heapscope:leaks", "PATHS=/posts,/posts/1", chdir: shop)
+
+    expect(result).to exit_with(1)
+    expect(result.stdout).to include("1 leak found", "Recommendations.@by_visitor", "recommendations.rb:#{line}")
+  end
+
+  ['"shop.example"', '".shop.example"', '/.*\.shop\.example/'].each do |rule|
+    it "gets past force_ssl, and host authorization for #{rule}" do
+      result = configured_shop("config.force_ssl = true; config.hosts = [#{rule}]", "heapscope:leaks", "PATHS=/posts")
+
+      expect(result).to exit_with(0)
+      expect(result.stdout).not_to include("answered")
+    end
+  end
+
+  it "says that code reloading is on, and why a page failed" do
+    result = configured_shop("config.cache_classes = false", "heapscope:leaks", "PATHS=/posts/0")
+
+    expect(result.stdout).to include("Code reloading is on", "GET /posts/0 answered 404 (ActiveRecord::RecordNotFound)")
+  end
+
+  it "takes settings from config.heapscope, early or late, and names the nearest to an unknown one" do
+    result = configured_shop(<<~RUBY, "heapscope:leaks", "PATHS=/posts/1")
+      config.heapscope.ignore_paterns = []
+      config.before_eager_load { config.heapscope.ignore_patterns = [/@by_visitor/] }
+    RUBY
+
+    expect(result).to exit_with(0)
+    expect(result.stdout).to match(/Set aside +Recommendations.@by_visitor/)
+    expect(result.stderr.scan("Did you mean ignore_patterns?").size).to eq(1)
+  end
+end
