@@ -52,9 +52,13 @@ module HeapScope
         when :check then Gate.new(settings, console).check
         end
       rescue Error, SystemCallError => e
-        console.warn(e.message)
-        warn(e.full_message) if ::Rake.application.options.backtrace
-        e.is_a?(CapabilityError) || e.is_a?(AnalysisLimitError) ? STATUS[:inconclusive] : BAD_INPUT
+        give_up(e, console)
+      end
+
+      def give_up(error, console)
+        console.warn(error.message)
+        warn(error.full_message) if ::Rake.application.options.backtrace
+        error.is_a?(CapabilityError) || error.is_a?(AnalysisLimitError) ? STATUS[:inconclusive] : BAD_INPUT
       end
     end
   end

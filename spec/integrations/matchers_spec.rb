@@ -53,7 +53,7 @@ RSpec.describe "the RSpec matchers" do
 
   describe "allocate_less_than" do
     it "counts garbage, exactly" do
-      work = proc { churn(200) }
+      work = proc { 200.times { "x" * 2 } } # No constant, whose cache Ruby 3.1 remakes after any autoload.
       work.call
 
       expect(&work).to allocate_less_than(201).objects

@@ -8,7 +8,7 @@ module HeapScope
         def leak(block, cycles:, warmup:, config: HeapScope.config)
           report = LeakHunt.new(cycles:, warmup:, config:).run(block)
           holds = { leaking: true, healthy: false }[report.verdict]
-          Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it kept growing" : "nothing kept growing")
+          Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it leaked" : "nothing kept growing")
         end
 
         # `severities` are those of the findings that count as unhealthy.

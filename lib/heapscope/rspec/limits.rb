@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
+  # The matchers that run their block once.
   module RSpecMatchers
     # What one run leaves reachable, in objects unless `bytes` is chained.
     class RetainLessThan < BlockMatcher

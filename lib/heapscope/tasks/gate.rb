@@ -29,16 +29,19 @@ module HeapScope
         options = { threshold: @settings.threshold }.compact
         recorded, known = read
         report = Hunt.new(settings_over(recorded), @console).run
-        result = Baseline.compare(@path, report, **options)
-        fresh = known ? leaks(report).reject { |holder| known.key?(holder.fingerprint) } : []
-        regressed = result[:regression] || fresh.any?
-        return inconclusive("nothing was compared") unless regressed || Hunt.sound?(report)
+        return inconclusive("nothing was compared") unless Hunt.sound?(report)
 
-        @console.say("", "#{regressed ? "REGRESSION" : "OK"} against #{Format.plain(@path)}", *comparison(result, fresh))
-        STATUS[regressed ? :leaking : :healthy]
+        fresh = known ? leaks(report).reject { |holder| known.key?(holder.fingerprint) } : []
+        judge(Baseline.compare(@path, report, **options), fresh)
       end
 
       private
+
+      def judge(result, fresh)
+        regressed = result[:regression] || fresh.any?
+        @console.say("", "#{regressed ? "REGRESSION" : "OK"} against #{Format.plain(@path)}", comparison(result, fresh))
+        STATUS[regressed ? :leaking : :healthy]
+      end
 
       def leaks(report) = report.findings.reject { |finding| finding.severity == :low }.filter_map(&:holder).uniq
 

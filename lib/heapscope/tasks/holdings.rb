@@ -44,7 +44,8 @@ module HeapScope
       end
 
       def total(heap)
-        "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}#{" after #{@work}" if @work}"
+        size = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
+        @work ? "#{size} after #{@work}" : size
       end
 
       def retainers(rows)

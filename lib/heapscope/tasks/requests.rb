@@ -57,7 +57,7 @@ module HeapScope
         if status >= 400
           @errors[path] ||= "GET #{path} answered #{status}#{cause(status, env)}, so the page itself was not tested."
         elsif status >= 300
-          @redirects[path] ||= "GET #{path} answered #{status}, a redirect#{destination(headers)} that was not followed."
+          @redirects[path] ||= "GET #{path} answered #{status}, a redirect#{destination(headers)}, not followed."
         end
       end
 

@@ -57,7 +57,7 @@ module HeapScope
       def threshold
         text = self["THRESHOLD"] or return
         value = Float(text.delete_suffix("%"), exception: false)
-        reject("THRESHOLD", "a rise such as 0.25 or 25%") unless value&.finite? && value >= 0
+        reject("THRESHOLD", "a rise such as 0.25 or 25%") unless (0...Float::INFINITY).cover?(value)
         text.end_with?("%") ? value / 100 : value
       end
 
