@@ -99,3 +99,5 @@ module HeapScope
   autoload :ThreadLocals, "#{__dir__}/heapscope/thread_locals"
   private_constant :GrowingCollections, :Inventories, :Survey, :ThreadLocals
 end
+
+require_relative "heapscope/railtie" if defined?(Rails::Railtie)

@@ -1,6 +1,10 @@
 # An in-memory database lasts as long as its one connection.
-<%= Rails.env %>:
+production: &memory
   adapter: sqlite3
   database: ":memory:"
   pool: 1
   idle_timeout: 0
+development:
+  <<: *memory
+test:
+  <<: *memory
