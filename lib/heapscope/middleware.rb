@@ -19,7 +19,8 @@ module HeapScope
     def measured_call(env) = @check.run(-> { metadata(env) }) { @app.call(env) }
 
     def metadata(env)
-      { kind: "rack_request", path: Format.utf8(env["PATH_INFO"].to_s), method: Format.utf8(env["REQUEST_METHOD"].to_s) }
+      { kind: "rack_request", path: Format.utf8(env["PATH_INFO"].to_s),
+        method: Format.utf8(env["REQUEST_METHOD"].to_s) }
     end
   end
 end

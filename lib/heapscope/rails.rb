@@ -50,7 +50,8 @@ module HeapScope
         return false if settings.nil? || (settings.eager_load && settings.cache_classes)
 
         cause = settings.cache_classes ? "loads code on first use (config.eager_load is off)" : "reloads code"
-        HeapScope.config.log(:warn, "Rails #{cause}, which looks like growth. Warm up first, or use production settings.")
+        HeapScope.config.log(:warn,
+                             "Rails #{cause}, which looks like growth. Warm up first, or use production settings.")
         true
       end
 

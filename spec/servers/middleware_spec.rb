@@ -77,7 +77,9 @@ RSpec.describe "the middleware" do
   end
 
   describe HeapScope::Middleware do
-    def perform(&work) = (@middleware ||= described_class.new(->(env) { env[:work].call }, **options)).call({ **env, work: })
+    def perform(&work) = (@middleware ||= described_class.new(lambda { |env|
+                                                                env[:work].call
+                                                              }, **options)).call({ **env, work: })
 
     it_behaves_like "a silent observer"
 

@@ -35,7 +35,8 @@ RSpec.describe HeapScope::Monitor do
   end
 
   it "refuses a wrong option" do
-    [{ interval: 0 }, { mode: :x }, { max_samples: 0 }, { rss_alert_bytes: -1 }, { live_alert_slots: "9" }].each do |bad|
+    [{ interval: 0 }, { mode: :x }, { max_samples: 0 }, { rss_alert_bytes: -1 },
+     { live_alert_slots: "9" }].each do |bad|
       expect { described_class.new(**bad) }.to raise_error(ArgumentError, /#{bad.keys.first} must be/)
     end
   end

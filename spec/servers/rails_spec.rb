@@ -21,6 +21,18 @@ RSpec.describe "HeapScope::Rails" do
     expect(result).to include(status: 200, paths: ["/posts"], late: /ConfigurationError.*in an initializer/)
   end
 
+  it "finds no leak in what Rails keeps until a request's body is closed" do
+    result = in_shop(<<~SETUP, <<~RUBY)
+      HeapScope::Rails.install_middleware!(sample_rate: 1, force_gc: true, on_report: ->(report) { $report = report })
+    SETUP
+      Current = Class.new(ActiveSupport::CurrentAttributes) { attribute :rows }
+      PostsController.before_action { Current.rows = Array.new(5000) { Object.new } }
+      2.times { get("/posts") }
+      { verdict: $report.verdict, gained: $report.diff.heap_live_delta }
+    RUBY
+    expect(result).to include(verdict: "healthy", gained: be >= 5000)
+  end
+
   it "measures requests and actions, and counts the records that are still held" do
     result = in_shop("", <<~RUBY)
       $posts = []

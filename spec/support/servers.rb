@@ -91,7 +91,8 @@ module Servers
   def with_sidekiq(file, redis:, concurrency: 2, env: {}, &block)
     command = [*Subprocess::RUBY, "-S", "sidekiq", "-e", "production", "-c", concurrency.to_s, "-t", "1",
                "-r", File.expand_path(file, Subprocess::ROOT)]
-    with_server(command, env: { "REDIS_URL" => "redis://#{HOST}:#{redis.port}", "REDIS_PROVIDER" => nil, **env }, &block)
+    with_server(command, env: { "REDIS_URL" => "redis://#{HOST}:#{redis.port}", "REDIS_PROVIDER" => nil, **env },
+                &block)
   end
 
   private

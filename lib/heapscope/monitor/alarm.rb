@@ -26,7 +26,7 @@ module HeapScope
         }.compact
       end
 
-      def over?(delta, limit) = delta&.positive? && delta >= limit
+      def over?(delta, limit) = !delta.nil? && delta.positive? && delta >= limit
     end
     private_constant :Alarm
   end

@@ -16,7 +16,9 @@ module HeapScope
       # `own_bytes` is what earlier samples take, which is left out of RSS.
       def initialize(snapshot, names, own_bytes)
         super(**COPIED.to_h { |name| [name, snapshot.public_send(name)] }, class_stats: {},
-              rss_bytes: snapshot.rss_bytes && [snapshot.rss_bytes - own_bytes, 0].max)
+                                                                           rss_bytes: snapshot.rss_bytes && [
+                                                                             snapshot.rss_bytes - own_bytes, 0
+                                                                           ].max)
         @class_stats = nil
         @names = names
         numbers = []

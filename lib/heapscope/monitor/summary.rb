@@ -35,7 +35,13 @@ module HeapScope
       private
 
       def analyse(metadata)
-        @all.empty? ? Report.new(metadata:, inconclusive: true) : RetentionReport.new(self, spread(paced)).build(metadata)
+        if @all.empty?
+          Report.new(metadata:,
+                     inconclusive: true)
+        else
+          RetentionReport.new(self,
+                              spread(paced)).build(metadata)
+        end
       end
 
       def explained_by_sampling
