@@ -3,8 +3,8 @@
 module HeapScope
   # Finds the collections that keep growing across snapshots.
   module GrowingCollections
-    # Columns of `class_stats`, with their units. A class's row is the first of them that grows.
-    MEASURES = { count: "instances", shallow_bytes: "bytes" }.freeze
+    # What a Snapshot says of a class, with the units. A class's row is the first of them that grows.
+    MEASURES = { class_count: "instances", class_bytes: "bytes" }.freeze
     CLASSES = %w[Array Hash Set String].freeze
 
     class << self
@@ -32,9 +32,7 @@ module HeapScope
       # Without paths, one growing Array shows as the bytes of all Arrays.
       def by_class(snapshots, config)
         CLASSES.reject { |name| config.ignore_class?(name) }.filter_map do |name|
-          rows = MEASURES.map do |column, unit|
-            candidate(name, snapshots.map { |snapshot| snapshot.class_stats.dig(name, column) || 0 }, unit)
-          end
+          rows = MEASURES.map { |reader, unit| candidate(name, snapshots.map { _1.public_send(reader, name) }, unit) }
           rows.find { |row| row[:kind] == :unbounded_candidate }&.merge(class: name)
         end
       end

@@ -12,7 +12,7 @@ module HeapScope
       def for_report(config)
         return {} unless wanted?(config)
 
-        threads = config.detect_thread_locals || config.detect_fibers ? Thread.list : []
+        threads = Thread.list
         list = config.detect_fibers ? with_fibers(threads) : threads.dup
         contexts = list.size
         add_all(Proc, list) if config.detect_closures

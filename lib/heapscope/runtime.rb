@@ -7,7 +7,7 @@ module HeapScope
     class MRI
       def engine = RUBY_ENGINE
       def gc_stat = GC.stat
-      def rss_bytes = Native.rss_bytes
+      def rss_bytes = Native::Run.rss_bytes
       def process_metadata = ProcessInfo.current
 
       def memsize_of(object) = object_space.memsize_of(object)

@@ -74,6 +74,17 @@ RSpec.describe HeapScope::Graph do
       expect(graph.estimate_retained_size(other)[:retained]).to eq(bytes(other))
     end
 
+    it "treats a script's variables as locals too, and gives a block what it captured" do
+      sizes = ruby_json(<<~RUBY)
+        def size(object) = HeapScope::Graph.new.estimate_retained_size(object)[:retained] / 1_000_000
+        def captured(big = "b" * 2_000_000) = size([-> { big }])
+        part, shared = "x" * 1_000_000, "s" * 4_000_000
+        root, other = [part, shared], [shared]
+        p [size(root), size(other), captured]
+      RUBY
+      expect(sizes).to eq([1, 0, 2])
+    end
+
     it "is approximate only if a cap left something out" do
       root = chain(9, [])
       expect(graph.estimate_retained_size(root, max_objects: 10)).to include(objects: 10, approximate: false)

@@ -4,8 +4,8 @@ RSpec.describe "the indicators" do
   describe HeapScope::Fragmentation do
     def assess(rss_bytes, pages)
       gc_stat = { heap_allocated_pages: pages, heap_live_slots: 3, heap_free_slots: 1 }
-      described_class.assess(HeapScope::Snapshot.new(id: "a", timestamp: Time.now, mode: :standard, gc_stat:, rss_bytes:,
-                                                     class_stats: { "String" => { count: 3, shallow_bytes: 1000 } }))
+      measured = { gc_stat:, rss_bytes:, class_stats: { "String" => { count: 3, shallow_bytes: 1000 } } }
+      described_class.assess(HeapScope::Snapshot.new(id: "a", timestamp: Time.now, mode: :standard, **measured))
     end
 
     { [nil, 101] => :unknown, [2500, 101] => :normal, [2501, 101] => :elevated_rss_vs_heap,

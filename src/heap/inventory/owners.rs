@@ -6,6 +6,7 @@
 
 use crate::heap::{Edge, EdgeKind, Heap, Kind, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_filled};
+use std::ops::Range;
 
 /// Where a question came from.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +22,11 @@ impl Origin {
     pub fn settle(self, heap: &mut Heap, asked: &[Option<NodeId>], cancel: &Cancel) -> Result<()> {
         heap.roots.retain(|root| root.kind != RootKind::CallerStack);
         if let Some(list) = self.list.filter(|&list| !asked.contains(&Some(list))) {
-            let end = heap.nodes[list.index()].edges_end as usize;
-            let start = end - heap.edges(list).len();
-            heap.edges[start..end].iter_mut().for_each(|edge| edge.to = list);
+            let range = edge_range(heap, list);
+            heap.edges[range].iter_mut().for_each(|edge| edge.to = list);
+        }
+        if !asked.is_empty() {
+            weaken_scopes(heap, self.caller, asked, cancel)?;
         }
         let mut candidates = Vec::new();
         asked.iter().flatten().try_for_each(|&node| candidates.try_push(node))?;
@@ -33,6 +36,35 @@ impl Origin {
     }
 }
 
+/// The caller's variables hold as weakly in a scope as on the stack. A script's are always in one, as are those beside
+/// a block. A scope that an asked object captured is part of that object, and stays as it is.
+fn weaken_scopes(heap: &mut Heap, caller: NodeId, asked: &[Option<NodeId>], cancel: &Cancel) -> Result<()> {
+    let mut captured = try_filled(false, heap.object_count())?;
+    // Every object leads to the script's scope through its class.
+    heap.module_names.keys().for_each(|module| captured[module.index()] = true);
+    for &node in asked.iter().flatten() {
+        flood(heap, node, &mut captured, cancel)?;
+    }
+    for position in edge_range(heap, caller) {
+        let Edge { to: scope, label } = heap.edges[position];
+        let on_stack = heap.labels[label.index()].kind == EdgeKind::Stack;
+        if on_stack && heap.class(scope).kind == Kind::Scope && !captured[scope.index()] {
+            for position in edge_range(heap, scope) {
+                let edge = &mut heap.edges[position];
+                if heap.labels[edge.label.index()].kind == EdgeKind::Local {
+                    edge.label = label;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn edge_range(heap: &Heap, node: NodeId) -> Range<usize> {
+    let end = heap.nodes[node.index()].edges_end as usize;
+    end - heap.edges(node).len()..end
+}
+
 /// The values on a thread's stack, and those in the scopes that blocks have moved off it.
 fn add_frame_values(heap: &Heap, thread: NodeId, values: &mut Vec<NodeId>) -> Result<()> {
     let kind = |edge: &Edge| heap.labels()[edge.label.index()].kind;
@@ -40,7 +72,8 @@ fn add_frame_values(heap: &Heap, thread: NodeId, values: &mut Vec<NodeId>) -> Re
         match heap.class(edge.to).kind {
             Kind::Code | Kind::Cache => {}
             Kind::Scope => {
-                let mut locals = heap.edges(edge.to).iter().filter(|edge| kind(edge) == EdgeKind::Local);
+                let mut locals =
+                    heap.edges(edge.to).iter().filter(|edge| matches!(kind(edge), EdgeKind::Local | EdgeKind::Stack));
                 locals.try_for_each(|local| values.try_push(local.to))?;
             }
             _ => values.try_push(edge.to)?,

@@ -14,8 +14,7 @@ use std::time::Duration;
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("survey", function!(survey, 3))?;
     native.define_singleton_method("way", function!(way, 4))?;
-    native.define_singleton_method("judge", function!(judge, 1))?;
-    native.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))
+    native.define_singleton_method("judge", function!(judge, 1))
 }
 
 #[derive(Default, Deserialize)]
