@@ -57,7 +57,7 @@ module HeapScope
     def report_attributes
       { diff:, findings:, suspects:, holders:, set_aside:, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
         limitations: snapshots.flat_map(&:limitations).uniq + doubts, capped: capped?,
-        inconclusive: doubts.any? || !complete? }
+        inconclusive: doubts.any? || !complete?, fragmentation: Fragmentation.assess(snapshots.last) }
     end
 
     private

@@ -81,7 +81,7 @@ module HeapScope
                                                                  holder_rows: @sampler.holder_rows,
                                                                  collected: @sampler.force_gc)
       metadata = metadata.merge(phases: snapshots.transform_values(&:id), recovery: recovery(snapshots), **@metadata)
-      Report.new(**analysis.report_attributes, metadata:)
+      Reproduction.attach!(Report.new(**analysis.report_attributes, metadata:), metadata)
     end
 
     def work_metadata(allocated, elapsed)

@@ -17,7 +17,9 @@ module HeapScope
       attributes = analysis.report_attributes
       attributes[:limitations] += too_few_cycles + gaps + notes
       attributes[:inconclusive] ||= inconclusive || !analysis.trend?
-      Report.new(**attributes, metadata:, summary: self.summary.merge(summary), retention:, gc_correlation:)
+      report = Report.new(**attributes, **inventories, metadata:, summary: self.summary.merge(summary), retention:,
+                                                       gc_correlation:, aging:)
+      Reproduction.attach!(report, metadata)
     end
 
     def summary
@@ -56,6 +58,16 @@ module HeapScope
     def retention
       { samples: snapshots.size, force_gc: @sampler.force_gc, persistent: analysis.persistent,
         class_series: analysis.class_series, collections: }
+    end
+
+    def inventories = @sampler.graph? ? Inventories.for_report(config) : {}
+
+    def aging
+      ages = Aging.new(config:)
+      snapshots.each_index do |cycle|
+        ages.push_counts(cycle:, counts: analysis.class_series.to_h { |row| [row[:name], row[:series][cycle]] })
+      end
+      ages.report
     end
 
     def gc_correlation
