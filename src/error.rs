@@ -12,6 +12,9 @@ pub enum Error {
     TooLarge(&'static str),
     #[error("{0} was reached")]
     Capped(&'static str),
+    /// The text says what is wrong with a file, whose name the caller adds.
+    #[error("{0}")]
+    BadFile(String),
     #[error("the data is inconsistent: {0}")]
     Inconsistent(String),
 }

@@ -8,6 +8,7 @@ mod error;
 pub mod growth;
 pub mod heap;
 mod memory;
+pub mod trace;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};

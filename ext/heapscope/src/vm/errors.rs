@@ -11,6 +11,10 @@ pub fn error(ruby: &Ruby, class: &str, message: impl Into<String>) -> Error {
 
 /// The Ruby error for a failure of the core crate.
 pub fn core_error(ruby: &Ruby, cause: CoreError) -> Error {
-    let is_limit = matches!(cause, CoreError::OutOfMemory | CoreError::TooLarge(_));
-    error(ruby, if is_limit { "AnalysisLimitError" } else { "SnapshotError" }, cause.to_string())
+    let class = match cause {
+        CoreError::OutOfMemory | CoreError::TooLarge(_) => "AnalysisLimitError",
+        CoreError::BadFile(_) => "InvalidReportError",
+        _ => "SnapshotError",
+    };
+    error(ruby, class, cause.to_string())
 }

@@ -1,0 +1,93 @@
+//! Chooses the requests to trace, and the allocations to sample within them.
+
+use std::hash::{DefaultHasher, Hasher};
+
+/// Routes share these by hash, so memory is fixed however many there are.
+const SLOTS: usize = 4096;
+/// The CPU time that may be saved up, and that a new process starts with so that its first requests are traced.
+const CREDIT_NANOS: f64 = 100e6;
+/// The costs are estimates, so only this share of the allowance is spent.
+const MARGIN: f64 = 0.7;
+/// A route's first allocations are sampled densely, so that one request already shows its lines. The interval then
+/// grows with what has been seen, up to where a sample costs less than the hook itself.
+const INTERVALS: (u64, u64) = (8, 1000);
+const SEEN_PER_INTERVAL: u64 = 500;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Policy {
+    /// Trace this share of the requests.
+    Rate(f64),
+    /// Trace as many as this share of the process's CPU time pays for.
+    Overhead(f64),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Route {
+    /// The number of traces that had begun when this route last had one. 0 if it never had.
+    last_turn: u64,
+    allocations_seen: u64,
+}
+
+/// A token bucket of CPU time. A route that has waited longest for its turn may borrow, so rare ones get their share.
+pub struct Budget {
+    routes: Vec<Route>,
+    routes_seen: u64,
+    turns: u64,
+    balance: f64,
+    cpu_nanos: Option<u64>,
+    random: fastrand::Rng,
+}
+
+impl Budget {
+    pub fn new(seed: u64) -> Self {
+        let (routes, random) = (vec![Route::default(); SLOTS], fastrand::Rng::with_seed(seed));
+        Self { routes, routes_seen: 0, turns: 0, balance: CREDIT_NANOS, cpu_nanos: None, random }
+    }
+
+    /// Whether to trace a request that begins now. `cpu_nanos` reads the process's CPU clock.
+    pub fn admit(&mut self, key: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
+        let last_turn = self.routes[key as usize % SLOTS].last_turn;
+        let admitted = match policy {
+            Policy::Rate(rate) => self.random.f64() < rate,
+            Policy::Overhead(share) => {
+                let now = cpu_nanos();
+                let earned = now.saturating_sub(self.cpu_nanos.replace(now).unwrap_or(now)) as f64 * share * MARGIN;
+                self.balance = (self.balance + earned).min(CREDIT_NANOS);
+                let overdue = last_turn == 0 || self.turns - last_turn + 1 >= self.routes_seen.max(2);
+                share > 0.0 && self.balance > if overdue { -CREDIT_NANOS } else { 0.0 }
+            }
+        };
+        if admitted {
+            self.turns += 1;
+            self.routes_seen += u64::from(last_turn == 0);
+            self.routes[key as usize % SLOTS].last_turn = self.turns;
+        }
+        admitted
+    }
+
+    /// Debt is capped, so that a spell at a fixed rate, or one huge job, does not stop tracing for hours.
+    pub fn charge(&mut self, nanos: u64) {
+        self.balance = (self.balance - nanos as f64).max(-100.0 * CREDIT_NANOS);
+    }
+
+    /// How many allocations until the next sample, and how many that sample stands for. The gap is geometric, so
+    /// every allocation has the same chance and no loop can fall in step with it.
+    pub fn next_sample(&mut self, key: u64) -> (u64, u64) {
+        let seen = &mut self.routes[key as usize % SLOTS].allocations_seen;
+        let interval = (*seen / SEEN_PER_INTERVAL).clamp(INTERVALS.0, INTERVALS.1);
+        *seen = seen.saturating_add(interval);
+        let gap = (1.0 - self.random.f64()).ln() / (1.0 - 1.0 / interval as f64).ln();
+        (gap as u64 + 1, interval)
+    }
+}
+
+/// Stands for a request's endpoint before the app has routed it: its name or path, without the parts that hold digits.
+pub fn route_key(name: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for part in name.split(|&byte| byte == b'/') {
+        let is_id = name.starts_with(b"/") && part.iter().any(u8::is_ascii_digit);
+        hasher.write(if is_id { b"*" } else { part });
+        hasher.write_u8(b'/');
+    }
+    hasher.finish()
+}

@@ -1,0 +1,86 @@
+use serde::{Deserialize, Serialize};
+
+/// Values keep this many leading bits, so a quantile is exact below 64 and within 1.6% above.
+const PRECISION_BITS: u32 = 6;
+
+/// A mergeable histogram. It is sparse because there are thousands: the dense ones in libraries take tens of KB each.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Histogram {
+    count: u64,
+    sum: u64,
+    min: u64,
+    max: u64,
+    /// The lowest value of each bucket that is in use, in order, with its count.
+    buckets: Vec<(u64, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Stats {
+    pub mean: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub max: f64,
+}
+
+impl Histogram {
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    pub fn sum(&self) -> u64 {
+        self.sum
+    }
+
+    pub fn record(&mut self, value: u64) {
+        self.add_totals(1, value, value, value);
+        self.add_bucket(value, 1);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        if other.count > 0 {
+            self.add_totals(other.count, other.sum, other.min, other.max);
+            other.buckets.iter().for_each(|&(value, count)| self.add_bucket(value, count));
+        }
+    }
+
+    /// In units of `unit` recorded values. The mean and the maximum are exact. An empty histogram has none.
+    pub fn stats(&self, unit: f64) -> Option<Stats> {
+        let mean = self.sum as f64 / self.count as f64;
+        let [mean, p50, p95, max] =
+            [mean, self.quantile(0.5), self.quantile(0.95), self.max as f64].map(|it| it / unit);
+        (self.count > 0).then_some(Stats { mean, p50, p95, max })
+    }
+
+    fn quantile(&self, share: f64) -> f64 {
+        let mut below = (self.count as f64 * share).ceil() as u64;
+        let bucket = self.buckets.iter().find(|&&(_, count)| {
+            below = below.saturating_sub(count);
+            below == 0
+        });
+        bucket.map_or(self.max, |&(low, _)| (low + width(low) / 2).min(self.max).max(self.min)) as f64
+    }
+
+    fn add_totals(&mut self, count: u64, sum: u64, min: u64, max: u64) {
+        self.min = if self.count == 0 { min } else { self.min.min(min) };
+        self.max = self.max.max(max);
+        self.count = self.count.saturating_add(count);
+        self.sum = self.sum.saturating_add(sum);
+    }
+
+    fn add_bucket(&mut self, value: u64, count: u64) {
+        let low = value & !(width(value) - 1);
+        match self.buckets.binary_search_by_key(&low, |bucket| bucket.0) {
+            Ok(index) => self.buckets[index].1 = self.buckets[index].1.saturating_add(count),
+            Err(index) => {
+                if self.buckets.len() == self.buckets.capacity() {
+                    self.buckets.reserve_exact(self.buckets.len() / 4 + 1);
+                }
+                self.buckets.insert(index, (low, count));
+            }
+        }
+    }
+}
+
+fn width(value: u64) -> u64 {
+    1 << (u64::BITS - value.leading_zeros()).saturating_sub(PRECISION_BITS)
+}

@@ -1,0 +1,149 @@
+use super::names::{Name, Names, OTHER, clip};
+use serde::{Deserialize, Serialize};
+
+/// Deeper spans count toward the one above them. It also keeps a file within the JSON reader's nesting limit.
+pub(super) const MAX_DEPTH: usize = 40;
+/// For one endpoint. Beyond it, a parent's new children are one span called "(other)".
+pub(super) const MAX_SPANS: usize = 300;
+
+/// Sampled allocations of one class at one line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    /// The `file:line` that allocated.
+    pub site: Name,
+    /// The nearest `file:line` in the app's own code, if that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app_site: Option<Name>,
+    pub class: Name,
+    /// The number of allocations that the samples stand for.
+    pub weight: u64,
+}
+
+/// Every call of one name under one parent, summed. So an N+1 query is one span with N calls.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub name: Name,
+    pub calls: u64,
+    /// Its children's are included, here and in `nanos`.
+    pub allocations: u64,
+    pub nanos: u64,
+    /// Samples of its own allocations, in order of site, app site and class.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Line>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<Span>,
+}
+
+/// How many more spans a tree may gain.
+pub(super) struct Room(pub usize);
+
+impl Span {
+    pub fn self_allocations(&self) -> u64 {
+        self.children.iter().fold(self.allocations, |own, child| own.saturating_sub(child.allocations))
+    }
+
+    /// The index of the child for `name`, which is "(other)" if the name is new and there is no room.
+    pub(super) fn child(&mut self, name: &str, room: &mut Room, make: impl FnOnce(&str) -> Name) -> usize {
+        let find = |name: &str| self.children.iter().position(|child| &*child.name == name);
+        let name = clip(name);
+        if let Some(index) = find(name).or_else(|| find(OTHER).filter(|_| room.0 == 0)) {
+            return index;
+        }
+        let name = make(if room.0 == 0 { OTHER } else { name });
+        room.0 = room.0.saturating_sub(1);
+        grow(&mut self.children);
+        self.children.push(Self { name, ..Self::default() });
+        self.children.len() - 1
+    }
+
+    pub(super) fn add_line(
+        &mut self,
+        key: (&str, Option<&str>, &str),
+        weight: u64,
+        mut make: impl FnMut(&str) -> Name,
+    ) {
+        let key = (clip(key.0), key.1.map(clip), clip(key.2));
+        match self.lines.binary_search_by(|line| line.key().cmp(&key)) {
+            Ok(index) => self.lines[index].weight = self.lines[index].weight.saturating_add(weight),
+            Err(index) => {
+                let line = Line { site: make(key.0), app_site: key.1.map(&mut make), class: make(key.2), weight };
+                grow(&mut self.lines);
+                self.lines.insert(index, line);
+            }
+        }
+    }
+
+    /// Adds `other`, whatever its order or size: it may have come from a file.
+    pub(super) fn merge(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.allocations = self.allocations.saturating_add(other.allocations);
+        self.nanos = self.nanos.saturating_add(other.nanos);
+        self.merge_below(other, depth, room, names);
+    }
+
+    fn merge_below(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
+        other.lines.iter().for_each(|line| self.add_line(line.key(), line.weight, |name| names.intern(name)));
+        for child in &other.children {
+            if self.takes_children(depth) {
+                let index = self.child(&child.name, room, |name| names.intern(name));
+                self.children[index].merge(child, depth + 1, room, names);
+            } else {
+                self.merge_below(child, depth, room, names);
+            }
+        }
+    }
+
+    pub(super) fn takes_children(&self, depth: usize) -> bool {
+        depth < MAX_DEPTH && (depth == 0 || &*self.name != OTHER)
+    }
+
+    /// This span and all below it, parents first.
+    pub(super) fn visit(&self, visitor: &mut impl FnMut(&Self)) {
+        visitor(self);
+        self.children.iter().for_each(|child| child.visit(visitor));
+    }
+
+    /// Folds all but about the `keep` heaviest lines of the tree into an "(other)" line in each span.
+    pub(super) fn thin_lines(&mut self, keep: usize, names: &mut Names) {
+        let mut weights = Vec::new();
+        self.visit(&mut |span| weights.extend(span.lines.iter().filter(|it| !it.is_other()).map(|it| it.weight)));
+        if weights.len() > keep {
+            let lightest_kept = *weights.select_nth_unstable_by(keep, |a, b| b.cmp(a)).1;
+            let heavier = weights.iter().filter(|&&weight| weight > lightest_kept).count();
+            self.fold_lines(lightest_kept, &mut (keep - heavier), names);
+        }
+    }
+
+    fn fold_lines(&mut self, threshold: u64, ties: &mut usize, names: &mut Names) {
+        let mut folded = 0_u64;
+        self.lines.retain(|line| {
+            let tied = line.weight == threshold && *ties > 0 && !line.is_other();
+            *ties -= usize::from(tied);
+            let keep = tied || line.weight > threshold;
+            folded = folded.saturating_add(if keep { 0 } else { line.weight });
+            keep
+        });
+        if folded > 0 {
+            self.add_line((OTHER, None, OTHER), folded, |name| names.intern(name));
+        }
+        self.lines.shrink_to_fit();
+        self.children.iter_mut().for_each(|child| child.fold_lines(threshold, ties, names));
+    }
+}
+
+impl Line {
+    fn key(&self) -> (&str, Option<&str>, &str) {
+        (&self.site, self.app_site.as_deref(), &self.class)
+    }
+
+    pub(super) fn is_other(&self) -> bool {
+        &*self.site == OTHER
+    }
+}
+
+/// Most of these lists stay tiny, and doubling from four would triple the memory.
+fn grow<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 4 + 1);
+    }
+}

@@ -1,0 +1,158 @@
+use super::{Budget, Histogram, OTHER, Policy, Recording, Request, Span, Totals, route_key};
+
+fn request(build: impl FnOnce(&mut Recording) -> u64) -> Request {
+    let mut recording = Recording::default();
+    let allocations = build(&mut recording);
+    Request {
+        nanos: 2_000_000,
+        gc_nanos: 500_000,
+        spans: Some(recording.finish(2_000_000, allocations)),
+        counted: true,
+    }
+}
+
+/// 5 allocations of its own, and a view with 10 of its own and three queries of 20.
+fn page() -> Request {
+    request(|trace| {
+        trace.enter("view", 1, 0, 5);
+        trace.sample("erb.rb:1", Some("index.erb:3"), "String", 30);
+        trace.sample("index.erb:4", None, "Array", 10);
+        for query in 0..3 {
+            trace.enter("sql", 2, 0, 15 + query * 20);
+            trace.leave(2, 1000, 35 + query * 20);
+        }
+        trace.leave(1, 1_000_000, 75);
+        75
+    })
+}
+
+fn totals_of(requests: impl IntoIterator<Item = (String, Request)>) -> Totals {
+    let mut totals = Totals::default();
+    requests.into_iter().for_each(|(name, request)| totals.record(&name, &request, 100.0));
+    totals
+}
+
+fn count(span: &Span) -> (usize, usize) {
+    span.children.iter().map(count).fold((1, span.lines.len()), |sum, it| (sum.0 + it.0, sum.1 + it.1))
+}
+
+#[test]
+fn repeated_siblings_fold_and_samples_scale_to_the_exact_count() {
+    let untraced = Request { spans: None, counted: false, ..page() };
+    let totals = totals_of([page(), page(), untraced].map(|request| ("posts".into(), request)));
+    let summary = totals.summary();
+    let (endpoint, view) = (&summary.endpoints[0], &summary.endpoints[0].root.children[0]);
+    assert_eq!((endpoint.requests, endpoint.traced_requests, endpoint.total_allocations), (3, 2, 225.0));
+    assert_eq!((view.allocations, view.self_allocations, view.duration_ms), (Some(70.0), Some(10.0), 1.0));
+    assert_eq!((view.children[0].calls, view.children[0].allocations), (3.0, Some(60.0)));
+    assert_eq!((endpoint.sites[0].site, endpoint.sites[0].app_sites["index.erb:3"]), ("erb.rb:1", 7.5));
+}
+
+#[test]
+fn leaving_a_span_closes_those_left_open_inside_it() {
+    let request = request(|trace| {
+        trace.enter("outer", 1, 0, 0);
+        trace.enter("forgotten", 2, 0, 3);
+        trace.leave(1, 0, 10);
+        trace.leave(2, 0, 50);
+        50
+    });
+    let outer = &request.spans.unwrap().children[0];
+    assert_eq!((outer.allocations, outer.children[0].allocations), (10, 7));
+}
+
+#[test]
+fn merging_gives_what_recording_in_one_place_does_and_survives_json() {
+    let pages = |count| totals_of((0..count).map(|index| (format!("page {}", index % 2), page())));
+    let mut merged = Totals::from_json(&pages(4).to_json().unwrap()).unwrap();
+    merged.merge(&pages(6));
+    assert_eq!(merged.to_json().unwrap(), pages(10).to_json().unwrap());
+}
+
+#[test]
+fn a_bad_file_says_what_is_wrong() {
+    let json = totals_of([("posts".into(), page())]).to_json().unwrap();
+    let error = |text: &str| Totals::from_json(text).unwrap_err().to_string();
+    assert!(error(&json[..json.len() / 2]).contains("cut off"));
+    assert!(error(&json.replace("\"version\":1", "\"version\":2")).contains("format 2"));
+    assert!(error(&json.replace("\"calls\":1", "\"calls\":\"1\"")).contains("damaged"));
+    assert!(error("{}").contains("not a file of traces"));
+}
+
+#[test]
+fn endless_names_overflow_into_other_and_nothing_is_lost() {
+    let totals = totals_of((0..6000_u64).map(|index| {
+        let request = request(|trace| {
+            for part in 0..10 {
+                trace.enter(&format!("span {index} {part}"), 1, 0, part * 10);
+                trace.sample(&format!("eval {index}:{part}"), None, "String", 10);
+                trace.leave(1, 0, part * 10 + 10);
+            }
+            100
+        });
+        (format!("endpoint {}", index / 4), request)
+    }));
+    let (spans, lines) = totals.endpoints().map(|(_, it)| count(&it.spans)).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+    assert!(totals.endpoints().count() == 1001 && spans < 33_000 && lines < 63_000, "{spans} spans, {lines} lines");
+    let summary = totals.summary();
+    assert_eq!((summary.endpoints[0].name, summary.endpoints[0].requests), (OTHER, 2000));
+    let estimated: f64 =
+        summary.endpoints.iter().flat_map(|it| it.sites.iter().map(|s| s.allocations * it.requests as f64)).sum();
+    assert!((estimated - 600_000.0).abs() < 1.0, "{estimated}");
+}
+
+#[test]
+fn the_deepest_recursion_still_saves_and_loads() {
+    let deep = request(|trace| {
+        (0..1000).for_each(|depth| trace.enter("again", depth, 0, depth));
+        1000
+    });
+    let json = totals_of([("deep".into(), deep)]).to_json().unwrap();
+    assert_eq!(Totals::from_json(&json).unwrap().summary().endpoints[0].root.children[0].allocations, Some(1000.0));
+}
+
+#[test]
+fn quantiles_are_near_those_of_the_sorted_values() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut values: Vec<_> = (0..10_000).map(|_| random.u64(1..1000).pow(3)).collect();
+    let mut histogram = Histogram::default();
+    values.iter().for_each(|&value| histogram.record(value));
+    values.sort_unstable();
+    let stats = histogram.stats(1.0).unwrap();
+    for (found, exact) in [(stats.p50, values[4999]), (stats.p95, values[9499]), (stats.max, values[9999])] {
+        assert!((found / exact as f64 - 1.0).abs() < 0.016, "{found} for {exact}");
+    }
+}
+
+#[test]
+fn the_budget_holds_and_a_rare_route_gets_its_share() {
+    let (mut budget, mut cpu, mut spent, mut traced) = (Budget::new(1), 0, 0_u64, [0, 0]);
+    for index in 0..200_000_u64 {
+        let route = u64::from(index % 1000 == 999);
+        if budget.admit(route, Policy::Overhead(0.01), || cpu) {
+            budget.charge(1_000_000);
+            (spent, traced[route as usize]) = (spent + 1_000_000, traced[route as usize] + 1);
+        }
+        cpu += 10_000_000;
+    }
+    assert!((0.005..0.01).contains(&(spent as f64 / cpu as f64)));
+    assert!(traced[1] >= 190 && traced[0] > 10_000, "{traced:?}");
+}
+
+#[test]
+fn samples_fall_evenly_on_every_step_of_a_loop() {
+    let (mut budget, mut position, mut weights) = (Budget::new(1), 0, [0; 8]);
+    while position < 80_000_000 {
+        let (gap, weight) = budget.next_sample(0);
+        position += gap;
+        weights[position as usize % 8] += weight;
+    }
+    assert!(weights.iter().all(|weight| (9_500_000..10_500_000).contains(weight)), "{weights:?}");
+}
+
+#[test]
+fn a_path_keeps_its_key_whatever_its_ids() {
+    assert_eq!(route_key(b"/posts/1/edit"), route_key(b"/posts/9f3a/edit"));
+    assert_ne!(route_key(b"/posts/1/edit"), route_key(b"/posts/1"));
+    assert_ne!(route_key(b"V1::PostsController#index"), route_key(b"V1::PostsController#show"));
+}
