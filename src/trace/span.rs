@@ -42,6 +42,12 @@ impl Span {
         self.children.iter().fold(self.allocations, |own, child| own.saturating_sub(child.allocations))
     }
 
+    /// For a request that the hook saw only part of. Its durations still hold.
+    pub fn without_counts(self) -> Self {
+        let children = self.children.into_iter().map(Self::without_counts).collect();
+        Self { allocations: 0, lines: Vec::new(), children, ..self }
+    }
+
     /// The index of the child for `name`, which is "(other)" if the name is new and there is no room.
     pub(super) fn child(&mut self, name: &str, room: &mut Room, make: impl FnOnce(&str) -> Name) -> usize {
         let find = |name: &str| self.children.iter().position(|child| &*child.name == name);

@@ -6,8 +6,10 @@ mod detect;
 mod heap;
 mod inventory;
 mod profile;
+mod request;
 mod run;
 mod sample;
+mod totals;
 mod tracer;
 
 use magnus::{Error, Module, Ruby};
@@ -17,7 +19,9 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     detect::define(native)?;
     inventory::define(native)?;
     profile::define(ruby, native)?;
+    request::define(ruby, native)?;
     run::define(ruby, native)?;
+    totals::define(ruby, native)?;
     tracer::define(native)?;
     heap::define(ruby, native)?;
     Ok(())

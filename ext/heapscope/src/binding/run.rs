@@ -103,7 +103,7 @@ impl Run {
     /// Gives the reason if the hook is unsafe here.
     fn record_sites(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
         let mut state = this.state(ruby)?;
-        Ok(SiteRecorder::start(ruby, library_prefixes).map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
+        Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
     /// Gives the reason if sites were lost.

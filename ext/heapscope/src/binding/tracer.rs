@@ -27,9 +27,11 @@ fn slot() -> MutexGuard<'static, Option<Arc<SiteRecorder>>> {
 }
 
 /// Gives the reason if the hook is unsafe here.
-fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Option<String> {
-    let started = || SiteRecorder::start(ruby, library_prefixes).map(|recorder| replace(Some(Arc::new(recorder))));
-    current().is_none().then(started)?.err()
+fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
+    if current().is_some() {
+        return Ok(None);
+    }
+    Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| replace(Some(Arc::new(recorder)))).err())
 }
 
 fn stop() {

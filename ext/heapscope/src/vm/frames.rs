@@ -2,11 +2,11 @@
 //!
 //! A frame's file and label are copied the first time that it is seen, so nothing here keeps the app's code alive.
 
+use super::text::name_bytes;
 use heapscope_core::{Result, TryPush};
-use rb_sys::{VALUE, ruby_value_type};
+use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
 use std::ffi::{CStr, c_int};
-use std::slice;
 
 /// Reading frames is most of the hook's cost, and one allocation is usually about as far from the app's code as the one
 /// before. So the stack is read that deep plus `SLACK`, and then `DEEPER` times as deep while no frame of the app shows.
@@ -69,6 +69,10 @@ impl FrameReader {
 
     pub fn name(&self, id: NameId) -> String {
         String::from_utf8_lossy(&self.names[id.0 as usize]).into_owned()
+    }
+
+    pub fn name_count(&self) -> usize {
+        self.names.len()
     }
 
     /// Must be told of each freed IMEMO, or other code at the same address would get its name.
@@ -150,8 +154,9 @@ impl FrameReader {
             return Ok(*code);
         }
         // SAFETY: the caller passes a live frame. Both calls return nil or a String that the frame already holds.
-        let (path, label) =
-            unsafe { (bytes(rb_sys::rb_profile_frame_path(frame)), bytes(rb_sys::rb_profile_frame_label(frame))) };
+        let (path, label) = unsafe {
+            (name_bytes(rb_sys::rb_profile_frame_path(frame)), name_bytes(rb_sys::rb_profile_frame_label(frame)))
+        };
         let code = match path {
             Some(path) => {
                 let (file, method) = (self.intern(path)?, self.intern(label.unwrap_or_default())?);
@@ -185,14 +190,5 @@ impl FrameReader {
         self.names.try_push(name.into())?;
         self.name_ids.insert(name.into(), id);
         Ok(id)
-    }
-}
-
-/// A String's bytes, good until Ruby next runs. `None` for anything else.
-unsafe fn bytes<'a>(value: VALUE) -> Option<&'a [u8]> {
-    // SAFETY: the caller passes a live object, and it is read as a String only if it is one.
-    unsafe {
-        (rb_sys::RB_TYPE(value) == ruby_value_type::RUBY_T_STRING)
-            .then(|| slice::from_raw_parts(rb_sys::RSTRING_PTR(value).cast(), rb_sys::RSTRING_LEN(value) as usize))
     }
 }

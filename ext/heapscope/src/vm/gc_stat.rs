@@ -111,7 +111,7 @@ fn leaves_finalizers(ruby: &Ruby, collect: impl FnOnce() -> Result<(), Error>) -
         }
     }
 
-    if super::hook_hazard(ruby).is_some() {
+    if super::hook_hazard(ruby)?.is_some() {
         return collect().map(|()| false);
     }
     counter(ruby, "heap_final_slots")?;
@@ -139,4 +139,10 @@ pub fn just_collected(ruby: &Ruby) -> bool {
     };
     // A third-party collector lacks these keys, and then nothing shows that the heap is clean.
     check().unwrap_or(false)
+}
+
+/// The time that the GC has taken in this process. It calls no Ruby method, so no interrupt can come of it.
+pub fn gc_millis(ruby: &Ruby) -> u64 {
+    static TIME: magnus::value::LazyId = magnus::value::LazyId::new("time");
+    ruby.gc_stat(*TIME).unwrap_or(0) as u64
 }

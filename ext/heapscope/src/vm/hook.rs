@@ -3,7 +3,8 @@
 //! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs, and it takes itself out as
 //! soon as one is allocated, which is before that Ractor's thread starts.
 
-use magnus::{RClass, Ruby, Value, rb_sys::FromRawValue, value::ReprValue};
+use super::heap::ractor_count;
+use magnus::{Error, Ruby};
 use rb_sys::{VALUE, rb_event_flag_t, rb_trace_arg_t, ruby_value_type};
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,23 +27,20 @@ unsafe extern "C" {
     fn ruby_thread_has_gvl_p() -> c_int;
 }
 
-/// Why an allocation hook is unsafe in this process now, as a clause for a report.
-pub fn hook_hazard(ruby: &Ruby) -> Option<String> {
+/// Why an allocation hook is unsafe in this process now, as a clause for a report. It calls Ruby, so the `Err` may be an
+/// interrupt such as a Timeout, which the caller must pass on.
+pub fn hook_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
     // SAFETY: `ruby_version` is a constant C string.
     let version = unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy();
     if matches!(&*version, "3.2.0" | "3.2.1" | "3.2.2") {
-        return Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)"));
+        return Ok(Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)")));
     }
-    match ractor_count(ruby) {
-        Some(1) => None,
-        _ => Some("another Ractor is running, and an allocation hook can crash Ruby beside one".into()),
-    }
+    let beside_ractor = ractor_count(ruby)? != Some(1);
+    Ok(beside_ractor.then(|| "another Ractor is running, and an allocation hook can crash Ruby beside one".into()))
 }
 
-fn ractor_count(_: &Ruby) -> Option<usize> {
-    // SAFETY: the GVL is held, and `rb_cRactor` is a class that Ruby sets at boot and never frees.
-    RClass::from_value(unsafe { Value::from_raw(rb_sys::rb_cRactor) })?.funcall("count", ()).ok()
-}
+/// What was asked for, or the hazard that forbids it.
+pub type Hooked<T> = Result<T, String>;
 
 /// Whether this thread may call into the VM, and is not inside the collector.
 pub fn in_mutator() -> bool {
@@ -79,9 +77,10 @@ struct Shared<L> {
 }
 
 impl<L: Listener> Hook<L> {
-    /// The `Err` is the hazard.
-    pub fn install(ruby: &Ruby, listener: Arc<L>) -> Result<Self, String> {
-        hook_hazard(ruby).map_or(Ok(()), Err)?;
+    pub fn install(ruby: &Ruby, listener: Arc<L>) -> Result<Hooked<Self>, Error> {
+        if let Some(hazard) = hook_hazard(ruby)? {
+            return Ok(Err(hazard));
+        }
         let (is_listed, is_closed) = (AtomicBool::new(true), AtomicBool::new(false));
         let hook = Self(Arc::new(Shared { listener, is_listed, is_closed, lost: OnceLock::new() }));
         let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START } else { NEWOBJ };
@@ -89,7 +88,7 @@ impl<L: Listener> Hook<L> {
         // SAFETY: the GVL is held, the events are all internal, and the flags match the callback's type.
         unsafe { rb_add_event_hook2(dispatch::<L>, events, data, SAFE_WITH_RAW_ARG) };
         // The first check called Ruby, so another thread may have run since.
-        hook_hazard(ruby).map_or(Ok(hook), Err)
+        Ok(hook_hazard(ruby)?.map_or(Ok(hook), Err))
     }
 
     /// No event reaches the listener after this. Any thread may call it, also from the GC: where the VM's list cannot
@@ -108,6 +107,28 @@ impl<L: Listener> Hook<L> {
 impl<L: Listener> Drop for Hook<L> {
     fn drop(&mut self) {
         self.remove();
+    }
+}
+
+/// Calls its callback in each fiber that wakes, until it is dropped. Drop it with the GVL held.
+pub struct FiberHook(RawCallback);
+
+impl FiberHook {
+    pub fn install(_: &Ruby, callback: RawCallback) -> Self {
+        // SAFETY: the GVL is held, and the flags match the callback's type.
+        unsafe {
+            rb_add_event_hook2(callback, rb_sys::RUBY_EVENT_FIBER_SWITCH, rb_sys::Qnil as VALUE, SAFE_WITH_RAW_ARG)
+        };
+        Self(callback)
+    }
+}
+
+impl Drop for FiberHook {
+    fn drop(&mut self) {
+        if in_mutator() {
+            // SAFETY: the GVL is held.
+            unsafe { rb_remove_event_hook_with_data(self.0, rb_sys::Qnil as VALUE) };
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod compaction;
+mod ensure;
 mod errors;
 mod frames;
 mod gc_stat;
@@ -11,12 +12,16 @@ mod hook;
 mod process;
 mod site_table;
 mod sites;
+mod text;
+pub mod trace;
 
 pub use compaction::watch_compaction;
+pub use ensure::yield_ensuring;
 pub use errors::{core_error, error};
-pub use gc_stat::{full_gc, gc_stat, just_collected, scrub_stack};
+pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::without_gvl;
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;
 pub use process::rss_bytes;
 pub use sites::SiteRecorder;
+pub use text::with_name;

@@ -27,3 +27,11 @@ pub fn rss_bytes() -> Option<u64> {
 pub fn rss_bytes() -> Option<u64> {
     None
 }
+
+/// The CPU time that all of this process's threads have used.
+pub fn cpu_nanos() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`. If the call fails, that stays 0.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}

@@ -1,7 +1,7 @@
 //! Records where each object is allocated, on all threads, for as long as a `SiteRecorder` is on.
 
 use super::compaction::{self, Follower};
-use super::hook::{Event, Hook, Listener, in_mutator};
+use super::hook::{Event, Hook, Hooked, Listener, in_mutator};
 use super::site_table::SiteTable;
 use heapscope_core::heap::{Site, SiteId};
 use magnus::Ruby;
@@ -22,15 +22,18 @@ struct Sites {
 }
 
 impl SiteRecorder {
-    /// Files under `library_prefixes` are not the app's own. The `Err` says why hooking is unsafe here.
-    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Self, String> {
+    /// Files under `library_prefixes` are not the app's own.
+    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
         let sites = Arc::new(Sites { table: Mutex::new(SiteTable::new(library_prefixes)), pid: process::id() });
-        let recording = Arc::new(Recording { hook: Hook::install(ruby, sites.clone())?, sites });
+        let recording = match Hook::install(ruby, sites.clone())? {
+            Ok(hook) => Arc::new(Recording { hook, sites }),
+            Err(hazard) => return Ok(Err(hazard)),
+        };
         compaction::follow(ruby, Arc::<Recording>::downgrade(&recording));
         if let Some(mut table) = recording.table() {
             table.check_gc_count(0);
         }
-        Ok(Self(recording))
+        Ok(Ok(Self(recording)))
     }
 
     /// Removes the hook and frees the table of addresses. `sites` and `lost` still answer afterwards.

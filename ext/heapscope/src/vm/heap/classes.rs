@@ -7,6 +7,7 @@ use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// Objects with the same key have the same class and kind: the class pointer, and the type in the VM.
 type Key = (VALUE, usize);
@@ -139,5 +140,44 @@ pub fn real_bytes(object: Object, kind: Kind) -> u64 {
     match Layout::get().fibers.and_then(|layout| layout.running_in(object)) {
         Some(context) => bytes.checked_sub(context.stack_bytes()).unwrap_or(bytes),
         None => bytes.min(THREAD_BYTES),
+    }
+}
+
+/// Whether an object in the allocation hook is one of the caches that merely calling code makes.
+///
+/// # Safety
+/// The calling thread holds the GVL, and the object has its flags and its class.
+#[inline]
+pub unsafe fn is_new_cache(object: rb_sys::VALUE) -> bool {
+    /// For each of the 16 types of IMEMO: 0 until one was seen, then 1 for a cache and 2 for any other.
+    static KINDS: [AtomicU8; 16] = [const { AtomicU8::new(0) }; 16];
+    // SAFETY: the caller's promise. Only the flags and the class are read.
+    let object = unsafe { Object::new_unchecked(object) };
+    let Some(imemo) = object.imemo_type() else {
+        // Ruby 4.0 keeps its tables of call caches in hidden T_DATA, whose type is not set yet.
+        return cfg!(ruby_gte_4_0) && object.ty() == RUBY_T_DATA && object.class_value() == 0;
+    };
+    let known = &KINDS[imemo as usize % KINDS.len()];
+    if known.load(Relaxed) == 0 {
+        known.store(if kind(object) == Kind::Cache { 1 } else { 2 }, Relaxed);
+    }
+    known.load(Relaxed) == 1
+}
+
+/// The name of the class of an object in the allocation hook. The VM makes many objects before it gives them one.
+///
+/// # Safety
+/// As for [`is_new_cache`].
+pub unsafe fn new_object_class(object: rb_sys::VALUE) -> String {
+    // SAFETY: the caller's promise. A T_DATA's type is not set yet, and is not read.
+    let object = unsafe { Object::new_unchecked(object) };
+    match object.ty() {
+        RUBY_T_IMEMO | RUBY_T_ICLASS => hidden_name(object),
+        RUBY_T_CLASS => "Class".into(),
+        ty => match object.real_class() {
+            Some(class) => class_name(class),
+            None if ty == RUBY_T_DATA => "(internal Object)".into(),
+            None => hidden_name(object),
+        },
     }
 }

@@ -28,6 +28,8 @@ mod walk;
 pub use caps::Caps;
 pub use capture::{CaptureRequest, capture, capture_then};
 pub use census::census;
+pub(super) use classes::{is_new_cache, new_object_class};
+pub(super) use originals::ractor_count;
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {

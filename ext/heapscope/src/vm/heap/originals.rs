@@ -88,9 +88,13 @@ pub fn thread_name(ruby: &Ruby, thread: Value) -> Result<Option<String>, Error> 
     Ok(call(ruby, |originals| originals.thread_name, &[thread.as_raw()])?.and_then(text))
 }
 
+pub fn ractor_count(ruby: &Ruby) -> Result<Option<usize>, Error> {
+    call(ruby, |originals| originals.ractor_count, &[])
+}
+
 /// Other Ractors run in parallel and change the heap under a walk, and an extension has no way to stop them.
 pub fn require_single_ractor(ruby: &Ruby) -> Result<(), Error> {
-    let reason = match call::<usize>(ruby, |originals| originals.ractor_count, &[])? {
+    let reason = match ractor_count(ruby)? {
         Some(1) => return Ok(()),
         Some(count) => format!("{count} Ractors are running, and the others would change it meanwhile"),
         None => "Ractor.count was replaced before heapscope loaded, so other Ractors may be running".into(),

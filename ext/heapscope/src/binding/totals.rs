@@ -1,0 +1,103 @@
+//! `Native::Totals`: summed traces, and this process's own.
+
+use super::to_json;
+use crate::vm;
+use heapscope_core::trace::{self, Request};
+use magnus::value::ReprValue;
+use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
+use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+#[magnus::wrap(class = "HeapScope::Native::Totals", free_immediately, wb_protected)]
+#[derive(Default)]
+pub struct Totals(pub RefCell<trace::Totals>);
+
+/// It is locked only with the GVL held and with no Ruby call inside, so a fork never finds it locked.
+static PROCESS: Mutex<Option<Process>> = Mutex::new(None);
+
+#[derive(Default)]
+struct Process {
+    pid: u32,
+    /// What `take_window` has handed out.
+    earlier: trace::Totals,
+    window: trace::Totals,
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Totals", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("new", function!(Totals::default, 0))?;
+    class.define_singleton_method("current", function!(current, 0))?;
+    class.define_singleton_method("window", function!(|| with_process(|it| Totals::from(it.window.clone())), 0))?;
+    class.define_singleton_method("take_window", function!(take_window, 0))?;
+    class.define_singleton_method("parse", function!(parse, 1))?;
+    class.define_method("merge!", method!(Totals::merge, 1))?;
+    class.define_method("clear", method!(|this: &Totals| drop(this.0.take()), 0))?;
+    class.define_method("empty?", method!(|this: &Totals| this.0.borrow().is_empty(), 0))?;
+    class.define_method("period", method!(|this: &Totals| this.0.borrow().period(), 0))?;
+    class.define_method("dump", method!(Totals::dump, 0))?;
+    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.0.borrow().summary()), 0))
+}
+
+/// `reason` says why the request's allocations were not counted.
+pub fn record(name: &str, request: &Request, reason: Option<&str>) {
+    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    with_process(|process| {
+        process.window.record(name, request, now.as_secs_f64());
+        reason.into_iter().for_each(|reason| process.window.note(reason));
+    });
+}
+
+/// A forked child starts from nothing, so that no request is counted twice.
+fn with_process<T>(work: impl FnOnce(&mut Process) -> T) -> T {
+    let mut slot: MutexGuard<_> = PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+    let pid = std::process::id();
+    slot.take_if(|process| process.pid != pid);
+    work(slot.get_or_insert_with(|| Process { pid, ..Process::default() }))
+}
+
+/// Everything that this process has recorded.
+fn current() -> Totals {
+    with_process(|process| {
+        let mut totals = process.earlier.clone();
+        totals.merge(&process.window);
+        totals.into()
+    })
+}
+
+/// What was recorded since the last call.
+fn take_window() -> Totals {
+    with_process(|process| {
+        process.earlier.merge(&process.window);
+        std::mem::take(&mut process.window).into()
+    })
+}
+
+fn parse(ruby: &Ruby, json: RString) -> Result<Totals, Error> {
+    let json = vm::with_name(json.as_value(), str::to_owned);
+    vm::without_gvl(ruby, |_| trace::Totals::from_json(&json)).map(Totals::from)
+}
+
+impl From<trace::Totals> for Totals {
+    fn from(totals: trace::Totals) -> Self {
+        Self(totals.into())
+    }
+}
+
+impl Totals {
+    fn merge(&self, other: &Self) {
+        if std::ptr::eq(self, other) {
+            let copy = other.0.borrow().clone();
+            return self.0.borrow_mut().merge(&copy);
+        }
+        self.0.borrow_mut().merge(&other.0.borrow());
+    }
+
+    /// The text of a file. Other threads run meanwhile, and must not change these totals.
+    fn dump(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+        let totals = this.0.borrow();
+        let totals = &*totals;
+        vm::without_gvl(ruby, |_| totals.to_json())
+    }
+}

@@ -1,0 +1,10 @@
+//! Counts each traced request's allocations, whatever else runs at the time. See `docs/vm.md`.
+
+mod active;
+mod cell;
+mod fibers;
+mod sampling;
+mod tracer;
+
+pub use fibers::{OpenRequest, open_request, set_open_request};
+pub use tracer::{Ticket, begin, configure, end, with_current};

@@ -1,0 +1,236 @@
+//! The process's traced requests, and the two hooks that are installed for as long as there is one.
+
+use super::active::Active;
+use super::cell::GvlCell;
+use super::fibers::{OpenRequest, Wake, Worker, open_request};
+use super::sampling::Sampler;
+use crate::vm::heap::is_new_cache;
+use crate::vm::hook::{Event, FiberHook, Hook, Listener};
+use crate::vm::process::cpu_nanos;
+use heapscope_core::trace::{Budget, Policy, Span};
+use magnus::Ruby;
+use rb_sys::{VALUE, rb_trace_arg_t};
+use rustc_hash::FxHashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+/// What the budget is charged: for each allocation on any thread while the hook is on, for each span with its Ruby
+/// side, and for installing the hooks and merging a trace. Samples are timed.
+const EVENT_NANOS: u64 = 70;
+const SPAN_NANOS: u64 = 2_000;
+const TRACE_NANOS: u64 = 30_000;
+
+const HOOK_OFF: &str = "Ruby turned the allocation hook off, as it does when it collects a Ractor (Ruby bug 19112)";
+
+static TRACER: GvlCell<Tracer> = GvlCell::new();
+/// Traces and hooks are numbered across forks, so that nothing of the parent's passes for the child's.
+static SERIAL: AtomicU64 = AtomicU64::new(1);
+
+struct Tracer {
+    pid: u32,
+    budget: Budget,
+    sampler: Sampler,
+    traces: FxHashMap<u64, Rc<Active>>,
+    workers: Vec<Worker>,
+    counter: Option<(u64, Hook<Counter>)>,
+    switches: Option<FiberHook>,
+    events: u64,
+    events_charged: u64,
+}
+
+/// Stands for a traced request. If it is dropped without `end`, the trace is discarded.
+pub struct Ticket {
+    pub id: u64,
+    hazard: Option<String>,
+    _alive: Arc<()>,
+}
+
+/// Tells the app's files from libraries', and says how to write their folders.
+pub fn configure(library_prefixes: Vec<String>, abbreviations: Vec<(String, String)>) {
+    with_tracer(|tracer| tracer.sampler = Sampler::new(library_prefixes, abbreviations));
+}
+
+/// Begins a trace for the running fiber, if the policy allows one.
+pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Option<Ticket>, magnus::Error> {
+    let admitted = with_tracer(|tracer| {
+        tracer.settle();
+        tracer.budget.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
+    });
+    let Some(hooked) = admitted.flatten() else { return Ok(None) };
+    // Installing calls Ruby, so another thread may install one meanwhile. Only the hook that is stored counts.
+    let serial = SERIAL.fetch_add(1, Relaxed);
+    let installed = (!hooked).then(|| Hook::install(ruby, Arc::new(Counter(serial)))).transpose()?.transpose();
+    let alive = Arc::new(());
+    Ok(with_tracer(|tracer| {
+        let (spare, hazard) = installed.map_or_else(|hazard| (None, Some(hazard)), |hook| (hook, None));
+        tracer.counter = tracer.counter.take().or(spare.map(|hook| (serial, hook)));
+        tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
+        tracer.open(Active {
+            id: serial,
+            key,
+            thread: current_thread(),
+            owner: Arc::downgrade(&alive),
+            started: Instant::now(),
+            recording: Default::default(),
+            allocations: 0.into(),
+            counted: hazard.is_none().into(),
+            ended: false.into(),
+            next_sample: (0, 0).into(),
+            spans: 0.into(),
+            muted: false.into(),
+        });
+        Ticket { id: serial, hazard, _alive: alive }
+    }))
+}
+
+/// The trace's spans, and why its allocations were not counted, if they were not. `None` after a fork.
+pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Span, Option<String>)> {
+    let (active, events) = with_tracer(|tracer| Some((tracer.close(ticket.id)?, tracer.events)))??;
+    // Ruby can turn a hook off and say nothing. One that misses this object may have missed others.
+    ruby.ary_new();
+    let lost = with_tracer(|tracer| {
+        let lost =
+            tracer.counter.as_ref().and_then(|(_, hook)| hook.lost().or((tracer.events == events).then_some(HOOK_OFF)));
+        if lost.is_some() {
+            tracer.counter = None;
+            tracer.traces.values().for_each(|other| other.counted.set(false));
+        }
+        tracer.budget.charge(TRACE_NANOS + active.spans.get() * SPAN_NANOS);
+        tracer.settle();
+        lost
+    })?;
+    let reason = ticket.hazard.clone().or(lost.or((!active.counted.get()).then_some(HOOK_OFF)).map(String::from));
+    let spans = active.recording.take().finish(active.started.elapsed().as_nanos() as u64, active.allocations.get());
+    Some((if reason.is_some() { spans.without_counts() } else { spans }, reason))
+}
+
+/// Calls `work` with the trace that the running fiber works for, if there is one. It must not run Ruby code.
+pub fn with_current<T>(work: impl FnOnce(&Active) -> T) -> Option<T> {
+    TRACER.with(|tracer| Some(work(tracer.as_mut()?.worker()?.current.as_ref()?)))?
+}
+
+/// A forked child starts afresh: the threads that its parent's traces ran on are gone.
+fn with_tracer<T>(work: impl FnOnce(&mut Tracer) -> T) -> Option<T> {
+    TRACER.with(|slot| {
+        let pid = std::process::id();
+        let sampler = slot.take_if(|tracer| tracer.pid != pid).map(|parent| parent.sampler);
+        work(slot.get_or_insert_with(|| Tracer {
+            pid,
+            budget: Budget::new(RandomState::new().hash_one(pid)),
+            sampler: sampler.unwrap_or_default(),
+            traces: FxHashMap::default(),
+            workers: Vec::new(),
+            counter: None,
+            switches: None,
+            events: 0,
+            events_charged: 0,
+        }))
+    })
+}
+
+/// Ruby pins a living Thread, so its address stands for it. A native thread-local would be wrong with M:N threads.
+#[inline]
+fn current_thread() -> VALUE {
+    // SAFETY: it reads a field of the running thread, and every caller holds the GVL.
+    unsafe { rb_sys::rb_thread_current() }
+}
+
+impl Tracer {
+    #[inline]
+    fn worker(&mut self) -> Option<&mut Worker> {
+        let thread = current_thread();
+        self.workers.iter_mut().find(|worker| worker.thread == thread)
+    }
+
+    fn open(&mut self, active: Active) {
+        active.next_sample.set(self.budget.next_sample(active.key));
+        let active = Rc::new(active);
+        if self.worker().is_none() {
+            self.workers.push(Worker::new(active.thread));
+        }
+        self.traces.insert(active.id, active.clone());
+        self.worker().into_iter().for_each(|worker| worker.current = Some(active.clone()));
+    }
+
+    fn close(&mut self, id: u64) -> Option<Rc<Active>> {
+        let active = self.traces.remove(&id)?;
+        active.ended.set(true);
+        self.workers.iter_mut().for_each(|worker| drop(worker.current.take_if(|current| current.id == id)));
+        if self.traces.values().all(|other| other.thread != active.thread) {
+            self.workers.retain(|worker| worker.thread != active.thread);
+        }
+        Some(active)
+    }
+
+    /// Pays for the hook, drops abandoned traces, and takes the hooks out if no trace is left.
+    fn settle(&mut self) {
+        self.budget.charge((self.events - self.events_charged) * EVENT_NANOS);
+        self.events_charged = self.events;
+        while let Some(id) = self.traces.values().find(|active| active.owner.strong_count() == 0).map(|it| it.id) {
+            self.close(id);
+        }
+        if self.traces.is_empty() {
+            (self.counter, self.switches) = (None, None);
+        }
+    }
+
+    /// # Safety
+    /// The calling thread is in the allocation hook for `object`.
+    #[inline]
+    unsafe fn count(&mut self, object: VALUE) {
+        self.events += 1;
+        let Some(active) = self.worker().and_then(|worker| worker.current.as_ref()) else { return };
+        // SAFETY: the object is new.
+        if active.muted.get() || unsafe { is_new_cache(object) } {
+            return;
+        }
+        let (count, (due, weight)) = (active.allocations.get() + 1, active.next_sample.get());
+        active.allocations.set(count);
+        if count >= due {
+            let (active, started) = (active.clone(), Instant::now());
+            // SAFETY: the caller's promise.
+            unsafe { self.sampler.sample(&active, object, weight) };
+            let (gap, weight) = self.budget.next_sample(active.key);
+            active.next_sample.set((count + gap, weight));
+            self.budget.charge(started.elapsed().as_nanos() as u64);
+        }
+    }
+}
+
+/// The allocation hook, with its serial number.
+struct Counter(u64);
+
+impl Listener for Counter {
+    const WATCHES_GC: bool = false;
+
+    #[inline]
+    fn on(&self, event: Event) {
+        let Event::Allocated(object) = event else { return };
+        // SAFETY: a listener runs with the GVL held, in the hook for this object.
+        unsafe {
+            TRACER.with_unchecked(|tracer| match tracer {
+                Some(tracer) if tracer.counter.as_ref().is_some_and(|(serial, _)| *serial == self.0) => {
+                    tracer.count(object)
+                }
+                _ => {}
+            });
+        }
+    }
+}
+
+unsafe extern "C" fn on_switch<R: OpenRequest>(_: VALUE, trace: *mut rb_trace_arg_t) {
+    // A panic must not cross into the VM. The thread then keeps counting for the fiber before.
+    let _ = std::panic::catch_unwind(|| {
+        // SAFETY: Ruby runs the hook on a Ruby thread with the GVL, and `trace` is its argument.
+        let (ruby, wake) = unsafe { (Ruby::get_unchecked(), Wake::of(trace)) };
+        let own = R::trace_of(open_request(&ruby));
+        TRACER.with(|tracer| {
+            let tracer = tracer.as_mut()?;
+            let own = own.map(|id| id.and_then(|id| tracer.traces.get(&id).cloned()));
+            tracer.worker().map(|worker| worker.switch(wake, own))
+        });
+    });
+}

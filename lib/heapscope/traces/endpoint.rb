@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Traces
+    # Gives rows of sites String keys for their classes and app lines, largest first.
+    module Sites
+      def self.from(rows)
+        rows.map do |row|
+          shares = row.slice(:classes, :app_sites)
+          row.merge(shares.transform_values { |parts| parts.sort_by { -_2 }.to_h.transform_keys(&:name) })
+        end
+      end
+    end
+
+    # A part of a request, with means for each request. `sites` are the lines of its own allocations. The counts are
+    # nil where no request could be counted.
+    Span = Struct.new(:name, :calls, :allocations, :self_allocations, :duration_ms, :sites, :children,
+                      keyword_init: true) do
+      def self.from(row)
+        new(**row, sites: Sites.from(row[:sites]), children: row[:children].map { |child| from(child) }).freeze
+      end
+    end
+
+    # `allocations`, `duration_ms` and `gc_ms` are `{mean, p50, p95, max}`. `root` is the whole request as a span.
+    Endpoint = Struct.new(:name, :requests, :traced_requests, :total_allocations, :allocations, :duration_ms, :gc_ms,
+                          :root, :sites, keyword_init: true) do
+      def self.from(row) = new(**row, root: Span.from(row[:root]), sites: Sites.from(row[:sites])).freeze
+
+      # The spans directly inside the request.
+      def spans = root.children
+    end
+
+    private_constant :Sites, :Span, :Endpoint
+  end
+end

@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # Runs requests and spans. Inside a request none of this allocates an object, so heapscope is in no count.
+  module Tracing
+    class << self
+      # Runs a request, or a span if one is open already. `route` stands for an endpoint whose name comes later.
+      def request(name, route = name, &)
+        return span(name, &) if Native::Request.open?
+
+        prepare unless @pid == Process.pid
+        config = HeapScope.config
+        Native::Request.run(name, route, config.trace_rate, config.trace_overhead, &)
+      end
+
+      def span(name)
+        token = Native::Request.enter(name, nil)
+        yield
+      ensure
+        Native::Request.leave(token) if token
+      end
+
+      # For heapscope's own work inside a request, such as building a span's name.
+      def uncounted
+        was_muted = Native::Request.mute(true)
+        yield
+      ensure
+        Native::Request.mute(was_muted)
+      end
+
+      private
+
+      # Once in each process.
+      def prepare
+        @pid = Process.pid
+        Native::Request.configure(LibraryPaths.prefixes, LibraryPaths.abbreviations)
+      end
+    end
+  end
+  private_constant :Tracing
+end
