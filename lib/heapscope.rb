@@ -31,6 +31,8 @@ require_relative "heapscope/leak_hunt"
 require_relative "heapscope/measurement"
 require_relative "heapscope/experiment"
 require_relative "heapscope/api/measuring"
+require_relative "heapscope/tracing"
+require_relative "heapscope/api/tracing"
 require_relative "heapscope/api/doctor"
 require_relative "heapscope/graph_walk"
 require_relative "heapscope/api/heaps"
@@ -79,6 +81,7 @@ module HeapScope
   autoload :Holder, "#{__dir__}/heapscope/holder"
   autoload :Monitor, "#{__dir__}/heapscope/monitor"
   autoload :Report, "#{__dir__}/heapscope/report"
+  autoload :Traces, "#{__dir__}/heapscope/traces"
   autoload :Why, "#{__dir__}/heapscope/why"
   private_constant :Why
 

@@ -10,10 +10,7 @@ module HeapScope
     # Most specific first: one of these may lie inside a later one.
     RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
 
-    # Where a gem home keeps a folder for each gem.
-    GEM_FOLDER = %r{\A(?:bundler/gems|gems|extensions/[^/]+/[^/]+)/}
-
-    private_constant :OWN_LIB, :RUBY_DIRS, :GEM_FOLDER
+    private_constant :OWN_LIB, :RUBY_DIRS
 
     class << self
       # The folders that hold library code, each with a closing slash. None of them holds the app itself.
@@ -28,25 +25,18 @@ module HeapScope
       # Any other path stays as it is. It may end in ":line".
       def shorten(path)
         path = text(path)
-        root = app_root
-        in_app = root && path.start_with?(root)
-        return path.delete_prefix(root) if in_app && !path.start_with?(*prefixes)
+        folder, short = abbreviations.select { |dir, _| path.start_with?(dir) }.max_by { |dir, _| dir.length }
+        folder ? "#{short}#{path.delete_prefix(folder)}" : path
+      end
 
-        library_name(path) || path
+      # Pairs of a folder and what `shorten` writes for it. The longest folder that matches applies.
+      def abbreviations
+        gem_dirs = gem_homes.product(["", "/gems", "/bundler/gems"]).map(&:join)
+        short = { [app_root, *gem_dirs] => "", ruby_dirs => "ruby/", [OWN_LIB] => "heapscope-#{VERSION}/lib/" }
+        short.flat_map { |dirs, name| folders(dirs).product([name]) }.uniq(&:first)
       end
 
       private
-
-      def library_name(path)
-        below([OWN_LIB], path)&.then { |rest| "heapscope-#{VERSION}/lib/#{rest}" } ||
-          below(gem_homes, path)&.sub(GEM_FOLDER, "") ||
-          below(ruby_dirs, path)&.then { |rest| "ruby/#{rest}" }
-      end
-
-      def below(dirs, path)
-        dir = folders(dirs).select { |folder| path.start_with?(folder) }.max_by(&:length)
-        path.delete_prefix(dir) if dir
-      end
 
       def app_root
         rails_root = ::Rails.root if loaded?(:Rails) && ::Rails.respond_to?(:root)

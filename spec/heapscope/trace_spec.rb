@@ -6,8 +6,8 @@ RSpec.describe "HeapScope.trace" do
     ruby_json(<<~RUBY, **options)
       HeapScope.config.trace_rate = 1.0
       def make(count) = count.times { Object.new }
-      def trace(...) = HeapScope.trace(...)
-      def span(...) = HeapScope.span(...)
+      def trace(name, &) = HeapScope.trace(name, &)
+      def span(name, &) = HeapScope.span(name, &)
       def counts(name) = HeapScope.traces[name].spans.to_h { [_1.name, _1.allocations] }
       puts JSON.generate(begin #{source} end)
     RUBY
@@ -61,7 +61,7 @@ RSpec.describe "HeapScope.trace" do
     threads = <<~RUBY
       4.times { |i| Thread.new { loop { i.even? ? make(500) : trace("other") { make(500) }; Thread.pass } } }
       work = ->(hundreds) { hundreds.times { make(100); Thread.pass } }
-      Thread.new { 3.times { trace("page") { span("small") { work[10] }; span("large") { work[50] } } } }.join
+      Thread.new { 3.times { trace("page") { span(:small) { work[10] }; span(:large) { work[50] } } } }.join
       [counts("page"), HeapScope.traces["page"].allocations]
     RUBY
 
@@ -107,9 +107,19 @@ RSpec.describe "HeapScope.trace" do
       expect(result).to match([{ drive: be_within(10).of(2000) }, { drive: be_within(30).of(6000) }])
     end
 
+    it "does not count the driver of an Enumerator toward a trace that began inside it" do
+      result = traced(<<~RUBY)
+        body = Enumerator.new { |out| trace("body") { span("work") { 3.times { make(100); out << 1 } } }; out << 1 }
+        4.times { body.next; make(5000) }
+        counts("body")
+      RUBY
+
+      expect(result).to match(work: be_within(10).of(300))
+    end
+
     it "folds repeated spans, nests traces, and gives means for each request" do
       result = traced(<<~RUBY)
-        [10, 30].each { |rows| trace("list") { make(5); trace("view") { make(7); rows.times { span("sql") { make(3) } } } } }
+        [10, 30].each { |rows| trace("list") { make(5); trace("view") { make(7); rows.times { span(:sql) { make(3) } } } } }
         view = HeapScope.traces["list"].spans.first
         [HeapScope.traces.endpoints.map(&:name), *[view, *view.children].map { _1.to_a.first(4) }]
       RUBY
@@ -134,7 +144,7 @@ RSpec.describe "HeapScope.trace" do
 
       expect(result[0]).to match([include(site: /program\.rb:10\z/, classes: { Object: be_within(1500).of(30_000) }),
                                   include(site: /program\.rb:11\z/, classes: { Array: be_within(1500).of(10_000) })])
-      expect(result[1]).to include(site: %r{shellwords\.rb:\d+\z}, app_sites: match(/program\.rb:13/ => be_positive))
+      expect(result[1]).to include(site: %r{shellwords\.rb:\d+\z}, app_sites: include(/program\.rb:13/))
     end
 
     it "traces fewer requests as they use up trace_overhead" do

@@ -26,6 +26,9 @@ module HeapScope
     [:inspect_values, :flag, false, "Let `config.redact` give an object's value. No report records one either way."],
     [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
     [:include_runtime_objects, :flag, false, "Accepted for HeapScope 0.7's config files. It changes nothing."],
+    [:trace_rate, :optional_fraction, nil, "The share of requests to trace. nil adapts it to trace_overhead."],
+    [:trace_overhead, :fraction, 0.01, "The share of the process's CPU time that tracing may use."],
+    [:trace_dir, :folder, nil, "Where each process writes its traces. nil keeps them in memory only."],
     [:verbose, :flag, false, "Log progress."],
     [:debug, :flag, false, "Log progress and detail."],
     [:quiet, :flag, false, "Log nothing but errors."],
@@ -48,6 +51,8 @@ module HeapScope
         def cap(name, value) = value.nil? ? nil : count(name, value)
         def duration(name, value) = value.nil? ? nil : Arguments.number!(name, value, min: 0)
         def fraction(name, value) = Arguments.number!(name, value, min: 0, max: 1).to_f
+        def optional_fraction(name, value) = value.nil? ? nil : fraction(name, value)
+        def folder(name, value) = value.nil? ? nil : File.expand_path(Arguments.path!(name, value))
         def callable(name, value) = responding(name, value, :call)
         def logger(name, value) = responding(name, value, :warn)
         def patterns(name, value) = Array(value).map { |item| pattern(name, item) }

@@ -17,7 +17,6 @@ pub struct Active {
     pub(super) allocations: Cell<u64>,
     /// The hook has been on since the request began.
     pub(super) counted: Cell<bool>,
-    pub(super) ended: Cell<bool>,
     /// The allocation that is sampled next, and how many it stands for.
     pub(super) next_sample: Cell<(u64, u64)>,
     pub(super) spans: Cell<u64>,

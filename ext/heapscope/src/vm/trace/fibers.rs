@@ -12,9 +12,6 @@ use rb_sys::{ID, Qnil, VALUE, rb_trace_arg_t};
 use std::rc::Rc;
 use std::sync::OnceLock;
 
-/// Fibers that are started by a transfer are never returned from, and must not pile up.
-const MAX_RESUMERS: usize = 64;
-
 /// The fiber-local key. It is set only while a request is open.
 fn key() -> ID {
     static KEY: OnceLock<ID> = OnceLock::new();
@@ -54,13 +51,30 @@ impl Wake {
     /// # Safety
     /// `trace` is the argument of a fiber switch event that is being handled.
     pub unsafe fn of(trace: *mut rb_trace_arg_t) -> Self {
-        let by_name = |name: &[u8]| match name {
-            b"yield" => Self::Resumed,
-            b"resume" | b"next" | b"next_values" | b"peek" | b"peek_values" | b"raise" | b"kill" => Self::ReturnedTo,
-            _ => Self::Transferred,
-        };
-        // SAFETY: it gives nil or a method's Symbol. A new fiber and an Enumerator's are in no method.
-        unsafe { name_bytes(rb_sys::rb_tracearg_method_id(trace)) }.map_or(Self::Resumed, by_name)
+        // SAFETY: it gives a method's Symbol, or nil in a new fiber.
+        match unsafe { name_bytes(rb_sys::rb_tracearg_method_id(trace)) } {
+            None | Some(b"yield") => Self::Resumed,
+            // An Enumerator's fiber waits in a C block of the `next` that started it, so it has that name too.
+            // SAFETY: the GVL is held.
+            Some(b"next" | b"next_values" | b"peek" | b"peek_values") if unsafe { starts_in_c() } => Self::Resumed,
+            Some(b"next" | b"next_values" | b"peek" | b"peek_values" | b"resume" | b"raise" | b"kill") => {
+                Self::ReturnedTo
+            }
+            Some(_) => Self::Transferred,
+        }
+    }
+}
+
+/// Whether the running fiber's outermost frame is C code, as an Enumerator's is. A very deep stack counts as one.
+unsafe fn starts_in_c() -> bool {
+    const MAX_FRAMES: usize = 256;
+    let (mut frames, mut lines) = ([0; MAX_FRAMES], [0; MAX_FRAMES]);
+    // SAFETY: the caller holds the GVL, and both buffers have the room.
+    let count = unsafe { rb_sys::rb_profile_frames(0, MAX_FRAMES as _, frames.as_mut_ptr(), lines.as_mut_ptr()) };
+    match (count as usize).checked_sub(1) {
+        // SAFETY: the frame is on the stack. Its path is nil or a String that it already holds.
+        Some(last) if last + 1 < MAX_FRAMES => unsafe { rb_sys::rb_profile_frame_path(frames[last]) == Qnil as VALUE },
+        _ => true,
     }
 }
 
@@ -68,28 +82,16 @@ impl Wake {
 pub(super) struct Worker {
     pub thread: VALUE,
     pub current: Option<Rc<Active>>,
-    /// Whom each waiting resumer was working for.
-    resumers: Vec<Option<Rc<Active>>>,
+    /// The running fiber only works for `current`, and is not the one that began it.
+    pub is_helping: bool,
 }
 
 impl Worker {
-    pub fn new(thread: VALUE) -> Self {
-        Self { thread, current: None, resumers: Vec::new() }
-    }
-
-    /// `own` is the waking fiber's own request, if it has one, with its trace, if it has one.
+    /// `own` is the waking fiber's own request, if it has one, with its trace, if it has one. A request's own fiber
+    /// that gives control back is pausing, and whoever ran it does not work for it.
     pub fn switch(&mut self, wake: Wake, own: Option<Option<Rc<Active>>>) {
-        let inherited = match wake {
-            Wake::Resumed => {
-                if self.resumers.len() == MAX_RESUMERS {
-                    self.resumers.remove(0);
-                }
-                self.resumers.push(self.current.clone());
-                self.current.take()
-            }
-            Wake::ReturnedTo => self.resumers.pop().flatten(),
-            Wake::Transferred => None,
-        };
-        self.current = own.unwrap_or(inherited).filter(|active| !active.ended.get());
+        let goes_on = wake == Wake::Resumed || (wake == Wake::ReturnedTo && self.is_helping);
+        self.is_helping = own.is_none();
+        self.current = own.unwrap_or(self.current.take().filter(|_| goes_on));
     }
 }

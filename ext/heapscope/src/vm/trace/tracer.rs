@@ -77,7 +77,6 @@ pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Op
             recording: Default::default(),
             allocations: 0.into(),
             counted: hazard.is_none().into(),
-            ended: false.into(),
             next_sample: (0, 0).into(),
             spans: 0.into(),
             muted: false.into(),
@@ -148,16 +147,13 @@ impl Tracer {
     fn open(&mut self, active: Active) {
         active.next_sample.set(self.budget.next_sample(active.key));
         let active = Rc::new(active);
-        if self.worker().is_none() {
-            self.workers.push(Worker::new(active.thread));
-        }
         self.traces.insert(active.id, active.clone());
-        self.worker().into_iter().for_each(|worker| worker.current = Some(active.clone()));
+        self.workers.retain(|worker| worker.thread != active.thread);
+        self.workers.push(Worker { thread: active.thread, current: Some(active), is_helping: false });
     }
 
     fn close(&mut self, id: u64) -> Option<Rc<Active>> {
         let active = self.traces.remove(&id)?;
-        active.ended.set(true);
         self.workers.iter_mut().for_each(|worker| drop(worker.current.take_if(|current| current.id == id)));
         if self.traces.values().all(|other| other.thread != active.thread) {
             self.workers.retain(|worker| worker.thread != active.thread);
