@@ -1,14 +1,20 @@
 # frozen_string_literal: true
 
 require_relative "traces/endpoint"
+require_relative "traces/loader"
+require_relative "traces/prometheus"
 
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
     private_class_method :new
 
-    def initialize(totals)
+    # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
+    def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
+
+    def initialize(totals, notices = [])
       @totals = totals
+      @notices = notices
     end
 
     # Most allocations in all first.
@@ -23,6 +29,9 @@ module HeapScope
     private
 
     # `{period:, notes:, endpoints:}`, as the core's `Summary` has it.
-    def summary = @summary ||= NativeJson.parse(@totals.summary)
+    def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }
+
+    # Sentences about what the files lacked.
+    attr_reader :notices
   end
 end

@@ -1,0 +1,128 @@
+# frozen_string_literal: true
+
+require_relative "../tracing/trace_file"
+
+module HeapScope
+  class Traces
+    # Sums files of traces, one at a time. It takes no lock and writes nothing. A merge writes its hour before it
+    # removes any window, so a pass is whole if no file went and no hour came while it ran. Otherwise it starts again.
+    class Loader
+      MAX_PASSES = 20
+      MAX_WARNINGS = 10
+
+      def initialize(paths, since:, till:)
+        raise ArgumentError, "load needs at least one file or folder" if paths.empty?
+
+        @paths = paths.map { |path| Arguments.path!(:path, path) }
+        @since = seconds(:since, since) || -Float::INFINITY
+        @till = seconds(:till, till) || Float::INFINITY
+        raise ArgumentError, "since (#{clock(@since)}) is after till (#{clock(@till)})" if @since > @till
+      end
+
+      # The totals, and sentences about what they lack.
+      def load
+        MAX_PASSES.times do
+          files = list
+          sum(files)
+          return finish(files) if settled?(files, list)
+        end
+        raise InvalidReportError, "#{places}: the files changed during each of #{MAX_PASSES} readings; try again"
+      end
+
+      private
+
+      def seconds(name, value)
+        return if value.nil?
+
+        time = (value in String) ? Timestamp.parse(value) : value
+        return time.to_f if time.is_a?(Time) || ((time in Integer | Float) && time.finite?)
+
+        Arguments.reject!(name, "a Time, a Unix time, or text such as 2026-01-31T09:00:00Z", value)
+      end
+
+      # Hours come first, because they say which windows to leave out.
+      def list
+        @paths.flat_map { |path| files_at(path) }.partition(&:merged?).flatten
+      end
+
+      def files_at(path)
+        return [Tracing::TraceFile.new(path)] unless File.stat(path).directory?
+
+        Tracing::TraceFile.list(path).select { |file| file.own? || File.file?(file.path) }
+      rescue SystemCallError => e
+        raise InvalidReportError, "#{Format.plain(path)}: cannot be read (#{e.class.new.message})"
+      end
+
+      def settled?(before, after)
+        (before.map(&:path) - after.map(&:path)).empty? &&
+          (after.select(&:merged?).map(&:path) - before.map(&:path)).empty?
+      end
+
+      def sum(files)
+        @totals&.clear
+        @totals = Native::Totals.new
+        @counted = {}
+        @problems = []
+        files.each { |file| add(file) unless file.before?(@since) }
+      end
+
+      def add(file)
+        key = identity(file)
+        return if @counted.key?(key)
+
+        file.read do |totals, replaced|
+          [key, *replaced].each { |name| @counted[name] = true }
+          from, till = totals.period
+          @totals.merge!(totals) if from && till >= @since && from <= @till
+        end
+      rescue InvalidReportError => e
+        @problems << "#{Format.plain(file.path)}: #{e.message}"
+      end
+
+      # An own name is unique, so it also tells a copy.
+      def identity(file)
+        name = File.realpath(file.path)
+        Tracing::TraceFile.new(name).then { |real| real.own? ? real.name : name }
+      rescue SystemCallError
+        file.path # Reading it gives the cause, unless it is a pipe, which has no real path.
+      end
+
+      def finish(files)
+        raise InvalidReportError, "#{places}: there are no files of traces" if files.empty?
+
+        @problems.uniq!
+        if @counted.empty? && files.none? { |file| file.before?(@since) }
+          raise InvalidReportError, "no traces could be read: #{shown_problems.join("; ")}"
+        end
+
+        shown_problems.each { |problem| HeapScope.config.log(:warn, "skipped #{problem}") }
+        [@totals, [skipped_notice, range_notice].compact.freeze]
+      end
+
+      def shown_problems
+        rest = @problems.size - MAX_WARNINGS
+        [*@problems.first(MAX_WARNINGS), *(Format.plural(rest, "more file") if rest.positive?)]
+      end
+
+      def skipped_notice
+        "Skipped #{Format.plural(@problems.size, "file")} that could not be read." if @problems.any?
+      end
+
+      def range_notice
+        from, till = @totals.period
+        return "No requests were recorded#{range}." unless from
+        return unless from < @since || till > @till
+
+        "A file counts whole, so this includes some requests from outside the range#{range}."
+      end
+
+      def range
+        { from: @since, till: @till }.filter_map { |word, time| " #{word} #{clock(time)}" if time.finite? }.join
+      end
+
+      def clock(seconds) = Time.at(seconds).utc.strftime("%F %T UTC")
+      def places = Format.plain(@paths.first(MAX_WARNINGS).map { |path| Format.utf8(path) }.join(", "))
+    end
+    private_constant :Loader
+  end
+end

@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+require_relative "../tracing/counters"
+
+module HeapScope
+  class Traces
+    # Prometheus's text format, version 0.0.4.
+    module Prometheus
+      METRICS = {
+        requests: ["heapscope_requests_total", "Requests that ended."],
+        traced_requests: ["heapscope_traced_requests_total", "Requests whose allocations were counted."],
+        allocations: ["heapscope_allocations_total", "Objects that all requests allocated, estimated from the traced."],
+        traced_allocations: ["heapscope_traced_allocations_total", "Objects that the traced requests allocated."],
+        seconds: ["heapscope_request_seconds_total", "Time that requests took."],
+        gc_seconds: ["heapscope_gc_seconds_total", "Time that the GC ran during requests."]
+      }.freeze
+      ESCAPES = { "\\" => "\\\\", '"' => '\\"', "\n" => "\\n" }.freeze
+
+      class << self
+        def render(summary) = text(Tracing::Counters.new.add(Tracing::Counters.measure(summary)).rows)
+
+        # `rows` are those of Counters, and `labels` go on every sample.
+        def text(rows, **labels)
+          METRICS.map do |field, (metric, help)|
+            samples = rows.filter_map do |endpoint, row|
+              # Where nothing was counted the number is unknown, which 0 would hide.
+              next if field == :allocations && row[:traced_requests].zero?
+
+              "#{metric}{#{pairs(endpoint:, **labels)}} #{row[field].round(6)}\n"
+            end
+            "# HELP #{metric} #{help}\n# TYPE #{metric} counter\n#{samples.join}"
+          end.join
+        end
+
+        private
+
+        def pairs(labels) = labels.map { |name, value| %(#{name}="#{value.gsub(/[\\"\n]/, ESCAPES)}") }.join(",")
+      end
+    end
+    private_constant :Prometheus
+  end
+end

@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Tracing
+    # A file of traces. One that a process wrote to `trace_dir` has its time and its kind in its name: a window from one
+    # process, or an hour merged from many windows. A merged file lists the windows that it replaces, so whoever finds
+    # both knows to count only the one.
+    class TraceFile
+      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}\.(window|hour)\.json/
+      OWN_NAME = /\A#{NAME}\z/
+      REPLACES = /\A\{"replaces":\[([^\]]*)\]/
+      HOUR = 3600
+      # Several times what the largest totals come to.
+      MAX_BYTES = 64 << 20
+
+      class << self
+        # The visible JSON files directly in a folder.
+        def list(folder)
+          names = Dir.children(folder).select { |name| name.b.end_with?(".json") && !name.b.start_with?(".") }
+          names.sort.map { |name| new(File.join(folder.b, name.b).force_encoding(folder.encoding)) }
+        end
+
+        def write_window(folder, totals) = write(folder, Time.now, :window, totals.dump)
+
+        def write_hour(folder, hour, totals, windows)
+          names = windows.map { |window| %("#{window.name}") }.join(",")
+          write(folder, Time.at(hour), :hour, %({"replaces":[#{names}],#{totals.dump.delete_prefix("{")}))
+        end
+
+        private
+
+        # Host names and pids repeat among containers, and 96 random bits do not.
+        def write(folder, time, kind, text)
+          name = "heapscope-#{time.getutc.strftime("%Y%m%dT%H%M%SZ")}-#{Random.urandom(12).unpack1("H*")}.#{kind}.json"
+          AtomicFile.write(File.join(folder, name), text)
+        end
+      end
+
+      attr_reader :path, :name
+
+      def initialize(path)
+        @path = path
+        @name = File.basename(path)
+        *fields, @kind = OWN_NAME.match(@name.b)&.captures
+        @time = Time.utc(*fields.map(&:to_i)).to_i if @kind
+      rescue ArgumentError
+        @kind = nil # There is no such date, so heapscope did not give this name.
+      end
+
+      def own? = !@kind.nil?
+      def merged? = @kind == "hour"
+
+      # When the hour began in which an own file's windows were written, as a Unix time.
+      def hour = @time - (@time % HOUR)
+
+      # Whether the name alone shows that all of its requests ended before a Unix time.
+      def before?(time) = own? && @time + (merged? ? HOUR : 1) <= time
+
+      # Yields the totals and the names of the windows that they replace, then frees the totals, whose size Ruby's GC
+      # does not see. Raises InvalidReportError with the cause.
+      def read
+        text = TextFile.read(path, max_bytes: MAX_BYTES)
+        totals = Native::Totals.parse(text)
+        yield totals, text[REPLACES, 1].to_s.delete('"').split(",")
+      ensure
+        totals&.clear
+      end
+    end
+  end
+end
