@@ -19,10 +19,20 @@ module HeapScope
       app.config.after_initialize { apply((app.config.heapscope.to_a - early.to_a).to_h) }
     end
 
+    # The app's own initializers run after config/initializers, and before its middleware is built.
+    config.before_configuration do
+      ::Rails::Application.initializer "heapscope.traces" do |app|
+        next unless app.config.heapscope.traces
+
+        app.config.middleware.insert_before(0, Traces::Middleware)
+        Traces.send(:watch_rails)
+      end
+    end
+
     private
 
     def apply(settings)
-      settings.each do |name, value|
+      settings.except(:traces).each do |name, value|
         next HeapScope.config.public_send(:"#{name}=", value) if HeapScope.config.respond_to?(:"#{name}=")
 
         HeapScope.config.log(:warn, "config.heapscope.#{name} is not a setting, and has no effect.#{nearest(name)}")
@@ -31,7 +41,7 @@ module HeapScope
 
     def nearest(name)
       require "did_you_mean"
-      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop }
+      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop } << "traces"
       found = DidYouMean::SpellChecker.new(dictionary: names).correct(name.to_s).first
       " Did you mean #{found}?" if found
     end

@@ -7,7 +7,13 @@ require_relative "traces/prometheus"
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
-    private_class_method :new
+    autoload :Middleware, "#{__dir__}/traces/middleware"
+    autoload :SidekiqMiddleware, "#{__dir__}/traces/sidekiq_middleware"
+    autoload :RailsSpans, "#{__dir__}/traces/rails_spans"
+    private_constant :RailsSpans
+
+    def self.watch_rails = RailsSpans.install
+    private_class_method :new, :watch_rails
 
     # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
     def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)

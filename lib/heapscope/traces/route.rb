@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Traces
+    # Finds a Rack request's endpoint. It travels in the env, so that it outlasts a copy or an error page's changes.
+    class Route
+      KEY = "heapscope.route"
+      NONE = "(no route)"
+      METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS].freeze
+      UNROUTED_STATUSES = [404, 405].freeze
+      # Any part of a path may be a user's name, so only these and the first word after them are kept.
+      PREFIX = /\A(?:api|admin|v\d{1,2})\z/
+      WORD = /\A[a-z][a-z_-]{0,23}\z/
+      MAX_PARTS = 5
+
+      attr_reader :path
+      # The name from the app's own callable, and that of the first controller action to run.
+      attr_accessor :chosen, :action
+
+      def initialize(env)
+        @method = METHODS.include?(env["REQUEST_METHOD"]) ? env["REQUEST_METHOD"] : "OTHER"
+        @path = env["PATH_INFO"].to_s.dup
+        @chosen = @action = nil
+      end
+
+      # `response` is nil if the app raised.
+      def name(env, response)
+        chosen || action || env["sinatra.route"] || declared(env) || guessed(env, response&.first&.to_i)
+      end
+
+      private
+
+      # An error page has a route of its own, which is not the request's.
+      def declared(env)
+        grape = env["grape.routing_args"]&.[](:route_info)
+        pattern = grape.origin if grape.respond_to?(:origin)
+        pattern ||= env["action_dispatch.route_uri_pattern"] unless env["action_dispatch.exception"]
+        "#{@method} #{pattern.to_s.delete_suffix("(.:format)")}" if pattern
+      end
+
+      # Without an action, Rails succeeds only for files and mounted apps. It may refuse or redirect any path at all.
+      def guessed(env, status)
+        refused = env.key?("action_dispatch.routes") && !(status && (status < 300 || status == 304))
+        refused || UNROUTED_STATUSES.include?(status) ? NONE : "#{@method} /#{outline.join("/")}"
+      end
+
+      def outline
+        parts = @path.b.scan(%r{[^/]+}).first(MAX_PARTS)
+        prefixes = parts.take_while { |part| PREFIX.match?(part) }.size
+        parts.map.with_index { |part, index| index < prefixes || (index == prefixes && WORD.match?(part)) ? part : "*" }
+      end
+    end
+    private_constant :Route
+  end
+end
