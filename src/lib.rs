@@ -5,6 +5,7 @@
 mod cancel;
 pub mod detect;
 mod error;
+pub mod format;
 pub mod growth;
 pub mod heap;
 mod memory;

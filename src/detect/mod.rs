@@ -11,7 +11,7 @@ mod native;
 #[cfg(test)]
 mod tests;
 mod totals;
-mod words;
+pub(crate) mod words;
 
 pub use baseline::regression;
 pub use classes::Suspect;

@@ -1,7 +1,7 @@
 //! Numbers and names as the findings' sentences show them.
 
 /// "1,234", and "0.5" for a small fraction.
-pub(super) fn count(number: f64) -> String {
+pub(crate) fn count(number: f64) -> String {
     if number.abs() < 10.0 {
         return format!("{number:.1}").trim_end_matches(".0").into();
     }
@@ -10,7 +10,7 @@ pub(super) fn count(number: f64) -> String {
     format!("{}{}", if number < 0.0 { "-" } else { "" }, groups.join(","))
 }
 
-pub(super) fn objects(number: f64) -> String {
+pub(crate) fn objects(number: f64) -> String {
     let number = count(number);
     format!("{number} {}", if number == "1" { "object" } else { "objects" })
 }

@@ -1,6 +1,7 @@
 //! The totals as people read them: means for each request, with the samples scaled up to the exact counts.
 
-use super::{Endpoint, Line, Span, Stats, Totals};
+use super::advice::advise;
+use super::{Advice, Endpoint, Line, Span, Stats, Totals};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ const UNSAMPLED: &str = "(not sampled)";
 pub struct Summary<'a> {
     pub period: Option<(f64, f64)>,
     pub notes: Vec<&'a str>,
+    pub advice: Vec<Advice<'a>>,
     /// Most allocations in all first.
     pub endpoints: Vec<EndpointSummary<'a>>,
 }
@@ -23,12 +25,16 @@ pub struct EndpointSummary<'a> {
     pub traced_requests: u64,
     /// For all requests, estimated from the traced ones.
     pub total_allocations: f64,
+    /// Its part of every endpoint's allocations, from 0 to 1.
+    pub share: f64,
     pub allocations: Option<Stats>,
     pub duration_ms: Option<Stats>,
     pub gc_ms: Option<Stats>,
     /// The whole request, as the span above all others.
     pub root: SpanSummary<'a>,
     pub sites: Vec<SiteSummary<'a>>,
+    /// The same allocations by the app's line that led to them, largest first.
+    pub app_lines: Vec<AppLine<'a>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,6 +58,23 @@ pub struct SiteSummary<'a> {
     pub classes: BTreeMap<&'a str, f64>,
     /// The lines of the app's own code that led here. A site in the app leads to itself, and lists none.
     pub app_sites: BTreeMap<&'a str, f64>,
+}
+
+/// The nearest line in the app's own code, or the allocating line where the stack had none.
+#[derive(Debug, Serialize)]
+pub struct AppLine<'a> {
+    pub site: &'a str,
+    pub allocations: f64,
+    pub classes: BTreeMap<&'a str, f64>,
+}
+
+impl<'a> SiteSummary<'a> {
+    /// Its allocations, split among the lines that [`AppLine`] names.
+    pub(super) fn by_app_line(&self) -> impl Iterator<Item = (&'a str, f64)> {
+        let direct = self.allocations - self.app_sites.values().sum::<f64>();
+        let is_rounding = direct < self.allocations * 1e-9;
+        self.app_sites.iter().map(|(&line, &share)| (line, share)).chain((!is_rounding).then_some((self.site, direct)))
+    }
 }
 
 /// A line's share of its span's own allocations, over all counted requests.
@@ -83,7 +106,10 @@ impl Totals {
     pub fn summary(&self) -> Summary<'_> {
         let mut endpoints: Vec<_> = self.endpoints().map(|(name, endpoint)| endpoint.summary(name)).collect();
         endpoints.sort_by(|a, b| b.total_allocations.total_cmp(&a.total_allocations).then(b.requests.cmp(&a.requests)));
-        Summary { period: self.period, notes: self.notes.iter().map(String::as_str).collect(), endpoints }
+        let all: f64 = endpoints.iter().map(|endpoint| endpoint.total_allocations).sum();
+        endpoints.iter_mut().for_each(|endpoint| endpoint.share = endpoint.total_allocations / all.max(1.0));
+        let notes = self.notes.iter().map(String::as_str).collect();
+        Summary { period: self.period, notes, advice: advise(&endpoints), endpoints }
     }
 }
 
@@ -105,12 +131,20 @@ impl Endpoint {
             requests: self.requests(),
             traced_requests: self.allocations.count(),
             total_allocations: self.allocations.sum() as f64 * self.scale(),
+            share: 0.0,
             allocations: self.allocations.stats(1.0),
             duration_ms: self.duration_micros.stats(1000.0),
             gc_ms: self.gc_micros.stats(1000.0),
             root: SpanSummary { name, ..self.span_summary(&self.spans) },
+            app_lines: self.app_lines(&lines),
             sites: self.sites(lines.into_iter()),
         }
+    }
+
+    fn app_lines<'a>(&self, lines: &[LineEstimate<'a>]) -> Vec<AppLine<'a>> {
+        let by_app = lines.iter().map(|it| LineEstimate { site: it.app_site.unwrap_or(it.site), app_site: None, ..*it });
+        let sites = self.sites(by_app).into_iter();
+        sites.map(|SiteSummary { site, allocations, classes, .. }| AppLine { site, allocations, classes }).collect()
     }
 
     fn span_summary<'a>(&self, span: &'a Span) -> SpanSummary<'a> {

@@ -22,9 +22,12 @@ module HeapScope
     end
 
     # `allocations`, `duration_ms` and `gc_ms` are `{mean, p50, p95, max}`. `root` is the whole request as a span.
-    Endpoint = Struct.new(:name, :requests, :traced_requests, :total_allocations, :allocations, :duration_ms, :gc_ms,
-                          :root, :sites, keyword_init: true) do
-      def self.from(row) = new(**row, root: Span.from(row[:root]), sites: Sites.from(row[:sites])).freeze
+    Endpoint = Struct.new(:name, :requests, :traced_requests, :total_allocations, :share, :allocations, :duration_ms,
+                          :gc_ms, :root, :sites, :app_lines, keyword_init: true) do
+      def self.from(row)
+        lines = row.slice(:sites, :app_lines).transform_values { |rows| Sites.from(rows) }
+        new(**row, **lines, root: Span.from(row[:root])).freeze
+      end
 
       # The spans directly inside the request.
       def spans = root.children

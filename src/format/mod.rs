@@ -1,0 +1,10 @@
+//! Trace totals in the formats that other tools read.
+
+mod folded;
+mod pprof;
+mod speedscope;
+mod stacks;
+#[cfg(test)]
+mod tests;
+
+pub use stacks::Stacks;

@@ -1,0 +1,29 @@
+//! speedscope's file format, with one sampled profile.
+
+use super::Stacks;
+use serde_json::{Value, json};
+
+const SCHEMA: &str = "https://www.speedscope.app/file-format-schema.json";
+const TITLE: &str = "Allocated objects";
+
+impl Stacks<'_> {
+    pub fn to_speedscope(&self) -> String {
+        let frames = self.frames.iter().map(|frame| match frame.position {
+            Some((file, line)) => json!({ "name": frame.name, "file": file, "line": line }),
+            None => json!({ "name": frame.name }),
+        });
+        let weights = || self.samples.iter().map(|sample| sample.weight);
+        let profile = json!({
+            "type": "sampled",
+            "name": TITLE,
+            "unit": "none",
+            "startValue": 0,
+            "endValue": weights().fold(0, u64::saturating_add),
+            "samples": self.samples.iter().map(|sample| &sample.stack).collect::<Vec<_>>(),
+            "weights": weights().collect::<Value>(),
+        });
+        let shared = json!({ "frames": frames.collect::<Value>() });
+        json!({ "$schema": SCHEMA, "name": TITLE, "exporter": "heapscope", "shared": shared, "profiles": [profile] })
+            .to_string()
+    }
+}

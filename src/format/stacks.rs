@@ -1,0 +1,91 @@
+use crate::trace::{Endpoint, LineEstimate, Span, Totals};
+use rustc_hash::FxHashMap;
+
+/// Allocations as weighted stacks: endpoint, spans, the app's line, the allocating line, class.
+#[derive(Default)]
+pub struct Stacks<'a> {
+    pub(super) period: Option<(f64, f64)>,
+    pub(super) frames: Vec<Frame<'a>>,
+    pub(super) samples: Vec<Sample>,
+    indexes: FxHashMap<Frame<'a>, usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Frame<'a> {
+    pub name: &'a str,
+    /// The file and line, if the frame is a line of code.
+    pub position: Option<(&'a str, u32)>,
+}
+
+pub(super) struct Sample {
+    /// Indexes of frames, the endpoint first.
+    pub stack: Vec<usize>,
+    /// Objects, estimated for all requests. It is never 0.
+    pub weight: u64,
+}
+
+/// Gives whole weights by rounding their running sum, so that many small ones still add up to the endpoint's total.
+struct Weights {
+    scale: f64,
+    sum: f64,
+}
+
+impl<'a> Stacks<'a> {
+    /// Of one endpoint, or of all.
+    pub fn new(totals: &'a Totals, only: Option<&str>) -> Self {
+        let mut stacks = Self { period: totals.period(), ..Self::default() };
+        for (name, endpoint) in totals.endpoints().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
+            stacks.add_span(name, &endpoint.spans, &mut Vec::new(), &mut Weights::of(endpoint));
+        }
+        stacks
+    }
+
+    fn add_span(&mut self, name: &'a str, span: &'a Span, above: &mut Vec<usize>, weights: &mut Weights) {
+        above.push(self.index(Frame::named(name)));
+        for line in span.estimates() {
+            let weight = weights.next(line.allocations);
+            if weight > 0 {
+                let stack = above.iter().copied().chain(frames(line).map(|frame| self.index(frame))).collect();
+                self.samples.push(Sample { stack, weight });
+            }
+        }
+        span.children.iter().for_each(|child| self.add_span(&child.name, child, above, weights));
+        above.pop();
+    }
+
+    fn index(&mut self, frame: Frame<'a>) -> usize {
+        *self.indexes.entry(frame).or_insert_with(|| {
+            self.frames.push(frame);
+            self.frames.len() - 1
+        })
+    }
+}
+
+/// "(other)" and "(not sampled)" stand for both the line and the class, and are one frame.
+fn frames(line: LineEstimate<'_>) -> impl Iterator<Item = Frame<'_>> {
+    let class = (line.class != line.site).then(|| Frame::named(line.class));
+    line.app_site.into_iter().chain([line.site]).map(Frame::line).chain(class)
+}
+
+impl<'a> Frame<'a> {
+    fn named(name: &'a str) -> Self {
+        Self { name: if name.is_empty() { "(unnamed)" } else { name }, position: None }
+    }
+
+    fn line(site: &'a str) -> Self {
+        let position = site.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+        Self { position, ..Self::named(site) }
+    }
+}
+
+impl Weights {
+    fn of(endpoint: &Endpoint) -> Self {
+        Self { scale: endpoint.scale(), sum: 0.0 }
+    }
+
+    fn next(&mut self, allocations: f64) -> u64 {
+        let before = self.sum.round();
+        self.sum += allocations * self.scale;
+        (self.sum.round() - before) as u64
+    }
+}
