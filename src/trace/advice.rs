@@ -67,7 +67,12 @@ pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
 fn ranking<'a>(first: &EndpointSummary<'a>) -> Advice<'a> {
     let text = match first.allocations.filter(|_| first.share > 0.0) {
         Some(stats) => {
-            format!("{} makes {} of all allocations: {} a request.", first.name, percent(first.share), objects(stats.mean))
+            format!(
+                "{} makes {} of all allocations: {} a request.",
+                first.name,
+                percent(first.share),
+                objects(stats.mean)
+            )
         }
         None => "The counted requests allocated nothing.".into(),
     };
@@ -146,17 +151,22 @@ fn find_slow<'s, 'a>(span: &'s SpanSummary<'a>, found: &mut impl FnMut(&'s SpanS
 fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advice<'a> {
     let (allocations, own) = (span.allocations.unwrap_or(0.0), span.self_allocations.unwrap_or(0.0));
     let place = if std::ptr::eq(span, &endpoint.root) { String::new() } else { format!("In {}, ", endpoint.name) };
-    let mut text = format!("{place}{} takes {} ms and makes {}.", span.name, count(span.duration_ms), objects(allocations));
+    let mut text =
+        format!("{place}{} takes {} ms and makes {}.", span.name, count(span.duration_ms), objects(allocations));
     let mut lines = BTreeMap::new();
     add_app_lines(span, &mut lines);
     let mut lines: Vec<_> = lines.into_iter().collect();
     lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let lines: Vec<_> = lines.iter().take(NAMED).map(|(site, n)| format!("{site} ({})", percent(n / allocations))).collect();
+    let lines: Vec<_> =
+        lines.iter().take(NAMED).map(|(site, n)| format!("{site} ({})", percent(n / allocations))).collect();
     if !lines.is_empty() {
         text += &format!(" Look at {}.", lines.join(", "));
     }
     if own / allocations > MOSTLY_OWN {
-        text += &format!(" {} are its own: wrap its parts in HeapScope.span to tell them apart.", percent(own / allocations));
+        text += &format!(
+            " {} are its own: wrap its parts in HeapScope.span to tell them apart.",
+            percent(own / allocations)
+        );
     }
     Advice { kind: AdviceKind::SlowSpan, endpoint: Some(endpoint.name), text }
 }

@@ -142,7 +142,8 @@ impl Endpoint {
     }
 
     fn app_lines<'a>(&self, lines: &[LineEstimate<'a>]) -> Vec<AppLine<'a>> {
-        let by_app = lines.iter().map(|it| LineEstimate { site: it.app_site.unwrap_or(it.site), app_site: None, ..*it });
+        let by_app =
+            lines.iter().map(|it| LineEstimate { site: it.app_site.unwrap_or(it.site), app_site: None, ..*it });
         let sites = self.sites(by_app).into_iter();
         sites.map(|SiteSummary { site, allocations, classes, .. }| AppLine { site, allocations, classes }).collect()
     }

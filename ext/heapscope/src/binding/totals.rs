@@ -2,6 +2,7 @@
 
 use super::to_json;
 use crate::vm;
+use heapscope_core::format::Stacks;
 use heapscope_core::trace::{self, Request};
 use magnus::value::ReprValue;
 use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
@@ -37,6 +38,9 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("empty?", method!(|this: &Totals| this.0.borrow().is_empty(), 0))?;
     class.define_method("period", method!(|this: &Totals| this.0.borrow().period(), 0))?;
     class.define_method("dump", method!(Totals::dump, 0))?;
+    class.define_method("folded", method!(Totals::folded, 1))?;
+    class.define_method("speedscope", method!(Totals::speedscope, 1))?;
+    class.define_method("pprof", method!(Totals::pprof, 1))?;
     class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.0.borrow().summary()), 0))
 }
 
@@ -99,5 +103,26 @@ impl Totals {
         let totals = this.0.borrow();
         let totals = &*totals;
         vm::without_gvl(ruby, |_| totals.to_json())
+    }
+
+    fn folded(ruby: &Ruby, this: &Self, endpoint: Option<String>) -> Result<String, Error> {
+        this.export(ruby, endpoint, |stacks| stacks.to_folded())
+    }
+
+    fn speedscope(ruby: &Ruby, this: &Self, endpoint: Option<String>) -> Result<String, Error> {
+        this.export(ruby, endpoint, |stacks| stacks.to_speedscope())
+    }
+
+    fn pprof(ruby: &Ruby, this: &Self, endpoint: Option<String>) -> Result<RString, Error> {
+        let bytes = this.export(ruby, endpoint, |stacks| stacks.to_pprof())?;
+        let bytes = bytes.map_err(|error| Error::new(ruby.exception_io_error(), error.to_string()))?;
+        Ok(ruby.str_from_slice(&bytes))
+    }
+
+    /// Other threads run meanwhile, as in [`Self::dump`].
+    fn export<T: Send>(&self, ruby: &Ruby, endpoint: Option<String>, write: fn(&Stacks) -> T) -> Result<T, Error> {
+        let totals = self.0.borrow();
+        let totals = &*totals;
+        vm::without_gvl(ruby, |_| Ok(write(&Stacks::new(totals, endpoint.as_deref()))))
     }
 }

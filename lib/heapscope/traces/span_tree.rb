@@ -1,0 +1,87 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class Traces
+    # An endpoint's spans as lines of text, each with a bar for its part of the request's objects.
+    class SpanTree
+      BAR_WIDTH = 20
+      # A span is folded if it has less than this share of both the request's objects and its time...
+      SMALL = 0.02
+      # ...unless it, or one inside it, runs this often, as the query of an N+1 does.
+      MANY_CALLS = 10
+      HEADINGS = ["", "Objects", "Own", "ms", "Span"].freeze
+
+      def initialize(endpoint)
+        @endpoint = endpoint
+        @root = endpoint.root
+      end
+
+      def lines
+        spans = @root.calls.zero? ? [time_row(@endpoint.duration_ms, "(no request was traced)")] : rows(@root, 0)
+        align([HEADINGS, *spans, time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")])
+      end
+
+      private
+
+      def rows(span, depth)
+        shown, small = span.children.partition { |child| notable?(child) }
+        [span_row(span, depth, depth.zero? ? "(whole request)" : label(span)),
+         *shown.flat_map { |child| rows(child, depth + 1) }, *folded(small, depth + 1)]
+      end
+
+      def notable?(span)
+        span.allocations.to_f > @root.allocations.to_f * SMALL || span.duration_ms > @root.duration_ms * SMALL ||
+          repeated?(span)
+      end
+
+      def repeated?(span) = span.calls >= MANY_CALLS || span.children.any? { |child| repeated?(child) }
+
+      def folded(spans, depth)
+        return spans.map { |span| span_row(span, depth, label(span)) } if spans.size <= 1 && spans.all? { leaf?(_1) }
+
+        allocations = spans.sum(&:allocations) if @root.allocations
+        sum = Span.new(allocations:, duration_ms: spans.sum(&:duration_ms))
+        [span_row(sum, depth, "(#{Format.plural(spans.sum { |span| size(span) }, "smaller span")})")]
+      end
+
+      def leaf?(span) = span.children.empty?
+      def size(span) = 1 + span.children.sum { |child| size(child) }
+
+      def label(span)
+        calls = span.calls < 0.05 ? "<0.1" : Format.count(span.calls)
+        "#{Format.plain(span.name)}#{"  ×#{calls}" unless calls == "1"}"
+      end
+
+      def span_row(span, depth, label)
+        figures = [span.allocations, span.self_allocations, span.duration_ms].map { _1 ? Format.count(_1) : "" }
+        [bar(span), *figures, "#{"  " * depth}#{label}"]
+      end
+
+      def time_row(stats, label) = ["", "", "", stats ? Format.count(stats[:mean]) : "", label]
+
+      def gc_spread
+        stats = @endpoint.gc_ms
+        " (p95 #{Format.count(stats[:p95])} ms, max #{Format.count(stats[:max])} ms)" if stats&.fetch(:max)&.positive?
+      end
+
+      # Solid for the span's own objects, and shaded for those of the spans inside it.
+      def bar(span)
+        return "" unless @root.allocations&.positive? && span.allocations.positive?
+
+        all, own = [span.allocations, span.self_allocations.to_f].map do |objects|
+          (objects * BAR_WIDTH / @root.allocations).round.clamp(0, BAR_WIDTH)
+        end
+        all.zero? ? "▏" : ("█" * own).ljust(all, "░")
+      end
+
+      def align(rows)
+        widths = rows.transpose.map { |cells| cells.map(&:size).max }
+        rows.map do |bar, *figures, label|
+          [bar.ljust(widths.first), *figures.zip(widths.drop(1)).map { |cell, width| cell.rjust(width) }, label]
+            .join("  ")
+        end
+      end
+    end
+    private_constant :SpanTree
+  end
+end
