@@ -20,18 +20,24 @@ module HeapScope
       end
 
       def to_s
-        sections = @endpoints.empty? ? [[EMPTY, *notes]] : [answer, ranking, *@endpoints.first(@top).map { detail(_1) }]
-        "#{sections.map { |lines| lines.join("\n") }.join("\n\n")}\n"
+        sections = @endpoints.empty? ? [nothing] : [answer, ranking, *@endpoints.first(@top).map { detail(_1) }]
+        "#{sections.reject(&:empty?).map { |lines| lines.join("\n") }.join("\n\n")}\n"
       end
 
       private
 
       def answer
         headline, *rest = @summary[:advice].map { |advice| advice[:text] }
-        [*(wrap(headline, "") if headline), *rest.flat_map { |text| wrap(text, "- ") }, *notes]
+        [*(wrap(headline, "") if headline), *rest.flat_map { |text| wrap(text, "- ") }, *notes(@summary[:notes])]
       end
 
-      def notes = @summary[:notes].flat_map { |note| wrap(note, "Note: ") }
+      # A note may say the same, with the range that was asked for.
+      def nothing
+        said, others = @summary[:notes].partition { |note| note.start_with?(EMPTY.chop) }
+        [said.first || EMPTY, *notes(others)]
+      end
+
+      def notes(all) = all.flat_map { |note| wrap(note, "Note: ") }
 
       def wrap(text, prefix)
         lines = Format.plain(text).scan(/\S.{0,#{WIDTH - prefix.size - 1}}(?= |\z)|\S+/)
