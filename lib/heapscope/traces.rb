@@ -8,6 +8,7 @@ require_relative "traces/text"
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
+    autoload :Metrics, "#{__dir__}/traces/metrics"
     autoload :Middleware, "#{__dir__}/traces/middleware"
     autoload :SidekiqMiddleware, "#{__dir__}/traces/sidekiq_middleware"
     autoload :RailsSpans, "#{__dir__}/traces/rails_spans"

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "tracing/writer"
+
 module HeapScope
   # Runs requests and spans. Inside a request none of this allocates an object, so heapscope is in no count.
   module Tracing
@@ -10,6 +12,7 @@ module HeapScope
 
         prepare unless @pid == Process.pid
         config = HeapScope.config
+        @writer.watch(config.trace_dir)
         Native::Request.run(name, route, config.trace_rate, config.trace_overhead, &)
       end
 
@@ -28,12 +31,20 @@ module HeapScope
         Native::Request.mute(was_muted)
       end
 
+      # Writes this process's last window.
+      def finish = @writer&.finish
+
       private
 
-      # Once in each process.
+      # Once in each process. Several threads may get here, and the first to end sets the writer.
       def prepare
-        @pid = Process.pid
         Native::Request.configure(LibraryPaths.prefixes, LibraryPaths.abbreviations)
+        writer = Writer.new
+        pid = Process.pid
+        return if @pid == pid
+
+        @writer = writer
+        @pid = pid
       end
     end
   end

@@ -1,0 +1,75 @@
+# frozen_string_literal: true
+
+require_relative "../tracing/ledger"
+require_relative "prometheus"
+
+module HeapScope
+  class Traces
+    # A Rack app for Prometheus to scrape. It serves the counters of every process that writes to `trace_dir`, so the
+    # answer is the same from each of them. Mount the class or an instance.
+    class Metrics
+      CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+      ALONE = "# These counters cover only the process that answered. Set trace_dir to cover all workers.\n"
+
+      # The counters of this process, which each scrape advances by what has happened since the last.
+      class Own
+        def initialize
+          @lock = Mutex.new
+          @pid = nil
+        end
+
+        def read
+          @lock.synchronize do
+            restart unless @pid == Process.pid
+            totals = Native::Totals.current
+            yield @counters.add(news(Tracing::Counters.measure(NativeJson.parse(totals.summary))))
+          ensure
+            totals&.clear
+          end
+        end
+
+        private
+
+        def restart
+          @pid = Process.pid
+          @counters = Tracing::Counters.new
+          @seen = {}
+        end
+
+        def news(measured)
+          before = @seen
+          @seen = measured
+          measured.to_h do |name, row|
+            [name, row.to_h { |field, sum| [field, [sum - (before.dig(name, field) || 0), 0].max] }]
+          end
+        end
+      end
+
+      OWN = Own.new
+      private_constant :CONTENT_TYPE, :ALONE, :Own, :OWN
+
+      def self.call(env) = new.call(env)
+
+      def call(env)
+        verb = env["REQUEST_METHOD"]
+        status, text = %w[GET HEAD].include?(verb) ? scrape : [405, "Use GET.\n"]
+        headers = { "content-type" => CONTENT_TYPE, "content-length" => text.bytesize.to_s,
+                    "cache-control" => "no-store", "x-content-type-options" => "nosniff", "allow" => "GET, HEAD" }
+        [status, headers, verb == "HEAD" ? [] : [text]]
+      end
+
+      private
+
+      # A failed scrape leaves a gap, where a part of the counters would look like a reset.
+      def scrape
+        folder = HeapScope.config.trace_dir
+        [200, folder ? render(Tracing::Ledger.new(folder).read) : OWN.read { |counters| ALONE + render(counters) }]
+      rescue InvalidReportError, SystemCallError => e
+        cause = e.is_a?(SystemCallError) ? e.class.new.message : e.message
+        [503, "The counters in trace_dir are unavailable: #{cause}\n"]
+      end
+
+      def render(counters) = Prometheus.text(counters.rows, source: counters.source)
+    end
+  end
+end

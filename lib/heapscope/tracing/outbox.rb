@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+require_relative "housekeeper"
+require_relative "ledger"
+require_relative "trace_file"
+
+module HeapScope
+  module Tracing
+    # Moves this process's window to a folder. What cannot be written waits for the next try, in totals that are bounded
+    # like any others. One thread uses it at a time.
+    class Outbox
+      # Most important first.
+      STEPS = { window: "write traces to", counters: "update the counters in",
+                tidy: "merge or remove old traces in" }.freeze
+
+      def initialize
+        @unwritten = Native::Totals.new
+        @uncounted = Native::Totals.new
+        @tidied_hour = nil
+        @failures = {}
+      end
+
+      # An interrupt between a write and forgetting what was written would count it twice.
+      def flush(folder)
+        Thread.handle_interrupt(Object => :never) do
+          window = Native::Totals.take_window
+          [@unwritten, @uncounted].each { |waiting| waiting.merge!(window) }
+          window.clear
+          deliver(:window, folder, @unwritten) { TraceFile.write_window(folder, @unwritten) }
+          deliver(:counters, folder, @uncounted) { Ledger.new(folder).add(@uncounted) }
+        end
+      end
+
+      # Once in each hour.
+      def tidy(folder, merge:)
+        hour = Time.now.to_i / TraceFile::HOUR
+        return if hour == @tidied_hour
+
+        @tidied_hour = hour
+        attempt(:tidy, folder) { Housekeeper.new(folder).tidy(merge:) }
+      end
+
+      private
+
+      def deliver(step, folder, totals, &)
+        totals.clear if !totals.empty? && attempt(step, folder, &)
+      end
+
+      # Whether the block succeeded. A failure is not logged while this step, or one before it, is known to fail.
+      def attempt(step, folder)
+        yield
+        @failures.delete(step)
+        true
+      rescue *Guard::FAILURES => e
+        unless STEPS.keys[..STEPS.keys.index(step)].intersect?(@failures.keys)
+          Guard.log(:warn, "Could not #{STEPS[step]} #{folder}: #{cause(e)}. This process tries again while it runs.")
+        end
+        @failures[step] = true
+        false
+      end
+
+      def cause(error)
+        case error
+        when SystemCallError then error.class.new.message
+        when Error then error.message
+        else "#{error.class} at #{error.backtrace&.first}"
+        end
+      end
+    end
+  end
+end
