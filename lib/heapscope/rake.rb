@@ -11,6 +11,7 @@ module HeapScope
   {
     leaks: "Find what leaks in PATHS=/a,/b or FILE=work.rb or TASK=name (CYCLES, WARMUP, IGNORE, OUTPUT)",
     heap: "Show what holds the app's memory, after PATHS, FILE or TASK if given (TOP, CLASS, OUTPUT)",
+    traces: "Show where the requests to PATHS=/a,/b allocate, by span and line (CYCLES, WARMUP, OUTPUT)",
     baseline: "Record what PATHS, FILE or TASK retains, for heapscope:check (BASELINE)",
     check: "Fail if the work retains more than its baseline, or has a new leak (BASELINE, THRESHOLD)"
   }.each do |name, description|

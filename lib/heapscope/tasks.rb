@@ -8,6 +8,7 @@ require_relative "tasks/work"
 require_relative "tasks/hunt"
 require_relative "tasks/gate"
 require_relative "tasks/holdings"
+require_relative "tasks/tracer"
 
 module HeapScope
   # What the rake tasks do. Each gives an exit status.
@@ -48,6 +49,7 @@ module HeapScope
         case name
         when :leaks then STATUS.fetch(Hunt.new(settings, console).run.verdict)
         when :heap then Holdings.new(settings, console).run
+        when :traces then Tracer.new(settings, console).run
         when :baseline then Gate.new(settings, console).record
         when :check then Gate.new(settings, console).check
         end

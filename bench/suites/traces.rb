@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require_relative "../lockstep"
+
+seconds = Integer(ENV.fetch("TRACES_SECONDS", 110))
+
+# Bundler hides the gems that are not in Redmine's Gemfile. Gives whether this one is installed.
+load_gem = lambda do |name|
+  script = "gem '#{name}'; puts Gem.loaded_specs['#{name}'].full_require_paths"
+  $LOAD_PATH.concat(Bundler.with_unbundled_env { IO.popen([RbConfig.ruby, "-e", script], err: File::NULL, &:readlines) }
+                           .map(&:chomp))
+  require name
+rescue LoadError
+  false
+end
+
+get = lambda do |app, path|
+  status = Rack::MockRequest.new(app).get(path, "HTTP_HOST" => "localhost").status
+  raise "#{path} answered #{status}" unless status == 200
+end
+
+plain = -> { ->(path) { get.call(Rails.application, path) } }
+
+# What `config.heapscope.traces = true` sets up. The job gives whether its request was traced.
+tracing = lambda do |rate|
+  HeapScope.config.trace_rate = rate
+  HeapScope::Traces.send(:watch_rails)
+  native = HeapScope.const_get(:Native)::Request
+  traced = nil
+  app = HeapScope::Traces::Middleware.new(->(env) { Rails.application.call(env).tap { traced = native.traced? } })
+  ->(path) { get.call(app, path) || traced }
+end
+
+# The ratio of the sums to `plain`'s, with its standard error from the spread between rounds.
+ratio = lambda do |rounds, name|
+  times, bases = [name, :plain].map { |key| rounds.map { |round| round.sum { |turn| turn[key][:seconds] } } }
+  value = times.sum / bases.sum
+  { value:, error: Math.sqrt(times.zip(bases).sum { |time, base| (time - (value * base))**2 }) / bases.sum }
+end
+
+probe(:cpu) do
+  variants = { plain:, default: -> { tracing.call(nil) }, every: -> { tracing.call(1.0) } }
+  if load_gem.call("stackprof")
+    variants[:stackprof] = -> { StackProf.start(mode: :object, interval: 1000) && plain.call }
+  end
+  Bench::Lockstep.open(variants) do |lockstep|
+    round = -> { Drive::PATHS.map { |path| lockstep.call(path) } }
+    share = ->(turns) { turns.count { |turn| turn[:default][:value] }.fdiv(turns.size) }
+    # A new process traces everything until its first credit is spent.
+    30.times.find { share.call(round.call) < 0.5 } or raise "the default setting never settled"
+    deadline = Time.now + seconds
+    rounds = [round.call]
+    rounds << round.call while Time.now < deadline
+    variants.keys.to_h { [_1, ratio.call(rounds, _1)] }.merge(share: share.call(rounds.flatten), rounds: rounds.size)
+  end
+end
+
+probe(:memory_profiler) do
+  page = -> { Drive.get("/issues/1") }
+  next {} unless load_gem.call("memory_profiler")
+
+  median_times(rounds: 3, plain: page, profiled: -> { MemoryProfiler.report(&page) })
+end
+
+# The rise of RSS in MB, after half a million requests and after a million. Every request is traced.
+growth = lambda do |&name|
+  HeapScope.config.trace_rate = 1.0
+  request = lambda do |index|
+    HeapScope.trace(name.call("endpoint", index)) do
+      view = name.call("view", index + (index / 500 % 10)) # Ten for each endpoint.
+      HeapScope.span("action") { HeapScope.span(view) { Array.new(8) { +"" } } }
+    end
+  end
+  GC.start
+  before = status_bytes("VmRSS")
+  [0...500_000, 500_000...1_000_000].map do |indexes|
+    indexes.each(&request)
+    (status_bytes("VmRSS") - before) / 1e6
+  end
+end
+
+probe(:fixed_names) { growth.call { |kind, index| "#{kind} #{index % 500}" } }
+probe(:endless_names) { growth.call { |kind, index| "#{kind} #{index}" } }
+
+report do
+  each_workload(%i[redmine]) do |workload|
+    cpu = measure(:cpu, on: workload)
+    figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
+    check "redmine: CPU at the default setting", cpu[:default][:value],
+          target: 1.01, detail: "#{figure.call(:default)}; #{(cpu[:share] * 100).round}% of requests traced"
+    check "redmine: CPU with every request traced", cpu[:every][:value],
+          target: 1.06, detail: "#{figure.call(:every)}; #{cpu[:rounds]} rounds of 8 pages"
+    puts "  stackprof, objects at an interval of 1,000: #{cpu[:stackprof] ? figure.call(:stackprof) : "not installed"}"
+    times = measure(:memory_profiler, on: workload)
+    puts "  memory_profiler: #{times.empty? ? "not installed" : (times[:profiled] / times[:plain]).round(1)}"
+  end
+  { fixed_names: "500 endpoints", endless_names: "endless new names" }.each do |probe, title|
+    half, whole = measure(probe, on: :empty)
+    check "#{title}: MB after a million requests", whole, target: 20
+    check "#{title}: MB of that in the second half", whole - half, target: 1
+  end
+end

@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Tasks
+    # heapscope:traces. Sends PATHS to the app, traces every request, and shows where each endpoint allocates.
+    class Tracer
+      CYCLES = 5
+      WARMUP = 2
+
+      def initialize(settings, console)
+        raise BadInput, "name the requests with PATHS=/posts,/posts/1" unless settings.work == "PATHS"
+
+        @console = console
+        @paths = settings.paths
+        @host = settings.host
+        @cycles = settings.count("CYCLES", CYCLES)
+        @warmup = settings.count("WARMUP", WARMUP, min: 0)
+        @output = settings.output(%w[.json .html .txt])
+      end
+
+      def run
+        requests = boot
+        send_all(requests, "warm-up", @warmup, rate: 0.0)
+        Native::Totals.take_window
+        send_all(requests, "cycle", @cycles, rate: 1.0)
+        traces = Traces.send(:new, Native::Totals.take_window)
+        @console.say(traces.to_text)
+        requests.notes.each { |note| @console.warn(note) }
+        save(traces) if @output
+        requests.failed? ? STATUS[:inconclusive] : 0
+      end
+
+      private
+
+      # These requests are no part of the app's real traffic, so they stay out of its trace_dir.
+      def boot
+        @console.progress("booting")
+        App.boot
+        app = App.rack
+        HeapScope.config.trace_dir = nil
+        Traces.send(:watch_rails) if defined?(::Rails.application)
+        Requests.new(Traces::Middleware.new(app), @paths, origin: App.origin(*@host))
+      end
+
+      def send_all(requests, stage, cycles, rate:)
+        HeapScope.config.trace_rate = rate
+        cycles.times do |index|
+          @console.progress("#{stage} #{index + 1} of #{cycles}")
+          requests.call
+        end
+      end
+
+      def save(traces)
+        case File.extname(@output)
+        when ".json" then traces.save(@output)
+        when ".html" then traces.save_html(@output)
+        else AtomicFile.write(@output, "#{traces.to_text.chomp}\n")
+        end
+        @console.say("", "Saved #{Format.plain(@output)}")
+      end
+    end
+  end
+end

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+RSpec.describe "config.heapscope.traces" do
+  def in_shop(source, config: "config.heapscope.traces = true")
+    ruby_json(<<~RUBY, env: { "RAILS_ENV" => "production" })
+      require "./examples/shop/config/application"
+      require "heapscope/railtie"
+      Rails.application.configure { config.heapscope.trace_rate = 1.0; #{config} }
+      require "./examples/shop/config/environment"
+      def get(path) = Rack::MockRequest.new(Rails.application).get(path).status
+      def counts = HeapScope.traces.endpoints.to_h { [_1.name, _1.requests] }
+      def tree(spans) = spans.flat_map { |span| [span.name, *tree(span.children).map { "\#{span.name} > \#{_1}" }] }
+      def spans(name) = tree(HeapScope.traces[name].spans)
+      puts JSON.generate(begin; #{source}; end)
+    RUBY
+  end
+
+  it "changes nothing while it is off" do
+    expect(in_shop('get("/posts"); [counts, Rails.application.middleware.map(&:name).grep(/HeapScope/)]', config: ""))
+      .to eq([{}, []])
+  end
+
+  it "can be set in config/initializers" do
+    Dir.mktmpdir do |dir|
+      File.write(File.join(dir, "traces.rb"), "Rails.application.config.heapscope.traces = true")
+      expect(in_shop('get("/posts"); counts', config: "config.paths['config/initializers'] << #{dir.inspect}"))
+        .to eq("PostsController#index": 1)
+    end
+  end
+
+  it "nests the action, layout, view, queries and records" do
+    view = "PostsController#index > layout app/views/layouts/application.html.erb > view app/views/posts/index.html.erb"
+    inside = ["SQL Post Load", "instantiate Post", "collection app/views/posts/_post.html.erb"]
+
+    expect(in_shop('get("/posts"); spans("PostsController#index")')).to include(*inside.map { "#{view} > #{_1}" })
+  end
+
+  it "folds an N+1, sets cached queries apart, and holds no value, key or file name" do
+    result = in_shop(<<~RUBY)
+      File.write(upload = File.join(Dir.mktmpdir, "s3cret.txt"), "")
+      PostsController.before_action do
+        [1, 2, 3, 3].each { |id| Post.where(id:).where("title != 's3cret'").to_a }
+        Rails.cache.fetch("s3cret") { render_to_string(partial: "post", object: Post.new(id: 1)) }
+        render file: upload
+      end
+      status = get("/posts?q=s3cret")
+      FileUtils.rm_r(File.dirname(upload))
+      { status:, calls: HeapScope.traces.endpoints[0].spans[0].children.to_h { [_1.name, _1.calls] },
+        spans: spans("PostsController#index").join("\n") }
+    RUBY
+    expect(result).to include(status: 200, calls: include("SQL Post Load": 3, "SQL Post Load (cached)": 1))
+    expect(result[:spans]).to include("cache read", "cache generate > partial app/views/posts/_post.html.erb", "(file)")
+    expect(result[:spans]).not_to include("s3cret")
+  end
+
+  it "names a failed request for its action and not for the error page, traced or not" do
+    result = in_shop(<<~RUBY, config: <<~CONFIG)
+      class ErrorsController < ActionController::Base
+        def show = head(request.path_info.delete("/").to_i)
+      end
+      statuses = [1.0, 0.0].flat_map { HeapScope.config.trace_rate = _1; [get("/posts/0"), get("/alice")] }
+      { statuses:, counts: }
+    RUBY
+      config.heapscope.traces = true
+      config.exceptions_app = ->(env) { ErrorsController.action(:show).call(env) }
+    CONFIG
+    expect(result).to eq(statuses: [404] * 4, counts: { "PostsController#show": 2, "(no route)": 2 })
+  end
+
+  it "makes a job an endpoint, or a span when a request runs it" do
+    result = in_shop(<<~RUBY)
+      AnnouncePostJob.perform_now(1)
+      PostsController.before_action { AnnouncePostJob.perform_later(2) }
+      get("/posts")
+      { counts:, spans: spans("PostsController#index") }
+    RUBY
+    expect(result).to match(counts: { AnnouncePostJob: 1, "PostsController#index": 1 },
+                            spans: include("PostsController#index > AnnouncePostJob > SQL Post Update"))
+  end
+
+  it "keeps tracing through code reloading, and holds no old class" do
+    result = in_shop(<<~RUBY, config: "config.heapscope.traces = true; config.cache_classes = false")
+      classes = Array.new(4) do
+        Rails.application.reloader.reload!
+        load "./examples/shop/db/schema.rb" unless Post.table_exists?
+        GC.start
+        raise "the page failed" unless get("/posts") == 200
+        AnnouncePostJob.perform_now(Post.create!(title: "a", body: "b").id)
+        PostsController.object_id
+      end
+      paths = HeapScope::Heap.capture.paths_to("Class", limit: 100_000).map(&:path)
+      { classes: classes.uniq.size, counts:, held: paths.grep(/HeapScope::Trac/).grep(/@/),
+        calls: HeapScope.traces["PostsController#index"].spans.map(&:calls) }
+    RUBY
+    expect(result).to eq(classes: 4, counts: { "PostsController#index": 4, AnnouncePostJob: 4 }, held: [], calls: [1])
+  end
+end
