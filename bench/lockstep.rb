@@ -3,8 +3,8 @@
 require_relative "meter"
 
 module Bench
-  # Forks one process for each variant of a job, and has them take turns. It compares variants that cannot share a
-  # process, under the same load from the rest of the machine.
+  # Forks one process for each variant of a job, and runs them at once on one core. The scheduler then
+  # interleaves them every few milliseconds, so a change in the machine's speed reaches them all alike.
   class Lockstep
     include Meter
 
@@ -19,20 +19,24 @@ module Bench
     def initialize(variants)
       @random = Random.new(1)
       @pipes = {}
+      pin
       variants.each { |name, variant| @pipes[name] = IO.popen("-", "r+") || serve(variant) }
     end
 
     # Variant => `{seconds:, value:}`. The order is random, so that none always follows another.
     def call(argument)
-      @pipes.to_a.shuffle(random: @random).to_h.transform_values do |pipe|
-        pipe.puts(argument)
-        JSON.parse(pipe.readline, symbolize_names: true)
-      end
+      @pipes.values.shuffle(random: @random).each { |pipe| pipe.puts(argument) }
+      @pipes.transform_values { |pipe| JSON.parse(pipe.readline, symbolize_names: true) }
     end
 
     def close = @pipes.each_value(&:close)
 
     private
+
+    def pin
+      core = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\d+)/, 1]
+      system("taskset", "-pc", core, Process.pid.to_s, out: File::NULL, exception: true)
+    end
 
     # GC time is left out: one major GC more or less would outweigh what is being measured.
     def serve(variant)

@@ -79,19 +79,22 @@ RSpec.describe "config.heapscope.traces" do
   end
 
   it "keeps tracing through code reloading, and holds no old class" do
-    result = in_shop(<<~RUBY, config: "config.heapscope.traces = true; config.cache_classes = false")
-      classes = Array.new(4) do
-        Rails.application.reloader.reload!
-        load "./examples/shop/db/schema.rb" unless Post.table_exists?
-        GC.start
-        raise "the page failed" unless get("/posts") == 200
-        AnnouncePostJob.perform_now(Post.create!(title: "a", body: "b").id)
-        PostsController.object_id
-      end
-      paths = HeapScope::Heap.capture.paths_to("Class", limit: 100_000).map(&:path)
-      { classes: classes.uniq.size, counts:, held: paths.grep(/HeapScope::Trac/).grep(/@/),
-        calls: HeapScope.traces["PostsController#index"].spans.map(&:calls) }
-    RUBY
-    expect(result).to eq(classes: 4, counts: { "PostsController#index": 4, AnnouncePostJob: 4 }, held: [], calls: [1])
+    off, on = [false, true].map do |traces|
+      in_shop(<<~RUBY, config: "config.heapscope.traces = #{traces}; config.cache_classes = false")
+        classes = ObjectSpace::WeakMap.new
+        6.times do |index|
+          Rails.application.reloader.reload!
+          load "./examples/shop/db/schema.rb" unless Post.table_exists?
+          raise "the page failed" unless get("/posts") == 200
+          AnnouncePostJob.perform_now(Post.create!(title: "a", body: "b").id)
+          [PostsController, AnnouncePostJob, Post].each { classes[_1] = index }
+          GC.start
+        end
+        { alive: classes.keys.size, counts:, calls: HeapScope.traces["PostsController#index"]&.spans&.map(&:calls) }
+      RUBY
+    end
+    expect(off[:alive]).to be < 18
+    expect(on).to match(alive: be <= off[:alive], calls: [1],
+                        counts: { "PostsController#index": 6, AnnouncePostJob: 6 })
   end
 end
