@@ -31,8 +31,7 @@ module HeapScope
 
       def add(measured)
         measured.each do |name, batch|
-          name = OTHER unless rows.key?(name) || rows.size < MAX_ENDPOINTS
-          row = rows[name] ||= FIELDS.to_h { |field| [field, 0] }
+          row = row_for(name)
           MEASURED.each { |field| row[field] += batch[field] }
           row[:unestimated] += batch[:requests]
           estimate(row, batch[:traced_requests].positive? ? batch : row)
@@ -41,6 +40,11 @@ module HeapScope
       end
 
       private
+
+      def row_for(name)
+        name = OTHER unless rows.key?(name) || rows.size < MAX_ENDPOINTS
+        rows[name] ||= FIELDS.to_h { |field| [field, 0] }
+      end
 
       def estimate(row, basis)
         return if basis[:traced_requests].zero?

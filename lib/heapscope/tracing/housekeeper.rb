@@ -29,7 +29,7 @@ module HeapScope
           remove_temporaries
           expired, kept = TraceFile.list(@folder).select(&:own?).partition { |file| age(file) >= REMOVE_AFTER }
           remove(expired.partition(&:merged?).reverse.flatten)
-          kept.select { |file| age(file) >= MERGE_AFTER }.group_by(&:hour).each { merge_hour(_1, _2) } if merge
+          merge_old(kept) if merge
         end
       end
 
@@ -37,10 +37,13 @@ module HeapScope
 
       def age(file) = Time.now.to_i - file.hour - TraceFile::HOUR
 
-      def merge_hour(hour, files)
-        merged, windows = files.partition(&:merged?)
-        return if windows.empty?
+      def merge_old(files)
+        files.select { |file| age(file) >= MERGE_AFTER }.group_by(&:hour).each do |hour, of_hour|
+          merge_hour(hour, *of_hour.partition(&:merged?)) unless of_hour.all?(&:merged?)
+        end
+      end
 
+      def merge_hour(hour, merged, windows)
         listed = merged.map { |file| readable(file) { |_, replaced| replaced } }
         return unless listed.all? # Which windows are in an unreadable hour is not known.
 

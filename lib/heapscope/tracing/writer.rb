@@ -4,8 +4,6 @@ require_relative "../guard"
 
 module HeapScope
   module Tracing
-    autoload :Outbox, "#{__dir__}/outbox"
-
     # Decides when one process writes its windows: from a thread at intervals, at exit, and before `Process.daemon`.
     class Writer
       WINDOW_SECONDS = 60
@@ -88,9 +86,14 @@ module HeapScope
         folder = HeapScope.config.trace_dir
         return unless folder
 
-        Thread.handle_interrupt(Object => :never) { @outbox ||= Outbox.new }
+        Thread.handle_interrupt(Object => :never) { @outbox ||= new_outbox }
         @outbox.flush(folder)
         @outbox.tidy(folder, merge:)
+      end
+
+      def new_outbox
+        require_relative "outbox"
+        Outbox.new
       end
 
       def window_seconds

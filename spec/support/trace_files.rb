@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+require "json"
+
+# Makes and reads files of traces without tracing in the specs' own process.
+module TraceFiles
+  # Two requests to "posts" that made 101 and 301 objects, and one to "jobs" that made 51.
+  VERSION_ONE = File.expand_path("../fleet/fixtures/traces-1.json", __dir__)
+
+  # A copy of that file, as a window whose requests ended in the minute before `time`.
+  def write_window(dir, time)
+    name = "heapscope-#{time.getutc.strftime("%Y%m%dT%H%M%SZ")}-#{Random.bytes(12).unpack1("H*")}.window.json"
+    data = JSON.parse(File.read(VERSION_ONE)).merge("period" => [time.to_f - 60, time.to_f])
+    File.join(dir, name).tap { |path| File.write(path, JSON.generate(data)) }
+  end
+
+  def requests_in(*paths, **range)
+    HeapScope::Traces.load(*paths, **range).endpoints.to_h { |endpoint| [endpoint.name, endpoint.requests] }
+  end
+
+  # One metric's values in Prometheus's text, by the endpoint label as it is written.
+  def samples(text, metric)
+    text.scan(/^heapscope_#{metric}_total\{endpoint="(.*?)",source.* (\S+)$/).to_h { [_1, Float(_2)] }
+  end
+end
