@@ -6,6 +6,8 @@ module HeapScope
     # What a Snapshot says of a class, with the units. A class's row is the first of them that grows.
     MEASURES = { class_count: "instances", class_bytes: "bytes" }.freeze
     CLASSES = %w[Array Hash Set String].freeze
+    # Taking a snapshot leaves up to this much garbage in each class but Set, which the next one counts.
+    OWN_GARBAGE = { "instances" => 50, "bytes" => 8192 }.freeze
 
     class << self
       def across(samples, config)
@@ -33,8 +35,13 @@ module HeapScope
       def by_class(snapshots, config)
         CLASSES.reject { |name| config.ignore_class?(name) }.filter_map do |name|
           rows = MEASURES.map { |reader, unit| candidate(name, snapshots.map { _1.public_send(reader, name) }, unit) }
-          rows.find { |row| row[:kind] == :unbounded_candidate }&.merge(class: name)
+          rows.find { |row| grows?(row, snapshots) }&.merge(class: name)
         end
+      end
+
+      def grows?(row, snapshots)
+        own = row[:name] != "Set" && snapshots.all?(&:census) ? OWN_GARBAGE.fetch(row[:unit]) : 0
+        row[:kind] == :unbounded_candidate && row[:sizes].last - row[:sizes].first > own * (snapshots.size - 1)
       end
 
       def candidate(name, sizes, unit, owner: nil)

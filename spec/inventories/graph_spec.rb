@@ -131,6 +131,14 @@ RSpec.describe HeapScope::Graph do
       end
     end
 
+    it "does not take the snapshots' own garbage for growth" do
+      expect(ruby_json(<<~RUBY)).to eq([])
+        GC.disable
+        HeapScope.snapshot
+        puts JSON.generate(HeapScope::Graph.new.unbounded_collection_candidates(Array.new(6) { HeapScope.snapshot }))
+      RUBY
+    end
+
     it "gives the growing class from snapshots without paths" do
       expect(candidates("HeapScope.snapshot")).to include(include(name: "Set", sizes: (1..6).map { be >= _1 * 2000 }))
     end

@@ -37,6 +37,15 @@ RSpec.describe HeapScope::Baseline do
     )
   end
 
+  it "finds a slow new or faster holder beside a large known one, but not a renamed one or one under the floor" do
+    known = hunt_with({ "Large" => 5000, "Small" => 10 })
+    results = [{ "Large" => 5000, "Small" => 10, "New" => 20 }, { "Large" => 5000, "Small" => 30 },
+               { "Renamed" => 5000, "Small" => 10 }, { "Large" => 5100, "Small" => 10, "New" => 2 }].map do |rates|
+      compare(known, hunt_with(rates))[:findings].map(&:subject)
+    end
+    expect(results).to eq([["New"], ["Small"], [], []])
+  end
+
   it "tells a real leak from a real warm-up" do
     stub_const("BASELINE_KEPT", [])
     clean = HeapScope.retention_test { nil }

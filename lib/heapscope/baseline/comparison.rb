@@ -5,6 +5,7 @@ module HeapScope
     # A run against a baseline. Two leak hunts are compared by their steady growth over the later one's cycles.
     class Comparison
       NATIVE_RANGE = (0..(2**62))
+      RATES = %i[objects_per_cycle bytes_per_cycle].freeze
 
       def initialize(baseline, current, threshold)
         @cycles = current.cycles if baseline.cycles
@@ -32,13 +33,31 @@ module HeapScope
       def ratio(before, after) = (after - before).fdiv([before, 1].max)
 
       def finding
-        figures = (objects + (bytes.all? ? bytes : [0, 0])).map { |figure| figure.clamp(NATIVE_RANGE) }
-        row = NativeJson.parse(Native.regression(*figures, @threshold))
+        row = regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold) || holder_regression
         return unless row
 
         culprit = changed.first
         Finding.new(**row, facts: row[:facts] + changed.map { |holder| describe(holder) },
                            derived: row[:derived] + basis, subject: culprit&.path || row[:subject], holder: culprit)
+      end
+
+      def regression(figures, threshold)
+        NativeJson.parse(Native.regression(*figures.map { |figure| figure.round.clamp(NATIVE_RANGE) }, threshold))
+      end
+
+      # A large known leak must not hide a new one, so the changed holders are also held against their own past.
+      # The total must still have risen by the floor, since a holder that was only renamed looks new.
+      def holder_regression
+        return unless @cycles && regression(objects + bytes, 0.0)
+
+        regression(changed_figures, @threshold)&.tap do |row|
+          row[:derived] += ["Only the new and the faster holders are counted."]
+        end
+      end
+
+      def changed_figures
+        sides = [changed.filter_map { |holder| earlier(holder) }, changed]
+        RATES.flat_map { |rate| sides.map { |holders| holders.sum(&rate) * @cycles } }
       end
 
       def basis
@@ -51,7 +70,7 @@ module HeapScope
       def changed
         @changed ||= @current.holders.select do |holder|
           known = earlier(holder)
-          !known || %i[objects_per_cycle bytes_per_cycle].any? { holder[_1] > [known[_1], 0].max * (1 + @threshold) }
+          !known || RATES.any? { holder[_1] > [known[_1], 0].max * (1 + @threshold) }
         end
       end
 

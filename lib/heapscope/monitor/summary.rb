@@ -71,7 +71,7 @@ module HeapScope
           "This process has no samples." => @all.empty?,
           "#{Format.plural(@recording.failed, "sample")} failed." => @recording.failed.positive?,
           "Only the latest #{@all.size} of #{@taken} samples were kept." => @taken > @all.size,
-          "Each sample leaves a few Arrays, Hashes and Strings as garbage." => !graph? && @all.last.census,
+          "Each sample leaves a few dozen objects as garbage, which count until a GC." => !graph? && @all.last.census,
           "A monitor names no holders. Use retention_test for that." => @all.any? && graph?
         }.select { |_, applies| applies }.keys
       end
