@@ -12,13 +12,14 @@ module HeapScope
       @analysis = Analysis.new(snapshots, config:, holder_rows: sampler.holder_rows, collected: sampler.force_gc)
     end
 
-    # `notes` and `inconclusive` are what the caller knows about the work.
-    def build(metadata, summary: {}, notes: [], inconclusive: false)
+    # `notes` and `inconclusive` are what the caller knows about the work. The inventories cost another capture.
+    def build(metadata, summary: {}, notes: [], inconclusive: false, inventories: true)
       attributes = analysis.report_attributes
       attributes[:limitations] += too_few_cycles + gaps + notes
       attributes[:inconclusive] ||= inconclusive || !analysis.trend?
-      report = Report.new(**attributes, **inventories, metadata:, summary: self.summary.merge(summary), retention:,
-                                                       gc_correlation:, aging:)
+      attributes.merge!(Inventories.for_report(config)) if inventories && @sampler.graph?
+      report = Report.new(**attributes, metadata:, summary: self.summary.merge(summary), retention:, gc_correlation:,
+                                        aging:)
       Reproduction.attach!(report, metadata)
     end
 
@@ -59,8 +60,6 @@ module HeapScope
       { samples: snapshots.size, force_gc: @sampler.force_gc, persistent: analysis.persistent,
         class_series: analysis.class_series, collections: }
     end
-
-    def inventories = @sampler.graph? ? Inventories.for_report(config) : {}
 
     def aging
       ages = Aging.new(config:)

@@ -6,7 +6,8 @@ module HeapScope
     module Verdicts
       class << self
         def leak(block, cycles:, warmup:, config: HeapScope.config)
-          report = LeakHunt.new(cycles:, warmup:, config:).run(block)
+          hunt = LeakHunt.new(cycles:, warmup:, config:)
+          report = hunt.run(block) { |result, metadata| result.build(metadata, inventories: false) }
           holds = { leaking: true, healthy: false }[report.verdict]
           Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it leaked" : "nothing kept growing")
         end

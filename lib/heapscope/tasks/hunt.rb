@@ -35,7 +35,7 @@ module HeapScope
       def hunt
         LeakHunt.new(cycles: @cycles, warmup: @warmup, config:)
                 .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
-          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?)
+          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?, inventories: !@output.nil?)
         end
       end
 
