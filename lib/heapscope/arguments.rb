@@ -14,7 +14,9 @@ module HeapScope
         reject!(name, "an Integer#{bounds(min, max)}", value)
       end
 
+      # Rails programs write `30.seconds`, which is no Numeric.
       def number!(name, value, min: nil, max: nil)
+        value = value.value if duration?(value)
         return value if (value in Numeric) && value.real? && value.finite? && (min..max).cover?(value)
 
         reject!(name, "a number#{bounds(min, max)}", value)
@@ -34,6 +36,9 @@ module HeapScope
       end
 
       def hash!(name, value) = instance!(name, value, Hash)
+
+      # The caller's `kind` replaces ours, whichever way its key is written.
+      def metadata!(value) = hash!(:metadata, value).to_h.transform_keys { |key| key == "kind" ? :kind : key }
 
       def instance!(name, value, type)
         return value if value in ^type
@@ -71,6 +76,8 @@ module HeapScope
       end
 
       private
+
+      def duration?(value) = defined?(::ActiveSupport::Duration) && (value in ::ActiveSupport::Duration)
 
       def describe(value)
         case value

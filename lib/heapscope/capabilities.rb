@@ -3,6 +3,8 @@
 module HeapScope
   # What this Ruby lets heapscope do.
   class Capabilities
+    include JsonOutput
+
     NAMES = %i[engine ruby_version allocation_tracing reachable_objects memsize rss_tracking each_object gc_stat
                dump_all object_id_stable_across_restart].freeze
     private_constant :NAMES

@@ -5,6 +5,7 @@ module HeapScope
   class Dominators
     # `approx_retained` is exact unless the note says otherwise.
     Candidate = Struct.new(:class_name, :shallow, :approx_retained, :objects, :note, keyword_init: true)
+                      .include(Positional)
 
     # There is one runtime, so `runtime` changes nothing.
     def initialize(config: HeapScope.config, runtime: nil) # rubocop:disable Lint/UnusedMethodArgument

@@ -6,6 +6,8 @@ module HeapScope
     # The way from a root to one object. Each node is {object_id:, via:, class:}, and `object_id` is unique only within
     # the path. The confidence is :high if the way starts at a name in the program and crosses no stack.
     Path = Struct.new(:nodes, :confidence, :note, keyword_init: true) do
+      include Positional
+
       # One line, such as "Pricing::QUOTES[*].@items (Array)". A path of low confidence ends with its note.
       def to_s
         route = "#{nodes.map { |node| node[:via] }.join} (#{nodes.last[:class]})" unless nodes.empty?
@@ -13,8 +15,8 @@ module HeapScope
       end
     end
 
-    Node = Struct.new(:local_id, :class_name, :ruby_object_id, :label, keyword_init: true)
-    Edge = Struct.new(:from, :to, :via, keyword_init: true)
+    Node = Struct.new(:local_id, :class_name, :ruby_object_id, :label, keyword_init: true).include(Positional)
+    Edge = Struct.new(:from, :to, :via, keyword_init: true).include(Positional)
 
     # There is one runtime, so `runtime` changes nothing.
     def initialize(config: HeapScope.config, runtime: nil) # rubocop:disable Lint/UnusedMethodArgument

@@ -23,7 +23,7 @@ module HeapScope
                    config: HeapScope.config)
       force_gc = Arguments.boolean!(:force_gc, force_gc)
       mode = Arguments.mode!(mode || config.mode)
-      @metadata = Arguments.hash!(:metadata, metadata)
+      @metadata = Arguments.metadata!(metadata)
       @wait = recovery_wait && Arguments.number!(:recovery_wait, recovery_wait, min: 0)
       @prefixes = (LibraryPaths.prefixes if Arguments.boolean!(:track_allocations, track_allocations))
       @sampler = Sampler.new(mode:, force_gc:, graph: force_gc || mode == :deep || !@prefixes.nil?, config:, block:)

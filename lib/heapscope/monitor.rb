@@ -9,8 +9,8 @@ require_relative "monitor/ticker"
 module HeapScope
   # Samples this process from a background thread, and keeps the latest `max_samples`. It never runs the GC.
   class Monitor
-    Sample = Struct.new(:at, :snapshot, keyword_init: true)
-    Alert = Struct.new(:at, :kind, :message, :rss_delta, :live_delta, keyword_init: true)
+    Sample = Struct.new(:at, :snapshot, keyword_init: true).include(Positional)
+    Alert = Struct.new(:at, :kind, :message, :rss_delta, :live_delta, keyword_init: true).include(Positional)
 
     attr_reader :interval, :mode
 

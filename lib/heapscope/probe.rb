@@ -3,7 +3,7 @@
 module HeapScope
   # Measures a block and prints its scorecard.
   module Probe
-    Result = Struct.new(:report, :scorecard, :printed, keyword_init: true)
+    Result = Struct.new(:report, :scorecard, :printed, keyword_init: true).include(Positional)
 
     def self.run(title: "probe", force_gc: true, mode: :lightweight, print: true, &block)
       Arguments.block!(block, "probe")

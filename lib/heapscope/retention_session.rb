@@ -3,14 +3,14 @@
 module HeapScope
   # A leak hunt in which the caller does the work, and says when to sample.
   class RetentionSession
-    Sample = Struct.new(:index, :snapshot, :after_gc, keyword_init: true)
+    Sample = Struct.new(:index, :snapshot, :after_gc, keyword_init: true).include(Positional)
 
     attr_reader :samples, :force_gc, :mode, :metadata
 
     def initialize(force_gc: true, mode: :lightweight, metadata: {})
       @force_gc = Arguments.boolean!(:force_gc, force_gc)
       @mode = Arguments.mode!(mode || HeapScope.config.mode)
-      @metadata = Arguments.hash!(:metadata, metadata)
+      @metadata = Arguments.metadata!(metadata)
       @sampler = Sampler.new(mode: @mode, force_gc: @force_gc, graph: true, config: HeapScope.config)
       @samples = []
     end

@@ -49,7 +49,7 @@ module HeapScope
       private
 
       def record(value, fields, at)
-        result = scalar(value, Hash, at || "the document").transform_keys { |key| symbol(key) }
+        result = scalar(value, Hash, at || "the document").to_h.transform_keys { |key| symbol(key) }
         check_required(result, fields, at)
         result.to_h { |key, item| [key, item.nil? ? nil : read(item, fields.fetch(key, :any), join(at, key))] }
       end

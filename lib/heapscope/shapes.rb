@@ -6,7 +6,7 @@ module HeapScope
     name = Shape::Required.new(String)
     amount = Shape::Required.new(Integer)
     severity = Shape::Choice.new(%i[high medium low].freeze)
-    trend = { pattern: Symbol, slope: Numeric, samples: [Numeric] }
+    trend = { pattern: Symbol, slope: Numeric, samples: [Numeric], recovery_after_gc: Symbol }
     class_series = { name:, series: [Numeric], trend:, delta: Numeric }
     suspect = { name:, severity: Symbol, classification: Symbol, delta_count: Numeric, delta_bytes: Numeric }
     class_delta = { name:, before_count: Numeric, after_count: Numeric, delta_count: Numeric, delta_bytes: Numeric,
@@ -45,7 +45,7 @@ module HeapScope
       runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
-        heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer
+        heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, top: [{ pattern: Symbol }]
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
       suspects: [suspect], classes: [class_delta],
@@ -55,9 +55,9 @@ module HeapScope
       },
       budget_result: { passed: :boolean, violations: [:any], warnings: [String], preset: Symbol },
       reproduction: {},
-      thread_locals: [{ keys: Shape::Named.new({}) }], fibers: [{}], globals: [{ kind: Symbol }], closures: [{}],
-      dominators: [:any], fragmentation: { status: Symbol }, aging: [{ bucket: Symbol }], gc_correlation: {},
-      retention_paths: [:any]
+      thread_locals: [{ keys: Shape::Named.new({ kind: Symbol }) }], fibers: [{}], globals: [{ kind: Symbol }],
+      closures: [{}], dominators: [:any], fragmentation: { status: Symbol }, aging: [{ bucket: Symbol }],
+      gc_correlation: {}, retention_paths: [:any]
     }.freeze
 
     BASELINE = {
