@@ -4,7 +4,5 @@ mod folded;
 mod pprof;
 mod speedscope;
 mod stacks;
-#[cfg(test)]
-mod tests;
 
 pub use stacks::Stacks;

@@ -81,7 +81,11 @@ fn ranking<'a>(first: &EndpointSummary<'a>) -> Advice<'a> {
 
 /// For when GC time is low and no slow span allocates much.
 fn calm<'a>(endpoints: &[EndpointSummary<'a>], gc: &GcTime) -> Advice<'a> {
-    let mean_ms = |endpoint: &EndpointSummary| endpoint.duration_ms.map_or(0.0, |stats| stats.mean);
+    // The traced requests' time where there is one, because that is what the spans were judged by.
+    let mean_ms = |it: &EndpointSummary| match it.duration_ms {
+        Some(all) if it.root.calls == 0.0 => all.mean,
+        _ => it.root.duration_ms,
+    };
     let slowest = endpoints.iter().max_by(|a, b| mean_ms(a).total_cmp(&mean_ms(b)));
     let Some(slow) = slowest.filter(|endpoint| mean_ms(endpoint) >= SLOW_SPAN_MS) else {
         let text = format!("Allocations need no attention. {}, and no span is slow.", gc.describe());

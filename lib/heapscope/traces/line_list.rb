@@ -7,6 +7,7 @@ module HeapScope
       LINES = 8
       CLASSES = 3
       APP_SITES = 2
+      FILES = 3
 
       def initialize(endpoint)
         @endpoint = endpoint
@@ -17,23 +18,32 @@ module HeapScope
         return [] if @endpoint.sites.empty?
 
         allocating = section("Lines that allocate (estimated from samples)", @endpoint.sites)
-        return [allocating] if @endpoint.sites.all? { |site| site[:app_sites].empty? }
+        return [[*allocating, *files]] if @endpoint.sites.all? { |site| site[:app_sites].empty? }
 
-        [section("Your lines, with the library code that they call (estimated from samples)", @endpoint.app_lines),
-         allocating]
+        own = section("Your lines, with the library code that they call (estimated from samples)", @endpoint.app_lines)
+        [[*own, *files], allocating]
       end
 
       private
 
       def section(heading, sites)
-        shown = sites.first(LINES)
         rest = sites.drop(LINES)
-        lines = shown.flat_map do |site|
-          ["#{figures(site[:allocations])}#{Format.plain(site[:site])}  #{shares(site, :classes, CLASSES)}",
-           *("#{" " * figures(0).size}  from #{shares(site, :app_sites, APP_SITES)}" if site[:app_sites]&.any?)]
-        end
         more = "#{figures(rest.sum { _1[:allocations] })}(#{Format.plural(rest.size, "smaller line")})" if rest.any?
-        [heading, *lines, *more]
+        [heading, *sites.first(LINES).flat_map { |site| entry(site) }, *more]
+      end
+
+      def entry(site)
+        ["#{figures(site[:allocations])}#{Format.plain(site[:site])}  #{shares(site, :classes, CLASSES)}",
+         *("#{" " * figures(0).size}  from #{shares(site, :app_sites, APP_SITES)}" if site[:app_sites]&.any?)]
+      end
+
+      # Where many small lines share the allocations, their files still say where to look.
+      def files
+        return [] if @endpoint.app_lines.size <= LINES
+
+        sums = Hash.new(0)
+        @endpoint.app_lines.each { |line| sums[line[:site].sub(/:\d+\z/, "")] += line[:allocations] }
+        ["The same by file", *sums.max_by(FILES, &:last).map { |file, sum| "#{figures(sum)}#{Format.plain(file)}" }]
       end
 
       def figures(objects)

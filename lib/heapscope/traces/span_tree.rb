@@ -9,7 +9,8 @@ module HeapScope
       SMALL = 0.02
       # ...unless it, or one inside it, runs this often, as the query of an N+1 does.
       MANY_CALLS = 10
-      HEADINGS = ["", "Objects", "Own", "ms", "Span"].freeze
+      LEGEND = "█ own  ░ in children"
+      HEADINGS = %w[Objects Own ms Span].freeze
 
       def initialize(endpoint)
         @endpoint = endpoint
@@ -18,7 +19,8 @@ module HeapScope
 
       def lines
         spans = @root.calls.zero? ? [time_row(@endpoint.duration_ms, "(no request was traced)")] : rows(@root, 0)
-        align([HEADINGS, *spans, time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")])
+        headings = [@root.allocations&.positive? ? LEGEND : "", *HEADINGS]
+        align([headings, *spans, time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")])
       end
 
       private
