@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
+  # The rows that a Traces gives.
   class Traces
     # Gives rows of sites String keys for their classes and app lines, largest first.
     module Sites

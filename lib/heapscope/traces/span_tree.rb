@@ -39,15 +39,15 @@ module HeapScope
       def repeated?(span) = span.calls >= MANY_CALLS || span.children.any? { |child| repeated?(child) }
 
       def folded(spans, depth)
-        return spans.map { |span| span_row(span, depth, label(span)) } if spans.size <= 1 && spans.all? { leaf?(_1) }
+        count = size(spans)
+        return spans.map { |span| span_row(span, depth, label(span)) } if count <= 1
 
         allocations = spans.sum(&:allocations) if @root.allocations
         sum = Span.new(allocations:, duration_ms: spans.sum(&:duration_ms))
-        [span_row(sum, depth, "(#{Format.plural(spans.sum { |span| size(span) }, "smaller span")})")]
+        [span_row(sum, depth, "(#{Format.plural(count, "smaller span")})")]
       end
 
-      def leaf?(span) = span.children.empty?
-      def size(span) = 1 + span.children.sum { |child| size(child) }
+      def size(spans) = spans.sum { |span| 1 + size(span.children) }
 
       def label(span)
         calls = span.calls < 0.05 ? "<0.1" : Format.count(span.calls)

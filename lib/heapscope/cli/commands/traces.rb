@@ -56,11 +56,11 @@ module HeapScope
 
         def moment(text)
           date, clock, seconds, zone = MOMENT.match(text)&.captures
-          # Time.new would take February 30 for a day in March.
-          return unless date && Timestamp.parse("#{date}T00:00:00Z")&.strftime("%F") == date
-
-          Timestamp.parse("#{date}T#{clock || "00:00"}#{seconds || ":00"}#{zone || "Z"}")
+          Timestamp.parse("#{date}T#{clock || "00:00"}#{seconds || ":00"}#{zone || "Z"}") if real_date?(date)
         end
+
+        # Time.new would take February 30 for a day in March.
+        def real_date?(date) = date && Timestamp.parse("#{date}T00:00:00Z")&.strftime("%F") == date
 
         def check_endpoint(traces)
           name = options[:endpoint]
