@@ -83,8 +83,9 @@ module HeapScope
   autoload :Monitor, "#{__dir__}/heapscope/monitor"
   autoload :Report, "#{__dir__}/heapscope/report"
   autoload :Traces, "#{__dir__}/heapscope/traces"
+  autoload :HeapSeries, "#{__dir__}/heapscope/heap_series"
   autoload :Why, "#{__dir__}/heapscope/why"
-  private_constant :Why
+  private_constant :HeapSeries, :Why
 
   autoload :Aging, "#{__dir__}/heapscope/aging"
   autoload :Capabilities, "#{__dir__}/heapscope/capabilities"

@@ -13,7 +13,9 @@ module HeapScope
 
     # Without `holder_rows`, holders come from the snapshots' profiles if all have one.
     # `collected` says that a GC was forced before each, which older files do not record.
-    def initialize(snapshots, config:, holder_rows: nil, collected: false)
+    # `live` says that the process was serving requests.
+    def initialize(snapshots, config:, holder_rows: nil, collected: false, live: false)
+      @live = live
       @snapshots = snapshots
       @config = config
       @collected = (collected || every?(:collected)) && complete?
@@ -82,7 +84,7 @@ module HeapScope
     def evidence
       ignored, classes = changed_classes.partition { |row| @config.ignore_class?(row[:name]) }
       excused = %i[counts bytes].map { |key| ignored.sum { |row| row[key].last - row[key].first } }
-      totals.merge(samples: snapshots.size, min_cycles: @config.min_retention_cycles, classes:, ignored: excused,
+      totals.merge(samples: snapshots.size, live: @live, min_cycles: @config.min_retention_cycles, classes:, ignored: excused,
                    collected: @collected, reachable: every?(:reachable), holders: @sieve.kept,
                    set_aside: @sieve.excused)
     end

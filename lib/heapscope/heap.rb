@@ -47,6 +47,8 @@ module HeapScope
 
     private
 
+    attr_reader :native
+
     def row_limit(limit) = [Arguments.integer!(:limit, limit, min: 0), MAX_ROWS].min
 
     def rows(type, json) = JSON.parse(json, symbolize_names: true, freeze: true).map { |row| type.new(**row).freeze }

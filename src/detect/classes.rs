@@ -84,8 +84,7 @@ fn under_holder(evidence: &Evidence, holder: &Holder, grown: &[ClassGrowth]) -> 
     let next =
         format!("Find what links each new object to {}, and undo it when the work is done.", holder.traits.variable);
     let finding = |name: &str| {
-        let hypothesis =
-            format!("New {name} objects stay reachable: no bound seen in {} cycles.", evidence.samples - 1);
+        let hypothesis = format!("New {name} objects stay reachable: {}.", evidence.no_bound_seen());
         holders::about(code::CLASS_GROWTH, evidence, holder, &hypothesis, &next).about(name)
     };
     names.into_iter().map(finding).collect()
@@ -103,7 +102,7 @@ fn by_count(evidence: &Evidence, class: &ClassGrowth) -> Finding {
         ("They were kept. One run cannot tell a cache from a leak.", "Run retention_test to see whether it goes on.")
     };
     let finding = Finding::new(code::CLASS_GROWTH, fact, derived).about(&class.name).held_by(holder);
-    finding.advise(hypothesis, next).unless_exact(evidence.is_exact())
+    finding.advise(hypothesis, next).unless_exact(evidence)
 }
 
 pub(super) fn suspects(evidence: &Evidence, grown: &[ClassGrowth]) -> Vec<Suspect> {

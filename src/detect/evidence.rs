@@ -8,6 +8,8 @@ pub struct Evidence {
     pub samples: usize,
     /// The fewest cycles that the user trusts a trend from. The rule has a minimum of its own.
     pub min_cycles: usize,
+    /// The samples are captures of a process that was serving requests.
+    pub live: bool,
     pub objects: Vec<i64>,
     pub bytes: Vec<i64>,
     pub rss: Vec<i64>,
@@ -34,16 +36,30 @@ pub struct ClassSeries {
 
 impl Evidence {
     pub(super) fn rule(&self) -> Rule {
-        Rule::for_run(self.samples, self.min_cycles)
+        if self.live { Rule::for_captures(self.samples) } else { Rule::for_run(self.samples, self.min_cycles) }
+    }
+
+    /// What a rate is for.
+    pub(super) fn each(&self) -> &'static str {
+        match (self.samples > 2, self.live) {
+            (false, _) => "",
+            (true, false) => " a cycle",
+            (true, true) => " from one capture to the next",
+        }
+    }
+
+    pub(super) fn no_bound_seen(&self) -> String {
+        let (count, noun) = if self.live { (self.samples, "captures") } else { (self.samples - 1, "cycles") };
+        format!("no bound seen in {count} {noun}")
     }
 
     pub(super) fn has_trend(&self) -> bool {
         self.rule() != Rule::Once
     }
 
-    /// Counts that include garbage prove nothing.
+    /// Counts that include garbage or requests in flight prove nothing.
     pub(super) fn is_exact(&self) -> bool {
-        self.collected || self.reachable
+        (self.collected || self.reachable) && !self.live
     }
 
     pub(super) fn gain(&self, series: &[i64]) -> i64 {

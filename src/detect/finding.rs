@@ -1,3 +1,4 @@
+use super::Evidence;
 use super::code::{Code, Severity};
 use crate::growth::Holder;
 use serde::Serialize;
@@ -42,12 +43,12 @@ impl Finding {
         Self { hypothesis: Some(hypothesis.into()), suggestions: vec![next.into()], ..self }
     }
 
-    /// For counts that include garbage.
-    pub(super) fn unless_exact(self, exact: bool) -> Self {
-        if exact {
-            return self;
-        }
-        let doubt = self.advise("No GC ran, so this may be garbage.", "Measure again with force_gc: true.");
+    pub(super) fn unless_exact(self, evidence: &Evidence) -> Self {
+        let doubt = match (evidence.is_exact(), evidence.live) {
+            (true, _) => return self,
+            (false, true) => self.advise("This may be requests in flight, or a cache.", "Compare eight captures."),
+            (false, false) => self.advise("No GC ran, so this may be garbage.", "Measure again with force_gc: true."),
+        };
         Self { severity: Severity::Low, ..doubt }
     }
 }

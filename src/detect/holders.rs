@@ -49,11 +49,10 @@ fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 
 fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let what = if holder.unit == Unit::Bytes { "Text is appended" } else { "Entries are added" };
-    let hypothesis = match evidence.samples {
-        samples if evidence.has_trend() => {
-            format!("{what} and never removed: no bound seen in {} cycles.", samples - 1)
-        }
-        _ => format!("{what} and kept. One run cannot tell a cache from a leak."),
+    let hypothesis = if evidence.has_trend() {
+        format!("{what} and never removed: {}.", evidence.no_bound_seen())
+    } else {
+        format!("{what} and kept. One run cannot tell a cache from a leak.")
     };
     let next = format!("Bound or clear {}.", holder.traits.variable);
     holder.traits.is_collection.then(|| about(code::UNBOUNDED_COLLECTION, evidence, holder, &hypothesis, &next))
@@ -70,7 +69,7 @@ pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
         "+{} and +{}{}; retains {} now",
         words::bytes(holder.bytes_per_cycle),
         words::objects(holder.objects_per_cycle),
-        if evidence.samples > 2 { " a cycle" } else { "" },
+        evidence.each(),
         words::bytes(holder.retained_bytes as f64)
     );
     let mut finding =

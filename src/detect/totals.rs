@@ -22,7 +22,7 @@ pub(super) fn retention_ratio(evidence: &Evidence) -> Option<Finding> {
                 "Much of what the work makes outlives it.",
                 "Check that the classes which grew are meant to be kept.",
             )
-            .unless_exact(evidence.is_exact())
+            .unless_exact(evidence)
     })
 }
 

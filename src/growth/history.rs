@@ -1,5 +1,5 @@
 use super::profile::Amount;
-use super::{Holder, Inspection, Profile, Rule, cause, describe, region};
+use super::{Holder, Inspection, Profile, Rule, cause, describe, floor, region};
 use crate::heap::{PathId, PathInterner, PathTable};
 use crate::{Cancel, Result, TryPush, try_filled};
 use rustc_hash::FxHashMap;
@@ -61,7 +61,10 @@ impl History {
         if self.len() < 2 {
             return Ok(Vec::new());
         }
-        let regions = region::find(self, rule, cancel)?;
+        let mut regions = region::find(self, rule, cancel)?;
+        if rule == Rule::Live {
+            floor::apply(self, &mut regions);
+        }
         let causes = cause::group(self, rule, &regions, newest, cancel)?;
         let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(self, rule, cause)).collect();
         if let Some(newest) = newest.filter(|_| !causes.is_empty()) {

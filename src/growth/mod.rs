@@ -2,6 +2,7 @@
 
 mod cause;
 mod describe;
+mod floor;
 mod history;
 mod holder;
 mod inspection;
@@ -13,6 +14,7 @@ mod tests;
 mod totals;
 mod trend;
 
+pub use floor::Floor;
 pub use history::History;
 pub use holder::{ClassGrowth, Holder, SiteShare, Traits, Unit};
 pub use inspection::Inspection;

@@ -5,9 +5,13 @@ use crate::heap::{NodeId, PathOptions, PathTree, RootKind};
 
 /// Builds the heap as it is after 0 to 8 cycles, and gives all holders, set aside or not.
 fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
+    hunt_by(Rule::Cycles, 9, build)
+}
+
+fn hunt_by(rule: Rule, samples: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
     let (mut history, cancel) = (History::default(), Cancel::default());
     let mut newest = None;
-    for cycle in 0..=8 {
+    for cycle in 0..samples {
         let mut sketch = Sketch::new();
         build(&mut sketch, cycle);
         let heap = sketch.heap();
@@ -17,7 +21,7 @@ fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
     }
     let (heap, tree) = newest.unwrap();
     let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[] };
-    history.holders(Rule::Cycles, Some(&inspection), &cancel).unwrap()
+    history.holders(rule, Some(&inspection), &cancel).unwrap()
 }
 
 fn leaks(build: impl Fn(&mut Sketch, u64)) -> Vec<String> {
@@ -179,4 +183,61 @@ fn a_profile_survives_json_and_a_damaged_one_is_refused() {
     let json = serde_json::to_string(&profile).unwrap();
     assert_eq!(Profile::from_json(&json).unwrap(), profile);
     assert!(Profile::from_json(&json.replace("\"parent\":1", "\"parent\":7")).is_err());
+}
+
+/// Each holder's path, and whether it is a leak.
+fn watch(captures: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<(String, bool)> {
+    hunt_by(Rule::Live, captures, build).into_iter().map(|holder| (holder.path, holder.reason.is_none())).collect()
+}
+
+fn heavy_list(sketch: &mut Sketch, name: &str, count: u64) {
+    list(sketch, name, name, count).into_iter().for_each(|entry| sketch.set_bytes(entry, 100_000));
+}
+
+#[test]
+fn in_a_live_process_steady_growth_under_a_megabyte_is_set_aside() {
+    let found = watch(8, |sketch, capture| {
+        heavy_list(sketch, "FAST", capture * 2);
+        heavy_list(sketch, "SLOW", capture);
+    });
+    assert_eq!(found, [("FAST".into(), true), ("SLOW".into(), false)]);
+}
+
+#[test]
+fn noise_raises_the_floor_for_uneven_growth_only() {
+    let uneven =
+        |sketch: &mut Sketch, capture| heavy_list(sketch, "UNEVEN", [0, 4, 8, 7, 12, 16, 16, 20][capture as usize]);
+    assert_eq!(watch(8, uneven), [("UNEVEN".into(), true)]);
+    let found = watch(8, |sketch, capture| {
+        uneven(sketch, capture);
+        heavy_list(sketch, "STEADY", capture * 2);
+        heavy_list(sketch, "IN_FLIGHT", (capture + 1) % 2 * 50);
+    });
+    assert_eq!(found, [("STEADY".into(), true)]);
+}
+
+#[test]
+fn three_captures_find_a_threads_growing_list_but_not_its_passing_requests() {
+    let found = watch(3, |sketch, capture| {
+        let thread = sketch.add("Thread");
+        sketch.root(RootKind::Thread, "Thread.main", thread);
+        let kept = sketch.child(thread, ":kept", "Array");
+        fill(sketch, kept, "Row", capture * 20_000);
+        for _ in 0..capture {
+            let view = sketch.child(thread, "<stack>", "View");
+            sketch.set_bytes(view, 2_000_000);
+        }
+    });
+    assert_eq!(found, [("Thread.main[:kept]".into(), true)]);
+}
+
+#[test]
+fn a_dump_leads_to_the_module_and_then_each_class() {
+    let found = watch(3, |sketch, capture| {
+        let audit = sketch.add("Class");
+        sketch.root(RootKind::Module, "Ops::Audit", audit);
+        let entries = sketch.child(audit, "<unnamed>", "Hash");
+        fill(sketch, entries, "Entry", capture * 20_000);
+    });
+    assert_eq!(found, [("Ops::Audit.<Hash>".into(), true)]);
 }

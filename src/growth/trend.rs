@@ -17,6 +17,9 @@ const FALLING_TAU: f64 = -0.7;
 /// A series with dips must rise this consistently, and by this many times its deepest dip.
 const RISING_TAU: f64 = 0.7;
 const RISE_OVER_DIP: i64 = 4;
+/// Traffic varies between captures, so a live process gets looser tests of both kinds.
+const LIVE_TAU: f64 = 0.6;
+const LIVE_DIED_AWAY: f64 = 0.35;
 /// Equal gains at the end of a fading series are chance if they are both smaller and fewer than this.
 const LEVEL_GAIN: i64 = 10;
 const LEVEL_CYCLES: usize = 5;
@@ -37,6 +40,8 @@ pub enum Rule {
     Once,
     /// One sample before the first cycle, and one after each.
     Cycles,
+    /// Captures of a process that is serving requests. Any trend counts, and then a floor on its size applies.
+    Live,
 }
 
 impl Rule {
@@ -45,12 +50,17 @@ impl Rule {
         if samples > MIN_RISES.max(min_cycles) { Self::Cycles } else { Self::Once }
     }
 
+    pub fn for_captures(captures: usize) -> Self {
+        if captures > 2 { Self::Live } else { Self::Once }
+    }
+
     pub fn trend(self, series: &[i64]) -> Trend {
         if rise(series) <= 0 {
             return Trend::Steady;
         }
         match self {
             Self::Once => Trend::Growing,
+            Self::Live => assess_live(series),
             Self::Cycles => match assess(self.window(series)) {
                 Trend::Steady if is_periodic(series) => Trend::Growing,
                 trend => trend,
@@ -87,6 +97,19 @@ fn assess(series: &[i64]) -> Trend {
     } else if !rising {
         Trend::Steady
     } else if has_stopped(active) || (fades(active) && !ends_level(active)) {
+        Trend::Slowing
+    } else {
+        Trend::Growing
+    }
+}
+
+fn assess_live(series: &[i64]) -> Trend {
+    let gains = gains(series, 1);
+    let half = gains.len() / 2;
+    let [early, late] = [&gains[..half], &gains[gains.len() - half..]].map(|gains| gains.iter().sum::<i64>() as f64);
+    if tau(series) < LIVE_TAU || gains.iter().filter(|&&gain| gain > 0).count() < MIN_RISES.min(gains.len()) {
+        Trend::Steady
+    } else if late < LIVE_DIED_AWAY * early && !ends_level(&gains) {
         Trend::Slowing
     } else {
         Trend::Growing

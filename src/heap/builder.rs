@@ -1,5 +1,5 @@
 use super::graph::Node;
-use super::{Class, ClassId, Edge, EdgeKind, Heap, Kind, Label, LabelId, NodeId, Root, RootKind};
+use super::{Class, ClassId, Edge, EdgeKind, Heap, Kind, Label, LabelId, NodeId, Origin, Root, RootKind, Site, SiteId};
 use crate::{Error, Result, TryPush};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -78,6 +78,15 @@ impl HeapBuilder {
         known.try_reserve(nodes.len())?;
         known.extend_from_slice(nodes);
         Ok(())
+    }
+
+    pub fn origin(&mut self, origin: Origin) {
+        self.heap.origin = origin;
+    }
+
+    /// `site_ids` has each object's entry in `sites`, by [`NodeId`].
+    pub fn sites(&mut self, sites: Vec<Site>, site_ids: Vec<Option<SiteId>>) {
+        (self.heap.sites, self.heap.site_ids) = (sites, site_ids);
     }
 
     pub fn finish(mut self) -> Result<Heap> {

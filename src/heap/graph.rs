@@ -1,4 +1,4 @@
-use super::{Class, ClassId, Label, LabelId, NodeId, Root};
+use super::{Class, ClassId, Label, LabelId, NodeId, Origin, Root, Site, SiteId};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub(super) struct Node {
 }
 
 /// An immutable object graph in flat arrays: 16 bytes an object and 8 an edge. It holds names, and no values.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Heap {
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
@@ -28,6 +28,9 @@ pub struct Heap {
     pub(super) classes: Vec<Class>,
     pub(super) labels: Vec<Label>,
     pub(super) roots: Vec<Root>,
+    pub(super) origin: Origin,
+    pub(super) sites: Vec<Site>,
+    pub(super) site_ids: Vec<Option<SiteId>>,
 }
 
 impl Heap {
@@ -100,6 +103,15 @@ impl Heap {
         &self.roots
     }
 
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The table of allocation sites, and each object's entry by [`NodeId`]. Only a dump made while tracing has any.
+    pub fn sites(&self) -> (&[Site], &[Option<SiteId>]) {
+        (&self.sites, &self.site_ids)
+    }
+
     /// Every id points into its table. The analysis indexes without further checks.
     pub(super) fn check_integrity(&self) -> Result<()> {
         let exists = |node: &NodeId| node.index() < self.nodes.len();
@@ -109,6 +121,10 @@ impl Heap {
             "an object has an unknown class"
         } else if !self.roots.iter().flat_map(|root| &root.nodes).chain(self.module_names.keys()).all(exists) {
             "a root or a module name belongs to no object"
+        } else if !self.origin.caller.iter().all(exists) {
+            "the capturing thread is no object"
+        } else if !self.site_ids.iter().flatten().all(|site| site.index() < self.sites.len()) {
+            "an object has an unknown allocation site"
         } else {
             return Ok(());
         };

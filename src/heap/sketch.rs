@@ -117,6 +117,7 @@ fn parse(via: &str) -> (EdgeKind, &str) {
         "<method>" => (EdgeKind::Method, ""),
         "<class>" => (EdgeKind::Class, ""),
         "<stack>" => (EdgeKind::Stack, ""),
+        "<unnamed>" => (EdgeKind::Unnamed, ""),
         "<internal>" => (EdgeKind::Internal, ""),
         _ if via.starts_with("@@") => (EdgeKind::ClassVariable, via),
         _ if via.starts_with('@') => (EdgeKind::Ivar, via),

@@ -102,6 +102,8 @@ pub enum EdgeKind {
     Class,
     /// An unnamed reference from a thread or fiber.
     Stack,
+    /// A variable, constant or member whose name was not recorded, as in a dump.
+    Unnamed,
     /// Any other reference.
     Internal,
 }

@@ -32,7 +32,7 @@ module HeapScope
 
       attr_reader :report
 
-      def cycles = count(:cycles)
+      def cycles = count(:cycles) || count(:captures)&.then { |captures| captures - 1 if captures > 2 }
       def class_rows = report.diff&.class_deltas || report.classes
 
       def answer
@@ -47,6 +47,7 @@ module HeapScope
       end
 
       def extent
+        return " in #{Format.plural(count(:captures), "capture")}" if count(:captures)
         return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
 
         warmup = count(:warmup)

@@ -1,12 +1,15 @@
 use super::fold::fold_name;
 use super::table::NameId;
 use super::{PathId, PathTable, Step, Via};
-use crate::heap::{Class, ClassId};
+use crate::heap::{Class, ClassId, EdgeKind};
 use crate::{Result, TryPush};
 use rustc_hash::FxHashMap;
 
 /// No path is longer. Deeper objects are filed beside their owner.
 const MAX_DEPTH: u32 = 100;
+
+/// It stands for a variable, so it folds as one.
+const UNNAMED: Via = Via::Edge(EdgeKind::Unnamed);
 
 /// A name as written, and as folded.
 #[derive(Clone, Copy)]
@@ -102,9 +105,9 @@ impl PathInterner {
     fn repeat_of(&self, parent: PathId, via: Via, name: NameId, class: ClassId) -> Option<PathId> {
         let table = &self.table;
         let identity = |path: PathId| (table.step(path).via, table.step(path).name, table.class_id(path));
-        let named = |path: &PathId| !table.name(*path).is_empty();
+        let named = |path: &PathId| !table.name(*path).is_empty() || table.step(*path).via == UNNAMED;
         let same = |path: &PathId| identity(*path) == (via, name, class);
-        if table.names[name.index()].is_empty() {
+        if table.names[name.index()].is_empty() && via != UNNAMED {
             let mut uses = table.ancestry(parent).take_while(|path| !named(path)).filter(same);
             return uses.next().filter(|_| uses.next().is_some());
         }

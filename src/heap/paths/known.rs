@@ -1,6 +1,7 @@
 //! The collections that grow steadily and are no leak. No threshold tells these from a slow one, so they are declared.
 
-use super::{PathId, PathTable};
+use super::{PathId, PathTable, Via};
+use crate::heap::{EdgeKind, Kind};
 
 struct Known {
     /// Part of the name of the object's class, or of the module, that has the variable.
@@ -105,8 +106,13 @@ impl PathTable {
     /// Why growth here or below is harmless, if the path's last step is a known collection.
     pub(super) fn known_step(&self, path: PathId) -> Option<&'static str> {
         let name = self.name(path);
-        let owner = self.parent(path).filter(|_| name.starts_with('@'))?;
-        let mut candidates = KNOWN.iter().filter(|known| known.variables.contains(&name));
+        // A dump has no names, so there any collection counts that one particular class owns.
+        let unnamed = self.step(path).via == Via::Edge(EdgeKind::Unnamed)
+            && matches!(self.class(path).kind, Kind::Array | Kind::Hash);
+        let owner = self.parent(path).filter(|_| unnamed || name.starts_with('@'))?;
+        let applies =
+            |known: &&Known| if unnamed { !known.owner.ends_with("::") } else { known.variables.contains(&name) };
+        let mut candidates = KNOWN.iter().filter(applies);
         candidates.find(|k| owns(k, &self.class(owner).name) || owns(k, &self.text(owner))).map(|known| known.reason)
     }
 

@@ -77,7 +77,7 @@ fn edge_fragment(kind: EdgeKind, name: &str, owner: &Class, class: &Class) -> St
         EdgeKind::Class => ".class".into(),
         EdgeKind::Stack if class.kind == Kind::Fiber => String::new(),
         EdgeKind::Stack => ".<stack>".into(),
-        EdgeKind::Internal if owner.is_hidden() || class.is_hidden() => String::new(),
-        EdgeKind::Internal => format!(".<{}>", class.name),
+        EdgeKind::Internal | EdgeKind::Unnamed if owner.is_hidden() || class.is_hidden() => String::new(),
+        EdgeKind::Internal | EdgeKind::Unnamed => format!(".<{}>", class.name),
     }
 }

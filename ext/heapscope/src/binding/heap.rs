@@ -1,18 +1,19 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
+use super::profile::{self, Profile};
 use super::to_json;
 use crate::vm::{self, CaptureRequest};
+use heapscope_core::growth::{self, Inspection, Rule};
 use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Class, Error, Module, Object, RModule, Ruby, Value, function, method};
+use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value, function, method};
 use std::sync::OnceLock;
 
 /// It reports no size to `memsize_of`, because heapscope's own memory belongs in no result.
 #[magnus::wrap(class = "HeapScope::Native::Heap", free_immediately, wb_protected)]
 pub struct Heap {
     graph: heap::Heap,
-    caller: Option<NodeId>,
     paths: OnceLock<PathTree>,
 }
 
@@ -24,14 +25,37 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
+    class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
+    class.define_method("profile", method!(Heap::profile, 0))?;
+    class.define_method("holders", method!(Heap::holders, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
     class.define_method("paths_to", method!(Heap::paths_to, 2))
+}
+
+impl From<heap::Heap> for Heap {
+    fn from(graph: heap::Heap) -> Self {
+        Self { graph, paths: OnceLock::new() }
+    }
 }
 
 impl Heap {
     fn capture(ruby: &Ruby) -> Result<Self, Error> {
         let capture = vm::capture(ruby, &CaptureRequest::default())?;
-        Ok(Self { graph: capture.heap, caller: Some(capture.caller), paths: OnceLock::new() })
+        Ok(capture.heap.into())
+    }
+
+    fn profile(ruby: &Ruby, this: &Self) -> Result<Profile, Error> {
+        vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel)).map(Profile)
+    }
+
+    /// `{holders, floor}` across the profiles of a live process, the last of which is this heap's.
+    fn holders(ruby: &Ruby, this: &Self, profiles: RArray) -> Result<String, Error> {
+        let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
+        let (rule, (sites, site_ids)) = (Rule::for_captures(history.len()), heap.sites());
+        let holders = vm::without_gvl(ruby, |cancel| {
+            history.holders(rule, Some(&Inspection { heap, tree: this.paths(cancel)?, sites, site_ids }), cancel)
+        })?;
+        to_json(ruby, &serde_json::json!({ "holders": holders, "floor": history.floor() }))
     }
 
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
@@ -54,7 +78,11 @@ impl Heap {
         if let Some(paths) = self.paths.get() {
             return Ok(paths);
         }
-        let paths = PathTree::new(&self.graph, &PathOptions { caller: self.caller, ..PathOptions::default() }, cancel)?;
+        let paths = PathTree::new(
+            &self.graph,
+            &PathOptions { caller: self.graph.origin().caller, ..PathOptions::default() },
+            cancel,
+        )?;
         Ok(self.paths.get_or_init(|| paths))
     }
 }

@@ -1,9 +1,10 @@
 //! `Native::Profile`: the path profile that a deep snapshot keeps.
 
+use super::sample::Sample;
 use super::to_json;
 use crate::vm;
 use heapscope_core::growth::{self, History, Rule};
-use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, TryConvert, function, method};
+use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert, function, method};
 
 #[magnus::wrap(class = "HeapScope::Native::Profile", free_immediately, wb_protected)]
 pub struct Profile(pub growth::Profile);
@@ -13,6 +14,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.undef_default_alloc_func();
     class.define_singleton_method("parse", function!(parse, 1))?;
     class.define_singleton_method("holders", function!(holders, 2))?;
+    class.define_method("sample", method!(sample, 0))?;
     class.define_method("dump", method!(|ruby: &Ruby, this: &Profile| to_json(ruby, &this.0), 0))
 }
 
@@ -23,12 +25,22 @@ fn parse(ruby: &Ruby, json: String) -> Result<Profile, Error> {
         .map_err(|cause| vm::error(ruby, "InvalidReportError", format!("a snapshot's profile: {cause}")))
 }
 
-/// The holders across several profiles, oldest first.
-fn holders(ruby: &Ruby, profiles: RArray, min_cycles: usize) -> Result<String, Error> {
+/// Its census, in the form of a run's sample.
+fn sample(ruby: &Ruby, this: &Profile) -> Result<RHash, Error> {
+    Sample::of_profile(&this.0).to_hash(ruby)
+}
+
+pub fn history(ruby: &Ruby, profiles: RArray) -> Result<History, Error> {
     let mut history = History::default();
     for profile in profiles {
         history.push(&<&Profile>::try_convert(profile)?.0).map_err(|cause| vm::core_error(ruby, cause))?;
     }
+    Ok(history)
+}
+
+/// The holders across several profiles, oldest first.
+fn holders(ruby: &Ruby, profiles: RArray, min_cycles: usize) -> Result<String, Error> {
+    let history = history(ruby, profiles)?;
     let rule = Rule::for_run(history.len(), min_cycles);
     to_json(ruby, &vm::without_gvl(ruby, |cancel| history.holders(rule, None, cancel))?)
 }

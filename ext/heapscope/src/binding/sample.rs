@@ -1,5 +1,6 @@
 //! One sample of a run. It stays in Rust until the run is over, so that no later sample can see it.
 
+use heapscope_core::growth::Profile;
 use heapscope_core::heap::{ClassTotal, Kind};
 use magnus::{Error, RHash, Ruby};
 use rustc_hash::FxHashMap;
@@ -18,6 +19,18 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn of_profile(profile: &Profile) -> Self {
+        Self {
+            taken_at: SystemTime::UNIX_EPOCH,
+            duration: Duration::ZERO,
+            gc_stat: Vec::new(),
+            rss_bytes: None,
+            collected: false,
+            census: Some(profile.census()),
+            paths: Some(profile.path_count()),
+        }
+    }
+
     /// The keywords of `Snapshot.new` that are measured, and `paths`.
     pub fn to_hash(&self, ruby: &Ruby) -> Result<RHash, Error> {
         let gc_stat = ruby.hash_new();

@@ -8,7 +8,6 @@ use magnus::value::ReprValue;
 use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
 use std::cell::RefCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
 
 #[magnus::wrap(class = "HeapScope::Native::Totals", free_immediately, wb_protected)]
 #[derive(Default)]
@@ -46,9 +45,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 
 /// `reason` says why the request's allocations were not counted.
 pub fn record(name: &str, request: &Request, reason: Option<&str>) {
-    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     with_process(|process| {
-        process.window.record(name, request, now.as_secs_f64());
+        process.window.record(name, request, vm::unix_time());
         reason.into_iter().for_each(|reason| process.window.note(reason));
     });
 }

@@ -30,8 +30,7 @@ unsafe extern "C" {
 /// Why an allocation hook is unsafe in this process now, as a clause for a report. It calls Ruby, so the `Err` may be an
 /// interrupt such as a Timeout, which the caller must pass on.
 pub fn hook_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
-    // SAFETY: `ruby_version` is a constant C string.
-    let version = unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy();
+    let version = super::process::ruby_version();
     if matches!(&*version, "3.2.0" | "3.2.1" | "3.2.2") {
         return Ok(Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)")));
     }

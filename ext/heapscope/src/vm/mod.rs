@@ -22,6 +22,6 @@ pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::without_gvl;
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;
-pub use process::rss_bytes;
+pub use process::{rss_bytes, unix_time};
 pub use sites::SiteRecorder;
 pub use text::with_name;

@@ -1,5 +1,12 @@
 //! What the operating system knows about this process.
 
+use heapscope_core::heap::Origin;
+use std::borrow::Cow;
+use std::ffi::CStr;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
 /// The resident set size, or `None` where the system does not tell.
 #[cfg(target_os = "linux")]
 pub fn rss_bytes() -> Option<u64> {
@@ -34,4 +41,26 @@ pub fn cpu_nanos() -> u64 {
     // SAFETY: the pointer is to a live `timespec`. If the call fails, that stays 0.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub fn ruby_version() -> Cow<'static, str> {
+    // SAFETY: `ruby_version` is a constant C string.
+    unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy()
+}
+
+pub fn unix_time() -> f64 {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+/// This process, now.
+pub fn origin() -> Origin {
+    static BOOT: OnceLock<u64> = OnceLock::new();
+    let (pid, boot) = (std::process::id(), BOOT.get_or_init(|| RandomState::new().hash_one(())));
+    Origin {
+        captured_at: Some(unix_time()),
+        pid: Some(pid),
+        process: Some(format!("{pid}-{boot:016x}")),
+        ruby: Some(ruby_version().into()),
+        ..Origin::default()
+    }
 }

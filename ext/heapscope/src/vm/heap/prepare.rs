@@ -4,7 +4,7 @@ use super::capture::CaptureRequest;
 use super::object::symbol_name;
 use super::originals;
 use super::pause::Pause;
-use heapscope_core::heap::RootKind;
+use heapscope_core::heap::{Origin, RootKind};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
 use magnus::{Error, RArray, Ruby, Value};
@@ -33,6 +33,7 @@ pub struct Prepared {
     pub names: Vec<(RootKind, String)>,
     /// The object for each name. Other threads may run the GC until the walk begins, so a Ruby Array holds them.
     pub values: RArray,
+    pub origin: Origin,
 }
 
 impl Prepared {
@@ -52,7 +53,7 @@ impl Prepared {
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         let _pause = Pause::begin(ruby);
-        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new() };
+        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin: crate::vm::process::origin() };
         for (name, value) in &request.given {
             prepared.add(RootKind::Given, name.clone(), *value)?;
         }

@@ -10,7 +10,7 @@ use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
 use super::roots::{self, VmRoots};
-use heapscope_core::heap::{ClassId, NodeId, RootKind};
+use heapscope_core::heap::{ClassId, NodeId, Origin, RootKind};
 use heapscope_core::{Error, Result, TryPush, try_filled};
 use magnus::rb_sys::AsRawValue;
 
@@ -35,6 +35,7 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     roots::add_named(&mut edges, prepared, values)?;
     vm_roots.add_to(&mut edges)?;
     let caller = edges.slots.node(thread).ok_or_else(lost)?;
+    edges.builder.origin(Origin { caller: Some(caller), ..prepared.origin.clone() });
 
     let class_ids = try_filled(None, classes.entries.len())?;
     let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0), meter };

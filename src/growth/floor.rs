@@ -1,0 +1,55 @@
+//! How much a path must grow to be a leak while requests are in flight, when some of 60,000 always rise by chance.
+
+use super::history::Measure;
+use super::region::Region;
+use super::trend::gains;
+use super::{History, Rule};
+use crate::heap::{EdgeKind, Kind, Via};
+use serde::Serialize;
+
+/// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
+const MIN_BYTES: f64 = 1_048_576.0;
+/// Growth that chance could explain must be this many times the largest fall of the whole heap.
+const OVER_NOISE: f64 = 2.0;
+/// A request's state can rise by chance in every one of fewer captures than this.
+const CAPTURES_TO_TRUST_THREADS: usize = 6;
+
+const TOO_SMALL: &str = "It grew in every capture, but too little to tell from traffic. A longer run would tell.";
+
+/// The least growth over the whole run, in bytes, that is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Floor {
+    /// For a path that rose in every capture.
+    pub steady: f64,
+    /// For any other. More threads make more noise, and raise it.
+    pub uneven: f64,
+}
+
+impl History {
+    pub fn floor(&self) -> Floor {
+        let total = self.total(self.table().ids(), Measure::Bytes);
+        let noise = gains(&total, 1).into_iter().map(|gain| -gain).max().unwrap_or(0);
+        Floor { steady: MIN_BYTES, uneven: MIN_BYTES.max(OVER_NOISE * noise as f64) }
+    }
+}
+
+/// Sets aside the steady regions that are under the floor, and drops the other ones that are.
+pub(super) fn apply(history: &History, regions: &mut Vec<Region>) {
+    let (floor, table) = (history.floor(), history.table());
+    let is_passing =
+        |path| table.class(path).kind == Kind::Thread || table.step(path).via == Via::Edge(EdgeKind::Stack);
+    regions.retain_mut(|region| {
+        let bytes = history.total(region.paths.iter().copied(), Measure::Bytes);
+        let growth = Rule::Live.rate(&bytes) * (history.len() - 1) as f64;
+        let doubtful = history.len() < CAPTURES_TO_TRUST_THREADS && table.ancestry(region.origin).any(is_passing);
+        if doubtful && region.measure == Measure::Count && table.parent(region.origin).is_some() {
+            // More threads happen to be in the same kind of request.
+            return false;
+        }
+        let steady = !doubtful && gains(&region.series(history), 1).iter().all(|&gain| gain > 0);
+        if steady && growth < floor.steady {
+            region.reason.get_or_insert(TOO_SMALL);
+        }
+        steady || growth >= floor.uneven
+    });
+}
