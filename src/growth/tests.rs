@@ -221,6 +221,7 @@ fn three_captures_find_a_threads_growing_list_but_not_its_passing_requests() {
     let found = watch(3, |sketch, capture| {
         let thread = sketch.add("Thread");
         sketch.root(RootKind::Thread, "Thread.main", thread);
+        sketch.set_length(thread, 1);
         let kept = sketch.child(thread, ":kept", "Array");
         fill(sketch, kept, "Row", capture * 20_000);
         for _ in 0..capture {
