@@ -62,14 +62,15 @@ probe(:memory_profiler) do
   median_times(rounds: 3, plain: page, profiled: -> { MemoryProfiler.report(&page) })
 end
 
-# The rise of RSS in MB, after half a million requests and after a million. Every request is traced.
+# The rise of RSS in MB, after half a million requests and after a million. Each endpoint has 50 spans, and allocates on
+# any of 2,000 lines, which fills the tables. Windows are handed over as for trace_dir, so both sets of totals fill.
 growth = lambda do |&name|
-  HeapScope.config.trace_rate = 1.0
+  HeapScope.config.trace_rate = 0.25
+  random = Random.new(1)
+  lines = Array.new(2000) { RubyVM::InstructionSequence.compile("proc { Array.new(20) { [] } }", "app/#{_1}.rb").eval }
   request = lambda do |index|
-    HeapScope.trace(name.call("endpoint", index)) do
-      view = name.call("view", index + (index / 500 % 10)) # Ten for each endpoint.
-      HeapScope.span("action") { HeapScope.span(view) { Array.new(8) { +"" } } }
-    end
+    HeapScope.trace(name.call(index, 500)) { HeapScope.span(name.call(index / 500, 50), &lines.sample(random:)) }
+    HeapScope.const_get(:Native)::Totals.take_window.clear if (index % 100_000).zero?
   end
   GC.start
   before = status_bytes("VmRSS")
@@ -79,8 +80,8 @@ growth = lambda do |&name|
   end
 end
 
-probe(:fixed_names) { growth.call { |kind, index| "#{kind} #{index % 500}" } }
-probe(:endless_names) { growth.call { |kind, index| "#{kind} #{index}" } }
+probe(:fixed_names) { growth.call { |index, count| "name #{index % count}" } }
+probe(:endless_names) { growth.call { "name #{Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)}" } }
 
 report do
   each_workload(%i[redmine]) do |workload|
