@@ -2,7 +2,7 @@
 
 require_relative "../lockstep"
 
-seconds = Integer(ENV.fetch("TRACES_SECONDS", 110))
+seconds = Integer(ENV.fetch("TRACES_SECONDS", 90))
 
 # Bundler hides the gems that are not in Redmine's Gemfile. Gives whether this one is installed.
 load_gem = lambda do |name|

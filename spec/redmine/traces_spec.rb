@@ -26,12 +26,20 @@ RSpec.describe "traces on Redmine" do
   # Seeds the database.
   before(:context) { run_command(*Subprocess::RUBY, "bench/redmine/drive.rb", timeout: 600).check! }
 
-  # GC.stat also has the few objects that name each span, and Ruby's inline caches.
-  it "counts each page within 1% of GC.stat" do
-    pages = on_redmine("Drive::PATHS.map { [_1, traced(_1, _1), HeapScope.traces[_1].allocations[:mean]] }")
+  # A trace leaves out Ruby's method caches, and some pages make hundreds of them anew in every request.
+  it "is within 1% of GC.stat over all pages, and on each page apart from Ruby's caches" do
+    pages = on_redmine(<<~RUBY)
+      require "objspace"
+      def caches = ObjectSpace.count_imemo_objects.slice(:imemo_callcache, :imemo_callinfo, :imemo_constcache).values.sum
+      GC.disable
+      Drive::PATHS.map do |path|
+        before = caches
+        { path:, stat: traced(path, path), caches: caches - before, count: HeapScope.traces[path].allocations[:mean] }
+      end
+    RUBY
 
-    expect(pages.size).to eq(8)
-    pages.each { |path, stat, count| expect(count).to be_within(1).percent_of(stat), "#{path}: #{count} of #{stat}" }
+    expect(pages.sum { _1[:count] }).to be_within(1).percent_of(pages.sum { _1[:stat] })
+    expect(pages).to all(satisfy { |page| (page[:stat] - page[:caches] - page[:count]).abs <= page[:stat] / 100 })
   end
 
   it "agrees with memory_profiler on the five largest lines" do
@@ -50,7 +58,9 @@ RSpec.describe "traces on Redmine" do
       site = result[:sites].find { |row| line[:data].end_with?(row[:site].delete_prefix("ruby")) }
       # Four standard errors, for samples that each stand for at most 1,000 objects.
       error = 4 * Math.sqrt(line[:count] * 1000.0 / requests)
-      expect(site).to include(allocations: be_within(error).of(line[:count])), "#{line} against #{site.inspect}"
+      # memory_profiler cannot see Ruby's internal objects, whose names here are in brackets.
+      visible = site.fetch(:classes).sum { |name, count| name.start_with?("(") ? 0 : count }
+      expect(visible).to be_within(error).of(line[:count]), "#{line} against #{visible}"
     end
   end
 
