@@ -83,9 +83,10 @@ module HeapScope
   autoload :Monitor, "#{__dir__}/heapscope/monitor"
   autoload :Report, "#{__dir__}/heapscope/report"
   autoload :Traces, "#{__dir__}/heapscope/traces"
+  autoload :HeapFile, "#{__dir__}/heapscope/heap_file"
   autoload :HeapSeries, "#{__dir__}/heapscope/heap_series"
   autoload :Why, "#{__dir__}/heapscope/why"
-  private_constant :HeapSeries, :Why
+  private_constant :HeapFile, :HeapSeries, :Why
 
   autoload :Aging, "#{__dir__}/heapscope/aging"
   autoload :Capabilities, "#{__dir__}/heapscope/capabilities"

@@ -15,6 +15,8 @@ pub enum Error {
     /// The text says what is wrong with a file, whose name the caller adds.
     #[error("{0}")]
     BadFile(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     #[error("the data is inconsistent: {0}")]
     Inconsistent(String),
 }

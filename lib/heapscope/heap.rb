@@ -24,6 +24,9 @@ module HeapScope
       new(Native::Heap.capture)
     end
 
+    # Reads a saved heap or a file from ObjectSpace.dump_all, gzipped or not.
+    def self.load(path) = new(HeapFile.read(Arguments.path!(:path, path)))
+
     def initialize(native)
       @native = native
       freeze
@@ -42,6 +45,9 @@ module HeapScope
       name = Format.utf8(Arguments.class_name!(:class_name, class_name))
       rows(Instances, @native.paths_to(name, row_limit(limit)))
     end
+
+    # Writes the graph and its names, and no object's value. Returns `path`.
+    def save(path) = AtomicFile.write(path, @native.saved)
 
     def inspect = "#<#{self.class.name}>"
 

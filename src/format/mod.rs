@@ -1,7 +1,9 @@
 //! Trace totals in the formats that other tools read.
 
 mod folded;
+pub mod open;
 mod pprof;
+pub mod saved;
 mod speedscope;
 mod stacks;
 

@@ -90,6 +90,15 @@ impl Heap {
         self.module_names.get(&node).map(String::as_str)
     }
 
+    /// In the order of their ids.
+    pub(crate) fn named_modules(&self) -> Result<Vec<(NodeId, &str)>> {
+        let mut names = Vec::new();
+        names.try_reserve_exact(self.module_names.len())?;
+        names.extend(self.module_names.iter().map(|(&node, name)| (node, name.as_str())));
+        names.sort_unstable();
+        Ok(names)
+    }
+
     pub fn classes(&self) -> &[Class] {
         &self.classes
     }
@@ -105,6 +114,11 @@ impl Heap {
 
     pub fn origin(&self) -> &Origin {
         &self.origin
+    }
+
+    pub(crate) fn with_time(mut self, captured_at: Option<f64>) -> Self {
+        self.origin.captured_at = captured_at;
+        self
     }
 
     /// The table of allocation sites, and each object's entry by [`NodeId`]. Only a dump made while tracing has any.

@@ -13,13 +13,14 @@ use std::sync::OnceLock;
 /// It reports no size to `memsize_of`, because heapscope's own memory belongs in no result.
 #[magnus::wrap(class = "HeapScope::Native::Heap", free_immediately, wb_protected)]
 pub struct Heap {
-    graph: heap::Heap,
+    pub(super) graph: heap::Heap,
     paths: OnceLock<PathTree>,
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Heap", ruby.class_object())?;
     class.undef_default_alloc_func();
+    super::heap_file::define(class)?;
     class.define_singleton_method("capture", function!(Heap::capture, 0))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;

@@ -4,6 +4,7 @@
 
 mod detect;
 mod heap;
+mod heap_file;
 mod inventory;
 mod profile;
 mod request;

@@ -31,9 +31,23 @@ where
     let first = run_here(&mut work);
     ruby.thread_check_ints()?;
     let outcome = match first {
-        None | Some(Ok(Err(CoreError::Cancelled))) => run_beside(ruby, &mut work)?,
+        None | Some(Ok(Err(CoreError::Cancelled))) => run_beside(ruby, &mut work, || Ok(()))?,
         Some(outcome) => outcome,
     };
+    conclude(ruby, outcome)
+}
+
+/// Like [`without_gvl`], for work that cannot start again, such as reading a pipe. It goes straight to a native
+/// thread, and the calling thread runs `meanwhile` whenever it wakes.
+pub fn once_without_gvl<T: Send>(
+    ruby: &Ruby,
+    mut work: impl FnMut(&Cancel) -> CoreResult<T> + Send,
+    meanwhile: impl Fn() -> Result<(), Error>,
+) -> Result<T, Error> {
+    conclude(ruby, run_beside(ruby, &mut work, meanwhile)?)
+}
+
+fn conclude<T>(ruby: &Ruby, outcome: Outcome<T>) -> Result<T, Error> {
     match outcome {
         Ok(result) => result.map_err(|cause| core_error(ruby, cause)),
         Err(panic) => {
@@ -70,16 +84,17 @@ fn run_here<T>(work: &mut impl FnMut(&Cancel) -> CoreResult<T>) -> Option<Outcom
 fn run_beside<T: Send>(
     ruby: &Ruby,
     work: &mut (impl FnMut(&Cancel) -> CoreResult<T> + Send),
+    meanwhile: impl Fn() -> Result<(), Error>,
 ) -> Result<Outcome<T>, Error> {
     let cancel = Cancel::default();
     let parent = process::id();
     // SAFETY: the thread borrows from this frame, and every way out of it joins the thread first, except in a forked
-    // child, where the thread does not exist. `thread_sleep` turns Ruby's jumps into an `Err`.
+    // child, where the thread does not exist. magnus turns Ruby's jumps into an `Err`.
     let worker = unsafe { thread::Builder::new().name("heapscope".into()).spawn_unchecked(|| work(&cancel)) }.map_err(
         |cause| error(ruby, "AnalysisLimitError", format!("the analysis could not start a thread: {cause}")),
     )?;
     while !worker.is_finished() {
-        let slept = ruby.thread_sleep(POLL);
+        let slept = ruby.thread_sleep(POLL).and_then(|()| meanwhile());
         if process::id() != parent {
             mem::forget(worker);
             slept?;

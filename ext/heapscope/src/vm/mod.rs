@@ -2,6 +2,7 @@
 
 mod allocator;
 mod compaction;
+mod descriptor;
 mod ensure;
 mod errors;
 mod frames;
@@ -16,10 +17,11 @@ mod text;
 pub mod trace;
 
 pub use compaction::watch_compaction;
+pub use descriptor::Descriptor;
 pub use ensure::yield_ensuring;
 pub use errors::{core_error, error};
 pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
-pub use gvl::without_gvl;
+pub use gvl::{once_without_gvl, without_gvl};
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;
 pub use process::{rss_bytes, unix_time};

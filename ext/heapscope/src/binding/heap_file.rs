@@ -1,0 +1,51 @@
+//! The methods of `Native::Heap` that read and write files.
+
+use super::heap::Heap;
+use crate::vm::{self, Descriptor};
+use heapscope_core::format::{open, saved};
+use magnus::{Error, Module, Object, RClass, RString, Ruby, Value, function, method};
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub fn define(class: RClass) -> Result<(), Error> {
+    class.define_singleton_method("read", function!(read, 2))?;
+    class.define_method("saved", method!(saved, 0))
+}
+
+/// Reads an open file to its end. A block is given the number of bytes read, again and again.
+fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
+    let mut input =
+        Descriptor::duplicate(fd).map_err(|cause| vm::error(ruby, "InvalidReportError", cause.to_string()))?;
+    let progress = AtomicU64::new(0);
+    let show = || {
+        if ruby.block_given() {
+            let _: Value = ruby.yield_value(progress.load(Ordering::Relaxed))?;
+        }
+        Ok(())
+    };
+    vm::once_without_gvl(ruby, |cancel| open::read(&mut input, modified_at, &progress, cancel), show).map(Heap::from)
+}
+
+/// The bytes of a saved heap.
+fn saved(ruby: &Ruby, this: &Heap) -> Result<RString, Error> {
+    let bytes = vm::without_gvl(ruby, |cancel| {
+        let mut bytes = Bytes::default();
+        saved::write(&this.graph, &mut bytes, cancel).map(|()| bytes.0)
+    })?;
+    Ok(ruby.str_from_slice(&bytes))
+}
+
+/// A buffer that fails, where a `Vec` would abort.
+#[derive(Default)]
+struct Bytes(Vec<u8>);
+
+impl Write for Bytes {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

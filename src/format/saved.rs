@@ -1,0 +1,62 @@
+//! Saved heaps: all of a [`Heap`], in a few bytes an object. `docs/saved-heaps.md` describes the layout.
+//!
+//! A file is [`MAGIC`], a version, and one gzip member, whose CRC-32 and length guard the body.
+
+mod decode;
+mod encode;
+mod tags;
+mod wire;
+
+use crate::heap::Heap;
+use crate::{Cancel, Error, Result};
+use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+use std::io::{BufRead, Write};
+use wire::{Input, Output, damaged, unreadable};
+
+/// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
+pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
+const VERSION: u16 = 1;
+/// Higher levels take several times as long, for a few percent.
+const LEVEL: u32 = 2;
+
+/// It starts no thread and takes no lock but the allocator's, so a forked child may call it.
+pub fn write(heap: &Heap, mut out: impl Write, cancel: &Cancel) -> Result<()> {
+    out.write_all(MAGIC)?;
+    out.write_all(&VERSION.to_le_bytes())?;
+    let mut body = Output::new(GzEncoder::new(out, Compression::new(LEVEL)));
+    encode::heap(heap, &mut body, cancel)?;
+    Ok(body.finish()?.finish()?.flush()?)
+}
+
+/// Memory grows with what has been read, and never with a count that the file states.
+pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
+    read_header(&mut input)?;
+    let mut body = Input::new(GzDecoder::new(&mut input), cancel);
+    let builder = decode::heap(&mut body)?;
+    if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
+        return Err(damaged("more follows its end"));
+    }
+    builder.finish().map_err(|cause| match cause {
+        Error::Inconsistent(fault) => damaged(&fault),
+        other => other,
+    })
+}
+
+fn read_header(input: &mut impl BufRead) -> Result<()> {
+    let mut byte = || {
+        let mut byte = [0];
+        input.read_exact(&mut byte).map(|()| byte[0]).map_err(unreadable)
+    };
+    for &expected in MAGIC {
+        if byte()? != expected {
+            return Err(Error::BadFile("the file is not a saved heap".into()));
+        }
+    }
+    match u16::from_le_bytes([byte()?, byte()?]) {
+        VERSION => Ok(()),
+        0 => Err(damaged("its version is 0")),
+        newer => Err(Error::BadFile(format!(
+            "the file is a saved heap of version {newer}, and this heapscope reads version {VERSION}; upgrade heapscope"
+        ))),
+    }
+}

@@ -1,0 +1,81 @@
+//! Reads the body, and trusts none of it.
+
+use super::tags::Tagged;
+use super::wire::{Input, damaged};
+use crate::heap::{ClassId, HeapBuilder, LabelId, NodeId, Origin, Site, SiteId};
+use crate::{Result, try_filled};
+use std::io::Read;
+
+pub fn heap(input: &mut Input<impl Read>) -> Result<HeapBuilder> {
+    let mut builder = HeapBuilder::default();
+    builder.origin(origin(input)?);
+    table(input, |kind, name| builder.class(name, kind).0)?;
+    let labels = table(input, |kind, name| builder.label(kind, name).0)?;
+    objects(input, &mut builder, labels)?;
+    module_names(input, &mut builder)?;
+    input.list(|input| {
+        let ((kind, name), mut previous) = (named(input)?, 0);
+        builder.root(kind, &name, &input.list(|input| input.step(&mut previous).map(NodeId))?)
+    })?;
+    sites(input, &mut builder)?;
+    Ok(builder)
+}
+
+fn origin(input: &mut Input<impl Read>) -> Result<Origin> {
+    let origin = Origin {
+        caller: input.optional(Input::number)?.map(NodeId),
+        captured_at: input.optional(Input::number)?.map(f64::from_bits),
+        pid: input.optional(Input::number)?,
+        process: input.optional(Input::text)?,
+        ruby: input.optional(Input::text)?,
+        is_dump: input.flag()?,
+    };
+    if origin.captured_at.is_none_or(f64::is_finite) { Ok(origin) } else { Err(damaged("its time is no number")) }
+}
+
+fn named<K: Tagged>(input: &mut Input<impl Read>) -> Result<(K, String)> {
+    Ok((K::from_tag(input.number()?)?, input.text()?))
+}
+
+/// Returns the table's size. `intern` gives an entry's id, which must be its position.
+fn table<K: Tagged>(input: &mut Input<impl Read>, mut intern: impl FnMut(K, &str) -> u32) -> Result<usize> {
+    let size: u32 = input.number()?;
+    for position in 0..size {
+        let (kind, name) = named(input)?;
+        if intern(kind, &name) != position {
+            return Err(damaged("a name is listed twice"));
+        }
+    }
+    Ok(size as usize)
+}
+
+fn objects(input: &mut Input<impl Read>, builder: &mut HeapBuilder, labels: usize) -> Result<()> {
+    let mut targets = try_filled(0, labels)?;
+    for _ in 0..input.number::<u32>()? {
+        let (class, bytes, length) = (ClassId(input.number()?), input.number()?, input.number::<u32>()?);
+        for _ in 0..input.number::<u32>()? {
+            let label = LabelId(input.number()?);
+            let previous = targets.get_mut(label.index()).ok_or_else(|| damaged("a reference has an unknown name"))?;
+            builder.edge(label, NodeId(input.step(previous)?))?;
+        }
+        builder.object(class, bytes, length.into())?;
+    }
+    Ok(())
+}
+
+fn module_names(input: &mut Input<impl Read>, builder: &mut HeapBuilder) -> Result<()> {
+    let mut previous = 0;
+    for _ in 0..input.number::<u32>()? {
+        builder.name_module(NodeId(input.step(&mut previous)?), &input.text()?);
+    }
+    Ok(())
+}
+
+fn sites(input: &mut Input<impl Read>, builder: &mut HeapBuilder) -> Result<()> {
+    let sites = input.list(|input| {
+        let (file, line, method) = (input.text()?, input.number()?, input.text()?);
+        Ok(Site { file, line, method, allocated_in: input.optional(Input::text)? })
+    })?;
+    builder.sites(sites, input.list(|input| Ok(input.optional(Input::number)?.map(SiteId)))?);
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Writes the body. `decode` mirrors it, function for function.
+
+use super::tags::Tagged;
+use super::wire::Output;
+use crate::heap::{Heap, Origin};
+use crate::{Cancel, Result, try_filled};
+use std::io::Write;
+
+pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Result<()> {
+    origin(heap.origin(), out)?;
+    out.list(heap.classes(), |out, class| named(out, class.kind, &class.name))?;
+    out.list(heap.labels(), |out, label| named(out, label.kind, &label.name))?;
+    objects(heap, out, cancel)?;
+    module_names(heap, out)?;
+    out.list(heap.roots(), |out, root| {
+        named(out, root.kind, &root.name)?;
+        let mut previous = 0;
+        out.list(&root.nodes, |out, node| out.step(&mut previous, node.0))
+    })?;
+    sites(heap, out)
+}
+
+fn origin(origin: &Origin, out: &mut Output<impl Write>) -> Result<()> {
+    let Origin { caller, captured_at, pid, process, ruby, is_dump } = origin;
+    out.optional(caller.map(|node| node.0), Output::number)?;
+    out.optional(captured_at.map(f64::to_bits), Output::number)?;
+    out.optional(*pid, Output::number)?;
+    out.optional(process.as_deref(), Output::text)?;
+    out.optional(ruby.as_deref(), Output::text)?;
+    out.number(*is_dump)
+}
+
+fn named(out: &mut Output<impl Write>, kind: impl Tagged, name: &str) -> Result<()> {
+    out.number(kind.tag())?;
+    out.text(name)
+}
+
+/// Neighbours tend to point at neighbours, so a target is a step from the last one with the same label.
+fn objects(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Result<()> {
+    let mut targets = try_filled(0, heap.labels().len())?;
+    out.count(heap.object_count())?;
+    heap.nodes().try_for_each(|node| {
+        cancel.check()?;
+        out.number(heap.class_id(node).0)?;
+        out.number(heap.bytes(node))?;
+        out.number(heap.length(node))?;
+        out.list(heap.edges(node), |out, edge| {
+            out.number(edge.label.0)?;
+            out.step(&mut targets[edge.label.index()], edge.to.0)
+        })
+    })
+}
+
+fn module_names(heap: &Heap, out: &mut Output<impl Write>) -> Result<()> {
+    let mut previous = 0;
+    out.list(&heap.named_modules()?, |out, (node, name)| {
+        out.step(&mut previous, node.0)?;
+        out.text(name)
+    })
+}
+
+fn sites(heap: &Heap, out: &mut Output<impl Write>) -> Result<()> {
+    let (sites, site_ids) = heap.sites();
+    out.list(sites, |out, site| {
+        out.text(&site.file)?;
+        out.number(site.line)?;
+        out.text(&site.method)?;
+        out.optional(site.allocated_in.as_deref(), Output::text)
+    })?;
+    out.list(site_ids, |out, id| out.optional(id.map(|id| id.0), Output::number))
+}

@@ -1,0 +1,170 @@
+//! The body's primitives. A number is an unsigned LEB128, a text is its size and its UTF-8, and what is optional
+//! follows a flag.
+
+use crate::{Cancel, Error, Result, TryPush};
+use std::io::{self, ErrorKind, Read, Write};
+
+/// The most that a body may unpack to, which is room for about 300 million objects.
+const MAX_BODY_BYTES: u64 = 4 << 30;
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub fn damaged(fault: &str) -> Error {
+    Error::BadFile(format!("the saved heap is damaged: {fault}"))
+}
+
+pub fn unreadable(cause: io::Error) -> Error {
+    match cause.kind() {
+        ErrorKind::UnexpectedEof => Error::BadFile("the saved heap is cut off".into()),
+        ErrorKind::InvalidInput | ErrorKind::InvalidData => damaged("its compression or checksum is wrong"),
+        _ => cause.into(),
+    }
+}
+
+pub struct Output<W> {
+    out: W,
+    buffer: Vec<u8>,
+}
+
+impl<W: Write> Output<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, buffer: Vec::with_capacity(BUFFER_BYTES) }
+    }
+
+    #[inline]
+    pub fn number(&mut self, number: impl Into<u64>) -> Result<()> {
+        let mut rest = number.into();
+        while rest >= 0x80 {
+            self.byte(rest as u8 | 0x80)?;
+            rest >>= 7;
+        }
+        self.byte(rest as u8)
+    }
+
+    #[inline]
+    pub fn count(&mut self, count: usize) -> Result<()> {
+        self.number(count as u64)
+    }
+
+    /// An id, as its zigzagged distance from `previous`, which it then replaces.
+    #[inline]
+    pub fn step(&mut self, previous: &mut u32, id: u32) -> Result<()> {
+        let distance = id.wrapping_sub(std::mem::replace(previous, id)) as i32;
+        self.number(((distance << 1) ^ (distance >> 31)) as u32)
+    }
+
+    pub fn text(&mut self, text: &str) -> Result<()> {
+        self.count(text.len())?;
+        text.bytes().try_for_each(|byte| self.byte(byte))
+    }
+
+    pub fn optional<T>(&mut self, value: Option<T>, write: impl FnOnce(&mut Self, T) -> Result<()>) -> Result<()> {
+        self.number(value.is_some())?;
+        value.map_or(Ok(()), |value| write(self, value))
+    }
+
+    pub fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T) -> Result<()>) -> Result<()> {
+        self.count(items.len())?;
+        items.iter().try_for_each(|item| write(self, item))
+    }
+
+    pub fn finish(mut self) -> Result<W> {
+        self.out.write_all(&self.buffer)?;
+        Ok(self.out)
+    }
+
+    #[inline]
+    fn byte(&mut self, byte: u8) -> Result<()> {
+        if self.buffer.len() == BUFFER_BYTES {
+            self.out.write_all(&self.buffer)?;
+            self.buffer.clear();
+        }
+        self.buffer.push(byte);
+        Ok(())
+    }
+}
+
+pub struct Input<'a, R> {
+    input: R,
+    cancel: &'a Cancel,
+    buffer: Vec<u8>,
+    unread: std::ops::Range<usize>,
+    allowance: u64,
+}
+
+impl<'a, R: Read> Input<'a, R> {
+    pub fn new(input: R, cancel: &'a Cancel) -> Self {
+        Self { input, cancel, buffer: vec![0; BUFFER_BYTES], unread: 0..0, allowance: MAX_BODY_BYTES }
+    }
+
+    #[inline]
+    pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        let mut number = 0;
+        for shift in (0..u64::BITS).step_by(7) {
+            let byte = self.byte()?;
+            number |= u128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                let fitting = u64::try_from(number).ok().and_then(|number| T::try_from(number).ok());
+                return fitting.ok_or_else(|| damaged("a number is out of range"));
+            }
+        }
+        Err(damaged("a number has no end"))
+    }
+
+    #[inline]
+    pub fn step(&mut self, previous: &mut u32) -> Result<u32> {
+        let zigzag: u32 = self.number()?;
+        *previous = previous.wrapping_add((zigzag >> 1) ^ (zigzag & 1).wrapping_neg());
+        Ok(*previous)
+    }
+
+    pub fn flag(&mut self) -> Result<bool> {
+        match self.byte()? {
+            byte @ (0 | 1) => Ok(byte == 1),
+            _ => Err(damaged("a flag is neither set nor clear")),
+        }
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        String::from_utf8(self.list(Self::byte)?).map_err(|_| damaged("a name is not UTF-8"))
+    }
+
+    pub fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        if self.flag()? { read(self).map(Some) } else { Ok(None) }
+    }
+
+    pub fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        for _ in 0..self.number::<u32>()? {
+            items.try_push(read(self)?)?;
+        }
+        Ok(items)
+    }
+
+    /// Reaching the end is what verifies the checksum.
+    pub fn is_at_end(&mut self) -> Result<bool> {
+        Ok(self.unread.is_empty() && !self.refill()?)
+    }
+
+    #[inline]
+    fn byte(&mut self) -> Result<u8> {
+        loop {
+            if let Some(index) = self.unread.next() {
+                return Ok(self.buffer[index]);
+            }
+            if !self.refill()? {
+                return Err(damaged("it holds less than it lists"));
+            }
+        }
+    }
+
+    #[cold]
+    fn refill(&mut self) -> Result<bool> {
+        self.cancel.check()?;
+        let size = self.input.read(&mut self.buffer).map_err(unreadable)?;
+        self.unread = 0..size;
+        self.allowance = self.allowance.checked_sub(size as u64).ok_or_else(|| {
+            Error::BadFile(format!("the saved heap unpacks to more than the limit of {} GB", MAX_BODY_BYTES >> 30))
+        })?;
+        Ok(size > 0)
+    }
+}
