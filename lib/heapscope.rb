@@ -85,8 +85,10 @@ module HeapScope
   autoload :Traces, "#{__dir__}/heapscope/traces"
   autoload :HeapFile, "#{__dir__}/heapscope/heap_file"
   autoload :HeapSeries, "#{__dir__}/heapscope/heap_series"
+  autoload :HeapText, "#{__dir__}/heapscope/heap_text"
+  autoload :ProgressLine, "#{__dir__}/heapscope/progress_line"
   autoload :Why, "#{__dir__}/heapscope/why"
-  private_constant :HeapFile, :HeapSeries, :Why
+  private_constant :HeapFile, :HeapSeries, :HeapText, :ProgressLine, :Why
 
   autoload :Aging, "#{__dir__}/heapscope/aging"
   autoload :Capabilities, "#{__dir__}/heapscope/capabilities"

@@ -69,7 +69,7 @@ module HeapScope
     def notes(floor, attributes)
       [
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
-        ("A dump has no names for variables, so a path is a class or module and then each step's class." if dumps?),
+        (HeapText::DUMP_NOTE if dumps?),
         (sensitivity(floor) if @entries.size > 2 && attributes[:holders].empty?)
       ].compact
     end

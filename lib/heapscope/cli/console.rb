@@ -13,12 +13,15 @@ module HeapScope
       def initialize
         @out = $stdout
         @err = $stderr
+        @progress = ProgressLine.new
       end
 
       def open(json:, color:, &block)
         @json = json
         @color = ENV.fetch("NO_COLOR", "").empty? && (color.nil? ? terminal? : color)
         json ? reserve_output(&block) : yield
+      ensure
+        @progress.erase
       end
 
       # Prints `data` under --json, and otherwise the block's text or lines.
@@ -31,6 +34,9 @@ module HeapScope
 
       # For a format that has its own escaping.
       def verbatim(text) = text.empty? ? nil : write(@out, "#{text.chomp}\n")
+
+      # Only a terminal gets it, until the next output replaces it.
+      def progress(text) = @progress.show(text)
 
       def notice(text) = HeapScope.config.quiet ? nil : write(@err, "#{Format.plain(text)}\n")
       def error(text) = write(@err, "heapscope: #{Format.plain(text)}\n")
@@ -47,6 +53,7 @@ module HeapScope
 
       # A reader that has left, as `head` does, is no failure: the files are still saved, and the status is the same.
       def write(stream, text)
+        @progress.erase
         stream.write(text)
         stream.flush
         nil

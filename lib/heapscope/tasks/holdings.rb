@@ -12,13 +12,13 @@ module HeapScope
         @cycles = settings.count("CYCLES", 1)
         @top = settings.count("TOP", TOP)
         @class_name = settings["CLASS"]
-        @output = settings.output(%w[.json .txt])
+        @output = settings.output(%w[.json .txt .heap])
       end
 
       def run
         heap = capture
         rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        text = [total(heap), "", *(@class_name ? instances(rows) : retainers(rows))].join("\n")
+        text = [total(heap), "", *table(rows)].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         save(heap, rows, text) if @output
@@ -43,29 +43,16 @@ module HeapScope
         App.rack if App.rack?
       end
 
-      def total(heap)
-        size = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
-        @work ? "#{size} after #{@work}" : size
-      end
-
-      def retainers(rows)
-        [line("RETAINED", "OBJECTS", "HOLDER"), *rows.map do |row|
-          line(Format.bytes(row.retained_bytes), Format.count(row.retained_objects), "#{row.path}  (#{row.class_name})")
-        end]
-      end
-
-      def instances(rows)
-        return ["No instance of #{Format.plain(@class_name)} is reachable."] if rows.empty?
-
-        [line("BYTES", "INSTANCES", "PATH"),
-         *rows.map { |row| line(Format.bytes(row.shallow_bytes), Format.count(row.count), row.path) }]
-      end
-
-      def line(bytes, count, path) = "#{bytes.rjust(9)}  #{count.rjust(9)}  #{Format.plain(path)}"
+      def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
+      def table(rows) = @class_name ? HeapText.instances(rows, @class_name) : HeapText.retainers(rows)
 
       def save(heap, rows, text)
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, rows: rows.map(&:to_h) }
-        @output.end_with?(".json") ? JsonOutput.save(@output, document) : AtomicFile.write(@output, "#{text}\n")
+        case File.extname(@output)
+        when ".heap" then heap.save(@output)
+        when ".json" then JsonOutput.save(@output, document)
+        else AtomicFile.write(@output, "#{text}\n")
+        end
         @console.say("", "Saved #{Format.plain(@output)}")
       end
     end

@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # The lines that show one heap's answers, for the commands and the rake task.
+  module HeapText
+    DUMP_NOTE = "A dump has no names for variables, so a path is a class or module and then each step's class."
+
+    class << self
+      def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
+
+      def retainers(rows)
+        table(%w[RETAINED OBJECTS HOLDER],
+              rows.map { |row| [row.retained_bytes, row.retained_objects, "#{row.path}  (#{row.class_name})"] })
+      end
+
+      def instances(rows, class_name)
+        return ["No instance of #{Format.plain(class_name)} is reachable."] if rows.empty?
+
+        table(%w[BYTES INSTANCES PATH], rows.map { |row| [row.shallow_bytes, row.count, row.path] })
+      end
+
+      def classes(rows) = table(%w[BYTES INSTANCES CLASS], rows.map { _1.values_at(:shallow_bytes, :count, :name) })
+
+      private
+
+      def table(headings, rows)
+        cells = rows.map { |bytes, count, name| [Format.bytes(bytes), Format.count(count), Format.plain(name)] }
+        [headings, *cells].map { |bytes, count, name| "#{bytes.rjust(9)}  #{count.rjust(9)}  #{name}" }
+      end
+    end
+  end
+  private_constant :HeapText
+end
