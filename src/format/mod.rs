@@ -1,5 +1,6 @@
 //! Trace totals in the formats that other tools read.
 
+pub mod dump;
 mod folded;
 pub mod open;
 mod pprof;

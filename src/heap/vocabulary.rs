@@ -51,6 +51,30 @@ pub enum Kind {
     Cache,
 }
 
+impl Kind {
+    /// By the VM's name for a type of IMEMO.
+    #[inline]
+    pub fn of_imemo(name: &[u8]) -> Self {
+        match name {
+            b"env" => Self::Scope,
+            b"ment" | b"callinfo" | b"callcache" | b"constcache" | b"cvar_entry" => Self::Cache,
+            _ => Self::Code,
+        }
+    }
+
+    /// By the name of the C struct that an object wraps.
+    #[inline]
+    pub fn of_struct(name: &[u8]) -> Self {
+        match name {
+            b"proc" | b"method" => Self::Block,
+            b"VM/thread" => Self::Thread,
+            b"fiber" => Self::Fiber,
+            b"VM/cc_table" | b"VM/managed_id_table" | b"VM/marked_id_table" => Self::Cache,
+            _ => Self::Native,
+        }
+    }
+}
+
 /// Classes with the same name and kind are one entry. Names that Ruby code cannot see are in parentheses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Class {
@@ -66,6 +90,20 @@ impl Class {
 
     pub fn names_hidden(name: &str) -> bool {
         name.starts_with('(') && !name.starts_with("(anonymous")
+    }
+
+    /// Whether it is heapscope's own. A middleware of ours is not, because the rest of the app hangs on it.
+    pub fn names_own(name: &str) -> bool {
+        name.starts_with("HeapScope::") && !name.ends_with("Middleware")
+    }
+
+    /// The class name for a type of IMEMO.
+    pub fn imemo_name(name: &str) -> String {
+        match name {
+            "env" => "(scope)".into(),
+            "ment" => "(method entry)".into(),
+            _ => format!("({name})"),
+        }
     }
 }
 

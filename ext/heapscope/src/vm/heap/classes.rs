@@ -52,16 +52,11 @@ impl Classes {
         }
         let name = real.filter(|_| !object.is_internal()).map_or_else(|| hidden_name(object), class_name);
         let index = self.entries.len() as u32;
-        self.entries.try_push(Entry { own: is_own(&name), class: Class { name, kind: kind(object) } })?;
+        self.entries.try_push(Entry { own: Class::names_own(&name), class: Class { name, kind: kind(object) } })?;
         self.known.try_reserve(1)?;
         self.known.insert(key, index);
         Ok(index)
     }
-}
-
-/// A middleware of ours is entered like any other object, because the rest of the app hangs on it.
-fn is_own(class_name: &str) -> bool {
-    class_name.starts_with("HeapScope::") && !class_name.ends_with("Middleware")
 }
 
 /// Never 0.
@@ -86,11 +81,7 @@ fn class_name(class: Object) -> String {
 
 fn hidden_name(object: Object) -> String {
     if let Some(name) = object.imemo_name() {
-        return match name.to_bytes() {
-            b"env" => "(scope)".into(),
-            b"ment" => "(method entry)".into(),
-            _ => format!("({})", name.to_string_lossy()),
-        };
+        return Class::imemo_name(&name.to_string_lossy());
     }
     let name = match object.ty() {
         RUBY_T_ICLASS => return "(included module)".into(),
@@ -112,18 +103,8 @@ fn kind(object: Object) -> Kind {
         RUBY_T_STRING => Kind::String,
         RUBY_T_CLASS | RUBY_T_MODULE => Kind::Module,
         RUBY_T_ICLASS | RUBY_T_NODE => Kind::Code,
-        RUBY_T_IMEMO => match object.imemo_name().unwrap_or_default().to_bytes() {
-            b"env" => Kind::Scope,
-            b"ment" | b"callinfo" | b"callcache" | b"constcache" | b"cvar_entry" => Kind::Cache,
-            _ => Kind::Code,
-        },
-        _ => match object.data_type_name().unwrap_or_default().to_bytes() {
-            b"proc" | b"method" => Kind::Block,
-            b"VM/thread" => Kind::Thread,
-            b"fiber" => Kind::Fiber,
-            b"VM/cc_table" | b"VM/managed_id_table" | b"VM/marked_id_table" => Kind::Cache,
-            _ => Kind::Native,
-        },
+        RUBY_T_IMEMO => Kind::of_imemo(object.imemo_name().unwrap_or_default().to_bytes()),
+        _ => Kind::of_struct(object.data_type_name().unwrap_or_default().to_bytes()),
     }
 }
 

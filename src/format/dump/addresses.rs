@@ -1,0 +1,65 @@
+//! Numbers addresses densely as they are met, so that a reference takes four bytes and no object is hashed.
+
+use super::incomplete;
+use crate::{Error, Result, try_filled};
+use rustc_hash::FxHashMap;
+
+/// No position, and no record.
+pub(super) const NONE: u32 = u32::MAX;
+
+const BLOCK_BYTES: u64 = 4096;
+/// The smallest slot of any Ruby, which is a 32-bit one's.
+const SLOT_BYTES: u64 = 20;
+const BLOCK_SLOTS: usize = BLOCK_BYTES.div_ceil(SLOT_BYTES) as usize;
+const RECENT: usize = 1024;
+
+/// A position is a block's number, in order of first sight, and a slot in that block.
+pub(super) struct Addresses {
+    /// Each block's first position.
+    blocks: FxHashMap<u64, u32>,
+    recent: Box<[(u64, u32); RECENT]>,
+}
+
+impl Default for Addresses {
+    fn default() -> Self {
+        Self { blocks: FxHashMap::default(), recent: Box::new([(u64::MAX, 0); RECENT]) }
+    }
+}
+
+impl Addresses {
+    #[inline(always)]
+    pub fn position(&mut self, address: u64) -> Result<u32> {
+        if address == 0 {
+            return Ok(NONE);
+        }
+        let block = address / BLOCK_BYTES;
+        let place = block as usize % RECENT;
+        if self.recent[place].0 != block {
+            self.recent[place] = (block, self.first_position(block)?);
+        }
+        Ok(self.recent[place].1 + (address % BLOCK_BYTES / SLOT_BYTES) as u32)
+    }
+
+    fn first_position(&mut self, block: u64) -> Result<u32> {
+        let end = u32::try_from((self.blocks.len() + 1) * BLOCK_SLOTS).ok().filter(|&end| end < NONE);
+        let first = end.ok_or(Error::TooLarge("slots"))? - BLOCK_SLOTS as u32;
+        self.blocks.try_reserve(1)?;
+        Ok(*self.blocks.entry(block).or_insert(first))
+    }
+
+    /// Takes each record's position, and gives each position's record.
+    pub fn invert(self, positions: Vec<u32>) -> Result<Vec<u32>> {
+        // A whole dump has an object in nearly every block. This keeps the table in proportion to the file.
+        if self.blocks.len() > positions.len() + RECENT {
+            return Err(incomplete());
+        }
+        let mut records = try_filled(NONE, self.blocks.len() * BLOCK_SLOTS)?;
+        for (record, position) in (0..).zip(positions) {
+            if std::mem::replace(&mut records[position as usize], record) != NONE {
+                let fault = "the dump has two objects at one address, as when two dumps are written to one file";
+                return Err(Error::BadFile(fault.into()));
+            }
+        }
+        Ok(records)
+    }
+}

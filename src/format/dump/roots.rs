@@ -1,0 +1,47 @@
+//! Where the walk of a dump starts.
+
+use super::form::Role;
+use super::records::Records;
+use crate::heap::{Kind, RootKind};
+use crate::{Result, TryPush};
+
+/// The size of a thread that has a stack of its own is far above this.
+const MAX_BARE_THREAD_BYTES: u64 = 4096;
+
+/// Lists each root's kind, name and record, the named ones first.
+///
+/// Of the modules only `Object` is one. The rest hang on its constants, so a class that lost its constant is
+/// garbage, or is retained by whatever still holds it.
+pub(super) fn list(records: &Records) -> Result<Vec<(RootKind, &str, u32)>> {
+    let mut roots = Vec::from_iter(records.object_class.map(|(record, _)| (RootKind::Module, "Object", record)));
+    for (name, references) in &records.roots {
+        for &record in references {
+            let (kind, name) = match name.as_str() {
+                "machine_context" => (RootKind::CallerStack, "machine_context"),
+                "global_symbols" => (RootKind::Vm, "symbols"),
+                "global_tbl" => (RootKind::Global, "<global>"),
+                other => (RootKind::Vm, other),
+            };
+            roots.try_push((kind, name, record))?;
+            if name == "vm" && records.form(record).is_some_and(|form| form.role == Role::Ractor) {
+                add_threads(records, record, &mut roots)?;
+            }
+        }
+    }
+    roots.sort_unstable_by_key(|&(kind, _, record)| (kind, record));
+    Ok(roots)
+}
+
+/// A Ractor refers to its living threads. Only the main one has its stack outside the VM's count.
+fn add_threads(records: &Records, ractor: u32, roots: &mut Vec<(RootKind, &str, u32)>) -> Result<()> {
+    let is_thread = |record: &&u32| records.form(**record).is_some_and(|form| form.kind == Kind::Thread);
+    records.references(ractor).iter().filter(is_thread).try_for_each(|&thread| {
+        let name = if records.bytes(thread) < MAX_BARE_THREAD_BYTES { "Thread.main" } else { "Thread.list[*]" };
+        roots.try_push((RootKind::Thread, name, thread))
+    })
+}
+
+/// The VM counts a thread's whole stack, a whole number of pages that are mostly never touched.
+pub(super) fn without_stack(thread_bytes: u64) -> u64 {
+    thread_bytes % MAX_BARE_THREAD_BYTES
+}

@@ -1,0 +1,159 @@
+//! Builds the graph of what the roots reach, breadth-first.
+
+use super::addresses::NONE;
+use super::classes::Classes;
+use super::form::{ClassWord, Form, Role};
+use super::records::Records;
+use super::{incomplete, kinds, roots};
+use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, LabelId, NodeId, Origin};
+use crate::{Cancel, Result, TryPush, try_filled};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+
+/// In place of a node: one of heapscope's own objects, which gets none.
+const OWN: u32 = NONE - 1;
+/// Other threads run while a dump is written, so a few references lead to objects that it missed. If more than one
+/// in this many does, its end is lost.
+const REFERENCES_PER_MISSING: usize = 50;
+
+pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
+    let sites = std::mem::take(&mut records.sites);
+    let mut walk = Walk::new(&records, cancel)?;
+    for (kind, name, record) in roots::list(&records)? {
+        walk.reach(record)?.map_or(Ok(()), |node| walk.builder.root(kind, name, &[node]))?;
+    }
+    let mut next = 0;
+    while let Some(&record) = walk.queue.get(next) {
+        cancel.check()?;
+        walk.visit(record)?;
+        next += 1;
+    }
+    let Walk { mut builder, queue, missing, .. } = walk;
+    let whole = missing <= builder.edge_count() / REFERENCES_PER_MISSING;
+    let (_, address) = records.object_class.filter(|_| whole).ok_or_else(incomplete)?;
+    // `Object` is pinned, at an address that each boot picks at random.
+    let process = Some(format!("dump-{:08x}", FxBuildHasher.hash_one(address) as u32));
+    builder.origin(Origin { is_dump: true, process, ..Origin::default() });
+    let (sites, site_ids) = sites.select(&queue)?;
+    builder.sites(sites, site_ids);
+    builder.finish()
+}
+
+struct Walk<'a> {
+    records: &'a Records,
+    classes: Classes<'a>,
+    builder: HeapBuilder,
+    /// By [`EdgeKind`].
+    labels: Vec<Option<LabelId>>,
+    /// Each record's node, and each node's record.
+    nodes: Vec<u32>,
+    queue: Vec<u32>,
+    /// The stores whose references an owner has taken over.
+    adopted: FxHashSet<u32>,
+    missing: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn new(records: &'a Records, cancel: &Cancel) -> Result<Self> {
+        let (classes, count) = (Classes::new(records), records.all.len());
+        let mut own = FxHashSet::default();
+        for &class in records.modules.keys() {
+            cancel.check()?;
+            if classes.is_own(class)? {
+                own.try_reserve(1)?;
+                own.insert(class);
+            }
+        }
+        let mut nodes = try_filled(NONE, count)?;
+        for (node, record) in nodes.iter_mut().zip(&records.all) {
+            if own.contains(&record.class) && records.forms.all[record.form as usize].class_word == ClassWord::Class {
+                *node = OWN;
+            }
+        }
+        let mut queue = Vec::new();
+        queue.try_reserve_exact(count)?;
+        let builder = HeapBuilder::with_capacity(count, count + records.reference_count())?;
+        let labels = vec![None; EdgeKind::Internal as usize + 1];
+        Ok(Self { records, classes, builder, labels, nodes, queue, adopted: FxHashSet::default(), missing: 0 })
+    }
+
+    #[inline]
+    fn reach(&mut self, record: u32) -> Result<Option<NodeId>> {
+        let Some(node) = self.nodes.get_mut(record as usize) else {
+            self.missing += 1;
+            return Ok(None);
+        };
+        if *node == NONE {
+            *node = self.queue.len() as u32;
+            self.queue.try_push(record)?;
+        }
+        Ok((*node != OWN).then_some(NodeId(*node)))
+    }
+
+    /// Says whether there is such an edge.
+    #[inline]
+    fn edge(&mut self, kind: EdgeKind, to: u32) -> Result<bool> {
+        let Some(node) = self.reach(to)? else { return Ok(false) };
+        let label = *self.labels[kind as usize].get_or_insert_with(|| self.builder.label(kind, ""));
+        self.builder.edge(label, node).map(|()| true)
+    }
+
+    fn visit(&mut self, index: u32) -> Result<()> {
+        let (records, record) = (self.records, self.records.all[index as usize]);
+        let form = &records.forms.all[record.form as usize];
+        let held =
+            if form.role == Role::Fields && self.adopted.contains(&index) { 0 } else { self.edges(index, form)? };
+        if record.class != NONE {
+            let is_class = form.class_word == ClassWord::Class;
+            self.edge(if is_class { EdgeKind::Class } else { EdgeKind::Internal }, record.class)?;
+        }
+        let length = match form.kind {
+            // A list of heapscope's own snapshots is no leak.
+            Kind::Array | Kind::Hash => {
+                let own = records.references(index).iter().filter(|&&to| self.nodes.get(to as usize) == Some(&OWN));
+                u64::from(record.length).saturating_sub(own.count() as u64)
+            }
+            Kind::String => record.length.into(),
+            Kind::Object | Kind::Module | Kind::Native => held,
+            _ => 0,
+        };
+        let bytes = records.bytes(index);
+        let bytes = if form.kind == Kind::Thread { roots::without_stack(bytes) } else { bytes };
+        let class = self.classes.id(record, &mut self.builder)?;
+        let node = self.builder.object(class, bytes, length)?;
+        if let Some(name) = (form.kind == Kind::Module).then(|| records.module_name(index)).flatten() {
+            self.builder.name_module(node, name);
+        }
+        Ok(())
+    }
+
+    /// Writes an object's edges but for its class, and counts those that lead to neither a cache nor code.
+    #[inline]
+    fn edges(&mut self, from: u32, form: &Form) -> Result<u64> {
+        let (records, mut held) = (self.records, 0);
+        for &to in records.references(from).iter().filter(|&&to| to != from) {
+            let Some(target) = records.form(to) else {
+                self.missing += 1;
+                continue;
+            };
+            if let Some(kind) = kinds::of_stored(records, (from, form), (to, target)) {
+                held += self.adopt(to, kind)?;
+            }
+            if let Some(name) = kinds::constant(records, (from, form), (to, target)) {
+                let label = self.builder.label(EdgeKind::Constant, name);
+                self.reach(to)?.map_or(Ok(()), |node| self.builder.edge(label, node))?;
+                held += 1;
+            } else if self.edge(kinds::of_edge(records, (from, form), (to, target)), to)? {
+                held += u64::from(!matches!(target.kind, Kind::Cache | Kind::Code));
+            }
+        }
+        Ok(held)
+    }
+
+    /// Takes over a store's references. Only its first owner does, so that the graph is in proportion to the file.
+    fn adopt(&mut self, store: u32, kind: EdgeKind) -> Result<u64> {
+        self.adopted.try_reserve(1)?;
+        let references = if self.adopted.insert(store) { self.records.references(store) } else { &[] };
+        references.iter().try_fold(0, |count, &to| Ok(count + u64::from(self.edge(kind, to)?)))
+    }
+}
