@@ -1,6 +1,6 @@
 //! Reads a heap from a stream of any supported kind: a saved heap or a dump, gzipped or not. It never seeks.
 
-use super::saved;
+use super::{dump, saved};
 use crate::heap::Heap;
 use crate::{Cancel, Error, Result};
 use flate2::bufread::MultiGzDecoder;
@@ -45,6 +45,7 @@ fn read_plain(input: &mut impl BufRead, modified_at: Option<f64>, cancel: &Cance
                 heap
             }
         }),
+        Some(b'{') => dump::read(input, cancel).map(|heap| heap.with_time(modified_at)),
         Some(_) => Err(Error::BadFile("the file is neither a saved heap nor a dump from ObjectSpace.dump_all".into())),
     }
 }
