@@ -90,6 +90,7 @@ module HeapScope
   autoload :Why, "#{__dir__}/heapscope/why"
   private_constant :HeapFile, :HeapSeries, :HeapText, :ProgressLine, :Why
 
+  autoload :Agent, "#{__dir__}/heapscope/agent"
   autoload :Aging, "#{__dir__}/heapscope/aging"
   autoload :Capabilities, "#{__dir__}/heapscope/capabilities"
   autoload :Closures, "#{__dir__}/heapscope/closures"

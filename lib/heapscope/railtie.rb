@@ -19,6 +19,14 @@ module HeapScope
       app.config.after_initialize { apply((app.config.heapscope.to_a - early.to_a).to_h) }
     end
 
+    # An agent that cannot listen is no reason for the app not to boot.
+    config.after_initialize do |app|
+      next unless app.config.heapscope.agent
+
+      require_relative "agent"
+      Guard.run("starting the agent") { Agent.start }
+    end
+
     # The app's own initializers run after config/initializers, and before its middleware is built.
     config.before_configuration do
       ::Rails::Application.initializer "heapscope.traces" do |app|
@@ -32,7 +40,7 @@ module HeapScope
     private
 
     def apply(settings)
-      settings.except(:traces).each do |name, value|
+      settings.except(:traces, :agent).each do |name, value|
         next HeapScope.config.public_send(:"#{name}=", value) if HeapScope.config.respond_to?(:"#{name}=")
 
         HeapScope.config.log(:warn, "config.heapscope.#{name} is not a setting, and has no effect.#{nearest(name)}")
@@ -41,7 +49,7 @@ module HeapScope
 
     def nearest(name)
       require "did_you_mean"
-      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop } << "traces"
+      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop } + %w[traces agent]
       found = DidYouMean::SpellChecker.new(dictionary: names).correct(name.to_s).first
       " Did you mean #{found}?" if found
     end

@@ -28,11 +28,14 @@ fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
 
 /// The bytes of a saved heap.
 fn saved(ruby: &Ruby, this: &Heap) -> Result<RString, Error> {
-    let bytes = vm::without_gvl(ruby, |cancel| {
+    Ok(ruby.str_from_slice(&saved_bytes(ruby, &this.graph)?))
+}
+
+pub(super) fn saved_bytes(ruby: &Ruby, graph: &heapscope_core::heap::Heap) -> Result<Vec<u8>, Error> {
+    vm::without_gvl(ruby, |cancel| {
         let mut bytes = Bytes::default();
-        saved::write(&this.graph, &mut bytes, cancel).map(|()| bytes.0)
-    })?;
-    Ok(ruby.str_from_slice(&bytes))
+        saved::write(graph, &mut bytes, cancel).map(|()| bytes.0)
+    })
 }
 
 /// A buffer that fails, where a `Vec` would abort.

@@ -2,6 +2,7 @@
 //!
 //! Results cross to Ruby as JSON text, so no Ruby object is made until the caller asks for one.
 
+mod agent;
 mod detect;
 mod heap;
 mod heap_file;
@@ -17,6 +18,7 @@ use magnus::{Error, Module, Ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
+    agent::define(native)?;
     detect::define(native)?;
     inventory::define(native)?;
     profile::define(ruby, native)?;

@@ -146,3 +146,14 @@ pub fn gc_millis(ruby: &Ruby) -> u64 {
     static TIME: magnus::value::LazyId = magnus::value::LazyId::new("time");
     ruby.gc_stat(*TIME).unwrap_or(0) as u64
 }
+
+/// Whether a collection is marking or sweeping.
+#[cfg(target_os = "linux")]
+pub fn is_collecting(ruby: &Ruby) -> Result<bool, Error> {
+    Ok(latest(ruby, "state")? != ruby.sym_new("none").as_raw())
+}
+
+#[cfg(target_os = "linux")]
+pub fn allocated_objects(ruby: &Ruby) -> Result<u64, Error> {
+    counter(ruby, "total_allocated_objects")
+}

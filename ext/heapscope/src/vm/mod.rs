@@ -5,11 +5,14 @@ mod compaction;
 mod descriptor;
 mod ensure;
 mod errors;
+#[cfg(target_os = "linux")]
+mod fork;
 mod frames;
 mod gc_stat;
 mod gvl;
 mod heap;
 mod hook;
+mod peer;
 mod process;
 mod site_table;
 mod sites;
@@ -20,10 +23,13 @@ pub use compaction::watch_compaction;
 pub use descriptor::Descriptor;
 pub use ensure::yield_ensuring;
 pub use errors::{core_error, error};
+#[cfg(target_os = "linux")]
+pub use fork::capture_forked;
 pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::{once_without_gvl, without_gvl};
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;
+pub use peer::Peer;
 pub use process::{rss_bytes, unix_time};
 pub use sites::SiteRecorder;
 pub use text::with_name;

@@ -30,6 +30,8 @@ pub use capture::{CaptureRequest, capture, capture_then};
 pub use census::census;
 pub(super) use classes::{is_new_cache, new_object_class};
 pub(super) use originals::ractor_count;
+#[cfg(target_os = "linux")]
+pub(super) use {pause::Pause, prepare::Prepared, walk::walk};
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {

@@ -1,0 +1,88 @@
+//! Captures the heap in a forked child, so that the process pauses only for the fork. See `docs/vm.md`.
+
+mod child;
+mod handle;
+mod relay;
+
+use super::gc_stat::{allocated_objects, is_collecting};
+use super::heap::{CaptureRequest, Pause, Prepared};
+use super::{Peer, error, without_gvl};
+use handle::Handle;
+use magnus::{Error, Ruby};
+use relay::Relay;
+use std::fs::File;
+use std::os::fd::FromRawFd;
+use std::time::{Duration, Instant};
+use std::{io, mem, ptr};
+
+/// How long a busy process is given to finish a collection by itself.
+const GC_PATIENCE: Duration = Duration::from_secs(2);
+const GC_RETRY: Duration = Duration::from_millis(20);
+
+/// Sends a saved heap to `peer`, and gives how long the process was paused. The child is gone when it returns.
+pub fn capture_forked(ruby: &Ruby, peer: &mut Peer) -> Result<Duration, Error> {
+    let (started, prepared) = prepare_between_collections(ruby)?;
+    let forked = fork(&Pause::begin(ruby), &prepared, peer.time_limit());
+    let pause = started.elapsed();
+    prepared.values.clear()?;
+    let (child, pipe) = forked.map_err(|cause| {
+        let advice = "--in-process captures without one, and pauses the process meanwhile";
+        error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {advice}"))
+    })?;
+    let mut relay = Relay::new(child, pipe, peer);
+    without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))?;
+    Ok(pause)
+}
+
+/// Turning the GC off finishes a collection that is under way, which would lengthen the pause, so this waits for one
+/// to end. Only allocation advances it: in an idle process, or after [`GC_PATIENCE`], the pause does finish it.
+fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared), Error> {
+    let (deadline, mut is_idle) = (Instant::now() + GC_PATIENCE, false);
+    loop {
+        let started = Instant::now();
+        let is_last_try = is_idle || started >= deadline;
+        if is_last_try || !is_collecting(ruby)? {
+            let prepared = Prepared::new(ruby, &CaptureRequest::default())?;
+            if is_last_try || !is_collecting(ruby)? {
+                return Ok((started, prepared));
+            }
+            prepared.values.clear()?;
+        }
+        let allocated = allocated_objects(ruby)?;
+        ruby.thread_sleep(GC_RETRY)?;
+        is_idle = allocated_objects(ruby)? == allocated;
+    }
+}
+
+/// Ruby's own `fork` would drop the other threads, and what they hold. Gives the child and the pipe that it writes to.
+fn fork(pause: &Pause, prepared: &Prepared, time_limit: Duration) -> io::Result<(Handle, File)> {
+    let (reader, writer) = pipe()?;
+    let parent = std::process::id();
+    // SAFETY: the GVL is held and there is one Ractor, so no other thread is changing the heap, and the C library keeps
+    // `malloc` usable across `fork`. Signals are blocked so that none of the app's handlers runs in the child, which
+    // never returns. The signal sets are plain data.
+    let forked = unsafe {
+        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let forked = match libc::fork() {
+            0 => child::run(pause, prepared, writer, parent, time_limit),
+            -1 => Err(io::Error::last_os_error()),
+            pid => Ok(Handle::new(pid)),
+        };
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        forked
+    };
+    Ok((forked?, reader))
+}
+
+fn pipe() -> io::Result<(File, File)> {
+    let mut ends = [0; 2];
+    // SAFETY: the array has room for both descriptors, which are new and so have no other owner.
+    unsafe {
+        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok((File::from_raw_fd(ends[0]), File::from_raw_fd(ends[1])))
+    }
+}

@@ -1,0 +1,111 @@
+//! The forked child's whole life. It calls no Ruby method, starts no thread, and ends with `_exit`.
+
+use crate::vm::heap::{Caps, Pause, Prepared, walk};
+use heapscope_core::format::saved;
+use heapscope_core::{Cancel, Error};
+use rb_sys::{Qnil, VALUE};
+use std::ffi::{c_int, c_uint};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::fd::AsRawFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+use std::{mem, ptr};
+
+/// The first byte on the pipe says what follows: a saved heap, or the reason that there is none.
+pub const HEAP: u8 = b'H';
+const REASON: u8 = b'R';
+
+const FAILED: c_int = 1;
+
+/// # Safety
+/// Call it only in a new child, with all signals blocked.
+pub unsafe fn run(pause: &Pause, prepared: &Prepared, pipe: File, parent: u32, time_limit: Duration) -> ! {
+    let mut status = FAILED;
+    // Neither a panic nor the VM's NoMemoryError may unwind into this copy of the app.
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: the caller's promise.
+        unsafe {
+            close_all_but(pipe.as_raw_fd());
+            reset_signals();
+            become_expendable(parent, time_limit);
+        }
+        mem::forget(magnus::rb_sys::protect(|| {
+            if catch_unwind(AssertUnwindSafe(|| send_heap(pause, prepared, &pipe))).is_ok_and(|sent| sent) {
+                status = 0;
+            }
+            Qnil as VALUE
+        }));
+    }));
+    // SAFETY: it runs no exit handler and flushes nothing.
+    unsafe { libc::_exit(status) }
+}
+
+fn send_heap(pause: &Pause, prepared: &Prepared, pipe: &File) -> bool {
+    let mut out = BufWriter::new(pipe);
+    match walk(pause, prepared, Caps::default()).map(|capture| capture.heap) {
+        Ok(heap) => {
+            out.write_all(&[HEAP]).is_ok()
+                && saved::write(&heap, &mut out, &Cancel::default()).is_ok()
+                && out.flush().is_ok()
+        }
+        Err(cause) => {
+            send_reason(&mut out, &cause);
+            false
+        }
+    }
+}
+
+fn send_reason(out: &mut impl Write, cause: &Error) {
+    // If this fails too, the exit status still tells the parent.
+    let _ = write!(out, "{}{cause}", char::from(REASON)).and_then(|()| out.flush());
+}
+
+/// A peer of the app's must see its connection end when the app closes it.
+unsafe fn close_all_but(kept: c_int) {
+    // SAFETY: nothing in the child uses another descriptor.
+    unsafe {
+        let close_range = |first: c_uint, last: c_uint| libc::syscall(libc::SYS_close_range, first, last, 0) == 0;
+        if (kept == 0 || close_range(0, kept as c_uint - 1)) && close_range(kept as c_uint + 1, c_uint::MAX) {
+            return;
+        }
+        // Linux before 5.9. The limit can be a billion, so the list is asked for first.
+        let listed = std::fs::read_dir("/proc/self/fd")
+            .map(|entries| entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).max());
+        let last = listed.ok().flatten().unwrap_or_else(|| libc::sysconf(libc::_SC_OPEN_MAX) as c_int);
+        for descriptor in (0..=last).filter(|&descriptor| descriptor != kept) {
+            libc::close(descriptor);
+        }
+    }
+}
+
+/// Ruby's handlers would swallow SIGTERM, and turn a fault into an exception.
+unsafe fn reset_signals() {
+    // SAFETY: the default action needs no handler, and a signal set is plain data.
+    unsafe {
+        for signal in 1..=libc::SIGRTMAX() {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        let mut none = mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
+    }
+}
+
+/// It dies with its parent, after its time, and first when memory runs out. It leaves no core, which would hold values.
+unsafe fn become_expendable(parent: u32, time_limit: Duration) {
+    // SAFETY: each call sets an attribute of this process, from constants.
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+        if libc::getppid() as u32 != parent {
+            libc::_exit(FAILED);
+        }
+        // The parent enforces the limit. This is for a parent that is stopped.
+        libc::alarm(time_limit.as_secs() as c_uint + 2);
+        libc::prctl(libc::PR_SET_NAME, c"heapscope".as_ptr());
+        // Linux ignores a limit of 0 when cores go to a program, and takes 1 to mean none.
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 });
+    }
+    // Without /proc the capture is still worth making.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+}

@@ -1,0 +1,84 @@
+//! Passes what the child writes on to the client, without the GVL and without keeping it.
+
+use super::child::HEAP;
+use super::handle::{Ending, Handle};
+use crate::vm::peer::{Outcome, Peer};
+use heapscope_core::{Cancel, Result};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+/// What a pipe holds.
+const CHUNK_BYTES: usize = 65_536;
+/// The pipe closes a moment before the child can be reaped.
+const REAP_RETRY: Duration = Duration::from_millis(2);
+
+pub struct Relay<'a> {
+    child: Handle,
+    pipe: File,
+    peer: &'a mut Peer,
+    /// The child's first byte.
+    tag: Option<u8>,
+    reason: Vec<u8>,
+}
+
+impl<'a> Relay<'a> {
+    pub fn new(child: Handle, pipe: File, peer: &'a mut Peer) -> Self {
+        Self { child, pipe, peer, tag: None, reason: Vec::new() }
+    }
+
+    /// After it was cancelled, it goes on from where it was.
+    pub fn run(&mut self, cancel: &Cancel) -> Result<Outcome> {
+        let mut chunk = vec![0; CHUNK_BYTES];
+        loop {
+            cancel.check()?;
+            match self.step(&mut chunk) {
+                Ok(None) => {}
+                Ok(Some(ending)) => return Ok(self.judge(ending)),
+                Err(cause) => {
+                    self.child.kill_and_reap();
+                    return Ok(Err(cause));
+                }
+            }
+        }
+    }
+
+    fn step(&mut self, chunk: &mut [u8]) -> Outcome<Option<Ending>> {
+        if !self.peer.send_some()? || !self.peer.wait_for(self.pipe.as_raw_fd())? {
+            return Ok(None);
+        }
+        match self.pipe.read(chunk) {
+            Ok(0) => {
+                std::thread::sleep(REAP_RETRY);
+                return Ok(self.child.ending());
+            }
+            Ok(count) => self.take(&chunk[..count]),
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            Err(cause) => return Err(format!("cannot read from the child: {cause}")),
+        }
+        Ok(None)
+    }
+
+    fn take(&mut self, bytes: &[u8]) {
+        let rest = &bytes[usize::from(self.tag.is_none())..];
+        if *self.tag.get_or_insert(bytes[0]) == HEAP {
+            self.peer.queue(rest.to_vec())
+        } else {
+            self.reason.extend(rest)
+        }
+    }
+
+    fn judge(&self, ending: Ending) -> Outcome {
+        Err(match ending {
+            // Without the exit status, the heap's checksum still tells the client whether it is whole.
+            Ending::Exited(0) | Ending::Unknown if self.tag == Some(HEAP) => return Ok(()),
+            _ if !self.reason.is_empty() => format!("the child failed: {}", String::from_utf8_lossy(&self.reason)),
+            Ending::Killed(libc::SIGKILL) => "the child was killed by SIGKILL, perhaps for lack of memory".into(),
+            Ending::Killed(libc::SIGALRM) => self.peer.too_late(),
+            Ending::Killed(signal) => format!("the child was killed by signal {signal}"),
+            Ending::Exited(_) => "the child failed, for lack of memory or from a bug in heapscope".into(),
+            Ending::Unknown => "the child died, and the app collected its exit status".into(),
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! The socket of an agent's client, written to without the GVL. No call blocks for longer than [`TICK_MS`].
+
+use heapscope_core::{Cancel, Result};
+use std::ffi::{c_int, c_short};
+use std::io::{self, ErrorKind};
+use std::os::fd::RawFd;
+use std::time::{Duration, Instant};
+
+/// How soon an interrupt is noticed.
+const TICK_MS: c_int = 20;
+
+/// The error is a sentence for the client.
+pub type Outcome<T = ()> = std::result::Result<T, String>;
+
+pub struct Peer {
+    /// Ruby owns it, and keeps it open meanwhile.
+    socket: RawFd,
+    queued: Vec<u8>,
+    sent: usize,
+    started: Instant,
+    time_limit: Duration,
+    progressed: Instant,
+    stall_limit: Duration,
+}
+
+impl Peer {
+    /// `time_limit` is for the whole capture, and `stall_limit` for a client that takes nothing.
+    pub fn new(socket: RawFd, time_limit: Duration, stall_limit: Duration) -> Self {
+        let now = Instant::now();
+        Self { socket, queued: Vec::new(), sent: 0, started: now, time_limit, progressed: now, stall_limit }
+    }
+
+    /// What was queued before must have been sent.
+    pub fn queue(&mut self, bytes: Vec<u8>) {
+        (self.queued, self.sent, self.progressed) = (bytes, 0, Instant::now());
+    }
+
+    /// After it was cancelled, it goes on from where it was.
+    pub fn send_all(&mut self, cancel: &Cancel) -> Result<Outcome> {
+        loop {
+            cancel.check()?;
+            match self.send_some() {
+                Ok(false) => {}
+                outcome => return Ok(outcome.map(drop)),
+            }
+        }
+    }
+
+    /// Whether all that was queued has gone.
+    pub(super) fn send_some(&mut self) -> Outcome<bool> {
+        if self.sent < self.queued.len() && self.poll(self.socket, libc::POLLOUT)? {
+            let (rest, flags) = (&self.queued[self.sent..], libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+            // SAFETY: the pointer and the length are the slice's.
+            let count = unsafe { libc::send(self.socket, rest.as_ptr().cast(), rest.len(), flags) };
+            match usize::try_from(count).map_err(|_| io::Error::last_os_error()) {
+                Ok(count) => (self.sent, self.progressed) = (self.sent + count, Instant::now()),
+                Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                Err(cause) => return Err(format!("cannot write to the client: {cause}")),
+            }
+        }
+        let is_done = self.sent == self.queued.len();
+        if !is_done && self.progressed.elapsed() > self.stall_limit {
+            return Err("the client stopped reading".into());
+        }
+        Ok(is_done)
+    }
+
+    /// Whether `source` can be read.
+    #[cfg(target_os = "linux")]
+    pub(super) fn wait_for(&self, source: RawFd) -> Outcome<bool> {
+        self.poll(source, libc::POLLIN)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn time_limit(&self) -> Duration {
+        self.time_limit
+    }
+
+    pub(super) fn too_late(&self) -> String {
+        format!("the capture was stopped at its time limit of {} s", self.time_limit.as_secs_f64())
+    }
+
+    /// Fails once the time is up or the client has left.
+    fn poll(&self, fd: RawFd, events: c_short) -> Outcome<bool> {
+        if self.started.elapsed() > self.time_limit {
+            return Err(self.too_late());
+        }
+        let mut watched = [(fd, events), (self.socket, 0)].map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+        // SAFETY: the count is the array's. If the call fails, no event is set.
+        unsafe { libc::poll(watched.as_mut_ptr(), 2, TICK_MS) };
+        if watched[1].revents == 0 { Ok(watched[0].revents != 0) } else { Err("the client left".into()) }
+    }
+}

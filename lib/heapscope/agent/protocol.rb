@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+require "json"
+
+module HeapScope
+  module Agent
+    # A client sends one of two fixed lines. The agent sends a saved heap, or as much as it has, then a closing line of
+    # JSON, and ends the connection. The outcome comes last because a child can die at any point.
+    module Protocol
+      FORKED = "heapscope/1 capture\n"
+      IN_PROCESS = "heapscope/1 capture-in-process\n"
+      MAX_REQUEST_BYTES = 64
+      CLOSING = "\nheapscope/1 "
+
+      # Seconds for a whole capture, and for a client that neither sends nor reads.
+      TIME_LIMIT = 120
+      STALL_LIMIT = 10
+
+      def self.closing(outcome) = "#{CLOSING}#{JSON.generate(outcome)}\n"
+
+      # The heap's bytes and the outcome, or nil if the answer was cut off.
+      def self.split(answer)
+        at = answer.rindex(CLOSING)
+        return unless at && answer.end_with?("}\n")
+
+        [answer.byteslice(0, at), JSON.parse(answer.byteslice((at + CLOSING.size)..), symbolize_names: true)]
+      rescue JSON::ParserError
+        nil
+      end
+    end
+    private_constant :Protocol
+  end
+end

@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    # Captures a running process at intervals. If that is cut short, it reports on the captures that it has.
+    class Watch
+      def initialize(client, console, every:, samples:)
+        @client = client
+        @console = console
+        @every = every
+        @samples = samples
+        @series = HeapSeries.new
+        @taken = 0
+      end
+
+      def report(metadata)
+        collect
+        @series.report(metadata)
+      rescue Interrupt, SnapshotError, CapabilityError => e
+        raise if @taken < 2
+
+        reason = e.is_a?(Interrupt) ? "it was interrupted" : e.message
+        @series.report(metadata, ["The run ended after #{@taken} of #{@samples} captures: #{reason.chomp(".")}."])
+      end
+
+      private
+
+      def collect
+        due = now
+        @samples.times do
+          wait_until(due)
+          due = now + @every
+          @console.progress("capture #{@taken + 1} of #{@samples}")
+          @series.add(@client.capture.heap, "capture #{@taken + 1}")
+          @taken += 1
+        end
+        @console.progress("analysing")
+      end
+
+      def wait_until(due)
+        while (left = due - now).positive?
+          @console.progress("#{@taken} of #{@samples} captured; next in #{left.ceil} s; Ctrl-C reports now")
+          sleep [left, 1].min
+        end
+      end
+
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    end
+    private_constant :Watch
+  end
+end

@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+require "socket"
+
+# Runs a program that has the agent, with a socket folder of its own, and talks to it as a client would.
+RSpec.shared_context "with an agent" do
+  include_context "with the command line"
+
+  before do
+    skip "a forked capture needs Linux" unless RUBY_PLATFORM.include?("linux")
+    ENV["HEAPSCOPE_AGENT_DIR"] = File.expand_path("sockets")
+  end
+
+  let(:request) { "heapscope/1 capture\n" }
+  # Its saved heap is more than a pipe and a socket hold, so the child lives for as long as the client does not read.
+  let(:large_heap) { "ITEMS = Array.new(20_000) { Object.new }; PICKS = Array.new(600_000) { ITEMS.sample }" }
+
+  # `setup` runs before the agent starts, and `main` after.
+  def with_app(setup = "", main: "sleep")
+    File.write("app.rb", "#{setup}\nHeapScope::Agent.start\nwarn 'ready'\n#{main}\n")
+    with_server([*Subprocess::RUBY, "-rheapscope", File.expand_path("app.rb")]) do |app|
+      app.await_output("ready")
+      yield app
+    end
+  end
+
+  def limit(name, seconds)
+    "HeapScope::Agent.const_get(:Protocol).then { _1.send(:remove_const, :#{name}); _1.const_set(:#{name}, #{seconds}) }"
+  end
+
+  def socket_of(pid) = File.join(ENV.fetch("HEAPSCOPE_AGENT_DIR"), "agent-#{pid}.sock")
+  def capture(pid, *flags) = cli("capture", pid.to_s, "-o", "saved.heap", *flags)
+
+  def heap_of(pid, *flags)
+    expect(capture(pid, *flags)).to have_attributes(status: 0, stderr: "")
+    HeapScope::Heap.load("saved.heap")
+  end
+
+  # Zombies too.
+  def children_of(pid)
+    Dir.children("/proc").grep(/\A\d+\z/).map(&:to_i).select do |other|
+      File.binread("/proc/#{other}/status").match?(/^PPid:\s+#{pid}$/)
+    rescue Errno::ENOENT, Errno::ESRCH
+      false
+    end
+  end
+
+  # Asks for a capture and reads none of it. Yields the socket and the child's pid.
+  def with_stalled_capture(app)
+    UNIXSocket.open(socket_of(app.pid)) do |socket|
+      socket.write(request)
+      app.await("the heap to begin") { socket.wait_readable(0) }
+      yield socket, children_of(app.pid).fetch(0)
+    end
+  end
+
+  def outcome(socket) = JSON.parse(socket.read.b.lines.last[/\{.*/], symbolize_names: true)
+end
