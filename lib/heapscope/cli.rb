@@ -70,5 +70,5 @@ module HeapScope
 end
 
 %w[option options console registry command invocation definitions script reporting saved_file
-   heap_reading manual man_page completion].each { |name| require_relative "cli/#{name}" }
+   heap_reading manual man_page completion live_process watch].each { |name| require_relative "cli/#{name}" }
 Dir.glob("cli/commands/*.rb", base: __dir__).each { |file| require_relative file }

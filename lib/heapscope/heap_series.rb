@@ -20,11 +20,12 @@ module HeapScope
       self
     end
 
-    def report(metadata = {})
+    # `remarks` are added to the limitations.
+    def report(metadata = {}, remarks = [])
       answer = NativeJson.parse(@newest.holders(in_order.map(&:profile)))
       analysis = Analysis.new(in_order.map { snapshot(_1) }, config: @config, holder_rows: answer[:holders], live: true)
       attributes = analysis.report_attributes.except(:fragmentation)
-      attributes[:limitations] += doubts + notes(answer[:floor], attributes)
+      attributes[:limitations] += remarks + doubts + notes(answer[:floor], attributes)
       attributes[:inconclusive] ||= doubts.any?
       Report.new(**attributes, summary: summary(analysis, answer[:floor]),
                                metadata: { kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))

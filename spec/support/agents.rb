@@ -36,6 +36,15 @@ RSpec.shared_context "with an agent" do
     HeapScope::Heap.load("saved.heap")
   end
 
+  # Runs `leaks --pid`, with the block in place of each wait, so that the work between captures is fixed.
+  def watch(pid, *flags, &between)
+    count = -1
+    allow_any_instance_of(HeapScope::CLI.const_get(:Watch)).to receive(:wait_until) { between.call(count += 1) }
+    cli("leaks", "--pid", pid.to_s, *flags)
+  end
+
+  def holders(result) = JSON.parse(result.stdout).fetch("holders").map { |holder| holder["path"] }
+
   # Zombies too.
   def children_of(pid)
     Dir.children("/proc").grep(/\A\d+\z/).map(&:to_i).select do |other|

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../live_process"
-
 module HeapScope
   class CLI
     module Commands
@@ -17,6 +15,7 @@ module HeapScope
         def call(word)
           pid = PID.convert(word)
           path = options[:output] || raise(UsageError, "capture needs -o FILE")
+          console.progress("capturing process #{pid}")
           capture = client_of(pid).capture
           AtomicFile.write(path, capture.bytes)
           facts = { pid:, path:, file_bytes: capture.bytes.bytesize, object_count: capture.heap.object_count,

@@ -6,17 +6,38 @@ module HeapScope
       # Names what grows across several heaps of one process.
       class LeaksCommand < Command
         include HeapReading
+        include LiveProcess
         include Reporting
 
-        command "leaks", "Name the holders that grow across saved heaps or dump_all files, oldest first.",
-                group: :read, arguments: "FILE FILE..."
-        takes Options::MARKDOWN, Options.output("Save the report as JSON."), Options::HTML
+        EVERY = 30
+        SAMPLES = 8
 
-        def call(*paths)
-          conclude(paths.each_with_object(HeapSeries.new) { |path, series| series.add(load_heap(path), path) }.report)
-        end
+        command "leaks", "Name the holders that grow in a running process, or across saved heaps or dump_all files, " \
+                         "oldest first.", group: :read, arguments: "[FILE...]"
+        option "--pid PID", "Watch this process, which has the agent, in place of reading files.", type: :count
+        option "--every SECONDS", "The time between captures. Default: #{EVERY}.", type: :positive
+        option "--samples N", "How many captures to take. Default: #{SAMPLES}.", type: :count
+        takes LiveProcess::IN_PROCESS, Options::MARKDOWN, Options.output("Save the report as JSON."), Options::HTML
+
+        def call(*paths) = conclude(options[:pid] ? watch(paths) : compare(paths))
 
         private
+
+        def compare(paths)
+          stray = %i[every samples in_process].find { |key| options[key] }
+          raise UsageError, "--#{stray.name.tr("_", "-")} needs --pid" if stray
+          raise UsageError, "leaks needs at least two files, or --pid PID" if paths.size < 2
+
+          paths.each_with_object(HeapSeries.new) { |path, series| series.add(load_heap(path), path) }.report
+        end
+
+        def watch(paths)
+          raise UsageError, "give files or --pid, not both" if paths.any?
+          raise UsageError, "--samples must be at least 2" if options[:samples] == 1
+
+          pace = { every: options[:every] || EVERY, samples: options[:samples] || SAMPLES }
+          Watch.new(client_of(options[:pid]), console, **pace).report(pid: options[:pid])
+        end
 
         def conclude(report)
           status = deliver_verdict(report) { options[:markdown] ? report.to_markdown : report.to_text }

@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require "socket"
+require "tmpdir"
+
+# Yields a connection on which a capture has been asked for, and gives the agent's closing line.
+ask = lambda do |&before_reading|
+  Dir.mktmpdir do |folder|
+    ENV["HEAPSCOPE_AGENT_DIR"] = folder
+    HeapScope::Agent.start
+    UNIXSocket.open(File.join(folder, "agent-#{Process.pid}.sock")) do |socket|
+      socket.write("heapscope/1 capture\n")
+      before_reading&.call(socket)
+      JSON.parse(socket.read.b.lines.last[/\{.*/])
+    end
+  ensure
+    HeapScope::Agent.stop
+  end
+end
+
+# The pause is wall time, from the first root that is read to the return of fork.
+probe(:times) do
+  pauses = Array.new(7) { GC.start || ask.call.fetch("pause_seconds") }
+  { pause: median(pauses), **median_times(gc: -> { GC.start }) }
+end
+
+# The most memory that the child has to itself while this process idles, and then once this one has run a full GC.
+probe(:memory) do
+  child = -> { Dir["/proc/self/task/*/children"].flat_map { |file| File.read(file).split }.first }
+  own = ->(pid) { File.read("/proc/#{pid}/smaps_rollup")[/^Private_Dirty:\s*(\d+)/, 1].to_i * 1024 }
+  figures = { rss: status_bytes("VmRSS"), idle: 0 }
+  ask.call do |socket|
+    sleep 0.001 until (pid = child.call)
+    figures[:idle] = [figures[:idle], own.call(pid)].max until socket.wait_readable(0.005)
+    GC.start
+    figures[:collecting] = [figures[:idle], own.call(pid)].max
+  end
+  figures
+end
+
+report do
+  each_workload do |workload|
+    times = measure(:times, on: workload)
+    compare "#{workload}: pause for a forked capture / GC.start", times[:pause], times[:gc], target: 0.1
+    megabytes = measure(:memory, on: workload).transform_values { |bytes| bytes >> 20 }
+    puts format("    the child's own memory: %<idle>d MB, or %<collecting>d MB after a full GC; RSS %<rss>d MB", megabytes)
+  end
+end
