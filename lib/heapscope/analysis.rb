@@ -84,7 +84,8 @@ module HeapScope
     def evidence
       ignored, classes = changed_classes.partition { |row| @config.ignore_class?(row[:name]) }
       excused = %i[counts bytes].map { |key| ignored.sum { |row| row[key].last - row[key].first } }
-      totals.merge(samples: snapshots.size, live: @live, min_cycles: @config.min_retention_cycles, classes:, ignored: excused,
+      totals.merge(samples: snapshots.size, live: @live,
+                   min_cycles: @config.min_retention_cycles, classes:, ignored: excused,
                    collected: @collected, reachable: every?(:reachable), holders: @sieve.kept,
                    set_aside: @sieve.excused)
     end

@@ -144,7 +144,7 @@ RSpec.describe "HeapScope.trace" do
 
       expect(result[0]).to match([include(site: /program\.rb:10\z/, classes: { Object: be_within(1500).of(30_000) }),
                                   include(site: /program\.rb:11\z/, classes: { Array: be_within(1500).of(10_000) })])
-      expect(result[1]).to include(site: %r{shellwords\.rb:\d+\z}, app_sites: include(/program\.rb:13/))
+      expect(result[1]).to include(site: /shellwords\.rb:\d+\z/, app_sites: include(/program\.rb:13/))
     end
 
     it "traces fewer requests as they use up trace_overhead" do

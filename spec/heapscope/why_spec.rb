@@ -41,7 +41,7 @@ RSpec.describe "HeapScope.why" do
       puts JSON.generate(HeapScope.why(queue.pop).to_s)
     RUBY
 
-    expect(text).to eq 'Thread "worker".list[*] (Object)'
+    expect(text).to eq 'Thread "worker".<stack>.list[*] (Object)'
   end
 
   it "explains that nothing retains an immediate value" do

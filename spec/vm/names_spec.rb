@@ -67,7 +67,7 @@ RSpec.describe "The names in a captured heap" do
       threads.first.name = "worker"
       Thread.pass until threads.all?(&:stop?)
     RUBY
-    expect(paths_after(source)).to contain_exactly('Thread "worker".kept', "Thread.list[*][:kept]")
+    expect(paths_after(source)).to contain_exactly('Thread "worker".<stack>.kept', "Thread.list[*][:kept]")
   end
 
   it "names an anonymous class after its nearest named superclass" do

@@ -38,7 +38,11 @@ pub(super) enum Obscurity {
 pub(super) fn obscurity(table: &PathTable, path: PathId) -> Obscurity {
     let of_step = |path| match table.step(path).via {
         Via::Root(RootKind::Vm) if table.name(path) != "end_proc" => Obscurity::SideTable,
-        Via::Edge(EdgeKind::Stack) => Obscurity::Stack,
+        Via::Edge(EdgeKind::Stack | EdgeKind::Local)
+            if table.parent(path).is_some_and(|it| table.class(it).kind.has_stack()) =>
+        {
+            Obscurity::Stack
+        }
         Via::Edge(EdgeKind::Binding | EdgeKind::Receiver | EdgeKind::Method) | Via::Root(RootKind::Vm) => {
             Obscurity::Block
         }

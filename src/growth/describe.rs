@@ -102,7 +102,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause) -> Traits {
     let mut growing_classes = class_growth(history, rule, visible);
     growing_classes.sort_by_key(ClassGrowth::is_generic);
     Traits {
-        on_thread: table.ancestry(lead.origin).any(|path| matches!(table.class(path).kind, Kind::Thread | Kind::Fiber)),
+        on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length,
         holds_callbacks: lead.members().iter().any(|path| is_callback(path) && multiplies(path))
             || CALLBACK_WORDS.iter().any(|word| variable.to_lowercase().contains(word)),

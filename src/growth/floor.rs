@@ -4,7 +4,6 @@ use super::history::Measure;
 use super::region::Region;
 use super::trend::gains;
 use super::{History, Rule};
-use crate::heap::{EdgeKind, Kind, Via};
 use serde::Serialize;
 
 /// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
@@ -36,8 +35,7 @@ impl History {
 /// Sets aside the steady regions that are under the floor, and drops the other ones that are.
 pub(super) fn apply(history: &History, regions: &mut Vec<Region>) {
     let (floor, table) = (history.floor(), history.table());
-    let is_passing =
-        |path| table.class(path).kind == Kind::Thread || table.step(path).via == Via::Edge(EdgeKind::Stack);
+    let is_passing = |path| table.class(path).kind.has_stack();
     regions.retain_mut(|region| {
         let bytes = history.total(region.paths.iter().copied(), Measure::Bytes);
         let growth = Rule::Live.rate(&bytes) * (history.len() - 1) as f64;

@@ -75,6 +75,12 @@ impl Kind {
     }
 }
 
+impl Kind {
+    pub fn has_stack(self) -> bool {
+        matches!(self, Self::Thread | Self::Fiber)
+    }
+}
+
 /// Classes with the same name and kind are one entry. Names that Ruby code cannot see are in parentheses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Class {
@@ -124,7 +130,7 @@ pub enum EdgeKind {
     FiberStorage,
     /// `Thread#thread_variable_get`.
     ThreadVariable,
-    /// From a scope to one of its local variables.
+    /// From a scope, or from a stack, to one of its local variables.
     Local,
     /// An element of an Array or a value of a Hash.
     Element,

@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hasher};
 const SLOTS: usize = 4096;
 /// The CPU time that may be saved up, and that a new process starts with so that its first requests are traced.
 const CREDIT_NANOS: f64 = 100e6;
-/// The costs are estimates, so only this share of the allowance is spent.
-const MARGIN: f64 = 0.7;
+/// Only this share of the allowance is spent. The costs are estimates, and untraced requests cost a little too.
+const MARGIN: f64 = 0.5;
 /// A route's first allocations are sampled densely, so that one request already shows its lines. The interval then
 /// grows with what has been seen, up to where a sample costs less than the hook itself.
 const INTERVALS: (u64, u64) = (8, 1000);

@@ -135,8 +135,8 @@ fn the_budget_holds_and_a_rare_route_gets_its_share() {
         }
         cpu += 10_000_000;
     }
-    assert!((0.005..0.01).contains(&(spent as f64 / cpu as f64)));
-    assert!(traced[1] >= 190 && traced[0] > 10_000, "{traced:?}");
+    assert!((0.004..0.01).contains(&(spent as f64 / cpu as f64)));
+    assert!(traced[1] >= 190 && traced[0] > 8000, "{traced:?}");
 }
 
 #[test]

@@ -57,6 +57,7 @@ impl Rank {
             (_, EdgeKind::Stack, Kind::Scope | Kind::Fiber) if by_caller => Self::CallerScope,
             (_, EdgeKind::Stack, _) if by_caller => Self::CallerStack,
             (_, EdgeKind::Stack, Kind::Scope | Kind::Fiber) => Self::StackScope,
+            (Kind::Thread | Kind::Fiber, EdgeKind::Local, _) => Self::StackScope,
             (_, EdgeKind::Stack, _) => Self::Stack,
             (_, EdgeKind::Method | EdgeKind::Class, _) => Self::Code,
             (_, _, Kind::Cache) => Self::Cache,

@@ -104,6 +104,17 @@ fn the_callers_locals_are_held_unless_a_block_is_under_test() {
 }
 
 #[test]
+fn a_local_of_a_running_method_is_the_last_name_for_an_object() {
+    let mut sketch = Sketch::new();
+    let thread = sketch.add("Thread");
+    sketch.root(RootKind::Thread, "Thread.main", thread);
+    let [rows, user] = ["rows", "user"].map(|local| sketch.child(thread, local, "Array"));
+    let hook = sketch.constant("HOOK", "Proc");
+    sketch.link(hook, "<self>", user);
+    assert_eq!([rows, user].map(|node| path_to(&sketch, node)), ["Thread.main.<stack>.rows", "HOOK.self"]);
+}
+
+#[test]
 fn a_cancelled_search_stops() {
     let cancel = Cancel::default();
     cancel.cancel();

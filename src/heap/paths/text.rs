@@ -63,6 +63,7 @@ fn edge_fragment(kind: EdgeKind, name: &str, owner: &Class, class: &Class) -> St
     match kind {
         EdgeKind::Constant => format!("::{name}"),
         EdgeKind::Ivar if WRAPPERS.contains(&(&owner.name, name)) => String::new(),
+        EdgeKind::Local if owner.kind.has_stack() => format!(".<stack>.{name}"),
         EdgeKind::Ivar | EdgeKind::ClassVariable | EdgeKind::Member | EdgeKind::Local => format!(".{name}"),
         EdgeKind::FiberLocal => format!("[:{name}]"),
         EdgeKind::FiberStorage => format!(".storage[:{name}]"),

@@ -19,8 +19,8 @@ use std::time::Instant;
 
 /// What the budget is charged: for each allocation on any thread while the hook is on, for each span with its Ruby
 /// side, and for installing the hooks and merging a trace. Samples are timed.
-const EVENT_NANOS: u64 = 70;
-const SPAN_NANOS: u64 = 2_000;
+const EVENT_NANOS: u64 = 100;
+const SPAN_NANOS: u64 = 4_000;
 const TRACE_NANOS: u64 = 30_000;
 
 const HOOK_OFF: &str = "Ruby turned the allocation hook off, as it does when it collects a Ractor (Ruby bug 19112)";
