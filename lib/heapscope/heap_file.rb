@@ -6,6 +6,8 @@ module HeapScope
     # A Native::Heap. A block is given the bytes read so far and the file's size, which is nil for a pipe.
     def self.read(name)
       File.open(name, "rb") do |file|
+        raise Errno::EISDIR if file.stat.directory?
+
         stat = file.stat if file.stat.file?
         Native::Heap.read(file.fileno, stat&.mtime&.to_f) { |bytes| yield bytes, stat&.size if block_given? }
       end

@@ -5,6 +5,8 @@ module HeapScope
   # newest graph.
   class HeapSeries
     Entry = Struct.new(:name, :origin, :profile)
+    # A shorter run says nothing about an hour.
+    MIN_SECONDS_FOR_RATE = 1
 
     def initialize(config: HeapScope.config)
       @config = config
@@ -24,28 +26,44 @@ module HeapScope
     def report(metadata = {}, remarks = [])
       answer = NativeJson.parse(@newest.holders(in_order.map(&:profile)))
       analysis = Analysis.new(in_order.map { snapshot(_1) }, config: @config, holder_rows: answer[:holders], live: true)
-      attributes = analysis.report_attributes.except(:fragmentation)
-      attributes[:limitations] += remarks + doubts + notes(answer[:floor], attributes)
-      attributes[:inconclusive] ||= doubts.any?
-      Report.new(**attributes, summary: summary(analysis, answer[:floor]),
-                               metadata: { kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
+      Report.new(**attributes(analysis, answer[:floor], remarks),
+                 summary: summary(analysis, answer[:floor]),
+                 metadata: { kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
     end
 
     private
+
+    def attributes(analysis, floor, remarks)
+      analysis.report_attributes.except(:fragmentation).tap do |attributes|
+        attributes[:limitations] += remarks + doubts + notes(floor, attributes)
+        attributes[:findings].each { |finding| finding.derived.concat(pace(finding.holder)) }
+        attributes[:inconclusive] ||= doubts.any?
+      end
+    end
 
     def dumps? = @entries.any? { |entry| entry.origin[:is_dump] }
     def times = @entries.map { |entry| entry.origin[:captured_at] }
     def unordered? = times.all? && times != times.sort
 
     # A dump's time is only its file's, which copying changes. So dumps stay in the order that they were given in.
-    def in_order = unordered? && !dumps? ? @entries.sort_by { |entry| entry.origin[:captured_at] } : @entries
+    def in_order = unordered? && !dumps? ? @entries.sort_by.with_index { |_, index| [times[index], index] } : @entries
 
     def seconds = ((times.max - times.min).round(1) if times.all? && !dumps?)
 
+    # `bytes` are for the whole run. Nil where its length is not known.
+    def hourly(bytes) = ("#{Format.bytes(bytes * 3600 / seconds)} an hour" if seconds.to_f >= MIN_SECONDS_FOR_RATE)
+
+    def pace(holder)
+      rate = hourly(holder.bytes_per_cycle * (@entries.size - 1)) if holder && @entries.size > 2
+      rate ? ["about #{rate}, at the pace of these #{Format.plural(seconds, "second")}"] : []
+    end
+
+    # It leaves out what `doubts` speaks of, so that a Diff does not say the same again.
     def snapshot(entry)
-      Snapshot.new(**entry.profile.sample.except(:paths), id: entry.name, mode: :deep,
-                                                          timestamp: Time.at(entry.origin[:captured_at] || 0).utc,
-                                                          process: entry.origin.slice(:pid, :ruby).compact)
+      time = entry.origin[:captured_at] unless unordered? && dumps?
+      process = entry.origin.slice(:ruby, (:pid if processes.one?)).compact
+      Snapshot.new(**entry.profile.sample.except(:paths),
+                   id: entry.name, mode: :deep, timestamp: Time.at(time || 0).utc, process:)
     end
 
     def summary(analysis, floor)
@@ -58,11 +76,14 @@ module HeapScope
       mixed = @entries.map { |entry| entry.origin[:is_dump] }.uniq.size > 1
       {
         "Two heaps show only what grew once. A trend needs three, and eight are better." => @entries.size < 3,
+        "The same heap was given more than once." => repeated?,
         "Dumps and saved heaps have different paths, so they cannot be compared." => mixed,
         "The heaps come from different processes: #{processes.join(", ")}." => !mixed && processes.size > 1,
         "By their files' times, the dumps are not in time order. They were read as given." => unordered? && dumps?
       }.select { |_, applies| applies }.keys
     end
+
+    def repeated? = @entries.uniq { |entry| [entry.origin, (entry.name if entry.origin[:is_dump])] } != @entries
 
     # The first heap of each.
     def processes = @entries.select { _1.origin[:process] }.uniq { _1.origin[:process] }.map(&:name)
@@ -71,14 +92,14 @@ module HeapScope
       [
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
         (HeapText::DUMP_NOTE if dumps?),
-        (sensitivity(floor) if @entries.size > 2 && attributes[:holders].empty?)
+        (sensitivity(floor) if doubts.empty? && attributes[:holders].empty?)
       ].compact
     end
 
     def sensitivity(floor)
       steady, uneven = floor.values_at(:steady, :uneven).map { |bytes| Format.bytes(bytes) }
-      hourly = " (#{Format.bytes(floor[:steady] * 3600 / seconds)} an hour)" if seconds&.positive?
-      "The smallest leak that this run could see is #{steady} in all#{hourly}" \
+      rate = hourly(floor[:steady])
+      "The smallest leak that this run could see is #{steady} in all#{" (#{rate})" if rate}" \
         "#{", or #{uneven} if it grows unevenly" if uneven != steady}. A longer run sees slower ones."
     end
   end

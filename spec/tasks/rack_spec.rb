@@ -91,6 +91,13 @@ RSpec.describe "the rake tasks" do
       expect(run(:heap, "TASK=import[50000]", "TOP=1").check!.stdout.lines.last).to match(/MB +50,001 +IMPORTED/)
     end
 
+    it "saves the whole heap for later questions" do
+      run(:heap, "TASK=import[50000]", "OUTPUT=#{scratch("app.heap")}").check!
+
+      expect(HeapScope::Heap.load(scratch("app.heap")).top_retainers.first)
+        .to have_attributes(path: "IMPORTED", retained_objects: 50_001)
+    end
+
     it "lists what holds a class's instances" do
       run(:heap, "PATHS=/leak", "CYCLES=70", "CLASS=Object", "OUTPUT=#{scratch("heap.json")}").check!
 

@@ -1,6 +1,8 @@
 //! Trace totals in the formats that other tools read.
 
 pub mod dump;
+#[cfg(test)]
+mod exercise;
 mod folded;
 pub mod open;
 mod pprof;

@@ -1,5 +1,8 @@
 //! Reads a heap from a stream of any supported kind: a saved heap or a dump, gzipped or not. It never seeks.
 
+#[cfg(test)]
+mod tests;
+
 use super::{dump, saved};
 use crate::heap::Heap;
 use crate::{Cancel, Error, Result};
@@ -38,13 +41,7 @@ fn read_within(
 fn read_plain(input: &mut impl BufRead, modified_at: Option<f64>, cancel: &Cancel) -> Result<Heap> {
     match input.fill_buf()?.first() {
         None => Err(Error::BadFile("the file is empty".into())),
-        Some(&first) if first == saved::MAGIC[0] => saved::read(input, cancel).map(|heap| {
-            if heap.origin().captured_at.is_none() && heap.origin().is_dump {
-                heap.with_time(modified_at)
-            } else {
-                heap
-            }
-        }),
+        Some(&first) if first == saved::MAGIC[0] => saved::read(input, cancel),
         Some(b'{') => dump::read(input, cancel).map(|heap| heap.with_time(modified_at)),
         Some(_) => Err(Error::BadFile("the file is neither a saved heap nor a dump from ObjectSpace.dump_all".into())),
     }
@@ -99,7 +96,7 @@ impl<R: Read> Read for Meter<'_, R> {
 
 fn explain(cause: io::Error) -> Error {
     Error::BadFile(match cause.kind() {
-        _ if cause.raw_os_error().is_some() => cause.to_string(),
+        _ if cause.raw_os_error().is_some() => format!("cannot be read ({cause})"),
         ErrorKind::UnexpectedEof => "the gzip file is cut off".into(),
         _ => format!("the gzip file is damaged: {cause}"),
     })

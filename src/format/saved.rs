@@ -2,9 +2,13 @@
 //!
 //! A file is [`MAGIC`], a version, and one gzip member, whose CRC-32 and length guard the body.
 
+#[cfg(test)]
+mod arbitrary;
 mod decode;
 mod encode;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use crate::heap::Heap;

@@ -4,6 +4,9 @@ use crate::{Error, Result, TryPush};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
+/// A larger size is a C extension's mistake, such as a negative number, and counts as nothing.
+const MAX_OBJECT_BYTES: u64 = 1 << 40;
+
 /// Builds a [`Heap`] in one pass: give an object's edges, then the object. An edge may point at a later object.
 #[derive(Default)]
 pub struct HeapBuilder {
@@ -50,6 +53,7 @@ impl HeapBuilder {
     pub fn object(&mut self, class: ClassId, bytes: u64, length: u64) -> Result<NodeId> {
         let id = NodeId(below_max(self.heap.nodes.len(), "objects")?);
         let edges_end = below_max(self.heap.edges.len(), "references")?;
+        let bytes = if bytes > MAX_OBJECT_BYTES { 0 } else { bytes };
         let small = u32::try_from(bytes).unwrap_or(u32::MAX);
         if small == u32::MAX {
             self.heap.huge.insert(id, bytes);

@@ -2,6 +2,9 @@ use super::{Class, ClassId, Label, LabelId, NodeId, Origin, Root, Site, SiteId};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 
+/// For all objects of 4 GB or more together. It keeps every sum and difference of sizes within 64 bits.
+const MAX_HUGE_BYTES: u64 = 1 << 52;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Edge {
     pub to: NodeId,
@@ -139,6 +142,8 @@ impl Heap {
             "the capturing thread is no object"
         } else if !self.site_ids.iter().flatten().all(|site| site.index() < self.sites.len()) {
             "an object has an unknown allocation site"
+        } else if self.huge.values().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes)) > MAX_HUGE_BYTES {
+            "the objects' sizes add up to more than any memory"
         } else {
             return Ok(());
         };

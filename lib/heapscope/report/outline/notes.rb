@@ -85,8 +85,10 @@ module HeapScope
         def rate(holder)
           objects = "#{Format.count(holder.objects_per_cycle, signed: true)} " \
                     "#{holder.objects_per_cycle == 1 ? "object" : "objects"}"
-          "#{Format.bytes(holder.bytes_per_cycle, signed: true)} and #{objects}#{" a cycle" if @cycles}"
+          "#{Format.bytes(holder.bytes_per_cycle, signed: true)} and #{objects}#{" a #{period}" if @cycles}"
         end
+
+        def period = @report.metadata[:captures] ? "capture" : "cycle"
 
         def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }
 

@@ -1,0 +1,59 @@
+//! Asks a heap every question, to show that none panics or hangs. The property tests and the fuzz targets share it.
+
+use crate::Cancel;
+use crate::growth::{History, Inspection, Profile, Rule};
+use crate::heap::{Heap, HeapBuilder, PathOptions, PathTree, Why, paths_to, top_retainers};
+
+const CAPTURES: u64 = 5;
+
+pub fn analyse(heap: &Heap) {
+    let cancel = &Cancel::default();
+    let caller = heap.origin().caller;
+    let paths = |heap| PathTree::new(heap, &PathOptions { caller, ..PathOptions::default() }, cancel).unwrap();
+    let tree = paths(heap);
+
+    let retained: u64 =
+        top_retainers(heap, &tree, usize::MAX, cancel).unwrap().iter().map(|it| it.retained_bytes).sum();
+    assert!(retained <= heap.total_bytes());
+    for class in heap.classes().iter().take(4) {
+        paths_to(heap, &tree, &class.name, usize::MAX, cancel).unwrap();
+    }
+    if let Some(last) = heap.nodes().next_back() {
+        Why::new(heap, last, caller, cancel).unwrap();
+    }
+
+    let mut history = History::default();
+    let earlier: Vec<_> = (1..CAPTURES).map(|capture| shrunk(heap, capture)).collect();
+    for heap in &earlier {
+        history.push(&Profile::new(heap, &paths(heap), cancel).unwrap()).unwrap();
+    }
+    history.push(&Profile::new(heap, &tree, cancel).unwrap()).unwrap();
+    let (sites, site_ids) = heap.sites();
+    for rule in [Rule::for_captures(history.len()), Rule::for_run(history.len(), 3)] {
+        history.holders(rule, Some(&Inspection { heap, tree: &tree, sites, site_ids }), cancel).unwrap();
+    }
+    history.floor();
+}
+
+/// The heap as it might have been in an earlier capture, with a share of each size and of each object's references.
+fn shrunk(heap: &Heap, capture: u64) -> Heap {
+    let share = |whole: u64| whole * capture / CAPTURES;
+    let mut builder = HeapBuilder::default();
+    for node in heap.nodes() {
+        let edges = heap.edges(node);
+        for edge in edges.iter().take(share(edges.len() as u64) as usize + 1) {
+            let label = &heap.labels()[edge.label.index()];
+            let label = builder.label(label.kind, &label.name);
+            builder.edge(label, edge.to).unwrap();
+        }
+        let class = builder.class(&heap.class(node).name, heap.class(node).kind);
+        builder.object(class, share(heap.bytes(node)), share(heap.length(node).into())).unwrap();
+        if let Some(name) = heap.module_name(node) {
+            builder.name_module(node, name);
+        }
+    }
+    for root in heap.roots() {
+        builder.root(root.kind, &root.name, &root.nodes).unwrap();
+    }
+    builder.finish().unwrap()
+}

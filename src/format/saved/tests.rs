@@ -1,0 +1,165 @@
+use super::*;
+use crate::format::exercise::analyse;
+use crate::heap::{EdgeKind, HeapBuilder, Kind, NodeId, Origin, RootKind, Site, SiteId};
+use flate2::read::GzDecoder;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+use std::io::Read;
+
+const HEADER_BYTES: usize = MAGIC.len() + 2;
+
+fn save(heap: &Heap) -> Vec<u8> {
+    let mut file = Vec::new();
+    write(heap, &mut file, &Cancel::default()).unwrap();
+    file
+}
+
+fn load(file: &[u8]) -> Result<Heap> {
+    read(file, &Cancel::default())
+}
+
+fn complaint(file: &[u8]) -> String {
+    match load(file) {
+        Err(Error::BadFile(clause)) => clause,
+        other => panic!("expected a bad file, got {other:?}"),
+    }
+}
+
+fn body_of(file: &[u8]) -> Vec<u8> {
+    let mut body = Vec::new();
+    GzDecoder::new(&file[HEADER_BYTES..]).read_to_end(&mut body).unwrap();
+    body
+}
+
+/// A file with a right checksum, whatever the body is.
+fn sealed(body: &[u8]) -> Vec<u8> {
+    let mut file = GzEncoder::new([&MAGIC[..], &VERSION.to_le_bytes()].concat(), Compression::none());
+    file.write_all(body).unwrap();
+    file.finish().unwrap()
+}
+
+/// It has every kind of class, reference and root, each named after its kind.
+fn specimen() -> Heap {
+    let mut builder = HeapBuilder::default();
+    for (index, kind) in arbitrary::all::<EdgeKind>().into_iter().enumerate() {
+        let label = builder.label(kind, &format!("{kind:?}"));
+        builder.edge(label, NodeId(index as u32 * 5 % 12)).unwrap();
+    }
+    for (index, kind) in arbitrary::all::<Kind>().into_iter().enumerate() {
+        let class = builder.class(&format!("{kind:?}"), kind);
+        builder.object(class, 40 << (index * 3), index as u64).unwrap();
+    }
+    for kind in arbitrary::all::<RootKind>() {
+        builder.root(kind, &format!("{kind:?}"), &[NodeId(7), NodeId(0)]).unwrap();
+    }
+    builder.name_module(NodeId(4), "Café::Menu");
+    let site = Site { file: "app.rb".into(), line: 300, method: "call".into(), allocated_in: Some("lib.rb:2".into()) };
+    builder.sites(vec![site], vec![None, Some(SiteId(0))]);
+    let (process, ruby) = (Some("worker".into()), Some("3.4.8".into()));
+    let caller = Some(NodeId(7));
+    builder.origin(Origin { caller, captured_at: Some(1.7e9), pid: Some(4242), process, ruby, is_dump: true });
+    builder.finish().unwrap()
+}
+
+#[test]
+fn a_file_of_version_1_stays_readable() {
+    assert_eq!(load(include_bytes!("version-1.heap")).unwrap(), specimen());
+}
+
+#[test]
+fn an_empty_heap_survives() {
+    let heap = load(&save(&Heap::default())).unwrap();
+    assert_eq!(heap, Heap::default());
+    analyse(&heap);
+}
+
+#[test]
+fn every_prefix_is_cut_off() {
+    let file = save(&specimen());
+    for size in 0..file.len() {
+        assert_eq!(complaint(&file[..size]), "the saved heap is cut off", "at {size} bytes");
+    }
+}
+
+#[test]
+fn foreign_newer_and_overlong_files_are_told_apart() {
+    let mut file = save(&specimen());
+    assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
+    assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
+    file[MAGIC.len()] = 2;
+    assert!(complaint(&file).contains("version 2, and this heapscope reads version 1"));
+}
+
+#[test]
+fn a_stated_count_reserves_nothing() {
+    // Each list of an empty heap in turn claims 4 billion entries.
+    let body = body_of(&save(&Heap::default()));
+    for position in 6..body.len() {
+        let claim = sealed(&[&body[..position], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
+        assert!(complaint(&claim).contains("holds less than it lists"));
+    }
+}
+
+#[test]
+fn sizes_that_no_sum_could_hold_are_refused() {
+    let (origin, classes, labels, rest) = ([0; 6], [1, 0, 0], [0], [0; 4]);
+    let terabyte_object = [0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20, 0, 0];
+    let objects = [&[0x80, 0x40][..], &terabyte_object.repeat(8192)].concat();
+    let body = [&origin[..], &classes, &labels, &objects, &rest].concat();
+    assert!(complaint(&sealed(&body)).contains("sizes add up"));
+}
+
+#[test]
+fn an_impossible_size_counts_as_nothing() {
+    let mut builder = HeapBuilder::default();
+    let class = builder.class("Buffer", Kind::Native);
+    for bytes in [-8_i64 as u64, 5 << 30] {
+        builder.object(class, bytes, 0).unwrap();
+    }
+    assert_eq!(load(&save(&builder.finish().unwrap())).unwrap().total_bytes(), 5 << 30);
+}
+
+#[test]
+fn a_cancellation_and_a_full_disk_are_not_bad_files() {
+    let cancel = Cancel::default();
+    assert!(matches!(write(&specimen(), &mut [0; 50][..], &cancel), Err(Error::Io(_))));
+    cancel.cancel();
+    assert!(matches!(write(&specimen(), Vec::new(), &cancel), Err(Error::Cancelled)));
+    assert!(matches!(read(&save(&specimen())[..], &cancel), Err(Error::Cancelled)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn saving_loses_nothing(heap in arbitrary::heap()) {
+        prop_assert_eq!(load(&save(&heap)).unwrap(), heap);
+    }
+
+    #[test]
+    fn any_heap_can_be_analysed(heap in arbitrary::heap()) {
+        analyse(&heap);
+    }
+
+    /// Some bytes, such as the time in the gzip header, mean nothing.
+    #[test]
+    fn damage_never_gives_another_heap(heap in arbitrary::heap(), at: Index, flips in 1..=u8::MAX) {
+        let mut file = save(&heap);
+        *at.get_mut(&mut file) ^= flips;
+        match load(&file) {
+            Ok(loaded) => prop_assert_eq!(loaded, heap),
+            Err(error) => prop_assert!(matches!(error, Error::BadFile(_)), "{:?}", error),
+        }
+    }
+
+    #[test]
+    fn a_forged_body_is_refused_or_can_be_analysed(heap in arbitrary::heap(), at: Index, byte: u8) {
+        let mut body = body_of(&save(&heap));
+        *at.get_mut(&mut body) = byte;
+        match load(&sealed(&body)) {
+            Ok(loaded) => analyse(&loaded),
+            Err(error) => prop_assert!(matches!(error, Error::BadFile(_)), "{:?}", error),
+        }
+    }
+}
