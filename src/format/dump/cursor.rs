@@ -80,10 +80,15 @@ impl<'a> Cursor<'a> {
     }
 
     /// The rest of a text that Ruby did not escape. It ends at the quote before one of the `keys`.
+    ///
+    /// In a damaged dump that quote could be in a later line, and the text would take in a String's value.
     pub fn unescaped(&mut self, keys: &[&[u8]]) -> Option<&'a [u8]> {
         let mut end = 0;
         loop {
             end += memchr(b'"', &self.0[end..])?;
+            if [&b"\"address\":"[..], b"\"type\":", b"\"value\":"].iter().any(|key| self.0[end..].starts_with(key)) {
+                return None;
+            }
             let next = self.0[end..].strip_prefix(b"\", \"");
             if next.is_some_and(|next| keys.iter().any(|key| next.starts_with(key))) {
                 return self.take(end);

@@ -51,6 +51,8 @@ struct Walk<'a> {
     /// The stores whose references an owner has taken over.
     adopted: FxHashSet<u32>,
     missing: usize,
+    /// How many references of the object being visited lead to heapscope's own.
+    own_references: u64,
 }
 
 impl<'a> Walk<'a> {
@@ -74,7 +76,17 @@ impl<'a> Walk<'a> {
         queue.try_reserve_exact(count)?;
         let builder = HeapBuilder::with_capacity(count, count + records.reference_count())?;
         let labels = vec![None; EdgeKind::Internal as usize + 1];
-        Ok(Self { records, classes, builder, labels, nodes, queue, adopted: FxHashSet::default(), missing: 0 })
+        Ok(Self {
+            records,
+            classes,
+            builder,
+            labels,
+            nodes,
+            queue,
+            adopted: FxHashSet::default(),
+            missing: 0,
+            own_references: 0,
+        })
     }
 
     #[inline]
@@ -87,6 +99,7 @@ impl<'a> Walk<'a> {
             *node = self.queue.len() as u32;
             self.queue.try_push(record)?;
         }
+        self.own_references += u64::from(*node == OWN);
         Ok((*node != OWN).then_some(NodeId(*node)))
     }
 
@@ -101,6 +114,7 @@ impl<'a> Walk<'a> {
     fn visit(&mut self, index: u32) -> Result<()> {
         let (records, record) = (self.records, self.records.all[index as usize]);
         let form = &records.forms.all[record.form as usize];
+        self.own_references = 0;
         let held =
             if form.role == Role::Fields && self.adopted.contains(&index) { 0 } else { self.edges(index, form)? };
         if record.class != NONE {
@@ -109,10 +123,7 @@ impl<'a> Walk<'a> {
         }
         let length = match form.kind {
             // A list of heapscope's own snapshots is no leak.
-            Kind::Array | Kind::Hash => {
-                let own = records.references(index).iter().filter(|&&to| self.nodes.get(to as usize) == Some(&OWN));
-                u64::from(record.length).saturating_sub(own.count() as u64)
-            }
+            Kind::Array | Kind::Hash => u64::from(record.length).saturating_sub(self.own_references),
             Kind::String => record.length.into(),
             Kind::Object | Kind::Module | Kind::Native => held,
             _ => 0,
