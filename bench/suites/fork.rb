@@ -3,7 +3,7 @@
 require "socket"
 require "tmpdir"
 
-# Yields a connection on which a capture has been asked for, and gives the agent's closing line.
+# Asks for a capture, yields the connection, and gives the agent's closing line.
 ask = lambda do |&before_reading|
   Dir.mktmpdir do |folder|
     ENV["HEAPSCOPE_AGENT_DIR"] = folder
@@ -43,6 +43,6 @@ report do
     times = measure(:times, on: workload)
     compare "#{workload}: pause for a forked capture / GC.start", times[:pause], times[:gc], target: 0.1
     megabytes = measure(:memory, on: workload).transform_values { |bytes| bytes >> 20 }
-    puts format("    the child's own memory: %<idle>d MB, or %<collecting>d MB after a full GC; RSS %<rss>d MB", megabytes)
+    puts format("    the child's own: %<idle>d MB, or %<collecting>d MB after a full GC; RSS %<rss>d MB", megabytes)
   end
 end

@@ -26,7 +26,7 @@ module HeapScope
     @listener = nil
 
     class << self
-      # Listens in this process, and in each that it forks. False if it already does. Raises CapabilityError if it cannot.
+      # Listens in this process, and in each that it forks. False if it already does; CapabilityError if it cannot.
       def start
         exclusively do
           next false if @listener&.running?

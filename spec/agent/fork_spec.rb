@@ -103,8 +103,8 @@ RSpec.describe "A forked capture" do
   end
 
   it "leaves the GC on or off, as it was" do
-    main = "%i[enable disable].each { |m| GC.send(m); warn m; sleep 0.01 until File.exist?(m.name); warn GC.enable }; sleep"
-    with_app(main:) do |app|
+    each = "{ |state| GC.send(state); warn state; sleep 0.01 until File.exist?(state); warn GC.enable }"
+    with_app(main: "%w[enable disable].each #{each}; sleep") do |app|
       { "enable" => "false", "disable" => "true" }.each do |state, was_disabled|
         app.await_output(state)
         heap_of(app.pid)
@@ -116,9 +116,9 @@ RSpec.describe "A forked capture" do
   end
 
   it "says why it cannot fork, and captures in-process only when asked" do
-    # The client's socket takes the one descriptor that is left, so there is none for the pipe.
-    main = "Process.setrlimit(:NOFILE, 64); all = []; (loop { all << File.open(File::NULL) } rescue all.pop(2).each(&:close))"
-    with_app(main: "#{main}; warn 'full'; sleep") do |app|
+    # The client's socket takes one of the two descriptors that are left, and a pipe needs two.
+    main = "all = []; (loop { all << File.open(File::NULL) } rescue all.pop(2).each(&:close))"
+    with_app("Process.setrlimit(:NOFILE, 64)", main: "#{main}; warn 'full'; sleep") do |app|
       app.await_output("full")
       expect(capture(app.pid)).to have_attributes(status: 3, stderr: /cannot fork a child: Too many open.*--in-process/)
       expect(File).not_to exist("saved.heap")

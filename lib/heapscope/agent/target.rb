@@ -56,7 +56,7 @@ module HeapScope
       def genuine(socket)
         return socket unless socket && RUBY_PLATFORM.include?("linux")
 
-        [@pid, 0].include?(socket.getsockopt(:SOCKET, :PEERCRED).unpack("i").first) ? socket : socket.close
+        [@pid, 0].include?(socket.getsockopt(:SOCKET, :PEERCRED).data.unpack1("i")) ? socket : socket.close
       end
 
       def inner_pid = status("NSpid").last || @pid
