@@ -3,25 +3,27 @@
 require "socket"
 require "tmpdir"
 
-# Asks for a capture, yields the connection, and gives the agent's closing line.
+# Yields a connection and a way to ask for a capture on it, and gives the block's value once the heap has come.
 ask = lambda do |&before_reading|
   Dir.mktmpdir do |folder|
     ENV["HEAPSCOPE_AGENT_DIR"] = folder
     HeapScope::Agent.start
     UNIXSocket.open(File.join(folder, "agent-#{Process.pid}.sock")) do |socket|
-      socket.write("heapscope/1 capture\n")
-      before_reading&.call(socket)
-      JSON.parse(socket.read.b.lines.last[/\{.*/])
+      value = before_reading.call(socket, -> { socket.write("heapscope/1 capture\n") })
+      socket.read.b.lines.last.include?("pause_seconds") ? value : abort("The capture failed.")
     end
   ensure
     HeapScope::Agent.stop
   end
 end
 
-# The pause is wall time, from the first root that is read to the return of fork.
+# All the CPU time that this process uses from the request until the heap begins to arrive. The pause is part of that.
 probe(:times) do
-  pauses = Array.new(7) { GC.start || ask.call.fetch("pause_seconds") }
-  { pause: median(pauses), **median_times(gc: -> { GC.start }) }
+  pauses = Array.new(5) do
+    GC.start
+    ask.call { |socket, request| cpu_time { request.call && socket.wait_readable } }
+  end
+  { pause: median(pauses), **median_times(rounds: 5, gc: -> { GC.start }) }
 end
 
 # The most memory that the child has to itself while this process idles, and then once this one has run a full GC.
@@ -29,7 +31,8 @@ probe(:memory) do
   child = -> { Dir["/proc/self/task/*/children"].flat_map { |file| File.read(file).split }.first }
   own = ->(pid) { File.read("/proc/#{pid}/smaps_rollup")[/^Private_Dirty:\s*(\d+)/, 1].to_i * 1024 }
   figures = { rss: status_bytes("VmRSS"), idle: 0 }
-  ask.call do |socket|
+  ask.call do |socket, request|
+    request.call
     sleep 0.001 until (pid = child.call)
     figures[:idle] = [figures[:idle], own.call(pid)].max until socket.wait_readable(0.005)
     GC.start

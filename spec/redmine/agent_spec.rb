@@ -33,7 +33,7 @@ RSpec.describe "leaks --pid on Redmine under Puma" do
       under_traffic(puma, threads) do
         goal = warm_up
         watch(puma.pid, "--json") do
-          puma.await("request #{goal}") { statuses.size >= goal }
+          1.upto(goal) { |count| puma.await("request #{count}") { statuses.size >= count } }
           goal = statuses.size + gap
         end
       end
