@@ -59,7 +59,7 @@ RSpec.describe "leaks --pid on Redmine under Puma" do
 
         expect(result.stderr).to eq("")
         expect(holders(result)).to be_empty
-        expect(JSON.parse(result.stdout)).to include("verdict" => "healthy", "metadata" => include("captures" => 8))
+        expect(JSON.parse(result.stdout)).to include("summary" => include("verdict" => "healthy", "samples" => 8))
         expect(failures).to be_empty
       end
     end
