@@ -49,6 +49,12 @@ module HeapScope
     # Writes the graph and its names, and no object's value. Returns `path`.
     def save(path) = AtomicFile.write(path, @native.saved)
 
+    # One page to explore the heap in, which works offline. Returns `path`.
+    def save_html(path)
+      require_relative "page/heap_page"
+      AtomicFile.write(path, Page::HeapPage.new(self, @native).to_s)
+    end
+
     def inspect = "#<#{self.class.name}>"
 
     private

@@ -8,6 +8,7 @@ require_relative "traces/text"
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
+    autoload :Dashboard, "#{__dir__}/traces/dashboard"
     autoload :Metrics, "#{__dir__}/traces/metrics"
     autoload :Middleware, "#{__dir__}/traces/middleware"
     autoload :SidekiqMiddleware, "#{__dir__}/traces/sidekiq_middleware"
@@ -33,6 +34,9 @@ module HeapScope
 
     def save(path) = AtomicFile.write(path, @totals.dump)
 
+    # One page to explore the traces in, which works offline. Returns `path`.
+    def save_html(path) = AtomicFile.write(path, to_html)
+
     # The advice, a table of the endpoints, and the spans and lines of the `top` largest. `endpoint` shows only one.
     def to_text(top: 3, endpoint: nil)
       top = Arguments.integer!(:top, top, min: 0)
@@ -54,6 +58,11 @@ module HeapScope
     def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
 
     private
+
+    def to_html
+      require_relative "page/traces_page"
+      Page::TracesPage.new(summary, endpoints).to_s
+    end
 
     # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
     def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }

@@ -8,6 +8,7 @@ pub mod inventory;
 mod origin;
 mod ownership;
 mod paths;
+mod picture;
 mod retainers;
 mod site;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub use graph::{Edge, Heap};
 pub use origin::Origin;
 pub(crate) use paths::PathInterner;
 pub use paths::{PathId, PathOptions, PathTable, PathTree, Route, RouteStep, Step, Via};
+pub use picture::{Part, picture};
 pub use retainers::{Instances, Retainer, paths_to, top_retainers};
 pub use site::{Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};

@@ -2,12 +2,13 @@
 
 require_relative "../tracing/ledger"
 require_relative "prometheus"
+require_relative "read_only_app"
 
 module HeapScope
   class Traces
     # A Rack app for Prometheus to scrape. It serves the counters of every process that writes to `trace_dir`, so the
     # answer is the same from each of them. Mount the class or an instance.
-    class Metrics
+    class Metrics < ReadOnlyApp
       CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
       ALONE = "# These counters cover only the process that answered. Set trace_dir to cover all workers.\n"
 
@@ -48,25 +49,16 @@ module HeapScope
       OWN = Own.new
       private_constant :CONTENT_TYPE, :ALONE, :Own, :OWN
 
-      def self.call(env) = new.call(env)
-
-      def call(env)
-        verb = env["REQUEST_METHOD"]
-        status, text = %w[GET HEAD].include?(verb) ? scrape : [405, "Use GET.\n"]
-        headers = { "content-type" => CONTENT_TYPE, "content-length" => text.bytesize.to_s,
-                    "cache-control" => "no-store", "x-content-type-options" => "nosniff", "allow" => "GET, HEAD" }
-        [status, headers, verb == "HEAD" ? [] : [text]]
-      end
-
       private
 
       # A failed scrape leaves a gap, where a part of the counters would look like a reset.
-      def scrape
+      def respond(_env)
         folder = HeapScope.config.trace_dir
-        [200, folder ? render(Tracing::Ledger.new(folder).read) : OWN.read { |counters| ALONE + render(counters) }]
+        text = folder ? render(Tracing::Ledger.new(folder).read) : OWN.read { |counters| ALONE + render(counters) }
+        [200, CONTENT_TYPE, text]
       rescue InvalidReportError, SystemCallError => e
         cause = e.is_a?(SystemCallError) ? e.class.new.message : e.message
-        [503, "The counters in trace_dir are unavailable: #{cause}\n"]
+        [503, TEXT, "The counters in trace_dir are unavailable: #{cause}\n"]
       end
 
       def render(counters) = Prometheus.text(counters.rows, source: counters.source)

@@ -29,6 +29,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
     class.define_method("holders", method!(Heap::holders, 1))?;
+    class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
     class.define_method("paths_to", method!(Heap::paths_to, 2))
 }
@@ -67,6 +68,10 @@ impl Heap {
     fn top_retainers(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
         let rows = vm::without_gvl(ruby, |cancel| heap::top_retainers(&this.graph, this.paths(cancel)?, limit, cancel));
         to_json(ruby, &rows?)
+    }
+
+    fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
+        to_json(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
     }
 
     fn paths_to(ruby: &Ruby, this: &Self, class: String, limit: usize) -> Result<String, Error> {

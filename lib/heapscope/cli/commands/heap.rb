@@ -10,9 +10,11 @@ module HeapScope
         command "heap", "Show the largest retainers and classes in a saved heap or a dump_all file.",
                 group: :read, arguments: "FILE"
         option "--top N", "How many of each to show.", type: :count, default: 20
+        takes Options::HTML
 
         def call(path)
           heap = load_heap(path)
+          saved(heap.save_html(options[:html])) if options[:html]
           retainers = heap.top_retainers(limit: options[:top])
           classes = classes_of(heap).take(options[:top])
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,

@@ -17,12 +17,13 @@ module HeapScope
         option "--endpoint NAME", "Only this endpoint."
         option "--top N", "How many endpoints to show in detail.", type: :whole, default: 3
         option "--format FORMAT", "What to print.", type: %i[text folded speedscope pprof prometheus], default: :text
-        takes Options.output("Save it instead of printing it.")
+        takes Options.output("Save it instead of printing it."), Options::HTML
 
         def call(*paths)
           check_format
           traces = Traces.load(*paths, **range)
           check_endpoint(traces)
+          saved(traces.save_html(options[:html])) if options[:html]
           deliver(render(traces))
           EXIT_OK
         end

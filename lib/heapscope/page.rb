@@ -1,0 +1,37 @@
+# frozen_string_literal: true
+
+require "digest/sha2"
+require_relative "page/tags"
+
+module HeapScope
+  # The frame of every HTML report: one file that carries its own style and script, and may fetch nothing.
+  module Page
+    extend Tags
+
+    SCRIPTS = %w[format tables icicle main].freeze
+
+    class << self
+      # `body` is made with Tags.
+      def render(title, body)
+        head = [void(:meta, charset: "utf-8"), void(:meta, name: "viewport", content: "width=device-width"),
+                void(:meta, "http-equiv": "Content-Security-Policy", content: policy),
+                void(:link, rel: "icon", href: "data:,"), tag(:title, "#{title} - heapscope"), tag(:style, raw(style))]
+        "<!DOCTYPE html>\n#{tag(:html, tag(:head, head), tag(:body, tag(:main, body), tag(:script, raw(script))), lang: "en")}\n"
+      end
+
+      private
+
+      def policy
+        "default-src 'none'; img-src data:; style-src 'unsafe-inline'; " \
+          "script-src 'sha256-#{Digest::SHA256.base64digest(script)}'"
+      end
+
+      def style = @style ||= asset("page.css")
+      def script = @script ||= SCRIPTS.map { |name| asset("#{name}.js") }.join("\n")
+
+      # A browser hashes the script with Unix line ends, whatever a checkout made of them.
+      def asset(name) = File.read("#{__dir__}/page/assets/#{name}", encoding: Encoding::UTF_8).delete("\r")
+    end
+  end
+  private_constant :Page
+end

@@ -1,0 +1,114 @@
+/* global element, formatValue */
+/* exported Icicle */
+"use strict";
+
+// A tree of boxes, each as wide as its value, with its parts below it. Boxes are buttons, so they work from the keyboard.
+class Icicle {
+  constructor(container) {
+    this.unit = container.dataset.unit;
+    this.root = Icicle.parse(JSON.parse(container.querySelector("script").textContent));
+    this.status = element("p", "status");
+    this.status.setAttribute("role", "status");
+    this.trail = element("nav", "trail");
+    this.trail.setAttribute("aria-label", "Zoom out");
+    this.canvas = element("div", "boxes");
+    container.append(this.status, this.trail, this.canvas);
+    this.canvas.addEventListener("keydown", (event) => this.press(event));
+    this.canvas.addEventListener("mouseleave", () => this.describe(this.current));
+    this.zoom(this.root);
+  }
+
+  static parse(rows) {
+    const boxes = rows.map(([, label, value, detail]) => ({ label, value, detail, children: [] }));
+    rows.forEach(([parent], index) => {
+      if (parent === null) return;
+      boxes[index].parent = boxes[parent];
+      boxes[parent].children.push(boxes[index]);
+    });
+    const size = (box) => (box.label === "other" ? -1 : box.value);
+    boxes.forEach((box) => box.children.sort((a, b) => size(b) - size(a)));
+    return boxes[0];
+  }
+
+  zoom(box) {
+    this.current = box;
+    this.shown = new Map();
+    this.canvas.replaceChildren(this.draw(box, 1, 0, 210));
+    this.shown.get(box).tabIndex = 0;
+    this.trail.replaceChildren();
+    for (let above = box.parent; above; above = above.parent) this.trail.prepend(this.button(above, "plain"));
+    this.describe(box);
+  }
+
+  // What is too narrow to see at this zoom joins "other", which zooms in on those parts.
+  draw(box, width, depth, hue) {
+    const column = element("div", "column");
+    const button = this.button(box, box.label === "other" ? "box other" : "box");
+    button.tabIndex = -1;
+    button.style.setProperty("--hue", hue);
+    this.shown.set(box, button);
+    const row = element("div", "row");
+    column.append(button, row);
+    if (depth === Icicle.DEPTH || !box.value) return column;
+
+    box.drawn = Icicle.fold(box, width, depth === 0);
+    box.drawn.forEach((child, index) => {
+      if (child.label === "other" && depth > 0 && (width * child.value) / box.value < Icicle.NARROWEST) return;
+      const part = this.draw(child, (width * child.value) / box.value, child.label === "other" ? Icicle.DEPTH : depth + 1,
+        depth ? hue : (index * 47 + 20) % 360);
+      part.style.width = `${(100 * child.value) / box.value}%`;
+      row.append(part);
+    });
+    return column;
+  }
+
+  static fold(box, width, isTop) {
+    const wide = box.children.filter((child, index) =>
+      child.label !== "other" && ((width * child.value) / box.value >= Icicle.NARROWEST || (isTop && index < 20)));
+    const children = box.children.filter((child) => !wide.includes(child));
+    if (children.length === 0 || (children.length === 1 && children[0].label === "other")) return box.children;
+    const value = children.reduce((sum, child) => sum + child.value, 0);
+    return [...wide, { label: "other", value, detail: "Parts that are too narrow at this zoom", children, parent: box }];
+  }
+
+  button(box, className) {
+    const button = element("button", className, box.label);
+    button.setAttribute("aria-label", `${box.label}, ${formatValue(box.value, this.unit)}`);
+    button.addEventListener("click", () => this.choose(box));
+    button.addEventListener("focus", () => this.describe(box));
+    button.addEventListener("mouseenter", () => this.describe(box));
+    return button;
+  }
+
+  choose(box) {
+    this.zoom(box);
+    this.shown.get(box).focus({ preventScroll: true });
+  }
+
+  describe(box) {
+    const percent = this.root.value ? ((100 * box.value) / this.root.value).toFixed(1) : "0";
+    const size = element("strong", "", `${formatValue(box.value, this.unit)} (${percent}%) `);
+    this.status.replaceChildren(size, element("code", "", box.detail || box.label));
+  }
+
+  press(event) {
+    const boxes = Array.from(this.shown.keys());
+    const box = boxes.find((candidate) => this.shown.get(candidate) === event.target);
+    const visible = (owner) => ((owner && owner.drawn) || []).filter((child) => this.shown.has(child));
+    const above = boxes.find((candidate) => visible(candidate).includes(box));
+    const siblings = visible(above);
+    const targets = {
+      ArrowUp: above,
+      ArrowDown: visible(box)[0],
+      ArrowLeft: siblings[siblings.indexOf(box) - 1],
+      ArrowRight: siblings[siblings.indexOf(box) + 1],
+    };
+    if (event.key === "Escape") this.choose(this.current.parent || this.root);
+    if (!(event.key in targets)) return;
+    event.preventDefault();
+    if (targets[event.key]) this.shown.get(targets[event.key]).focus();
+  }
+}
+
+Icicle.DEPTH = 8;
+Icicle.NARROWEST = 0.008;

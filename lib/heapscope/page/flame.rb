@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Page
+    # An endpoint's lines as the boxes of a flame graph: the app's file, its line, the library's line, the class.
+    module Flame
+      # Smaller boxes are folded into "other".
+      SMALL = 0.002
+
+      class << self
+        def boxes(endpoint)
+          stacks = endpoint.sites.flat_map { |site| stacks_of(site) }
+          boxes = [[nil, Format.plain(endpoint.name), stacks.sum(&:last).round(1), nil]]
+          add_children(boxes, 0, stacks, boxes[0][2] * SMALL)
+          boxes
+        end
+
+        private
+
+        # A site knows its callers and its classes apart, so each caller gets the site's mix of classes.
+        def stacks_of(site)
+          direct = site[:allocations] - site[:app_sites].values.sum
+          callers = site[:app_sites].map { |line, objects| [[line, site[:site]], objects] } << [[site[:site]], direct]
+          callers.product(site[:classes].to_a).map do |(lines, objects), (name, of_class)|
+            [[lines.first.sub(/:\d+\z/, ""), *lines, name], objects * of_class / site[:allocations]]
+          end
+        end
+
+        def add_children(boxes, parent, stacks, floor)
+          groups = stacks.reject { |frames, _| frames.empty? }.group_by { |frames, _| frames.first }
+          large, small = groups.map { |name, rows| [name, rows, rows.sum(&:last)] }.partition { _1.last >= floor }
+          large.each do |name, rows, objects|
+            boxes << [parent, Format.plain(name[%r{[^/]*\z}]), objects.round(1), Format.plain(name)]
+            add_children(boxes, boxes.size - 1, rows.map { |frames, value| [frames.drop(1), value] }, floor)
+          end
+          rest = small.sum(&:last).round(1)
+          boxes << [parent, "other", rest, "Parts that are too small to draw"] if rest.positive?
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Page
+    # A holder's series as a line, on an axis that starts at zero.
+    class GrowthChart
+      include Tags
+
+      LEFT = 58
+      RIGHT = 350
+      TOP = 12
+      BOTTOM = 122
+
+      # `first` and `last` label the ends of the time axis.
+      def initialize(holder, first:, last:)
+        @holder = holder
+        @ends = [first, last]
+        @peak = [holder.series.max, 1].max
+      end
+
+      def to_html
+        series = @holder.series
+        points = series.each_with_index.map { |value, index| [x(index), y(value)] }
+        line = tag(:polyline, points: points.map { |point| point.join(",") }.join(" "))
+        dots = points.zip(series).map { |(cx, cy), value| tag(:circle, tag(:title, amount(value)), cx:, cy:, r: 3) }
+        tag(:svg, axes, line, dots, viewBox: "0 0 360 145", class: "chart", role: "img",
+                                    "aria-label": "From #{amount(series.first)} to #{amount(series.last)}")
+      end
+
+      private
+
+      def x(index) = (LEFT + ((RIGHT - LEFT) * index.fdiv(@holder.series.size - 1))).round(1)
+      def y(value) = (BOTTOM - ((BOTTOM - TOP) * value.fdiv(@peak))).round(1)
+      def figure(value) = @holder.unit == "bytes" ? Format.bytes(value) : Format.count(value)
+      def amount(value) = @holder.unit == "bytes" ? figure(value) : "#{figure(value)} #{@holder.unit}"
+
+      def axes
+        levels = [0, @peak].map do |value|
+          [tag(:line, x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value)),
+           tag(:text, figure(value), x: LEFT - 8, y: y(value) + 4, "text-anchor": "end")]
+        end
+        [levels, tag(:text, @ends.first, x: LEFT, y: 140), tag(:text, @ends.last, x: RIGHT, y: 140, "text-anchor": "end")]
+      end
+    end
+  end
+end

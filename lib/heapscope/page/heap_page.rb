@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+require_relative "../page"
+
+module HeapScope
+  module Page
+    # One heap: a picture of what retains its memory, its largest retainers, and its classes.
+    class HeapPage
+      include Tags
+
+      # These and the length of a name keep the file under 3 MB for any heap.
+      BOXES = 4000
+      CLASSES = 3000
+      RETAINERS = 20
+      NAME_BYTES = 300
+
+      def initialize(heap, native)
+        @heap = heap
+        @native = native
+      end
+
+      def to_s
+        classes = @native.profile.sample[:class_stats].values.sort_by { |row| [-row[:shallow_bytes], row[:name]] }
+        title = "#{Format.bytes(@heap.total_bytes)} in #{Format.plural(@heap.object_count, "object")}"
+        Page.render(title, [tag(:h1, title), dump_note, picture, retainers, class_table(classes)])
+      end
+
+      private
+
+      def dump_note
+        return unless NativeJson.parse(@native.origin)[:is_dump]
+
+        tag(:p, "This is a dump, which has no names for variables. A path is a class or module, then each step's class.")
+      end
+
+      def picture
+        help = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
+               "objects. Choose a box to zoom in and see its path. Arrow keys move, and Escape zooms out."
+        section("What retains the memory", tag(:p, help, class: "help"),
+                icicle(boxes(NativeJson.parse(@native.picture(BOXES))), unit: "bytes", label: "Retained size"))
+      end
+
+      def boxes(parts)
+        named = parts.map do |part|
+          above = parts[part[:parent]] if part[:parent]
+          [part[:parent], above ? label(part, above) : "The heap, without inline caches", part[:bytes], detail(part)]
+        end
+        named + parts.each_with_index.filter_map do |part, index|
+          [index, "other", part[:other_bytes], "Parts that are too small to draw"] if part[:other_bytes].positive?
+        end
+      end
+
+      # What the path adds to that of the box above.
+      def label(part, above)
+        rest = part[:path].start_with?(above[:path]) ? part[:path].delete_prefix(above[:path]) : part[:path][/[^.]*\z/]
+        clip([rest.delete_prefix("::").delete_prefix("."), (" (#{part[:class_name]})" if part[:class_name])].join.strip, 80)
+      end
+
+      def detail(part)
+        total = Format.plural(part[:objects], "object")
+        return "#{"#{clip(part[:path])}: all that is reached through it, " if part[:parent]}#{total}" unless part[:class_name]
+
+        "#{clip(part[:path])}: #{Format.count(part[:count])} × #{clip(part[:class_name], 80)}, retaining #{total}"
+      end
+
+      # Keeps both ends.
+      def clip(text, limit = NAME_BYTES)
+        text = Format.plain(text)
+        text.bytesize > limit ? "#{text.byteslice(0, limit / 2).scrub("")}…#{text.byteslice(-limit / 2..).scrub("")}" : text
+      end
+
+      def retainers
+        rows = @heap.top_retainers(limit: RETAINERS).map do |row|
+          [tag(:code, row.path), row.class_name, bytes(row.retained_bytes), count(row.retained_objects)]
+        end
+        section("Largest retainers", table(%w[Path Class Retained Objects], rows))
+      end
+
+      def class_table(classes)
+        rest = classes.drop(CLASSES)
+        other = { name: "other", count: rest.sum { _1[:count] }, shallow_bytes: rest.sum { _1[:shallow_bytes] } }
+        rows = (classes.first(CLASSES) + (rest.empty? ? [] : [other])).map do |row|
+          [clip(row[:name], 120), count(row[:count]), bytes(row[:shallow_bytes])]
+        end
+        section("Classes", table(["Class", "Objects", "Own bytes"], rows, search: "classes"))
+      end
+    end
+  end
+end

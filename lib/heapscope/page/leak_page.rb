@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require_relative "growth_chart"
+
+module HeapScope
+  module Page
+    # A Report: the verdict, each leak, and then what was set aside and what could not be checked.
+    class LeakPage
+      include Tags
+
+      SHOWN = 8
+      # These rows of an outline have a table of their own here.
+      DRAWN = ["Contains", "Allocated", "Set aside", "Limits"].freeze
+
+      def initialize(report, outline)
+        @report = report
+        @outline = outline
+      end
+
+      def to_s
+        notes = @outline.notes
+        Page.render(@outline.headline, [
+                      tag(:h1, @outline.headline, class: @report.verdict), @outline.entries.map { |entry| leak(entry) },
+                      definitions(notes.except(*DRAWN)), set_aside, limitations(notes["Limits"]), tables,
+                      tag(:footer, definitions(@outline.origin))
+                    ])
+      end
+
+      private
+
+      def leak(entry)
+        holder = entry.holder
+        rows = entry.rows.except(*(DRAWN if holder)).transform_values { |values| values.map { _1.sub(/  [▁-█]+\z/, "") } }
+        tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
+            tag(:div, definitions(rows.except("Next")), chart(holder), class: "columns"),
+            (details(holder) if holder), next_steps(rows["Next"]))
+      end
+
+      def next_steps(steps) = steps && tag(:div, tag(:h3, "What to do next"), steps.map { tag(:p, _1) }, class: "next")
+
+      def chart(holder)
+        return unless holder && holder.series.size > 1
+
+        steps = holder.series.size - 1
+        ends = @report.metadata[:captures] ? ["first capture", "last capture"] : ["before", "after cycle #{steps}"]
+        tag(:figure, tag(:figcaption, "Its #{holder.unit} at each sample"),
+            GrowthChart.new(holder, first: ends[0], last: ends[1]).to_html)
+      end
+
+      def details(holder)
+        contents = shares("What it gained", "Class", holder.top_classes) { |row| row[:name] }
+        lines = shares("Where that was allocated", "Line", holder.allocation_sites) do |row|
+          [tag(:code, row[:site]), (tag(:small, "in #{row[:allocated_in]}") if row[:allocated_in])]
+        end
+        tag(:div, contents, lines, class: "columns")
+      end
+
+      def shares(title, heading, rows)
+        return if rows.empty?
+
+        sizes = rows.map { |row| row[:shallow_bytes].to_i }
+        cells = rows.zip(sizes).max_by(SHOWN, &:last).map { |row, size| [yield(row), bytes(size), share(size, sizes.sum)] }
+        rest = sizes.sum - sizes.max(SHOWN).sum
+        cells << ["other", bytes(rest), share(rest, sizes.sum)] if rows.size > SHOWN
+        tag(:div, tag(:h3, title), table([heading, "Bytes", "Share"], cells, sortable: false))
+      end
+
+      def set_aside
+        return if @report.set_aside.empty?
+
+        rows = @report.set_aside.map { |holder| [tag(:code, holder.path), holder.reason, bytes(holder.bytes_per_cycle)] }
+        section("Set aside", tag(:p, "These grew too, and are no finding."), table(%w[Path Why Rate], rows))
+      end
+
+      def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
+
+      def tables = @outline.tables.map { |title, table| tag(:details, tag(:summary, title), scroller(raw(table.to_html))) }
+    end
+  end
+end
