@@ -8,6 +8,16 @@ module HeapScope
     class << self
       def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
 
+      # What the heap's source cannot tell.
+      def notes(heap) = NativeJson.parse(heap.send(:native).origin)[:is_dump] ? [DUMP_NOTE] : []
+
+      # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
+      def class_rows(heap)
+        rows = heap.send(:native).profile.sample[:class_stats]
+        rows.map { |name, row| { name:, **row.slice(:count, :shallow_bytes) } }
+            .sort_by { |row| [-row[:shallow_bytes], row[:name]] }
+      end
+
       def retainers(rows)
         table(%w[RETAINED OBJECTS HOLDER],
               rows.map { |row| [row.retained_bytes, row.retained_objects, "#{row.path}  (#{row.class_name})"] })

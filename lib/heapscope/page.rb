@@ -16,7 +16,8 @@ module HeapScope
         head = [void(:meta, charset: "utf-8"), void(:meta, name: "viewport", content: "width=device-width"),
                 void(:meta, "http-equiv": "Content-Security-Policy", content: policy),
                 void(:link, rel: "icon", href: "data:,"), tag(:title, "#{title} - heapscope"), tag(:style, raw(style))]
-        "<!DOCTYPE html>\n#{tag(:html, tag(:head, head), tag(:body, tag(:main, body), tag(:script, raw(script))), lang: "en")}\n"
+        "<!DOCTYPE html>\n#{tag(:html, tag(:head, head), tag(:body, tag(:main, body), tag(:script, raw(script))),
+                                lang: "en")}\n"
       end
 
       private

@@ -80,7 +80,7 @@ fn group(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Group>> {
         Ok(groups.len() - 1)
     };
     let (areas, mut group_of) = (areas(table)?, try_filled(0_u32, heap.object_count())?);
-    for &node in dominators.top_down() {
+    for node in dominators.top_down().map(|branch| branch.node) {
         cancel.check()?;
         let Some(path) = paths.path_of(node) else { continue };
         let owner = dominators.immediate(node).filter(|&it| paths.path_of(it).is_some_and(|it| !is_object(table, it)));

@@ -15,18 +15,10 @@ module HeapScope
         Heap.send(:new, native)
       end
 
-      # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
-      def classes_of(heap)
-        rows = heap.send(:native).profile.sample[:class_stats]
-        rows.map { |name, row| { name:, **row.slice(:count, :shallow_bytes) } }
-            .sort_by { |row| [-row[:shallow_bytes], row[:name]] }
-      end
-
       # Like `show`, and adds what the file's kind cannot tell.
       def show_from(heap, data)
-        dump = NativeJson.parse(heap.send(:native).origin)[:is_dump]
-        notes = dump ? [HeapText::DUMP_NOTE] : []
-        show({ source: dump ? "dump" : "saved_heap", **data, limitations: notes }) do
+        notes = HeapText.notes(heap)
+        show({ source: notes.any? ? "dump" : "saved_heap", **data, limitations: notes }) do
           [*yield, *notes.flat_map { |note| ["", note] }]
         end
       end

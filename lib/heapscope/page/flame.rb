@@ -26,12 +26,16 @@ module HeapScope
           end
         end
 
-        def add_children(boxes, parent, stacks, floor)
+        def by_first_frame(stacks)
           groups = stacks.reject { |frames, _| frames.empty? }.group_by { |frames, _| frames.first }
-          large, small = groups.map { |name, rows| [name, rows, rows.sum(&:last)] }.partition { _1.last >= floor }
+          groups.map { |name, rows| [name, rows.map { |frames, objects| [frames.drop(1), objects] }, rows.sum(&:last)] }
+        end
+
+        def add_children(boxes, parent, stacks, floor)
+          large, small = by_first_frame(stacks).partition { |_, _, objects| objects >= floor }
           large.each do |name, rows, objects|
             boxes << [parent, Format.plain(name[%r{[^/]*\z}]), objects.round(1), Format.plain(name)]
-            add_children(boxes, boxes.size - 1, rows.map { |frames, value| [frames.drop(1), value] }, floor)
+            add_children(boxes, boxes.size - 1, rows, floor)
           end
           rest = small.sum(&:last).round(1)
           boxes << [parent, "other", rest, "Parts that are too small to draw"] if rest.positive?

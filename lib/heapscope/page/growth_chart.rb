@@ -39,7 +39,8 @@ module HeapScope
           [tag(:line, x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value)),
            tag(:text, figure(value), x: LEFT - 8, y: y(value) + 4, "text-anchor": "end")]
         end
-        [levels, tag(:text, @ends.first, x: LEFT, y: 140), tag(:text, @ends.last, x: RIGHT, y: 140, "text-anchor": "end")]
+        [levels, tag(:text, @ends.first, x: LEFT, y: 140),
+         tag(:text, @ends.last, x: RIGHT, y: 140, "text-anchor": "end")]
       end
     end
   end

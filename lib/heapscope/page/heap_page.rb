@@ -20,18 +20,12 @@ module HeapScope
       end
 
       def to_s
-        classes = @native.profile.sample[:class_stats].values.sort_by { |row| [-row[:shallow_bytes], row[:name]] }
-        title = "#{Format.bytes(@heap.total_bytes)} in #{Format.plural(@heap.object_count, "object")}"
-        Page.render(title, [tag(:h1, title), dump_note, picture, retainers, class_table(classes)])
+        title = HeapText.total(@heap)
+        notes = HeapText.notes(@heap).map { |note| tag(:p, note) }
+        Page.render(title, [tag(:h1, title), notes, picture, retainers, class_table(HeapText.class_rows(@heap))])
       end
 
       private
-
-      def dump_note
-        return unless NativeJson.parse(@native.origin)[:is_dump]
-
-        tag(:p, "This is a dump, which has no names for variables. A path is a class or module, then each step's class.")
-      end
 
       def picture
         help = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
@@ -52,13 +46,16 @@ module HeapScope
 
       # What the path adds to that of the box above.
       def label(part, above)
-        rest = part[:path].start_with?(above[:path]) ? part[:path].delete_prefix(above[:path]) : part[:path][/[^.]*\z/]
-        clip([rest.delete_prefix("::").delete_prefix("."), (" (#{part[:class_name]})" if part[:class_name])].join.strip, 80)
+        path = part[:path]
+        rest = path.start_with?(above[:path]) ? path.delete_prefix(above[:path]) : path[/[^.]*\z/]
+        name = rest.sub(/\A(::|\.)/, "")
+        clip(part[:class_name] ? "#{name} (#{part[:class_name]})".strip : name, 80)
       end
 
       def detail(part)
         total = Format.plural(part[:objects], "object")
-        return "#{"#{clip(part[:path])}: all that is reached through it, " if part[:parent]}#{total}" unless part[:class_name]
+        return total unless part[:parent]
+        return "#{clip(part[:path])}: all #{total} that are reached through it" unless part[:class_name]
 
         "#{clip(part[:path])}: #{Format.count(part[:count])} × #{clip(part[:class_name], 80)}, retaining #{total}"
       end
@@ -66,7 +63,12 @@ module HeapScope
       # Keeps both ends.
       def clip(text, limit = NAME_BYTES)
         text = Format.plain(text)
-        text.bytesize > limit ? "#{text.byteslice(0, limit / 2).scrub("")}…#{text.byteslice(-limit / 2..).scrub("")}" : text
+        if text.bytesize > limit
+          "#{text.byteslice(0,
+                            limit / 2).scrub("")}…#{text.byteslice(-limit / 2..).scrub("")}"
+        else
+          text
+        end
       end
 
       def retainers

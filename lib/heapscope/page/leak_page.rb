@@ -30,7 +30,11 @@ module HeapScope
 
       def leak(entry)
         holder = entry.holder
-        rows = entry.rows.except(*(DRAWN if holder)).transform_values { |values| values.map { _1.sub(/  [▁-█]+\z/, "") } }
+        rows = entry.rows.except(*(DRAWN if holder)).transform_values do |values|
+          values.map do
+            _1.sub(/  [▁-█]+\z/, "")
+          end
+        end
         tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
             tag(:div, definitions(rows.except("Next")), chart(holder), class: "columns"),
             (details(holder) if holder), next_steps(rows["Next"]))
@@ -59,7 +63,9 @@ module HeapScope
         return if rows.empty?
 
         sizes = rows.map { |row| row[:shallow_bytes].to_i }
-        cells = rows.zip(sizes).max_by(SHOWN, &:last).map { |row, size| [yield(row), bytes(size), share(size, sizes.sum)] }
+        cells = rows.zip(sizes).max_by(SHOWN, &:last).map do |row, size|
+          [yield(row), bytes(size), share(size, sizes.sum)]
+        end
         rest = sizes.sum - sizes.max(SHOWN).sum
         cells << ["other", bytes(rest), share(rest, sizes.sum)] if rows.size > SHOWN
         tag(:div, tag(:h3, title), table([heading, "Bytes", "Share"], cells, sortable: false))
@@ -68,13 +74,17 @@ module HeapScope
       def set_aside
         return if @report.set_aside.empty?
 
-        rows = @report.set_aside.map { |holder| [tag(:code, holder.path), holder.reason, bytes(holder.bytes_per_cycle)] }
+        rows = @report.set_aside.map do |holder|
+          [tag(:code, holder.path), holder.reason, bytes(holder.bytes_per_cycle)]
+        end
         section("Set aside", tag(:p, "These grew too, and are no finding."), table(%w[Path Why Rate], rows))
       end
 
       def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
 
-      def tables = @outline.tables.map { |title, table| tag(:details, tag(:summary, title), scroller(raw(table.to_html))) }
+      def tables = @outline.tables.map do |title, table|
+                     tag(:details, tag(:summary, title), scroller(raw(table.to_html)))
+                   end
     end
   end
 end

@@ -38,11 +38,14 @@ module HeapScope
 
       # The script makes it sortable, and searchable if `search` says what its rows are.
       def table(headings, rows, search: nil, sortable: true)
-        numeric = headings.each_index.map { |column| "number" if rows.first&.[](column).is_a?(Figure) }
-        head = tag(:tr, headings.zip(numeric).map { |text, kind| tag(:th, text, class: kind, scope: "col") })
+        head = heading_row(headings, rows.first || [])
         body = rows.map { |row| tag(:tr, row.map { |value| cell(value) }) }
         scroller(tag(:table, tag(:thead, head), tag(:tbody, body), "data-sortable": (true if sortable),
                                                                    "data-search": search))
+      end
+
+      def heading_row(headings, sample)
+        tag(:tr, headings.zip(sample).map { |text, value| tag(:th, text, class: ("number" if value.is_a?(Figure))) })
       end
 
       def cell(value)

@@ -36,7 +36,9 @@ module HeapScope
 
       def ranking
         rows = @endpoints.each_with_index.map do |endpoint, index|
-          means = [endpoint.allocations, endpoint.duration_ms, endpoint.gc_ms].map { |stats| count(stats&.fetch(:mean)) }
+          means = [endpoint.allocations, endpoint.duration_ms, endpoint.gc_ms].map do |stats|
+            count(stats&.fetch(:mean))
+          end
           [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
            share(endpoint.share, 1), count(endpoint.requests), count(endpoint.traced_requests), *means]
         end
@@ -52,7 +54,9 @@ module HeapScope
           tag(:label, void(:input, type: "radio", name: "measure-#{index}", value:, checked:), text)
         end
         tag(:details, tag(:summary, tag(:h2, endpoint.name)), tag(:fieldset, tag(:legend, "Bars show"), measures),
-            span_table(endpoint), flame(endpoint), id: "endpoint-#{index}", class: "endpoint", open: (true if index.zero?))
+            span_table(endpoint), flame(endpoint), id: "endpoint-#{index}", class: "endpoint", open: (if index.zero?
+                                                                                                        true
+                                                                                                      end))
       end
 
       def span_table(endpoint)
@@ -74,10 +78,12 @@ module HeapScope
         span.allocations.to_f <= SMALL * root.allocations.to_f && span.duration_ms < SMALL * root.duration_ms
       end
 
-      def span_row(root, depth, name, *(calls, objects, time))
+      def span_row(root, depth, name, *figures)
+        calls, objects, time = figures
         bars = [bar(objects.to_f, root.allocations.to_f, "data-measure": "objects"),
                 bar(time, root.duration_ms, "data-measure": "time")]
-        [tag(:span, name, class: "span", style: "margin-left:#{depth}em"), bars, count(calls), count(objects), count(time)]
+        [tag(:span, name, class: "span", style: "margin-left:#{depth}em"), bars, count(calls), count(objects),
+         count(time)]
       end
 
       def flame(endpoint)

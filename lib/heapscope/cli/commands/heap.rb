@@ -16,7 +16,7 @@ module HeapScope
           heap = load_heap(path)
           saved(heap.save_html(options[:html])) if options[:html]
           retainers = heap.top_retainers(limit: options[:top])
-          classes = classes_of(heap).take(options[:top])
+          classes = HeapText.class_rows(heap).take(options[:top])
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
                             retainers: retainers.map(&:to_h), classes: }) do
             [HeapText.total(heap), "", *HeapText.retainers(retainers), "", *HeapText.classes(classes)]

@@ -25,7 +25,7 @@ module HeapScope
 
         def total(heap, class_name)
           name = Format.utf8(class_name).delete_prefix("::")
-          classes = classes_of(heap)
+          classes = HeapText.class_rows(heap)
           classes.find { |row| row[:name] == name } || unknown(name, classes.map { |row| row[:name] })
         end
 

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+RSpec.describe "The HTML reports in a browser" do
+  include_context "with a browser"
+
+  let(:hostile) { "</script><img src=x onerror=alert(1)>" }
+
+  # Runs a program that has a thread with the hostile name, and saves the page of its value.
+  def visit_page_of(source)
+    visit do |path|
+      run_ruby(<<~RUBY, hostile, path).check!
+        thread = Thread.new { Thread.current[:rows] = []; sleep }
+        thread.name = ARGV[0]
+        Thread.pass until thread.stop?
+        (#{source}).save_html(ARGV[1])
+      RUBY
+      path
+    end
+    expect(browser.find_elements(css: "img")).to be_empty
+  end
+
+  def box(label) = browser.find_elements(css: ".box").find { |it| it.attribute("textContent").include?(label) }
+  def press(*keys) = keys.each { |key| browser.switch_to.active_element.send_keys(key) }
+
+  def overflow_when_narrow
+    browser.execute_cdp("Emulation.setDeviceMetricsOverride", width: 380, height: 800, deviceScaleFactor: 1,
+                                                              mobile: false)
+    browser.execute_script("return document.documentElement.scrollWidth - innerWidth")
+  ensure
+    browser.execute_cdp("Emulation.clearDeviceMetricsOverride")
+  end
+
+  it "shows a leak's verdict, path, chart, contents and next step, in light and dark" do
+    visit_page_of("HeapScope.retention_test(cycles: 6) { thread[:rows] << 'r' * 5000 }")
+    backgrounds = %w[light dark].map do |value|
+      browser.execute_cdp("Emulation.setEmulatedMedia", features: [{ name: "prefers-color-scheme", value: }])
+      find("body").css_value("background-color")
+    end
+
+    expect(texts("h1") + texts("article h2")).to match(["1 leak found in 6 cycles", include(hostile, "[:rows]")])
+    expect(find(".chart").attribute("aria-label")).to eq("From 0 entries to 6 entries")
+    expect(texts("article td") + texts(".next p")).to include("String", /Reset rows/)
+    expect(backgrounds).to eq(["rgba(255, 255, 255, 1)", "rgba(20, 23, 28, 1)"])
+    expect(overflow_when_narrow).to be <= 0
+  end
+
+  context "with a heap" do
+    before do
+      visit_page_of(<<~RUBY)
+        Order = Struct.new(:note)
+        ORDERS = Array.new(30_000) { Order.new("n" * 500) }
+        thread[:rows] << "r" * 5_000_000
+        HeapScope::Heap.capture
+      RUBY
+    end
+
+    it "zooms by mouse and by keyboard, and shows each box's path" do
+      box("[*] (Order)").click
+      expect(texts(".status").first).to match(/ORDERS\[\*\]: 30,000 × Order, retaining 60,000 objects/)
+      expect(texts(".box")).to eq(["[*] (Order)", "note (String)"])
+
+      press(:escape, :escape, :escape, :arrow_down, :arrow_right, :enter)
+      expect(texts(".box").first).to include(hostile)
+      expect(overflow_when_narrow).to be <= 0
+    end
+
+    it "searches and sorts the classes" do
+      find("[data-search] th:nth-child(2) button").click
+      expect(texts("[data-search] td:first-child").first(2)).to eq(%w[String Order])
+
+      find("input[type=search]").send_keys("orde")
+      expect(texts("[data-search] td")).to match(["Order", "30,000", /MB/])
+    end
+  end
+
+  it "ranks endpoints, switches a span tree to time, and zooms its lines", if: HeapScope::AllocationTracer.available? do
+    visit_page_of(<<~RUBY)
+      HeapScope.trace("small") { 1000.times { Object.new } }
+      HeapScope.trace(ARGV[0]) { HeapScope.span(:build) { 9000.times { [] } }; HeapScope.span(:wait) { sleep 0.05 } }
+      HeapScope.traces
+    RUBY
+    widths = -> { browser.find_elements(css: "#endpoint-0 .bar i").select(&:displayed?).map { _1.size.width } }
+
+    expect(texts("[data-search] td:first-child")).to eq([hostile, "small"])
+    expect(texts(".span")).to match([hostile, "build", "wait", /\AGC/])
+    expect { find("#endpoint-0 [value=time]").click }.to change(&widths)
+    box("program.rb:5").click
+    expect(texts(".box")).to eq(["program.rb:5", "Array"])
+    find("a[href='#endpoint-1']").click
+    expect(texts(".span")).to include("small")
+    expect(overflow_when_narrow).to be <= 0
+  end
+end

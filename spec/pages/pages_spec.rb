@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+require "rack"
+
+RSpec.describe "The HTML reports" do
+  it "stay under 3 MB for 2 million objects with many long names, and fold the rest into other" do
+    size, other = ruby_json(<<~RUBY)
+      require "tmpdir"
+      word = -> { Array.new(60) { ("a".."z").to_a.sample }.join }
+      ALL = Array.new(10_000) do
+        type = Object.const_set("Class\#{word.call}", Class.new)
+        type.new.tap { _1.instance_variable_set("@\#{word.call}", Array.new(200) { Object.new }) }
+      end
+      html = Dir.mktmpdir { File.read(HeapScope::Heap.capture.save_html("\#{_1}/heap.html")) }
+      puts JSON.generate([html.bytesize, html.include?('"other"')])
+    RUBY
+
+    expect([size, other]).to match([be < 3_000_000, true])
+  end
+
+  describe HeapScope::Traces::Dashboard do
+    def get(query = "") = Rack::MockRequest.new(Rack::Lint.new(described_class)).get("/#{query}")
+
+    it "serves the page that save_html writes, for all that is in trace_dir" do
+      Dir.mktmpdir do |dir|
+        %w[first second].each { run_ruby("HeapScope.config.trace_dir = ARGV[0]; HeapScope.trace(ARGV[1]) {}", dir, _1) }
+        HeapScope.config.trace_dir = dir
+
+        expect(get).to have_attributes(status: 200, content_type: /html/, body: include(">first<", ">second<"))
+        expect(get.body).to eq(File.read(HeapScope::Traces.load(dir).save_html("#{dir}/page.html")))
+      end
+    end
+
+    it "says when it can show only the process that answered" do
+      expect(get.body).to include("only the process that answered")
+    end
+
+    it "refuses a range that is no number of hours" do
+      expect(get("?hours=%3Cb%3E")).to have_attributes(status: 400, body: /\Ahours must be/)
+    end
+  end
+end
