@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 desc "Run every linter"
-task lint: %w[lint:rustfmt lint:clippy lint:rubocop lint:rbs]
+task lint: %w[lint:rustfmt lint:clippy lint:rubocop lint:rbs lint:eslint]
 
 namespace :lint do
   task(:rustfmt) { sh HeapScopeBuild::Toolchain.cargo, "fmt", "--all", "--check" }
@@ -12,6 +12,9 @@ namespace :lint do
   end
 
   task(:rubocop) { sh "rubocop" }
+
+  # Only Debian's own Node.js finds the modules of Debian's ESLint by itself.
+  task(:eslint) { sh({ "NODE_PATH" => "/usr/share/nodejs" }, "eslint", "lib/heapscope/page/assets") }
 
   task :rbs do
     # Debian adds Ruby's version to the name.

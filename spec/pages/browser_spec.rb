@@ -82,12 +82,12 @@ RSpec.describe "The HTML reports in a browser" do
     widths = -> { browser.find_elements(css: "#endpoint-0 .bar i").select(&:displayed?).map { _1.size.width } }
 
     expect(texts("[data-search] td:first-child")).to eq([hostile, "small"])
-    expect(texts(".span")).to match([hostile, "build", "wait", /\AGC/])
+    expect(texts(".span")).to match(["The whole request", "build", "wait", /\AGC/])
     expect { find("#endpoint-0 [value=time]").click }.to change(&widths)
     box("program.rb:5").click
     expect(texts(".box")).to eq(["program.rb:5", "Array"])
     find("a[href='#endpoint-1']").click
-    expect(texts(".span")).to include("small")
+    expect(find("#endpoint-1 .box").text).to eq("small")
     expect(overflow_when_narrow).to be <= 0
   end
 end

@@ -8,7 +8,7 @@ module HeapScope
     class LeakPage
       include Tags
 
-      SHOWN = 8
+      SHOWN = 5
       # These rows of an outline have a table of their own here.
       DRAWN = ["Contains", "Allocated", "Set aside", "Limits"].freeze
 
@@ -37,7 +37,7 @@ module HeapScope
         end
         tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
             tag(:div, definitions(rows.except("Next")), chart(holder), class: "columns"),
-            (details(holder) if holder), next_steps(rows["Next"]))
+            next_steps(rows["Next"]), (details(holder) if holder))
       end
 
       def next_steps(steps) = steps && tag(:div, tag(:h3, "What to do next"), steps.map { tag(:p, _1) }, class: "next")

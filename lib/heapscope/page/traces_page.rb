@@ -61,13 +61,15 @@ module HeapScope
 
       def span_table(endpoint)
         root = endpoint.root
+        whole = root.dup.tap { |span| span.name = "The whole request" }
         gc_ms = endpoint.gc_ms&.fetch(:mean) || 0
-        rows = [*span_rows(root, root, 0), span_row(root, 1, "GC pauses, during the above", nil, nil, gc_ms)]
+        rows = [*span_rows(whole, root, 0), span_row(root, 1, "GC pauses, during the above", nil, nil, gc_ms)]
         table(["Span", "", "Calls", "Objects", "ms"], rows, sortable: false)
       end
 
       def span_rows(span, root, depth)
         small, large = span.children.partition { |child| small?(child, root) }
+        small.clear if large.empty? && depth.positive?
         sums = %i[calls allocations duration_ms].map { |field| small.sum { |child| child[field].to_f } }
         [span_row(root, depth, span.name, span.calls, span.allocations, span.duration_ms),
          *large.flat_map { |child| span_rows(child, root, depth + 1) },
@@ -89,8 +91,8 @@ module HeapScope
       def flame(endpoint)
         return if endpoint.sites.empty?
 
-        help = "Estimated from samples. From the top: your file, your line, the library's line if it allocated there, " \
-               "and the class. Choose a box to zoom in."
+        help = "Estimated from samples. From the top: your file, your line, the library's line if it allocated " \
+               "there, and the class. Choose a box to zoom in."
         [tag(:h3, "Lines"), tag(:p, help, class: "help"),
          icicle(Flame.boxes(endpoint), unit: "objects", label: "Allocating lines of #{endpoint.name}")]
       end

@@ -2,7 +2,7 @@
 /* exported Icicle */
 "use strict";
 
-// A tree of boxes, each as wide as its value, with its parts below it. Boxes are buttons, so they work from the keyboard.
+// A tree of boxes, each as wide as its value, with its parts below it. Boxes are buttons, for the keyboard's sake.
 class Icicle {
   constructor(container) {
     this.unit = container.dataset.unit;
@@ -12,7 +12,8 @@ class Icicle {
     this.trail = element("nav", "trail");
     this.trail.setAttribute("aria-label", "Zoom out");
     this.canvas = element("div", "boxes");
-    container.append(this.status, this.trail, this.canvas);
+    this.legend = element("ol", "legend");
+    container.append(this.trail, this.canvas, this.status, this.legend);
     this.canvas.addEventListener("keydown", (event) => this.press(event));
     this.canvas.addEventListener("mouseleave", () => this.describe(this.current));
     this.zoom(this.root);
@@ -37,7 +38,17 @@ class Icicle {
     this.shown.get(box).tabIndex = 0;
     this.trail.replaceChildren();
     for (let above = box.parent; above; above = above.parent) this.trail.prepend(this.button(above, "plain"));
+    this.legend.replaceChildren(...box.drawn.slice(0, Icicle.LISTED).map((part) => this.entry(part)));
     this.describe(box);
+  }
+
+  // Most boxes are too narrow for their names, so the largest parts are listed too.
+  entry(box) {
+    const item = element("li");
+    const swatch = element("i", box.label === "other" ? "swatch other" : "swatch");
+    swatch.style.cssText = this.shown.get(box).style.cssText;
+    item.append(swatch, this.button(box, "plain"), element("span", "number", formatValue(box.value, this.unit)));
+    return item;
   }
 
   // What is too narrow to see at this zoom joins "other", which zooms in on those parts.
@@ -45,17 +56,15 @@ class Icicle {
     const column = element("div", "column");
     const button = this.button(box, box.label === "other" ? "box other" : "box");
     button.tabIndex = -1;
+    button.classList.toggle("narrow", width < Icicle.LABELLED);
     button.style.setProperty("--hue", hue);
     this.shown.set(box, button);
     const row = element("div", "row");
     column.append(button, row);
-    if (depth === Icicle.DEPTH || !box.value) return column;
-
-    box.drawn = Icicle.fold(box, width, depth === 0);
+    const isLeaf = depth === Icicle.DEPTH || !box.value || (depth > 0 && box.label === "other");
+    box.drawn = isLeaf ? [] : Icicle.fold(box, width, depth === 0);
     box.drawn.forEach((child, index) => {
-      if (child.label === "other" && depth > 0 && (width * child.value) / box.value < Icicle.NARROWEST) return;
-      const part = this.draw(child, (width * child.value) / box.value, child.label === "other" ? Icicle.DEPTH : depth + 1,
-        depth ? hue : (index * 47 + 20) % 360);
+      const part = this.draw(child, (width * child.value) / box.value, depth + 1, depth ? hue : index * 47 + 20);
       part.style.width = `${(100 * child.value) / box.value}%`;
       row.append(part);
     });
@@ -68,7 +77,8 @@ class Icicle {
     const children = box.children.filter((child) => !wide.includes(child));
     if (children.length === 0 || (children.length === 1 && children[0].label === "other")) return box.children;
     const value = children.reduce((sum, child) => sum + child.value, 0);
-    return [...wide, { label: "other", value, detail: "Parts that are too narrow at this zoom", children, parent: box }];
+    const other = { label: "other", value, detail: "Parts that are too narrow at this zoom", children, parent: box };
+    return wide.length ? [...wide, other] : [];
   }
 
   button(box, className) {
@@ -94,12 +104,11 @@ class Icicle {
   press(event) {
     const boxes = Array.from(this.shown.keys());
     const box = boxes.find((candidate) => this.shown.get(candidate) === event.target);
-    const visible = (owner) => ((owner && owner.drawn) || []).filter((child) => this.shown.has(child));
-    const above = boxes.find((candidate) => visible(candidate).includes(box));
-    const siblings = visible(above);
+    const above = boxes.find((candidate) => candidate.drawn.includes(box));
+    const siblings = above ? above.drawn : [];
     const targets = {
       ArrowUp: above,
-      ArrowDown: visible(box)[0],
+      ArrowDown: box.drawn[0],
       ArrowLeft: siblings[siblings.indexOf(box) - 1],
       ArrowRight: siblings[siblings.indexOf(box) + 1],
     };
@@ -112,3 +121,5 @@ class Icicle {
 
 Icicle.DEPTH = 8;
 Icicle.NARROWEST = 0.008;
+Icicle.LABELLED = 0.035;
+Icicle.LISTED = 12;
