@@ -82,7 +82,9 @@ fn group(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Group>> {
     let (areas, mut group_of) = (areas(table)?, try_filled(0_u32, heap.object_count())?);
     for node in dominators.top_down().map(|branch| branch.node) {
         cancel.check()?;
-        let Some(path) = paths.path_of(node) else { continue };
+        // What only stale words on the machine stack point to is garbage.
+        let is_held = |path: &PathId| table.step(areas[path.index()]).via != Via::Root(RootKind::CallerStack);
+        let Some(path) = paths.path_of(node).filter(is_held) else { continue };
         let owner = dominators.immediate(node).filter(|&it| paths.path_of(it).is_some_and(|it| !is_object(table, it)));
         let above = match owner {
             Some(owner) => group_of[owner.index()] as usize,

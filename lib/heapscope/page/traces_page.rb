@@ -69,11 +69,14 @@ module HeapScope
 
       def span_rows(span, root, depth)
         small, large = span.children.partition { |child| small?(child, root) }
-        small.clear if large.empty? && depth.positive?
-        sums = %i[calls allocations duration_ms].map { |field| small.sum { |child| child[field].to_f } }
         [span_row(root, depth, span.name, span.calls, span.allocations, span.duration_ms),
          *large.flat_map { |child| span_rows(child, root, depth + 1) },
-         *([span_row(root, depth + 1, "other (#{Format.plural(small.size, "small span")})", *sums)] if small.any?)]
+         *([other_row(small, root, depth + 1)] if small.any? && large.any?)]
+      end
+
+      def other_row(spans, root, depth)
+        sums = %i[calls allocations duration_ms].map { |field| spans.sum { |span| span[field].to_f } }
+        span_row(root, depth, "other (#{Format.plural(spans.size, "small span")})", *sums)
       end
 
       def small?(span, root)
