@@ -1,4 +1,4 @@
-use crate::{Error, Result};
+use crate::{Error, Result, check_memory};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A flag that another thread or a signal handler raises to stop a long analysis.
@@ -14,9 +14,9 @@ impl Cancel {
         self.0.store(false, Ordering::Relaxed);
     }
 
-    /// One relaxed load, so a loop may call it for every object.
+    /// It also fails once memory has run out. Two relaxed loads, so a loop may call it for every object.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.0.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { check_memory() }
     }
 }

@@ -13,4 +13,4 @@ pub mod trace;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};
-pub use memory::{TryPush, try_copy, try_filled};
+pub use memory::{TryPush, check_memory, set_memory_scarce, try_collect, try_copy, try_filled};

@@ -1,10 +1,32 @@
 //! Allocation that fails with an error. Whatever grows with the heap uses it: `Vec::push` would abort the process.
 
-use crate::Result;
+use crate::{Error, Result};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static IS_SCARCE: AtomicBool = AtomicBool::new(false);
+
+/// For an allocator that has begun to draw on a reserve, and has refilled it. Meanwhile all work stops with an error.
+pub fn set_memory_scarce(is_scarce: bool) {
+    IS_SCARCE.store(is_scarce, Relaxed);
+}
+
+/// One relaxed load. Call it in any loop whose small allocations add up.
+#[inline]
+pub fn check_memory() -> Result<()> {
+    if IS_SCARCE.load(Relaxed) { Err(Error::OutOfMemory) } else { Ok(()) }
+}
+
+pub fn try_collect<T>(source: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut source, mut items) = (source.into_iter(), Vec::new());
+    items.try_reserve_exact(source.size_hint().0)?;
+    source.try_for_each(|item| check_memory().and_then(|()| items.try_push(item)))?;
+    Ok(items)
+}
 
 pub fn try_filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(len)?;
+    check_memory()?;
     items.resize(len, value);
     Ok(items)
 }
@@ -25,6 +47,7 @@ impl<T> TryPush<T> for Vec<T> {
     fn try_push(&mut self, item: T) -> Result<()> {
         if self.len() == self.capacity() {
             self.try_reserve(1)?;
+            check_memory()?;
         }
         self.push(item);
         Ok(())

@@ -42,6 +42,21 @@ RSpec.describe "Reading the heap, and the GC" do
     expect([before, after]).to all(eq([["BOX[*].block.binding.kept", 500]]))
   end
 
+  it "finds the given objects when the collection that it finishes moves them", if: GC.respond_to?(:compact) do
+    counts = ruby_json(<<~RUBY)
+      Item = Struct.new(:text)
+      GC.auto_compact = true
+      dominators = HeapScope::Dominators.new.tap { _1.top_retainers([Item.new]) }
+      counts = Array.new(3) do
+        items = Array.new(60_000) { Item.new("x" * 100) }.each_slice(30).map(&:first)
+        GC.start(immediate_mark: false, immediate_sweep: false)
+        dominators.top_retainers(items, limit: items.size).count { _1.class_name == "Item" }
+      end
+      puts JSON.generate(counts)
+    RUBY
+    expect(counts).to all(eq(2000))
+  end
+
   it "captures beside threads that switch fibers and collect garbage" do
     counts = ruby_json(<<~RUBY)
       class Held; end

@@ -4,7 +4,7 @@ use super::cause::Cause;
 use super::region::Region;
 use super::{History, Holder, SiteShare};
 use crate::heap::{Dominators, Heap, Kind, NodeId, PathId, PathTree, Site, SiteId, retained_together};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -134,5 +134,5 @@ fn index_paths<P: Iterator<Item = PathId>>(history: &History, groups: impl Itera
     for (group, paths) in groups.enumerate() {
         paths.for_each(|path| group_of[path.index()] = group_of[path.index()].min(group as u32));
     }
-    Ok(history.newest_ids.iter().map(|id| group_of[id.index()]).collect())
+    try_collect(history.newest_ids.iter().map(|id| group_of[id.index()]))
 }

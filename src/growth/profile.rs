@@ -1,5 +1,5 @@
 use crate::heap::{ClassTotal, EdgeKind, Heap, Kind, PathTable, PathTree, Via};
-use crate::{Cancel, Error, Result, try_filled};
+use crate::{Cancel, Error, Result, try_collect, try_filled};
 use serde::{Deserialize, Serialize};
 
 /// What lies on one path. Capacity grows in jumps and length does not, so length is what shows a trend.
@@ -35,7 +35,11 @@ impl Profile {
                 _ => {}
             }
         }
-        Ok(Self { table: table.clone(), amounts })
+        Ok(Self { table: table.try_clone()?, amounts })
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { table: self.table.try_clone()?, amounts: try_collect(self.amounts.iter().copied())? })
     }
 
     pub fn from_json(text: &str) -> Result<Self> {

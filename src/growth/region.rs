@@ -4,7 +4,7 @@ use super::history::Measure;
 use super::totals::Totals;
 use super::{History, Rule, Trend};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, Via};
-use crate::{Cancel, Result, try_filled};
+use crate::{Cancel, Result, try_collect, try_filled};
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 
@@ -42,7 +42,7 @@ impl Region {
 
 pub(super) fn find(history: &History, rule: Rule, cancel: &Cancel) -> Result<Vec<Region>> {
     let table = history.table();
-    let changed: Vec<_> = table.ids().filter(|&path| !history.is_constant(path)).collect();
+    let changed = try_collect(table.ids().filter(|&path| !history.is_constant(path)))?;
     let mut trends = try_filled(None, table.len())?;
     for &path in &changed {
         cancel.check()?;

@@ -2,7 +2,7 @@ use super::fold::fold_name;
 use super::table::NameId;
 use super::{PathId, PathTable, Step, Via};
 use crate::heap::{Class, ClassId, EdgeKind};
-use crate::{Result, TryPush};
+use crate::{Result, TryPush, try_collect};
 use rustc_hash::FxHashMap;
 
 /// No path is longer. Deeper objects are filed beside their owner.
@@ -40,8 +40,8 @@ impl PathInterner {
 
     /// Adds all of another table, and gives the new id of each of its paths.
     pub fn absorb(&mut self, other: &PathTable) -> Result<Vec<PathId>> {
-        let names: Vec<_> = other.names.iter().map(|name| self.text(name)).collect();
-        let classes: Vec<_> = other.classes.iter().map(|class| self.class(class)).collect();
+        let names = try_collect(other.names.iter().map(|name| self.text(name)))?;
+        let classes = try_collect(other.classes.iter().map(|class| self.class(class)))?;
         let mut ids: Vec<PathId> = Vec::new();
         for step in &other.steps {
             let name = Name { folded: names[step.name.index()], shown: names[step.shown.index()] };

@@ -2,7 +2,7 @@ use super::interner::Name;
 use super::rank::Rank;
 use super::{PathId, PathInterner, PathTable, Via};
 use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use rustc_hash::FxHashMap;
 
 const UNREACHED: PathId = PathId(u32::MAX);
@@ -88,8 +88,8 @@ impl<'a> Search<'a> {
         let mut order = Vec::new();
         order.try_reserve_exact(heap.object_count())?;
         Ok(Self {
-            names: heap.labels().iter().map(|label| interner.name(&label.name)).collect(),
-            classes: heap.classes().iter().map(|class| interner.class(class)).collect(),
+            names: try_collect(heap.labels().iter().map(|label| interner.name(&label.name)))?,
+            classes: try_collect(heap.classes().iter().map(|class| interner.class(class)))?,
             edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
             kinds: heap.classes().iter().map(|class| class.kind).collect(),
             callers: options.caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),

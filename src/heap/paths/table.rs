@@ -1,6 +1,6 @@
 use crate::heap::vocabulary::id;
 use crate::heap::{Class, ClassId, EdgeKind, RootKind};
-use crate::{Error, Result};
+use crate::{Error, Result, try_collect};
 use serde::{Deserialize, Serialize};
 
 id!(/** A path in one [`PathTable`]. A path's id is greater than its parent's. */ PathId);
@@ -36,6 +36,14 @@ pub struct PathTable {
 }
 
 impl PathTable {
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            steps: try_collect(self.steps.iter().copied())?,
+            names: try_collect(self.names.iter().cloned())?,
+            classes: try_collect(self.classes.iter().cloned())?,
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.steps.len()
     }

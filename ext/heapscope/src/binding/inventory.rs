@@ -48,13 +48,7 @@ fn capture(
     pause_ms: Option<f64>,
 ) -> Result<(Heap, NodeId, Vec<Option<NodeId>>), Error> {
     let failed = |cause| vm::core_error(ruby, cause);
-    let mut given = Vec::new();
-    // Iterating would make a hidden copy of the Array, which would own its elements.
-    for position in 0..=list.len() {
-        let value = if position < list.len() { list.entry(position as isize)? } else { last };
-        given.try_push((position.to_string(), value)).map_err(failed)?;
-    }
-    let count = given.len();
+    let (given, count) = (Some((list, last)), list.len() + 1);
     let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
     let caps = vm::Caps { pause, ..Default::default() };
     let mut capture = vm::capture(ruby, &CaptureRequest { given, caps, ..Default::default() })?;

@@ -116,7 +116,8 @@ impl Run {
     }
 
     fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
-        Ok(this.state(ruby)?.newest.as_ref().map(|newest| Profile(newest.profile.clone())))
+        let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile));
+        profile.transpose().map_err(|cause| vm::core_error(ruby, cause))
     }
 
     fn holders(ruby: &Ruby, this: &Self, min_cycles: usize) -> Result<String, Error> {

@@ -7,11 +7,11 @@ use heapscope_core::trace::{self, Request};
 use magnus::value::ReprValue;
 use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
 use std::cell::RefCell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[magnus::wrap(class = "HeapScope::Native::Totals", free_immediately, wb_protected)]
 #[derive(Default)]
-pub struct Totals(pub RefCell<trace::Totals>);
+pub struct Totals(RefCell<Arc<trace::Totals>>);
 
 /// It is locked only with the GVL held and with no Ruby call inside, so a fork never finds it locked.
 static PROCESS: Mutex<Option<Process>> = Mutex::new(None);
@@ -83,23 +83,24 @@ fn parse(ruby: &Ruby, json: RString) -> Result<Totals, Error> {
 
 impl From<trace::Totals> for Totals {
     fn from(totals: trace::Totals) -> Self {
-        Self(totals.into())
+        Self(Arc::new(totals).into())
     }
 }
 
 impl Totals {
     fn merge(&self, other: &Self) {
-        if std::ptr::eq(self, other) {
-            let copy = other.0.borrow().clone();
-            return self.0.borrow_mut().merge(&copy);
-        }
-        self.0.borrow_mut().merge(&other.0.borrow());
+        let other = other.shared();
+        Arc::make_mut(&mut self.0.borrow_mut()).merge(&other);
     }
 
-    /// The text of a file. Other threads run meanwhile, and must not change these totals.
+    /// The totals as they are now. Another thread may change this object while they are read without the GVL.
+    fn shared(&self) -> Arc<trace::Totals> {
+        self.0.borrow().clone()
+    }
+
+    /// The text of a file.
     fn dump(ruby: &Ruby, this: &Self) -> Result<String, Error> {
-        let totals = this.0.borrow();
-        let totals = &*totals;
+        let totals = this.shared();
         vm::without_gvl(ruby, |_| totals.to_json())
     }
 
@@ -117,10 +118,8 @@ impl Totals {
         Ok(ruby.str_from_slice(&bytes))
     }
 
-    /// Other threads run meanwhile, as in [`Self::dump`].
     fn export<T: Send>(&self, ruby: &Ruby, endpoint: Option<String>, write: fn(&Stacks) -> T) -> Result<T, Error> {
-        let totals = self.0.borrow();
-        let totals = &*totals;
-        vm::without_gvl(ruby, |_| Ok(write(&Stacks::new(totals, endpoint.as_deref()))))
+        let totals = self.shared();
+        vm::without_gvl(ruby, |_| Ok(write(&Stacks::new(&totals, endpoint.as_deref()))))
     }
 }

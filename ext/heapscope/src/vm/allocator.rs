@@ -4,6 +4,7 @@
 //! a block that it had mapped, it raises its threshold for mapping to that size, for good: the app's own large buffers
 //! would from then on stay in the `malloc` heap.
 
+use super::headroom::with_reserve;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
 use std::ptr;
@@ -45,13 +46,17 @@ fn map(size: usize) -> *mut u8 {
 // SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: `System` has the same contract as this method.
-        if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
+        with_reserve(layout.size(), || {
+            // SAFETY: `System` has the same contract as this method.
+            if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
+        })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: `System` has the same contract as this method.
-        if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc_zeroed(layout) } }
+        with_reserve(layout.size(), || {
+            // SAFETY: `System` has the same contract as this method.
+            if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc_zeroed(layout) } }
+        })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -70,9 +75,11 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
             match (is_mapped(old), is_mapped(new)) {
-                (false, false) => System.realloc(block, old, size),
+                (false, false) => with_reserve(size, || System.realloc(block, old, size)),
                 #[cfg(target_os = "linux")]
-                (true, true) => mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)),
+                (true, true) => {
+                    with_reserve(size, || mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)))
+                }
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {

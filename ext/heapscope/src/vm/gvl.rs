@@ -5,7 +5,7 @@
 //! returns, `Thread#wakeup`), the work runs once more on a native thread, while the calling thread sleeps and handles
 //! interrupts as they come. It therefore runs at most twice, however many signals arrive.
 
-use super::{core_error, error};
+use super::{core_error, error, headroom};
 use heapscope_core::{Cancel, Error as CoreError, Result as CoreResult};
 use magnus::{Error, Ruby};
 use std::ffi::{c_int, c_void};
@@ -28,6 +28,7 @@ where
     F: FnMut(&Cancel) -> CoreResult<T> + Send,
 {
     ruby.thread_check_ints()?;
+    headroom::secure(ruby)?;
     let first = run_here(&mut work);
     ruby.thread_check_ints()?;
     let outcome = match first {
@@ -44,6 +45,7 @@ pub fn once_without_gvl<T: Send>(
     mut work: impl FnMut(&Cancel) -> CoreResult<T> + Send,
     meanwhile: impl Fn() -> Result<(), Error>,
 ) -> Result<T, Error> {
+    headroom::secure(ruby)?;
     conclude(ruby, run_beside(ruby, &mut work, meanwhile)?)
 }
 

@@ -3,6 +3,7 @@
 //! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs, and it takes itself out as
 //! soon as one is allocated, which is before that Ractor's thread starts.
 
+use super::headroom::is_stack_low;
 use super::heap::ractor_count;
 use magnus::{Error, Ruby};
 use rb_sys::{VALUE, rb_event_flag_t, rb_trace_arg_t, ruby_value_type};
@@ -162,7 +163,7 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
         (&*pointer, event)
     };
     if !shared.is_closed.load(Relaxed) {
-        let reason = match ractor_trouble(event) {
+        let reason = match ractor_trouble(event).or_else(|| stack_trouble(event)) {
             None if catch_unwind(AssertUnwindSafe(|| shared.listener.on(event))).is_ok() => return,
             None => "the allocation hook hit a bug in heapscope",
             Some(reason) => reason,
@@ -175,6 +176,13 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
         Arc::increment_strong_count(pointer);
         Arc::from_raw(pointer)
     });
+}
+
+/// While any allocation hook is on, Ruby allocates under the VM's lock, and spins for ever if the stack ends there.
+fn stack_trouble(event: Event) -> Option<&'static str> {
+    // SAFETY: a hook runs with the GVL.
+    let is_low = matches!(event, Event::Allocated(_)) && unsafe { is_stack_low() };
+    is_low.then_some("a stack was nearly full, and an overflow inside an allocation hook hangs Ruby")
 }
 
 fn ractor_trouble(event: Event) -> Option<&'static str> {

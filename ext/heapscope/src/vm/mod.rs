@@ -10,6 +10,7 @@ mod fork;
 mod frames;
 mod gc_stat;
 mod gvl;
+mod headroom;
 mod heap;
 mod hook;
 mod peer;

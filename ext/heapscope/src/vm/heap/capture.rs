@@ -5,14 +5,15 @@ use super::pause::Pause;
 use super::prepare::Prepared;
 use super::walk::walk;
 use heapscope_core::heap::{Heap, NodeId};
-use magnus::{Error, Ruby, Value};
+use magnus::{Error, RArray, Ruby, Value};
 
-/// Roots to add to the process's own. The GC does not see this struct, so the caller keeps the values alive.
+/// Roots to add to the process's own. It must stay on the stack, where the GC sees the values and does not move them.
 #[derive(Default)]
 pub struct CaptureRequest {
     /// The Proc under test.
     pub block: Option<Value>,
-    pub given: Vec<(String, Value)>,
+    /// A list's elements and one object more. Each root is named by its position.
+    pub given: Option<(RArray, Value)>,
     /// A walk that reaches one fails with `AnalysisLimitError`.
     pub caps: Caps,
 }

@@ -3,7 +3,8 @@
 use super::capture::CaptureRequest;
 use super::object::symbol_name;
 use super::originals;
-use super::pause::Pause;
+use crate::vm::core_error;
+use heapscope_core::TryPush;
 use heapscope_core::heap::{Origin, RootKind};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
@@ -38,6 +39,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
+        crate::vm::headroom::secure(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
         prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
         if let Some(main) = originals::main_object(ruby) {
@@ -52,10 +54,13 @@ impl Prepared {
     }
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        let _pause = Pause::begin(ruby);
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin: crate::vm::process::origin() };
-        for (name, value) in &request.given {
-            prepared.add(RootKind::Given, name.clone(), *value)?;
+        if let Some((list, last)) = request.given {
+            // Iterating would make a hidden copy of the Array, which would own its elements.
+            for position in 0..=list.len() {
+                let value = if position < list.len() { list.entry(position as isize)? } else { last };
+                prepared.add(RootKind::Given, position.to_string(), value)?;
+            }
         }
         if let Some(block) = request.block {
             prepared.add(RootKind::Block, "block".into(), block)?;
@@ -65,8 +70,7 @@ impl Prepared {
 
     fn add(&mut self, kind: RootKind, name: String, value: Value) -> Result<(), Error> {
         self.values.push(value)?;
-        self.names.push((kind, name));
-        Ok(())
+        self.names.try_push((kind, name)).map_err(|cause| core_error(&Ruby::get_with(value), cause))
     }
 
     fn add_globals(&mut self, ruby: &Ruby) -> Result<(), Error> {

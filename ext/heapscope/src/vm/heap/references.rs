@@ -2,6 +2,7 @@
 
 use super::object::Object;
 use heapscope_core::{Error, Result, TryPush};
+use magnus::rb_sys::protect;
 use rb_sys::ruby_value_type::*;
 use rb_sys::{ID, VALUE};
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -168,9 +169,11 @@ impl Object {
         if !self.is_module() {
             return Ok(());
         }
+        // SAFETY: it is a module. Only a lack of memory raises, and that jump must not skip the drops of the walk.
+        let table = protect(|| unsafe { rb_sys::rb_mod_const_at(self.value(), std::ptr::null_mut()) } as VALUE);
+        let table = table.map_err(|_| Error::OutOfMemory)? as *mut c_void;
         // SAFETY: the callback matches the visitor. The table is a copy that the caller must free.
         Visitor::run(visit, |data| unsafe {
-            let table = rb_sys::rb_mod_const_at(self.value(), std::ptr::null_mut());
             rb_st_foreach(table, pair::<F>, data);
             rb_st_free_table(table);
         })

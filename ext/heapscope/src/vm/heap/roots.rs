@@ -6,11 +6,12 @@ use super::object::Object;
 use super::prepare::Prepared;
 use super::references::each_root;
 use heapscope_core::heap::RootKind;
-use heapscope_core::{Result, TryPush};
+use heapscope_core::{Result, TryPush, check_memory};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
 pub fn add(edges: &mut Edges, kind: RootKind, name: &str, value: VALUE) -> Result<()> {
+    check_memory()?;
     edges.slots.node(value).map_or(Ok(()), |node| edges.builder.root(kind, name, &[node]))
 }
 

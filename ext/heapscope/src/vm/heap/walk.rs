@@ -11,7 +11,7 @@ use super::prepare::Prepared;
 use super::reader::Reader;
 use super::roots::{self, VmRoots};
 use heapscope_core::heap::{ClassId, NodeId, Origin, RootKind};
-use heapscope_core::{Error, Result, TryPush, try_filled};
+use heapscope_core::{Error, Result, TryPush, check_memory, try_filled};
 use magnus::rb_sys::AsRawValue;
 
 pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
@@ -65,6 +65,7 @@ impl Walk {
     fn drain(&mut self) -> Result<()> {
         let edges = &mut self.edges;
         while let Some(object) = edges.slots.queued(self.next) {
+            check_memory()?;
             if let Some(meter) = &mut self.meter {
                 meter.admit_node(edges.slots.queue_len(), edges.builder.edge_count())?;
             }

@@ -1,0 +1,95 @@
+//! The memory and the stack that long work needs to fail with an error.
+//!
+//! Tables that grow with the heap are allocated fallibly, but Rust aborts if one of the small allocations between them
+//! fails. So some address space is set aside, and never touched. The allocator gives it up piece by piece when the
+//! system refuses, and the work then stops at its next check.
+
+use super::core_error;
+use heapscope_core::{Error as CoreError, set_memory_scarce};
+use magnus::{Error, Ruby};
+use std::ffi::c_void;
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+const PIECE_BYTES: usize = 2 << 20;
+const PIECES: usize = 16;
+
+/// Ruby says that the stack is low 16 KB before its end, so a step of half that cannot overflow it.
+const STACK_STEP: usize = 8 << 10;
+const STACK_STEPS: usize = 6;
+
+static RESERVE: [AtomicPtr<c_void>; PIECES] = [const { AtomicPtr::new(ptr::null_mut()) }; PIECES];
+
+/// Call it before a walk or an analysis.
+pub fn secure(ruby: &Ruby) -> Result<(), Error> {
+    if !has_stack(ruby) {
+        return Err(Error::new(ruby.exception_sys_stack_error(), "stack level too deep"));
+    }
+    if !RESERVE.iter().all(refill) {
+        // Ruby needs a little memory to raise the error.
+        while give_up_piece() {}
+        return Err(core_error(ruby, CoreError::OutOfMemory));
+    }
+    set_memory_scarce(false);
+    Ok(())
+}
+
+fn refill(piece: &AtomicPtr<c_void>) -> bool {
+    if piece.load(Relaxed).is_null() {
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+        // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
+        match unsafe { libc::mmap(ptr::null_mut(), PIECE_BYTES, access, kind, -1, 0) } {
+            libc::MAP_FAILED => return false,
+            // Only a thread that holds the GVL fills a piece, so it is still empty.
+            block => piece.store(block, Relaxed),
+        }
+    }
+    true
+}
+
+/// Repeats an allocation that failed, for as long as the reserve lasts. A block too large for it is a fallible one.
+#[inline]
+pub(super) fn with_reserve(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    loop {
+        let block = allocate();
+        if !block.is_null() || size > PIECE_BYTES * PIECES / 2 || !give_up_piece() {
+            return block;
+        }
+    }
+}
+
+#[cold]
+fn give_up_piece() -> bool {
+    let mut pieces = RESERVE.iter().map(|piece| piece.swap(ptr::null_mut(), Relaxed));
+    let Some(block) = pieces.find(|block| !block.is_null()) else { return false };
+    set_memory_scarce(true);
+    // SAFETY: it is a mapping of this size that nothing uses, and the swap made this thread its only owner.
+    unsafe { libc::munmap(block, PIECE_BYTES) };
+    true
+}
+
+/// Ruby leaves an overflow by `longjmp`, which would keep the VM's lock taken, or the GC in the state of a walk.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+#[inline]
+pub(super) unsafe fn is_stack_low() -> bool {
+    // SAFETY: it compares the stack pointer with the running fiber's limit.
+    unsafe { rb_sys::ruby_stack_check() != 0 }
+}
+
+/// Whether about 64 KB of the machine stack are left.
+pub(super) fn has_stack(_: &Ruby) -> bool {
+    #[inline(never)]
+    fn descend(steps: usize) -> bool {
+        let step = MaybeUninit::<[u8; STACK_STEP]>::uninit();
+        // SAFETY: `has_stack` holds the GVL.
+        let has_room = !unsafe { is_stack_low() } && (steps == 1 || descend(steps - 1));
+        black_box(&step);
+        has_room
+    }
+    // SAFETY: a `Ruby` exists only with the GVL.
+    !unsafe { is_stack_low() } && descend(STACK_STEPS)
+}

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+RSpec.describe "a process that runs out" do
+  describe "of memory", if: RUBY_PLATFORM.include?("linux") do
+    # Runs `call` in one child for each limit, and gives how each ended. The many names make many small allocations.
+    def outcomes(call, before: nil)
+      ruby_json(<<~RUBY, timeout: 300)
+        module Names; end
+        HELD = ("Aaaa".."Zzzz").first(20_000).map do |name|
+          Names.const_set(name * 4, Class.new).new.tap { _1.instance_variable_set(:@list, [name]) }
+        end
+        HeapScope.retention_test(cycles: 1) { nil }
+        #{before}
+        spare_megabytes = [0, 1, 3, 10, 18, 24, 30, 44, 60, 2000]
+        ends = spare_megabytes.map do |spare|
+          pid = fork do
+            used = File.read("/proc/self/status")[/VmSize:\\s*(\\d+)/, 1].to_i << 10
+            Process.setrlimit(:AS, used + (spare << 20))
+            #{call}
+            exit!(0)
+          rescue HeapScope::Error, NoMemoryError => e
+            exit!(e.message.include?("memory") && !GC.enable ? 10 : 11)
+          end
+          status = Process.wait2(pid).last
+          { 0 => "answered", 10 => "raised" }.fetch(status.exitstatus, "\#{spare} MB: \#{status}")
+        end
+        puts JSON.generate(ends)
+      RUBY
+    end
+
+    { "HeapScope::Heap.capture" => nil, "heap.top_retainers" => "heap = HeapScope::Heap.capture",
+      "HeapScope.snapshot(mode: :deep)" => nil, "HeapScope.retention_test(cycles: 2) { nil }" => nil }
+      .each do |call, before|
+      it "gets an error from #{call} at any limit, or the answer" do
+        expect(outcomes(call, before:).uniq).to contain_exactly("raised", "answered")
+      end
+    end
+  end
+
+  describe "of machine stack" do
+    it "gets SystemStackError from a capture, and can make the next one" do
+      found = ruby_json(<<~RUBY, timeout: 30)
+        HeapScope::Heap.capture
+        def dive
+          [1].each { dive }
+        rescue SystemStackError
+          $count = HeapScope::Heap.capture.object_count
+        end
+        Fiber.new { dive }.resume
+        GC.start
+        puts JSON.generate(deep: $count, disabled: GC.enable, next: HeapScope::Heap.capture.object_count)
+      RUBY
+
+      expect(found).to match(deep: be > 1000, disabled: false, next: be > 1000)
+    end
+
+    it "gets SystemStackError from recursion in C while sites are recorded, and is told that they are lost" do
+      skip "this Ruby has no allocation hook" unless HeapScope::AllocationTracer.available?
+
+      found = ruby_json(<<~'RUBY', timeout: 30)
+        nested = "\x04\b#{"[\x06" * 200_000}0"
+        overflows = 0
+        report = HeapScope.measure(track_allocations: true) do
+          Fiber.new do
+            Marshal.load(nested)
+          rescue SystemStackError
+            overflows += 1
+          end.resume
+        end
+        puts JSON.generate(overflows:, report: report.to_json)
+      RUBY
+
+      expect(found).to match(overflows: 1, report: include("a stack was nearly full"))
+    end
+  end
+end
