@@ -154,7 +154,7 @@ fn find_slow<'s, 'a>(span: &'s SpanSummary<'a>, found: &mut impl FnMut(&'s SpanS
 
 fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advice<'a> {
     let (allocations, own) = (span.allocations.unwrap_or(0.0), span.self_allocations.unwrap_or(0.0));
-    let place = if std::ptr::eq(span, &endpoint.root) { String::new() } else { format!("In {}, ", endpoint.name) };
+    let place = if span.name == endpoint.name { String::new() } else { format!("In {}, ", endpoint.name) };
     let mut text =
         format!("{place}{} takes {} ms and makes {}.", span.name, count(span.duration_ms), objects(allocations));
     let mut lines = BTreeMap::new();

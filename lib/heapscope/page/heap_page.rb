@@ -37,7 +37,8 @@ module HeapScope
       def boxes(parts)
         named = parts.map do |part|
           above = parts[part[:parent]] if part[:parent]
-          [part[:parent], above ? label(part, above) : "What the program holds, without inline caches", part[:bytes], detail(part)]
+          [part[:parent], above ? label(part, above) : "What the program holds, without inline caches", part[:bytes],
+           detail(part)]
         end
         named + parts.each_with_index.filter_map do |part, index|
           [index, "other", part[:other_bytes], "Parts that are too small to draw"] if part[:other_bytes].positive?

@@ -56,7 +56,7 @@ module HeapScope
         lines = shares("Where that was allocated", "Line", holder.allocation_sites) do |row|
           [tag(:code, row[:site]), (tag(:small, "in #{row[:allocated_in]}") if row[:allocated_in])]
         end
-        tag(:div, contents, lines, class: "columns")
+        tag(:div, contents, lines, class: "columns uneven")
       end
 
       def shares(title, heading, rows)
