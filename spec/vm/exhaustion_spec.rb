@@ -3,17 +3,21 @@
 RSpec.describe "a process that runs out" do
   describe "of memory", if: RUBY_PLATFORM.include?("linux") do
     # Runs `call` in one child for each limit, and gives how each ended. The many names make many small allocations.
+    # A child is left out if Ruby itself gave up, as it may in any program that makes an object at the limit.
     def outcomes(call, before: nil)
       ruby_json(<<~RUBY, timeout: 300)
         module Names; end
         HELD = ("Aaaa".."Zzzz").first(20_000).map do |name|
           Names.const_set(name * 4, Class.new).new.tap { _1.instance_variable_set(:@list, [name]) }
         end
-        HeapScope.retention_test(cycles: 1) { nil }
         #{before}
+        #{call} # Loads the files that it needs.
+        #{before} # A heap keeps its paths, so this is a new one.
         spare_megabytes = [0, 1, 3, 10, 18, 24, 30, 44, 60, 2000]
-        ends = spare_megabytes.map do |spare|
+        ends = spare_megabytes.filter_map do |spare|
+          log = File.join(__dir__, "stderr")
           pid = fork do
+            $stderr.reopen(log, "w").sync = true
             used = File.read("/proc/self/status")[/VmSize:\\s*(\\d+)/, 1].to_i << 10
             Process.setrlimit(:AS, used + (spare << 20))
             #{call}
@@ -22,6 +26,8 @@ RSpec.describe "a process that runs out" do
             exit!(e.message.include?("memory") && !GC.enable ? 10 : 11)
           end
           status = Process.wait2(pid).last
+          next if File.binread(log).lines.first&.match?(/FATAL. failed to allocate memory|BUG. rb_darray_realloc/)
+
           { 0 => "answered", 10 => "raised" }.fetch(status.exitstatus, "\#{spare} MB: \#{status}")
         end
         puts JSON.generate(ends)

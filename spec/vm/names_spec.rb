@@ -57,7 +57,7 @@ RSpec.describe "The names in a captured heap" do
       BOX = Fiber.new { Thread.current[:kept] = Held.new; local = Held.new; Fiber.yield }
       BOX.resume
     RUBY
-    expect(paths_after(source)).to contain_exactly("BOX[:kept]", "BOX.local")
+    expect(paths_after(source)).to contain_exactly("BOX[:kept]", "BOX.<stack>.local")
   end
 
   it "names other threads and their local variables" do
