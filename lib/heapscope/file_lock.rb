@@ -1,21 +1,48 @@
 # frozen_string_literal: true
 
-require "fileutils"
-
 module HeapScope
   # Lets one thread or process at a time read, change and replace a file.
   module FileLock
-    # The lock is on a hidden file beside it, because the file itself is replaced by each write.
-    def self.hold(path)
-      FileUtils.mkdir_p(File.dirname(path))
-      folder, name = File.split(File.realdirpath(path))
-      File.open(File.join(folder, ".#{name}.lock"), File::RDWR | File::CREAT) do |lock|
-        lock.flock(File::LOCK_EX)
-        yield
-      ensure
-        # Closing is not enough: a child forked meanwhile shares the lock.
-        lock.flock(File::LOCK_UN)
+    PAUSE_SECONDS = 0.02
+
+    class << self
+      # The lock is on a hidden file beside it, because the file itself is replaced by each write.
+      def hold(path)
+        require "fileutils"
+        FileUtils.mkdir_p(File.dirname(path))
+        folder, name = File.split(File.realdirpath(path))
+        with_lock_file(folder, name) do |lock|
+          lock.flock(File::LOCK_EX)
+          yield
+        end
+      end
+
+      # Whether the block ran. It gives up, so that a process that is stopped while it holds the lock cannot keep the
+      # others from exiting.
+      def try(folder, name, tries: 1)
+        with_lock_file(folder, name) do |lock|
+          tries.times do |attempt|
+            sleep(PAUSE_SECONDS) if attempt.positive?
+            next unless lock.flock(File::LOCK_EX | File::LOCK_NB)
+
+            yield
+            return true
+          end
+          false
+        end
+      end
+
+      private
+
+      def with_lock_file(folder, name)
+        File.open(File.join(folder, ".#{name}.lock"), File::RDWR | File::CREAT) do |lock|
+          yield lock
+        ensure
+          # Closing is not enough: a child forked meanwhile shares the lock.
+          lock.flock(File::LOCK_UN)
+        end
       end
     end
   end
+  private_constant :FileLock
 end

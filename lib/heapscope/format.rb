@@ -39,6 +39,16 @@ module HeapScope
                     .join
       end
 
+      # One plain line for each row, with its cells lined up. `right` has the indexes of the columns set to the right.
+      def columns(rows, right: [])
+        rows = rows.map { |row| row.map { |cell| plain(cell) } }
+        widths = rows.transpose.map { |cells| cells.map(&:size).max }
+        rows.map do |row|
+          row.map.with_index { |cell, at| right.include?(at) ? cell.rjust(widths[at]) : cell.ljust(widths[at]) }
+             .join("  ").rstrip
+        end
+      end
+
       # One line that a terminal shows and does not obey.
       def plain(text)
         utf8(text.to_s).gsub(UNSAFE) { |character| character.dump[1..-2] }

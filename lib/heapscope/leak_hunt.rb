@@ -17,8 +17,7 @@ module HeapScope
 
     # A caller that has more to add gives a block, which gets the RetentionReport and the metadata.
     def run(block, metadata: {})
-      metadata = { kind: "retention_test", cycles: @cycles,
-                   warmup: @warmup }.merge(Arguments.metadata!(metadata))
+      metadata = { kind: "retention_test", cycles: @cycles, warmup: @warmup }.merge(Arguments.metadata!(metadata))
       Sampler.open(block:, **@options) do |sampler|
         @warmup.times { |index| call(block, index) }
         sample_cycles(sampler, block)

@@ -34,7 +34,7 @@ module HeapScope
       @sampler.note_other_threads
       @phases[:before] = @sampler.sample
       @sampler.record_sites(@prefixes) if @prefixes
-      @started = now
+      @started = Clock.now
       @allocated = allocated
     end
 
@@ -49,7 +49,7 @@ module HeapScope
 
     def finish
       during = @by_block || (allocated - @allocated)
-      elapsed = now - @started
+      elapsed = Clock.now - @started
       sample_recovery
       @sampler.stop_sites
       @sampler.note_other_threads
@@ -60,7 +60,6 @@ module HeapScope
 
     private
 
-    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     def allocated = GC.stat(:total_allocated_objects)
 
     def sample_recovery

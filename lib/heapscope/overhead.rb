@@ -16,9 +16,9 @@ module HeapScope
       private
 
       def time(mode)
-        started = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+        started = Clock.now
         snapshot = HeapScope.snapshot(mode:)
-        { seconds: Process.clock_gettime(Process::CLOCK_MONOTONIC) - started, duration_ms: snapshot.duration_ms,
+        { seconds: Clock.now - started, duration_ms: snapshot.duration_ms,
           classes: snapshot.class_stats.size }
       end
     end

@@ -48,9 +48,8 @@ module HeapScope
     end
 
     def nearest(name)
-      require "did_you_mean"
       names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop } + %w[traces agent]
-      found = DidYouMean::SpellChecker.new(dictionary: names).correct(name.to_s).first
+      found = Spelling.likely(name.to_s, names)
       " Did you mean #{found}?" if found
     end
   end

@@ -30,13 +30,8 @@ module HeapScope
 
     def ascii
       body = escaped { |cell| Format.plain(cell) }
-      widths = [@headings, *body].transpose.map { |column| column.map(&:size).max }
-      [@headings, widths.map { |width| "-" * width }, *body].map { |row| padded(row, widths) }
-    end
-
-    def padded(row, widths)
-      row.zip(widths, @numeric).map { |cell, width, right| right ? cell.rjust(width) : cell.ljust(width) }
-         .join("  ").rstrip
+      rule = [@headings, *body].transpose.map { |column| "-" * column.map(&:size).max }
+      Format.columns([@headings, rule, *body], right: @numeric.each_index.select { |index| @numeric[index] })
     end
 
     def markdown

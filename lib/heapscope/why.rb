@@ -36,9 +36,8 @@ module HeapScope
 
       def split(roots)
         pairs = Arguments.list!(:roots, roots, Array)
-        [pairs.map(&:first), pairs.map.with_index do |(_, label), index|
-                               Format.utf8((label || "roots[#{index}]").to_s)
-                             end]
+        labels = pairs.map.with_index { |(_, label), index| Format.utf8((label || "roots[#{index}]").to_s) }
+        [pairs.map(&:first), labels]
       end
 
       def passed_cap(way, max_depth, max_edges)

@@ -98,6 +98,13 @@ RSpec.describe "the rake tasks" do
         .to have_attributes(path: "IMPORTED", retained_objects: 50_001)
     end
 
+    it "saves a page to explore the heap in" do
+      run(:heap, "TASK=import[50000]", "OUTPUT=#{scratch("heap.html")}").check!
+
+      expect(File.read(scratch("heap.html"), encoding: "UTF-8"))
+        .to start_with("<!DOCTYPE html>").and include("<code>IMPORTED</code>", ">50,001<")
+    end
+
     it "lists what holds a class's instances" do
       run(:heap, "PATHS=/leak", "CYCLES=70", "CLASS=Object", "OUTPUT=#{scratch("heap.json")}").check!
 

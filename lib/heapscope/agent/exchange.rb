@@ -37,12 +37,12 @@ module HeapScope
       def trusted? = [Process.euid, 0].include?(@socket.getpeereid.first)
 
       def read_request
-        deadline = now + Protocol::STALL_LIMIT
+        deadline = Clock.now + Protocol::STALL_LIMIT
         request = "".b
         until request.include?("\n") || request.size >= Protocol::MAX_REQUEST_BYTES
           part = @socket.read_nonblock(Protocol::MAX_REQUEST_BYTES - request.size, exception: false)
           next request << part if part.is_a?(String)
-          raise SnapshotError, "no request came" unless part && @socket.wait_readable([deadline - now, 0].max)
+          raise SnapshotError, "no request came" unless part && @socket.wait_readable([deadline - Clock.now, 0].max)
         end
         request
       end
@@ -75,8 +75,6 @@ module HeapScope
       rescue Errno::EPIPE, Errno::ECONNRESET, Errno::ENOTCONN
         nil # The client has left, and nobody else needs to know.
       end
-
-      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
     private_constant :Exchange
   end

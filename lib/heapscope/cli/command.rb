@@ -51,12 +51,7 @@ module HeapScope
 
       def saved(path) = console.notice("Saved #{path}")
 
-      # The rows in aligned columns.
-      def columns(rows)
-        rows = rows.map { |row| row.map { |cell| Format.plain(cell) } }
-        widths = rows.transpose.map { |cells| cells.map(&:size).max }
-        rows.map { |row| row.zip(widths).map { |cell, width| cell.ljust(width) }.join("  ").rstrip }
-      end
+      def columns(rows) = Format.columns(rows)
 
       # One line for each key.
       def listing(hash)

@@ -25,10 +25,7 @@ module HeapScope
 
         # What to try in place of a word that is not among `known`.
         def advice(word, known, help)
-          require "did_you_mean"
-          text = Format.plain(word)
-          nearest = DidYouMean::SpellChecker.new(dictionary: known).correct(text).first
-          nearest ||= known.find { |candidate| candidate.start_with?(text) } unless text.empty?
+          nearest = Spelling.likely(Format.plain(word), known)
           nearest ? "did you mean #{nearest}?" : "see `#{help}`"
         end
       end

@@ -26,10 +26,10 @@ module HeapScope
       private
 
       def collect
-        due = now
+        due = Clock.now
         @samples.times do
           wait_until(due)
-          due = now + @every
+          due = Clock.now + @every
           @console.progress("capture #{@taken + 1} of #{@samples}")
           @series.add(@client.capture.heap, "capture #{@taken + 1}")
           @taken += 1
@@ -38,13 +38,11 @@ module HeapScope
       end
 
       def wait_until(due)
-        while (left = due - now).positive?
+        while (left = due - Clock.now).positive?
           @console.progress("#{@taken} of #{@samples} captured; next in #{left.ceil} s; Ctrl-C reports now")
           sleep [left, 1].min
         end
       end
-
-      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
     private_constant :Watch
   end

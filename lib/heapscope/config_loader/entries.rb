@@ -13,11 +13,8 @@ module HeapScope
       SHOWN_CHARACTERS = 60
 
       def self.unknown(key)
-        require "did_you_mean/levenshtein"
         key = key[0, SHOWN_CHARACTERS]
-        nearest = [*SETTINGS.keys.map(&:name), *ALIASES.keys, "heapscope"].min_by do |name|
-          DidYouMean::Levenshtein.distance(key.downcase, name) - (name.include?(key) ? name.size : 0)
-        end
+        nearest = Spelling.nearest(key, [*SETTINGS.keys.map(&:name), *ALIASES.keys, "heapscope"])
         "unknown setting #{key.inspect}; did you mean #{nearest}?"
       end
 

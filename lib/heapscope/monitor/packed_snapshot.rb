@@ -15,10 +15,8 @@ module HeapScope
       # `names` numbers the class names, in order of first sight. Many snapshots share it, and add to it.
       # `own_bytes` is what earlier samples take, which is left out of RSS.
       def initialize(snapshot, names, own_bytes)
-        super(**COPIED.to_h { |name| [name, snapshot.public_send(name)] }, class_stats: {},
-                                                                           rss_bytes: snapshot.rss_bytes && [
-                                                                             snapshot.rss_bytes - own_bytes, 0
-                                                                           ].max)
+        rss_bytes = snapshot.rss_bytes && [snapshot.rss_bytes - own_bytes, 0].max
+        super(**COPIED.to_h { |name| [name, snapshot.public_send(name)] }, class_stats: {}, rss_bytes:)
         @class_stats = nil
         @names = names
         numbers = []

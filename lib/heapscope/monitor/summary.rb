@@ -35,13 +35,9 @@ module HeapScope
       private
 
       def analyse(metadata)
-        if @all.empty?
-          Report.new(metadata:,
-                     inconclusive: true)
-        else
-          RetentionReport.new(self,
-                              spread(paced)).build(metadata)
-        end
+        return Report.new(metadata:, inconclusive: true) if @all.empty?
+
+        RetentionReport.new(self, spread(paced)).build(metadata)
       end
 
       def explained_by_sampling

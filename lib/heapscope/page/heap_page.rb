@@ -64,12 +64,9 @@ module HeapScope
       # Keeps both ends.
       def clip(text, limit = NAME_BYTES)
         text = Format.plain(text)
-        if text.bytesize > limit
-          "#{text.byteslice(0,
-                            limit / 2).scrub("")}…#{text.byteslice(-limit / 2..).scrub("")}"
-        else
-          text
-        end
+        return text if text.bytesize <= limit
+
+        [text.byteslice(0, limit / 2), text.byteslice(-limit / 2..)].map { |part| part.scrub("") }.join("…")
       end
 
       def retainers

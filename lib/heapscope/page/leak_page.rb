@@ -31,9 +31,7 @@ module HeapScope
       def leak(entry)
         holder = entry.holder
         rows = entry.rows.except(*(DRAWN if holder)).transform_values do |values|
-          values.map do
-            _1.sub(/  [▁-█]+\z/, "")
-          end
+          values.map { |value| value.sub(/  [▁-█]+\z/, "") }
         end
         tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
             tag(:div, definitions(rows.except("Next")), chart(holder), class: "columns"),

@@ -11,6 +11,16 @@ module HeapScope
 
       def progress(text) = @progress.show("#{@task_name}: #{text}")
 
+      # Yields `count` times, and shows how far it is.
+      def repeat(stage, count)
+        count.times do |index|
+          progress("#{stage} #{index + 1} of #{count}")
+          yield
+        end
+      end
+
+      def saved(path) = say("", "Saved #{Format.plain(path)}")
+
       def say(*lines)
         @progress.erase
         $stdout.puts(*lines)

@@ -12,7 +12,7 @@ module HeapScope
         @cycles = settings.count("CYCLES", 1)
         @top = settings.count("TOP", TOP)
         @class_name = settings["CLASS"]
-        @output = settings.output(%w[.json .txt .heap])
+        @output = settings.output(%w[.json .html .txt .heap])
       end
 
       def run
@@ -30,10 +30,7 @@ module HeapScope
       def capture
         @console.progress("booting")
         @work ? @work.boot : boot
-        @work && @cycles.times do |index|
-          @console.progress("cycle #{index + 1} of #{@cycles}")
-          @work.call
-        end
+        @console.repeat("cycle", @cycles) { @work.call } if @work
         @console.progress("reading the heap")
         Heap.capture
       end
@@ -50,10 +47,11 @@ module HeapScope
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, rows: rows.map(&:to_h) }
         case File.extname(@output)
         when ".heap" then heap.save(@output)
+        when ".html" then heap.save_html(@output)
         when ".json" then JsonOutput.save(@output, document)
         else AtomicFile.write(@output, "#{text}\n")
         end
-        @console.say("", "Saved #{Format.plain(@output)}")
+        @console.saved(@output)
       end
     end
   end

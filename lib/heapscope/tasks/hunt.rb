@@ -50,7 +50,7 @@ module HeapScope
       def save(report)
         writer = WRITERS.fetch(File.extname(@output))
         writer ? report.public_send(writer, @output) : AtomicFile.write(@output, report.to_text)
-        @console.say("", "Saved #{Format.plain(@output)}")
+        @console.saved(@output)
       end
     end
   end

@@ -44,10 +44,7 @@ module HeapScope
 
       def send_all(requests, stage, cycles, rate:)
         HeapScope.config.trace_rate = rate
-        cycles.times do |index|
-          @console.progress("#{stage} #{index + 1} of #{cycles}")
-          requests.call
-        end
+        @console.repeat(stage, cycles) { requests.call }
       end
 
       def save(traces)
@@ -56,7 +53,7 @@ module HeapScope
         when ".html" then traces.save_html(@output)
         else AtomicFile.write(@output, "#{traces.to_text.chomp}\n")
         end
-        @console.say("", "Saved #{Format.plain(@output)}")
+        @console.saved(@output)
       end
     end
   end

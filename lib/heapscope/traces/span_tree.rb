@@ -20,7 +20,8 @@ module HeapScope
       def lines
         spans = @root.calls.zero? ? [time_row(@endpoint.duration_ms, "(no request was traced)")] : rows(@root, 0)
         headings = [@root.allocations&.positive? ? LEGEND : "", *HEADINGS]
-        align([headings, *spans, time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")])
+        gc = time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")
+        Format.columns([headings, *spans, gc], right: [1, 2, 3])
       end
 
       private
@@ -74,14 +75,6 @@ module HeapScope
           (objects * BAR_WIDTH / @root.allocations).round.clamp(0, BAR_WIDTH)
         end
         all.zero? ? "▏" : ("█" * own).ljust(all, "░")
-      end
-
-      def align(rows)
-        widths = rows.transpose.map { |cells| cells.map(&:size).max }
-        rows.map do |bar, *figures, label|
-          [bar.ljust(widths.first), *figures.zip(widths.drop(1)).map { |cell, width| cell.rjust(width) }, label]
-            .join("  ")
-        end
       end
     end
     private_constant :SpanTree

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "folder_lock"
+require_relative "../file_lock"
 require_relative "trace_file"
 
 module HeapScope
@@ -25,7 +25,7 @@ module HeapScope
       def tidy(merge:)
         return unless File.directory?(@folder)
 
-        FolderLock.try(@folder, :tidy) do
+        FileLock.try(@folder, "heapscope-tidy") do
           remove_temporaries
           expired, kept = TraceFile.list(@folder).select(&:own?).partition { |file| age(file) >= REMOVE_AFTER }
           remove(expired.partition(&:merged?).reverse.flatten)

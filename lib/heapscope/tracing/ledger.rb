@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../file_lock"
 require_relative "counters"
-require_relative "folder_lock"
 
 module HeapScope
   module Tracing
@@ -23,7 +23,9 @@ module HeapScope
 
       def add(totals)
         measured = Counters.measure(NativeJson.parse(totals.summary))
-        added = FolderLock.try(@folder, :counters, tries: LOCK_TRIES) { write((parse(text) || restart).add(measured)) }
+        added = FileLock.try(@folder, "heapscope-counters", tries: LOCK_TRIES) do
+          write((parse(text) || restart).add(measured))
+        end
         raise Error, "another process keeps #{NAME} locked" unless added
       end
 

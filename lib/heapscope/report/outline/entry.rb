@@ -84,7 +84,7 @@ module HeapScope
             inner = row[:allocated_in] unless row[:allocated_in] == row[:site]
             [row[:site], "#{share}#{" of the bytes" if index.zero?}#{", in #{Format.plain(inner)}" if inner}"]
           end
-          Layout.columns(pairs)
+          Format.columns(pairs)
         end
 
         # The largest rows, each with its share of all the rows' bytes.
