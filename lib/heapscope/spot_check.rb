@@ -9,8 +9,8 @@ module HeapScope
     # The request's env, its response and other threads' work are still on the stacks when a measurement ends.
     # Rails and RequestStore clear their state for a request later still, when the body is closed.
     IN_FLIGHT = Regexp.union(
-      %w[<stack> .@query_cache .@executor.@active .@active_support_execution_state [:current_attributes_instances]
-         [:request_store] LocalCacheRegistry]
+      %w[<stack> .@query_cache .@thread_query_caches .@executor.@active .@active_support_execution_state
+         [:current_attributes_instances] [:request_store] LocalCacheRegistry]
     )
     NEVER = 2**30
     # Without a GC the counts include garbage, and a rise in RSS is all that one run can show.

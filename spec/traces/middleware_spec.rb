@@ -31,6 +31,16 @@ RSpec.describe "HeapScope::Traces::Middleware" do
     RUBY
   end
 
+  it "names a request for its Rails route, whether the env has the pattern or the route" do
+    expect(with_rack(<<~RUBY)).to eq([["GET /files/:name", 2]])
+      pattern = "/files/:name(.:format)"
+      route = Struct.new(:path).new(Struct.new(:spec).new(pattern))
+      wrap { _1["action_dispatch.route_uri_pattern"] = pattern; OK }.call(env("/files/a"))
+      wrap { _1["action_dispatch.route"] = route; OK }.call(env("/files/b"))
+      counts
+    RUBY
+  end
+
   it "takes a name from the app, and survives a callable that raises" do
     result = with_rack(<<~RUBY)
       require "logger"; require "stringio"

@@ -34,9 +34,12 @@ module HeapScope
       def declared(env)
         grape = env["grape.routing_args"]&.[](:route_info)
         pattern = grape.origin if grape.respond_to?(:origin)
-        pattern ||= env["action_dispatch.route_uri_pattern"] unless env["action_dispatch.exception"]
+        pattern ||= rails_pattern(env) unless env["action_dispatch.exception"]
         "#{@method} #{pattern.to_s.delete_suffix("(.:format)")}" if pattern
       end
+
+      # Rails 7.1 to 8.0 leave the pattern in the env. Later ones leave the route, and spell its pattern on demand.
+      def rails_pattern(env) = env["action_dispatch.route_uri_pattern"] || env["action_dispatch.route"]&.path&.spec
 
       # Without an action, Rails succeeds only for files and mounted apps. It may refuse or redirect any path at all.
       def guessed(env, status)
