@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+module Stress
+  # What the rest of the program does meanwhile. Each is called again and again, on a thread of its own.
+  class Disturbances
+    # The longest rest between calls, in seconds.
+    RESTS = { threads: 0.02, fibers: 0.02, compaction: 0.3, signals: 0.05, reloading: 0.05, ractors: 0.1 }.freeze
+
+    RELOADED = <<~RUBY
+      class Stress::Reloaded
+        include Module.new { def mixed_in = @mixed_in ||= [self] }
+        TABLE = { row: Struct.new(:cell).new(+"text") }
+        @@instances = []
+        define_method(:keep) { @@instances << mixed_in }
+        new.tap { |object| object.define_singleton_method(:own) { keep } }.own
+      end
+    RUBY
+
+    def initialize(random)
+      @random = random
+      @suspended = []
+    end
+
+    def rest(name) = sleep(@random.rand(RESTS.fetch(name)))
+
+    def threads
+      workers = Array.new(3) do
+        Thread.new do
+          Thread.current[:rows] = Array.new(200) { |index| { index => index.to_s } }
+          Thread.pass
+        end
+      end
+      workers.first.kill
+      workers.each(&:join)
+    end
+
+    # A few stay suspended, with locals on their stacks.
+    def fibers
+      fiber = Fiber.new do
+        rows = Thread.current[:rows] = Array.new(50) { Object.new }
+        Fiber.yield(rows.each.tap(&:next))
+      end
+      fiber.resume
+      @suspended[@random.rand(8)] = fiber
+    end
+
+    def compaction = GC.compact
+
+    # The handler lands in the middle of the main lane's operation.
+    def signals = Process.kill(:USR1, Process.pid)
+
+    def reloading
+      Stress.send(:remove_const, :Reloaded) if Stress.const_defined?(:Reloaded, false)
+      File.write("reloaded.rb", RELOADED) unless File.exist?("reloaded.rb")
+      load File.expand_path("reloaded.rb")
+    end
+
+    def ractors
+      ractor = Ractor.new { Array.new(20_000, &:to_s).size }
+      ractor.respond_to?(:value) ? ractor.value : ractor.take
+    end
+  end
+end

@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+module Stress
+  Kept = Class.new
+  Leaked = Class.new
+  Made = Class.new
+
+  KEPT = Array.new(500) { Kept.new }.freeze
+  LEAKED = [] # rubocop:disable Style/MutableConstant
+
+  # What heapscope is asked to do. Each operation knows its answer from how it set the heap up.
+  module Operations
+    # These use something that a process has one of, so only one lane runs them.
+    EXCLUSIVE = %i[leak_hunt agent_capture allocation_tracing].freeze
+    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace].freeze
+    MADE = 200
+    CYCLES = 4
+
+    class << self
+      def all
+        lacking = [(:agent_capture unless LINUX), (:allocation_tracing unless HOOKS)]
+        SHARED + EXCLUSIVE - lacking
+      end
+
+      def snapshot(mode = :standard)
+        taken = HeapScope.snapshot(mode:)
+        refused_for_ractors(taken)
+        Stress.expect("the count of Kept", taken.class_count(Kept.name), KEPT.size)
+        taken
+      end
+
+      def deep_snapshot = snapshot(:deep)
+      def capture = check_heap(HeapScope::Heap.capture)
+      def why = Stress.expect("the path", HeapScope.why(KEPT.last).to_s, /\AStress::KEPT\b/)
+
+      def save_and_load
+        heap = HeapScope::Heap.capture
+        path = "#{Process.pid}-#{Thread.current.object_id}.heap"
+        loaded = HeapScope::Heap.load(heap.save(path))
+        Stress.expect("the loaded heap's bytes", loaded.total_bytes, heap.total_bytes)
+        check_heap(loaded)
+      ensure
+        FileUtils.rm_f(path) if path
+      end
+
+      # A request that is cut short, or that a signal handler runs in, has another count. So it has another endpoint.
+      def trace
+        name = Thread.current.thread_variable_get(:undisturbed) ? "whole" : "disturbed"
+        value = HeapScope.trace(name) { HeapScope.span("make") { make } }
+        Stress.expect("the block's value", value, MADE)
+        check_traces
+      end
+
+      def check_traces
+        counted = HeapScope.traces["whole"]&.spans&.first&.allocations
+        Stress.expect("the span's allocations", counted, MADE) if counted
+      end
+
+      def allocation_tracing
+        HeapScope::AllocationTracer.with_tracing do
+          made, line = Array.new(MADE) { Made.new.tap { Thread.pass if rand(50).zero? } }, __LINE__ # rubocop:disable Style/ParallelAssignment
+          sites = [made.first, made.last].map { |object| HeapScope.runtime.allocation_info(object)&.fetch(:line) }
+          raise Refused, "a Ractor ended allocation tracing" if sites.include?(nil) && Stress.ractors
+
+          Stress.expect("the allocating lines", sites, [line, line])
+          deep_snapshot
+        end
+      end
+
+      def leak_hunt
+        LEAKED.clear
+        report = HeapScope.retention_test(cycles: CYCLES) { MADE.times { LEAKED << Leaked.new } }
+        refused_for_ractors(report)
+        holder = report.holders.find { |found| found.path == "Stress::LEAKED" }
+        Stress.expect("the leak's series", holder&.series, (0..CYCLES).map { |cycle| cycle * MADE })
+      end
+
+      def agent_capture = check_heap(HeapScope::Agent.const_get(:Client).new(Process.pid).capture.heap)
+
+      # Takes every operation's place in a control run.
+      def control
+        make
+        GC.start if rand(4).zero?
+      end
+
+      private
+
+      def make = MADE.times { |index| Made.new && (index % 64).zero? && Thread.pass }
+
+      def check_heap(heap)
+        rows = heap.paths_to(Kept).map { |row| [row.path, row.count] }
+        Stress.expect("the paths to Kept", rows, [["Stress::KEPT[*]", KEPT.size]])
+        Stress.expect("the number of retainers", heap.top_retainers(limit: 3).size, 3)
+      end
+
+      def refused_for_ractors(result)
+        reason = result.limitations.grep(/Ractors are running/).first
+        raise Refused, reason if reason
+      end
+    end
+  end
+end
