@@ -34,6 +34,7 @@ end
 require_relative "round"
 
 Warning[:experimental] = false
+Thread.current.priority = -3 # Every thread inherits an eighth of the usual time slice, so they switch more often.
 Thread.abort_on_exception = true
 ENV["HEAPSCOPE_AGENT_DIR"] = File.expand_path("sockets")
 puts JSON.generate(Stress::Round.new(**JSON.parse(ARGV.fetch(0), symbolize_names: true)).run)

@@ -72,14 +72,15 @@ module Stress
     def run_lanes
       deadline = now + @seconds
       other = Thread.new(own_random) { |random| lane(random, Operations::SHARED, @ways - [:trap], deadline) }
-      lane(own_random, @operations, @ways, deadline)
+      # The exclusive operations are listed twice, because they have only this lane.
+      lane(own_random, @operations + (@operations & Operations::EXCLUSIVE), @ways, deadline)
       other.join
     end
 
     # However slow the machine, the first pass uses each way, and runs each operation once to its end.
     def lane(random, operations, ways, deadline)
       runner = Ways.new(random)
-      first = operations.map { |name| [name, :thread] } + ways.map { |way| [operations.sample(random:), way] }
+      first = operations.uniq.map { |name| [name, :thread] } + ways.map { |way| [operations.sample(random:), way] }
       first.each { |name, way| step(runner, name, way) }
       step(runner, operations.sample(random:), ways.sample(random:)) while now < deadline
     end
