@@ -16,7 +16,9 @@ module Stress
       end
     RUBY
 
-    def initialize(random)
+    # The block runs the operation that it is given, inside a signal handler.
+    def initialize(random, &on_signal)
+      @on_signal = on_signal
       @random = random
       @suspended = []
     end
@@ -46,8 +48,16 @@ module Stress
 
     def compaction = GC.compact
 
-    # The handler lands in the middle of the main lane's operation.
-    def signals = Process.kill(:USR1, Process.pid)
+    # The handler lands in the middle of the main lane's operation. A stream that did not wait would starve the lane.
+    def signals
+      handled = false
+      Signal.trap(:USR1) do
+        @on_signal.call(@random.rand(8).zero? ? :snapshot : :trace)
+        handled = true
+      end
+      Process.kill(:USR1, Process.pid)
+      sleep 0.005 until handled
+    end
 
     def reloading
       Stress.send(:remove_const, :Reloaded) if Stress.const_defined?(:Reloaded, false)

@@ -46,20 +46,14 @@ module Stress
 
     def amid_disturbances
       Stress.ractors = @disturbances.include?(:ractors)
-      answer_signals
-      threads = @disturbances.map { |name| Thread.new(Disturbances.new(own_random)) { |own| disturb(own, name) } }
+      threads = @disturbances.map { |name| Thread.new(own_random) { |random| disturb(name, random) } }
       yield
       @finished = true
       threads.each(&:join)
     end
 
-    # A handler that took longer than the gap between signals would starve the lane, so few of them read the heap.
-    def answer_signals
-      random = own_random
-      Signal.trap(:USR1) { attempt(random.rand(8).zero? ? :snapshot : :trace) }
-    end
-
-    def disturb(disturbances, name)
+    def disturb(name, random)
+      disturbances = Disturbances.new(random) { |operation| attempt(operation) }
       loop do
         disturbances.public_send(name)
         @counts[:amid][name] += 1
