@@ -65,10 +65,7 @@ module HeapScope
     private
 
     def rows_from_profiles
-      return unless snapshots.all?(&:profile)
-
-      profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) }
-      NativeJson.parse(Native::Profile.holders(profiles, @config.min_retention_cycles))
+      Native::Profile.holder_rows(snapshots, @config.min_retention_cycles) if snapshots.all?(&:profile)
     end
 
     def allocation_sites

@@ -43,10 +43,7 @@ module HeapScope
       def columns(rows, right: [])
         rows = rows.map { |row| row.map { |cell| plain(cell) } }
         widths = rows.transpose.map { |cells| cells.map(&:size).max }
-        rows.map do |row|
-          row.map.with_index { |cell, at| right.include?(at) ? cell.rjust(widths[at]) : cell.ljust(widths[at]) }
-             .join("  ").rstrip
-        end
+        rows.map { |row| pad(row, widths, right).join("  ").rstrip }
       end
 
       # One line that a terminal shows and does not obey.
@@ -77,6 +74,10 @@ module HeapScope
         return format("%.1f", size).delete_suffix(".0") if size < 10
 
         size.round.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")
+      end
+
+      def pad(row, widths, right)
+        row.map.with_index { |cell, at| right.include?(at) ? cell.rjust(widths[at]) : cell.ljust(widths[at]) }
       end
 
       def thin(series)

@@ -23,8 +23,7 @@ module HeapScope
       private
 
       def by_path(snapshots, config)
-        profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) }
-        rows = NativeJson.parse(Native::Profile.holders(profiles, config.min_retention_cycles))
+        rows = Native::Profile.holder_rows(snapshots, config.min_retention_cycles)
         collected = snapshots.all? { |snapshot| snapshot.census&.fetch(:collected) }
         HolderSieve.new(rows, config:, collected:).kept.select { |row| row.dig(:traits, :is_collection) }.map do |row|
           candidate(row[:path], row[:series], row[:unit], owner: row[:path]).merge(class: row[:class_name])

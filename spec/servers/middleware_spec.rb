@@ -108,6 +108,21 @@ RSpec.describe "the middleware" do
       RUBY
       expect(result.stderr.lines).to match([%r{GET /leak: HS\d+ .* in \$kept}, %r{GET /bloat: RSS rose by \d+ MB}])
     end
+
+    it "sets aside the query cache of a request in flight, wherever Rails keeps it" do
+      held, set_aside = ruby_json(<<~RUBY)
+        require "heapscope/middleware"
+        names = %i[@query_cache @thread_query_caches @rows]
+        POOL = Object.new
+        names.each { |name| POOL.instance_variable_set(name, []) }
+        app = ->(_) { names.each { |name| POOL.instance_variable_get(name).concat(Array.new(500) { Object.new }) } }
+        report = nil
+        HeapScope::Middleware.new(app, sample_rate: 1, force_gc: true, on_report: ->(r) { report = r }).call({})
+        puts [report.holders, report.set_aside].map { |holders| holders.map(&:path).grep(/POOL/) }.to_json
+      RUBY
+      expect(held).to eq(["POOL.@rows"])
+      expect(set_aside).to contain_exactly("POOL.@query_cache", "POOL.@thread_query_caches")
+    end
   end
 
   describe HeapScope::SidekiqMiddleware do

@@ -10,7 +10,7 @@ module HeapScope
 
       STATUSES = {
         EXIT_OK => "Fine.",
-        EXIT_REGRESSION => "A leak from `leaks`, a regression, a finding at the --fail-on level, or a failed self-test.",
+        EXIT_REGRESSION => "A leak from `leaks`, a regression, a finding at the --fail-on level or a failed self-test.",
         EXIT_INVALID => "Bad input: a flag, a file, or an error in the measured code.",
         EXIT_CAPABILITY => "A capability is missing, or a search for leaks was inconclusive.",
         EXIT_INTERRUPTED => "Interrupted."
