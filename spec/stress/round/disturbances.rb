@@ -53,10 +53,11 @@ module Stress
       handled = false
       Signal.trap(:USR1) do
         @on_signal.call(@random.rand(8).zero? ? :snapshot : :trace)
+      ensure
         handled = true
       end
       Process.kill(:USR1, Process.pid)
-      sleep 0.005 until handled
+      200.times { sleep 0.005 unless handled } # The lane's Timeout can end a handler before its first line.
     end
 
     def reloading
