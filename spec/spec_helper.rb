@@ -6,6 +6,7 @@ Dir[File.join(__dir__, "support/*.rb")].each { |file| require file }
 
 RSpec.configure do |config|
   config.disable_monkey_patching!
+  config.example_status_persistence_file_path = File.expand_path("../tmp/examples-#{RUBY_VERSION}.txt", __dir__)
   config.fail_if_no_examples = true
   config.mock_with(:rspec) { |mocks| mocks.verify_partial_doubles = true }
   config.order = :random

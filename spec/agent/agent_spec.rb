@@ -160,7 +160,7 @@ RSpec.describe "HeapScope::Agent" do
     end
   end
 
-  it "starts from Rails's config" do
+  it "starts from Rails's config", :native_gems do
     result = ruby_json(<<~RUBY, env: { "RAILS_ENV" => "production" })
       require "./examples/shop/config/application"
       require "heapscope/railtie"

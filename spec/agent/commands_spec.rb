@@ -91,7 +91,7 @@ RSpec.describe "The commands for a running process" do
       expect(cli("leaks", "--pid", "1", "--samples", "1")).to be_refused(/at least 2/)
     end
 
-    it "watches each worker of a Puma cluster, and points from the master to them" do
+    it "watches each worker of a Puma cluster, and points from the master to them", :native_gems do
       with_puma("spec/agent/fixtures/app.ru", workers: 2, threads: 1) do |puma|
         workers = children_of(puma.pid).sort
         expect(capture(puma.pid)).to have_attributes(status: 3, stderr: include("Puma master", workers.join(", ")))
@@ -104,7 +104,7 @@ RSpec.describe "The commands for a running process" do
       end
     end
 
-    it "watches Sidekiq" do
+    it "watches Sidekiq", :native_gems do
       with_redis do |redis|
         with_sidekiq("spec/agent/fixtures/jobs.rb", redis:, concurrency: 1) do |sidekiq|
           sidekiq.await_output("ready")

@@ -25,15 +25,17 @@ RSpec.describe "the corpus" do
 
   Dir[File.join(__dir__, "cases/*.rb")].each do |file|
     name = File.basename(file, ".rb")
+    source = File.read(file, encoding: Encoding::UTF_8)
+    tags = { native_gems: source.include?("sqlite3"), frameworks: source.include?("active_support") }
 
     if name.start_with?("healthy_")
-      it "is silent about #{name}" do
+      it "is silent about #{name}", tags do
         result = examine(file)
 
         expect(result).to include(verdict: "healthy", holders: []), result[:text]
       end
     else
-      it "finds #{name}" do
+      it "finds #{name}", tags do
         examine(file) => { verdict:, codes:, holders:, wanted:, text: }
 
         expect(verdict).to eq("leaking"), text

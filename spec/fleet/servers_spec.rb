@@ -2,7 +2,7 @@
 
 require "fileutils"
 
-RSpec.describe "traces from real servers" do
+RSpec.describe "traces from real servers", :native_gems do
   include TraceFiles
 
   let(:dir) { Dir.mktmpdir("heapscope-traces") }

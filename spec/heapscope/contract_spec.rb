@@ -76,7 +76,7 @@ RSpec.describe "The public interface" do
     expect([HeapScope::Snapshot::SLIM_CLASS_LIMIT, HeapScope::Snapshot::SLIM_ALLOC_LIMIT]).to eq([40, 20])
   end
 
-  it "takes ActiveSupport's durations and indifferent Hashes" do
+  it "takes ActiveSupport's durations and indifferent Hashes", :frameworks do
     result = ruby_json(<<~RUBY)
       require "logger"
       require "active_support/all"

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "The HTML reports in a browser" do
+RSpec.describe "The HTML reports in a browser", :browser do
   include_context "with a browser"
 
   let(:hostile) { "</script><img src=x onerror=alert(1)>" }

@@ -18,7 +18,7 @@ RSpec.describe "The HTML reports" do
     expect([size, other]).to match([be < 3_000_000, true])
   end
 
-  describe HeapScope::Traces::Dashboard do
+  describe HeapScope::Traces::Dashboard, :frameworks do
     def get(query = "") = Rack::MockRequest.new(Rack::Lint.new(described_class)).get("/#{query}")
 
     it "serves the page that save_html writes, for all that is in trace_dir" do

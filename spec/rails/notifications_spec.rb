@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe HeapScope::Notifications do
+RSpec.describe HeapScope::Notifications, :frameworks do
   def with_notifications(source)
     ruby_json(<<~RUBY)
       require "logger"

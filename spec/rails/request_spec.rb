@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "leak_memory in a Rails request spec that stubs a method, writes a record and enqueues a job" do
+RSpec.describe "leak_memory in a Rails request spec with a stub, a written record and an enqueued job", :native_gems do
   let(:fixture) { File.join(__dir__, "fixtures/posts_request.rb") }
 
   def run_request_spec(leak:)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "HeapScope::Middleware under Puma" do
+RSpec.describe "HeapScope::Middleware under Puma", :native_gems do
   let(:rackup) { "spec/servers/fixtures/app.ru" }
 
   def reports(puma, path) = puma.json_lines("reports.jsonl").select { |report| report[:path] == path }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "HeapScope::Rails" do
+RSpec.describe "HeapScope::Rails", :native_gems do
   def in_shop(before_boot, source)
     ruby_json(<<~RUBY, env: { "RAILS_ENV" => "production" })
       require "./examples/shop/config/application"

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "HeapScope::SidekiqMiddleware under Sidekiq" do
+RSpec.describe "HeapScope::SidekiqMiddleware under Sidekiq", :native_gems do
   it "runs each job once, names what a job keeps, and fails only the job that raised" do
     with_redis do |redis|
       with_sidekiq("spec/servers/fixtures/jobs.rb", redis:, concurrency: 1) do |sidekiq|

@@ -2,7 +2,7 @@
 
 require "pty"
 
-RSpec.describe "the rake tasks" do
+RSpec.describe "the rake tasks", :frameworks do
   include ValueBuilders
 
   let(:app) { File.join(__dir__, "fixtures/rack_app") }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "the rake tasks in a Rails app" do
+RSpec.describe "the rake tasks in a Rails app", :native_gems do
   let(:shop) { File.join(Subprocess::ROOT, "examples/shop") }
 
   # The shop, with more lines for its config/application.rb.

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "rake heapscope:traces" do
+RSpec.describe "rake heapscope:traces", :native_gems do
   let(:shop) { File.join(Subprocess::ROOT, "examples/shop") }
   let(:dir) { Dir.mktmpdir("heapscope-traces") }
   let(:output) { File.join(dir, "traces.json") }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "config.heapscope.traces" do
+RSpec.describe "config.heapscope.traces", :native_gems do
   def in_shop(source, config: "config.heapscope.traces = true")
     ruby_json(<<~RUBY, env: { "RAILS_ENV" => "production" })
       require "./examples/shop/config/application"

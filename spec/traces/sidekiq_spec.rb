@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "HeapScope::Traces::SidekiqMiddleware under Sidekiq" do
+RSpec.describe "HeapScope::Traces::SidekiqMiddleware under Sidekiq", :native_gems do
   it "is added by the Rails setting, and counts each job once under its own class" do
     with_redis do |redis|
       with_sidekiq("spec/servers/fixtures/traced_jobs.rb", redis:, concurrency: 1) do |sidekiq|

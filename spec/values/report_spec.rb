@@ -111,7 +111,7 @@ RSpec.describe HeapScope::Report do
     end
   end
 
-  it "gives the same JSON under ActiveSupport, alone or inside a Hash" do
+  it "gives the same JSON under ActiveSupport, alone or inside a Hash", :frameworks do
     script = <<~RUBY
       report = HeapScope::Report.load(ARGV[0])
       plain = JSON.parse(report.to_json)

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+
+module Matrix
+  # One minor version of Ruby: Debian 12's own, or a build from conda-forge that borrows the system's pure-Ruby gems.
+  class Interpreter
+    CONDA = { "3.2" => "3.2.2", "3.3" => "3.3.6", "3.4" => "3.4.8", "4.0" => "4.0.6" }.freeze
+    MINORS = ["3.1", *CONDA.keys].freeze
+
+    # The system's native gems load only in the system's Ruby.
+    SYSTEM_TAGS = %w[native_gems browser].freeze
+    SLOW = %w[spec/install_spec.rb spec/redmine/**/*_spec.rb].freeze
+
+    NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
+                    "HEAPSCOPE_RUBIES to a folder that has"
+
+    def initialize(minor)
+      @minor = minor
+    end
+
+    def name = "Ruby #{@minor}"
+
+    def run
+      install
+      env = environment
+      Matrix.step("starting Ruby", env, ruby, "-v")
+      Matrix.step("the build", env, ruby, "-S", "rake", "compile")
+      print_left_out(env)
+      Matrix.step("the specs", env, *rspec, *tags.flat_map { ["--tag", "~#{_1}"] })
+    end
+
+    private
+
+    def version = CONDA[@minor]
+    def prefix = File.expand_path(version, ENV.fetch("HEAPSCOPE_RUBIES") { Matrix.cache("rubies") })
+    def ruby = version ? File.join(prefix, "bin/ruby") : "/usr/bin/ruby#{@minor}"
+    def rspec = [ruby, "-S", "rspec", "--exclude-pattern", SLOW.join(",")]
+    def tags = version ? SYSTEM_TAGS : []
+
+    def install
+      raise Failure, "the matrix has only #{MINORS.join(", ")}" unless MINORS.include?(@minor)
+      return if File.executable?(ruby)
+      raise Failure, "#{ruby} was not found. It is Debian 12's Ruby." unless version
+      raise Failure, "#{NO_MICROMAMBA} #{version}/bin/ruby." unless system("micromamba", "--version", out: File::NULL)
+
+      Matrix.step("micromamba", *%w[micromamba create --quiet --yes --override-channels --channel conda-forge],
+                  "--prefix", prefix, "ruby=#{version}")
+    end
+
+    # Variables rather than flags, so that they reach the processes that the specs start.
+    def environment
+      env = { "RUBY_YJIT_ENABLE" => ("1" if yjit?) }
+      return env unless version
+
+      # GEM_PATH's trailing separator keeps the Ruby's own gems.
+      env.merge("PATH" => [File.dirname(ruby), ENV.fetch("PATH")].join(File::PATH_SEPARATOR), "GEM_HOME" => nil,
+                "GEM_PATH" => Gem::Specification.find_by_name("rspec-core").base_dir + File::PATH_SEPARATOR)
+    end
+
+    def yjit? = system(ruby, "--yjit", "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)
+
+    def print_left_out(env)
+      puts "Left out as slow: #{SLOW.join(", ")}"
+      return if tags.empty?
+
+      puts "Left out for want of the system's native gems or a browser:"
+      tagged_files(env).tally.sort.each { |file, count| puts "  #{count.to_s.rjust(3)} in #{file}" }
+    end
+
+    def tagged_files(env)
+      output, status = Open3.capture2(env.merge("SPEC_OPTS" => nil), *rspec, "--dry-run", "--format", "json",
+                                      *tags.flat_map { ["--tag", _1] })
+      raise Failure, "the specs do not load:\n#{output}" unless status.success?
+
+      JSON.parse(output).fetch("examples").map { |example| example.fetch("file_path").delete_prefix("./") }
+    end
+  end
+end
