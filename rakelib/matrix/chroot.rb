@@ -10,7 +10,7 @@ module Matrix
 
     # The mount namespace ends with the command, so nothing stays mounted in the cache.
     ENTER = ["unshare", "--mount", "sh", "-c", 'mount -t proc proc "$0/proc" && exec chroot "$0" "$@"'].freeze
-    ENVIRONMENT = %w[HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 CARGO_NET_OFFLINE=true RUBY_YJIT_ENABLE=1].freeze
+    ENVIRONMENT = %w[HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 CARGO_NET_OFFLINE=true].freeze
 
     def name = "Debian 13"
 

@@ -104,9 +104,9 @@ RSpec.describe "Traces.load" do
     it "is whole when a merge runs in the middle of a reading" do
       old_windows(5)
       reads = 0
-      allow(HeapScope.const_get(:TextFile)).to receive(:read).and_wrap_original do |read, *arguments, **options|
+      allow(HeapScope.const_get(:TextFile)).to receive(:read).and_wrap_original do |read, name, options|
         keeper.tidy(merge: true) if (reads += 1) == 3
-        read.call(*arguments, **options)
+        read.call(name, **options)
       end
       expect([requests_in(dir)["jobs"], kinds, log.string]).to eq([5, { "hour" => 1 }, ""])
     end

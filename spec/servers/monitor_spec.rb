@@ -90,7 +90,7 @@ RSpec.describe HeapScope::Monitor do
   it "logs a failed sample, and goes on" do
     sampler = HeapScope.const_get(:Sampler)
     calls = 0
-    allow(sampler).to receive(:open).and_wrap_original do |original, **options, &block|
+    allow(sampler).to receive(:open).and_wrap_original do |original, options = {}, &block|
       (calls += 1) == 1 ? raise(HeapScope::SnapshotError, "out of memory") : original.call(**options, &block)
     end
     monitor = described_class.new(interval: 3600)
