@@ -4,7 +4,7 @@ require_relative "diff/rows"
 
 module HeapScope
   # The classes whose instances hold call caches, and so get larger when code merely runs.
-  CODE_CLASSES = ["Class", "Module", "(included module)", "(internal Class)", "(iseq)"].freeze
+  CODE_CLASSES = ["Class", "Module", "RubyVM", "(included module)", "(internal Class)", "(iseq)"].freeze
   private_constant :CODE_CLASSES
 
   # What changed between two snapshots. A figure is nil when a snapshot lacks what it is made from.
@@ -24,7 +24,7 @@ module HeapScope
     def freed_delta = change(&:total_freed_objects)
     def heap_live_delta = census_change(:objects) || change(&:heap_live_slots)
 
-    # The change in shallow bytes, without the call caches that merely running code adds to classes.
+    # The change in shallow bytes, without the call caches that merely running code adds to classes and the VM.
     def heap_bytes_estimate_delta
       total = census_change(:bytes)
       total ? total - cache_growth : class_deltas.sum { |row| row[:delta_bytes] }

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "loading the gem" do
-  # The VM lists every event hook, C ones included, in TracePoint.stat.
+  # The VM lists every event hook, C ones included, in TracePoint.stat, but for allocation hooks from Ruby 4.0 on.
   def state_after(source)
     result = run_command(*Subprocess::RUBY, "-rjson", "-e", <<~RUBY).check!
       def state
@@ -22,10 +22,12 @@ RSpec.describe "loading the gem" do
   end
 
   it "would notice the gem's own hook and thread" do
-    expect(state_after(<<~RUBY)).to include("hooks", "threads")
+    hook_shows = HeapScope::AllocationTracer.available? && RUBY_VERSION < "4"
+
+    expect(state_after(<<~RUBY)).to include("threads", *("hooks" if hook_shows))
       require "heapscope"
       HeapScope::Monitor.start
-      HeapScope::AllocationTracer.start!
+      HeapScope::AllocationTracer.start! if HeapScope::AllocationTracer.available?
     RUBY
   end
 end
