@@ -9,7 +9,8 @@ module Matrix
              "rspec --tag native_gems --tag frameworks"
 
     # The mount namespace ends with the command, so nothing stays mounted in the cache.
-    ENTER = ["unshare", "--mount", "sh", "-c", 'mount -t proc proc "$0/proc" && exec chroot "$0" "$@"'].freeze
+    ENTER = ["unshare", "--mount", "sh", "-c",
+             'mount -t proc proc "$0/proc" && mount -t devpts devpts "$0/dev/pts" && exec chroot "$0" "$@"'].freeze
     ENVIRONMENT = %w[HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 CARGO_NET_OFFLINE=true].freeze
 
     def name = "Debian 13"
