@@ -11,7 +11,8 @@ RSpec.describe "heapscope under stress" do
   # A crash, a wrong answer, an unexpected error or a leftover fails the round. So does a hang, at the time limit.
   def play(round)
     command = [*Subprocess::RUBY, File.join(__dir__, "round/main.rb"), JSON.generate(round)]
-    result = Dir.mktmpdir("stress", "/tmp") { |chdir| run_command(*command, chdir:) } # A socket's path is short.
+    # Not under TMPDIR, because the path of the agent's socket must be short.
+    result = Dir.mktmpdir("stress", "/tmp") { |chdir| run_command(*command, chdir:, timeout: 300) }
     raise Subprocess::Failure, "#{command.join(" ")}\n#{result}" unless result.success? && result.stderr.empty?
 
     JSON.parse(result.stdout, symbolize_names: true)

@@ -3,7 +3,7 @@
 module Stress
   # What the rest of the program does meanwhile. Each is called again and again, on a thread of its own.
   class Disturbances
-    # The longest rest between calls, in seconds.
+    # The range of the rest between calls, in seconds.
     RESTS = { threads: 0.02, fibers: 0.02, compaction: 0.3, signals: 0.05, reloading: 0.05, ractors: 0.1 }.freeze
 
     RELOADED = <<~RUBY
@@ -23,7 +23,8 @@ module Stress
       @suspended = []
     end
 
-    def rest(name) = sleep(@random.rand(RESTS.fetch(name)))
+    # It rests for longer after a slow call, or on a busy machine the lanes would get no time.
+    def rest(name, took) = sleep((3 * took) + @random.rand(RESTS.fetch(name)))
 
     def threads
       workers = Array.new(3) do

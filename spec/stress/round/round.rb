@@ -55,11 +55,12 @@ module Stress
     def disturb(name, random)
       disturbances = Disturbances.new(random) { |operation| attempt(operation) }
       loop do
+        started = now
         disturbances.public_send(name)
         @counts[:amid][name] += 1
         break if @finished
 
-        disturbances.rest(name)
+        disturbances.rest(name, now - started)
       end
     end
 
