@@ -63,7 +63,7 @@ const KNOWN: &[Known] = &[
     },
     Known {
         owner: "Transaction",
-        variables: &["@records", "@lazily_enrolled_records"],
+        variables: &["@records", "@lazy_enrollment_records"],
         reason: "An open transaction, such as a test's fixture transaction, keeps its records until it ends.",
     },
     Known {
