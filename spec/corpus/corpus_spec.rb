@@ -18,7 +18,10 @@ RSpec.describe "the corpus" do
     RUBY
   end
 
+  # Where the allocation hook is refused, a report has no sites and says why.
   def marked_sites(file)
+    return [] unless HeapScope::AllocationTracer.available?
+
     index = File.readlines(file).index { |text| text.match?(/# leaks$/) }
     index ? ["#{File.basename(file)}:#{index + 1}"] : []
   end
@@ -42,6 +45,7 @@ RSpec.describe "the corpus" do
         expect(wanted[:codes]).to include(satisfy { |code| codes.include?(code) }), text
         next unless wanted[:holder]
 
+        expect(text).to include("can crash Ruby") unless HeapScope::AllocationTracer.available?
         expect(holders).to match([{ paths: include(Regexp.new(wanted[:holder])),
                                     sites: satisfy { |sites| (marked_sites(file) - sites).empty? } }]), text
       end
