@@ -14,7 +14,9 @@ namespace :lint do
   task(:rubocop) { sh "rubocop" }
 
   # Only Debian's own Node.js finds the modules of Debian's ESLint by itself.
-  task(:eslint) { sh({ "NODE_PATH" => "/usr/share/nodejs" }, "eslint", "--format", "unix", "lib/heapscope/page/assets") }
+  task :eslint do
+    sh({ "NODE_PATH" => "/usr/share/nodejs" }, *%w[eslint --format unix lib/heapscope/page/assets])
+  end
 
   task :rbs do
     # Debian adds Ruby's version to the name.
