@@ -2,6 +2,7 @@
 
 require_relative "config_loader/yaml_file"
 require_relative "config_loader/entries"
+require_relative "config_loader/ruby_file"
 require_relative "config_loader/starter"
 
 module HeapScope
@@ -16,7 +17,7 @@ module HeapScope
       def load!(path)
         name = Arguments.path!(:path, path)
         before = HeapScope.config.dup
-        ruby?(name) ? run(name) : apply(Entries.new(YamlFile.read(name)).to_h)
+        ruby?(name) ? RubyFile.run(name) : apply(Entries.new(YamlFile.read(name)).to_h)
         drop_old_caps(name, before)
         HeapScope.config
       rescue ConfigurationError, InvalidReportError => e
@@ -48,26 +49,6 @@ module HeapScope
           [setting, old.is_a?(Array) ? old | trial.public_send(setting) : value]
         end
         values.each { |setting, value| set(setting, value) }
-      end
-
-      def run(name)
-        TextFile.read(name, max_bytes: YamlFile::MAX_BYTES)
-        Kernel.load(File.absolute_path(name))
-      rescue InvalidReportError
-        raise
-      rescue StandardError, ScriptError => e
-        raise ConfigurationError, ruby_cause(e, File.absolute_path(name))
-      end
-
-      def ruby_cause(error, file)
-        line = error.backtrace_locations.to_a.find { |location| location.path == file }&.lineno
-        "#{"line #{line}: " if line}#{unknown_setting(error) || error.message.lines.first.to_s.chomp}"
-      end
-
-      def unknown_setting(error)
-        Entries.unknown(error.name.name.chomp("=")) if error.is_a?(NoMethodError) && (error.receiver in Config)
-      rescue ArgumentError
-        nil # An error that was raised by hand has no receiver.
       end
 
       def drop_old_caps(name, before)

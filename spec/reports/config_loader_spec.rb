@@ -46,6 +46,13 @@ RSpec.describe HeapScope::ConfigLoader do
     "max_object: 5" => 'unknown setting "max_object"; did you mean max_objects?',
     "retention: {min_cycle: 5}" => "did you mean retention.min_cycles?",
     "heapscop: {mode: deep}" => "did you mean heapscope?",
+    "thread_locals: no" => "did you mean detect_thread_locals?",
+    "remarks: mine" => 'unknown setting "remarks"; `heapscope doctor` lists the settings',
+    "```yaml\nmode: deep\n```" => "line 2: not valid YAML (remove the ``` lines",
+    "// mine\nmode: deep" => "line 2: not valid YAML (start a comment with #, not //)",
+    "max_objects: <%= ENV['MAX'] %>" => "line 2: ERB is not run; use a Ruby config file",
+    "trace_dir: <%= Rails.root %>/traces" => "line 2: ERB is not run",
+    "trace_dir: /srv/caf\xE9" => "line 2: not UTF-8; save the file as UTF-8",
     "mode: fast" => "mode must be one of",
     "quiet: maybe" => "quiet must be true or false",
     "max_objects: -1" => "max_objects must be an Integer of at least 1",
@@ -83,6 +90,25 @@ RSpec.describe HeapScope::ConfigLoader do
       expect { load_text("HeapScope.config.ignored_classes << 'A'\n#{line}", "b.rb") }
         .to raise_error(HeapScope::ConfigurationError, cause)
       expect(HeapScope.config).to have_attributes(mode: :deep, ignored_classes: [])
+    end
+  end
+
+  it "names a // comment in JSON, wherever the parser stops" do
+    expect { load_text(%({\n  // mine\n  "heapscope": {"mode": "deep"}\n}), "a.json") }
+      .to raise_error(HeapScope::ConfigurationError, %r{line 2: .*not //})
+  end
+
+  it "lets a comment hold anything" do
+    expect(load_text("# caf\xE9 <%= 1 %>\nmode: deep # \xE9").mode).to eq(:deep)
+  end
+
+  {
+    "# Ours\rHeapScope.config.mode = :deep\r" => "its lines end in CR alone",
+    "\uFEFFHeapScope.config.mode = :deep".encode("UTF-16LE") => "Ruby cannot run UTF-16",
+    "HeapScope.configure do |c|\n\u00A0\u00A0c.mode = :deep\nend" => "line 2: it has a no-break space"
+  }.each do |text, cause|
+    it "refuses a Ruby file, saying #{cause.inspect}" do
+      expect { load_text(text, "a.rb") }.to raise_error(HeapScope::ConfigurationError, /a\.rb: #{cause}/)
     end
   end
 

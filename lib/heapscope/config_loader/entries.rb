@@ -14,8 +14,10 @@ module HeapScope
 
       def self.unknown(key)
         key = key[0, SHOWN_CHARACTERS]
-        nearest = Spelling.nearest(key, [*SETTINGS.keys.map(&:name), *ALIASES.keys, "heapscope"])
-        "unknown setting #{key.inspect}; did you mean #{nearest}?"
+        known = [*SETTINGS.keys.map(&:name), *ALIASES.keys, "heapscope"]
+        meant = Spelling.likely(key, known) || known.find { |name| name.end_with?("_#{key}", ".#{key}") }
+        advice = meant ? "did you mean #{meant}?" : "`heapscope doctor` lists the settings"
+        "unknown setting #{key.inspect}; #{advice}"
       end
 
       def initialize(data)

@@ -10,6 +10,12 @@ module HeapScope
       MAX_BYTES = 1 << 20
       MAX_NESTING = 20
 
+      # Lines that the parser's own message does not explain, each with what to do.
+      MISTAKES = {
+        /\A```/ => "remove the ``` lines, which are Markdown",
+        %r{\A\s*//} => "start a comment with #, not //"
+      }.freeze
+
       # Refuses, as the parser goes, what would be slow to load or would silently lose a setting.
       class Guard < Psych::TreeBuilder
         def initialize
@@ -20,6 +26,14 @@ module HeapScope
         def start_mapping(*) = super.tap { deeper }
         def start_sequence(*) = super.tap { deeper }
         def end_sequence = super.tap { @depth -= 1 }
+
+        def scalar(value, *)
+          super.tap do |node|
+            at = "line #{node.start_line + 1}"
+            raise ConfigurationError, "#{at}: ERB is not run; use a Ruby config file" if value.match?(/<%.*%>/)
+            raise ConfigurationError, "#{at}: not UTF-8; save the file as UTF-8" if value.include?("\uFFFD")
+          end
+        end
 
         def end_mapping
           @depth -= 1
@@ -53,11 +67,20 @@ module HeapScope
 
           found.first
         rescue Psych::SyntaxError => e
-          problem = text.lines[e.line - 1]&.match?(/\A *\t/) ? "indent with spaces, not tabs" : e.problem
-          raise ConfigurationError, "line #{e.line}, column #{e.column}: not valid YAML (#{problem})"
+          raise ConfigurationError, syntax_cause(e, text.lines)
         end
 
         private
+
+        # The parser's line may be the one after a mistake, or the first of the mapping around it.
+        def syntax_cause(error, lines)
+          lines.each.with_index(1) do |text, line|
+            _, advice = MISTAKES.find { |pattern, _| pattern.match?(text) }
+            return "line #{line}: not valid YAML (#{advice})" if advice
+          end
+          problem = lines[error.line - 1]&.match?(/\A *\t/) ? "indent with spaces, not tabs" : error.problem
+          "line #{error.line}, column #{error.column}: not valid YAML (#{problem})"
+        end
 
         def documents(text)
           guard = Guard.new
