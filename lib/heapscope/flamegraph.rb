@@ -60,13 +60,13 @@ module HeapScope
       [frame.site, frame.method_id, frame.klass].map { |name| name.to_s.empty? ? UNKNOWN : Format.plain(name) }
     end
 
-    # One frame for each class. A site records its bytes as one sum, which its classes share by their counts.
+    # One frame for each class. A site from HeapScope 0.7 has its bytes as one sum, which they share by their counts.
     def split(row)
       counts = class_counts(row)
       objects = counts.values.sum
       bytes = row[:shallow_bytes]
       counts.map do |klass, allocations|
-        share = bytes * allocations / objects
+        share = row.dig(:class_bytes, klass) || (bytes * allocations / objects)
         bytes -= share
         objects -= allocations
         Frame.new(site: row[:site], method_id: row[:method_id], klass:, allocations:, bytes: share)

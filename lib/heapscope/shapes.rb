@@ -16,7 +16,7 @@ module HeapScope
 
     SITE = {
       site: String, count: amount, shallow_bytes: Integer, classes: Shape::Named.new(Integer), method_id: String,
-      allocated_in: String
+      class_bytes: Shape::Named.new(Integer), allocated_in: String
     }.freeze
 
     SNAPSHOT = {

@@ -8,7 +8,7 @@ module HeapScope
       shorten = ->(site) { site&.sub(/\A.*(?=:\d+\z)/m) { |file| short[file] } }
       rows.map do |row|
         row.merge(row.slice(:site, :allocated_in).transform_values(&shorten),
-                  classes: row[:classes].transform_keys(&:name))
+                  row.slice(:classes, :class_bytes).transform_values { |table| table.transform_keys(&:name) })
       end
     end
   end

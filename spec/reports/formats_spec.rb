@@ -114,6 +114,20 @@ RSpec.describe "a report's formats" do
                                                     bytes: 66)
     end
 
+    it "gives each class of one line its own bytes", :hook do
+      found = ruby_json(<<~RUBY, scratch("deep.json"))
+        require "objspace"
+        HeapScope::AllocationTracer.with_tracing do
+          $small, $large = Object.new, "x" * 50_000
+          HeapScope.snapshot(mode: :deep).save(ARGV[0])
+        end
+        frames = HeapScope.flamegraph(ARGV[0], unit: :bytes).frames.select { _1.site.end_with?("program.rb:3") }
+        puts JSON.generate([frames.to_h { [_1.klass, _1.bytes] },
+                            { Object: ObjectSpace.memsize_of($small), String: ObjectSpace.memsize_of($large) }])
+      RUBY
+      expect(found.first).to eq(found.last)
+    end
+
     it "gives speedscope the same stacks" do
       file = JSON.parse(HeapScope.flamegraph(snapshot).render(format: :speedscope))
       profile = file["profiles"].first

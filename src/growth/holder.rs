@@ -71,6 +71,8 @@ pub struct SiteShare {
     pub count: u64,
     pub shallow_bytes: u64,
     pub classes: BTreeMap<String, u64>,
+    #[serde(default)]
+    pub class_bytes: BTreeMap<String, u64>,
     pub method_id: String,
     pub allocated_in: Option<String>,
 }
@@ -82,6 +84,7 @@ impl SiteShare {
             count: 0,
             shallow_bytes: 0,
             classes: BTreeMap::new(),
+            class_bytes: BTreeMap::new(),
             method_id: site.method.clone(),
             allocated_in: site.allocated_in.clone(),
         }
@@ -91,5 +94,6 @@ impl SiteShare {
         self.count += count;
         self.shallow_bytes += bytes;
         *self.classes.entry(class.into()).or_default() += count;
+        *self.class_bytes.entry(class.into()).or_default() += bytes;
     }
 }
