@@ -10,6 +10,7 @@ pub mod growth;
 pub mod heap;
 mod memory;
 pub mod trace;
+mod words;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};

@@ -62,13 +62,13 @@ module HeapScope
     def snapshot(entry)
       time = entry.origin[:captured_at] unless unordered? && dumps?
       process = entry.origin.slice(:ruby, (:pid if processes.one?)).compact
-      Snapshot.new(**entry.profile.sample.except(:paths),
+      Snapshot.new(**entry.profile.sample,
                    id: entry.name, mode: :deep, timestamp: Time.at(time || 0).utc, process:)
     end
 
     def summary(analysis, floor)
       { samples: @entries.size, objects_checked: analysis.snapshots.last.census[:objects],
-        paths_checked: in_order.last.profile.sample[:paths], floor_bytes: floor.transform_values(&:round) }
+        paths_checked: in_order.last.profile.path_count, floor_bytes: floor.transform_values(&:round) }
     end
 
     # What makes the run inconclusive.

@@ -12,11 +12,7 @@ module HeapScope
       def notes(heap) = NativeJson.parse(heap.send(:native).origin)[:is_dump] ? [DUMP_NOTE] : []
 
       # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
-      def class_rows(heap)
-        rows = heap.send(:native).profile.sample[:class_stats]
-        rows.map { |name, row| { name:, **row.slice(:count, :shallow_bytes) } }
-            .sort_by { |row| [-row[:shallow_bytes], row[:name]] }
-      end
+      def class_rows(heap) = NativeJson.parse(heap.send(:native).classes)
 
       def retainers(rows)
         table(%w[RETAINED OBJECTS HOLDER],

@@ -63,12 +63,12 @@ module HeapScope
     # Whether every sample so far came from the graph.
     def graph? = @graph
 
-    def paths_checked = @native.sample(@size - 1)[:paths]
+    def paths_checked = @native.path_count
     def snapshots = Array.new(@size) { |index| snapshot(index) }
 
     # `profile` and `sites` are those of the kept graph.
     def snapshot(index, metadata: {}, profile: false, sites: false)
-      measured = @native.sample(index).except(:paths)
+      measured = @native.sample(index)
       measured[:census]&.merge!(capped: true) if @capped
       Snapshot.new(**measured, id: Random.urandom(8).unpack1("H*"), timestamp: time(measured[:timestamp]),
                                mode: @mode, metadata:, limitations: @limitations.dup, process: ProcessInfo.current,

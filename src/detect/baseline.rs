@@ -1,6 +1,7 @@
 //! HS008: more is retained than in a saved baseline.
 
-use super::{Finding, code, words};
+use super::{Finding, code};
+use crate::words;
 
 /// A baseline of nothing is normal, and any rise over it is infinite. So a rise must also be this large.
 const FLOOR_OBJECTS: f64 = 100.0;

@@ -1,9 +1,10 @@
 //! HS001, and the classes that are worth a look.
 
 use super::code::{self, Severity};
-use super::{Evidence, Finding, holders, words};
-use crate::growth::{ClassGrowth, Holder};
+use super::{Evidence, Finding, holders};
+use crate::growth::{ClassGrowth, Holder, rise};
 use crate::heap::Class;
+use crate::words;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -35,7 +36,6 @@ pub(super) fn grown(evidence: &Evidence) -> Vec<ClassGrowth> {
     let leaked = evidence.leaks().map(|leaks| counts_under(leaks, |holder| &holder.traits.growing_classes));
     let mut grown = Vec::new();
     for class in evidence.classes.iter().filter(|class| !Class::names_hidden(&class.name)) {
-        let rise = |series: &[i64]| series.last().zip(series.first()).map_or(0, |(last, first)| last - first);
         let (mut count, mut shallow_bytes) = (rise(&class.counts), rise(&class.bytes));
         let counts = match &leaked {
             Some(leaked) => leaked.contains_key(class.name.as_str()),

@@ -1,8 +1,9 @@
 //! HS003 to HS006, which say what kind of place a holder is.
 
 use super::code::{self, Code, Severity};
-use super::{Evidence, Finding, words};
+use super::{Evidence, Finding};
 use crate::growth::{Holder, Unit};
+use crate::words;
 
 /// "Most" of the growth.
 const CAPTURED_SHARE: f64 = 0.5;

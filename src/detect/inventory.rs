@@ -2,8 +2,8 @@
 
 use super::Finding;
 use super::code::{CALLBACKS, CLOSURE, Severity, THREAD_LOCAL, UNBOUNDED_COLLECTION};
-use super::words::{bytes, count, span};
 use crate::growth::{Pattern, Shape};
+use crate::words::{bytes, count, span};
 use serde::Deserialize;
 
 /// Frameworks keep far less than this in any one thread local or block.

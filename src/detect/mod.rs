@@ -11,7 +11,6 @@ mod native;
 #[cfg(test)]
 mod tests;
 mod totals;
-pub(crate) mod words;
 
 pub use baseline::regression;
 pub use classes::Suspect;

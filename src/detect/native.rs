@@ -1,6 +1,7 @@
 //! HS010: memory that the Ruby heap does not account for.
 
-use super::{Evidence, Finding, code, words};
+use super::{Evidence, Finding, code};
+use crate::words;
 
 const RSS_BYTES: i64 = 10 << 20;
 const OVER_HEAP: i64 = 3;

@@ -1,5 +1,6 @@
 use super::code::Severity;
-use super::{ClassSeries, Evidence, diagnose, words};
+use super::{ClassSeries, Evidence, diagnose};
+use crate::words;
 
 const MIB: i64 = 1 << 20;
 

@@ -1,6 +1,7 @@
 //! HS002, HS007 and HS009, which come from the whole heap's counts.
 
-use super::{Evidence, Finding, code, words};
+use super::{Evidence, Finding, code};
+use crate::words;
 
 const RATIO_ALLOCATIONS: i64 = 1000;
 const RATIO_KEPT: f64 = 0.2;

@@ -8,8 +8,7 @@ const CAPTURES: u64 = 5;
 
 pub fn analyse(heap: &Heap) {
     let cancel = &Cancel::default();
-    let caller = heap.origin().caller;
-    let paths = |heap| PathTree::new(heap, &PathOptions { caller, ..PathOptions::default() }, cancel).unwrap();
+    let paths = |heap| PathTree::new(heap, &PathOptions::default(), cancel).unwrap();
     let tree = paths(heap);
 
     let retained: u64 =
@@ -19,7 +18,7 @@ pub fn analyse(heap: &Heap) {
         paths_to(heap, &tree, &class.name, usize::MAX, cancel).unwrap();
     }
     if let Some(last) = heap.nodes().next_back() {
-        Why::new(heap, last, caller, cancel).unwrap();
+        Why::new(heap, last, cancel).unwrap();
     }
 
     let mut history = History::default();
@@ -55,5 +54,6 @@ fn shrunk(heap: &Heap, capture: u64) -> Heap {
     for root in heap.roots() {
         builder.root(root.kind, &root.name, &root.nodes).unwrap();
     }
+    builder.origin(heap.origin().clone());
     builder.finish().unwrap()
 }

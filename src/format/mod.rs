@@ -1,4 +1,4 @@
-//! Trace totals in the formats that other tools read.
+//! Files: heaps that are saved and read, and trace totals in the formats that other tools read.
 
 pub mod dump;
 #[cfg(test)]

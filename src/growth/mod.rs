@@ -20,4 +20,5 @@ pub use holder::{ClassGrowth, Holder, SiteShare, Traits, Unit};
 pub use inspection::Inspection;
 pub use pattern::{Pattern, Shape};
 pub use profile::Profile;
+pub(crate) use trend::rise;
 pub use trend::{Rule, Trend};

@@ -157,7 +157,8 @@ pub(super) fn gains(series: &[i64], lag: usize) -> Vec<i64> {
     series.iter().zip(series.iter().skip(lag)).map(|(before, after)| after - before).collect()
 }
 
-fn rise(series: &[i64]) -> i64 {
+/// The last value less the first.
+pub(crate) fn rise(series: &[i64]) -> i64 {
     series.last().zip(series.first()).map_or(0, |(last, first)| last - first)
 }
 

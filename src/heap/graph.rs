@@ -1,5 +1,5 @@
 use super::{Class, ClassId, Label, LabelId, NodeId, Origin, Root, Site, SiteId};
-use crate::{Error, Result};
+use crate::{Error, Result, try_collect};
 use rustc_hash::FxHashMap;
 
 /// For all objects of 4 GB or more together. It keeps every sum and difference of sizes within 64 bits.
@@ -95,9 +95,7 @@ impl Heap {
 
     /// In the order of their ids.
     pub(crate) fn named_modules(&self) -> Result<Vec<(NodeId, &str)>> {
-        let mut names = Vec::new();
-        names.try_reserve_exact(self.module_names.len())?;
-        names.extend(self.module_names.iter().map(|(&node, name)| (node, name.as_str())));
+        let mut names = try_collect(self.module_names.iter().map(|(&node, name)| (node, name.as_str())))?;
         names.sort_unstable();
         Ok(names)
     }

@@ -17,7 +17,7 @@ mod vocabulary;
 mod why;
 
 pub use builder::HeapBuilder;
-pub use census::ClassTotal;
+pub use census::{ClassTotal, NameTotal, by_name, census};
 pub use dominators::{Dominators, Retained, retained_together};
 pub use graph::{Edge, Heap};
 pub use origin::Origin;

@@ -5,7 +5,7 @@
 //! their paths start with, or the first row would be thousands of slivers.
 
 use super::{Dominators, EdgeKind, Heap, Kind, PathId, PathTable, PathTree, RootKind, Via};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -46,8 +46,7 @@ pub fn picture(heap: &Heap, paths: &PathTree, limit: usize, cancel: &Cancel) -> 
         groups[parent].objects += objects;
         groups[parent].bytes = groups[parent].bytes.saturating_add(bytes);
     }
-    let mut order = try_filled(0, groups.len())?;
-    order.iter_mut().enumerate().for_each(|(index, slot)| *slot = index);
+    let mut order = try_collect(0..groups.len())?;
     order.sort_unstable_by_key(|&index| (Reverse(groups[index].bytes), index));
 
     let (table, mut positions, mut parts) = (paths.table(), FxHashMap::default(), Vec::<Part>::new());

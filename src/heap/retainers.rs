@@ -5,7 +5,7 @@ mod places;
 mod tests;
 
 use super::{Dominators, Heap, PathId, PathTree, RootKind, Via};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -94,7 +94,5 @@ pub fn paths_to(heap: &Heap, paths: &PathTree, class: &str, limit: usize, cancel
 }
 
 fn used_paths(paths: &PathTree, sums: &[Sum]) -> Result<Vec<PathId>> {
-    let mut used = Vec::new();
-    paths.table().ids().filter(|path| sums[path.index()].objects > 0).try_for_each(|path| used.try_push(path))?;
-    Ok(used)
+    try_collect(paths.table().ids().filter(|path| sums[path.index()].objects > 0))
 }

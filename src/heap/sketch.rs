@@ -1,6 +1,6 @@
 //! Tiny heaps for tests, in any order and with Ruby's notation for edges.
 
-use super::{EdgeKind, Heap, HeapBuilder, Kind, NodeId, RootKind};
+use super::{EdgeKind, Heap, HeapBuilder, Kind, NodeId, Origin, RootKind};
 
 struct Object {
     class: String,
@@ -14,6 +14,7 @@ struct Object {
 pub(crate) struct Sketch {
     objects: Vec<Object>,
     roots: Vec<(RootKind, String, NodeId)>,
+    caller: Option<NodeId>,
 }
 
 impl Sketch {
@@ -22,7 +23,7 @@ impl Sketch {
 
     /// A heap that holds `Object` alone.
     pub fn new() -> Self {
-        let mut sketch = Self { objects: vec![], roots: vec![] };
+        let mut sketch = Self { objects: vec![], roots: vec![], caller: None };
         sketch.add("Class");
         sketch.objects[0].name = Some("Object".into());
         sketch.root(RootKind::Module, "Object", Self::OBJECT);
@@ -86,6 +87,10 @@ impl Sketch {
         self.roots.push((kind, name.into(), node));
     }
 
+    pub fn captured_by(&mut self, thread: NodeId) {
+        self.caller = Some(thread);
+    }
+
     pub fn heap(&self) -> Heap {
         let mut builder = HeapBuilder::default();
         for object in &self.objects {
@@ -104,6 +109,7 @@ impl Sketch {
         for (kind, name, node) in &self.roots {
             builder.root(*kind, name, &[*node]).unwrap();
         }
+        builder.origin(Origin { caller: self.caller, ..Origin::default() });
         builder.finish().unwrap()
     }
 }

@@ -73,9 +73,7 @@ impl Kind {
             _ => Self::Native,
         }
     }
-}
 
-impl Kind {
     pub fn has_stack(self) -> bool {
         matches!(self, Self::Thread | Self::Fiber)
     }

@@ -29,18 +29,12 @@ pub struct Why {
 }
 
 impl Why {
-    pub fn new(heap: &Heap, target: NodeId, caller: Option<NodeId>, cancel: &Cancel) -> Result<Self> {
-        let options = PathOptions { caller, own_argument: Some(target), ..PathOptions::default() };
-        Self::along(heap, &PathTree::new(heap, &options, cancel)?, target, caller, END_STEPS)
+    pub fn new(heap: &Heap, target: NodeId, cancel: &Cancel) -> Result<Self> {
+        let options = PathOptions { own_argument: Some(target), ..PathOptions::default() };
+        Self::along(heap, &PathTree::new(heap, &options, cancel)?, target, END_STEPS)
     }
 
-    pub(super) fn along(
-        heap: &Heap,
-        paths: &PathTree,
-        target: NodeId,
-        caller: Option<NodeId>,
-        ends: usize,
-    ) -> Result<Self> {
+    pub(super) fn along(heap: &Heap, paths: &PathTree, target: NodeId, ends: usize) -> Result<Self> {
         let mut steps = paths.route(heap, target)?.steps;
         let via = |step: &RouteStep| paths.path_of(step.node).map(|path| paths.table().step(path).via);
         let on_stack = steps.iter().any(|step| via(step) == Some(Via::Edge(EdgeKind::Stack)));
@@ -49,7 +43,7 @@ impl Why {
                 steps.clear();
                 HeldBy::Caller
             }
-            _ if on_stack && Some(steps[0].node) == caller => HeldBy::Caller,
+            _ if on_stack && Some(steps[0].node) == heap.origin().caller => HeldBy::Caller,
             _ if on_stack => HeldBy::Thread,
             Some(Via::Root(RootKind::Vm)) => HeldBy::Vm,
             _ => HeldBy::Name,
@@ -75,8 +69,8 @@ mod tests {
     use super::*;
     use crate::heap::sketch::Sketch;
 
-    fn ask(sketch: &Sketch, target: NodeId, caller: Option<NodeId>) -> (HeldBy, String) {
-        let why = Why::new(&sketch.heap(), target, caller, &Cancel::default()).unwrap();
+    fn ask(sketch: &Sketch, target: NodeId) -> (HeldBy, String) {
+        let why = Why::new(&sketch.heap(), target, &Cancel::default()).unwrap();
         (why.held_by, why.steps.iter().map(|step| step.via.as_str()).collect())
     }
 
@@ -87,9 +81,10 @@ mod tests {
         sketch.root(RootKind::Thread, "Thread.main", thread);
         let list = sketch.child(thread, "<stack>", "Array");
         let item = sketch.child(list, "[*]", "String");
-        assert_eq!(ask(&sketch, item, None), (HeldBy::Thread, "Thread.main.<stack>[*]".into()));
-        assert_eq!(ask(&sketch, item, Some(thread)), (HeldBy::Caller, "Thread.main.<stack>[*]".into()));
-        assert_eq!(ask(&sketch, list, Some(thread)), (HeldBy::Caller, String::new()));
+        assert_eq!(ask(&sketch, item), (HeldBy::Thread, "Thread.main.<stack>[*]".into()));
+        sketch.captured_by(thread);
+        assert_eq!(ask(&sketch, item), (HeldBy::Caller, "Thread.main.<stack>[*]".into()));
+        assert_eq!(ask(&sketch, list), (HeldBy::Caller, String::new()));
     }
 
     #[test]
@@ -98,6 +93,6 @@ mod tests {
         let head = sketch.constant("LIST", "Link");
         let tail = (0..1000).fold(head, |link, _| sketch.child(link, "@next", "Link"));
         let text = format!("LIST{}.<901 steps>{}", ".@next".repeat(49), ".@next".repeat(50));
-        assert_eq!(ask(&sketch, tail, None), (HeldBy::Name, text));
+        assert_eq!(ask(&sketch, tail), (HeldBy::Name, text));
     }
 }

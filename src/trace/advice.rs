@@ -1,7 +1,7 @@
 //! What to do about the totals, as sentences that every rendering shares.
 
 use super::{EndpointSummary, SpanSummary};
-use crate::detect::words::{count, objects};
+use crate::words::{count, objects};
 use serde::Serialize;
 use std::collections::BTreeMap;
 

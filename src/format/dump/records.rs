@@ -6,7 +6,7 @@ use super::fields::{FOREIGN, Fields};
 use super::form::{ClassWord, Form, Forms};
 use super::sites::Sites;
 use crate::heap::Kind;
-use crate::{Error, Result, TryPush};
+use crate::{Error, Result, TryPush, try_collect};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
@@ -111,9 +111,7 @@ impl Collector {
     }
 
     fn add_root(&mut self, fields: &Fields, start: usize) -> Result<()> {
-        let mut references = Vec::new();
-        references.try_reserve_exact(self.records.references.len() - start)?;
-        references.extend(self.records.references.drain(start..));
+        let references = try_collect(self.records.references.drain(start..))?;
         self.records.roots.try_push((String::from_utf8_lossy(fields.detail).into(), references))
     }
 

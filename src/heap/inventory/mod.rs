@@ -12,7 +12,7 @@ mod way;
 
 pub use collections::{Named, constants, entries, globals};
 pub use locals::{Local, Locals};
-pub use owners::Origin;
+pub use owners::settle_owners;
 pub use sizes::{Caps, Size, Sizes};
 pub use way::Way;
 

@@ -5,35 +5,26 @@
 //! stays weak, so naming a part of an object takes nothing from its size.
 
 use crate::heap::{Edge, EdgeKind, Heap, Kind, NodeId, Root, RootKind};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use std::ops::Range;
 
-/// Where a question came from.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    /// The thread that asks.
-    pub caller: NodeId,
-    /// The Array that the objects were passed in, which owns nothing.
-    pub list: Option<NodeId>,
-}
-
-impl Origin {
-    /// The objects in `asked` count as alive, even if nothing else holds them.
-    pub fn settle(self, heap: &mut Heap, asked: &[Option<NodeId>], cancel: &Cancel) -> Result<()> {
-        heap.roots.retain(|root| root.kind != RootKind::CallerStack);
-        if let Some(list) = self.list.filter(|&list| !asked.contains(&Some(list))) {
-            let range = edge_range(heap, list);
-            heap.edges[range].iter_mut().for_each(|edge| edge.to = list);
-        }
-        if !asked.is_empty() {
-            weaken_scopes(heap, self.caller, asked, cancel)?;
-        }
-        let mut candidates = Vec::new();
-        asked.iter().flatten().try_for_each(|&node| candidates.try_push(node))?;
-        add_frame_values(heap, self.caller, &mut candidates)?;
-        let nodes = outermost(heap, candidates, cancel)?;
-        heap.roots.try_push(Root { kind: RootKind::Vm, name: "caller".into(), nodes })
+/// The objects in `asked` count as alive, even if nothing else holds them. `list` is the Array that they were passed
+/// in, which owns nothing.
+pub fn settle_owners(heap: &mut Heap, list: Option<NodeId>, asked: &[Option<NodeId>], cancel: &Cancel) -> Result<()> {
+    heap.roots.retain(|root| root.kind != RootKind::CallerStack);
+    if let Some(list) = list.filter(|&list| !asked.contains(&Some(list))) {
+        let range = edge_range(heap, list);
+        heap.edges[range].iter_mut().for_each(|edge| edge.to = list);
     }
+    let mut candidates = try_collect(asked.iter().flatten().copied())?;
+    if let Some(caller) = heap.origin.caller {
+        if !asked.is_empty() {
+            weaken_scopes(heap, caller, asked, cancel)?;
+        }
+        add_frame_values(heap, caller, &mut candidates)?;
+    }
+    let nodes = outermost(heap, candidates, cancel)?;
+    heap.roots.try_push(Root { kind: RootKind::Vm, name: "caller".into(), nodes })
 }
 
 /// The caller's variables hold as weakly in a scope as on the stack. A script's are always in one, as are those beside

@@ -6,12 +6,13 @@ fn with_thread() -> (Sketch, NodeId) {
     let mut sketch = Sketch::new();
     let thread = sketch.add("Thread");
     sketch.root(RootKind::Thread, "Thread.main", thread);
+    sketch.captured_by(thread);
     (sketch, thread)
 }
 
-fn retained(sketch: &Sketch, origin: Origin, asked: &[NodeId], caps: Caps) -> Vec<(u64, bool)> {
+fn retained(sketch: &Sketch, list: Option<NodeId>, asked: &[NodeId], caps: Caps) -> Vec<(u64, bool)> {
     let (mut heap, cancel) = (sketch.heap(), Cancel::default());
-    origin.settle(&mut heap, &asked.iter().copied().map(Some).collect::<Vec<_>>(), &cancel).unwrap();
+    settle_owners(&mut heap, list, &asked.iter().copied().map(Some).collect::<Vec<_>>(), &cancel).unwrap();
     let sizes = Sizes::new(&heap, caps, &cancel).unwrap();
     asked.iter().map(|&node| sizes.of(node).unwrap()).map(|size| (size.objects, size.capped)).collect()
 }
@@ -25,27 +26,24 @@ fn a_local_that_shares_is_an_owner_and_one_that_points_inside_is_not() {
     sketch.child(part, "[*]", "String");
     let shared = sketch.child(asked, "@shared", "String");
     sketch.link(other, "@shared", shared);
-    assert_eq!(retained(&sketch, Origin { caller, list: None }, &[asked], Caps::default()), [(3, false)]);
+    assert_eq!(retained(&sketch, None, &[asked], Caps::default()), [(3, false)]);
 }
 
 #[test]
 fn the_list_of_arguments_owns_nothing() {
-    let (mut sketch, caller) = with_thread();
+    let (mut sketch, _) = with_thread();
     let list = sketch.constant("LIST", "Array");
     let (child, parent) = (sketch.child(list, "[*]", "Box"), sketch.child(list, "[*]", "Box"));
     sketch.link(parent, "@child", child);
-    let origin = Origin { caller, list: Some(list) };
-    assert_eq!(retained(&sketch, origin, &[child, parent], Caps::default()), [(1, false), (2, false)]);
+    assert_eq!(retained(&sketch, Some(list), &[child, parent], Caps::default()), [(1, false), (2, false)]);
 }
 
 #[test]
 fn a_cap_shows_only_when_it_leaves_something_out() {
-    let (mut sketch, caller) = with_thread();
+    let (mut sketch, _) = with_thread();
     let head = sketch.constant("LIST", "Link");
     (0..9).fold(head, |link, _| sketch.child(link, "@next", "Link"));
-    let within = |max_objects, max_depth| {
-        retained(&sketch, Origin { caller, list: None }, &[head], Caps { max_objects, max_depth })
-    };
+    let within = |max_objects, max_depth| retained(&sketch, None, &[head], Caps { max_objects, max_depth });
     assert_eq!(within(Some(4), None), [(4, true)]);
     assert_eq!(within(None, Some(2)), [(3, true)]);
     assert_eq!(within(Some(10), Some(9)), [(10, false)]);

@@ -25,8 +25,8 @@ impl Way {
     }
 
     /// With `given_only`, `None` says that the given roots do not hold the object.
-    pub fn new(heap: &Heap, target: NodeId, caller: NodeId, given_only: bool, cancel: &Cancel) -> Result<Option<Self>> {
-        let options = PathOptions { caller: Some(caller), own_argument: Some(target), given_only };
+    pub fn new(heap: &Heap, target: NodeId, given_only: bool, cancel: &Cancel) -> Result<Option<Self>> {
+        let options = PathOptions { own_argument: Some(target), given_only };
         let paths = PathTree::new(heap, &options, cancel)?;
         let upward = || successors(Some(target), |&node| paths.owner_of(node));
         if given_only && upward().any(|node| leaves_given(heap, &paths, node)) {
@@ -36,7 +36,7 @@ impl Way {
             let before = paths.held().take_while(|&(node, _)| node != owner).map(|(node, _)| heap.edges(node).len());
             before.sum::<usize>() + heap.edges(owner).iter().take_while(|edge| edge.to != target).count() + 1
         });
-        let why = Why::along(heap, &paths, target, Some(caller), END_STEPS)?;
+        let why = Why::along(heap, &paths, target, END_STEPS)?;
         Ok(Some(Self { why, depth: upward().count() - 1, searched }))
     }
 }

@@ -9,8 +9,6 @@ const UNREACHED: PathId = PathId(u32::MAX);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PathOptions {
-    /// The thread that made the capture. Its stack is searched last.
-    pub caller: Option<NodeId>,
     /// An object that was passed to heapscope. The caller's stack is no way to it.
     pub own_argument: Option<NodeId>,
     /// Search from [`RootKind::Given`] roots alone.
@@ -22,6 +20,7 @@ pub struct PathOptions {
 /// The search is breadth-first within each [`Rank`], and visits roots and edges in a fixed order. So an object that
 /// has not moved gets the same path in every capture. Named modules, threads and the other roots that a person knows
 /// are claimed before the search starts, so nothing is named by the way that happened to lead to one of them.
+/// The stack of the thread that made the capture is searched last.
 pub struct PathTree {
     pub(super) table: PathTable,
     pub(super) paths: Vec<PathId>,
@@ -92,7 +91,7 @@ impl<'a> Search<'a> {
             classes: try_collect(heap.classes().iter().map(|class| interner.class(class)))?,
             edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
             kinds: heap.classes().iter().map(|class| class.kind).collect(),
-            callers: options.caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
+            callers: heap.origin().caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
             claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
             parents: try_filled(NodeId(0), heap.object_count())?,

@@ -86,7 +86,8 @@ fn the_callers_stack_is_no_way_to_heapscopes_own_argument() {
     sketch.root(RootKind::Thread, "Thread.main", thread);
     let argument = sketch.child(thread, "<stack>", "Order");
     sketch.root(RootKind::CallerStack, "machine_context", argument);
-    let options = PathOptions { caller: Some(thread), own_argument: Some(argument), given_only: false };
+    sketch.captured_by(thread);
+    let options = PathOptions { own_argument: Some(argument), given_only: false };
     assert_eq!(search(&sketch, options).path_of(argument), None);
 }
 
@@ -96,7 +97,8 @@ fn the_callers_locals_are_held_unless_a_block_is_under_test() {
     let thread = sketch.add("Thread");
     sketch.root(RootKind::Thread, "Thread.main", thread);
     let local = sketch.child(thread, "<stack>", "Order");
-    let options = PathOptions { caller: Some(thread), ..PathOptions::default() };
+    sketch.captured_by(thread);
+    let options = PathOptions::default();
     assert!(search(&sketch, options).held().any(|(node, _)| node == local));
     let block = sketch.add("Proc");
     sketch.root(RootKind::Block, "block", block);

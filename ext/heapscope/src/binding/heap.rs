@@ -29,6 +29,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
     class.define_method("holders", method!(Heap::holders, 1))?;
+    class.define_method("classes", method!(Heap::classes, 0))?;
     class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
     class.define_method("paths_to", method!(Heap::paths_to, 2))
@@ -70,6 +71,11 @@ impl Heap {
         to_json(ruby, &rows?)
     }
 
+    fn classes(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+        let census = vm::without_gvl(ruby, |cancel| heap::census(&this.graph, this.paths(cancel)?, cancel))?;
+        to_json(ruby, &heap::by_name(&census))
+    }
+
     fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
         to_json(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
     }
@@ -84,11 +90,7 @@ impl Heap {
         if let Some(paths) = self.paths.get() {
             return Ok(paths);
         }
-        let paths = PathTree::new(
-            &self.graph,
-            &PathOptions { caller: self.graph.origin().caller, ..PathOptions::default() },
-            cancel,
-        )?;
+        let paths = PathTree::new(&self.graph, &PathOptions::default(), cancel)?;
         Ok(self.paths.get_or_init(|| paths))
     }
 }
@@ -98,10 +100,10 @@ fn why(ruby: &Ruby, object: Value) -> Result<String, Error> {
     if rb_sys::SPECIAL_CONST_P(object.as_raw()) {
         return Ok(r#"{"held_by":"immediate"}"#.into());
     }
-    let (graph, caller, index) = vm::capture_then(ruby, &CaptureRequest::default(), |capture| {
+    let (graph, index) = vm::capture_then(ruby, &CaptureRequest::default(), |capture| {
         let index = capture.addresses.iter().position(|&address| address == object.as_raw() as usize);
-        (capture.heap, capture.caller, index)
+        (capture.heap, index)
     })?;
     let Some(index) = index else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| Why::new(&graph, NodeId(index as u32), Some(caller), cancel))?)
+    to_json(ruby, &vm::without_gvl(ruby, |cancel| Why::new(&graph, NodeId(index as u32), cancel))?)
 }

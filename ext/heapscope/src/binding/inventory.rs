@@ -3,7 +3,7 @@
 use super::{from_json, to_json};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::detect::Observation;
-use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Origin, Size, Sizes, Way};
+use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Size, Sizes, Way};
 use heapscope_core::heap::{Heap, NodeId, PathOptions, PathTree};
 use heapscope_core::{Cancel, Result as CoreResult, TryPush};
 use magnus::value::ReprValue;
@@ -40,38 +40,32 @@ struct Answer {
     constants: Vec<(String, Option<u32>, Size)>,
 }
 
-/// The graph, the calling thread, and the nodes of the elements of `list` followed by that of `last`.
+/// The graph, and the nodes of the elements of `list` followed by that of `last`.
 fn capture(
     ruby: &Ruby,
     list: RArray,
     last: Value,
     pause_ms: Option<f64>,
-) -> Result<(Heap, NodeId, Vec<Option<NodeId>>), Error> {
+) -> Result<(Heap, Vec<Option<NodeId>>), Error> {
     let failed = |cause| vm::core_error(ruby, cause);
     let (given, count) = (Some((list, last)), list.len() + 1);
     let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
     let caps = vm::Caps { pause, ..Default::default() };
     let mut capture = vm::capture(ruby, &CaptureRequest { given, caps, ..Default::default() })?;
     let nodes = inventory::take_given(&mut capture.heap, count).map_err(failed)?;
-    Ok((capture.heap, capture.caller, nodes))
+    Ok((capture.heap, nodes))
 }
 
 fn survey(ruby: &Ruby, list: RArray, question: String, pause_ms: Option<f64>) -> Result<String, Error> {
     let question: Question = from_json(ruby, &question)?;
-    let (mut heap, caller, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
-    let origin = Origin { caller, list: nodes.pop().flatten() };
+    let (mut heap, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
+    let list = nodes.pop().flatten();
     let asked = if question.alive { &nodes[..] } else { &[] };
-    vm::without_gvl(ruby, |cancel| origin.settle(&mut heap, asked, cancel))?;
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, caller, &nodes, &question, cancel))?)
+    vm::without_gvl(ruby, |cancel| inventory::settle_owners(&mut heap, list, asked, cancel))?;
+    to_json(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, &nodes, &question, cancel))?)
 }
 
-fn answer(
-    heap: &Heap,
-    caller: NodeId,
-    nodes: &[Option<NodeId>],
-    ask: &Question,
-    cancel: &Cancel,
-) -> CoreResult<Answer> {
+fn answer(heap: &Heap, nodes: &[Option<NodeId>], ask: &Question, cancel: &Cancel) -> CoreResult<Answer> {
     let sizes = Sizes::new(heap, ask.caps, cancel)?;
     let (contexts, others) = nodes.split_at(ask.contexts.min(nodes.len()));
     let named = |find: fn(&Heap) -> CoreResult<Vec<Named>>, limit| -> CoreResult<_> {
@@ -88,7 +82,7 @@ fn answer(
         constants: named(inventory::constants, ask.constants)?,
     };
     if !contexts.is_empty() {
-        let paths = PathTree::new(heap, &PathOptions { caller: Some(caller), ..PathOptions::default() }, cancel)?;
+        let paths = PathTree::new(heap, &PathOptions::default(), cancel)?;
         for context in contexts {
             let living = context.filter(|&node| sizes.is_alive(node));
             answer.contexts.try_push(living.map(|node| Locals::of(node, contexts, &sizes, &paths)).transpose()?)?;
@@ -108,12 +102,12 @@ fn way(
     if rb_sys::SPECIAL_CONST_P(magnus::rb_sys::AsRawValue::as_raw(target)) {
         return Ok(r#"{"held_by":"immediate"}"#.into());
     }
-    let (mut heap, caller, mut nodes) = capture(ruby, roots, target, pause_ms)?;
+    let (mut heap, mut nodes) = capture(ruby, roots, target, pause_ms)?;
     let Some(target) = nodes.pop().flatten() else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
     for (label, node) in labels.iter().flatten().zip(nodes).filter_map(|(label, node)| Some((label, node?))) {
         Way::start_at(&mut heap, label, node).map_err(|cause| vm::core_error(ruby, cause))?;
     }
-    let way = vm::without_gvl(ruby, |cancel| Way::new(&heap, target, caller, labels.is_some(), cancel))?;
+    let way = vm::without_gvl(ruby, |cancel| Way::new(&heap, target, labels.is_some(), cancel))?;
     way.map_or(Ok(r#"{"held_by":"other_roots"}"#.into()), |way| to_json(ruby, &way))
 }
 

@@ -15,6 +15,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("parse", function!(parse, 1))?;
     class.define_singleton_method("holders", function!(holders, 2))?;
     class.define_method("sample", method!(sample, 0))?;
+    class.define_method("path_count", method!(|this: &Profile| this.0.path_count(), 0))?;
     class.define_method("dump", method!(|ruby: &Ruby, this: &Profile| to_json(ruby, &this.0), 0))
 }
 

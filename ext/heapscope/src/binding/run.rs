@@ -6,7 +6,7 @@ use super::{to_json, tracer};
 use crate::vm::{self, Caps, CaptureRequest, SiteRecorder};
 use heapscope_core::growth::{self, History, Inspection, Rule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
-use heapscope_core::try_filled;
+use heapscope_core::try_collect;
 use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
 use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
@@ -51,6 +51,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("record_sites", method!(Run::record_sites, 1))?;
     class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
     class.define_method("sample", method!(Run::sample, 1))?;
+    class.define_method("path_count", method!(Run::path_count, 0))?;
     class.define_method("profile", method!(Run::profile, 0))?;
     class.define_method("holders", method!(Run::holders, 1))?;
     class.define_method("release", method!(Run::release, 0))
@@ -113,6 +114,11 @@ impl Run {
 
     fn sample(ruby: &Ruby, this: &Self, index: usize) -> Result<Option<RHash>, Error> {
         this.state(ruby)?.samples.get(index).map(|sample| sample.to_hash(ruby)).transpose()
+    }
+
+    /// How many paths the newest sample had, if it came from the graph.
+    fn path_count(ruby: &Ruby, this: &Self) -> Result<Option<usize>, Error> {
+        Ok(this.state(ruby)?.samples.last().and_then(|sample| sample.paths))
     }
 
     fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
@@ -181,16 +187,16 @@ impl State {
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
         let (before, recorder) = (allocated()?, self.recorder().filter(|_| with_sites));
         let (recorder, caps) = (recorder.as_deref(), self.caps);
-        let (heap, caller, site_ids) =
+        let (heap, site_ids) =
             vm::capture_then(ruby, &CaptureRequest { block, caps, ..Default::default() }, |capture| {
                 let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
-                (capture.heap, capture.caller, site_ids)
+                (capture.heap, site_ids)
             })?;
         self.own_objects += allocated()? - before;
         let site_ids = site_ids.map_err(|cause| vm::core_error(ruby, cause))?;
         let (sites, history) = (recorder.map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);
         let (tree, profile) = vm::without_gvl(ruby, |cancel| {
-            let tree = PathTree::new(&heap, &PathOptions { caller: Some(caller), ..PathOptions::default() }, cancel)?;
+            let tree = PathTree::new(&heap, &PathOptions::default(), cancel)?;
             let profile = growth::Profile::new(&heap, &tree, cancel)?;
             // Nothing after this point can be cancelled, so a rerun never adds the profile twice.
             history.push(&profile)?;
@@ -201,7 +207,5 @@ impl State {
 }
 
 fn sites_at(recorder: &SiteRecorder, addresses: &[usize]) -> heapscope_core::Result<Vec<Option<SiteId>>> {
-    let mut site_ids = try_filled(None, addresses.len())?;
-    site_ids.iter_mut().zip(addresses).for_each(|(site, &address)| *site = recorder.lookup(address));
-    Ok(site_ids)
+    try_collect(addresses.iter().map(|&address| recorder.lookup(address)))
 }

@@ -4,7 +4,7 @@ use super::Caps;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::walk::walk;
-use heapscope_core::heap::{Heap, NodeId};
+use heapscope_core::heap::Heap;
 use magnus::{Error, RArray, Ruby, Value};
 
 /// Roots to add to the process's own. It must stay on the stack, where the GC sees the values and does not move them.
@@ -20,10 +20,8 @@ pub struct CaptureRequest {
 
 pub struct Capture {
     pub heap: Heap,
-    /// Where each node's object was, by [`NodeId`]. These are stale as soon as the GC can run.
+    /// Where each node's object was, by its id. These are stale as soon as the GC can run.
     pub addresses: Vec<usize>,
-    /// The thread that made the capture.
-    pub caller: NodeId,
 }
 
 /// What the roots reach now. It runs no GC and no code of the application's.

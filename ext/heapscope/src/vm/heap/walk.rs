@@ -48,7 +48,7 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     walk.drain()?;
 
     let (heap, addresses) = walk.edges.finish()?;
-    Ok(Capture { heap, addresses, caller })
+    Ok(Capture { heap, addresses })
 }
 
 struct Walk {

@@ -1,4 +1,4 @@
-//! Numbers and names as the findings' sentences show them.
+//! Numbers and names as findings and advice show them.
 
 /// "1,234", and "0.5" for a small fraction.
 pub(crate) fn count(number: f64) -> String {
@@ -16,7 +16,7 @@ pub(crate) fn objects(number: f64) -> String {
 }
 
 /// A KB is 1,024 bytes.
-pub(super) fn bytes(mut size: f64) -> String {
+pub(crate) fn bytes(mut size: f64) -> String {
     for unit in ["B", "KB", "MB"] {
         if size.abs() < 1023.5 {
             return format!("{} {unit}", count(size));
@@ -27,13 +27,13 @@ pub(super) fn bytes(mut size: f64) -> String {
 }
 
 /// The first and last of a series.
-pub(super) fn span(series: &[i64], show: fn(f64) -> String) -> String {
+pub(crate) fn span(series: &[i64], show: fn(f64) -> String) -> String {
     let end = |value: Option<&i64>| show(value.map_or(0.0, |&value| value as f64));
     format!("{} → {}", end(series.first()), end(series.last()))
 }
 
 /// A Ruby Regexp literal that matches `text`.
-pub(super) fn pattern(text: &str) -> String {
+pub(crate) fn pattern(text: &str) -> String {
     let escape = |c: char| r"\/.*+?^$|#()[]{}".contains(c).then_some('\\').into_iter().chain([c]);
     let escaped: String = text.chars().flat_map(escape).collect();
     // A bare constant such as LOG is part of too many other paths.
