@@ -41,6 +41,9 @@ require_relative "heapscope/snapshot"
 require_relative "heapscope/tracing"
 require_relative "heapscope/trends"
 
+# People save a heap from a signal handler, where Ruby cannot load a file.
+require_relative "heapscope/heap"
+
 # The module functions.
 require_relative "heapscope/api/configuration"
 require_relative "heapscope/api/doctor"
@@ -80,7 +83,6 @@ module HeapScope
   autoload :Graph, "#{__dir__}/heapscope/graph"
   autoload :GrowingCollections, "#{__dir__}/heapscope/growing_collections"
   autoload :Growth, "#{__dir__}/heapscope/growth"
-  autoload :Heap, "#{__dir__}/heapscope/heap"
   autoload :HeapFile, "#{__dir__}/heapscope/heap_file"
   autoload :HeapSeries, "#{__dir__}/heapscope/heap_series"
   autoload :HeapText, "#{__dir__}/heapscope/heap_text"

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "json"
-
 module HeapScope
   # The object graph at one moment. It lives outside Ruby's heap, and keeps no Ruby object alive.
   #
@@ -63,6 +61,6 @@ module HeapScope
 
     def row_limit(limit) = [Arguments.integer!(:limit, limit, min: 0), MAX_ROWS].min
 
-    def rows(type, json) = JSON.parse(json, symbolize_names: true, freeze: true).map { |row| type.new(**row).freeze }
+    def rows(type, json) = NativeJson.parse(json, freeze: true).map { |row| type.new(**row).freeze }
   end
 end

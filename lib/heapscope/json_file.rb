@@ -21,10 +21,10 @@ module HeapScope
       private
 
       def parse(text)
-        require "json"
+        json = NativeJson.library
         raise InvalidReportError, "the file is empty" if text.match?(/\A\s*\z/)
 
-        JSON.parse(text, max_nesting: MAX_NESTING)
+        json.parse(text, max_nesting: MAX_NESTING)
       rescue JSON::NestingError
         raise InvalidReportError, "the JSON is nested over the limit of #{MAX_NESTING} levels"
       rescue JSON::ParserError

@@ -4,13 +4,12 @@ module HeapScope
   # The JSON text that data crosses to and from the core in.
   module NativeJson
     class << self
-      def parse(text) = json.parse(text, symbolize_names: true)
-      def generate(data) = json.generate(data)
+      def parse(text, freeze: false) = library.parse(text, symbolize_names: true, freeze:)
+      def generate(data) = library.generate(data)
 
-      private
-
-      # It is loaded on first use, because it adds `to_json` to the app's objects.
-      def json
+      # Ruby's JSON. It is loaded on first use, because it adds `to_json` to the app's objects. In a signal handler
+      # `require` fails even for a file that is loaded.
+      def library
         require "json" unless defined?(::JSON.generate)
         ::JSON
       end

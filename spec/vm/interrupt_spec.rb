@@ -1,6 +1,22 @@
 # frozen_string_literal: true
 
 RSpec.describe "an interrupted measurement" do
+  it "saves a heap and a snapshot from a signal handler, also as the first use" do
+    found = ruby_json(<<~RUBY)
+      Dir.chdir(__dir__)
+      Order = Class.new
+      ORDERS = Array.new(7) { Order.new }
+      saved = false
+      trap(:USR2) { saved = HeapScope::Heap.capture.save("app.heap") && HeapScope.snapshot.save("snapshot.json") }
+      Process.kill(:USR2, Process.pid)
+      sleep 0.01 until saved
+      puts JSON.generate([HeapScope::Heap.load("app.heap").paths_to(Order).first.count,
+                          HeapScope::Snapshot.load("snapshot.json").class_count(Order)])
+    RUBY
+
+    expect(found).to eq([7, 7])
+  end
+
   describe "a block that does not return" do
     hooks_installed = %w[3.2.0 3.2.1 3.2.2].include?(RUBY_VERSION) ? 0 : 1
 
