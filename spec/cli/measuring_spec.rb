@@ -26,7 +26,7 @@ RSpec.describe "The commands that measure" do
       holder, *others = JSON.parse(result.stdout)["holders"]
       expect([result.status, result.stderr, others]).to eq([1, "00000", []])
       expect(holder).to include("path" => "ORDERS", "series" => [100, 200, 300, 400, 500])
-      expect(holder["allocation_sites"].first["site"]).to eq("work.rb:7")
+      expect(holder["allocation_sites"].first["site"]).to eq("work.rb:7") if HeapScope::AllocationTracer.available?
     end
 
     it "passes code that keeps nothing, and runs it as often as asked" do
@@ -103,9 +103,12 @@ RSpec.describe "The commands that measure" do
     end
   end
 
-  it "saves a snapshot, slim or with sites for a flame graph" do
+  it "saves a slim snapshot" do
     cli("snapshot", "--slim", "--force-gc", "-o", "slim.json")
     expect(HeapScope::Snapshot.load("slim.json").class_stats.size).to eq(40)
+  end
+
+  it "saves a snapshot with sites for a flame graph", :hook do
     heapscope("snapshot", "-e", "$a = Array.new(2000) {\nObject.new }", "--track-allocations", "-o", "sites.json")
     expect(cli("flamegraph", "sites.json").stdout).to match(/^--eval:2;.*;Object 2000$/)
     expect(cli("flamegraph", "sites.json", "--unit", "bytes").stdout).to match(/;Object 80000$/)

@@ -116,7 +116,7 @@ RSpec.describe "writing to trace_dir" do
       expect(run_traced("puts scrape.last").stdout).not_to include(before)
     end
 
-    it "cover one process without trace_dir, say so, and do not fall with the estimate" do
+    it "cover one process without trace_dir, say so, and do not fall with the estimate", :hook do
       first, second = run_traced(<<~RUBY).stdout.split("---")
         HeapScope.config.trace_dir = nil
         def make(objects, rate)

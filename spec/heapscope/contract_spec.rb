@@ -108,13 +108,13 @@ RSpec.describe "The public interface" do
       .to include("engine" => "ruby", "allocation_tracing" => HeapScope.runtime.allocation_tracing?)
   end
 
-  it "records sites between an AllocationTracer's start! and stop!" do
+  it "records sites between an AllocationTracer's start! and stop!", :hook do
     lines = ruby_json(<<~RUBY)
       tracer = HeapScope::AllocationTracer.new
       tracer.start!
       during = HeapScope.runtime.allocation_info(Object.new)&.fetch(:line) == __LINE__
       tracer.stop!
-      puts JSON.generate([tracer.available? == during, HeapScope.runtime.allocation_info(Object.new)])
+      puts JSON.generate([tracer.available? && during, HeapScope.runtime.allocation_info(Object.new)])
     RUBY
     expect(lines).to eq([true, nil])
   end

@@ -61,7 +61,7 @@ RSpec.describe "HeapScope.measure" do
       .to eq(%w[after_gc after_idle baseline peak].product(%w[live rss]).map { _1.join("_") })
   end
 
-  it "records allocation sites when asked", if: HeapScope::AllocationTracer.available? do
+  it "records allocation sites when asked", :hook do
     report = HeapScope.measure(track_allocations: true) { keep(300) }
     site = "spec/heapscope/measure_spec.rb:#{method(:keep).source_location.last}"
 
@@ -184,7 +184,7 @@ RSpec.describe "HeapScope.measure" do
     end
   end
 
-  it "shows sites in a deep snapshot while tracing is on", if: HeapScope::AllocationTracer.available? do
+  it "shows sites in a deep snapshot while tracing is on", :hook do
     traced = HeapScope::AllocationTracer.new.with_tracing { keep(40) && HeapScope.snapshot(mode: :deep) }
 
     expect(traced.allocation_sites.values).to include(include(classes: { order.name => 40 }, method_id: /keep/))

@@ -89,7 +89,7 @@ RSpec.describe "HeapScope.retention_test" do
   end
 
   it "is inconclusive, and says why, with too few cycles or with garbage in its counts" do
-    expect(HeapScope.retention_test(cycles: 2) { nil })
+    expect(HeapScope.retention_test(cycles: 2, track_allocations: false) { nil })
       .to have_attributes(verdict: :inconclusive, limitations: [/at least 3 cycles/])
     expect(HeapScope.retention_test(force_gc: false, holders: false) { Array.new(1000) { Object.new } })
       .to have_attributes(verdict: :inconclusive, limitations: include(/garbage/))

@@ -57,7 +57,7 @@ RSpec.describe "HeapScope.trace" do
     expect(result).to match([include(allocations: nil, duration_ms: be >= 10), [/can crash Ruby/]])
   end
 
-  context "where the hook is safe", if: HeapScope::AllocationTracer.available? do
+  context "where the hook is safe", :hook do
     threads = <<~RUBY
       4.times { |i| Thread.new { loop { i.even? ? make(500) : trace("other") { make(500) }; Thread.pass } } }
       work = ->(hundreds) { hundreds.times { make(100); Thread.pass } }

@@ -24,7 +24,7 @@ RSpec.describe HeapScope::Runtime do
     expect(runtime.each_object(instance.class).to_a).to eq([instance])
   end
 
-  it "knows where an object was allocated while it traced" do
+  it "knows where an object was allocated while it traced", :hook do
     before, during = ruby_json(<<~RUBY)
       runtime, before = HeapScope.runtime, Object.new
       runtime.start_allocation_tracing

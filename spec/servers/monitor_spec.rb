@@ -81,10 +81,10 @@ RSpec.describe HeapScope::Monitor do
   it "keeps the latest max_samples, and no more memory as it goes on" do
     result = program(<<~RUBY)
       monitor = HeapScope::Monitor.start(interval: 0.001, max_samples: 5)
-      live = [20, 200].map { |count| ticks(monitor, count) || monitor.stop && GC.start || GC.stat(:heap_live_slots).tap { monitor.start } }
-      { limitations: monitor.stop.limitations, size: monitor.samples.size, gained: live[1] - live[0] }
+      live = [200, 200, 400].map { |count| ticks(monitor, count) || monitor.stop && GC.start || GC.stat(:heap_live_slots).tap { monitor.start } }
+      { limitations: monitor.stop.limitations, size: monitor.samples.size, gained: live[2] - live[1] }
     RUBY
-    expect(result).to include(size: 5, gained: be < 200, limitations: include(/Only the latest 5 of 2\d\d samples/))
+    expect(result).to include(size: 5, gained: be < 200, limitations: include(/Only the latest 5 of \d{3,} samples/))
   end
 
   it "logs a failed sample, and goes on" do

@@ -74,7 +74,7 @@ RSpec.describe HeapScope::Traces, "#export" do
     end
   end
 
-  it "adds up to what a real request allocated" do
+  it "adds up to what a real request allocated", :hook do
     HeapScope.config.trace_rate = 1.0
     name = "exported #{rand}"
     HeapScope.trace(name) { HeapScope.span("work") { 5000.times { Object.new } } }

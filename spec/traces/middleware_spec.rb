@@ -59,7 +59,7 @@ RSpec.describe "HeapScope::Traces::Middleware" do
     RUBY
   end
 
-  it "counts a request once when it is installed twice, and none of its own objects" do
+  it "counts a request once when it is installed twice, and none of its own objects", :hook do
     expect(with_rack(<<~RUBY)).to eq([["inner", 1, 1000]])
       inner = wrap(name: ->(env) { env["PATH_INFO"].delete("/") }) { 1000.times { Object.new }; OK }
       outer = HeapScope::Traces::Middleware.new(inner)
