@@ -44,7 +44,7 @@ RSpec.describe "the commands that read heaps" do
 
     it "counts the instances on the paths that it leaves out" do
       text = cli("why", heaps.last, "String", "--top", "1").stdout.delete(",")
-      total, shown, rest = text.match(/\A(\d+) .* (\d+)  Audit.*and (\d+) more/m).captures
+      total, shown, rest = text.match(/\A(\d+) .*PATH\n.* (\d+)  \S.*and (\d+) more/m).captures
 
       expect(shown.to_i + rest.to_i).to eq total.to_i
     end
