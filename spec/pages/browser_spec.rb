@@ -22,10 +22,15 @@ RSpec.describe "The HTML reports in a browser", :browser do
   def box(label) = browser.find_elements(css: ".box").find { |it| it.attribute("textContent").include?(label) }
   def press(*keys) = keys.each { |key| browser.switch_to.active_element.send_keys(key) }
 
+  # How far the page, a table or a cell is clipped on a phone.
   def overflow_when_narrow
     browser.execute_cdp("Emulation.setDeviceMetricsOverride", width: 380, height: 800, deviceScaleFactor: 1,
                                                               mobile: false)
-    browser.execute_script("return document.documentElement.scrollWidth - innerWidth")
+    browser.execute_script(<<~JS)
+      document.querySelectorAll("details").forEach((it) => { it.open = true; });
+      const parts = Array.from(document.querySelectorAll("html, .scroller, td"));
+      return Math.max(...parts.map((it) => it.scrollWidth - it.clientWidth));
+    JS
   ensure
     browser.execute_cdp("Emulation.clearDeviceMetricsOverride")
   end
@@ -66,11 +71,38 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
     it "searches and sorts the classes" do
       find("[data-search] th:nth-child(2) button").click
-      expect(texts("[data-search] td:first-child").first(2)).to eq(%w[String Order])
+      expect(texts("[data-search] summary").first(2)).to eq(%w[String Order])
 
-      find("input[type=search]").send_keys("orde")
-      expect(texts("[data-search] td")).to match(["Order", "30,000", /MB/])
+      find(".search input").send_keys("orde")
+      expect(texts("[data-search] :is(summary, td.number)")).to match(["Order", "30,000", /MB/])
     end
+
+    it "opens a class to the paths that hold its instances, from the keyboard" do
+      find(".search input").send_keys("order")
+      expect { press(:tab, :tab, :tab, :tab, :enter) }.to change { texts(".paths li > *") }
+        .from([]).to(["30,000", "ORDERS[*]"])
+    end
+
+    it "finds a box by its path at any depth, and zooms in on it" do
+      find(".icicle input").send_keys("[*].NOTE")
+      expect(texts(".legend button")).to match([/\AORDERS\[\*\]\.note: 30,000 × String/])
+      expect(texts(".box:not(.dim)")).to eq(["note (String)"])
+
+      press(:tab, :enter)
+      expect(texts(".box:not(.dim)") + texts(".trail button").last(1)).to eq(["note (String)", "[*] (Order)"])
+    end
+  end
+
+  it "gives a span's own objects, and the largest lines with their classes", :hook do
+    visit_page_of(<<~RUBY)
+      HeapScope.trace("page") { HeapScope.span(:outer) { 3000.times { {} }; HeapScope.span(:inner) {
+        9000.times { [] } } } }
+      HeapScope.traces
+    RUBY
+    outer = texts("tr:has(.span) td").each_slice(6).find { |row| row.first == "outer" }
+
+    expect(outer[3, 2]).to eq(%w[12,000 3,000])
+    expect(texts("tr:has(small) :is(code, small)")).to match([/rb:5\z/, /\AArray/, /rb:4\z/, /\AHash/])
   end
 
   it "ranks endpoints, switches a span tree to time, and zooms its lines", if: HeapScope::AllocationTracer.available? do
@@ -84,9 +116,12 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(texts("[data-search] td:first-child")).to eq([hostile, "small"])
     expect(texts(".span")).to match(["The whole request", "build", "wait", /\AGC/])
     expect { find("#endpoint-0 [value=time]").click }.to change(&widths)
-    box("program.rb:5").click
-    expect(texts(".box")).to eq(["program.rb:5", "Array"])
-    find("a[href='#endpoint-1']").click
+    box(":5").click
+    expect(texts(".box")).to eq([":5", "Array"])
+    2.times do
+      browser.execute_script("document.querySelector('#endpoint-1').open = false")
+      find("a[href='#endpoint-1']").send_keys(:enter)
+    end
     expect(find("#endpoint-1 .box").text).to eq("small")
     expect(overflow_when_narrow).to be <= 0
   end

@@ -31,10 +31,13 @@ module HeapScope
           groups.map { |name, rows| [name, rows.map { |frames, objects| [frames.drop(1), objects] }, rows.sum(&:last)] }
         end
 
+        # Under its own file, a line is only a number, which fits a narrow box.
+        def label(name, above) = above && name.start_with?("#{above}:") ? name[/:[^:]*\z/] : name[%r{[^/]*\z}]
+
         def add_children(boxes, parent, stacks, floor)
           large, small = by_first_frame(stacks).partition { |_, _, objects| objects >= floor }
           large.each do |name, rows, objects|
-            boxes << [parent, Format.plain(name[%r{[^/]*\z}]), objects.round(1), Format.plain(name)]
+            boxes << [parent, label(Format.plain(name), boxes[parent][3]), objects.round(1), Format.plain(name)]
             add_children(boxes, boxes.size - 1, rows, floor)
           end
           rest = small.sum(&:last).round(1)

@@ -10,9 +10,12 @@ module HeapScope
 
       # These and the length of a name keep the file under 3 MB for any heap.
       BOXES = 4000
-      CLASSES = 3000
+      CLASSES = 2000
       RETAINERS = 20
       NAME_BYTES = 300
+      # The largest classes list the paths to their instances. Each costs a pass over the heap.
+      TRACED_CLASSES = 200
+      PATHS = 5
 
       def initialize(heap, native)
         @heap = heap
@@ -28,9 +31,9 @@ module HeapScope
       private
 
       def picture
-        help = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
+        text = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
                "objects. Choose a box to zoom in and see its path. Arrow keys move, and Escape zooms out."
-        section("What retains the memory", tag(:p, help, class: "help"),
+        section("What retains the memory", help(text),
                 icicle(boxes(NativeJson.parse(@native.picture(BOXES))), unit: "bytes", label: "Retained size"))
       end
 
@@ -48,7 +51,8 @@ module HeapScope
       # What the path adds to that of the box above.
       def label(part, above)
         path = part[:path]
-        rest = path.start_with?(above[:path]) ? path.delete_prefix(above[:path]) : path[/[^.]*\z/]
+        extends = path != above[:path] && path.start_with?(above[:path])
+        rest = extends ? path.delete_prefix(above[:path]) : path[/[^.]*\z/]
         name = rest.sub(/\A(::|\.)/, "")
         clip(part[:class_name] ? "#{name} (#{part[:class_name]})".strip : name, 80)
       end
@@ -73,16 +77,31 @@ module HeapScope
         rows = @heap.top_retainers(limit: RETAINERS).map do |row|
           [tag(:code, row.path), row.class_name, bytes(row.retained_bytes), count(row.retained_objects)]
         end
-        section("Largest retainers", table(%w[Path Class Retained Objects], rows))
+        text = "Retained is what would be freed without it. In a path, [*] is any element or value."
+        section("Largest retainers", help(text), table(%w[Path Class Retained Objects], rows))
       end
 
       def class_table(classes)
-        rest = classes.drop(CLASSES)
-        other = { name: "other", count: rest.sum { _1[:count] }, shallow_bytes: rest.sum { _1[:shallow_bytes] } }
-        rows = (classes.first(CLASSES) + (rest.empty? ? [] : [other])).map do |row|
-          [clip(row[:name], 120), count(row[:count]), bytes(row[:shallow_bytes])]
+        rows = classes.first(CLASSES).each_with_index.map do |row, index|
+          name = clip(row[:name], 120)
+          [index < TRACED_CLASSES ? held_by(name, row) : name, count(row[:count]), bytes(row[:shallow_bytes])]
         end
-        section("Classes", table(["Class", "Objects", "Own bytes"], rows, search: "classes"))
+        rows << other_classes(classes.drop(CLASSES)) if classes.size > CLASSES
+        text = "Open a class to see what holds its instances. " \
+               "Names in parentheses are Ruby's own objects: (iseq) is compiled code."
+        section("Classes", help(text), table(["Class", "Objects", "Own bytes"], rows, search: "classes"))
+      end
+
+      def other_classes(rest) = ["other", count(rest.sum { _1[:count] }), bytes(rest.sum { _1[:shallow_bytes] })]
+
+      def held_by(name, row)
+        paths = @heap.paths_to(row[:name], limit: PATHS)
+        return name if paths.empty?
+
+        items = paths.map { |path| tag(:li, tag(:b, Format.count(path.count)), tag(:code, clip(path.path, 200))) }
+        rest = row[:count] - paths.sum(&:count)
+        items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
+        tag(:details, tag(:summary, name), tag(:ul, items, class: "paths"))
       end
     end
   end

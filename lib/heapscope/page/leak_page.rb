@@ -54,7 +54,8 @@ module HeapScope
         lines = shares("Where that was allocated", "Line", holder.allocation_sites) do |row|
           [tag(:code, row[:site]), (tag(:small, "in #{row[:allocated_in]}") if row[:allocated_in])]
         end
-        tag(:div, contents, lines, class: "columns uneven")
+        note = help("Lines are recorded in the later cycles only, so their bytes add up to less.")
+        [tag(:div, contents, lines, class: "columns uneven"), (note if lines && @report.metadata[:cycles])]
       end
 
       def shares(title, heading, rows)
@@ -80,9 +81,9 @@ module HeapScope
 
       def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
 
-      def tables = @outline.tables.map do |title, table|
-                     tag(:details, tag(:summary, title), scroller(raw(table.to_html)))
-                   end
+      def tables
+        @outline.tables.map { |title, table| tag(:details, tag(:summary, title), scroller(raw(table.to_html))) }
+      end
     end
   end
 end

@@ -29,19 +29,23 @@ module HeapScope
 
       def count(number) = Figure.new(number, number ? Format.count(number) : "-")
       def bytes(number) = Figure.new(number, Format.bytes(number))
-      def share(part, whole) = Figure.new(part, [bar(part, whole), Format.percent(part, whole)])
+      def share(part, whole) = Figure.new(part, [bar(part, whole), tag(:span, Format.percent(part, whole))])
 
-      def bar(part, whole, **attributes)
-        width = whole.positive? ? (100.0 * part / whole).clamp(0, 100).round(1) : 0
-        tag(:span, tag(:i, style: "width:#{width}%"), class: "bar", "aria-hidden": true, **attributes)
+      # `own` is drawn solid, and the rest of the part pale.
+      def bar(part, whole, own: part, **attributes)
+        fill = tag(:i, style: "width:#{percentage(part, whole)};--own:#{percentage(own, part)}")
+        tag(:span, fill, class: "bar", "aria-hidden": true, **attributes)
       end
+
+      def percentage(part, whole) = "#{whole.positive? ? (100.0 * part / whole).clamp(0, 100).round(1) : 0}%"
+      def help(text) = tag(:p, text, class: "help")
 
       # The script makes it sortable, and searchable if `search` says what its rows are.
       def table(headings, rows, search: nil, sortable: true)
         head = heading_row(headings, rows.first || [])
         body = rows.map { |row| tag(:tr, row.map { |value| cell(value) }) }
-        scroller(tag(:table, tag(:thead, head), tag(:tbody, body), "data-sortable": (true if sortable),
-                                                                   "data-search": search))
+        scroller(tag(:table, tag(:thead, head), tag(:tbody, body),
+                     "data-sortable": (true if sortable), "data-search": search))
       end
 
       def heading_row(headings, sample)

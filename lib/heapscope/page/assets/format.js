@@ -1,4 +1,4 @@
-/* exported element, formatValue */
+/* exported element, formatValue, breakAtSeparators */
 "use strict";
 
 // Text is only ever set as text.
@@ -7,6 +7,18 @@ function element(name, className, text) {
   if (className) node.className = className;
   if (text !== undefined) node.textContent = text;
   return node;
+}
+
+// Lets a long name or path wrap between its parts, and not inside a word.
+function breakAtSeparators(root) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(walker.currentNode);
+  texts.forEach((text) => {
+    const parts = text.data.replace(/(::|\w\/(?=\w))|([#.](?=[@<A-Z]|[a-z_]\w{4}))/g, "$1\0$2").split("\0");
+    if (parts.length > 1) text.replaceWith(...parts.flatMap((part) => [element("wbr"), part]).slice(1));
+  });
+  return root;
 }
 
 function formatNumber(number) {

@@ -1,4 +1,4 @@
-/* global element, formatValue */
+/* global breakAtSeparators, element, formatValue */
 /* exported Icicle */
 "use strict";
 
@@ -6,14 +6,19 @@
 class Icicle {
   constructor(container) {
     this.unit = container.dataset.unit;
-    this.root = Icicle.parse(JSON.parse(container.querySelector("script").textContent));
+    this.boxes = Icicle.parse(JSON.parse(container.querySelector("script").textContent));
+    this.root = this.boxes[0];
+    this.search = element("input");
+    Object.assign(this.search, { type: "search", placeholder: "Find in the picture" });
+    this.search.setAttribute("aria-label", this.search.placeholder);
+    this.search.addEventListener("input", () => this.list());
     this.status = element("p", "status");
     this.status.setAttribute("role", "status");
     this.trail = element("nav", "trail");
     this.trail.setAttribute("aria-label", "Zoom out");
     this.canvas = element("div", "boxes");
     this.legend = element("ol", "legend");
-    container.append(this.trail, this.canvas, this.status, this.legend);
+    container.append(this.trail, this.canvas, this.status, this.search, this.legend);
     this.canvas.addEventListener("keydown", (event) => this.press(event));
     this.canvas.addEventListener("mouseleave", () => this.describe(this.current));
     this.zoom(this.root);
@@ -28,7 +33,7 @@ class Icicle {
     });
     const size = (box) => (box.label === "other" ? -1 : box.value);
     boxes.forEach((box) => box.children.sort((a, b) => size(b) - size(a)));
-    return boxes[0];
+    return boxes;
   }
 
   zoom(box) {
@@ -38,16 +43,29 @@ class Icicle {
     this.shown.get(box).tabIndex = 0;
     this.trail.replaceChildren();
     for (let above = box.parent; above; above = above.parent) this.trail.prepend(this.button(above, "plain"));
-    this.legend.replaceChildren(...box.drawn.slice(0, Icicle.LISTED).map((part) => this.entry(part)));
+    this.list();
     this.describe(box);
   }
 
-  // Most boxes are too narrow for their names, so the largest parts are listed too.
-  entry(box) {
+  // Most boxes are too narrow for their names, so the largest parts are listed too. A search lists what it finds.
+  list() {
+    const wanted = this.search.value.trim().toLowerCase();
+    const matches = (box) => wanted && box?.label !== "other" && box?.detail?.toLowerCase().includes(wanted);
+    this.shown.forEach((button, box) => button.classList.toggle("dim", Boolean(wanted) && !matches(box)));
+    const found = this.boxes.filter((box) => matches(box) && !matches(box.parent)).sort((a, b) => b.value - a.value);
+    const parts = this.current.drawn.filter((_, index, all) => index < Icicle.LISTED - 1 || index === all.length - 1);
+    const entries = wanted ? found.slice(0, Icicle.LISTED).map((box) => this.entry(box, box.detail))
+      : parts.map((box) => this.entry(box, box.label.startsWith(":") ? box.parent.label + box.label : box.label));
+    this.legend.classList.toggle("found", Boolean(wanted));
+    this.legend.replaceChildren(...(wanted && !found.length ? [element("li", "help", "Nothing matches")] : entries));
+  }
+
+  entry(box, text) {
     const item = element("li");
     const swatch = element("i", box.label === "other" ? "swatch other" : "swatch");
-    swatch.style.cssText = this.shown.get(box).style.cssText;
-    item.append(swatch, this.button(box, "plain"), element("span", "number", formatValue(box.value, this.unit)));
+    swatch.style.cssText = this.shown.get(box)?.style.cssText ?? "";
+    const button = breakAtSeparators(this.button(box, "plain", text));
+    item.append(swatch, button, element("span", "number", formatValue(box.value, this.unit)));
     return item;
   }
 
@@ -56,7 +74,6 @@ class Icicle {
     const column = element("div", "column");
     const button = this.button(box, box.label === "other" ? "box other" : "box");
     button.tabIndex = -1;
-    button.classList.toggle("narrow", width < Icicle.LABELLED);
     button.style.setProperty("--hue", hue);
     this.shown.set(box, button);
     const row = element("div", "row");
@@ -81,9 +98,9 @@ class Icicle {
     return wide.length ? [...wide, other] : [];
   }
 
-  button(box, className) {
-    const button = element("button", className, box.label);
-    button.setAttribute("aria-label", `${box.label}, ${formatValue(box.value, this.unit)}`);
+  button(box, className, text = box.label) {
+    const button = element("button", className, text);
+    button.setAttribute("aria-label", `${text}, ${formatValue(box.value, this.unit)}`);
     button.addEventListener("click", () => this.choose(box));
     button.addEventListener("focus", () => this.describe(box));
     button.addEventListener("mouseenter", () => this.describe(box));
@@ -91,14 +108,15 @@ class Icicle {
   }
 
   choose(box) {
+    this.search.value = "";
     this.zoom(box);
-    this.shown.get(box).focus({ preventScroll: true });
+    this.shown.get(box).focus();
   }
 
   describe(box) {
     const percent = this.root.value ? ((100 * box.value) / this.root.value).toFixed(1) : "0";
     const size = element("strong", "", `${formatValue(box.value, this.unit)} (${percent}%) `);
-    this.status.replaceChildren(size, element("code", "", box.detail || box.label));
+    this.status.replaceChildren(size, breakAtSeparators(element("code", "", box.detail || box.label)));
   }
 
   press(event) {
@@ -121,5 +139,4 @@ class Icicle {
 
 Icicle.DEPTH = 8;
 Icicle.NARROWEST = 0.008;
-Icicle.LABELLED = 0.035;
 Icicle.LISTED = 12;

@@ -23,10 +23,15 @@ function enhanceTable(table) {
   });
 }
 
+// A cell that opens is named by its summary.
+function nameIn(cell) {
+  return (cell.querySelector("summary") || cell).textContent;
+}
+
 function sortRows(body, column, numeric, direction) {
   const compare = numeric
     ? (a, b) => a.dataset.value - b.dataset.value
-    : (a, b) => a.textContent.localeCompare(b.textContent);
+    : (a, b) => nameIn(a).localeCompare(nameIn(b));
   body.append(...Array.from(body.rows).sort((a, b) => direction * compare(a.cells[column], b.cells[column])));
 }
 
@@ -48,7 +53,7 @@ function addSearch(table) {
     const wanted = input.value.trim().toLowerCase();
     let found = 0;
     for (const row of table.tBodies[0].rows) {
-      const matches = row.cells[0].textContent.toLowerCase().includes(wanted);
+      const matches = nameIn(row.cells[0]).toLowerCase().includes(wanted);
       found += matches ? 1 : 0;
       row.hidden = !matches || found > limit;
     }
