@@ -79,6 +79,12 @@ RSpec.describe "The commands that measure" do
       "require 'no/such'; work" => /work\.rb:1: cannot load such file/,
       "raise Exception, \"\\e[2J\\xFF\\nmore\"" => /work\.rb:1: \\e\[2J\\xFF \(Exception\)/,
       "1\nload './other.rb'" => /work\.rb:2: inner \(RuntimeError\), raised at .*other\.rb:3/,
+      "Struct.new(:key).new('secret').nope" => /: undefined method `nope' for an instance of \(anonymous\) \(NoM/,
+      "'secret'.freeze << 'x'" => /work\.rb:1: can't modify a frozen String \(FrozenError\)$/,
+      "Strng" => /work\.rb:1: uninitialized constant Strng \(NameError\)$/,
+      "File.nope" => /work\.rb:1: undefined method `nope' for File \(NoMethodError\)$/,
+      "nil.nope" => /work\.rb:1: undefined method `nope' for nil \(NoMethodError\)$/,
+      "{ a: 'secret' } => { b: }" => /work\.rb:1: no pattern matched \(NoMatchingPatternKeyError\)$/,
       "exit 4" => /work\.rb:1: the code exited with status 4/,
       "raise Errno::EPIPE" => /work\.rb:1: Broken pipe/
     }.each do |source, cause|
@@ -87,6 +93,21 @@ RSpec.describe "The commands that measure" do
         File.write("other.rb", "\n\nraise 'inner'")
         expect(%w[measure retention monitor].map { cli(_1, "--file", "work.rb", "--quiet") }).to all(be_refused(cause))
       end
+    end
+
+    it "may boot a Rails app that has config.heapscope", :frameworks do
+      File.write("work.rb", <<~RUBY)
+        require "logger"
+        require "rails"
+        require "#{Subprocess::ROOT}/lib/heapscope"
+        class App < Rails::Application
+          config.heapscope.traces = false
+        end
+        ORDERS = []
+        100.times { ORDERS << Object.new }
+      RUBY
+
+      expect(heapscope("retention", "--file", "work.rb")).to have_attributes(status: 0, stdout: /^ORDERS  /)
     end
 
     it "may end with exit" do

@@ -86,6 +86,7 @@ RSpec.describe HeapScope::ConfigLoader do
   it "runs a Ruby file, and undoes one that fails" do
     expect(load_text("HeapScope.configure { |c| c.mode = :deep }", "a.rb").mode).to eq(:deep)
     { "HeapScope.config.verbos = true" => /line 2: .*did you mean verbose/, "raise 'no'" => /line 2: no/,
+      "{ key: 'secret' }.nope" => /line 2: undefined method `nope' for an instance of Hash\z/,
       "end" => /syntax error/ }.each do |line, cause|
       expect { load_text("HeapScope.config.ignored_classes << 'A'\n#{line}", "b.rb") }
         .to raise_error(HeapScope::ConfigurationError, cause)

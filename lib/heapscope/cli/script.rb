@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../error_line"
+
 module HeapScope
   class CLI
     # The code that --file or --eval names. It is compiled beforehand, so that compiling is no part of a measurement.
@@ -64,7 +66,7 @@ module HeapScope
       rescue SignalException
         raise
       rescue Exception => e # rubocop:disable Lint/RescueException -- a failed assertion or require is no StandardError
-        raise failure(e, "#{Format.utf8(e.message).lines.first&.chomp} (#{Format.module_name(e.class)})")
+        raise failure(e, "#{ErrorLine.of(e)} (#{Format.module_name(e.class)})")
       end
 
       def compile(source)

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../error_line"
+
 module HeapScope
   module ConfigLoader
     # Runs a config file that is written in Ruby, and says in one line why it failed.
@@ -30,7 +32,7 @@ module HeapScope
           return "Ruby cannot run UTF-16; save the file as UTF-8" if error.is_a?(SyntaxError) && utf16?(file)
           return "it has a no-break space; type an ordinary one" if error.is_a?(NameError) && source&.include?("\u00A0")
 
-          unknown_setting(error) || error.message.lines.first.to_s.chomp
+          unknown_setting(error) || ErrorLine.of(error)
         end
 
         def utf16?(file) = ["\xFF\xFE".b, "\xFE\xFF".b].include?(File.binread(file, 2))
