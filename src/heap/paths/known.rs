@@ -4,11 +4,17 @@ use super::{PathId, PathTable, Via};
 use crate::heap::{EdgeKind, Kind};
 
 struct Known {
-    /// Part of the name of the object's class, or of the module, that has the variable.
+    /// Part of the name of the object's class, or of the module, that has the variable or constant.
     owner: &'static str,
     variables: &'static [&'static str],
     reason: &'static str,
 }
+
+const RESOLVER: &str = "ActionView's resolver cache is still filling. The template names, formats and locales that are asked for bound it.";
+
+/// Rails turns the query cache on around each test. Elsewhere it may have no limit, so only a test's is known.
+const TEST_QUERY_CACHE: &str =
+    "The query cache of a test's connection is still filling. It is cleared when the test ends.";
 
 const KNOWN: &[Known] = &[
     Known {
@@ -28,7 +34,7 @@ const KNOWN: &[Known] = &[
     },
     Known {
         owner: "Mocha::",
-        variables: &["@invocations", "@expectations", "@mocks", "@stubba_methods"],
+        variables: &["@invocations", "@expectations", "@mocks", "@stubba_methods", "@state_machines"],
         reason: "Mocha records stubs and their calls until the test ends.",
     },
     Known {
@@ -40,6 +46,11 @@ const KNOWN: &[Known] = &[
         owner: "WebMock::",
         variables: &["@requested_signatures", "@request_stubs"],
         reason: "WebMock records stubbed requests until the test ends.",
+    },
+    Known {
+        owner: "WebMock::Util::URI",
+        variables: &["ADDRESSABLE_URIS", "NORMALIZED_URIS"],
+        reason: "WebMock remembers each URL that a test stubs or requests.",
     },
     Known {
         owner: "ActiveJob::QueueAdapters::TestAdapter",
@@ -63,7 +74,7 @@ const KNOWN: &[Known] = &[
     },
     Known {
         owner: "Transaction",
-        variables: &["@records", "@lazy_enrollment_records"],
+        variables: &["@records", "@lazy_enrollment_records", "@callbacks"],
         reason: "An open transaction, such as a test's fixture transaction, keeps its records until it ends.",
     },
     Known {
@@ -81,11 +92,8 @@ const KNOWN: &[Known] = &[
         variables: &["@cache"],
         reason: "ActiveRecord's statement pool is still filling. statement_limit bounds it, at 1,000 by default.",
     },
-    Known {
-        owner: "ActionView::",
-        variables: &["@unbound_templates", "@query_cache", "@data"],
-        reason: "ActionView's resolver cache is still filling. The app's templates, formats and locales bound it.",
-    },
+    Known { owner: "ActionView::", variables: &["@unbound_templates"], reason: RESOLVER },
+    Known { owner: "ActionView::Resolver::Cache", variables: &["@query_cache", "@data"], reason: RESOLVER },
     Known {
         owner: "I18n::Backend::",
         variables: &["@transliterators"],
@@ -109,11 +117,21 @@ impl PathTable {
         // A dump has no names, so there any collection counts that one particular class owns.
         let unnamed = self.step(path).via == Via::Edge(EdgeKind::Unnamed)
             && matches!(self.class(path).kind, Kind::Array | Kind::Hash);
-        let owner = self.parent(path).filter(|_| unnamed || name.starts_with('@'))?;
+        let is_variable = name.starts_with(|first: char| first == '@' || first.is_ascii_uppercase());
+        let owner = self.parent(path).filter(|_| unnamed || is_variable)?;
+        if name == "@map" && self.is_test_query_cache(owner) {
+            return Some(TEST_QUERY_CACHE);
+        }
         let applies =
             |known: &&Known| if unnamed { !known.owner.ends_with("::") } else { known.variables.contains(&name) };
         let mut candidates = KNOWN.iter().filter(applies);
         candidates.find(|k| owns(k, &self.class(owner).name) || owns(k, &self.text(owner))).map(|known| known.reason)
+    }
+
+    /// From Rails 7.2, a pool pins its connection for the length of a transactional test.
+    fn is_test_query_cache(&self, path: PathId) -> bool {
+        self.class(path).name == "ActiveRecord::ConnectionAdapters::QueryCache::Store"
+            && self.parent(path).is_some_and(|connection| self.name(connection) == "@pinned_connection")
     }
 
     /// Why growth on this path is harmless, if it lies under a known collection.

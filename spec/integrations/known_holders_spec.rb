@@ -1,0 +1,134 @@
+# frozen_string_literal: true
+
+# Holds each entry of src/heap/paths/known.rs against the library that it names.
+RSpec.describe "A leak hunt beside a library that keeps records" do
+  # `work` is given a new `order` each time. It is hunted as it is, and then while KEPT keeps the same orders.
+  def hunt(setup, work)
+    ruby_json(<<~RUBY)
+      require "logger"
+      Order = Struct.new(:id)
+      Gate = Class.new { def pass(*) = nil }
+      KEPT = []
+      #{setup}
+      serial = 0
+      results = [false, true].map do |keep|
+        report = HeapScope.retention_test(cycles: 8, warmup: 2) do
+          order = Order.new(serial += 1)
+          KEPT << order if keep
+          #{work}
+        end
+        { verdict: report.verdict, holders: report.holders.map(&:path), reasons: report.set_aside.map(&:reason) }
+      end
+      puts JSON.generate(results)
+    RUBY
+  end
+
+  def be_set_aside_as(reason)
+    match([{ verdict: "healthy", holders: [], reasons: include(include(reason)) },
+           include(verdict: "leaking", holders: ["KEPT"])])
+  end
+
+  def self.sets_aside(what, reason, work)
+    it("sets aside #{what}, and finds a leak beside it") { expect(hunt(setup, work)).to be_set_aside_as(reason) }
+  end
+
+  describe "RSpec" do
+    let(:setup) { 'require "rspec/mocks/standalone"; gate = spy' }
+
+    sets_aside "calls, doubles, stubs and constants", "RSpec records", <<~RUBY
+      gate.pass(order); allow(gate).to receive(:open).with(order); double(order:).order; stub_const("LAST", order)
+      allow_any_instance_of(Gate).to receive(:pass); Gate.new.pass(order)
+    RUBY
+  end
+
+  describe "Mocha" do
+    let(:setup) { 'require "mocha/api"; extend Mocha::API, Mocha::Hooks; mocha_setup; Gate.any_instance.stubs(:pass)' }
+
+    sets_aside "calls, mocks, stubs and states", "Mocha records",
+               'Gate.new.pass(order); Gate.stubs(:open).with(order); stub(order:).order; order.stubs(:id); states("a")'
+  end
+
+  describe "Minitest" do
+    let(:setup) { 'require "minitest/mock"; gate = Minitest::Mock.new' }
+
+    sets_aside "a mock's calls", "Minitest records", "gate.expect(:pass, nil, [order]); gate.pass(order)"
+  end
+
+  # Debian installs Mail, and what WebMock needs, for the system's Ruby alone.
+  describe "WebMock", :native_gems do
+    let(:setup) { 'require "webmock"; extend WebMock::API; WebMock.enable!; stub_request(:post, /127\.0\.0\.1/)' }
+
+    sets_aside "requests", "WebMock records", 'Net::HTTP.post(URI("http://127.0.0.1/orders"), order.id.to_s)'
+    sets_aside "ever new URLs", "WebMock remembers", <<~'RUBY'
+      stub_request(:get, "http://127.0.0.1/orders/#{order.id}"); Net::HTTP.get(URI("http://127.0.0.1/orders/#{order.id}"))
+    RUBY
+  end
+
+  describe "Mail", :native_gems do
+    let(:setup) { 'require "mail"; Mail.defaults { delivery_method :test }' }
+
+    sets_aside "deliveries", "keeps every mail",
+               'Mail.deliver(from: "a@example.com", to: "b@example.com", subject: order.id.to_s, body: "Sent.")'
+  end
+
+  describe "I18n", :frameworks do
+    let(:setup) { <<~'RUBY' }
+      require "i18n"
+      I18n.available_locales = locales = [:en, *Array.new(30) { :"l#{_1}" }]
+      locales.each { |locale| I18n.t(:title, locale:) }
+    RUBY
+
+    sets_aside "transliterators", "I18n builds", 'I18n.transliterate("a", locale: locales[order.id])'
+
+    it "reports keys that are made from data, which I18n keeps for ever" do
+      expect(hunt(setup, 'I18n.t("order_%d" % order.id)').first).to include(holders: [/@@normalized_key_cache/])
+    end
+  end
+
+  describe "Sidekiq", :native_gems do
+    let(:setup) { 'require "sidekiq"; require "sidekiq/testing"; Ship = Class.new { include Sidekiq::Worker }' }
+
+    sets_aside "fake jobs", "Sidekiq's fake mode", "Ship.perform_async(order.id)"
+  end
+
+  describe "Rails", :native_gems do
+    let(:setup) { <<~RUBY }
+      require "active_support/all"
+      %w[active_job active_record action_view].each { require _1 }
+      ActiveJob::Base.logger = Logger.new(nil)
+      ActiveJob::Base.queue_adapter = :test
+      class Ship < ActiveJob::Base; def perform(*) = nil; end
+      ActiveRecord::Base.establish_connection(adapter: "sqlite3", database: ":memory:")
+      (connection = ActiveRecord::Base.connection).create_table(:parcels)
+      class Parcel < ActiveRecord::Base; after_commit { nil }; end
+      CACHE = ActiveSupport::Cache::MemoryStore.new
+      VIEWS = ActionView::LookupContext.new(["examples/shop/app/views"])
+    RUBY
+
+    sets_aside "jobs", "ActiveJob's test adapter",
+               "[true, false].each { Ship.queue_adapter.perform_enqueued_jobs = _1; Ship.perform_later(order.id) }"
+    sets_aside "a fixture transaction's savepoints", "keeps its savepoints",
+               "connection.transaction_open? or connection.begin_transaction(joinable: false); Parcel.create!"
+    sets_aside "an open transaction's records and callbacks", "keeps its records", <<~RUBY
+      connection.transaction_open? or connection.begin_transaction
+      Parcel.create!; Parcel.try(:current_transaction)&.after_commit(&order.method(:id))
+    RUBY
+    sets_aside "prepared statements", "statement pool",
+               'connection.exec_query("SELECT ? + %d" % order.id, "Sum", [1], prepare: true)'
+    sets_aside "a MemoryStore", "MemoryStore is still filling", "CACHE.write(order.id, order)"
+    sets_aside "looked-up templates", "resolver cache", 'VIEWS.exists?("page_%d" % order.id)'
+
+    it "reports what a long-lived view keeps in @data" do
+      view = "#{setup}; VIEW = ActionView::Base.allocate; VIEW.instance_variable_set(:@data, [])"
+
+      expect(hunt(view, "VIEW.instance_variable_get(:@data) << order").first).to include(holders: ["VIEW.@data"])
+    end
+
+    it "sets aside the query cache of a transactional test, and finds a leak beside it" do
+      skip "needs Rails 7.2" if Gem::Specification.find_by_name("activerecord").version < Gem::Version.new("7.2")
+      in_test = "#{setup}; connection.pool.pin_connection!(true); connection.enable_query_cache!; connection = nil"
+
+      expect(hunt(in_test, "Parcel.find_by(id: order.id)")).to be_set_aside_as("query cache of a test's connection")
+    end
+  end
+end
