@@ -2,6 +2,7 @@
 
 require_relative "tasks/settings"
 require_relative "tasks/console"
+require_relative "tasks/output"
 require_relative "tasks/app"
 require_relative "tasks/requests"
 require_relative "tasks/work"

@@ -19,8 +19,6 @@ module HeapScope
         end
       end
 
-      def saved(path) = say("", "Saved #{Format.plain(path)}")
-
       def say(*lines)
         @progress.erase
         $stdout.puts(*lines)

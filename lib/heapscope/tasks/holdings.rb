@@ -12,16 +12,16 @@ module HeapScope
         @cycles = settings.count("CYCLES", 1)
         @top = settings.count("TOP", TOP)
         @class_name = settings["CLASS"]
-        @output = settings.output(%w[.json .html .txt .heap])
+        @output = Output.new(settings, console, ".json" => method(:save_json), ".html" => :save_html, ".heap" => :save)
       end
 
       def run
         heap = capture
-        rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        text = [total(heap), "", *table(rows)].join("\n")
+        @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
+        text = [total(heap), "", *table].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
-        save(heap, rows, text) if @output
+        @output.save(heap, text)
         0
       end
 
@@ -41,17 +41,11 @@ module HeapScope
       end
 
       def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
-      def table(rows) = @class_name ? HeapText.instances(rows, @class_name) : HeapText.retainers(rows)
+      def table = @class_name ? HeapText.instances(@rows, @class_name) : HeapText.retainers(@rows)
 
-      def save(heap, rows, text)
-        document = { object_count: heap.object_count, total_bytes: heap.total_bytes, rows: rows.map(&:to_h) }
-        case File.extname(@output)
-        when ".heap" then heap.save(@output)
-        when ".html" then heap.save_html(@output)
-        when ".json" then JsonOutput.save(@output, document)
-        else AtomicFile.write(@output, "#{text}\n")
-        end
-        @console.saved(@output)
+      def save_json(heap, path)
+        document = { object_count: heap.object_count, total_bytes: heap.total_bytes, rows: @rows.map(&:to_h) }
+        JsonOutput.save(path, document)
       end
     end
   end

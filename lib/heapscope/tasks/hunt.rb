@@ -6,7 +6,7 @@ module HeapScope
     class Hunt
       CYCLES = 8
       WARMUP = 2
-      WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown, ".txt" => nil }.freeze
+      WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown }.freeze
 
       def initialize(settings, console)
         @console = console
@@ -14,7 +14,7 @@ module HeapScope
         @cycles = settings.count("CYCLES", CYCLES)
         @warmup = settings.count("WARMUP", WARMUP, min: 0)
         @ignored = settings.ignore_patterns
-        @output = settings.output(WRITERS.keys)
+        @output = Output.new(settings, console, WRITERS)
       end
 
       # Prints the report, saves it if OUTPUT says so, and returns it.
@@ -22,8 +22,8 @@ module HeapScope
         @console.progress("booting")
         @work.boot
         report = hunt
-        @console.say(@work.to_s, "", report.to_text)
-        save(report) if @output
+        @console.say(@work.to_s, "", text = report.to_text)
+        @output.save(report, text)
         report
       end
 
@@ -35,7 +35,7 @@ module HeapScope
       def hunt
         LeakHunt.new(cycles: @cycles, warmup: @warmup, config:)
                 .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
-          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?, inventories: !@output.nil?)
+          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted?)
         end
       end
 
@@ -45,12 +45,6 @@ module HeapScope
         done = index - @warmup
         @console.progress(done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{@cycles}")
         @work.call
-      end
-
-      def save(report)
-        writer = WRITERS.fetch(File.extname(@output))
-        writer ? report.public_send(writer, @output) : AtomicFile.write(@output, report.to_text)
-        @console.saved(@output)
       end
     end
   end

@@ -15,7 +15,7 @@ module HeapScope
         @host = settings.host
         @cycles = settings.count("CYCLES", CYCLES)
         @warmup = settings.count("WARMUP", WARMUP, min: 0)
-        @output = settings.output(%w[.json .html .txt])
+        @output = Output.new(settings, console, ".json" => :save, ".html" => :save_html)
       end
 
       def run
@@ -24,9 +24,9 @@ module HeapScope
         Native::Totals.take_window
         send_all(requests, "cycle", @cycles, rate: 1.0)
         traces = Traces.send(:new, Native::Totals.take_window)
-        @console.say(traces.to_text)
+        @console.say(text = traces.to_text)
         requests.notes.each { |note| @console.warn(note) }
-        save(traces) if @output
+        @output.save(traces, text)
         requests.failed? ? STATUS[:inconclusive] : 0
       end
 
@@ -45,15 +45,6 @@ module HeapScope
       def send_all(requests, stage, cycles, rate:)
         HeapScope.config.trace_rate = rate
         @console.repeat(stage, cycles) { requests.call }
-      end
-
-      def save(traces)
-        case File.extname(@output)
-        when ".json" then traces.save(@output)
-        when ".html" then traces.save_html(@output)
-        else AtomicFile.write(@output, "#{traces.to_text.chomp}\n")
-        end
-        @console.saved(@output)
       end
     end
   end
