@@ -38,6 +38,17 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
     end
   end
 
+  it "boots and sends requests as a server does, with eager loading on and an input to read" do
+    result = configured_shop(<<~RUBY, "heapscope:traces", "PATHS=/posts", "CYCLES=1", "WARMUP=0")
+      config.after_initialize do
+        PostsController.before_action { warn [Rails.configuration.eager_load, request.env["rack.input"]&.read].inspect }
+        PostsController.try(:allow_browser, versions: :modern)
+      end
+    RUBY
+
+    expect(result).to exit_with(0).and have_attributes(stderr: include('[true, ""]'))
+  end
+
   it "says that code reloading is on, and why a page failed" do
     result = configured_shop("config.cache_classes = false", "heapscope:leaks", "PATHS=/posts/0")
 

@@ -14,7 +14,7 @@ module HeapScope
         def boot
           Tasks.guard("booting the app") do
             rails&.require_environment!
-            ::Rake::Task["environment"].invoke if ::Rake::Task.task_defined?("environment")
+            keeping_eager_load { ::Rake::Task["environment"].invoke } if ::Rake::Task.task_defined?("environment")
           end
         end
 
@@ -36,6 +36,14 @@ module HeapScope
         private
 
         def rails = (::Rails.application if defined?(::Rails.application))
+
+        # Even in a booted app, that task changes the setting, which Rails and gems go on reading.
+        def keeping_eager_load
+          config = rails&.config
+          eager = config&.eager_load
+          yield
+          config&.eager_load = eager
+        end
 
         # Nothing else may hold this app. The global names its contents, which would otherwise be listed under the task.
         # rubocop:disable Style/GlobalVars

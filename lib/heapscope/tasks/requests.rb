@@ -41,7 +41,8 @@ module HeapScope
       def environment(path)
         target = path.b.sub(/#.*/m, "").gsub(NOT_IN_A_URL) { |byte| format("%%%02X", byte.ord) }
         route, query = target.split("?", 2)
-        ::Rack::MockRequest.env_for("#{@origin}/", HEADERS.transform_values(&:dup))
+        # From Rack 3.1 a mock request has no input unless it is given one. A server's always has.
+        ::Rack::MockRequest.env_for("#{@origin}/", { input: +"", **HEADERS.transform_values(&:dup) })
                            .merge!("PATH_INFO" => route, "QUERY_STRING" => query || +"", "REQUEST_URI" => target,
                                    "HTTP_HOST" => @origin.split("//").last)
       end
