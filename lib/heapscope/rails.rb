@@ -13,12 +13,11 @@ module HeapScope
           HeapScope.config.log(:warn, "The middleware was not installed, because no Rails application is defined.")
           return false
         end
-        if application.initialized?
-          raise ConfigurationError, "Rails has already built its middleware; call install_middleware! in an initializer"
-        end
 
         application.config.middleware.use(Middleware, sample_rate:, **options)
         true
+      rescue FrozenError # Rails freezes the stack as it builds it, which is before `to_prepare` and `after_initialize`.
+        raise ConfigurationError, "Rails has already built its middleware; call install_middleware! in an initializer"
       end
 
       # A retention test of the block, which sends a request.

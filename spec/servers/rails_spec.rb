@@ -21,16 +21,24 @@ RSpec.describe "HeapScope::Rails", :native_gems do
     expect(result).to include(status: 200, paths: ["/posts"], late: /ConfigurationError.*in an initializer/)
   end
 
+  it "refuses in after_initialize, when the middleware is built and the app is not yet initialized" do
+    late = "Rails.configuration.after_initialize { $late = (HeapScope::Rails.install_middleware! rescue $!) }"
+
+    expect(in_shop(late, "$late.inspect")).to match(/ConfigurationError.*in an initializer/)
+  end
+
   it "finds no leak in what Rails keeps until a request's body is closed" do
     result = in_shop(<<~SETUP, <<~RUBY)
       HeapScope::Rails.install_middleware!(sample_rate: 1, force_gc: true, on_report: ->(report) { $report = report })
     SETUP
       Current = Class.new(ActiveSupport::CurrentAttributes) { attribute :rows }
       PostsController.before_action { Current.rows = Array.new(5000) { Object.new } }
+      series = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 5000) SELECT i FROM n"
+      PostsController.before_action { Post.connection.select_all(series) }
       2.times { get("/posts") }
       { verdict: $report.verdict, gained: $report.diff.heap_live_delta }
     RUBY
-    expect(result).to include(verdict: "healthy", gained: be >= 5000)
+    expect(result).to include(verdict: "healthy", gained: be >= 10_000)
   end
 
   it "measures requests and actions, and counts the records that are still held" do
