@@ -78,6 +78,47 @@ RSpec.describe "config.heapscope.traces", :native_gems do
                             spans: include("PostsController#index > AnnouncePostJob > SQL Post Update"))
   end
 
+  { "before" => "ActiveSupport.on_load(:active_job)", "after" => "config.after_initialize" }.each do |order, hook|
+    it "traces a job whose perform_now another gem wraps by an alias, #{order} heapscope" do
+      result = in_shop("AnnouncePostJob.perform_now(1); { wrapped: $wrapped, counts: }", config: <<~RUBY)
+        config.heapscope.traces = true
+        #{hook} do
+          ActiveJob::Base.alias_method(:bare_perform_now, :perform_now)
+          ActiveJob::Base.define_method(:perform_now) { $wrapped = $wrapped.to_i + 1; bare_perform_now }
+        end
+      RUBY
+      expect(result).to eq(wrapped: 1, counts: { AnnouncePostJob: 1 })
+    end
+  end
+
+  it "names a live action, and leaves live, streamed and sent bodies valid" do
+    result = in_shop(<<~RUBY)
+      class FeedsController < ActionController::Base
+        include ActionController::Live
+        def show = (%w[a b].each { response.stream.write(_1) }; response.stream.close)
+      end
+      class FilesController < ActionController::Base
+        def show = send_file("Rakefile")
+        def index = (self.response_body = %w[c d].each)
+      end
+      Rails.application.routes.draw { get "feed" => "feeds#show"; get "file" => "files#show"; get "files" => "files#index" }
+      client = Rack::MockRequest.new(Rack::Lint.new(Rails.application))
+      { bodies: %w[/feed /file /files].map { client.get(_1).body }, counts: }
+    RUBY
+    expect(result).to eq(bodies: ["ab", File.read(File.join(Subprocess::ROOT, "Rakefile")), "cd"],
+                         counts: { "FeedsController#show": 1, "FilesController#show": 1, "FilesController#index": 1 })
+  end
+
+  it "keeps the app's middleware from caching the dashboard, or blocking its script" do
+    result = in_shop(<<~RUBY, config: "config.content_security_policy { _1.default_src :self }")
+      Rails.application.routes.draw { mount HeapScope::Traces::Dashboard, at: "/heapscope" }
+      status, headers, = Rails.application.call(Rack::MockRequest.env_for("/heapscope"))
+      values = %w[cache-control content-security-policy].map { |name| headers.select { |key, _| key.casecmp?(name) }.values }
+      [status, *values]
+    RUBY
+    expect(result).to eq([200, ["no-store"], ["frame-ancestors 'self'"]])
+  end
+
   it "keeps tracing through code reloading, and holds no old class" do
     off, on = [false, true].map do |traces|
       in_shop(<<~RUBY, config: "config.heapscope.traces = #{traces}; config.cache_classes = false")

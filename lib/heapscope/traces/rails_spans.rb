@@ -43,6 +43,10 @@ module HeapScope
 
       # A notification cannot wrap the job in a block, and a callback would miss the loading of its arguments.
       module Job
+        # A gem that later wraps a prepended method by an alias calls itself for ever. So this is prepended only where
+        # such a wrapper is there already, and would hide an included method.
+        def self.add_to(base) = base.method_defined?(:perform_now, false) ? base.prepend(self) : base.include(self)
+
         def perform_now
           Tracing.request(Tracing.uncounted { self.class.name || "(anonymous job)" }) { super }
         end
@@ -63,7 +67,7 @@ module HeapScope
           @installed = true
           ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
           EVENTS.each { |event, kind| ::ActiveSupport::Notifications.subscribe(event, Subscriber.new(kind)) }
-          ::ActiveSupport.on_load(:active_job) { prepend Job }
+          ::ActiveSupport.on_load(:active_job) { Job.add_to(self) }
           add_to_sidekiq if defined?(::Sidekiq.configure_server)
         end
 
@@ -72,7 +76,16 @@ module HeapScope
         def add_to_sidekiq
           ::Sidekiq.configure_server do |sidekiq|
             sidekiq.server_middleware { |chain| chain.prepend(SidekiqMiddleware) }
+            own_chains(sidekiq).each { |chain| chain.prepend(SidekiqMiddleware) }
           end
+        end
+
+        # From Sidekiq 7, a capsule copies the chain when it is first asked for it. So asking here would lose it the
+        # middleware that the app adds later.
+        def own_chains(sidekiq)
+          return [] unless sidekiq.respond_to?(:capsules)
+
+          sidekiq.capsules.values.filter_map { |capsule| capsule.instance_variable_get(:@server_chain) }
         end
       end
     end

@@ -6,15 +6,18 @@ module HeapScope
     # gives the status, the content type and the text.
     class ReadOnlyApp
       TEXT = "text/plain; charset=utf-8"
-      private_constant :TEXT
+      # Rails adds the app's policy to a response that has none, and that would block a page's script. A page has the
+      # rest of its own policy in its head.
+      HEADERS = { "cache-control" => "no-store", "x-content-type-options" => "nosniff", "allow" => "GET, HEAD",
+                  "content-security-policy" => "frame-ancestors 'self'" }.freeze
+      private_constant :TEXT, :HEADERS
 
       def self.call(env) = new.call(env)
 
       def call(env)
         verb = env["REQUEST_METHOD"]
         status, type, text = %w[GET HEAD].include?(verb) ? respond(env) : [405, TEXT, "Use GET.\n"]
-        headers = { "content-type" => type, "content-length" => text.bytesize.to_s, "cache-control" => "no-store",
-                    "x-content-type-options" => "nosniff", "allow" => "GET, HEAD" }
+        headers = { "content-type" => type, "content-length" => text.bytesize.to_s, **HEADERS }
         [status, headers, verb == "HEAD" ? [] : [text]]
       end
     end
