@@ -20,7 +20,7 @@ module HeapScope
         # A saved snapshot, or the last one in a saved report.
         def snapshot(path)
           JsonFile.read(path) do |document|
-            kind(document) == :report && document["after"] ? Report.from_h(document).after : Snapshot.from_h(document)
+            kind(document) == :report && document["after"] ? last_snapshot(document) : Snapshot.from_h(document)
           end
         end
 
@@ -34,6 +34,25 @@ module HeapScope
         end
 
         private
+
+        # A leak hunt keeps its lines in the report, and none in its snapshots.
+        def last_snapshot(document)
+          after = Report.from_h(document).after
+          return after unless after.allocation_sites.empty?
+
+          rows = document["allocation_sites"].to_a.select { |row| row["count"] }.group_by { |row| row["site"] }
+          sites = rows.transform_values { |of_holders| of_holders.reduce { |all, row| sum(all, row) } }
+          Snapshot.from_h(document["after"].merge("allocation_sites" => sites))
+        end
+
+        # Adds up the figures of two rows for one line.
+        def sum(one, other)
+          case [one, other]
+          in [Hash, Hash] then one.merge(other) { |_, *values| sum(*values) }
+          in [Numeric, Numeric] then one + other
+          else one
+          end
+        end
 
         def kind(document)
           return :timeline if document.is_a?(Array)
