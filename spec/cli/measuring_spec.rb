@@ -137,12 +137,12 @@ RSpec.describe "The commands that measure" do
     expect(JSON.parse(File.read("flame.json"))).to include("profiles")
   end
 
-  # Two holders gain 50 objects each from one line, in the two cycles that record lines.
+  # Two holders gain 50 objects each from one line, in the three cycles that record lines.
   it "draws a flame graph of the lines that a leak hunt found", :hook do
     work = "[$a ||= [], $b ||= []].each { |list| 50.times {\nlist << Object.new } }"
     heapscope("retention", "-e", work, "--cycles", "4", "-o", "r.json")
 
-    expect(cli("flamegraph", "r.json")).to have_attributes(stdout: /^--eval:2;.*;Object 200$/, stderr: "")
+    expect(cli("flamegraph", "r.json")).to have_attributes(stdout: /^--eval:2;.*;Object 300$/, stderr: "")
   end
 
   describe "monitor and watch" do
