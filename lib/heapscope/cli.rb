@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../heapscope"
+require_relative "base"
 
 module HeapScope
   # The `heapscope` command. Each file in cli/commands/ declares one command or one family of them.
@@ -42,7 +42,6 @@ module HeapScope
       options = invocation.options
       console.open(json: options[:json], color: options[:color]) do
         with_own_config do
-          let_rails_require_again if options.values_at(:file, :eval, :config).any?
           configure(options) if invocation.command.configured?
           invocation.command.new(options, console).call(*invocation.arguments)
         end
@@ -55,12 +54,6 @@ module HeapScope
       yield
     ensure
       HeapScope.instance_variable_set(:@config, original)
-    end
-
-    # The gem gives Rails `config.heapscope` when it is required after Rails. Here it came first, so the app's own
-    # `require` must run its entry file once more, which changes nothing else.
-    def let_rails_require_again
-      $LOADED_FEATURES.delete(File.expand_path("../heapscope.rb", __dir__)) unless defined?(::Rails::Railtie)
     end
 
     # Flags and the environment outrank the file, and already apply while it loads.

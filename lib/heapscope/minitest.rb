@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "minitest"
-require_relative "../heapscope"
+require_relative "base"
 require_relative "checks"
 
 module HeapScope

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "rake"
-require_relative "../heapscope"
+require_relative "base"
 
 # The heapscope:* tasks. Their code is loaded when one runs.
 module HeapScope

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "rspec/expectations"
-require_relative "../heapscope"
+require_relative "base"
 require_relative "checks"
 require_relative "rspec/block_matcher"
 require_relative "rspec/leak_memory"

@@ -21,6 +21,15 @@ RSpec.describe "loading the gem" do
     end
   end
 
+  %w[rspec minitest rake middleware].each do |feature|
+    it "gives Rails config.heapscope after heapscope/#{feature} was loaded first", :frameworks do
+      program = "%w[heapscope/#{feature} logger rails heapscope].each { require _1 }; " \
+                "p Class.new(Rails::Application).config.heapscope.to_h"
+
+      expect(run_command(*Subprocess::RUBY, "-e", program).check!.stdout).to eq("{}\n")
+    end
+  end
+
   it "would notice the gem's own hook and thread" do
     hook_shows = HeapScope::AllocationTracer.available? && RUBY_VERSION < "4"
 
