@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "error_line"
 require_relative "tasks/settings"
 require_relative "tasks/console"
 require_relative "tasks/output"
@@ -34,7 +35,7 @@ module HeapScope
       rescue SystemExit => e
         raise BadInput, "#{subject} exited with status #{e.status}" unless e.success?
       rescue StandardError, ScriptError, SystemStackError => e
-        raise BadInput, "#{subject} raised #{describe(e)}: #{Format.utf8(e.message).lines.first&.chomp}"
+        raise BadInput, "#{subject} raised #{describe(e)}: #{ErrorLine.of(e)}"
       end
 
       # The class of an exception and the app's line that led to it. Its message may hold the app's data.

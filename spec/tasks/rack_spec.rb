@@ -43,6 +43,13 @@ RSpec.describe "the rake tasks", :frameworks do
       expect(result.to_s).not_to include("secret")
     end
 
+    it "names the class of the object that lacks a method, and not its contents" do
+      result = run(:leaks, "FILE=#{scratch_file("typo.rb", "Struct.new(:key).new('sec' + 'ret').nope")}")
+
+      expect(result).to exit_with(2).and have_attributes(stderr: /undefined method `nope' for an instance of/)
+      expect(result.to_s).not_to include("secret")
+    end
+
     it "only mentions a redirect" do
       expect(run(:leaks, "PATHS=/private")).to exit_with(0).and have_attributes(stdout: /answered 302/)
     end
