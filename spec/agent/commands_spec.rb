@@ -50,6 +50,14 @@ RSpec.describe "The commands for a running process" do
       end
     end
 
+    it "knows a Puma master whose workers' titles are cut short" do
+      titles = "$0 = 'puma 6.6.0'; fork { $0 = 'puma: cluster worker 0: 1'; warn 'worker'; sleep }"
+      with_app(titles) do |app|
+        app.await_output("worker")
+        expect(capture(app.pid)).to have_attributes(status: 3, stderr: include("Puma master"))
+      end
+    end
+
     it "refuses what is not a process" do
       expect([capture(2**31 - 1), capture(2**40)]).to all(be_refused(/there is no process/))
       expect([capture("puma"), capture(0)]).to all(be_refused(/PID must be a whole number/))

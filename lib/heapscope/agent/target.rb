@@ -40,9 +40,9 @@ module HeapScope
       def puma_workers
         return [] unless read(@pid, "cmdline").start_with?("puma ")
 
-        title = /\Apuma: cluster worker \d+: #{inner_pid}\b/
+        # A title has only the room that the command line had, so its end may be cut off.
         Dir.children("/proc").grep(/\A\d+\z/).map(&:to_i).sort.select do |pid|
-          read(pid, "cmdline").match?(title) && status("PPid", pid) == [@pid]
+          read(pid, "cmdline").start_with?("puma: cluster") && status("PPid", pid) == [@pid]
         end
       end
 
