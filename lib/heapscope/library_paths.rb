@@ -10,15 +10,19 @@ module HeapScope
     # Most specific first: one of these may lie inside a later one.
     RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
 
-    private_constant :OWN_LIB, :RUBY_DIRS
+    # An app's own binstub for one of these is under every frame of the main thread, and explains none of them.
+    LAUNCHERS = %w[bundle puma rails rake rspec sidekiq spring].freeze
+
+    private_constant :OWN_LIB, :RUBY_DIRS, :LAUNCHERS
 
     class << self
-      # The folders that hold library code, each with a closing slash. None of them holds the app itself.
+      # The folders that hold library code, each with a closing slash, and the binstub that is running. None of the
+      # folders holds the app itself.
       def prefixes
         root = app_root
         around_app, apart = folders([*gem_homes, *ruby_dirs, *bin_dirs]).partition { |dir| root&.start_with?(dir) }
         neighbours = folders(loaded_gem_dirs).select { |dir| dir.start_with?(*around_app) }
-        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) }
+        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) } | binstubs
       end
 
       # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
@@ -60,6 +64,12 @@ module HeapScope
 
       # The stubs of commands such as rspec, which lie at the bottom of the stack.
       def bin_dirs = [RbConfig::CONFIG["bindir"], (Gem.bindir if loaded?(:Gem))]
+
+      # A frame has the path as it was typed, or the whole one where another program loaded the file.
+      def binstubs
+        running = [Process.argv0, $PROGRAM_NAME].select { |path| LAUNCHERS.include?(File.basename(path)) }
+        running.flat_map { |path| [text(path), *(text(File.realpath(path)) if File.file?(path))] }
+      end
 
       def loaded_gem_dirs = loaded?(:Gem) ? Gem.loaded_specs.values.map(&:full_gem_path) : []
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../heapscope"
+require_relative "base"
 require_relative "spot_check"
 
 module HeapScope
@@ -16,7 +16,7 @@ module HeapScope
 
     private
 
-    def measured_call(env) = @check.run(-> { metadata(env) }) { @app.call(env) }
+    def measured_call(env) = Tracing.uncounted { @check.run(-> { metadata(env) }) { @app.call(env) } }
 
     def metadata(env)
       { kind: "rack_request", path: Format.utf8(env["PATH_INFO"].to_s),

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../heapscope"
+require_relative "base"
 require_relative "spot_check"
 
 module HeapScope
@@ -13,8 +13,10 @@ module HeapScope
       end
     end
 
-    def call(worker, job, queue, &)
-      @check&.due? ? @check.run(-> { metadata(worker, job, queue) }, &) : yield
+    def call(worker, job, queue, &work)
+      return yield unless @check&.due?
+
+      Tracing.uncounted { @check.run(-> { metadata(worker, job, queue) }, &work) }
     end
 
     private

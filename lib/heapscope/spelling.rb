@@ -10,14 +10,6 @@ module HeapScope
         DidYouMean::SpellChecker.new(dictionary: known).correct(word).first ||
           (known.find { |name| name.start_with?(word) } unless word.empty?)
       end
-
-      # The nearest known name, however far it is. One that contains the word comes first.
-      def nearest(word, known)
-        require "did_you_mean/levenshtein"
-        known.min_by do |name|
-          DidYouMean::Levenshtein.distance(word.downcase, name) - (name.include?(word) ? name.size : 0)
-        end
-      end
     end
   end
 end

@@ -29,18 +29,19 @@ module HeapScope
 
     # The first gap is drawn on first use, so that workers forked from one master do not share it.
     def due?
-      return false if (@to_skip = (@to_skip || gap) - 1) >= 0
+      return false if (@to_skip = (@to_skip || Tracing.uncounted { gap }) - 1) >= 0
 
-      @to_skip = gap
+      @to_skip = Tracing.uncounted { gap }
       @rate.positive? && !BUSY.locked?
     end
 
     # Yields exactly once, and gives the block's value. Call it only when `due?`, which rules out a nested run.
-    # `describe` gives the report's metadata. Work that raises or throws has no report.
-    def run(describe)
+    # `describe` gives the report's metadata. Work that raises or throws has no report. Call it inside
+    # `Tracing.uncounted`, so that a trace counts only the work.
+    def run(describe, &)
       measurement = prepare(describe) if BUSY.try_lock
       started = measurement && Guard.run("Starting a measurement") { measurement.start || true }
-      value = yield
+      value = Tracing.counted(&)
       deliver(measurement) if started
       value
     ensure

@@ -24,17 +24,22 @@ module HeapScope
       end
 
       # For heapscope's own work inside a request, such as building a span's name.
-      def uncounted
-        was_muted = Native::Request.mute(true)
-        yield
-      ensure
-        Native::Request.mute(was_muted)
-      end
+      def uncounted(&) = muted(true, &)
+
+      # For the app's work inside that.
+      def counted(&) = muted(false, &)
 
       # Writes this process's last window.
       def finish = @writer&.finish
 
       private
+
+      def muted(is_muted)
+        was_muted = Native::Request.mute(is_muted)
+        yield
+      ensure
+        Native::Request.mute(was_muted)
+      end
 
       # Once in each process. Several threads may get here, and the first to end sets the writer.
       def prepare

@@ -26,7 +26,19 @@ RSpec.describe "rake heapscope:traces", :native_gems do
 
     expect(rake("heapscope:traces", "PATHS=/", "OUTPUT=#{output}", chdir: dir)).to exit_with(0)
     expect(requests).to eq("mine" => [5, 5])
+    expect(rake("heapscope:leaks", "PATHS=/", chdir: dir)).to exit_with(0)
     expect(Dir[File.join(dir, "live/*")]).to be_empty
+  end
+
+  it "does not blame the app's binstub for what a library allocates", :hook do
+    FileUtils.mkdir(File.join(dir, "bin"))
+    File.write(File.join(dir, "bin/rake"), "require 'rake'\nRake.application.run")
+    File.write(File.join(dir, "Rakefile"), 'require "heapscope/rake"')
+    File.write(File.join(dir, "config.ru"), "run Rack::Files.new(Dir.pwd)")
+    result = run_command(*Subprocess::RUBY, "bin/rake", "heapscope:traces", "PATHS=/Rakefile", chdir: dir)
+
+    expect(result).to exit_with(0)
+    expect(result.stdout).to include("rack/files.rb:").and(satisfy { !_1.include?("bin/rake") })
   end
 
   it "is inconclusive about a page that fails" do

@@ -68,6 +68,30 @@ RSpec.describe "HeapScope::Traces::Middleware" do
     RUBY
   end
 
+  it "counts the work under the measuring middleware, and not the measuring", :hook do
+    expect(with_rack(<<~RUBY)).to all(be_within(2).of(1000)).and have_attributes(size: 2)
+      require "heapscope/middleware"
+      require "heapscope/sidekiq_middleware"
+      options = { sample_rate: 1.0, on_report: ->(report) { report.to_text } }
+      work = proc { 1000.times { Object.new }; OK }
+      rack, sidekiq = HeapScope::Middleware.new(work, **options), HeapScope::SidekiqMiddleware.new(options)
+      request, job = env("/"), {}
+      { "rack" => -> { rack.call(request) }, "job" => -> { sidekiq.call(self, job, nil, &work) } }.map do |name, call|
+        HeapScope.trace(name, &call)
+        HeapScope.traces[name].allocations[:max]
+      end
+    RUBY
+  end
+
+  it "does not count the making of the dashboard and the metrics", :hook do
+    expect(with_rack(<<~RUBY)).to eq([0, 0])
+      [HeapScope::Traces::Dashboard, HeapScope::Traces::Metrics].map do |app|
+        HeapScope::Traces::Middleware.new(app, name: ->(_) { app.name }).call(env("/"))
+        HeapScope.traces[app.name].allocations[:max]
+      end
+    RUBY
+  end
+
   it "refuses a name that cannot be called" do
     expect { HeapScope::Traces::Middleware.new(nil, name: "posts") }.to raise_error(ArgumentError, /name.*callable/)
   end

@@ -16,6 +16,7 @@ module HeapScope
             rails&.require_environment!
             keeping_eager_load { ::Rake::Task["environment"].invoke } if ::Rake::Task.task_defined?("environment")
           end
+          keep_out_of_trace_dir
         end
 
         def rack? = !rails.nil? || File.file?(RACKUP)
@@ -23,7 +24,9 @@ module HeapScope
         def rack
           raise BadInput, "PATHS needs a Rails app or a #{RACKUP}, and #{Dir.pwd} has neither" unless rack?
 
-          rails || Tasks.guard(RACKUP) { rackup } || raise(BadInput, "#{RACKUP} exited before it gave an app")
+          app = rails || Tasks.guard(RACKUP) { rackup }
+          keep_out_of_trace_dir
+          app || raise(BadInput, "#{RACKUP} exited before it gave an app")
         end
 
         # Where requests claim to go, so that neither force_ssl nor host authorization turns them away.
@@ -36,6 +39,9 @@ module HeapScope
         private
 
         def rails = (::Rails.application if defined?(::Rails.application))
+
+        # A task's work is no part of the app's real traffic.
+        def keep_out_of_trace_dir = HeapScope.config.trace_dir = nil
 
         # Even in a booted app, that task changes the setting, which Rails and gems go on reading.
         def keeping_eager_load

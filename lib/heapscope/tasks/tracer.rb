@@ -32,12 +32,10 @@ module HeapScope
 
       private
 
-      # These requests are no part of the app's real traffic, so they stay out of its trace_dir.
       def boot
         @console.progress("booting")
         App.boot
         app = App.rack
-        HeapScope.config.trace_dir = nil
         Traces.send(:watch_rails) if defined?(::Rails.application)
         Requests.new(Traces::Middleware.new(app), @paths, origin: App.origin(*@host))
       end

@@ -12,9 +12,13 @@ module HeapScope
                   "content-security-policy" => "frame-ancestors 'self'" }.freeze
       private_constant :TEXT, :HEADERS
 
-      def self.call(env) = new.call(env)
+      def self.call(env) = Tracing.uncounted { new.call(env) }
 
-      def call(env)
+      def call(env) = Tracing.uncounted { answer(env) }
+
+      private
+
+      def answer(env)
         verb = env["REQUEST_METHOD"]
         status, type, text = %w[GET HEAD].include?(verb) ? respond(env) : [405, TEXT, "Use GET.\n"]
         headers = { "content-type" => type, "content-length" => text.bytesize.to_s, **HEADERS }
