@@ -60,6 +60,19 @@ RSpec.describe "a process that runs out" do
       expect(found).to match(deep: be > 1000, disabled: false, next: be > 1000)
     end
 
+    { "an object" => "Object.new", "a module" => "Module.new", "an Array" => "[]" }.each do |name, owner|
+      it "finds all that #{name} holds with too little to list its variables", if: RUBY_VERSION >= "3.2" do
+        count = ruby_json(<<~RUBY)
+          class Held; end
+          OWNER = #{owner}
+          50_000.times { OWNER.instance_variable_set("@held_\#{_1}", Held.new) }
+          puts Fiber.new { HeapScope::Heap.capture }.resume.paths_to("Held").select { _1.path[/OWNER/] }.sum(&:count)
+        RUBY
+
+        expect(count).to eq(50_000)
+      end
+    end
+
     it "gets SystemStackError from recursion in C while sites are recorded, and is told that they are lost" do
       skip "this Ruby has no allocation hook" unless HeapScope::AllocationTracer.available?
 

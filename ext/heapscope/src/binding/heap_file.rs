@@ -5,6 +5,7 @@ use crate::vm::{self, Descriptor};
 use heapscope_core::format::{open, saved};
 use magnus::{Error, Module, Object, RClass, RString, Ruby, Value, function, method};
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub fn define(class: RClass) -> Result<(), Error> {
@@ -16,14 +17,16 @@ pub fn define(class: RClass) -> Result<(), Error> {
 fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
     let mut input =
         Descriptor::duplicate(fd).map_err(|cause| vm::error(ruby, "InvalidReportError", cause.to_string()))?;
-    let progress = AtomicU64::new(0);
+    let progress = Arc::new(AtomicU64::new(0));
+    let counter = progress.clone();
     let show = || {
         if ruby.block_given() {
             let _: Value = ruby.yield_value(progress.load(Ordering::Relaxed))?;
         }
         Ok(())
     };
-    vm::once_without_gvl(ruby, |cancel| open::read(&mut input, modified_at, &progress, cancel), show).map(Heap::from)
+    vm::once_without_gvl(ruby, move |cancel| open::read(&mut input, modified_at, &counter, cancel), show)
+        .map(Heap::from)
 }
 
 /// The bytes of a saved heap.

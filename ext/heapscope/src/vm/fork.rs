@@ -9,7 +9,7 @@ use super::heap::{CaptureRequest, Pause, Prepared};
 use super::{Peer, error, without_gvl};
 use handle::Handle;
 use magnus::{Error, Ruby};
-use relay::Relay;
+use relay::{Relay, Relayed};
 use std::fs::File;
 use std::os::fd::FromRawFd;
 use std::time::{Duration, Instant};
@@ -19,19 +19,29 @@ use std::{io, mem, ptr};
 const GC_PATIENCE: Duration = Duration::from_secs(2);
 const GC_RETRY: Duration = Duration::from_millis(20);
 
+/// A lock is seldom held at the moment of a fork, so a child that inherits one is replaced.
+const MAX_FORKS: usize = 3;
+
+const WITHOUT_FORK: &str = "--in-process captures without a fork, and pauses the process meanwhile";
+
 /// Sends a saved heap to `peer`, and gives how long the process was paused. The child is gone when it returns.
 pub fn capture_forked(ruby: &Ruby, peer: &mut Peer) -> Result<Duration, Error> {
-    let (started, prepared) = prepare_between_collections(ruby)?;
-    let forked = fork(&Pause::begin(ruby), &prepared, peer.time_limit());
-    let pause = started.elapsed();
-    prepared.values.clear()?;
-    let (child, pipe) = forked.map_err(|cause| {
-        let advice = "--in-process captures without one, and pauses the process meanwhile";
-        error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {advice}"))
-    })?;
-    let mut relay = Relay::new(child, pipe, peer);
-    without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))?;
-    Ok(pause)
+    let mut pause = Duration::ZERO;
+    for _ in 0..MAX_FORKS {
+        let (started, prepared) = prepare_between_collections(ruby)?;
+        let forked = fork(&Pause::begin(ruby), &prepared, peer.time_limit());
+        pause += started.elapsed();
+        prepared.values.clear()?;
+        let (child, pipe) = forked
+            .map_err(|cause| error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {WITHOUT_FORK}")))?;
+        let mut relay = Relay::new(child, pipe, peer);
+        match without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))? {
+            Relayed::Heap => return Ok(pause),
+            Relayed::Deadlock => {}
+        }
+    }
+    let cause = format!("{MAX_FORKS} times, the child waited for a lock that another thread held at the fork");
+    Err(error(ruby, "SnapshotError", format!("{cause}; {WITHOUT_FORK}")))
 }
 
 /// Turning the GC off finishes a collection that is under way, which would lengthen the pause, so this waits for one

@@ -148,7 +148,6 @@ pub fn gc_millis(ruby: &Ruby) -> u64 {
 }
 
 /// Whether a collection is marking or sweeping.
-#[cfg(target_os = "linux")]
 pub fn is_collecting(ruby: &Ruby) -> Result<bool, Error> {
     Ok(latest(ruby, "state")? != ruby.sym_new("none").as_raw())
 }

@@ -5,13 +5,16 @@
 //! returns, `Thread#wakeup`), the work runs once more on a native thread, while the calling thread sleeps and handles
 //! interrupts as they come. It therefore runs at most twice, however many signals arrive.
 
+use super::tether::{self, Tether};
 use super::{core_error, error, headroom};
 use heapscope_core::{Cancel, Error as CoreError, Result as CoreResult};
 use magnus::{Error, Ruby};
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
-use std::{mem, process, ptr, thread};
+use std::{io, mem, process, ptr, thread};
 
 /// How often the sleeping Ruby thread looks whether the native one has finished.
 const POLL: Duration = Duration::from_millis(2);
@@ -29,24 +32,29 @@ where
 {
     ruby.thread_check_ints()?;
     headroom::secure(ruby)?;
-    let first = run_here(&mut work);
+    let mut attempt = run_here(&mut work);
     ruby.thread_check_ints()?;
-    let outcome = match first {
-        None | Some(Ok(Err(CoreError::Cancelled))) => run_beside(ruby, &mut work, || Ok(()))?,
-        Some(outcome) => outcome,
-    };
-    conclude(ruby, outcome)
+    loop {
+        match attempt {
+            // Only the process's exit cancels the native thread, and an `at_exit` block may still want the answer.
+            None | Some(Ok(Err(CoreError::Cancelled))) => attempt = Some(run_beside(ruby, &mut work)?),
+            Some(outcome) => return conclude(ruby, outcome),
+        }
+    }
 }
 
 /// Like [`without_gvl`], for work that cannot start again, such as reading a pipe. It goes straight to a native
-/// thread, and the calling thread runs `meanwhile` whenever it wakes.
-pub fn once_without_gvl<T: Send>(
+/// thread, and the calling thread runs `meanwhile` whenever it wakes. That may never return, so `work` borrows nothing.
+pub fn once_without_gvl<T: Send + 'static>(
     ruby: &Ruby,
-    mut work: impl FnMut(&Cancel) -> CoreResult<T> + Send,
+    work: impl FnOnce(&Cancel) -> CoreResult<T> + Send + 'static,
     meanwhile: impl Fn() -> Result<(), Error>,
 ) -> Result<T, Error> {
     headroom::secure(ruby)?;
-    conclude(ruby, run_beside(ruby, &mut work, meanwhile)?)
+    let cancel = Arc::new(Cancel::default());
+    let its_cancel = cancel.clone();
+    let worker = native_thread().spawn(move || work(&its_cancel));
+    conclude(ruby, wait_for(ruby, worker, &cancel, meanwhile)?)
 }
 
 fn conclude<T>(ruby: &Ruby, outcome: Outcome<T>) -> Result<T, Error> {
@@ -86,15 +94,37 @@ fn run_here<T>(work: &mut impl FnMut(&Cancel) -> CoreResult<T>) -> Option<Outcom
 fn run_beside<T: Send>(
     ruby: &Ruby,
     work: &mut (impl FnMut(&Cancel) -> CoreResult<T> + Send),
+) -> Result<Outcome<T>, Error> {
+    let cancel = Arc::new(Cancel::default());
+    let (tether, its_cancel) = (Tether::new(ruby, cancel.clone())?, cancel.clone());
+    // SAFETY: the thread borrows from this fiber's stack. Every return from `wait_for` has joined it, except in a forked
+    // child, where it does not exist. If there is no return, the tether keeps the stack.
+    let worker = unsafe {
+        native_thread().spawn_unchecked(move || {
+            let _tether = tether;
+            work(&its_cancel)
+        })
+    };
+    let outcome = wait_for(ruby, worker, &cancel, || Ok(()));
+    tether::release(ruby);
+    outcome
+}
+
+fn native_thread() -> thread::Builder {
+    thread::Builder::new().name("heapscope".into())
+}
+
+/// Sleeps and handles interrupts. magnus turns Ruby's jumps into an `Err`, so none skips the join.
+fn wait_for<T>(
+    ruby: &Ruby,
+    worker: io::Result<JoinHandle<CoreResult<T>>>,
+    cancel: &Cancel,
     meanwhile: impl Fn() -> Result<(), Error>,
 ) -> Result<Outcome<T>, Error> {
-    let cancel = Cancel::default();
     let parent = process::id();
-    // SAFETY: the thread borrows from this frame, and every way out of it joins the thread first, except in a forked
-    // child, where the thread does not exist. magnus turns Ruby's jumps into an `Err`.
-    let worker = unsafe { thread::Builder::new().name("heapscope".into()).spawn_unchecked(|| work(&cancel)) }.map_err(
-        |cause| error(ruby, "AnalysisLimitError", format!("the analysis could not start a thread: {cause}")),
-    )?;
+    let worker = worker.map_err(|cause| {
+        error(ruby, "AnalysisLimitError", format!("the analysis could not start a thread: {cause}"))
+    })?;
     while !worker.is_finished() {
         let slept = ruby.thread_sleep(POLL).and_then(|()| meanwhile());
         if process::id() != parent {

@@ -18,7 +18,7 @@ const PIECES: usize = 16;
 
 /// Ruby says that the stack is low 16 KB before its end, so a step of half that cannot overflow it.
 const STACK_STEP: usize = 8 << 10;
-const STACK_STEPS: usize = 6;
+const WORK_STACK: usize = 48 << 10;
 
 static RESERVE: [AtomicPtr<c_void>; PIECES] = [const { AtomicPtr::new(ptr::null_mut()) }; PIECES];
 
@@ -82,14 +82,23 @@ pub(super) unsafe fn is_stack_low() -> bool {
 
 /// Whether about 64 KB of the machine stack are left.
 pub(super) fn has_stack(_: &Ruby) -> bool {
+    // SAFETY: a `Ruby` exists only with the GVL.
+    unsafe { has_stack_for(WORK_STACK) }
+}
+
+/// Whether the machine stack can grow by `bytes` and not be low.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+pub(super) unsafe fn has_stack_for(bytes: usize) -> bool {
     #[inline(never)]
     fn descend(steps: usize) -> bool {
         let step = MaybeUninit::<[u8; STACK_STEP]>::uninit();
-        // SAFETY: `has_stack` holds the GVL.
-        let has_room = !unsafe { is_stack_low() } && (steps == 1 || descend(steps - 1));
+        // SAFETY: `has_stack_for` holds the GVL.
+        let has_room = !unsafe { is_stack_low() } && (steps <= 1 || descend(steps - 1));
         black_box(&step);
         has_room
     }
-    // SAFETY: a `Ruby` exists only with the GVL.
-    !unsafe { is_stack_low() } && descend(STACK_STEPS)
+    // SAFETY: the caller's promise.
+    !unsafe { is_stack_low() } && descend(bytes.div_ceil(STACK_STEP))
 }

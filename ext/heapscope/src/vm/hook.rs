@@ -1,10 +1,11 @@
 //! Hooks on the VM's internal events, and the reasons not to install one.
 //!
-//! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs, and it takes itself out as
-//! soon as one is allocated, which is before that Ractor's thread starts.
+//! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs or is being made, and
+//! it takes itself out as soon as one is allocated, which is before that Ractor's thread starts.
 
+use super::core_error;
 use super::headroom::is_stack_low;
-use super::heap::ractor_count;
+use super::heap::{is_ractor_class, is_ractor_starting, ractor_count};
 use magnus::{Error, Ruby};
 use rb_sys::{VALUE, rb_event_flag_t, rb_trace_arg_t, ruby_value_type};
 use std::ffi::{CStr, c_char, c_int};
@@ -15,6 +16,9 @@ use std::sync::{Arc, OnceLock};
 const NEWOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_NEWOBJ;
 const FREEOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_FREEOBJ;
 const GC_START: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_START;
+const GC_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_SWEEP;
+
+const LOW_STACK: &str = "a stack was nearly full, and an overflow inside an allocation hook hangs Ruby";
 
 /// `RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG`. It gives the callback the type `RawCallback`.
 const SAFE_WITH_RAW_ARG: c_int = 0x01 | 0x04;
@@ -28,15 +32,26 @@ unsafe extern "C" {
     fn ruby_thread_has_gvl_p() -> c_int;
 }
 
-/// Why an allocation hook is unsafe in this process now, as a clause for a report. It calls Ruby, so the `Err` may be an
-/// interrupt such as a Timeout, which the caller must pass on.
+/// Why an allocation hook is unsafe in this process now, as a clause for a report. It may call Ruby, so the `Err` may be
+/// an interrupt such as a Timeout, which the caller must pass on.
 pub fn hook_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
     let version = super::process::ruby_version();
     if matches!(&*version, "3.2.0" | "3.2.1" | "3.2.2") {
         return Ok(Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)")));
     }
-    let beside_ractor = ractor_count(ruby)? != Some(1);
-    Ok(beside_ractor.then(|| "another Ractor is running, and an allocation hook can crash Ruby beside one".into()))
+    let is_alone = ractor_count(ruby)? == Some(1);
+    // SAFETY: a `Ruby` exists only with the GVL, and each check is what the next one needs.
+    let hazard = unsafe {
+        if !is_alone {
+            Some("another Ractor is running, and an allocation hook can crash Ruby beside one")
+        } else if is_stack_low() {
+            Some(LOW_STACK)
+        } else {
+            let is_starting = is_ractor_starting().map_err(|cause| core_error(ruby, cause))?;
+            is_starting.then_some("another Ractor is starting, and an allocation hook can crash Ruby beside one")
+        }
+    };
+    Ok(hazard.map(String::from))
 }
 
 /// What was asked for, or the hazard that forbids it.
@@ -55,11 +70,13 @@ pub enum Event {
     /// The object is about to be freed. What it refers to may be gone already.
     Freed(VALUE),
     GcStarted,
+    /// The sweep is over.
+    GcEnded,
 }
 
 /// Receives the events of all threads, with the GVL held. It must not allocate a Ruby object, call Ruby or raise.
 pub trait Listener: Send + Sync + 'static {
-    /// Whether it wants `Freed` and `GcStarted` too.
+    /// Whether it wants the other events besides `Allocated`.
     const WATCHES_GC: bool;
 
     fn on(&self, event: Event);
@@ -83,12 +100,13 @@ impl<L: Listener> Hook<L> {
         }
         let (is_listed, is_closed) = (AtomicBool::new(true), AtomicBool::new(false));
         let hook = Self(Arc::new(Shared { listener, is_listed, is_closed, lost: OnceLock::new() }));
-        let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START } else { NEWOBJ };
+        let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START | GC_END } else { NEWOBJ };
         let data = as_fixnum(Arc::into_raw(hook.0.clone()));
         // SAFETY: the GVL is held, the events are all internal, and the flags match the callback's type.
         unsafe { rb_add_event_hook2(dispatch::<L>, events, data, SAFE_WITH_RAW_ARG) };
-        // The first check called Ruby, so another thread may have run since.
-        Ok(hook_hazard(ruby)?.map_or(Ok(hook), Err))
+        // Where the count of Ractors takes a call, another thread may have run since the check.
+        let hazard = if ractor_count(ruby)? == Some(1) { None } else { hook_hazard(ruby)? };
+        Ok(hazard.map_or(Ok(hook), Err))
     }
 
     /// No event reaches the listener after this. Any thread may call it, also from the GC: where the VM's list cannot
@@ -158,7 +176,8 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
         let event = match rb_sys::rb_tracearg_event_flag(trace) {
             NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
             FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
-            _ => Event::GcStarted,
+            GC_START => Event::GcStarted,
+            _ => Event::GcEnded,
         };
         (&*pointer, event)
     };
@@ -182,18 +201,16 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
 fn stack_trouble(event: Event) -> Option<&'static str> {
     // SAFETY: a hook runs with the GVL.
     let is_low = matches!(event, Event::Allocated(_)) && unsafe { is_stack_low() };
-    is_low.then_some("a stack was nearly full, and an overflow inside an allocation hook hangs Ruby")
+    is_low.then_some(LOW_STACK)
 }
 
 fn ractor_trouble(event: Event) -> Option<&'static str> {
     // SAFETY: a new object has its flags and its class, which is live or 0. A dying one still has its flags and its
-    // data type, which is static. Neither call allocates, and the first raises only if `rb_cRactor` is no class.
+    // data type, which is static. Neither call allocates or raises.
     unsafe {
         match event {
             Event::Allocated(object) if rb_sys::RB_TYPE(object) == ruby_value_type::RUBY_T_DATA => {
-                let class = (*(object as *const rb_sys::RBasic)).klass;
-                let is_ractor = rb_sys::RB_TYPE(class) == ruby_value_type::RUBY_T_CLASS
-                    && rb_sys::rb_class_inherited_p(class, rb_sys::rb_cRactor) == rb_sys::Qtrue as VALUE;
+                let is_ractor = is_ractor_class((*(object as *const rb_sys::RBasic)).klass);
                 is_ractor.then_some("a Ractor was started, and an allocation hook can crash Ruby beside one")
             }
             Event::Freed(object) if !cfg!(ruby_gte_4_0) && rb_sys::RB_TYPE(object) == ruby_value_type::RUBY_T_DATA => {

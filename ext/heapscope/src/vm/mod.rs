@@ -17,6 +17,7 @@ mod peer;
 mod process;
 mod site_table;
 mod sites;
+mod tether;
 mod text;
 pub mod trace;
 

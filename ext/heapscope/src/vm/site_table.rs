@@ -22,6 +22,8 @@ pub struct SiteTable {
     site_ids: FxHashMap<Position, SiteId>,
     /// `GC.count` at the last GC that the hook saw begin.
     gc_count: Option<usize>,
+    /// A GC has begun, and the hook has not seen it end.
+    is_collecting: bool,
     is_closed: bool,
     lost: Option<&'static str>,
 }
@@ -29,6 +31,12 @@ pub struct SiteTable {
 impl SiteTable {
     pub fn new(library_prefixes: Vec<String>) -> Self {
         Self { frames: FrameReader::new(library_prefixes), ..Self::default() }
+    }
+
+    /// Call it once the hook is on, with whether a GC is under way.
+    pub fn begin(&mut self, is_collecting: bool) {
+        self.is_collecting = is_collecting;
+        self.check_gc_count(0);
     }
 
     pub fn lookup(&self, address: usize) -> Option<SiteId> {
@@ -86,7 +94,13 @@ impl SiteTable {
                     self.frames.forget(object);
                 }
             }
-            Event::GcStarted => self.check_gc_count(1),
+            // A sweep can be finished inside another hook, where it frees objects unseen and the count stays right.
+            Event::GcStarted if self.is_collecting => self.close(Some(MISSED_GC)),
+            Event::GcStarted => {
+                self.is_collecting = true;
+                self.check_gc_count(1);
+            }
+            Event::GcEnded => self.is_collecting = false,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Records where each object is allocated, on all threads, for as long as a `SiteRecorder` is on.
 
 use super::compaction::{self, Follower};
+use super::gc_stat::is_collecting;
 use super::hook::{Event, Hook, Hooked, Listener, in_mutator};
 use super::site_table::SiteTable;
 use heapscope_core::heap::{Site, SiteId};
@@ -30,8 +31,10 @@ impl SiteRecorder {
             Err(hazard) => return Ok(Err(hazard)),
         };
         compaction::follow(ruby, Arc::<Recording>::downgrade(&recording));
+        // A third-party collector does not say.
+        let is_collecting = is_collecting(ruby).unwrap_or(false);
         if let Some(mut table) = recording.table() {
-            table.check_gc_count(0);
+            table.begin(is_collecting);
         }
         Ok(Ok(Self(recording)))
     }

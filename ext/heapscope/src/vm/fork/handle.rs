@@ -38,6 +38,16 @@ impl Handle {
         self.wait(libc::WNOHANG)
     }
 
+    /// If the child is asleep, the CPU time that it has used, in clock ticks. `None` too where `/proc` does not tell.
+    pub fn ticks_if_asleep(&self) -> Option<u64> {
+        let stat = std::fs::read(format!("/proc/{}/stat", self.pid)).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // After the name come the state and the parent, and ten places later the user and the system time.
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_ascii_whitespace().collect();
+        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+        (*fields.first()? == "S" && number(1)? == u64::from(self.owner)).then_some(number(11)? + number(12)?)
+    }
+
     pub fn kill_and_reap(&mut self) {
         if self.ending().is_some() {
             return;

@@ -7,12 +7,22 @@ use heapscope_core::{Cancel, Result};
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::fd::AsRawFd;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// What a pipe holds.
 const CHUNK_BYTES: usize = 65_536;
 /// The pipe closes a moment before the child can be reaped.
 const REAP_RETRY: Duration = Duration::from_millis(2);
+
+/// Until it writes, the child has nothing to wait for. So one that sleeps this long wants a lock, which it has no
+/// other thread to release.
+const DEADLOCK_AFTER: Duration = Duration::from_secs(1);
+
+pub enum Relayed {
+    Heap,
+    /// The child was killed, and nothing has gone to the client.
+    Deadlock,
+}
 
 pub struct Relay<'a> {
     child: Handle,
@@ -21,27 +31,44 @@ pub struct Relay<'a> {
     /// The child's first byte.
     tag: Option<u8>,
     reason: Vec<u8>,
+    /// The CPU time with which the child was last found asleep, and since when.
+    asleep: Option<(u64, Instant)>,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(child: Handle, pipe: File, peer: &'a mut Peer) -> Self {
-        Self { child, pipe, peer, tag: None, reason: Vec::new() }
+        Self { child, pipe, peer, tag: None, reason: Vec::new(), asleep: None }
     }
 
     /// After it was cancelled, it goes on from where it was.
-    pub fn run(&mut self, cancel: &Cancel) -> Result<Outcome> {
+    pub fn run(&mut self, cancel: &Cancel) -> Result<Outcome<Relayed>> {
         let mut chunk = vec![0; CHUNK_BYTES];
         loop {
             cancel.check()?;
             match self.step(&mut chunk) {
+                Ok(None) if self.tag.is_none() && self.is_deadlocked() => {
+                    self.child.kill_and_reap();
+                    return Ok(Ok(Relayed::Deadlock));
+                }
                 Ok(None) => {}
-                Ok(Some(ending)) => return Ok(self.judge(ending)),
+                Ok(Some(ending)) => return Ok(self.judge(ending).map(|()| Relayed::Heap)),
                 Err(cause) => {
                     self.child.kill_and_reap();
                     return Ok(Err(cause));
                 }
             }
         }
+    }
+
+    fn is_deadlocked(&mut self) -> bool {
+        let before = self.asleep;
+        self.asleep = self
+            .child
+            .ticks_if_asleep()
+            .map(|ticks| before.filter(|(then, _)| *then == ticks).unwrap_or((ticks, Instant::now())));
+        // A child that has filled the pipe since the last look sleeps too.
+        self.asleep.is_some_and(|(_, since)| since.elapsed() > DEADLOCK_AFTER)
+            && self.peer.wait_for(self.pipe.as_raw_fd()) == Ok(false)
     }
 
     fn step(&mut self, chunk: &mut [u8]) -> Outcome<Option<Ending>> {

@@ -3,9 +3,9 @@
 use super::caps::{Caps, Meter};
 use super::classes::{Classes, real_bytes};
 use super::object::Object;
-use super::originals;
 use super::pages::Page;
 use super::pause::Pause;
+use super::ractors::require_single_ractor;
 use heapscope_core::heap::{Class, ClassTotal};
 use heapscope_core::{Error, Result, TryPush};
 use magnus::Ruby;
@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// If it reached a cap, it gives what it had counted by then, and the reason.
 pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<(Vec<ClassTotal>, Option<String>), magnus::Error> {
     crate::vm::headroom::secure(ruby)?;
-    originals::require_single_ractor(ruby)?;
+    require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
     pause.run(ruby, || {
         let mut tally = Tally { classes: Classes::new(), totals: Vec::new() };

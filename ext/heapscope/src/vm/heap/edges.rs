@@ -146,19 +146,20 @@ impl Edges {
         Ok(label)
     }
 
-    /// Writes an object's instance and class variables with `write`, and returns how many it has.
+    /// Writes an object's instance and class variables with `write`, and returns how many it has. `None` if they
+    /// cannot be listed.
     #[inline]
     pub fn variables(
         &mut self,
         object: Object,
         write: impl Fn(&mut Self, LabelId, VALUE) -> Result<()>,
-    ) -> Result<u64> {
+    ) -> Result<Option<u64>> {
         let mut count = 0;
-        object.each_variable(|name, value| {
+        let is_listed = object.each_variable(|name, value| {
             let label = self.label(EdgeKind::Ivar, name)?;
             count += u64::from(label != self.unnamed.internal);
             write(self, label, value)
         })?;
-        Ok(count)
+        Ok(is_listed.then_some(count))
     }
 }

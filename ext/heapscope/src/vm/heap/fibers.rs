@@ -1,7 +1,7 @@
 //! The private execution context that every fiber has: its fiber locals, its storage and its stack.
 
 use super::layout::intern;
-use super::object::{Object, id_name};
+use super::object::{DataType, Object, id_name};
 use super::probe::{Probe, WORD, word};
 use magnus::Ruby;
 use magnus::rb_sys::{AsRawValue, protect};
@@ -15,9 +15,10 @@ const STACK_WORDS: usize = 1;
 const NEWEST_FRAME: usize = 2;
 /// `Fiber[]` is this many words after the fiber locals.
 const STORAGE_AFTER_LOCALS: usize = 3;
-/// A frame has its program counter, code and environment pointer at these words.
+/// A frame has its program counter, code, receiver and environment pointer at these words.
 const FRAME_COUNTER: usize = 0;
 const FRAME_CODE: usize = 2;
+const FRAME_RECEIVER: usize = 3;
 const FRAME_POINTER: usize = 4;
 const FRAME_WORDS: usize = if cfg!(ruby_lt_3_3) { 8 } else { 7 };
 /// A table keyed by ID has its capacity first and its entries here. An entry is a key and a value.
@@ -35,6 +36,8 @@ pub struct FiberLayout {
     locals_in_context: usize,
     /// Up to this one, a table's key is the ID itself.
     last_operator: ID,
+    thread_type: DataType,
+    fiber_type: DataType,
 }
 
 impl FiberLayout {
@@ -74,6 +77,8 @@ impl FiberLayout {
             thread_in_context,
             locals_in_context: thread_in_context + context[thread_in_context..].iter().position(holds_marker)?,
             last_operator: intern(c"&."),
+            thread_type: thread.data_type()?,
+            fiber_type: fiber.data_type()?,
         };
         let stack = context[STACK]..context[STACK].checked_add(context.get(STACK_WORDS)?.checked_mul(WORD)?)?;
         stack.contains(context.get(NEWEST_FRAME)?).then_some(layout)
@@ -81,14 +86,14 @@ impl FiberLayout {
 
     /// The context of the fiber that a Thread is running.
     pub fn running_in(self, thread: Object) -> Option<Context> {
-        let data = thread.data().filter(|_| thread.data_type_name() == Some(c"VM/thread"))?;
+        let data = thread.data().filter(|_| thread.data_type() == Some(self.thread_type))?;
         // SAFETY: it is a thread's struct, and the layout was checked.
         let address = unsafe { word(data, self.context_in_thread) };
         (address != 0).then_some(Context { address, layout: self })
     }
 
     pub fn context_of(self, fiber: Object) -> Option<Context> {
-        let data = fiber.data().filter(|_| fiber.data_type_name() == Some(c"fiber"))?;
+        let data = fiber.data().filter(|_| fiber.data_type() == Some(self.fiber_type))?;
         Some(Context { address: data + self.context_in_fiber * WORD, layout: self })
     }
 }
@@ -107,6 +112,7 @@ pub struct Context {
 
 pub struct Frame {
     pub code: VALUE,
+    pub receiver: VALUE,
     pub environment: usize,
 }
 
@@ -167,8 +173,11 @@ impl Context {
         (if fits { newest..stack.end } else { 0..0 }).step_by(FRAME_WORDS * WORD).filter_map(|frame| {
             // SAFETY: the whole frame lies within the stack.
             let words = unsafe { *(frame as *const [usize; FRAME_WORDS]) };
-            (words[FRAME_COUNTER] != 0)
-                .then(|| Frame { code: words[FRAME_CODE] as VALUE, environment: words[FRAME_POINTER] })
+            (words[FRAME_COUNTER] != 0).then(|| Frame {
+                code: words[FRAME_CODE] as VALUE,
+                receiver: words[FRAME_RECEIVER] as VALUE,
+                environment: words[FRAME_POINTER],
+            })
         })
     }
 }

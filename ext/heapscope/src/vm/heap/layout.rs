@@ -2,9 +2,10 @@
 //! and where a check fails, the edges that it would have named stay unnamed.
 
 use super::fibers::FiberLayout;
-use super::object::{Object, SLOT_WORDS};
+use super::object::{DataType, Object, SLOT_WORDS};
 use super::pause::Pause;
 use super::probe::{Probe, word};
+use super::ractors::RactorCount;
 use super::scopes::ScopeLayout;
 use heapscope_core::Result;
 use magnus::Ruby;
@@ -22,9 +23,12 @@ pub struct Layout {
     pub hash_default: Option<usize>,
     pub scopes: Option<ScopeLayout>,
     pub fibers: Option<FiberLayout>,
+    pub ractors: Option<RactorCount>,
+    /// The C type of a Set, which has one from Ruby 4.0.
+    pub set_type: Option<DataType>,
     constants: bool,
-    /// Whether the struct of a Proc, Binding or Method begins with its `self`.
-    receivers: bool,
+    /// The C types of a Proc, a Binding and a Method, if each one's struct begins with its `self`.
+    receivers: Vec<DataType>,
     /// The hidden field of a Struct class that lists its members.
     pub members_field: ID,
     /// The hidden field of a Thread that holds its variables.
@@ -39,15 +43,18 @@ pub fn check(ruby: &Ruby) {
         members_field: intern(c"__members__"),
         variables_field: intern(c"locals"),
         call: intern(c"call"),
+        #[cfg(ruby_gte_4_0)]
+        set_type: set_type(),
         ..Layout::default()
     };
     if let Some(probe) = Probe::new() {
         layout.scopes = ScopeLayout::check(ruby, &probe);
-        layout.receivers = check_receivers(ruby, &probe).is_some();
+        layout.receivers = check_receivers(ruby, &probe).unwrap_or_default();
         let _pause = Pause::begin(ruby);
         layout.hash_default = check_hash_default(ruby);
         layout.constants = check_constants(ruby, &probe).is_some();
         layout.fibers = FiberLayout::check(ruby, &probe);
+        layout.ractors = RactorCount::check(ruby, &probe);
     }
     LAYOUT.get_or_init(|| layout);
 }
@@ -67,7 +74,7 @@ impl Layout {
 
     /// The `self` of a Proc, Binding or Method.
     pub fn receiver(&self, object: Object) -> Option<VALUE> {
-        let known = self.receivers && matches!(object.data_type_name()?.to_bytes(), b"proc" | b"binding" | b"method");
+        let known = self.receivers.contains(&object.data_type()?);
         // SAFETY: the layout of these three was checked.
         object.data().filter(|_| known).map(|data| unsafe { word(data, 0) } as VALUE)
     }
@@ -86,10 +93,19 @@ pub fn sample(ruby: &Ruby, code: &str) -> Option<(Object, Pause)> {
     Some((unsafe { Object::new(value.as_raw()) }?, pause))
 }
 
-fn check_receivers(ruby: &Ruby, probe: &Probe) -> Option<()> {
+#[cfg(ruby_gte_4_0)]
+fn set_type() -> Option<DataType> {
+    // SAFETY: checks run with the GVL, and nothing can run the GC before the type is read.
+    unsafe { Object::new(protect(|| rb_sys::rb_set_new()).ok()?) }?.data_type()
+}
+
+fn check_receivers(ruby: &Ruby, probe: &Probe) -> Option<Vec<DataType>> {
     let (samples, _pause) = sample(ruby, "[self, ->{}, binding, ::Kernel.instance_method(:itself).bind(self)]")?;
     let receiver = samples.element(0)?.value() as usize;
-    (1..4).try_for_each(|index| (probe.word(samples.element(index)?.data()?, 0)? == receiver).then_some(()))
+    let checked = |sample: Object| {
+        sample.data_type().filter(|_| sample.data().and_then(|data| probe.word(data, 0)) == Some(receiver))
+    };
+    (1..4).map(|index| checked(samples.element(index)?)).collect()
 }
 
 fn check_hash_default(ruby: &Ruby) -> Option<usize> {

@@ -18,6 +18,7 @@ mod positions;
 mod prefetch;
 mod prepare;
 mod probe;
+mod ractors;
 mod reader;
 mod references;
 mod roots;
@@ -29,7 +30,7 @@ pub use caps::Caps;
 pub use capture::{CaptureRequest, capture, capture_then};
 pub use census::census;
 pub(super) use classes::{is_new_cache, new_object_class};
-pub(super) use originals::ractor_count;
+pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
 #[cfg(target_os = "linux")]
 pub(super) use {pause::Pause, prepare::Prepared, walk::walk};
 

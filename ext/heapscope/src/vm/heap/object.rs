@@ -1,5 +1,6 @@
 //! Reads one object without calling a Ruby method or allocating a Ruby object.
 
+use super::layout::Layout;
 use rb_sys::ruby_value_type::{self as Type, *};
 use rb_sys::{ID, VALUE};
 use std::ffi::{CStr, c_char, c_int};
@@ -14,6 +15,10 @@ unsafe extern "C" {
 
 /// The smallest slot of any Ruby, in words.
 pub const SLOT_WORDS: usize = 5;
+
+/// A C type, by the address of its name. Another extension may give its own type the same name as one of Ruby's.
+#[derive(Clone, Copy, PartialEq)]
+pub struct DataType(usize);
 
 /// An object on the Ruby heap that can neither move nor be freed while this value is in use.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -115,6 +120,11 @@ impl Object {
         if self.ty() == RUBY_T_DATA { unsafe { rb_objspace_data_type_name(self.0) } } else { std::ptr::null() }
     }
 
+    pub fn data_type(self) -> Option<DataType> {
+        let name = self.data_type_id();
+        (!name.is_null()).then_some(DataType(name as usize))
+    }
+
     pub fn data_type_name(&self) -> Option<&CStr> {
         let name = self.data_type_id();
         // SAFETY: a type's name is a C string that outlives its instances.
@@ -177,9 +187,12 @@ impl Object {
 
     /// The size of a Set that is implemented in C, as it is from Ruby 4.0.
     pub fn set_size(self) -> Option<u64> {
+        if self.data_type()? != Layout::get().set_type? {
+            return None;
+        }
         // SAFETY: it is a Set.
         #[cfg(ruby_gte_4_0)]
-        return (self.data_type_name()? == c"set").then(|| unsafe { rb_sys::rb_set_size(self.0) } as u64);
+        return Some(unsafe { rb_sys::rb_set_size(self.0) } as u64);
         #[cfg(ruby_lt_4_0)]
         None
     }

@@ -1,11 +1,10 @@
 //! The few core methods that have no C function, saved at load so that a later override never runs.
 
 use super::object::Object;
-use crate::vm::error;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::{Opaque, ReprValue};
 use magnus::{Error, Module, RArray, Ruby, TryConvert, Value};
-use rb_sys::VALUE;
+use rb_sys::{Qnil, VALUE};
 use std::sync::OnceLock;
 
 /// Method objects. One is `None` if the application had replaced the method, in place, before the gem loaded.
@@ -69,7 +68,9 @@ fn call<T: TryConvert>(
     let method = ruby.get_inner(method).as_raw();
     // SAFETY: `method` is a pinned Method, and the arguments are on the caller's stack.
     let result = unsafe {
-        Value::from_raw(protect(|| rb_sys::rb_method_call(arguments.len() as _, arguments.as_ptr(), method))?)
+        Value::from_raw(protect(|| {
+            rb_sys::rb_method_call_with_block(arguments.len() as _, arguments.as_ptr(), method, Qnil as VALUE)
+        })?)
     };
     T::try_convert(result).map(Some)
 }
@@ -90,14 +91,4 @@ pub fn thread_name(ruby: &Ruby, thread: Value) -> Result<Option<String>, Error> 
 
 pub fn ractor_count(ruby: &Ruby) -> Result<Option<usize>, Error> {
     call(ruby, |originals| originals.ractor_count, &[])
-}
-
-/// Other Ractors run in parallel and change the heap under a walk, and an extension has no way to stop them.
-pub fn require_single_ractor(ruby: &Ruby) -> Result<(), Error> {
-    let reason = match ractor_count(ruby)? {
-        Some(1) => return Ok(()),
-        Some(count) => format!("{count} Ractors are running, and the others would change it meanwhile"),
-        None => "Ractor.count was replaced before heapscope loaded, so other Ractors may be running".into(),
-    };
-    Err(error(ruby, "CapabilityError", format!("cannot read the heap: {reason}")))
 }

@@ -3,6 +3,7 @@
 use super::capture::CaptureRequest;
 use super::object::symbol_name;
 use super::originals;
+use super::ractors::require_single_ractor;
 use crate::vm::core_error;
 use heapscope_core::TryPush;
 use heapscope_core::heap::{Origin, RootKind};
@@ -38,6 +39,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// No other Ractor runs from its return until the caller next runs Ruby code.
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         crate::vm::headroom::secure(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
@@ -46,10 +48,10 @@ impl Prepared {
             prepared.add(RootKind::Main, "main".into(), main)?;
         }
         // Only the main Ractor may read globals, and one may start while the rest is read.
-        originals::require_single_ractor(ruby)?;
+        require_single_ractor(ruby)?;
         prepared.add_globals(ruby)?;
         prepared.add_threads(ruby)?;
-        originals::require_single_ractor(ruby)?;
+        require_single_ractor(ruby)?;
         Ok(prepared)
     }
 
@@ -113,7 +115,7 @@ fn is_plain_global(name: &str) -> bool {
 /// Warnings are off meanwhile, because reading a global that was never set would call `Warning.warn`.
 fn read_global(name: &str) -> Result<Option<Value>, Error> {
     let Ok(name) = CString::new(name) else { return Ok(None) };
-    // SAFETY: this thread holds the GVL, so it alone sees `$VERBOSE` change. The result is a Ruby value.
+    // SAFETY: this thread holds the GVL, and `$VERBOSE` lives as long as its Ractor. The result is a Ruby value.
     unsafe {
         let verbose = rb_sys::rb_ruby_verbose_ptr();
         let before = verbose.replace(Qnil as VALUE);

@@ -47,6 +47,7 @@ impl Reader {
             // A thread's hidden field is its table of variables, which `claim_thread` takes apart.
             if kind == Kind::Thread && label == unnamed.internal { Ok(()) } else { edges.claim(label, value) }
         })?;
+        let variables = variables.map_or_else(|| unlisted_variables(object, references), Ok)?;
 
         let (mut held, mut rest) = (Held::default(), unnamed.internal);
         match kind {
@@ -75,11 +76,20 @@ impl Reader {
     }
 }
 
+/// Leaves an object's variables among its unnamed `references`, and gives their number.
+#[cold]
+fn unlisted_variables(object: Object, references: &mut Vec<Object>) -> Result<u64> {
+    if let Some(&fields) = references.iter().find(|reference| reference.imemo_name() == Some(c"fields")) {
+        fields.references(references)?;
+    }
+    Ok(object.variable_count() as u64)
+}
+
 /// Returns the object's length, or `None` if it may have references that this does not know of.
 #[inline]
 fn read_directly(edges: &mut Edges, object: Object) -> Result<Option<u64>> {
     Ok(Some(match object.ty() {
-        RUBY_T_OBJECT if object.class_value() != 0 => edges.variables(object, Edges::add)?,
+        RUBY_T_OBJECT if object.class_value() != 0 => return edges.variables(object, Edges::add),
         RUBY_T_STRING if !object.may_share() && !object.may_have_ivars() => object.string_len() as u64,
         RUBY_T_ARRAY if !object.may_share() && !object.may_have_ivars() => elements(edges, object, Edges::add)?,
         RUBY_T_HASH if !object.may_have_ivars() => {

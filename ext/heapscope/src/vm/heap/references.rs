@@ -1,6 +1,7 @@
 //! The VM's iterators, as closures. An error or a panic in a closure ends the iteration and never crosses C frames.
 
 use super::object::Object;
+use crate::vm::headroom::has_stack_for;
 use heapscope_core::{Error, Result, TryPush};
 use magnus::rb_sys::protect;
 use rb_sys::ruby_value_type::*;
@@ -11,6 +12,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 type PairCallback = unsafe extern "C" fn(VALUE, VALUE, *mut c_void) -> c_int;
 type RootCallback = unsafe extern "C" fn(*const c_char, VALUE, *mut c_void);
 type PageCallback = unsafe extern "C" fn(usize, usize, usize, *mut c_void) -> c_int;
+
+/// From Ruby 3.2, `rb_ivar_foreach` recurses once for each variable. Its frame is 32 bytes in an optimized x86-64 build.
+const STACK_PER_VARIABLE: usize = 128;
+/// Every walk has the stack for this many.
+const FEW_VARIABLES: usize = 128;
 
 #[allow(clashing_extern_declarations)]
 unsafe extern "C" {
@@ -121,22 +127,33 @@ impl Object {
     pub fn may_have_ivars(self) -> bool {
         #[cfg(ruby_lt_4_0)]
         return self.has_flag(rb_sys::ruby_fl_type::RUBY_FL_EXIVAR as VALUE);
-        // SAFETY: it takes any object, and reads its shape.
         #[cfg(ruby_gte_4_0)]
-        return unsafe { rb_sys::rb_ivar_count(self.value()) } != 0;
+        return self.variable_count() != 0;
     }
 
-    /// Visits instance variables, class variables, and the fields that C code keeps under other names.
     #[inline]
-    pub fn each_variable<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<()> {
+    pub fn variable_count(self) -> usize {
+        // SAFETY: it takes any object, and only counts.
+        unsafe { rb_sys::rb_ivar_count(self.value()) as usize }
+    }
+
+    /// Visits instance variables, class variables, and the fields that C code keeps under other names. False if it
+    /// visited none because listing them would overflow the machine stack.
+    #[inline]
+    pub fn each_variable<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<bool> {
         // Ruby 3.1 looks the names up in the class, which a hidden object lacks.
         if matches!(self.ty(), RUBY_T_IMEMO | RUBY_T_NODE | RUBY_T_ICLASS)
             || (cfg!(ruby_lt_3_2) && self.class_value() == 0)
         {
-            return Ok(());
+            return Ok(true);
+        }
+        let depth = if cfg!(ruby_gte_3_2) { self.variable_count() } else { 0 };
+        // SAFETY: an `Object` is used only with the GVL.
+        if depth > FEW_VARIABLES && !unsafe { has_stack_for(depth * STACK_PER_VARIABLE) } {
+            return Ok(false);
         }
         // SAFETY: the callback matches the visitor, and the object is one that can have variables.
-        Visitor::run(visit, |data| unsafe { rb_ivar_foreach(self.value(), pair::<F>, data) })
+        Visitor::run(visit, |data| unsafe { rb_ivar_foreach(self.value(), pair::<F>, data) }).map(|()| true)
     }
 
     /// The object in a field that C code keeps under a name without `@`.

@@ -1,0 +1,100 @@
+//! Whether other Ractors run, or are about to.
+//!
+//! Ruby may switch threads as any method returns, so the answer of `Ractor.count` can be out of date on arrival. What
+//! is read here takes no call, and holds until the caller next runs Ruby code.
+
+use super::layout::Layout;
+use super::object::{Object, SLOT_WORDS};
+use super::originals;
+use super::probe::{Probe, WORD};
+use crate::vm::error;
+use crate::vm::text::name_bytes;
+use magnus::rb_sys::AsRawValue;
+use magnus::{Error, Module, Ruby, Value};
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::RUBY_T_CLASS;
+use std::sync::atomic::{AtomicU32, Ordering::Acquire};
+
+/// The VM's struct begins with its own object, a ring of the Ractors, and their number.
+const RING: usize = 1;
+const COUNT: usize = 3;
+/// How far into a thread's struct the check looks for the VM's.
+const SEARCH_WORDS: usize = 8;
+const MAX_RING: usize = 1 << 16;
+
+/// The VM's own count of its Ractors.
+#[derive(Clone, Copy)]
+pub struct RactorCount(&'static AtomicU32);
+
+impl RactorCount {
+    /// The VM's struct is the one that a `RubyVM` wraps, and its count must be the length of its ring. The GC is off.
+    pub fn check(ruby: &Ruby, probe: &Probe) -> Option<Self> {
+        let class = ruby.class_object().const_get::<_, Value>("RubyVM").ok()?.as_raw() as usize;
+        // SAFETY: the GC is off.
+        let thread = unsafe { Object::new(ruby.thread_current().as_raw()) }?;
+        let vm = probe.words(thread.data()?, SEARCH_WORDS).into_iter().find(|&vm| {
+            let wrapper = probe.word(vm, 0).map_or(Vec::new(), |wrapper| probe.words(wrapper, SLOT_WORDS));
+            wrapper.get(1) == Some(&class) && wrapper.contains(&vm)
+        })?;
+        let head = vm + RING * WORD;
+        let ring = std::iter::successors(probe.word(head, 0), |&node| probe.word(node, 0));
+        let length = ring.take(MAX_RING).position(|node| node == head)?;
+        probe.word(vm, COUNT)?;
+        // SAFETY: the word is there and aligned, and the VM's struct lasts for as long as Ruby code can run.
+        let count = Self(unsafe { AtomicU32::from_ptr((vm + COUNT * WORD) as *mut u32) });
+        (length > 0 && count.get() == length).then_some(count)
+    }
+
+    fn get(self) -> usize {
+        self.0.load(Acquire) as usize
+    }
+}
+
+/// It calls Ruby only if the VM's own count was not found.
+pub fn ractor_count(ruby: &Ruby) -> Result<Option<usize>, Error> {
+    Layout::get().ractors.map_or_else(|| originals::ractor_count(ruby), |count| Ok(Some(count.get())))
+}
+
+/// Other Ractors run in parallel and change the heap under a walk, and an extension has no way to stop them.
+pub fn require_single_ractor(ruby: &Ruby) -> Result<(), Error> {
+    let reason = match ractor_count(ruby)? {
+        Some(1) => return Ok(()),
+        Some(count) => format!("{count} Ractors are running, and the others would change it meanwhile"),
+        None => "Ractor.count was replaced before heapscope loaded, so other Ractors may be running".into(),
+    };
+    Err(error(ruby, "CapabilityError", format!("cannot read the heap: {reason}")))
+}
+
+/// Whether a thread is inside `Ractor.new`, which runs Ruby code after it allocates a Ractor and before that counts.
+///
+/// # Safety
+/// The calling thread holds the GVL, its stack is not low, and no other Ractor runs.
+pub unsafe fn is_ractor_starting() -> heapscope_core::Result<bool> {
+    let Some(fibers) = Layout::get().fibers else { return Ok(false) };
+    // SAFETY: the GC cannot run, because nothing here allocates from Ruby. A thread refers to its Ractor, and that to
+    // all of its threads. A frame's receiver and code are live, and a label is a String that the code already holds.
+    unsafe {
+        let (mut near, mut threads) = (Vec::new(), Vec::new());
+        Object::new_unchecked(rb_sys::rb_thread_current()).references(&mut near)?;
+        for ractor in near.iter().filter(|object| object.data_type_name() == Some(c"ractor")) {
+            ractor.references(&mut threads)?;
+        }
+        let mut frames = threads.into_iter().filter_map(|thread| fibers.running_in(thread)).flat_map(|it| it.frames());
+        Ok(frames.any(|frame| {
+            is_ractor_class(frame.receiver)
+                && Object::new(frame.code).is_some_and(|code| code.imemo_name() == Some(c"iseq"))
+                && name_bytes(rb_sys::rb_profile_frame_label(frame.code)) == Some(b"new")
+        }))
+    }
+}
+
+/// # Safety
+/// The calling thread holds the GVL, and `value` is live or 0.
+#[inline]
+pub unsafe fn is_ractor_class(value: VALUE) -> bool {
+    // SAFETY: it allocates nothing, and raises only if `rb_cRactor` is no class.
+    unsafe {
+        rb_sys::RB_TYPE(value) == RUBY_T_CLASS
+            && rb_sys::rb_class_inherited_p(value, rb_sys::rb_cRactor) == rb_sys::Qtrue as VALUE
+    }
+}

@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux") do
+  before(:context) do
+    @folder = Dir.mktmpdir("heapscope-extension")
+    headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { "-I#{_1}" }
+    source = File.join(__dir__, "fixtures/other_extension.c")
+    run_command("cc", "-shared", "-fPIC", *headers, source, "-o", "other_extension.so", chdir: @folder).check!
+  end
+
+  after(:context) { FileUtils.remove_entry(@folder) }
+
+  let(:load_extension) { "require #{File.join(@folder, "other_extension").dump}" }
+
+  %w[fiber VM/thread proc method binding set].each do |name|
+    it "does not take its type #{name} for Ruby's own" do
+      paths = ruby_json(<<~RUBY)
+        #{load_extension}
+        BOX = [Other.wrap(#{name.dump})]
+        puts JSON.generate(HeapScope::Heap.capture.paths_to("Other::Wrapped").map(&:path))
+      RUBY
+
+      expect(paths).to eq(["BOX[*]"])
+    end
+  end
+
+  it "gives up its sites, and survives a compaction, after a sweep that it could not see" do
+    skip "this Ruby has no allocation hook" unless HeapScope::AllocationTracer.available?
+
+    limitations = ruby_json(<<~RUBY)
+      #{load_extension}
+      hook = Other.sweeping_hook
+      report = HeapScope.measure(track_allocations: true) do
+        Thread.new { Array.new(500_000) { Object.new }.clear }.join
+        GC.start(immediate_sweep: false)
+        hook.enable { Object.new }
+        3.times { GC.start }
+        GC.compact
+      end
+      puts JSON.generate(report.limitations)
+    RUBY
+
+    expect(limitations).to include(/without telling the allocation hook/)
+  end
+
+  describe "a forked child that inherits a lock" do
+    include_context "with an agent"
+
+    it "is replaced by another" do
+      with_app("#{load_extension}; #{limit(:TIME_LIMIT, 30)}; KEPT = Other.locking(1)") do |app|
+        expect(heap_of(app.pid).paths_to("Other::Wrapped").map(&:path)).to eq(["KEPT"])
+        expect(children_of(app.pid)).to be_empty
+      end
+    end
+
+    it "is given up before the time limit if each one does, and the client is told why" do
+      with_app("#{load_extension}; #{limit(:TIME_LIMIT, 30)}; KEPT = Other.locking(99)") do |app|
+        expect(capture(app.pid).stderr).to match(/waited for a lock.*--in-process/m)
+        expect(children_of(app.pid)).to be_empty
+      end
+    end
+  end
+end
