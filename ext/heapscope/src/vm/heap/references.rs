@@ -13,7 +13,7 @@ type PairCallback = unsafe extern "C" fn(VALUE, VALUE, *mut c_void) -> c_int;
 type RootCallback = unsafe extern "C" fn(*const c_char, VALUE, *mut c_void);
 type PageCallback = unsafe extern "C" fn(usize, usize, usize, *mut c_void) -> c_int;
 
-/// From Ruby 3.2, `rb_ivar_foreach` recurses once for each variable. Its frame is 32 bytes in an optimized x86-64 build.
+/// From Ruby 3.2, `rb_ivar_foreach` recurses once for each variable. Its frame is 32 to 64 bytes on x86-64.
 const STACK_PER_VARIABLE: usize = 128;
 /// Every walk has the stack for this many.
 const FEW_VARIABLES: usize = 128;

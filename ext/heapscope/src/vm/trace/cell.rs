@@ -4,8 +4,8 @@ use std::cell::RefCell;
 /// Data that the GVL guards. The allocation hook uses it for every object, where a Mutex would cost as much again.
 pub struct GvlCell<T>(RefCell<Option<T>>);
 
-// SAFETY: every access holds the main Ractor's GVL, so no two overlap. Hooks belong to the Ractor that added them, and
-// Ruby lets no other Ractor call an extension that has not declared itself safe for that.
+// SAFETY: every access holds the main Ractor's GVL, so no two overlap. The allocation hook is out before another
+// Ractor starts, and Ruby lets no other Ractor call an extension that has not declared itself safe for that.
 unsafe impl<T> Sync for GvlCell<T> {}
 
 impl<T> GvlCell<T> {
