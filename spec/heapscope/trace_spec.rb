@@ -57,6 +57,27 @@ RSpec.describe "HeapScope.trace" do
     expect(result).to match([include(allocations: nil, duration_ms: be >= 10), [/can crash Ruby/]])
   end
 
+  it "leaves YJIT's code in place, and still keeps fibers apart", :hook do
+    skip "this Ruby has no YJIT" unless run_command(RbConfig.ruby, "--yjit", "-e", "RubyVM::YJIT").success?
+
+    result = traced(<<~RUBY, env: { "RUBY_YJIT_ENABLE" => "1" })
+      def sum(count) = count + 1
+      def compiled
+        return -RubyVM::YJIT.runtime_stats.fetch(:invalidation_count, 0) if RUBY_VERSION >= "3.2"
+
+        RubyVM::YJIT.blocks_for(RubyVM::InstructionSequence.of(method(:sum))).size
+      end
+      fiber = Fiber.new { trace("paused") { span("work") { 3.times { make(100); Fiber.yield } } } }
+      100.times { sum(_1) + compiled }
+      trace("loads what it needs") { nil } if RUBY_VERSION >= "3.2"
+      before = compiled
+      4.times { fiber.resume; make(777) }
+      [compiled - before, counts("paused")]
+    RUBY
+
+    expect(result).to eq([0, { work: 300 }])
+  end
+
   context "where the hook is safe", :hook do
     threads = <<~RUBY
       4.times { |i| Thread.new { loop { i.even? ? make(500) : trace("other") { make(500) }; Thread.pass } } }
@@ -134,7 +155,7 @@ RSpec.describe "HeapScope.trace" do
           trace("lines") do
             10_000.times do
               3.times { Object.new }
-              []
+              [].clear
             end
             span("library") { 500.times { Shellwords.split("a b c") } }
           end

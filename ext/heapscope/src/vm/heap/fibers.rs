@@ -1,6 +1,6 @@
 //! The private execution context that every fiber has: its fiber locals, its storage and its stack.
 
-use super::layout::intern;
+use super::layout::{Layout, intern};
 use super::object::{DataType, Object, id_name};
 use super::probe::{Probe, WORD, word};
 use magnus::Ruby;
@@ -96,6 +96,17 @@ impl FiberLayout {
         let data = fiber.data().filter(|_| fiber.data_type() == Some(self.fiber_type))?;
         Some(Context { address: data + self.context_in_fiber * WORD, layout: self })
     }
+}
+
+/// Stands for the running fiber for as long as that lives. Unlike `rb_fiber_current`, it never makes an object.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+#[inline]
+pub unsafe fn running_fiber() -> Option<usize> {
+    // SAFETY: the running thread is alive and pinned.
+    let thread = unsafe { Object::new_unchecked(rb_sys::rb_thread_current()) };
+    Layout::get().fibers?.running_in(thread).map(|context| context.address)
 }
 
 /// A table's key is an ID without its four lowest bits, which a lookup of the name ignores.

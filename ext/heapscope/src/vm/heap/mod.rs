@@ -30,6 +30,7 @@ pub use caps::Caps;
 pub use capture::{CaptureRequest, capture, capture_then};
 pub use census::census;
 pub(super) use classes::{is_new_cache, new_object_class};
+pub(super) use fibers::running_fiber;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
 #[cfg(target_os = "linux")]
 pub(super) use {pause::Pause, prepare::Prepared, walk::walk};

@@ -1,5 +1,6 @@
 //! A traced request that is under way.
 
+use super::polling::FiberId;
 use heapscope_core::trace::Recording;
 use std::cell::{Cell, RefCell};
 use std::sync::Weak;
@@ -10,6 +11,8 @@ pub struct Active {
     /// The request's route, for the sampling interval.
     pub(super) key: u64,
     pub(super) thread: rb_sys::VALUE,
+    /// Only where switches are polled.
+    pub(super) fiber: Option<FiberId>,
     /// It dies with a fiber that is dropped in the middle of the request, and so never ends it.
     pub(super) owner: Weak<()>,
     pub(super) started: Instant,

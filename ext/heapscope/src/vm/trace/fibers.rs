@@ -5,6 +5,7 @@
 //! and that method tells a fiber that is being resumed from one that is being returned to.
 
 use super::active::Active;
+use super::polling::FiberId;
 use crate::vm::text::name_bytes;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::{Error, Ruby, Value};
@@ -66,7 +67,10 @@ impl Wake {
 }
 
 /// Whether the running fiber's outermost frame is C code, as an Enumerator's is. A very deep stack counts as one.
-unsafe fn starts_in_c() -> bool {
+///
+/// # Safety
+/// The calling thread holds the GVL.
+pub(super) unsafe fn starts_in_c() -> bool {
     const MAX_FRAMES: usize = 256;
     let (mut frames, mut lines) = ([0; MAX_FRAMES], [0; MAX_FRAMES]);
     // SAFETY: the caller holds the GVL, and both buffers have the room.
@@ -81,6 +85,8 @@ unsafe fn starts_in_c() -> bool {
 /// A thread that has at least one traced request open.
 pub(super) struct Worker {
     pub thread: VALUE,
+    /// The fiber that was last seen running, where switches are polled.
+    pub fiber: Option<FiberId>,
     pub current: Option<Rc<Active>>,
     /// The running fiber only works for `current`, and is not the one that began it.
     pub is_helping: bool,

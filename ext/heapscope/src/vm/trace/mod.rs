@@ -3,6 +3,7 @@
 mod active;
 mod cell;
 mod fibers;
+mod polling;
 mod sampling;
 mod tracer;
 

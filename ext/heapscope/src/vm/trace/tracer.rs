@@ -3,6 +3,7 @@
 use super::active::Active;
 use super::cell::GvlCell;
 use super::fibers::{OpenRequest, Wake, Worker, open_request};
+use super::polling::FiberId;
 use super::sampling::Sampler;
 use crate::vm::heap::is_new_cache;
 use crate::vm::hook::{Event, FiberHook, Hook, Listener};
@@ -60,6 +61,7 @@ pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Op
         tracer.budget.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
     });
     let Some(hooked) = admitted.flatten() else { return Ok(None) };
+    let fiber = FiberId::where_polled(ruby)?;
     // Installing calls Ruby, so another thread may install one meanwhile. Only the hook that is stored counts.
     let serial = SERIAL.fetch_add(1, Relaxed);
     let installed = (!hooked).then(|| Hook::install(ruby, Arc::new(Counter(serial)))).transpose()?.transpose();
@@ -67,11 +69,14 @@ pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Op
     Ok(with_tracer(|tracer| {
         let (spare, hazard) = installed.map_or_else(|hazard| (None, Some(hazard)), |hook| (hook, None));
         tracer.counter = tracer.counter.take().or(spare.map(|hook| (serial, hook)));
-        tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
+        if fiber.is_none() {
+            tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
+        }
         tracer.open(Active {
             id: serial,
             key,
             thread: current_thread(),
+            fiber,
             owner: Arc::downgrade(&alive),
             started: Instant::now(),
             recording: Default::default(),
@@ -141,7 +146,10 @@ impl Tracer {
     #[inline]
     fn worker(&mut self) -> Option<&mut Worker> {
         let thread = current_thread();
-        self.workers.iter_mut().find(|worker| worker.thread == thread)
+        let worker = self.workers.iter_mut().find(|worker| worker.thread == thread)?;
+        // SAFETY: it is the running thread's, and the tracer is used only with the GVL.
+        unsafe { worker.poll(self.traces.values()) };
+        Some(worker)
     }
 
     fn open(&mut self, active: Active) {
@@ -149,7 +157,12 @@ impl Tracer {
         let active = Rc::new(active);
         self.traces.insert(active.id, active.clone());
         self.workers.retain(|worker| worker.thread != active.thread);
-        self.workers.push(Worker { thread: active.thread, current: Some(active), is_helping: false });
+        self.workers.push(Worker {
+            thread: active.thread,
+            fiber: active.fiber,
+            current: Some(active),
+            is_helping: false,
+        });
     }
 
     fn close(&mut self, id: u64) -> Option<Rc<Active>> {

@@ -1,0 +1,46 @@
+//! Finds fiber switches without a hook.
+//!
+//! On Ruby 3.1, a hook on any event that a TracePoint has makes YJIT drop its code, and it never compiles a method
+//! twice. So there, each allocation asks which fiber is running.
+
+use super::active::Active;
+use super::fibers::{Wake, Worker, starts_in_c};
+use crate::vm::heap::running_fiber;
+use magnus::{Error, Module, Ruby};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct FiberId(usize);
+
+impl FiberId {
+    /// The running fiber, if this process needs polling. Ruby 3.1 cannot turn YJIT on later.
+    pub fn where_polled(ruby: &Ruby) -> Result<Option<Self>, Error> {
+        if cfg!(ruby_gte_3_2) || !ruby.class_object().const_get::<_, String>("RUBY_DESCRIPTION")?.contains("+YJIT") {
+            return Ok(None);
+        }
+        // SAFETY: a `Ruby` exists only with the GVL.
+        Ok(unsafe { running_fiber() }.map(Self))
+    }
+}
+
+impl Worker {
+    /// Follows a switch since the last call. How a fiber woke is unknown, so only an Enumerator's counts as resumed.
+    ///
+    /// # Safety
+    /// The calling thread is this worker's, and holds the GVL.
+    #[inline]
+    pub unsafe fn poll<'a>(&mut self, mut traces: impl Iterator<Item = &'a Rc<Active>>) {
+        if cfg!(ruby_gte_3_2) || self.fiber.is_none() {
+            return;
+        }
+        // SAFETY: the caller's promise.
+        let fiber = unsafe { running_fiber() }.map(FiberId);
+        if fiber != self.fiber {
+            let own = traces.find(|active| active.fiber == fiber && active.owner.strong_count() > 0);
+            // SAFETY: the GVL is held.
+            let wake = if own.is_none() && unsafe { starts_in_c() } { Wake::Resumed } else { Wake::Transferred };
+            self.switch(wake, own.cloned().map(Some));
+            self.fiber = fiber;
+        }
+    }
+}
