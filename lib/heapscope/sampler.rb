@@ -92,6 +92,8 @@ module HeapScope
     def count(last)
       @graph ? @native.walk(@block, last) : cap(@native.count)
     rescue AnalysisLimitError => e
+      raise unless @graph # A census has nothing smaller to fall back on.
+
       cap(e.message)
       retry
     rescue CapabilityError => e

@@ -5,7 +5,7 @@ RSpec.describe "a process that runs out" do
     # Runs `call` in one child for each limit, and gives how each ended. The many names make many small allocations.
     # A child is left out if Ruby itself gave up, as it may in any program that makes an object at the limit.
     def outcomes(call, before: nil)
-      ruby_json(<<~RUBY, timeout: 300)
+      ruby_json(<<~RUBY, timeout: 120)
         module Names; end
         HELD = ("Aaaa".."Zzzz").first(20_000).map do |name|
           Names.const_set(name * 4, Class.new).new.tap { _1.instance_variable_set(:@list, [name]) }
@@ -13,7 +13,7 @@ RSpec.describe "a process that runs out" do
         #{before}
         #{call} # Loads the files that it needs.
         #{before} # A heap keeps its paths, so this is a new one.
-        spare_megabytes = [0, 1, 3, 10, 18, 24, 30, 44, 60, 2000]
+        spare_megabytes = [1, 10, 31, 33, 35, 42, 50, 56, 62, 76, 92, 2000]
         ends = spare_megabytes.filter_map do |spare|
           log = File.join(__dir__, "stderr")
           pid = fork do

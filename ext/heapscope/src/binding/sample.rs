@@ -1,5 +1,6 @@
 //! One sample of a run. It stays in Rust until the run is over, so that no later sample can see it.
 
+use crate::vm;
 use heapscope_core::growth::Profile;
 use heapscope_core::heap::{ClassTotal, NameTotal, by_name};
 use magnus::{Error, RHash, Ruby};
@@ -32,6 +33,7 @@ impl Sample {
 
     /// The keywords of `Snapshot.new` that are measured.
     pub fn to_hash(&self, ruby: &Ruby) -> Result<RHash, Error> {
+        vm::require_room(ruby)?;
         let gc_stat = ruby.hash_new();
         for (key, value) in &self.gc_stat {
             gc_stat.aset(ruby.sym_new(key.as_str()), *value)?;

@@ -31,7 +31,7 @@ where
     F: FnMut(&Cancel) -> CoreResult<T> + Send,
 {
     ruby.thread_check_ints()?;
-    headroom::secure(ruby)?;
+    let _headroom = headroom::secure(ruby)?;
     let mut attempt = run_here(&mut work);
     ruby.thread_check_ints()?;
     loop {
@@ -50,7 +50,7 @@ pub fn once_without_gvl<T: Send + 'static>(
     work: impl FnOnce(&Cancel) -> CoreResult<T> + Send + 'static,
     meanwhile: impl Fn() -> Result<(), Error>,
 ) -> Result<T, Error> {
-    headroom::secure(ruby)?;
+    let _headroom = headroom::secure(ruby)?;
     let cancel = Arc::new(Cancel::default());
     let its_cancel = cancel.clone();
     let worker = native_thread().spawn(move || work(&its_cancel));

@@ -2,16 +2,18 @@
 //!
 //! Tables that grow with the heap are allocated fallibly, but Rust aborts if one of the small allocations between them
 //! fails. So some address space is set aside, and never touched. The allocator gives it up piece by piece when the
-//! system refuses, and the work then stops at its next check.
+//! system refuses, and the work then stops at its next check. When the work is over, the rest is given up too. Ruby then
+//! has room for the result, and it needs that: it may exit or hang if it cannot make an object.
 
 use super::core_error;
 use heapscope_core::{Error as CoreError, set_memory_scarce};
 use magnus::{Error, Ruby};
 use std::ffi::c_void;
 use std::hint::black_box;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 const PIECE_BYTES: usize = 2 << 20;
 const PIECES: usize = 16;
@@ -21,32 +23,55 @@ const STACK_STEP: usize = 8 << 10;
 const WORK_STACK: usize = 48 << 10;
 
 static RESERVE: [AtomicPtr<c_void>; PIECES] = [const { AtomicPtr::new(ptr::null_mut()) }; PIECES];
+/// How many [`Headroom`]s there are. It changes only with the GVL held.
+static HOLDERS: AtomicUsize = AtomicUsize::new(0);
+
+/// The reserve is kept for as long as there is one. It stays on the Ruby thread that made it.
+#[must_use]
+pub struct Headroom(PhantomData<*const ()>);
+
+impl Drop for Headroom {
+    fn drop(&mut self) {
+        if HOLDERS.fetch_sub(1, Relaxed) == 1 {
+            while give_up_piece() {}
+            set_memory_scarce(false);
+        }
+    }
+}
 
 /// Call it before a walk or an analysis.
-pub fn secure(ruby: &Ruby) -> Result<(), Error> {
+pub fn secure(ruby: &Ruby) -> Result<Headroom, Error> {
     if !has_stack(ruby) {
         return Err(Error::new(ruby.exception_sys_stack_error(), "stack level too deep"));
     }
+    HOLDERS.fetch_add(1, Relaxed);
+    let headroom = Headroom(PhantomData);
     if !RESERVE.iter().all(refill) {
         // Ruby needs a little memory to raise the error.
         while give_up_piece() {}
         return Err(core_error(ruby, CoreError::OutOfMemory));
     }
     set_memory_scarce(false);
+    Ok(headroom)
+}
+
+/// Call it before making many Ruby objects. It fails unless Ruby has as much room as the reserve would take.
+pub fn require_room(ruby: &Ruby) -> Result<(), Error> {
+    let block = map(PIECE_BYTES * PIECES).ok_or_else(|| core_error(ruby, CoreError::OutOfMemory))?;
+    // SAFETY: it is a mapping of this size that nothing else knows of.
+    unsafe { libc::munmap(block, PIECE_BYTES * PIECES) };
     Ok(())
 }
 
+fn map(bytes: usize) -> Option<*mut c_void> {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
+    Some(unsafe { libc::mmap(ptr::null_mut(), bytes, access, kind, -1, 0) }).filter(|&block| block != libc::MAP_FAILED)
+}
+
+/// Only a thread that holds the GVL fills a piece, so an empty one stays empty meanwhile.
 fn refill(piece: &AtomicPtr<c_void>) -> bool {
-    if piece.load(Relaxed).is_null() {
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-        // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
-        match unsafe { libc::mmap(ptr::null_mut(), PIECE_BYTES, access, kind, -1, 0) } {
-            libc::MAP_FAILED => return false,
-            // Only a thread that holds the GVL fills a piece, so it is still empty.
-            block => piece.store(block, Relaxed),
-        }
-    }
-    true
+    !piece.load(Relaxed).is_null() || map(PIECE_BYTES).inspect(|&block| piece.store(block, Relaxed)).is_some()
 }
 
 /// Repeats an allocation that failed, for as long as the reserve lasts. A block too large for it is a fallible one.

@@ -29,6 +29,7 @@ pub use errors::{core_error, error};
 pub use fork::capture_forked;
 pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::{once_without_gvl, without_gvl};
+pub use headroom::require_room;
 pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
 pub use hook::hook_hazard;
 pub use peer::Peer;

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 ///
 /// If it reached a cap, it gives what it had counted by then, and the reason.
 pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<(Vec<ClassTotal>, Option<String>), magnus::Error> {
-    crate::vm::headroom::secure(ruby)?;
+    let _headroom = crate::vm::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
     pause.run(ruby, || {

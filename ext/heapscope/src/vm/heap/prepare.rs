@@ -5,6 +5,7 @@ use super::object::symbol_name;
 use super::originals;
 use super::ractors::require_single_ractor;
 use crate::vm::core_error;
+use crate::vm::headroom::{self, Headroom};
 use heapscope_core::TryPush;
 use heapscope_core::heap::{Origin, RootKind};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
@@ -36,12 +37,12 @@ pub struct Prepared {
     /// The object for each name. Other threads may run the GC until the walk begins, so a Ruby Array holds them.
     pub values: RArray,
     pub origin: Origin,
+    _headroom: Headroom,
 }
 
 impl Prepared {
     /// No other Ractor runs from its return until the caller next runs Ruby code.
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        crate::vm::headroom::secure(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
         prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
         if let Some(main) = originals::main_object(ruby) {
@@ -56,7 +57,8 @@ impl Prepared {
     }
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin: crate::vm::process::origin() };
+        let (_headroom, origin) = (headroom::secure(ruby)?, crate::vm::process::origin());
+        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, _headroom };
         if let Some((list, last)) = request.given {
             // Iterating would make a hidden copy of the Array, which would own its elements.
             for position in 0..=list.len() {
