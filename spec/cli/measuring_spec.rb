@@ -95,7 +95,7 @@ RSpec.describe "The commands that measure" do
       end
     end
 
-    it "may boot a Rails app that has config.heapscope", :frameworks do
+    it "may boot a Rails app that has config.heapscope", :native_gems do
       File.write("work.rb", <<~RUBY)
         require "logger"
         require "rails"

@@ -22,7 +22,7 @@ RSpec.describe "loading the gem" do
   end
 
   %w[rspec minitest rake middleware].each do |feature|
-    it "gives Rails config.heapscope after heapscope/#{feature} was loaded first", :frameworks do
+    it "gives Rails config.heapscope after heapscope/#{feature} was loaded first", :native_gems do
       program = "%w[heapscope/#{feature} logger rails heapscope].each { require _1 }; " \
                 "p Class.new(Rails::Application).config.heapscope.to_h"
 

@@ -69,7 +69,7 @@ impl Kind {
             b"proc" | b"method" => Self::Block,
             b"VM/thread" => Self::Thread,
             b"fiber" => Self::Fiber,
-            b"VM/cc_table" | b"VM/managed_id_table" | b"VM/marked_id_table" => Self::Cache,
+            b"VM/cc_table" | b"VM/managed_id_table" | b"VM/marked_id_table" | b"yjit_root" => Self::Cache,
             _ => Self::Native,
         }
     }

@@ -1,4 +1,4 @@
-use crate::heap::{EdgeKind, Kind, RootKind};
+use crate::heap::{Class, EdgeKind, Kind, RootKind};
 
 /// How good a way to an object is, best first. The search takes all of one rank before any of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,12 +20,14 @@ pub(super) enum Rank {
     Known,
     CallerScope,
     CallerStack,
+    /// The receivers, classes and methods that a JIT compiler has specialised code for. It keeps a few for each call.
+    Jit,
     /// Scanned conservatively, so it may point at garbage.
     MachineStack,
 }
 
 impl Rank {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Named,
         Self::ThreadLocal,
         Self::Closure,
@@ -37,6 +39,7 @@ impl Rank {
         Self::Known,
         Self::CallerScope,
         Self::CallerStack,
+        Self::Jit,
         Self::MachineStack,
     ];
 
@@ -47,6 +50,16 @@ impl Rank {
             RootKind::Block => Self::Closure,
             RootKind::Vm => Self::Vm,
             RootKind::CallerStack => Self::MachineStack,
+        }
+    }
+
+    /// Whether only a JIT compiler makes such a reference. Code's own are to literals, other code and inline caches.
+    pub fn is_jit(from: &Class, to: &Class) -> bool {
+        match (from.name.as_str(), to.kind) {
+            ("(iseq)", Kind::Module) | ("(internal yjit_root)", _) => true,
+            ("(iseq)", Kind::Object) => to.name != "Range",
+            ("(iseq)", Kind::Cache) => to.name == "(method entry)",
+            _ => false,
         }
     }
 

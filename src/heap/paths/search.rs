@@ -52,8 +52,8 @@ impl PathTree {
 
     /// The objects that the program holds, owners first, with their paths.
     ///
-    /// That leaves out what only the machine stack points to. Where a block is under test it also leaves out what
-    /// only the caller's frames hold, which is heapscope's own: the block cannot have reached it.
+    /// That leaves out what only the machine stack or JIT code points to. Where a block is under test it also leaves
+    /// out what only the caller's frames hold, which is heapscope's own: the block cannot have reached it.
     pub fn held(&self) -> impl Iterator<Item = (NodeId, PathId)> {
         self.order[..self.held].iter().map(|&node| (node, self.paths[node.index()]))
     }
@@ -194,7 +194,13 @@ impl<'a> Search<'a> {
             if by_caller && Some(edge.to) == self.options.own_argument {
                 continue;
             }
-            match Rank::of_edge(from, kind, self.kinds[heap.class_id(edge.to).index()], by_caller) {
+            let rank =
+                if matches!(from, Kind::Code | Kind::Cache) && Rank::is_jit(heap.class(node), heap.class(edge.to)) {
+                    Rank::Jit
+                } else {
+                    Rank::of_edge(from, kind, self.kinds[heap.class_id(edge.to).index()], by_caller)
+                };
+            match rank {
                 rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
                 _ => self.follow(node, edge, reached)?,
             }

@@ -106,6 +106,16 @@ fn the_callers_locals_are_held_unless_a_block_is_under_test() {
 }
 
 #[test]
+fn code_holds_its_literals_and_not_what_a_jit_compiled_into_it() {
+    let mut sketch = Sketch::new();
+    let code = sketch.child(Sketch::OBJECT, "<internal>", "(iseq)");
+    let targets = ["String", "Range", "Order", "Class"].map(|class| sketch.child(code, "<internal>", class));
+    let paths = search(&sketch, PathOptions::default());
+    assert_eq!(targets.map(|target| paths.held().any(|(node, _)| node == target)), [true, true, false, false]);
+    assert!(targets.iter().all(|&target| paths.path_of(target).is_some()));
+}
+
+#[test]
 fn a_local_of_a_running_method_is_the_last_name_for_an_object() {
     let mut sketch = Sketch::new();
     let thread = sketch.add("Thread");
