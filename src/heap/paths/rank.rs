@@ -1,4 +1,4 @@
-use crate::heap::{Class, EdgeKind, Kind, RootKind};
+use crate::heap::{Class, EdgeKind, Kind, Root, RootKind};
 
 /// How good a way to an object is, best first. The search takes all of one rank before any of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,11 +43,12 @@ impl Rank {
         Self::MachineStack,
     ];
 
-    pub fn of_root(kind: RootKind) -> Self {
-        match kind {
+    pub fn of_root(root: &Root) -> Self {
+        match root.kind {
             RootKind::Given | RootKind::Module | RootKind::Global | RootKind::Main => Self::Named,
             RootKind::Thread => Self::ThreadLocal,
             RootKind::Block => Self::Closure,
+            RootKind::Vm if matches!(root.name.as_str(), "YJIT" | "ZJIT") => Self::Jit,
             RootKind::Vm => Self::Vm,
             RootKind::CallerStack => Self::MachineStack,
         }

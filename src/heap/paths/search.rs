@@ -117,7 +117,7 @@ impl<'a> Search<'a> {
         }
         let (mut next, mut held) = (0, 0);
         for rank in Rank::ALL {
-            for root in late.iter().filter(|root| Rank::of_root(root.kind) == rank) {
+            for root in late.iter().filter(|root| Rank::of_root(root) == rank) {
                 self.claim_root(root)?;
             }
             self.order.append(&mut self.waiting_nodes[rank as usize]);
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
             }
             let path = self.interner.path(None, Via::Root(root.kind), name, self.class_of(node))?;
             self.claim(node, node, path);
-            self.waiting_nodes[Rank::of_root(root.kind) as usize].try_push(node)?;
+            self.waiting_nodes[Rank::of_root(root) as usize].try_push(node)?;
             if root.kind == RootKind::Module {
                 self.claim_nested_modules(node)?;
             }

@@ -110,6 +110,7 @@ fn code_holds_its_literals_and_not_what_a_jit_compiled_into_it() {
     let mut sketch = Sketch::new();
     let code = sketch.child(Sketch::OBJECT, "<internal>", "(iseq)");
     let targets = ["String", "Range", "Order", "Class"].map(|class| sketch.child(code, "<internal>", class));
+    sketch.root(RootKind::Vm, "YJIT", targets[3]);
     let paths = search(&sketch, PathOptions::default());
     assert_eq!(targets.map(|target| paths.held().any(|(node, _)| node == target)), [true, true, false, false]);
     assert!(targets.iter().all(|&target| paths.path_of(target).is_some()));
