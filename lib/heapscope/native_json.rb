@@ -7,11 +7,17 @@ module HeapScope
       def parse(text, freeze: false) = library.parse(text, symbolize_names: true, freeze:)
       def generate(data) = library.generate(data)
 
-      # Ruby's JSON. It is loaded on first use, because it adds `to_json` to the app's objects. In a signal handler
-      # `require` fails even for a file that is loaded.
-      def library
-        require "json" unless defined?(::JSON.generate)
+      # Ruby's JSON. It is loaded on first use, because it adds `to_json` to the app's objects.
+      def library = @library ||= load_library
+
+      private
+
+      # That JSON is defined proves nothing: another thread may be half way through loading it. `require` waits.
+      def load_library
+        require "json"
         ::JSON
+      rescue ThreadError # In a signal handler, `require` fails even for a file that is loaded.
+        defined?(::JSON::Parser) ? ::JSON : raise
       end
     end
   end

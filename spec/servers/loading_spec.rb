@@ -30,6 +30,25 @@ RSpec.describe "loading the gem" do
     end
   end
 
+  it "waits for JSON while another thread is half way through loading it" do
+    program = <<~RUBY
+      require "heapscope"
+      traces, half = HeapScope.traces, Queue.new
+      pause = TracePoint.new(:script_compiled) do |event|
+        next unless event.instruction_sequence.path.end_with?("json/ext.rb")
+
+        half << true
+        sleep 0.5
+      end
+      pause.enable
+      Thread.new { require "json" }
+      half.pop
+      p traces.endpoints
+    RUBY
+
+    expect(run_command(*Subprocess::RUBY, "-e", program).check!.stdout).to eq("[]\n")
+  end
+
   it "would notice the gem's own hook and thread" do
     hook_shows = HeapScope::AllocationTracer.available? && RUBY_VERSION < "4"
 
