@@ -51,8 +51,10 @@ RSpec.describe "The commands for a running process" do
     end
 
     it "knows a Puma master whose workers' titles are cut short" do
-      titles = "$0 = 'puma 6.6.0'; fork { $0 = 'puma: cluster worker 0: 1'; warn 'worker'; sleep }"
-      with_app(titles) do |app|
+      with_app(<<~RUBY) do |app|
+        $0, master = "puma 6.6.0", Process.pid
+        fork { $0 = "puma: cluster worker 0: 1"; warn "worker"; sleep 0.05 while Process.ppid == master }
+      RUBY
         app.await_output("worker")
         expect(capture(app.pid)).to have_attributes(status: 3, stderr: include("Puma master"))
       end
