@@ -15,7 +15,7 @@ namespace :lint do
 
   # Only Debian's own Node.js finds the modules of Debian's ESLint by itself.
   task :eslint do
-    sh({ "NODE_PATH" => "/usr/share/nodejs" }, *%w[eslint --format unix lib/heapscope/page/assets])
+    sh({ "NODE_PATH" => "/usr/share/nodejs" }, *%w[eslint --format unix lib/heapscope/render/page/assets])
   end
 
   task :rbs do

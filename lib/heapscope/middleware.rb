@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "base"
-require_relative "spot_check"
+require_relative "integrations/spot_check"
 
 module HeapScope
   # Rack middleware that measures a share of the requests. A measurement covers the app's `call`, and not the

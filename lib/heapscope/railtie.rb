@@ -23,7 +23,7 @@ module HeapScope
     config.after_initialize do |app|
       next unless app.config.heapscope.agent
 
-      require_relative "agent"
+      require_relative "production/agent"
       Guard.run("starting the agent") { Agent.start }
     end
 

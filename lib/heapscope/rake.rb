@@ -5,7 +5,7 @@ require_relative "base"
 
 # The heapscope:* tasks. Their code is loaded when one runs.
 module HeapScope
-  autoload :Tasks, "#{__dir__}/tasks"
+  autoload :Tasks, "#{__dir__}/integrations/tasks"
   private_constant :Tasks
 
   {

@@ -2,10 +2,10 @@
 
 require "rspec/expectations"
 require_relative "base"
-require_relative "checks"
-require_relative "rspec/block_matcher"
-require_relative "rspec/leak_memory"
-require_relative "rspec/limits"
+require_relative "gates/checks"
+require_relative "integrations/rspec/block_matcher"
+require_relative "integrations/rspec/leak_memory"
+require_relative "integrations/rspec/limits"
 
 module HeapScope
   # Block matchers. Requiring this file includes them wherever RSpec's own matchers are.

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "base"
-require_relative "spot_check"
+require_relative "integrations/spot_check"
 
 module HeapScope
   # Sidekiq server middleware that measures a share of the jobs. It takes the options of Middleware.

@@ -3,7 +3,7 @@
 require "fileutils"
 require "stringio"
 
-# Runs the command line in a folder of its own, which starts with the saved files of spec/values/fixtures.
+# Runs the command line in a folder of its own, which starts with the saved files of spec/fixtures.
 RSpec.shared_context "with the command line" do
   before(:context) { require "heapscope/cli" }
 
@@ -11,7 +11,7 @@ RSpec.shared_context "with the command line" do
     saved = ENV.to_h
     ENV.delete_if { |name, _| name.start_with?("HEAPSCOPE_") || name == "NO_COLOR" }
     Dir.mktmpdir("heapscope-cli") do |dir|
-      FileUtils.cp(Dir[File.join(Subprocess::ROOT, "spec/values/fixtures/*.json")], dir)
+      FileUtils.cp(Dir[File.join(Subprocess::ROOT, "spec/fixtures/*.json")], dir)
       Dir.chdir(dir) { example.run }
     end
   ensure

@@ -6,7 +6,7 @@ require_relative "value_builders"
 module ReportBuilders
   def self.included(group) = group.include(ValueBuilders)
 
-  def report_fixture(name) = File.expand_path("../reports/fixtures/#{name}", __dir__)
+  def report_fixture(name) = File.expand_path("../fixtures/#{name}", __dir__)
 
   def report_retaining(objects, bytes = objects * 40, allocated: objects, rss: 0, name: "Order", **attributes)
     before = build_snapshot({ name => [10, 400] }, census: census(10, 400))

@@ -6,7 +6,7 @@ require_relative "subprocess"
 
 # Runs real servers on loopback for the length of a block, and stops them however it ends.
 #
-#   with_puma("spec/servers/fixtures/app.ru", workers: 2) { |puma| puma.get("/").body }
+#   with_puma("spec/heapscope/integrations/fixtures/app.ru", workers: 2) { |puma| puma.get("/").body }
 #   with_redis { |redis| with_sidekiq("jobs.rb", redis:) { |sidekiq| sidekiq.await_output("done") } }
 module Servers
   HOST = "127.0.0.1"

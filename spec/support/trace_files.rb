@@ -5,7 +5,7 @@ require "json"
 # Makes and reads files of traces without tracing in the specs' own process.
 module TraceFiles
   # Two requests to "posts" that made 101 and 301 objects, and one to "jobs" that made 51.
-  VERSION_ONE = File.expand_path("../fleet/fixtures/traces-1.json", __dir__)
+  VERSION_ONE = File.expand_path("../fixtures/traces-1.json", __dir__)
 
   # A copy of that file, as a window whose requests ended in the minute before `time`.
   def write_window(dir, time)

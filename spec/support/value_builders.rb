@@ -16,7 +16,7 @@ module ValueBuilders
 
   def scratch(name) = File.join(@folder, name)
   def scratch_file(name, bytes) = scratch(name).tap { |path| File.binwrite(path, bytes) }
-  def value_fixture(name) = File.expand_path("../values/fixtures/#{name}.json", __dir__)
+  def value_fixture(name) = File.expand_path("../fixtures/#{name}.json", __dir__)
 
   # `classes` is name => [count, bytes].
   def build_snapshot(classes = {}, **overrides)

@@ -9,8 +9,8 @@ module HeapScope
       private
 
       def client_of(pid)
-        require_relative "../agent"
-        require_relative "../agent/client"
+        require_relative "../production/agent"
+        require_relative "../production/agent/client"
         Agent.const_get(:Client).new(pid, in_process: options[:in_process])
       end
     end

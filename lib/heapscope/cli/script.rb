@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../error_line"
+require_relative "../support/error_line"
 
 module HeapScope
   class CLI

@@ -6,7 +6,7 @@
 
 require "fileutils"
 require "heapscope"
-require "heapscope/agent/client"
+require "heapscope/production/agent/client"
 require "json"
 require "timeout"
 

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # The object graph at one moment. It lives outside Ruby's heap, and keeps no Ruby object alive.
+  #
+  #   heap = HeapScope::Heap.capture
+  #   heap.top_retainers(limit: 5).each { |row| puts "#{row.path} retains #{row.retained_bytes} bytes" }
+  class Heap
+    Retainer = Struct.new(:path, :class_name, :shallow_bytes, :retained_bytes, :retained_objects, keyword_init: true)
+    # rubocop:disable Lint/StructNewOverride
+    Instances = Struct.new(:path, :count, :shallow_bytes, keyword_init: true)
+    # rubocop:enable Lint/StructNewOverride
+
+    # No heap has more objects, so no result has more rows.
+    MAX_ROWS = (2**32) - 1
+    private_constant :Retainer, :Instances, :MAX_ROWS
+    private_class_method :new
+
+    # What the roots reach now. It runs no GC.
+    def self.capture
+      GraphWalk.permit!("Heap.capture")
+      new(Native::Heap.capture)
+    end
+
+    # Reads a saved heap or a file from ObjectSpace.dump_all, gzipped or not.
+    def self.load(path) = new(HeapFile.read(Arguments.path!(:path, path)))
+
+    def initialize(native)
+      @native = native
+      freeze
+      native.charge_gc
+    end
+
+    def object_count = @native.object_count
+
+    def total_bytes = @native.total_bytes
+
+    # The named places where memory accumulates, largest first. No object is in two rows.
+    def top_retainers(limit: 20) = rows(Retainer, @native.top_retainers(row_limit(limit)))
+
+    # The paths to the direct instances of a class, most instances first. Takes the class or its name.
+    def paths_to(class_name, limit: 10)
+      name = Format.utf8(Arguments.class_name!(:class_name, class_name))
+      rows(Instances, @native.paths_to(name, row_limit(limit)))
+    end
+
+    # Writes the graph and its names, and no object's value. Returns `path`.
+    def save(path) = AtomicFile.write(path, @native.saved)
+
+    # One page to explore the heap in, which works offline. Returns `path`.
+    def save_html(path)
+      require_relative "../render/page/heap_page"
+      AtomicFile.write(path, Page::HeapPage.new(self, @native).to_s)
+    end
+
+    def inspect = "#<#{self.class.name}>"
+
+    private
+
+    attr_reader :native
+
+    def row_limit(limit) = [Arguments.integer!(:limit, limit, min: 0), MAX_ROWS].min
+
+    def rows(type, json) = NativeJson.parse(json, freeze: true).map { |row| type.new(**row).freeze }
+  end
+end

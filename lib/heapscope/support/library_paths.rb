@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+
+module HeapScope
+  # Tells the app's own files from those of gems and of Ruby, and gives each a name that is the same on every machine.
+  module LibraryPaths
+    OWN_LIB = File.expand_path("../..", __dir__)
+
+    # Most specific first: one of these may lie inside a later one.
+    RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
+
+    # An app's own binstub for one of these is under every frame of the main thread, and explains none of them.
+    LAUNCHERS = %w[bundle puma rails rake rspec sidekiq spring].freeze
+
+    private_constant :OWN_LIB, :RUBY_DIRS, :LAUNCHERS
+
+    class << self
+      # The folders that hold library code, each with a closing slash, and the binstub that is running. None of the
+      # folders holds the app itself.
+      def prefixes
+        root = app_root
+        around_app, apart = folders([*gem_homes, *ruby_dirs, *bin_dirs]).partition { |dir| root&.start_with?(dir) }
+        neighbours = folders(loaded_gem_dirs).select { |dir| dir.start_with?(*around_app) }
+        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) } | binstubs
+      end
+
+      # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
+      # Any other path stays as it is. It may end in ":line".
+      def shorten(path)
+        path = text(path)
+        folder, short = abbreviations.select { |dir, _| path.start_with?(dir) }.max_by { |dir, _| dir.length }
+        folder ? "#{short}#{path.delete_prefix(folder)}" : path
+      end
+
+      # Pairs of a folder and what `shorten` writes for it. The longest folder that matches applies.
+      def abbreviations
+        gem_dirs = gem_homes.product(["", "/gems", "/bundler/gems"]).map(&:join)
+        short = { [app_root, *gem_dirs] => "", ruby_dirs => "ruby/", [OWN_LIB] => "heapscope-#{VERSION}/lib/" }
+        short.flat_map { |dirs, name| folders(dirs).product([name]) }.uniq(&:first)
+      end
+
+      private
+
+      def app_root
+        rails_root = ::Rails.root if loaded?(:Rails) && ::Rails.respond_to?(:root)
+        folder(rails_root || Dir.pwd)
+      rescue Errno::ENOENT # The working directory was deleted, as an old release's is.
+        nil
+      end
+
+      def gem_homes
+        homes = loaded?(:Gem) ? [*Gem.path, Gem.default_dir] : []
+        loaded?(:Bundler) && ENV.key?("BUNDLE_GEMFILE") ? homes + bundle_path : homes
+      end
+
+      def bundle_path
+        Bundler.respond_to?(:bundle_path) ? [Bundler.bundle_path] : []
+      rescue Bundler::GemfileNotFound
+        []
+      end
+
+      def ruby_dirs = RbConfig::CONFIG.values_at(*RUBY_DIRS)
+
+      # The stubs of commands such as rspec, which lie at the bottom of the stack.
+      def bin_dirs = [RbConfig::CONFIG["bindir"], (Gem.bindir if loaded?(:Gem))]
+
+      # A frame has the path as it was typed, or the whole one where another program loaded the file.
+      def binstubs
+        running = [Process.argv0, $PROGRAM_NAME].select { |path| LAUNCHERS.include?(File.basename(path)) }
+        running.flat_map { |path| [text(path), *(text(File.realpath(path)) if File.file?(path))] }
+      end
+
+      def loaded_gem_dirs = loaded?(:Gem) ? Gem.loaded_specs.values.map(&:full_gem_path) : []
+
+      def loaded?(name) = Object.const_defined?(name) && !Object.autoload?(name)
+
+      # Ruby names a required file by its real path or by the one that it was given, so both count.
+      def folders(dirs)
+        dirs = dirs.map(&:to_s).reject(&:empty?)
+        real = dirs.select { |dir| File.directory?(dir) }.map { |dir| File.realpath(dir) }
+        (dirs | real).map { |dir| folder(dir) }.uniq
+      end
+
+      def folder(dir) = "#{text(dir).chomp("/")}/"
+
+      def text(path) = path.to_s.dup.force_encoding(Encoding::UTF_8).scrub
+    end
+  end
+
+  private_constant :LibraryPaths
+end

@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require_relative "traces/endpoint"
+require_relative "traces/loader"
+require_relative "traces/prometheus"
+require_relative "traces/text"
+
+module HeapScope
+  # What each endpoint allocates and where, summed over any number of requests. It does not change.
+  class Traces
+    autoload :Dashboard, "#{__dir__}/traces/dashboard"
+    autoload :Metrics, "#{__dir__}/traces/metrics"
+    autoload :Middleware, "#{__dir__}/traces/middleware"
+    autoload :SidekiqMiddleware, "#{__dir__}/traces/sidekiq_middleware"
+    autoload :RailsSpans, "#{__dir__}/traces/rails_spans"
+    EXPORTS = %i[folded speedscope pprof prometheus].freeze
+    private_constant :RailsSpans, :EXPORTS
+
+    def self.watch_rails = RailsSpans.install
+    private_class_method :new, :watch_rails
+
+    # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
+    def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
+
+    def initialize(totals, notices = [])
+      @totals = totals
+      @notices = notices
+    end
+
+    # Most allocations in all first.
+    def endpoints = @endpoints ||= summary[:endpoints].map { |row| Endpoint.from(row) }.freeze
+
+    def [](name) = endpoints.find { |endpoint| endpoint.name == name.to_s }
+
+    def save(path) = AtomicFile.write(path, @totals.dump)
+
+    # One page to explore the traces in, which works offline. Returns `path`.
+    def save_html(path) = AtomicFile.write(path, to_html)
+
+    # The advice, a table of the endpoints, and the spans and lines of the `top` largest. `endpoint` shows only one.
+    def to_text(top: 3, endpoint: nil)
+      top = Arguments.integer!(:top, top, min: 0)
+      Text.new(summary_of(endpoint), endpoint ? [self[endpoint]] : endpoints, top:).to_s
+    end
+    alias to_s to_text
+
+    # A String for another tool to read. That of :pprof is binary.
+    def export(format, endpoint: nil)
+      format = Arguments.choice!(:format, format, EXPORTS)
+      return Prometheus.render(summary_of(endpoint)) if format == :prometheus
+
+      @totals.public_send(format, endpoint && known(endpoint))
+    end
+
+    # `{period:, notes:, advice:, endpoints:}` as plain data, which the caller may change.
+    def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
+
+    def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
+
+    private
+
+    def to_html
+      require_relative "../render/page/traces_page"
+      Page::TracesPage.new(summary, endpoints).to_s
+    end
+
+    # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
+    def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }
+
+    # Shares stay those of the whole, and so does the advice that is about no one endpoint.
+    def summary_of(endpoint)
+      return summary unless endpoint
+
+      name = known(endpoint)
+      summary.merge(advice: summary[:advice].select { |advice| [name, nil].include?(advice[:endpoint]) },
+                    endpoints: summary[:endpoints].select { |row| row[:name] == name })
+    end
+
+    def known(name) = self[name]&.name || Arguments.reject!(:endpoint, "the name of a recorded endpoint", name)
+
+    # Sentences about what the files lacked.
+    attr_reader :notices
+  end
+end

@@ -1,0 +1,94 @@
+# frozen_string_literal: true
+
+require "active_support/notifications"
+require_relative "../../settings/guard"
+require_relative "route"
+require_relative "span_names"
+
+module HeapScope
+  class Traces
+    # Turns Rails' notifications into spans, and its jobs into traces. It keeps names only, so code can be reloaded.
+    module RailsSpans
+      # With `start` and `finish`, Active Support builds no event object and reads no clock for a subscriber.
+      class Subscriber
+        def initialize(kind)
+          @kind = kind
+        end
+
+        def start(event, _id, payload)
+          return unless Native::Request.traced?
+
+          name = Tracing.uncounted { Guard.run("Naming a span") { SpanNames.public_send(@kind, event, payload) } }
+          Native::Request.enter(name || event, event)
+        end
+
+        def finish(event, _id, _payload) = Native::Request.leave(event)
+      end
+
+      # Also names the endpoint, traced or not. The action that renders an error page does not.
+      class ActionSubscriber < Subscriber
+        def start(event, _id, payload)
+          Tracing.uncounted { Guard.run("Naming an endpoint") { name_endpoint(event, payload) } }
+          super
+        end
+
+        private
+
+        def name_endpoint(event, payload)
+          env = payload[:request]&.env
+          route = env[Route::KEY] if env && !env["action_dispatch.exception"]
+          route.action ||= SpanNames.action(event, payload) if route
+        end
+      end
+
+      # A notification cannot wrap the job in a block, and a callback would miss the loading of its arguments.
+      module Job
+        # A gem that later wraps a prepended method by an alias calls itself for ever. So this is prepended only where
+        # such a wrapper is there already, and would hide an included method.
+        def self.add_to(base) = base.method_defined?(:perform_now, false) ? base.prepend(self) : base.include(self)
+
+        def perform_now
+          Tracing.request(Tracing.uncounted { self.class.name || "(anonymous job)" }) { super }
+        end
+      end
+
+      EVENTS = {
+        "render_template.action_view" => :template, "render_layout.action_view" => :layout,
+        "render_partial.action_view" => :partial, "render_collection.action_view" => :collection,
+        "sql.active_record" => :sql, "instantiation.active_record" => :instantiation,
+        /\Acache_.+\.active_support\z/ => :cache
+      }.freeze
+
+      class << self
+        # Only the first call does anything.
+        def install
+          return if @installed
+
+          @installed = true
+          ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
+          EVENTS.each { |event, kind| ::ActiveSupport::Notifications.subscribe(event, Subscriber.new(kind)) }
+          ::ActiveSupport.on_load(:active_job) { Job.add_to(self) }
+          add_to_sidekiq if defined?(::Sidekiq.configure_server)
+        end
+
+        private
+
+        def add_to_sidekiq
+          ::Sidekiq.configure_server do |sidekiq|
+            sidekiq.server_middleware { |chain| chain.prepend(SidekiqMiddleware) }
+            own_chains(sidekiq).each { |chain| chain.prepend(SidekiqMiddleware) }
+          end
+        end
+
+        # From Sidekiq 7, a capsule copies the chain when it is first asked for it. So asking here would lose it the
+        # middleware that the app adds later.
+        def own_chains(sidekiq)
+          return [] unless sidekiq.respond_to?(:capsules)
+
+          sidekiq.capsules.values.filter_map { |capsule| capsule.instance_variable_get(:@server_chain) }
+        end
+      end
+    end
+    private_constant :RailsSpans
+  end
+end

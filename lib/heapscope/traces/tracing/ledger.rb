@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+require_relative "../../files/file_lock"
+require_relative "counters"
+
+module HeapScope
+  module Tracing
+    # The counters of a folder, in one small file to which every process adds each of its windows. They do not depend on
+    # the windows' files or on who is alive, so no merge, removal or death can lower them.
+    class Ledger
+      NAME = ".heapscope-counters"
+      VERSION = 1
+      MAX_BYTES = 4 << 20
+      LOCK_TRIES = 250
+
+      def initialize(folder)
+        @folder = folder
+        @path = File.join(folder, NAME)
+      end
+
+      # Raises InvalidReportError if the file cannot be used.
+      def read = parse(text) || raise(InvalidReportError, "it is damaged")
+
+      def add(totals)
+        measured = Counters.measure(NativeJson.parse(totals.summary))
+        added = FileLock.try(@folder, "heapscope-counters", tries: LOCK_TRIES) do
+          write((parse(text) || restart).add(measured))
+        end
+        raise Error, "another process keeps #{NAME} locked" unless added
+      end
+
+      private
+
+      def text
+        File.stat(@path)
+        TextFile.read(@path, max_bytes: MAX_BYTES)
+      rescue Errno::ENOENT
+        nil # No window has been written yet.
+      end
+
+      # nil if the text is damaged.
+      def parse(text)
+        return Counters.new unless text
+
+        case NativeJson.parse(text)
+        in { version: VERSION, source: String => source, endpoints: Array => rows } if rows.all? { |row| row?(row) }
+          Counters.new(source, rows.to_h { |row| [row[:name], row.slice(*Counters::FIELDS)] })
+        in { version: Integer => version } if version > VERSION
+          raise InvalidReportError, "#{NAME} has format #{version}, and this heapscope reads up to #{VERSION}"
+        else nil
+        end
+      rescue JSON::ParserError
+        nil
+      end
+
+      def row?(row)
+        (row in { name: String }) && row.values_at(*Counters::FIELDS).all?(0...Float::INFINITY)
+      end
+
+      def restart
+        Guard.log(:warn, "#{@path} was damaged, so its counters start again from zero.")
+        Counters.new
+      end
+
+      def write(counters)
+        endpoints = counters.rows.map { |name, row| { name:, **row } }
+        AtomicFile.write(@path, NativeJson.generate(version: VERSION, source: counters.source, endpoints:))
+      end
+    end
+  end
+end

@@ -1,0 +1,112 @@
+# frozen_string_literal: true
+
+require_relative "../../settings/guard"
+
+module HeapScope
+  module Tracing
+    # Decides when one process writes its windows: from a thread at intervals, at exit, and before `Process.daemon`.
+    class Writer
+      WINDOW_SECONDS = 60
+      WINDOW_VARIABLE = "HEAPSCOPE_TRACE_WINDOW"
+      WINDOW_RANGE = (0.01..3600)
+
+      # `Process.daemon` ends the parent without its exit handlers, and the child starts from nothing.
+      module BeforeDaemon
+        def daemon(...)
+          Tracing.finish
+          super
+        end
+      end
+
+      def initialize
+        @pid = Process.pid
+        @starting = Mutex.new
+        @thread = @outbox = nil
+        @hooked = @warned = false
+      end
+
+      # Called before each request. It never waits, and allocates only when it has something to start.
+      def watch(folder)
+        start(folder) unless @hooked && (folder.nil? || @thread&.alive?)
+      end
+
+      # Stops the thread and writes what is left. A later request starts the thread again.
+      def finish
+        return unless @pid == Process.pid
+
+        Guard.run("Writing the last traces") do
+          @thread&.kill&.join
+          write(merge: false)
+        end
+      end
+
+      private
+
+      def start(folder)
+        return unless @starting.try_lock
+
+        begin
+          hook_exit unless @hooked
+          start_thread if folder && !@thread&.alive?
+        ensure
+          @starting.unlock
+        end
+      end
+
+      # Another exit handler may trace a request after this one has run, which then registers a new one.
+      def hook_exit
+        @hooked = true
+        at_exit do
+          @hooked = false
+          finish
+        end
+      end
+
+      def start_thread
+        Process.singleton_class.prepend(BeforeDaemon)
+        # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
+        @thread = Thread.new { Thread.handle_interrupt(Object => :immediate) { run } }
+        @thread.name = "heapscope-traces"
+      rescue ThreadError, FrozenError => e
+        Guard.log(:warn, "Traces are written only at exit until a thread can start (#{e.class}).") unless @warned
+        @warned = true
+      end
+
+      def run
+        # Puma warns of threads that run before it forks, unless they say this.
+        Thread.current.thread_variable_set(:fork_safe, true)
+        seconds = window_seconds
+        loop do
+          sleep(seconds)
+          Guard.run("Writing traces") { write(merge: true) }
+        end
+      end
+
+      def write(merge:)
+        folder = HeapScope.config.trace_dir
+        return unless folder
+
+        Thread.handle_interrupt(Object => :never) { @outbox ||= new_outbox }
+        @outbox.flush(folder)
+        @outbox.tidy(folder, merge:)
+      end
+
+      def new_outbox
+        require_relative "outbox"
+        Outbox.new
+      end
+
+      def window_seconds
+        text = ENV.fetch(WINDOW_VARIABLE, "")
+        return WINDOW_SECONDS if text.empty?
+
+        seconds = Float(text, exception: false)
+        return seconds if WINDOW_RANGE.cover?(seconds)
+
+        Guard.log(:warn, "#{WINDOW_VARIABLE} must be seconds from #{WINDOW_RANGE.begin} to #{WINDOW_RANGE.end}, " \
+                         "got #{text.inspect}. Using #{WINDOW_SECONDS}.")
+        WINDOW_SECONDS
+      end
+    end
+  end
+end
