@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod aside;
 mod cancel;
 pub mod detect;
 mod error;

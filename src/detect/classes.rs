@@ -35,7 +35,7 @@ pub(super) fn grown(evidence: &Evidence) -> Vec<ClassGrowth> {
     let aside = counts_under(&evidence.set_aside, |holder| &holder.top_classes);
     let leaked = evidence.leaks().map(|leaks| counts_under(leaks, |holder| &holder.traits.growing_classes));
     let mut grown = Vec::new();
-    for class in evidence.classes.iter().filter(|class| !Class::names_hidden(&class.name)) {
+    for class in evidence.counts.classes.iter().filter(|class| !Class::names_hidden(&class.name)) {
         let (mut count, mut shallow_bytes) = (rise(&class.counts), rise(&class.bytes));
         let counts = match &leaked {
             Some(leaked) => leaked.contains_key(class.name.as_str()),
@@ -91,7 +91,7 @@ fn under_holder(evidence: &Evidence, holder: &Holder, grown: &[ClassGrowth]) -> 
 }
 
 fn by_count(evidence: &Evidence, class: &ClassGrowth) -> Finding {
-    let counts = evidence.classes.iter().find(|it| it.name == class.name).map_or(&[][..], |it| &it.counts);
+    let counts = evidence.counts.classes.iter().find(|it| it.name == class.name).map_or(&[][..], |it| &it.counts);
     let fact = format!("{} {} objects", words::span(counts, words::count), class.name);
     let derived = format!("+{} and +{}", words::objects(class.count as f64), words::bytes(class.shallow_bytes as f64));
     let held = |holder: &Holder| holder.top_classes.iter().find(|it| it.name == class.name).map_or(0, |it| it.count);

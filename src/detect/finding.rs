@@ -13,8 +13,8 @@ pub struct Finding {
     pub derived: Vec<String>,
     pub hypothesis: Option<String>,
     pub suggestions: Vec<String>,
-    /// The path of the holder behind it.
-    pub holder: Option<String>,
+    /// The rank of the holder behind it.
+    pub holder: Option<usize>,
 }
 
 impl Finding {
@@ -36,7 +36,7 @@ impl Finding {
     }
 
     pub(super) fn held_by(self, holder: Option<&Holder>) -> Self {
-        Self { holder: holder.map(|holder| holder.path.clone()), ..self }
+        Self { holder: holder.map(|holder| holder.rank), ..self }
     }
 
     pub(super) fn advise(self, hypothesis: impl Into<String>, next: impl Into<String>) -> Self {

@@ -20,9 +20,10 @@ fn outgrows_heap(rss: i64, heap_bytes: i64, slots: i64) -> bool {
 }
 
 pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
-    let [rss, bytes, slots] = [&evidence.rss, &evidence.bytes, &evidence.objects].map(|series| evidence.gain(series));
+    let [rss, bytes, slots] =
+        [&evidence.counts.rss, &evidence.counts.bytes, &evidence.counts.objects].map(|series| evidence.gain(series));
     // Uncollected garbage takes RSS and is in no graph.
-    let comparable = evidence.collected || !evidence.reachable;
+    let comparable = evidence.counts.collected || !evidence.counts.reachable;
     let mismatch = if evidence.has_trend() {
         rises_steadily(evidence) && outgrows_heap(rss, bytes, slots)
     } else {
@@ -34,7 +35,7 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
             words::bytes(rss as f64),
             words::bytes(bytes.max(0) as f64)
         );
-        Finding::new(code::NATIVE_MEMORY, format!("RSS {}", words::span(&evidence.rss, words::bytes)), derived).advise(
+        Finding::new(code::NATIVE_MEMORY, format!("RSS {}", words::span(&evidence.counts.rss, words::bytes)), derived).advise(
             "A C extension keeps memory that Ruby does not know of, or the allocator has fragmented.",
             "Try MALLOC_ARENA_MAX=2 or jemalloc. If it still grows, profile the native libraries that the work calls.",
         )
@@ -42,7 +43,7 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
 }
 
 fn rises_steadily(evidence: &Evidence) -> bool {
-    let window = evidence.rule().window(&evidence.rss);
+    let window = evidence.rule.window(&evidence.counts.rss);
     let rises = window.windows(2).filter(|pair| pair[1] - pair[0] >= RSS_BYTES_A_CYCLE).count();
-    evidence.grows(&evidence.rss) && rises as f64 >= RISING_CYCLES * (window.len() - 1) as f64
+    evidence.grows(&evidence.counts.rss) && rises as f64 >= RISING_CYCLES * (window.len() - 1) as f64
 }

@@ -1,5 +1,5 @@
 use super::code::Severity;
-use super::{ClassSeries, Evidence, diagnose};
+use super::{ClassSeries, Counts, Diagnosis, Measured, Settings};
 use crate::words;
 
 const MIB: i64 = 1 << 20;
@@ -9,62 +9,77 @@ fn line(samples: usize, step: i64) -> Vec<i64> {
 }
 
 /// Each cycle allocates some objects and keeps some Orders.
-fn run(samples: usize, allocated: i64, kept: i64) -> Evidence {
+fn run(samples: usize, allocated: i64, kept: i64) -> Counts {
     let orders = ClassSeries { name: "Order".into(), counts: line(samples, kept), bytes: line(samples, kept * 40) };
-    Evidence {
+    Counts {
         samples,
         objects: line(samples, kept),
         bytes: line(samples, kept * 40),
         allocated: line(samples, allocated),
         classes: vec![orders],
+        complete: true,
         collected: true,
-        ..Evidence::default()
+        ..Counts::default()
     }
 }
 
-fn codes(evidence: &Evidence) -> Vec<&'static str> {
-    diagnose(evidence).findings.iter().map(|finding| finding.code).collect()
+fn diagnose(counts: Counts) -> Diagnosis {
+    Measured { counts, holders: None }.diagnose(&Settings::default(), &Default::default())
+}
+
+fn codes(counts: Counts) -> Vec<&'static str> {
+    diagnose(counts).findings.iter().map(|finding| finding.code).collect()
 }
 
 #[test]
 fn one_diff_has_its_thresholds() {
-    assert_eq!(codes(&run(2, 1000, 99)), [""; 0]);
-    assert_eq!(codes(&run(2, 1000, 100)), ["HS001"]);
-    assert_eq!(codes(&run(2, 1000, 900)), ["HS001"]);
-    assert_eq!(codes(&run(2, 2000, 400)), ["HS001"]);
-    assert_eq!(codes(&run(2, 2000, 401)), ["HS001", "HS002"]);
-    assert_eq!(codes(&run(2, 50_000, 0)), [""; 0]);
-    assert_eq!(codes(&run(2, 50_001, 0)), ["HS009"]);
+    assert_eq!(codes(run(2, 1000, 99)), [""; 0]);
+    assert_eq!(codes(run(2, 1000, 100)), ["HS001"]);
+    assert_eq!(codes(run(2, 1000, 900)), ["HS001"]);
+    assert_eq!(codes(run(2, 2000, 400)), ["HS001"]);
+    assert_eq!(codes(run(2, 2000, 401)), ["HS001", "HS002"]);
+    assert_eq!(codes(run(2, 50_000, 0)), [""; 0]);
+    assert_eq!(codes(run(2, 50_001, 0)), ["HS009"]);
 }
 
 #[test]
 fn counts_that_include_garbage_give_only_low_findings() {
-    let findings = diagnose(&Evidence { collected: false, ..run(2, 2000, 2000) }).findings;
+    let findings = diagnose(Counts { collected: false, ..run(2, 2000, 2000) }).findings;
     assert_eq!(findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(), [Severity::Low; 2]);
 }
 
 #[test]
 fn over_cycles_the_trend_decides() {
-    assert_eq!(codes(&run(6, 1000, 5)), ["HS001"]);
-    assert_eq!(codes(&run(6, 1000, 500)), ["HS001", "HS002", "HS007"]);
+    assert_eq!(codes(run(6, 1000, 5)), ["HS001"]);
+    assert_eq!(codes(run(6, 1000, 500)), ["HS001", "HS002", "HS007"]);
     let mut step = run(6, 1000, 0);
     step.objects = vec![0, 0, 9000, 9000, 9000, 9000];
     step.classes[0].counts = step.objects.clone();
-    assert_eq!(codes(&step), [""; 0]);
+    assert_eq!(codes(step), [""; 0]);
 }
 
 #[test]
 fn growth_that_no_holder_has_is_no_finding() {
-    assert_eq!(codes(&Evidence { holders: Some(vec![]), ..run(6, 1000, 500) }), [""; 0]);
+    let measured = Measured { counts: run(6, 1000, 500), holders: Some(vec![]) };
+    assert!(measured.diagnose(&Settings::default(), &Default::default()).findings.is_empty());
+}
+
+#[test]
+fn an_ignored_class_is_counted_but_is_no_finding() {
+    let measured = Measured { counts: run(6, 1000, 500), holders: None };
+    assert_eq!(measured.names(), ["Order"]);
+    let diagnosis = measured.diagnose(&Settings::default(), &["Order".into()].into_iter().collect());
+    assert_eq!(diagnosis.class_series[0].delta, 2500);
+    assert!(diagnosis.findings.is_empty() && diagnosis.persistent.is_empty());
 }
 
 #[test]
 fn native_memory_must_rise_steadily_and_beyond_the_heap() {
-    assert_eq!(codes(&Evidence { rss: line(5, 2 * MIB), ..run(5, 0, 0) }), ["HS010"]);
-    assert_eq!(codes(&Evidence { rss: vec![0, 0, 90 * MIB, 91 * MIB, 91 * MIB], ..run(5, 0, 0) }), [""; 0]);
-    assert_eq!(codes(&Evidence { rss: line(5, 2 * MIB), bytes: line(5, MIB), ..run(5, 0, 0) }), [""; 0]);
-    assert_eq!(codes(&Evidence { rss: line(2, 11 * MIB), ..run(2, 0, 0) }), ["HS010"]);
-    assert_eq!(codes(&Evidence { rss: line(2, 10 * MIB), ..run(2, 0, 0) }), [""; 0]);
+    assert_eq!(codes(Counts { rss: line(5, 2 * MIB), ..run(5, 0, 0) }), ["HS010"]);
+    assert_eq!(codes(Counts { rss: vec![0, 0, 90 * MIB, 91 * MIB, 91 * MIB], ..run(5, 0, 0) }), [""; 0]);
+    assert_eq!(codes(Counts { rss: line(5, 2 * MIB), bytes: line(5, MIB), ..run(5, 0, 0) }), [""; 0]);
+    assert_eq!(codes(Counts { rss: line(2, 11 * MIB), ..run(2, 0, 0) }), ["HS010"]);
+    assert_eq!(codes(Counts { rss: line(2, 10 * MIB), ..run(2, 0, 0) }), [""; 0]);
 }
 
 #[test]

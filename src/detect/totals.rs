@@ -12,7 +12,7 @@ const PRESSURE_ALLOCATIONS: i64 = 50_000;
 const PRESSURE_FREED: f64 = 0.9;
 
 pub(super) fn retention_ratio(evidence: &Evidence) -> Option<Finding> {
-    let (allocated, kept) = (evidence.gain(&evidence.allocated), evidence.retained().0);
+    let (allocated, kept) = (evidence.gain(&evidence.counts.allocated), evidence.retained().0);
     let ratio = (kept as f64 / allocated as f64).min(1.0);
     (allocated > RATIO_ALLOCATIONS && ratio > RATIO_KEPT).then(|| {
         let fact =
@@ -29,11 +29,11 @@ pub(super) fn retention_ratio(evidence: &Evidence) -> Option<Finding> {
 
 pub(super) fn poor_recovery(evidence: &Evidence) -> Option<Finding> {
     let (objects, bytes) = evidence.retained();
-    let stays_up = (objects >= UNRECOVERED_OBJECTS && evidence.gain(&evidence.objects) * 2 >= objects)
-        || (bytes >= UNRECOVERED_BYTES && evidence.gain(&evidence.bytes) * 2 >= bytes);
-    (evidence.collected && evidence.has_trend() && stays_up).then(|| {
+    let stays_up = (objects >= UNRECOVERED_OBJECTS && evidence.gain(&evidence.counts.objects) * 2 >= objects)
+        || (bytes >= UNRECOVERED_BYTES && evidence.gain(&evidence.counts.bytes) * 2 >= bytes);
+    (evidence.counts.collected && evidence.has_trend() && stays_up).then(|| {
         let (counts, sizes) =
-            (words::span(&evidence.objects, words::count), words::span(&evidence.bytes, words::bytes));
+            (words::span(&evidence.counts.objects, words::count), words::span(&evidence.counts.bytes, words::bytes));
         let derived =
             format!("{} and {} were never given back", words::objects(objects as f64), words::bytes(bytes as f64));
         Finding::new(code::POOR_RECOVERY, format!("{counts} objects and {sizes}, after a full GC each cycle"), derived)
@@ -43,8 +43,8 @@ pub(super) fn poor_recovery(evidence: &Evidence) -> Option<Finding> {
 }
 
 pub(super) fn allocation_pressure(evidence: &Evidence) -> Option<Finding> {
-    let allocated = evidence.allocated.last()? - evidence.allocated.first()?;
-    let freed = allocated - (evidence.objects.last()? - evidence.objects.first()?).max(0);
+    let allocated = evidence.counts.allocated.last()? - evidence.counts.allocated.first()?;
+    let freed = allocated - (evidence.counts.objects.last()? - evidence.counts.objects.first()?).max(0);
     let share = freed as f64 / allocated as f64;
     // Over many cycles any work passes the threshold, and a leak hunt is not about churn.
     (!evidence.has_trend() && allocated > PRESSURE_ALLOCATIONS && share > PRESSURE_FREED).then(|| {

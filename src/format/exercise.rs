@@ -15,7 +15,7 @@ pub fn analyse(heap: &Heap) {
         top_retainers(heap, &tree, usize::MAX, cancel).unwrap().iter().map(|it| it.retained_bytes).sum();
     assert!(retained <= heap.total_bytes());
     for class in heap.classes().iter().take(4) {
-        paths_to(heap, &tree, &class.name, usize::MAX, cancel).unwrap();
+        paths_to(heap, &tree, std::slice::from_ref(&class.name), usize::MAX, cancel).unwrap();
     }
     if let Some(last) = heap.nodes().next_back() {
         Why::new(heap, last, cancel).unwrap();
@@ -29,9 +29,10 @@ pub fn analyse(heap: &Heap) {
     history.push(&Profile::new(heap, &tree, cancel).unwrap()).unwrap();
     let (sites, site_ids) = heap.sites();
     for rule in [Rule::for_captures(history.len()), Rule::for_run(history.len(), 3)] {
-        history.holders(rule, Some(&Inspection { heap, tree: &tree, sites, site_ids }), cancel).unwrap();
+        crate::growth::holders(&history, rule, Some(&Inspection { heap, tree: &tree, sites, site_ids }), cancel)
+            .unwrap();
     }
-    history.floor();
+    crate::growth::Floor::of(&history);
 }
 
 /// The heap as it might have been in an earlier capture, with a share of each size and of each object's references.

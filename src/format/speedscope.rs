@@ -4,7 +4,7 @@ use super::Stacks;
 use serde_json::{Value, json};
 
 const SCHEMA: &str = "https://www.speedscope.app/file-format-schema.json";
-const TITLE: &str = "Allocated objects";
+const EXPORTER: &str = concat!("heapscope@", env!("CARGO_PKG_VERSION"));
 
 impl Stacks<'_> {
     pub fn to_speedscope(&self) -> String {
@@ -15,15 +15,15 @@ impl Stacks<'_> {
         let weights = || self.samples.iter().map(|sample| sample.weight);
         let profile = json!({
             "type": "sampled",
-            "name": TITLE,
-            "unit": "none",
+            "name": self.title,
+            "unit": if self.in_bytes { "bytes" } else { "none" },
             "startValue": 0,
             "endValue": weights().fold(0, u64::saturating_add),
             "samples": self.samples.iter().map(|sample| &sample.stack).collect::<Vec<_>>(),
             "weights": weights().collect::<Value>(),
         });
         let shared = json!({ "frames": frames.collect::<Value>() });
-        json!({ "$schema": SCHEMA, "name": TITLE, "exporter": "heapscope", "shared": shared, "profiles": [profile] })
+        json!({ "$schema": SCHEMA, "name": self.title, "exporter": EXPORTER, "shared": shared, "profiles": [profile] })
             .to_string()
     }
 }

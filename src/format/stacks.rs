@@ -1,9 +1,12 @@
 use crate::trace::{Endpoint, LineEstimate, Span, Totals};
 use rustc_hash::FxHashMap;
 
-/// Allocations as weighted stacks: endpoint, spans, the app's line, the allocating line, class.
+/// Allocations as weighted stacks. A trace's are endpoint, spans, the app's line, the allocating line and class.
 #[derive(Default)]
 pub struct Stacks<'a> {
+    pub(super) title: &'a str,
+    /// The weights are bytes, and not objects.
+    pub(super) in_bytes: bool,
     pub(super) period: Option<(f64, f64)>,
     pub(super) frames: Vec<Frame<'a>>,
     pub(super) samples: Vec<Sample>,
@@ -33,9 +36,19 @@ struct Weights {
 impl<'a> Stacks<'a> {
     /// Of one endpoint, or of all.
     pub fn new(totals: &'a Totals, only: Option<&str>) -> Self {
-        let mut stacks = Self { period: totals.period(), ..Self::default() };
+        let mut stacks = Self { title: "Allocated objects", period: totals.period(), ..Self::default() };
         for (name, endpoint) in totals.endpoints().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
             stacks.add_span(name, &endpoint.spans, &mut Vec::new(), &mut Weights::of(endpoint));
+        }
+        stacks
+    }
+
+    /// Stacks whose frames are only names.
+    pub fn of_names(rows: &'a [(Vec<String>, u64)], in_bytes: bool) -> Self {
+        let mut stacks = Self { title: "HeapScope allocations", in_bytes, ..Self::default() };
+        for (names, weight) in rows {
+            let stack = names.iter().map(|name| stacks.index(Frame::named(name))).collect();
+            stacks.samples.push(Sample { stack, weight: *weight });
         }
         stacks
     }

@@ -1,29 +1,12 @@
 //! Joins the regions that grow from one cause, so that one leak is one holder.
 
 use super::history::Measure;
-use super::region::Region;
+use super::region::{Cause, Region};
 use super::trend::gains;
 use super::{History, Inspection, Rule};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use crate::{Cancel, Result};
 use std::cmp::Reverse;
-
-/// Regions with one cause, the most readable first.
-pub(super) struct Cause<'a>(Vec<&'a Region>);
-
-impl Cause<'_> {
-    pub fn lead(&self) -> &Region {
-        self.0[0]
-    }
-
-    pub fn regions(&self) -> &[&Region] {
-        &self.0
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = PathId> {
-        self.0.iter().flat_map(|region| region.paths.iter().copied())
-    }
-}
 
 /// How hard a path is for a person to find in their code.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,8 +1,8 @@
 //! Writes a cause up as a [`Holder`], from the profiles alone.
 
-use super::cause::{Cause, Obscurity, obscurity};
+use super::cause::{Obscurity, obscurity};
 use super::history::Measure;
-use super::region::Region;
+use super::region::{Cause, Region};
 use super::{ClassGrowth, History, Holder, Rule, Traits, Trend, Unit};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use rustc_hash::FxHashMap;
@@ -34,7 +34,8 @@ pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         retained_bytes: bytes.last().map_or(0, |&bytes| bytes as u64),
         allocation_sites: Vec::new(),
         fingerprint: fingerprint(&table.stable_text(lead.anchor)),
-        reason: lead.reason.map(String::from),
+        reason: lead.reason,
+        rank: 0,
         traits: traits(history, rule, cause),
         path,
         other_paths,

@@ -4,6 +4,7 @@ use super::history::Measure;
 use super::region::Region;
 use super::trend::gains;
 use super::{History, Rule};
+use crate::aside::TOO_SMALL;
 use serde::Serialize;
 
 /// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
@@ -12,8 +13,6 @@ const MIN_BYTES: f64 = 1_048_576.0;
 const OVER_NOISE: f64 = 2.0;
 /// A request's state can rise by chance in every one of fewer captures than this.
 const CAPTURES_TO_TRUST_THREADS: usize = 6;
-
-const TOO_SMALL: &str = "It grew in every capture, but too little to tell from traffic. A longer run would tell.";
 
 /// The least growth over the whole run, in bytes, that is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -24,17 +23,17 @@ pub struct Floor {
     pub uneven: f64,
 }
 
-impl History {
-    pub fn floor(&self) -> Floor {
-        let total = self.total(self.table().ids(), Measure::Bytes);
+impl Floor {
+    pub fn of(history: &History) -> Self {
+        let total = history.total(history.table().ids(), Measure::Bytes);
         let noise = gains(&total, 1).into_iter().map(|gain| -gain).max().unwrap_or(0);
-        Floor { steady: MIN_BYTES, uneven: MIN_BYTES.max(OVER_NOISE * noise as f64) }
+        Self { steady: MIN_BYTES, uneven: MIN_BYTES.max(OVER_NOISE * noise as f64) }
     }
 }
 
 /// Sets aside the steady regions that are under the floor, and drops the other ones that are.
 pub(super) fn apply(history: &History, regions: &mut Vec<Region>) {
-    let (floor, table) = (history.floor(), history.table());
+    let (floor, table) = (Floor::of(history), history.table());
     let is_passing = |path| table.class(path).kind.has_stack();
     regions.retain_mut(|region| {
         let bytes = history.total(region.paths.iter().copied(), Measure::Bytes);

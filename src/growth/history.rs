@@ -1,7 +1,6 @@
-use super::profile::Amount;
-use super::{Holder, Inspection, Profile, Rule, cause, describe, floor, region};
+use super::profile::{Amount, Profile};
 use crate::heap::{PathId, PathInterner, PathTable};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Result, TryPush, try_filled};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,25 +52,9 @@ impl History {
         self.len == 0
     }
 
-    /// One holder for each cause, fastest first. Those that are set aside have a reason.
-    ///
-    /// `newest` is the heap behind the last profile. Without it there are no sites, retained sizes are the bytes
-    /// under each path, and paths that share their objects stay apart.
-    pub fn holders(&self, rule: Rule, newest: Option<&Inspection>, cancel: &Cancel) -> Result<Vec<Holder>> {
-        if self.len() < 2 {
-            return Ok(Vec::new());
-        }
-        let mut regions = region::find(self, rule, cancel)?;
-        if rule == Rule::Live {
-            floor::apply(self, &mut regions);
-        }
-        let causes = cause::group(self, rule, &regions, newest, cancel)?;
-        let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(self, rule, cause)).collect();
-        if let Some(newest) = newest.filter(|_| !causes.is_empty()) {
-            newest.complete(self, &causes, &mut holders, cancel)?;
-        }
-        holders.sort_by(|a, b| b.bytes_per_cycle.total_cmp(&a.bytes_per_cycle).then_with(|| a.path.cmp(&b.path)));
-        Ok(holders)
+    /// How many paths the newest profile has.
+    pub fn path_count(&self) -> usize {
+        self.newest_ids.len()
     }
 
     pub(super) fn table(&self) -> &PathTable {

@@ -1,9 +1,9 @@
 use crate::heap::Site;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// The place that keeps what grows. There is one for each cause.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Holder {
     pub path: String,
     /// On down to where most of the new bytes are.
@@ -21,12 +21,16 @@ pub struct Holder {
     /// The same in every run, process and checkout.
     pub fingerprint: String,
     /// Why it is set aside, if it is.
-    pub reason: Option<String>,
+    pub reason: Option<&'static str>,
+    /// Its place among the holders that are not set aside. A finding refers to it by this.
+    #[serde(skip)]
+    pub rank: usize,
+    #[serde(skip)]
     pub traits: Traits,
 }
 
 /// What a holder's series counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     Entries,
@@ -34,7 +38,7 @@ pub enum Unit {
     Objects,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ClassGrowth {
     pub name: String,
     pub count: i64,
@@ -49,7 +53,7 @@ impl ClassGrowth {
 }
 
 /// What the detectors need to know about a holder.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Traits {
     /// The last name on the path, such as `@by_request`.
     pub variable: String,
@@ -65,13 +69,12 @@ pub struct Traits {
 }
 
 /// The objects under a holder that one line allocated.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct SiteShare {
     pub site: String,
     pub count: u64,
     pub shallow_bytes: u64,
     pub classes: BTreeMap<String, u64>,
-    #[serde(default)]
     pub class_bytes: BTreeMap<String, u64>,
     pub method_id: String,
     pub allocated_in: Option<String>,

@@ -1,7 +1,6 @@
 //! What only the graph can tell about growing paths: what they share, what they retain, and who allocated them.
 
-use super::cause::Cause;
-use super::region::Region;
+use super::region::{Cause, Region};
 use super::{History, Holder, SiteShare};
 use crate::heap::{Dominators, Heap, Kind, NodeId, PathId, PathTree, Site, SiteId, retained_together};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};

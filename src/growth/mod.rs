@@ -9,6 +9,7 @@ mod inspection;
 mod pattern;
 mod profile;
 mod region;
+mod search;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -20,5 +21,6 @@ pub use holder::{ClassGrowth, Holder, SiteShare, Traits, Unit};
 pub use inspection::Inspection;
 pub use pattern::{Pattern, Shape};
 pub use profile::Profile;
+pub use search::holders;
 pub(crate) use trend::rise;
 pub use trend::{Rule, Trend};

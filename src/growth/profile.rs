@@ -54,10 +54,6 @@ impl Profile {
         Ok(profile)
     }
 
-    pub fn path_count(&self) -> usize {
-        self.table.len()
-    }
-
     /// The objects that the program holds, by class. Unlike a walk of the heap's pages, it includes no garbage.
     pub fn census(&self) -> Vec<ClassTotal> {
         let classes = self.table.classes().iter();

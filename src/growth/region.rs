@@ -3,6 +3,7 @@
 use super::history::Measure;
 use super::totals::Totals;
 use super::{History, Rule, Trend};
+use crate::aside::{FIXED_SLOTS, SLOWING};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, Via};
 use crate::{Cancel, Result, try_collect, try_filled};
 use rustc_hash::FxHashSet;
@@ -12,9 +13,6 @@ use std::cmp::Reverse;
 const MIN_STRING_GAIN: i64 = 4;
 /// A path under a slowing one is part of the same cache, unless this much more of its growth came late.
 const LATER_THAN_OWNER: f64 = 0.15;
-
-const SLOWING: &str = "Its growth slowed or stopped, as a cache's does.";
-const FIXED_SLOTS: &str = "It fills a collection whose size is fixed.";
 
 /// A growing path, with the paths below it that exist because it grew.
 pub(super) struct Region {
@@ -37,6 +35,23 @@ impl Region {
 
     pub fn series(&self, history: &History) -> Vec<i64> {
         history.series(self.origin, self.measure)
+    }
+}
+
+/// Regions with one cause, the most readable first.
+pub(super) struct Cause<'a>(pub Vec<&'a Region>);
+
+impl Cause<'_> {
+    pub fn lead(&self) -> &Region {
+        self.0[0]
+    }
+
+    pub fn regions(&self) -> &[&Region] {
+        &self.0
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = PathId> {
+        self.0.iter().flat_map(|region| region.paths.iter().copied())
     }
 }
 

@@ -21,7 +21,7 @@ fn hunt_by(rule: Rule, samples: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<Ho
     }
     let (heap, tree) = newest.unwrap();
     let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[] };
-    history.holders(rule, Some(&inspection), &cancel).unwrap()
+    super::holders(&history, rule, Some(&inspection), &cancel).unwrap()
 }
 
 fn leaks(build: impl Fn(&mut Sketch, u64)) -> Vec<String> {
@@ -160,7 +160,7 @@ fn harmless_growth_is_set_aside_with_its_reason() {
         fill(sketch, ring, "Crumb", cycle * 10);
         sketch.set_length(ring, 5000);
     });
-    let reasons: Vec<_> = holders.iter().map(|holder| holder.reason.as_deref().unwrap()).collect();
+    let reasons: Vec<_> = holders.iter().map(|holder| holder.reason.unwrap()).collect();
     assert!(matches!(reasons[..], [a, b] if a.contains("test adapter") && b.contains("fixed")), "{reasons:?}");
 }
 

@@ -47,7 +47,11 @@ pub enum Rule {
 impl Rule {
     /// `min_cycles` can only raise the number of cycles that a trend needs.
     pub fn for_run(samples: usize, min_cycles: usize) -> Self {
-        if samples > MIN_RISES.max(min_cycles) { Self::Cycles } else { Self::Once }
+        if samples > Self::cycles_needed(min_cycles) { Self::Cycles } else { Self::Once }
+    }
+
+    pub fn cycles_needed(min_cycles: usize) -> usize {
+        MIN_RISES.max(min_cycles)
     }
 
     pub fn for_captures(captures: usize) -> Self {

@@ -4,7 +4,6 @@ use super::{Class, Heap, Kind, PathTree};
 use crate::{Cancel, Result, try_collect};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
 
 /// One row of a census: a class's instances and their own bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,17 +34,18 @@ pub fn census(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Clas
     Ok(rows)
 }
 
-/// Most bytes first, and without the caches.
+/// In the census's order, and without the caches.
 pub fn by_name(census: &[ClassTotal]) -> Vec<NameTotal<'_>> {
-    let mut totals = FxHashMap::default();
+    let (mut totals, mut positions) = (Vec::new(), FxHashMap::default());
     for row in census.iter().filter(|row| row.class.kind != Kind::Cache) {
         let name = row.class.name.as_str();
-        let total = totals.entry(name).or_insert(NameTotal { name, count: 0, shallow_bytes: 0 });
-        total.count += row.count;
-        total.shallow_bytes += row.bytes;
+        let position = *positions.entry(name).or_insert_with(|| {
+            totals.push(NameTotal { name, count: 0, shallow_bytes: 0 });
+            totals.len() - 1
+        });
+        totals[position].count += row.count;
+        totals[position].shallow_bytes += row.bytes;
     }
-    let mut totals: Vec<_> = totals.into_values().collect();
-    totals.sort_unstable_by_key(|total| (Reverse(total.shallow_bytes), total.name));
     totals
 }
 
@@ -67,6 +67,6 @@ mod tests {
         let (heap, cancel) = (sketch.heap(), Cancel::default());
         let census = census(&heap, &PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap(), &cancel).unwrap();
         let rows: Vec<_> = by_name(&census).iter().map(|row| (row.name, row.count, row.shallow_bytes)).collect();
-        assert_eq!(rows, [("Array", 1, 1000), ("Order", 2, 80), ("Class", 1, 40)]);
+        assert_eq!(rows, [("Class", 1, 40), ("Array", 1, 1000), ("Order", 2, 80)]);
     }
 }

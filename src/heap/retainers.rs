@@ -4,7 +4,7 @@ mod places;
 #[cfg(test)]
 mod tests;
 
-use super::{Dominators, Heap, PathId, PathTree, RootKind, Via};
+use super::{Class, Dominators, Heap, PathId, PathTree, RootKind, Via};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -61,9 +61,16 @@ pub fn top_retainers(heap: &Heap, paths: &PathTree, limit: usize, cancel: &Cance
     Ok(rows)
 }
 
-/// The paths to the direct instances of the classes with this name, most instances first.
-pub fn paths_to(heap: &Heap, paths: &PathTree, class: &str, limit: usize, cancel: &Cancel) -> Result<Vec<Instances>> {
-    let wanted: Vec<_> = heap.classes().iter().map(|it| it.name == class).collect();
+/// For each class name, the paths to its direct instances, most instances first. One pass serves them all.
+pub fn paths_to(
+    heap: &Heap,
+    paths: &PathTree,
+    classes: &[String],
+    limit: usize,
+    cancel: &Cancel,
+) -> Result<Vec<Vec<Instances>>> {
+    let position = |class: &Class| classes.iter().position(|name| *name == class.name);
+    let wanted: Vec<_> = heap.classes().iter().map(|class| position(class).is_some()).collect();
     let mut sums = try_filled(Sum::default(), paths.table().len())?;
     for (node, path) in paths.held().filter(|&(node, _)| wanted[heap.class_id(node).index()]) {
         cancel.check()?;
@@ -72,12 +79,20 @@ pub fn paths_to(heap: &Heap, paths: &PathTree, class: &str, limit: usize, cancel
         sum.objects += 1;
     }
 
-    let mut rows = Vec::new();
+    let mut lists: Vec<_> = classes.iter().map(|_| Vec::new()).collect();
+    let positions: Vec<_> = paths.table().classes().iter().map(position).collect();
     for path in used_paths(paths, &sums)? {
         cancel.check()?;
         let Sum { shallow_bytes, objects: count, .. } = sums[path.index()];
-        rows.try_push(Instances { path: paths.table().text(path), count, shallow_bytes })?;
+        if let Some(position) = positions[paths.table().class_id(path).index()] {
+            lists[position].try_push(Instances { path: paths.table().text(path), count, shallow_bytes })?;
+        }
     }
+    lists.iter_mut().for_each(|rows| keep_largest(rows, limit));
+    Ok(lists)
+}
+
+fn keep_largest(rows: &mut Vec<Instances>, limit: usize) {
     // Paths that differ only in the classes along them read the same.
     rows.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     rows.dedup_by(|row, kept| {
@@ -90,7 +105,6 @@ pub fn paths_to(heap: &Heap, paths: &PathTree, class: &str, limit: usize, cancel
     });
     rows.sort_unstable_by(|a, b| (b.count, b.shallow_bytes, &a.path).cmp(&(a.count, a.shallow_bytes, &b.path)));
     rows.truncate(limit);
-    Ok(rows)
 }
 
 fn used_paths(paths: &PathTree, sums: &[Sum]) -> Result<Vec<PathId>> {

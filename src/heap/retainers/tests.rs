@@ -89,7 +89,7 @@ fn counts_instances_by_the_text_of_their_path_and_leaves_out_garbage() {
     sketch.root(RootKind::CallerStack, "machine_context", stale);
     let (heap, paths) = search(&sketch);
     let row = |path: &str, count| Instances { path: path.into(), count, shallow_bytes: count * Sketch::SLOT };
-    let rows = paths_to(&heap, &paths, "String", 10, &Cancel::default()).unwrap();
+    let rows = paths_to(&heap, &paths, &["String".into()], 10, &Cancel::default()).unwrap().remove(0);
     assert_eq!(rows, [row("PETS[*].@name", 4), row("WORDS[*]", 3)]);
     assert_eq!(top(&sketch, 10), ["PETS Array 9", "WORDS Array 4"]);
 }

@@ -1,13 +1,14 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
 use super::profile::{self, Profile};
-use super::to_json;
+use super::{detect, to_json};
 use crate::vm::{self, CaptureRequest};
-use heapscope_core::growth::{self, Inspection, Rule};
+use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value, function, method};
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 /// It reports no size to `memsize_of`, because heapscope's own memory belongs in no result.
@@ -28,7 +29,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
-    class.define_method("holders", method!(Heap::holders, 1))?;
+    class.define_method("diagnose", method!(Heap::diagnose, 2))?;
     class.define_method("classes", method!(Heap::classes, 0))?;
     class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
@@ -51,14 +52,12 @@ impl Heap {
         vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel)).map(Profile)
     }
 
-    /// `{holders, floor}` across the profiles of a live process, the last of which is this heap's.
-    fn holders(ruby: &Ruby, this: &Self, profiles: RArray) -> Result<String, Error> {
+    /// The diagnosis across the profiles of one process, the last of which is this heap's.
+    fn diagnose(ruby: &Ruby, this: &Self, settings: String, profiles: RArray) -> Result<String, Error> {
         let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
-        let (rule, (sites, site_ids)) = (Rule::for_captures(history.len()), heap.sites());
-        let holders = vm::without_gvl(ruby, |cancel| {
-            history.holders(rule, Some(&Inspection { heap, tree: this.paths(cancel)?, sites, site_ids }), cancel)
-        })?;
-        to_json(ruby, &serde_json::json!({ "holders": holders, "floor": history.floor() }))
+        let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
+        let newest = Inspection { heap, tree, sites, site_ids };
+        detect::diagnose(ruby, &settings, profile::counts(profiles)?, Some(&history), Some(&newest))
     }
 
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
@@ -73,15 +72,17 @@ impl Heap {
 
     fn classes(ruby: &Ruby, this: &Self) -> Result<String, Error> {
         let census = vm::without_gvl(ruby, |cancel| heap::census(&this.graph, this.paths(cancel)?, cancel))?;
-        to_json(ruby, &heap::by_name(&census))
+        let mut totals = heap::by_name(&census);
+        totals.sort_unstable_by_key(|total| (Reverse(total.shallow_bytes), total.name));
+        to_json(ruby, &totals)
     }
 
     fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
         to_json(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
     }
 
-    fn paths_to(ruby: &Ruby, this: &Self, class: String, limit: usize) -> Result<String, Error> {
-        let find = |cancel: &Cancel| heap::paths_to(&this.graph, this.paths(cancel)?, &class, limit, cancel);
+    fn paths_to(ruby: &Ruby, this: &Self, classes: Vec<String>, limit: usize) -> Result<String, Error> {
+        let find = |cancel: &Cancel| heap::paths_to(&this.graph, this.paths(cancel)?, &classes, limit, cancel);
         to_json(ruby, &vm::without_gvl(ruby, find)?)
     }
 

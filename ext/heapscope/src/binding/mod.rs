@@ -11,6 +11,7 @@ mod profile;
 mod request;
 mod run;
 mod sample;
+mod stacks;
 mod totals;
 mod tracer;
 
@@ -24,6 +25,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     profile::define(ruby, native)?;
     request::define(ruby, native)?;
     run::define(ruby, native)?;
+    stacks::define(native)?;
     totals::define(ruby, native)?;
     tracer::define(native)?;
     heap::define(ruby, native)?;

@@ -3,7 +3,8 @@
 use super::sample::Sample;
 use super::to_json;
 use crate::vm;
-use heapscope_core::growth::{self, History, Rule};
+use heapscope_core::detect::{Counts, Reading};
+use heapscope_core::growth::{self, History};
 use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert, function, method};
 
 #[magnus::wrap(class = "HeapScope::Native::Profile", free_immediately, wb_protected)]
@@ -13,9 +14,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Profile", ruby.class_object())?;
     class.undef_default_alloc_func();
     class.define_singleton_method("parse", function!(parse, 1))?;
-    class.define_singleton_method("holders", function!(holders, 2))?;
     class.define_method("sample", method!(sample, 0))?;
-    class.define_method("path_count", method!(|this: &Profile| this.0.path_count(), 0))?;
     class.define_method("dump", method!(|ruby: &Ruby, this: &Profile| to_json(ruby, &this.0), 0))
 }
 
@@ -31,17 +30,19 @@ fn sample(ruby: &Ruby, this: &Profile) -> Result<RHash, Error> {
     Sample::of_profile(&this.0).to_hash(ruby)
 }
 
+/// The census of each, as the detectors take it.
+pub fn counts(profiles: RArray) -> Result<Counts, Error> {
+    let census = |profile| Ok(<&Profile>::try_convert(profile)?.0.census());
+    let censuses = profiles.into_iter().map(census).collect::<Result<Vec<_>, Error>>()?;
+    let readings =
+        censuses.iter().map(|census| Reading { census: Some(census), reachable: true, ..Reading::default() });
+    Ok(Counts::of(&readings.collect::<Vec<_>>()))
+}
+
 pub fn history(ruby: &Ruby, profiles: RArray) -> Result<History, Error> {
     let mut history = History::default();
     for profile in profiles {
         history.push(&<&Profile>::try_convert(profile)?.0).map_err(|cause| vm::core_error(ruby, cause))?;
     }
     Ok(history)
-}
-
-/// The holders across several profiles, oldest first.
-fn holders(ruby: &Ruby, profiles: RArray, min_cycles: usize) -> Result<String, Error> {
-    let history = history(ruby, profiles)?;
-    let rule = Rule::for_run(history.len(), min_cycles);
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| history.holders(rule, None, cancel))?)
 }

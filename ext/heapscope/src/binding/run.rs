@@ -2,9 +2,10 @@
 
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{to_json, tracer};
+use super::{detect, to_json, tracer};
 use crate::vm::{self, Caps, CaptureRequest, SiteRecorder};
-use heapscope_core::growth::{self, History, Inspection, Rule};
+use heapscope_core::detect::Counts;
+use heapscope_core::growth::{self, History, Inspection};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::try_collect;
 use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
@@ -51,9 +52,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("record_sites", method!(Run::record_sites, 1))?;
     class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
     class.define_method("sample", method!(Run::sample, 1))?;
-    class.define_method("path_count", method!(Run::path_count, 0))?;
     class.define_method("profile", method!(Run::profile, 0))?;
-    class.define_method("holders", method!(Run::holders, 1))?;
+    class.define_method("diagnose", method!(Run::diagnose, 2))?;
     class.define_method("release", method!(Run::release, 0))
 }
 
@@ -90,12 +90,12 @@ impl Run {
         })
     }
 
-    /// Takes a sample from the graph. `keep` holds on to the graph, for `holders` and `profile`.
+    /// Takes a sample from the graph. `keep` holds on to the graph, for `diagnose` and `profile`.
     fn walk(ruby: &Ruby, this: &Self, block: Option<Value>, keep: bool) -> Result<(), Error> {
         this.state(ruby)?.take_sample(ruby, |state, sample| {
             state.newest = None;
             let newest = state.capture(ruby, block, keep)?;
-            (sample.census, sample.paths) = (Some(newest.profile.census()), Some(newest.profile.path_count()));
+            (sample.census, sample.reachable) = (Some(newest.profile.census()), true);
             state.newest = keep.then_some(newest);
             Ok(())
         })
@@ -116,21 +116,19 @@ impl Run {
         this.state(ruby)?.samples.get(index).map(|sample| sample.to_hash(ruby)).transpose()
     }
 
-    /// How many paths the newest sample had, if it came from the graph.
-    fn path_count(ruby: &Ruby, this: &Self) -> Result<Option<usize>, Error> {
-        Ok(this.state(ruby)?.samples.last().and_then(|sample| sample.paths))
-    }
-
     fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
         let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile));
         profile.transpose().map_err(|cause| vm::core_error(ruby, cause))
     }
 
-    fn holders(ruby: &Ruby, this: &Self, min_cycles: usize) -> Result<String, Error> {
+    /// The diagnosis of the samples at `indexes`. It has holders if they all came from the graph.
+    fn diagnose(ruby: &Ruby, this: &Self, settings: String, indexes: Vec<usize>) -> Result<String, Error> {
         let state = this.state(ruby)?;
-        let (history, rule) = (&state.history, Rule::for_run(state.history.len(), min_cycles));
-        let newest = state.newest.as_ref().map(Newest::inspection);
-        to_json(ruby, &vm::without_gvl(ruby, |cancel| history.holders(rule, newest.as_ref(), cancel))?)
+        let readings: Vec<_> =
+            indexes.iter().filter_map(|&index| state.samples.get(index)).map(Sample::reading).collect();
+        let counts = Counts::of(&readings);
+        let (history, newest) = (counts.reachable.then_some(&state.history), state.newest.as_ref());
+        detect::diagnose(ruby, &settings, counts, history, newest.map(Newest::inspection).as_ref())
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
@@ -169,7 +167,7 @@ impl State {
             gc_stat: vm::gc_stat(ruby)?,
             rss_bytes: rss.map(|rss| rss.saturating_add_signed(-own_rss)),
             census: None,
-            paths: None,
+            reachable: false,
         };
         for (key, value) in &mut sample.gc_stat {
             if key == "total_allocated_objects" || (sample.collected && key == "total_freed_objects") {

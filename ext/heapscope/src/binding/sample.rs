@@ -1,6 +1,7 @@
 //! One sample of a run. It stays in Rust until the run is over, so that no later sample can see it.
 
 use crate::vm;
+use heapscope_core::detect::Reading;
 use heapscope_core::growth::Profile;
 use heapscope_core::heap::{ClassTotal, NameTotal, by_name};
 use magnus::{Error, RHash, Ruby};
@@ -14,8 +15,8 @@ pub struct Sample {
     pub collected: bool,
     /// `None` if only the counters were read.
     pub census: Option<Vec<ClassTotal>>,
-    /// The number of paths, if the census came from the graph.
-    pub paths: Option<usize>,
+    /// The census came from the graph.
+    pub reachable: bool,
 }
 
 impl Sample {
@@ -27,7 +28,19 @@ impl Sample {
             rss_bytes: None,
             collected: false,
             census: Some(profile.census()),
-            paths: Some(profile.path_count()),
+            reachable: true,
+        }
+    }
+
+    pub fn reading(&self) -> Reading<'_> {
+        let counter = |name| self.gc_stat.iter().find(|(key, _)| key == name).map(|&(_, value)| value);
+        Reading {
+            census: self.census.as_deref(),
+            live_slots: counter("heap_live_slots"),
+            allocated: counter("total_allocated_objects"),
+            rss: self.rss_bytes,
+            collected: self.collected,
+            reachable: self.reachable,
         }
     }
 
@@ -55,7 +68,7 @@ impl Sample {
         totals.aset(ruby.sym_new("objects"), classes.iter().map(|row| row.count).sum::<u64>())?;
         totals.aset(ruby.sym_new("bytes"), classes.iter().map(|row| row.shallow_bytes).sum::<u64>())?;
         totals.aset(ruby.sym_new("collected"), self.collected)?;
-        totals.aset(ruby.sym_new("reachable"), self.paths.is_some())?;
+        totals.aset(ruby.sym_new("reachable"), self.reachable)?;
         Ok(totals)
     }
 }
