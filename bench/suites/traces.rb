@@ -24,7 +24,7 @@ plain = -> { ->(path) { get.call(Rails.application, path) } }
 # What `config.heapscope.traces = true` sets up. The job gives whether its request was traced.
 tracing = lambda do |rate|
   HeapScope.config.trace_rate = rate
-  HeapScope::Traces.send(:watch_rails)
+  HeapScope.const_get(:Tracing)::RailsSpans.install
   native = HeapScope.const_get(:Native)::Request
   traced = nil
   app = HeapScope::Traces::Middleware.new(->(env) { Rails.application.call(env).tap { traced = native.traced? } })

@@ -50,10 +50,10 @@ module HeapScope
 
     def with_own_config
       original = HeapScope.config
-      HeapScope.instance_variable_set(:@config, original.dup)
+      Active.config = original.dup
       yield
     ensure
-      HeapScope.instance_variable_set(:@config, original)
+      Active.config = original
     end
 
     # Flags and the environment outrank the file, and already apply while it loads.
@@ -69,6 +69,6 @@ module HeapScope
   end
 end
 
-%w[option options console registry command invocation definitions script reporting saved_file
-   heap_reading manual man_page completion live_process watch].each { |name| require_relative "cli/#{name}" }
+%w[option console registry command invocation definitions script reporting saved_file
+   heap_reading manual completion watch].each { |name| require_relative "cli/#{name}" }
 Dir.glob("cli/commands/*.rb", base: __dir__).each { |file| require_relative file }

@@ -2,7 +2,6 @@
 
 require "minitest"
 require_relative "base"
-require_relative "gates/checks"
 
 module HeapScope
   # Assertions on a block. Each returns the Report, and fails if the run could not tell.

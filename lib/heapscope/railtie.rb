@@ -23,7 +23,6 @@ module HeapScope
     config.after_initialize do |app|
       next unless app.config.heapscope.agent
 
-      require_relative "production/agent"
       Guard.run("starting the agent") { Agent.start }
     end
 
@@ -33,7 +32,7 @@ module HeapScope
         next unless app.config.heapscope.traces
 
         app.config.middleware.insert_before(0, Traces::Middleware)
-        Traces.send(:watch_rails)
+        Tracing::RailsSpans.install
       end
     end
 

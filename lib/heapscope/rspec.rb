@@ -2,10 +2,7 @@
 
 require "rspec/expectations"
 require_relative "base"
-require_relative "gates/checks"
-require_relative "integrations/rspec/block_matcher"
-require_relative "integrations/rspec/leak_memory"
-require_relative "integrations/rspec/limits"
+require_relative "integrations/matchers"
 
 module HeapScope
   # Block matchers. Requiring this file includes them wherever RSpec's own matchers are.

@@ -10,7 +10,7 @@ RSpec.describe "traces on Redmine" do
       require "./bench/redmine/drive"
       Drive.warm
       HeapScope.config.trace_rate = 1.0
-      HeapScope::Traces.send(:watch_rails)
+      HeapScope.const_get(:Tracing)::RailsSpans.install
       def traced(path, name)
         app = HeapScope::Traces::Middleware.new(Rails.application, name: ->(_env) { name })
         env = Rack::MockRequest.env_for(path, "HTTP_HOST" => "localhost")

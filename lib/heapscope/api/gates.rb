@@ -7,9 +7,7 @@ module HeapScope
 
     # Measures the block, and gives the Report with its `budget_result`. `budget` is a Budget or a preset's name.
     def check_budget(budget:, force_gc: true, mode: :standard, metadata: {}, &block)
-      Arguments.block!(block, "check_budget")
-      budget = (budget in Symbol | String) ? budget_preset(budget) : Arguments.instance!(:budget, budget, Budget)
-      measure(force_gc:, mode:, metadata:, &block).tap { |report| report.budget_result = budget.evaluate(report) }
+      Checks.against(budget, Arguments.block!(block, "check_budget"), force_gc:, mode:, metadata:)
     end
 
     # As `check_budget`, but raises BudgetExceededError with the violations and who holds the memory.

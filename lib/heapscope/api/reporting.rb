@@ -20,4 +20,9 @@ module HeapScope
       TEXT
     end
   end
+
+  # The method of a Diff that needs a room after its own.
+  class Diff
+    def to_table(format: :ascii, limit: 15) = Tables.class_growth(self, format:, limit:)
+  end
 end

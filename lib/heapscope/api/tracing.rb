@@ -16,7 +16,7 @@ module HeapScope
     end
 
     # This process's totals so far.
-    def traces = Traces.send(:new, Native::Totals.current)
+    def traces = Traces.new(Native::Totals.current)
 
     private
 

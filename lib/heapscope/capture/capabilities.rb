@@ -29,7 +29,7 @@ module HeapScope
     def to_h = NAMES.to_h { |name| [name, public_send(name)] }
 
     def to_s
-      Format.columns(to_h.map { |name, value| [name, { true => "yes", false => "no" }.fetch(value, value)] }).join("\n")
+      Table.columns(to_h.map { |name, value| [name, { true => "yes", false => "no" }.fetch(value, value)] }).join("\n")
     end
   end
 end

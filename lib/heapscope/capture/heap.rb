@@ -6,6 +6,8 @@ module HeapScope
   #   heap = HeapScope::Heap.capture
   #   heap.top_retainers(limit: 5).each { |row| puts "#{row.path} retains #{row.retained_bytes} bytes" }
   class Heap
+    include HeapFriend
+
     Retainer = Struct.new(:path, :class_name, :shallow_bytes, :retained_bytes, :retained_objects, keyword_init: true)
     # rubocop:disable Lint/StructNewOverride
     Instances = Struct.new(:path, :count, :shallow_bytes, keyword_init: true)
@@ -23,7 +25,7 @@ module HeapScope
     end
 
     # Reads a saved heap or a file from ObjectSpace.dump_all, gzipped or not.
-    def self.load(path) = new(HeapFile.read(Arguments.path!(:path, path)))
+    def self.load(path, &) = new(HeapFile.read(Arguments.path!(:path, path), &))
 
     def initialize(native)
       @native = native
@@ -41,26 +43,39 @@ module HeapScope
     # The paths to the direct instances of a class, most instances first. Takes the class or its name.
     def paths_to(class_name, limit: 10)
       name = Format.utf8(Arguments.class_name!(:class_name, class_name))
-      rows(Instances, @native.paths_to(name, row_limit(limit)))
+      rows(Instances, @native.paths_to([name], row_limit(limit)))
     end
 
     # Writes the graph and its names, and no object's value. Returns `path`.
     def save(path) = AtomicFile.write(path, @native.saved)
 
     # One page to explore the heap in, which works offline. Returns `path`.
-    def save_html(path)
-      require_relative "../render/page/heap_page"
-      AtomicFile.write(path, Page::HeapPage.new(self, @native).to_s)
-    end
+    def save_html(path) = AtomicFile.write(path, Page::HeapPage.new(self).to_s)
 
     def inspect = "#<#{self.class.name}>"
 
     private
 
-    attr_reader :native
-
     def row_limit(limit) = [Arguments.integer!(:limit, limit, min: 0), MAX_ROWS].min
 
-    def rows(type, json) = NativeJson.parse(json, freeze: true).map { |row| type.new(**row).freeze }
+    def rows(type, json) = NativeJson.parse(json, freeze: true).flatten.map { |row| type.new(**row).freeze }
   end
+
+  # Reads a saved heap or a dump. Whatever is wrong with it, the error is one line that names the file and the cause.
+  module HeapFile
+    # A Native::Heap. A block is given the bytes read so far and the file's size, which is nil for a pipe.
+    def self.read(name)
+      File.open(name, "rb") do |file|
+        raise Errno::EISDIR if file.stat.directory?
+
+        stat = file.stat if file.stat.file?
+        Native::Heap.read(file.fileno, stat&.mtime&.to_f) { |bytes| yield bytes, stat&.size if block_given? }
+      end
+    rescue SystemCallError => e
+      raise InvalidReportError, "#{Format.plain(name)}: cannot be read (#{e.class.new.message})"
+    rescue InvalidReportError => e
+      raise InvalidReportError, "#{Format.plain(name)}: #{Format.plain(e.message)}"
+    end
+  end
+  private_constant :HeapFile
 end

@@ -17,7 +17,7 @@ module HeapScope
 
       def time(mode)
         started = Clock.now
-        snapshot = HeapScope.snapshot(mode:)
+        snapshot = Collector.new.capture(mode:)
         { seconds: Clock.now - started, duration_ms: snapshot.duration_ms,
           classes: snapshot.class_stats.size }
       end

@@ -63,8 +63,8 @@ module HeapScope
     # Whether every sample so far came from the graph.
     def graph? = @graph
 
-    def paths_checked = @native.path_count
-    def snapshots = Array.new(@size) { |index| snapshot(index) }
+    def snapshots(indexes = 0...@size) = indexes.map { |index| snapshot(index) }
+    def ends = snapshots([0, @size - 1])
 
     # `profile` and `sites` are those of the kept graph.
     def snapshot(index, metadata: {}, profile: false, sites: false)
@@ -82,8 +82,9 @@ module HeapScope
       yield.tap { @native.discount_rss(Native::Run.rss_bytes - before) if before }
     end
 
-    # The core's rows for what grew, or nil without the graph.
-    def holder_rows = (NativeJson.parse(@native.holders(config.min_retention_cycles)) if graph?)
+    def diagnosis(indexes = 0...@size, **facts)
+      Diagnosis.new(@native, indexes.to_a, config:, forced_gc: force_gc, capped: @capped, **facts)
+    end
 
     def release = @native.release
 

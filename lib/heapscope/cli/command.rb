@@ -6,14 +6,13 @@ module HeapScope
     # manual page and completion all come from the declaration.
     class Command
       class << self
-        attr_reader :word, :words, :summary, :group, :arguments
+        attr_reader :word, :words, :summary, :arguments
 
         # In `arguments`, "[NAME]" is optional, "NAME..." repeats, and "a|b" or a lower-case word is literal.
-        def command(word, summary, group:, arguments: "", aliases: [], configured: true)
+        def command(word, summary, arguments: "", aliases: [], configured: true)
           @word = word
           @words = [word, *aliases]
           @summary = summary
-          @group = group
           @arguments = arguments.split
           @configured = configured
           Registry.add(self)
@@ -51,7 +50,7 @@ module HeapScope
 
       def saved(path) = console.notice("Saved #{path}")
 
-      def columns(rows) = Format.columns(rows)
+      def columns(rows) = Table.columns(rows)
 
       # One line for each key.
       def listing(hash)

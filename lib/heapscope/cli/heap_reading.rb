@@ -8,11 +8,10 @@ module HeapScope
 
       def load_heap(path)
         name = File.basename(path)
-        native = HeapFile.read(path) do |bytes, size|
+        heap = Heap.load(path) do |bytes, size|
           console.progress("reading #{name}: #{size ? Format.percent(bytes, size) : Format.bytes(bytes)}")
         end
-        console.progress("analysing #{name}")
-        Heap.send(:new, native)
+        heap.tap { console.progress("analysing #{name}") }
       end
 
       # Like `show`, and adds what the file's kind cannot tell.

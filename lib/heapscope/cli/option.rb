@@ -4,17 +4,9 @@ module HeapScope
   class CLI
     # One flag: how it is spelled, what it takes and what it is for.
     class Option
-      NUMBERS = {
-        count: ["a whole number of at least 1", ->(text) { Integer(text, 10, exception: false) }, 1..(2**62)],
-        whole: ["a whole number of at least 0", ->(text) { Integer(text, 10, exception: false) }, 0..(2**62)],
-        amount: ["a number of at least 0", ->(text) { Float(text, exception: false) }, 0..1e12],
-        positive: ["a number above 0", ->(text) { Float(text, exception: false) }, Float::MIN..1e12]
-      }.freeze
-      OFF = ["", "0", "false", "no", "off"].freeze
-
       attr_reader :long, :short, :placeholder, :type, :default, :env
 
-      # `usage` is "--slim", "--[no-]force-gc" or "--top N". `type` is :text, :path, a key of NUMBERS, or the choices.
+      # `usage` is "--slim", "--[no-]force-gc" or "--top N". `type` is :text, :path, or one for Typed.read.
       def initialize(usage, summary, short: nil, type: :text, default: nil, env: nil)
         @long, @placeholder = usage.split
         @summary = summary
@@ -41,14 +33,14 @@ module HeapScope
         text = ENV.fetch(env, "") if env
         return if text.nil? || text.empty?
 
-        placeholder ? convert(text, env) : (true unless OFF.include?(text.b.downcase))
+        placeholder ? convert(text, env) : (true unless Typed.flag(text) == false)
       end
 
       def convert(value, source = long)
         return value unless placeholder
-        return choice(value, source) if choices
+        return text(value, source) if type in :text | :path
 
-        NUMBERS.key?(type) ? number(value, source) : text(value, source)
+        Typed.read(value, type) { |expected| raise UsageError, "#{source} must be #{expected}, got #{value.inspect}" }
       end
 
       private
@@ -59,20 +51,46 @@ module HeapScope
 
         value
       end
-
-      def choice(text, source)
-        word = text.b.downcase.delete_prefix(":").tr("-", "_")
-        choices.find { |choice| choice.name == word } || reject(source, "one of #{choices.join(", ")}", text)
-      end
-
-      def number(text, source)
-        expected, parser, range = NUMBERS.fetch(type)
-        value = parser.call(text)
-        range.cover?(value) ? value : reject(source, expected, text)
-      end
-
-      def reject(source, expected, text) = raise(UsageError, "#{source} must be #{expected}, got #{text.inspect}")
     end
     private_constant :Option
+
+    # The flags that several commands share.
+    module Options
+      LEVELS = %i[low medium high].freeze
+
+      GLOBAL = [
+        Option.new("--config PATH", "Load settings from a YAML or Ruby file.", type: :path, env: "HEAPSCOPE_CONFIG"),
+        Option.new("--json", "Print JSON, and nothing else, on standard output."),
+        Option.new("--quiet", "Print no notices or warnings.", env: "HEAPSCOPE_QUIET"),
+        Option.new("--verbose", "Log progress, and the backtrace of an error in the measured code."),
+        Option.new("--[no-]color", "Colour the output. Default: only on a terminal."),
+        Option.new("--help", "Show the help.", short: "-h"),
+        Option.new("--version", "Show the version.", short: "-v")
+      ].freeze
+
+      MODE = Option.new("--mode MODE", "How much to record.", type: Config::MODES, env: "HEAPSCOPE_MODE")
+      FORCE_GC = Option.new("--[no-]force-gc", "Run a full GC before each sample.", default: true)
+      TITLE = Option.new("--title TEXT", "The scorecard's title.")
+      MARKDOWN = Option.new("--markdown", "Print Markdown.")
+
+      CODE = [
+        Option.new("--file PATH", "The Ruby file to run.", type: :path),
+        Option.new("--eval CODE", "The Ruby code to run.", short: "-e")
+      ].freeze
+
+      GATE = [
+        Option.new("--fail-on LEVEL", "Exit 1 on a finding at or above this severity.", type: [*LEVELS, :none]),
+        Option.new("--fail-on-high", "The same as --fail-on high."),
+        Option.new("--fail-on-medium", "The same as --fail-on medium.")
+      ].freeze
+
+      def self.output(summary, placeholder: "PATH", default: nil)
+        Option.new("--output #{placeholder}", summary, short: "-o", type: :path, default:)
+      end
+
+      HTML = Option.new("--html PATH", "Save the report as an HTML page.", type: :path)
+      REPORT = [output("Save the report as JSON."), HTML, *GATE].freeze
+    end
+    private_constant :Options
   end
 end

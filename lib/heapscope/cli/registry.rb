@@ -4,9 +4,15 @@ module HeapScope
   class CLI
     # The declared commands.
     module Registry
+      # The help's headings with their commands, in the order shown.
       GROUPS = {
-        measure: "Measure", read: "Read saved files", gate: "Guard against regressions", learn: "Look up",
-        setup: "Set up"
+        "Find out why memory grows" => %w[leaks retention heap why capture traces],
+        "Guard against regressions" => %w[baseline compare],
+        "Measure one run, or a process over time" => %w[measure probe monitor watch trends],
+        "Take and compare snapshots" => %w[snapshot inspect diff flamegraph],
+        "Read a saved report" => %w[report open findings suggest scorecard table pack validate sessions history],
+        "Set up" => %w[doctor self-test config env capabilities overhead completion],
+        "Look up" => %w[help explain codes man about version]
       }.freeze
 
       @commands = []
@@ -14,8 +20,8 @@ module HeapScope
       class << self
         def add(command) = @commands << command
 
-        def commands = @commands.sort_by { |command| [GROUPS.keys.index(command.group), command.word] }
-        def by_heading = commands.group_by { |command| GROUPS.fetch(command.group) }
+        def commands = @commands.sort_by { |command| GROUPS.values.flatten.index(command.word) }
+        def by_heading = GROUPS.transform_values { |words| words.map { |word| fetch(word) } }
         def words = commands.flat_map(&:words)
 
         def fetch(word)

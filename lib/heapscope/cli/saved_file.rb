@@ -10,7 +10,7 @@ module HeapScope
           kind(document).tap do |kind|
             case kind
             when :timeline then timeline(document)
-            when :baseline then Baseline.const_get(:Figures).from_h(document)
+            when :baseline then Regression::Figures.from_h(document)
             when :snapshot then Snapshot.from_h(document)
             else Report.from_h(document)
             end

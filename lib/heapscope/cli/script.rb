@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../support/error_line"
-
 module HeapScope
   class CLI
     # The code that --file or --eval names. It is compiled beforehand, so that compiling is no part of a measurement.
@@ -22,14 +20,14 @@ module HeapScope
       end
 
       def self.read(file)
-        File.binread(file)
+        File.read(file, mode: TextFile::MODE)
       rescue SystemCallError => e
         raise UsageError, "#{Format.plain(file)}: cannot be read (#{e.class.new.message})"
       end
       private_class_method :new, :read
 
       def initialize(source, name, path)
-        @source = source.b.delete_prefix("\xEF\xBB\xBF".b).force_encoding(Encoding::UTF_8)
+        @source = String.new(source, encoding: Encoding::UTF_8)
         @name = Format.plain(name)
         @path = path
         @next = @later = compile(@source)

@@ -2,6 +2,19 @@
 
 module HeapScope
   class CLI
+    # For commands that ask a running process's agent.
+    module LiveProcess
+      IN_PROCESS = Option.new("--in-process", "Capture without a fork. The process pauses for the whole walk.")
+
+      private
+
+      def client_of(pid)
+        require_relative "../production/agent/client"
+        AgentLink::Client.new(pid, in_process: options[:in_process])
+      end
+    end
+    private_constant :LiveProcess
+
     # Captures a running process at intervals. If that is cut short, it reports on the captures that it has.
     class Watch
       def initialize(client, console, every:, samples:)

@@ -44,5 +44,4 @@ module HeapScope
       end
     end
   end
-  private_constant :FileLock
 end

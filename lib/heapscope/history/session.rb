@@ -48,11 +48,11 @@ module HeapScope
     end
 
     def measure(label: "measure", **options, &block)
-      recorded(label) { HeapScope.measure(**options, &block) }
+      recorded(label) { Measurement.of(Arguments.block!(block, "measure"), **options) }
     end
 
-    def retention_test(label: "retention", **options, &block)
-      recorded(label) { HeapScope.retention_test(**options, &block) }
+    def retention_test(label: "retention", metadata: {}, **options, &block)
+      recorded(label) { LeakHunt.new(**options).run(Arguments.block!(block, "retention_test"), metadata:) }
     end
 
     # Saves the report as JSON and HTML, and gives `{label, path, html, at, healthy}`.

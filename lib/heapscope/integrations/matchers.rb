@@ -1,8 +1,59 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The matchers that run their block once.
+  # The classes behind the RSpec matchers.
   module RSpecMatchers
+    # RSpec's protocol around a subclass's `check`. A run that could not tell fails either way round.
+    class BlockMatcher
+      include ::RSpec::Matchers::Composable
+
+      def matches?(block) = run(block).confirmed?
+      def does_not_match?(block) = run(block).refuted?
+
+      def failure_message = @outcome.message
+      def failure_message_when_negated = @outcome.message(negated: true)
+
+      def supports_block_expectations? = true
+      def supports_value_expectations? = false
+
+      private
+
+      def run(block)
+        raise ArgumentError, "to #{description} needs a block, as in expect { work }" unless block.is_a?(Proc)
+
+        @outcome = check(block)
+      end
+    end
+    private_constant :BlockMatcher
+
+    # Runs a leak hunt on the block.
+    class LeakMemory < BlockMatcher
+      def initialize
+        super
+        @cycles = 8
+        @warmup = 2
+        @config = HeapScope.config.dup
+      end
+
+      def cycles(count) = tap { @cycles = Arguments.integer!(:cycles, count, min: 1) }
+      def warmup(count) = tap { @warmup = Arguments.integer!(:warmup, count, min: 0) }
+
+      # Regexps match holder paths and class names. A String matches as it is written, and a class by its name.
+      def ignoring(*patterns)
+        classes, texts = patterns.flatten.partition { |pattern| pattern.is_a?(Module) }
+        @config.ignored_classes += classes
+        @config.ignore_patterns += texts.map { |text| text.is_a?(String) ? Regexp.escape(text) : text }
+        self
+      end
+
+      def description = "leak memory"
+
+      private
+
+      def check(block) = Checks::Verdicts.leak(block, cycles: @cycles, warmup: @warmup, config: @config)
+    end
+    private_constant :LeakMemory
+
     # What one run leaves reachable, in objects unless `bytes` is chained.
     class RetainLessThan < BlockMatcher
       def initialize(limit)

@@ -1,17 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "../settings/guard"
-
 module HeapScope
   # Measures a random share of a server's requests or jobs, one at a time in the whole process.
   class SpotCheck
     BUSY = Mutex.new
-    # The request's env, its response and other threads' work are still on the stacks when a measurement ends.
-    # Rails and RequestStore clear their state for a request later still, when the body is closed.
-    IN_FLIGHT = Regexp.union(
-      %w[<stack> .@query_cache .@thread_query_caches .@executor.@active .@active_support_execution_state
-         [:current_attributes_instances] [:request_store] LocalCacheRegistry]
-    )
     NEVER = 2**30
     # Without a GC the counts include garbage, and a rise in RSS is all that one run can show.
     NOTABLE_RSS = 10 * 1024 * 1024
@@ -59,11 +51,10 @@ module HeapScope
 
     def prepare(describe)
       Guard.run("Starting a measurement") do
-        Measurement.new(force_gc: @force_gc, mode: @mode, config:, metadata: { **describe.call, pid: Process.pid })
+        Measurement.new(force_gc: @force_gc, mode: @mode, track_allocations: false, in_flight: true,
+                        metadata: { **describe.call, pid: Process.pid })
       end
     end
-
-    def config = HeapScope.config.dup.tap { |copy| copy.ignore_patterns << IN_FLIGHT }
 
     def deliver(measurement)
       report = Guard.run("Finishing a measurement") { measurement.finish }

@@ -1,9 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../support/error_line"
 require_relative "tasks/settings"
 require_relative "tasks/console"
-require_relative "tasks/output"
 require_relative "tasks/app"
 require_relative "tasks/requests"
 require_relative "tasks/work"

@@ -6,8 +6,6 @@ module HeapScope
     # What a Snapshot says of a class, with the units. A class's row is the first of them that grows.
     MEASURES = { class_count: "instances", class_bytes: "bytes" }.freeze
     CLASSES = %w[Array Hash Set String].freeze
-    # Taking a snapshot leaves up to this much garbage in each class but Set, which the next one counts.
-    OWN_GARBAGE = { "instances" => 50, "bytes" => 8192 }.freeze
 
     class << self
       def across(samples, config)
@@ -23,10 +21,8 @@ module HeapScope
       private
 
       def by_path(snapshots, config)
-        rows = Native::Profile.holder_rows(snapshots, config.min_retention_cycles)
-        collected = snapshots.all? { |snapshot| snapshot.census&.fetch(:collected) }
-        HolderSieve.new(rows, config:, collected:).kept.select { |row| row.dig(:traits, :is_collection) }.map do |row|
-          candidate(row[:path], row[:series], row[:unit], owner: row[:path]).merge(class: row[:class_name])
+        Diagnosis.of(snapshots, config:).holders.reject { |holder| holder.unit == "objects" }.map do |holder|
+          candidate(holder.path, holder.series, holder.unit, owner: holder.path).merge(class: holder.class_name)
         end
       end
 
@@ -39,7 +35,7 @@ module HeapScope
       end
 
       def grows?(row, snapshots)
-        own = row[:name] != "Set" && snapshots.all?(&:census) ? OWN_GARBAGE.fetch(row[:unit]) : 0
+        own = snapshots.all?(&:census) ? Native.own_garbage(row[:name]).at(MEASURES.values.index(row[:unit])) : 0
         row[:kind] == :unbounded_candidate && row[:sizes].last - row[:sizes].first > own * (snapshots.size - 1)
       end
 

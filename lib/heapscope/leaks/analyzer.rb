@@ -11,8 +11,9 @@ module HeapScope
     # caller vouches that a full GC came before each snapshot.
     def analyze_diff(diff, context: {})
       Arguments.instance!(:diff, diff, Diff)
-      collected = Arguments.hash!(:context, context)[:force_gc] ? true : false
-      attributes = Analysis.new([diff.before, diff.after], config: @config, collected:).report_attributes.except(:diff)
+      forced_gc = Arguments.hash!(:context, context)[:force_gc] ? true : false
+      ends = [diff.before, diff.after]
+      attributes = Analysis.new(ends, Diagnosis.of(ends, config: @config, forced_gc:)).report_attributes.except(:diff)
       attributes.merge(summary: Report.new(**attributes, diff:).summary)
     end
 

@@ -7,8 +7,8 @@ module HeapScope
       def run(block, runs:, metadata:, **options)
         hunt = LeakHunt.new(cycles: Arguments.integer!(:runs, runs, min: 1), **options)
         metadata = { kind: "experiment", runs: }.merge(Arguments.metadata!(metadata))
-        hunt.run(block, metadata:) do |report, all|
-          diffs = report.analysis.snapshots.each_cons(2).map { |before, after| Diff.new(before, after) }
+        hunt.run(block, metadata:) do |report, all, sampler|
+          diffs = sampler.snapshots.each_cons(2).map { |before, after| Diff.new(before, after) }
           report.build(all, summary: { runs:, retained_objects: spread(diffs.filter_map(&:surviving_estimate)),
                                        rss_delta: spread(diffs.filter_map(&:rss_delta)) })
         end

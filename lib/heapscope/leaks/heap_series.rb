@@ -4,6 +4,8 @@ module HeapScope
   # Finds what grows across heaps of a process that was serving requests. It keeps each heap's profile, and only the
   # newest graph.
   class HeapSeries
+    include HeapFriend
+
     Entry = Struct.new(:name, :origin, :profile)
     # A shorter run says nothing about an hour.
     MIN_SECONDS_FOR_RATE = 1
@@ -15,7 +17,7 @@ module HeapScope
 
     # Takes a Heap, and the name that notes call it by.
     def add(heap, name)
-      native = heap.send(:native)
+      native = heap.native
       entry = Entry.new(name, NativeJson.parse(native.origin), native.profile)
       @entries << entry
       @newest = native if in_order.last.equal?(entry)
@@ -24,10 +26,10 @@ module HeapScope
 
     # `remarks` are added to the limitations.
     def report(metadata = {}, remarks = [])
-      answer = NativeJson.parse(@newest.holders(in_order.map(&:profile)))
-      analysis = Analysis.new(in_order.map { snapshot(_1) }, config: @config, holder_rows: answer[:holders], live: true)
-      Report.new(**attributes(analysis, answer[:floor], remarks),
-                 summary: summary(analysis, answer[:floor]),
+      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true)
+      analysis = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis)
+      Report.new(**attributes(analysis, diagnosis[:floor], remarks),
+                 summary: summary(analysis),
                  metadata: { kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
     end
 
@@ -66,9 +68,9 @@ module HeapScope
                    id: entry.name, mode: :deep, timestamp: Time.at(time || 0).utc, process:)
     end
 
-    def summary(analysis, floor)
-      { samples: @entries.size, objects_checked: analysis.snapshots.last.census[:objects],
-        paths_checked: in_order.last.profile.path_count, floor_bytes: floor.transform_values(&:round) }
+    def summary(analysis)
+      { samples: @entries.size, objects_checked: analysis.diff.after.census[:objects],
+        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor].transform_values(&:round) }
     end
 
     # What makes the run inconclusive.
@@ -103,5 +105,4 @@ module HeapScope
         "#{", or #{uneven} if it grows unevenly" if uneven != steady}. A longer run sees slower ones."
     end
   end
-  private_constant :HeapSeries
 end

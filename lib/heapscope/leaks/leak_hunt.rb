@@ -6,7 +6,7 @@ module HeapScope
     # Sites are recorded over the later half of the cycles, and at least this many, so a leak that skips one has some.
     MIN_SITE_CYCLES = 3
 
-    def initialize(cycles:, warmup: 0, force_gc: true, mode: :lightweight, holders: true, track_allocations: true,
+    def initialize(cycles: 5, warmup: 0, force_gc: true, mode: :lightweight, holders: true, track_allocations: true,
                    config: HeapScope.config)
       @cycles = Arguments.integer!(:cycles, cycles, min: 1)
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
@@ -15,14 +15,14 @@ module HeapScope
                    graph: Arguments.boolean!(:holders, holders), config: }
     end
 
-    # A caller that has more to add gives a block, which gets the RetentionReport and the metadata.
+    # A caller that has more to add gives a block, which gets the RetentionReport, the metadata and the Sampler.
     def run(block, metadata: {})
       metadata = { kind: "retention_test", cycles: @cycles, warmup: @warmup }.merge(Arguments.metadata!(metadata))
       Sampler.open(block:, **@options) do |sampler|
         @warmup.times { |index| call(block, index) }
         sample_cycles(sampler, block)
-        report = RetentionReport.new(sampler, sampler.snapshots)
-        block_given? ? yield(report, metadata) : report.build(metadata)
+        report = RetentionReport.new(sampler.ends, sampler.diagnosis, **@options.slice(:force_gc, :config))
+        block_given? ? yield(report, metadata, sampler) : report.build(metadata)
       end
     end
 

@@ -19,8 +19,10 @@ module HeapScope
     end
 
     # The graph is walked where its exactness is asked for or needed. Otherwise the cost is a census at each end.
-    def initialize(force_gc:, mode: nil, metadata: {}, recovery_wait: nil, track_allocations: false, block: nil,
-                   config: HeapScope.config)
+    # `in_flight` says that the work is one request or job inside a server.
+    def initialize(force_gc: HeapScope.config.force_gc_default, track_allocations: HeapScope.config.track_allocations,
+                   mode: nil, metadata: {}, recovery_wait: nil, block: nil, in_flight: false)
+      config = HeapScope.config
       force_gc = Arguments.boolean!(:force_gc, force_gc)
       mode = Arguments.mode!(mode || config.mode)
       @metadata = Arguments.metadata!(metadata)
@@ -28,6 +30,7 @@ module HeapScope
       @prefixes = (LibraryPaths.prefixes if Arguments.boolean!(:track_allocations, track_allocations))
       @sampler = Sampler.new(mode:, force_gc:, graph: force_gc || mode == :deep || !@prefixes.nil?, config:, block:)
       @phases = {}
+      @in_flight = in_flight
     end
 
     def start
@@ -76,9 +79,8 @@ module HeapScope
     def report(metadata)
       last = @phases.values.last
       snapshots = @phases.transform_values { |index| @sampler.snapshot(index, sites: index == last) }
-      analysis = Analysis.new(snapshots.values.values_at(0, -1), config: @sampler.config,
-                                                                 holder_rows: @sampler.holder_rows,
-                                                                 collected: @sampler.force_gc)
+      diagnosis = @sampler.diagnosis([@phases[:before], last], in_flight: @in_flight)
+      analysis = Analysis.new(snapshots.values, diagnosis)
       metadata = metadata.merge(phases: snapshots.transform_values(&:id), recovery: recovery(snapshots), **@metadata)
       Reproduction.attach!(Report.new(**analysis.report_attributes, metadata:), metadata)
     end

@@ -8,7 +8,7 @@ module HeapScope
     def self.run(title: "probe", force_gc: true, mode: :lightweight, print: true, &block)
       Arguments.block!(block, "probe")
       printed = Arguments.boolean!(:print, print)
-      report = HeapScope.measure(force_gc:, mode:, metadata: { title: title.to_s }, &block)
+      report = Measurement.of(block, force_gc:, mode:, metadata: { title: title.to_s })
       scorecard = report.scorecard(title:)
       $stdout.puts(scorecard.to_text) if printed
       Result.new(report:, scorecard:, printed:)

@@ -47,7 +47,7 @@ module HeapScope
     def report
       raise Error, "the session has no samples yet: call sample before and after the work" if samples.empty?
 
-      RetentionReport.new(@sampler, samples.map(&:snapshot))
+      RetentionReport.new(samples.map(&:snapshot), @sampler.diagnosis, force_gc:, config: @sampler.config)
     end
   end
 end

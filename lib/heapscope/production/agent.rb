@@ -10,7 +10,7 @@ module HeapScope
   module Agent
     # A fork keeps neither the agent's thread nor its pid, so each child starts an agent of its own.
     module Forks
-      def _fork = super.tap { |pid| Agent.send(:restart_in_child) if pid.zero? }
+      def _fork = super.tap { |pid| Guard.run("starting the agent") { Agent.start if Agent.stop } if pid.zero? }
 
       # It forks without `_fork`, and the parent leaves without cleaning up.
       def daemon(...)
@@ -33,7 +33,7 @@ module HeapScope
 
           @listener&.stop
           @listener = nil
-          @listener = Listener.new.tap(&:start)
+          @listener = AgentLink::Listener.new.tap(&:start)
           Process.singleton_class.prepend(Forks)
           true
         end
@@ -50,10 +50,6 @@ module HeapScope
       end
 
       private
-
-      def restart_in_child
-        Guard.run("starting the agent") { start } if @listener
-      end
 
       # A signal handler may not wait on a Mutex, and Puma and Unicorn can fork in one.
       def exclusively

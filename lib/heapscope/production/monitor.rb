@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../settings/guard"
-require_relative "monitor/alarm"
 require_relative "monitor/recording"
 require_relative "monitor/summary"
 require_relative "monitor/ticker"

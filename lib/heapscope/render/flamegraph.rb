@@ -30,19 +30,10 @@ module HeapScope
     def empty? = frames.empty?
 
     # A semicolon in a name would start another frame, so it is written as \x3B.
-    def to_folded
-      frames.map { |frame| "#{stack(frame).map { _1.gsub(";") { '\x3B' } }.join(";")} #{weight(frame)}\n" }.join
-    end
+    def to_folded = Native.folded(stacks)
 
     # A Hash in speedscope's file format.
-    def to_speedscope
-      names = Hash.new { |known, name| known[name] = known.size }
-      samples = frames.map { |frame| stack(frame).map { |name| names[name] } }
-      profile = { type: "sampled", name: "HeapScope allocations", unit: unit == :bytes ? "bytes" : "none",
-                  startValue: 0, endValue: total, samples:, weights: frames.map { |frame| weight(frame) } }
-      { "$schema": "https://www.speedscope.app/file-format-schema.json", exporter: "heapscope@#{VERSION}",
-        shared: { frames: names.keys.map { |name| { name: } } }, profiles: [profile] }
-    end
+    def to_speedscope = NativeJson.parse(Native.speedscope(stacks, unit == :bytes))
 
     def render(format: :folded)
       return to_folded if Arguments.choice!(:format, format, %i[folded speedscope]) == :folded
@@ -56,8 +47,10 @@ module HeapScope
 
     def weight(frame) = frame[WEIGHTS.fetch(unit)]
 
+    def stacks = frames.map { |frame| [stack(frame), weight(frame)] }
+
     def stack(frame)
-      [frame.site, frame.method_id, frame.klass].map { |name| name.to_s.empty? ? UNKNOWN : Format.plain(name) }
+      [frame.site, frame.method_id, frame.klass].map { |name| name.to_s.empty? ? UNKNOWN : Format.utf8(name.to_s) }
     end
 
     # One frame for each class. A site from HeapScope 0.7 has its bytes as one sum, which they share by their counts.

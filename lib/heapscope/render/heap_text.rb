@@ -3,16 +3,18 @@
 module HeapScope
   # The lines that show one heap's answers, for the commands and the rake task.
   module HeapText
+    extend HeapFriend
+
     DUMP_NOTE = "A dump has no names for variables, so a path is a class or module and then each step's class."
 
     class << self
       def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
 
       # What the heap's source cannot tell.
-      def notes(heap) = NativeJson.parse(heap.send(:native).origin)[:is_dump] ? [DUMP_NOTE] : []
+      def notes(heap) = NativeJson.parse(heap.native.origin)[:is_dump] ? [DUMP_NOTE] : []
 
       # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
-      def class_rows(heap) = NativeJson.parse(heap.send(:native).classes)
+      def class_rows(heap) = NativeJson.parse(heap.native.classes)
 
       def retainers(rows)
         table(%w[RETAINED OBJECTS HOLDER],
@@ -30,10 +32,9 @@ module HeapScope
       private
 
       def table(headings, rows)
-        cells = rows.map { |bytes, count, name| [Format.bytes(bytes), Format.count(count), Format.plain(name)] }
-        [headings, *cells].map { |bytes, count, name| "#{bytes.rjust(9)}  #{count.rjust(9)}  #{name}" }
+        cells = rows.map { |bytes, count, name| [Format.bytes(bytes), Format.count(count), name] }
+        Table.columns([headings, *cells], right: [0, 1], widths: [9, 9])
       end
     end
   end
-  private_constant :HeapText
 end

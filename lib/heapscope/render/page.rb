@@ -8,6 +8,10 @@ module HeapScope
   module Page
     extend Tags
 
+    autoload :HeapPage, "#{__dir__}/page/heap_page"
+    autoload :LeakPage, "#{__dir__}/page/leak_page"
+    autoload :TracesPage, "#{__dir__}/page/traces_page"
+
     SCRIPTS = %w[format tables icicle main].freeze
 
     class << self
@@ -34,5 +38,4 @@ module HeapScope
       def asset(name) = File.read("#{__dir__}/page/assets/#{name}", encoding: Encoding::UTF_8).delete("\r")
     end
   end
-  private_constant :Page
 end

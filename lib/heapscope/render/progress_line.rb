@@ -21,5 +21,4 @@ module HeapScope
       @text = nil
     end
   end
-  private_constant :ProgressLine
 end

@@ -33,7 +33,7 @@ module HeapScope
     end
 
     def to_text
-      lines = rows.reject { |_, text| text.to_s.empty? }.map { |label, text| "  #{label.ljust(12)}#{text}" }
+      lines = Table.labelled(rows.reject { |_, text| text.to_s.empty? })
       ["#{title}: #{verdict}#{" (inconclusive)" if @doubts}", *lines].map { |line| "#{Format.plain(line)}\n" }.join
     end
     alias to_s to_text

@@ -1,6 +1,13 @@
 # frozen_string_literal: true
 
 module HeapScope
+  # The finding codes. The core declares them, beside the detectors that raise them.
+  module Diagnostics
+    CODES = NativeJson.parse(Native.codes, freeze: true).to_h do |code|
+      [code[:id], code.merge(default_severity: code[:default_severity].to_sym).freeze]
+    end.freeze
+  end
+
   # The finding codes, for people.
   module Catalog
     class << self

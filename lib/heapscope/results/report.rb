@@ -1,16 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "report/document"
-require_relative "../api/report"
-
 module HeapScope
   # The result of a measurement: its verdict, its holders and findings, and the data behind them.
   class Report
     include JsonOutput
-
-    autoload :HTML, File.expand_path("../render/report/html", __dir__)
-    autoload :Markdown, File.expand_path("../render/report/markdown", __dir__)
-    autoload :Text, File.expand_path("../render/report/text", __dir__)
 
     # Every attribute and its default, in the order of the saved file.
     ATTRIBUTES = {
@@ -24,6 +17,56 @@ module HeapScope
     TOP_SUSPECTS = 5
     private_constant :ATTRIBUTES, :TOP_SUSPECTS
 
+    # A report as a Hash, in both directions.
+    module Document
+      class << self
+        def dump(report)
+          fields = ATTRIBUTES.keys.to_h { |name| [name, report.public_send(name)] }
+          %i[before after diff].each { |name| fields[name] &&= fields[name].to_h }
+          %i[findings holders set_aside].each { |name| fields[name] = fields[name].map(&:to_h) }
+          fields.transform_keys(runtime_info: :runtime).compact
+        end
+
+        # The keywords for Report.new. The diff is worked out again from the two snapshots.
+        def load(hash)
+          Schema.validate!(hash)
+          check_kind(hash)
+          fields = Shape.read(hash, Shapes::REPORT).compact.except(:diff, :runtime_info)
+          fields = { runtime: {}, **fields }.transform_keys(runtime: :runtime_info).slice(*ATTRIBUTES.keys)
+          fields.merge(objects(fields))
+        end
+
+        private
+
+        def check_kind(hash)
+          other = "snapshot" if Shape.fetch(hash, :class_stats)
+          other = "baseline" if Shape.fetch(hash, :kind) == "baseline"
+          raise InvalidReportError, "this is a #{other}, not a report" if other
+          return if Shape.fetch(hash, :findings) || Shape.fetch(hash, :summary)
+
+          raise InvalidReportError, "this is not a report: it has no summary and no findings"
+        end
+
+        def objects(fields)
+          snapshots = fields.slice(:before, :after).transform_values { |hash| Snapshot.from_h(hash) }
+          holders = fields.slice(:holders, :set_aside).transform_values { |list| list.map { Holder.from_h(_1) } }
+          known = holders.values.flatten
+          { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) } }
+        end
+
+        def finding(hash, holders)
+          fingerprint = hash[:holder]
+          holder = holders.find { |candidate| candidate.fingerprint == fingerprint }
+          if fingerprint && !holder
+            raise InvalidReportError, "a finding refers to the holder #{fingerprint.dump}, which is not in the report"
+          end
+
+          Finding.new(**hash.slice(*Shapes::FINDING.keys), holder:)
+        end
+      end
+    end
+    private_constant :Document
+
     attr_reader(*ATTRIBUTES.keys)
 
     # These are known only once the report exists.
@@ -32,6 +75,13 @@ module HeapScope
 
     def self.load(path) = JsonFile.read(path) { |hash| from_h(hash) }
     def self.from_h(hash) = new(**Document.load(hash))
+
+    # `analysis` is what `Analyzer#analyze_diff` gave.
+    def self.from_diff(diff, analysis:, metadata: {})
+      Arguments.instance!(:diff, diff, Diff)
+      known = Arguments.hash!(:analysis, analysis).slice(*ATTRIBUTES.keys)
+      new(classes: diff.top_growth, **known, diff:, metadata:)
+    end
 
     # Every attribute is optional. A diff gives the two snapshots, and two snapshots give the diff.
     def initialize(**attributes)
@@ -64,22 +114,6 @@ module HeapScope
     def passed_budget? = budget_result.nil? || budget_result[:passed] == true
 
     def next_steps(limit: 8) = Suggest.next_steps(self, limit:)
-    def scorecard(title: "HeapScope") = Scorecard.from_report(self, title:)
-    def table(format: :ascii) = TableData.class_growth(diff&.class_deltas || classes).render(format)
-    def findings_table(format: :ascii) = Tables.findings(self, format:)
-
-    def print(io = $stdout)
-      io.puts(to_text)
-      self
-    end
-
-    def to_text = Text.render(self)
-    alias to_s to_text
-
-    def to_markdown = Markdown.render(self)
-    def save_markdown(path) = AtomicFile.write(path, to_markdown)
-    def save_html(path) = AtomicFile.write(path, HTML.render(self))
-
     def to_h = Document.dump(self)
     def save(path) = JsonOutput.save(path, to_h)
 

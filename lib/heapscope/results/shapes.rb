@@ -60,9 +60,10 @@ module HeapScope
       gc_correlation: {}, retention_paths: [:any]
     }.freeze
 
+    texts = Shape::Required.new(Shape::Named.new(String))
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta]
+      classes: [class_delta], task: { settings: texts, leaks: texts }
     }.freeze
 
     SESSION = {

@@ -3,7 +3,7 @@
 module HeapScope
   # Names whose growth says nothing about the application.
   module Noise
-    DEFAULTS = [/^RubyVM\b/, /^Zeitwerk\b/, /^Bootsnap\b/, /^ActiveSupport::Dependencies\b/, /^HeapScope::/].freeze
+    DEFAULTS = Native.tool_patterns.map { |source| Regexp.new(source).freeze }.freeze
     TOOLING = [/^Gem::/, /^Bundler::/, /^RSpec::/, /^Minitest::/, /^IRB::/, /^Pry::/, /^Listen::/, /^Spring::/].freeze
     private_constant :DEFAULTS, :TOOLING
 

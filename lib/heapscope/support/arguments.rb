@@ -3,8 +3,6 @@
 module HeapScope
   # Checks what callers pass. Each check returns the value to use, or raises an ArgumentError that names the argument.
   module Arguments
-    # Such a String is truthy, so it would switch on what its writer meant to switch off.
-    FALSE_WORDS = %w[false no off].freeze
     SHOWN_CHARACTERS = 40
 
     class << self
@@ -22,12 +20,11 @@ module HeapScope
         reject!(name, "a number#{bounds(min, max)}", value)
       end
 
+      # Such a String is truthy, so it would switch on what its writer meant to switch off.
       def boolean!(name, value)
-        reject!(name, "true or false", value) if (value in String) && FALSE_WORDS.include?(value.b.downcase)
+        reject!(name, "true or false", value) if (value in String) && Typed::WORDS[false].include?(value.b.downcase)
         value ? true : false
       end
-
-      def mode!(value) = choice!(:mode, value, Config::MODES)
 
       # The Symbol among `choices` that a Symbol or String spells.
       def choice!(name, value, choices)

@@ -37,5 +37,4 @@ module HeapScope
       def class_name(object) = Format.module_name(Kernel.instance_method(:class).bind_call(object))
     end
   end
-  private_constant :ErrorLine
 end

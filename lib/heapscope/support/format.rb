@@ -6,6 +6,8 @@ module HeapScope
     BYTE_UNITS = %w[B KB MB GB TB].freeze
     BARS = %w[▁ ▂ ▃ ▄ ▅ ▆ ▇ █].freeze
     SPARKLINE_WIDTH = 24
+    # How many of an endpoint's lines are listed.
+    LINES = 8
     # Control characters, line separators, and the marks that reorder the text around them.
     UNSAFE = /[\p{Cc}\u061C\u200E\u200F\u2028-\u202E\u2066-\u2069]/
 
@@ -39,11 +41,12 @@ module HeapScope
                     .join
       end
 
-      # One plain line for each row, with its cells lined up. `right` has the indexes of the columns set to the right.
-      def columns(rows, right: [])
-        rows = rows.map { |row| row.map { |cell| plain(cell) } }
-        widths = rows.transpose.map { |cells| cells.map(&:size).max }
-        rows.map { |row| pad(row, widths, right).join("  ").rstrip }
+      # Lines of at most `width` characters. A longer word has a line to itself.
+      def wrap(text, width) = plain(text).scan(/\S.{0,#{width - 1}}(?= |\z)|\S+/)
+
+      # "String 78%, Hash 11%" for the first of `parts`, which are names with their amounts.
+      def shares(parts, whole, limit = 3)
+        parts.first(limit).map { "#{plain(_1)} #{percent(_2, whole)}".delete_suffix(" 100%") }.join(", ")
       end
 
       # One line that a terminal shows and does not obey.
@@ -74,10 +77,6 @@ module HeapScope
         return format("%.1f", size).delete_suffix(".0") if size < 10
 
         size.round.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")
-      end
-
-      def pad(row, widths, right)
-        row.map.with_index { |cell, at| right.include?(at) ? cell.rjust(widths[at]) : cell.ljust(widths[at]) }
       end
 
       def thin(series)

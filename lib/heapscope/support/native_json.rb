@@ -29,11 +29,6 @@ module HeapScope
       # The profile that a snapshot has, which is a plain Hash if the snapshot was loaded from a file.
       def self.from(profile) = profile.is_a?(Hash) ? parse(NativeJson.generate(profile)) : profile
 
-      # The core's rows for what grew across snapshots that all have a profile.
-      def self.holder_rows(snapshots, min_cycles)
-        NativeJson.parse(holders(snapshots.map { |snapshot| from(snapshot.profile) }, min_cycles))
-      end
-
       def to_h = NativeJson.parse(dump)
     end
   end

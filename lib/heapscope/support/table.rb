@@ -1,17 +1,38 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Rows of cells under headings, for a terminal, Markdown or HTML.
+  # Writes every table that is text: rows of cells under headings, plain columns, and labelled lines.
   class Table
     FORMATS = %i[ascii markdown].freeze
+    LABEL_WIDTH = 10
 
-    attr_reader :rows
+    attr_reader :headings, :rows, :right
+
+    # One plain line for each row, with its cells lined up. `right` has the indexes of the columns set to the right,
+    # and `widths` the least width of the first columns.
+    def self.columns(rows, right: [], widths: [])
+      rows = rows.map { |row| row.map { |cell| Format.plain(cell) } }
+      widths = rows.transpose.zip(widths).map { |cells, least| [*cells.map(&:size), *least].max }
+      rows.map { |row| line(row, widths, right) }
+    end
+
+    def self.line(row, widths, right)
+      row.map.with_index { |cell, at| right.include?(at) ? cell.rjust(widths[at]) : cell.ljust(widths[at]) }
+         .join("  ").rstrip
+    end
+    private_class_method :line
+
+    # Each label, indented, beside its first value, and its other values under that.
+    def self.labelled(rows, width = LABEL_WIDTH)
+      cells = rows.flat_map { |label, values| Array(values).map.with_index { ["", _2.zero? ? label : "", _1] } }
+      columns(cells, widths: [0, width])
+    end
 
     # The cells of the columns in `numbers` are our own figures, and are set to the right. The others are escaped.
     def initialize(headings, rows, numbers: [])
       @headings = headings
       @rows = rows.map { |row| row.map(&:to_s) }
-      @numeric = headings.map { |heading| numbers.include?(heading) }
+      @right = numbers.map { |heading| headings.index(heading) }
     end
 
     def render(format)
@@ -19,29 +40,20 @@ module HeapScope
       "#{lines.join("\n")}\n"
     end
 
-    def to_html
-      body = escaped { |cell| Markup.html(cell) }.map { |row| html_row("td", row) }
-      ["<table>", html_row("th", @headings), *body, "</table>"].join("\n")
-    end
+    # The rows, with what the block makes of each cell and of whether it is a figure.
+    def map_cells = rows.map { |row| row.map.with_index { |cell, at| yield cell, right.include?(at) } }
 
     private
 
-    def escaped = rows.map { |row| row.zip(@numeric).map { |cell, numeric| numeric ? cell : yield(cell) } }
-
     def ascii
-      body = escaped { |cell| Format.plain(cell) }
-      rule = [@headings, *body].transpose.map { |column| "-" * column.map(&:size).max }
-      Format.columns([@headings, rule, *body], right: @numeric.each_index.select { |index| @numeric[index] })
+      rule = [headings, *rows].transpose.map { |column| "-" * column.map { |cell| Format.plain(cell).size }.max }
+      Table.columns([headings, rule, *rows], right:)
     end
 
     def markdown
-      rule = @numeric.map { |numeric| numeric ? "---:" : "---" }
-      [@headings, rule, *escaped { |cell| Markup.markdown(cell) }].map { |row| "| #{row.join(" | ")} |" }
-    end
-
-    def html_row(tag, cells)
-      tags = cells.zip(@numeric).map { |cell, right| "<#{tag}#{' class="number"' if right}>#{cell}</#{tag}>" }
-      "<tr>#{tags.join}</tr>"
+      rule = headings.each_index.map { |at| right.include?(at) ? "---:" : "---" }
+      body = map_cells { |cell, figure| figure ? cell : Markup.markdown(cell) }
+      [headings, rule, *body].map { |row| "| #{row.join(" | ")} |" }
     end
   end
 end

@@ -11,17 +11,14 @@ module HeapScope
     autoload :Dashboard, "#{__dir__}/traces/dashboard"
     autoload :Metrics, "#{__dir__}/traces/metrics"
     autoload :Middleware, "#{__dir__}/traces/middleware"
-    autoload :SidekiqMiddleware, "#{__dir__}/traces/sidekiq_middleware"
-    autoload :RailsSpans, "#{__dir__}/traces/rails_spans"
+    autoload :SidekiqMiddleware, "#{__dir__}/traces/middleware"
     EXPORTS = %i[folded speedscope pprof prometheus].freeze
-    private_constant :RailsSpans, :EXPORTS
-
-    def self.watch_rails = RailsSpans.install
-    private_class_method :new, :watch_rails
+    private_constant :EXPORTS
 
     # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
     def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
 
+    # It takes the core's totals, so only `load` and `HeapScope.traces` can give a program one.
     def initialize(totals, notices = [])
       @totals = totals
       @notices = notices
@@ -35,7 +32,7 @@ module HeapScope
     def save(path) = AtomicFile.write(path, @totals.dump)
 
     # One page to explore the traces in, which works offline. Returns `path`.
-    def save_html(path) = AtomicFile.write(path, to_html)
+    def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(self).to_s)
 
     # The advice, a table of the endpoints, and the spans and lines of the `top` largest. `endpoint` shows only one.
     def to_text(top: 3, endpoint: nil)
@@ -58,11 +55,6 @@ module HeapScope
     def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
 
     private
-
-    def to_html
-      require_relative "../render/page/traces_page"
-      Page::TracesPage.new(summary, endpoints).to_s
-    end
 
     # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
     def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }

@@ -18,15 +18,34 @@ RSpec.describe "The commands that read files" do
     HeapScope.compare("before.json", "before.json").save("calm.json")
   end
 
-  report_readers = %w[report open html pack export findings scorecard table suggest ignore-suggest validate inspect
-                      flamegraph].map { [_1] } + [%w[baseline create], %w[compare baseline.json]]
+  # What each prints as JSON about a saved report, given that report's own document.
+  codes = ->(findings) { findings.map { _1[:code] }.uniq.sort }
+  page = ->(json, _) { File.read(json[:html]).start_with?("<!DOCTYPE html>") }
+  pack = ->(json, saved) { JSON.parse(File.read(json[:json]))["after"]["id"] == saved[:after][:id] }
+  steps = ->(json, saved) { json[:next_steps].any? && (codes[json[:next_steps]] - codes[saved[:findings]]).empty? }
+  answers = {
+    "report" => ->(json, saved) { json[:after][:id] == saved[:after][:id] }, "open" => page, "html" => page,
+    "pack" => pack, "export" => pack, "suggest" => steps, "ignore-suggest" => steps,
+    "findings" => ->(json, saved) { codes[json] == codes[saved[:findings]] },
+    "scorecard" => ->(json, saved) { json[:finding_codes].sort == codes[saved[:findings]] },
+    "table" => ->(json, saved) { json.first[:delta_count] == saved[:diff][:class_deltas].map { _1[:delta_count] }.max },
+    "validate" => ->(json, _) { json.slice(:valid, :kind) == { valid: true, kind: "report" } },
+    "inspect" => ->(json, saved) { json[:top_classes][0][:count] == saved[:after][:class_stats].map { _2[:count] }.max },
+    "flamegraph" => ->(json, saved) { json[:total] == saved[:after][:allocation_sites].sum { _2[:count] } },
+    "baseline create" => ->(json, _) { JSON.parse(File.read(json[:baseline]))["kind"] == "baseline" },
+    "compare baseline.json" => lambda do |json, saved|
+      json.values_at(:result, :current_retained_objects) == ["OK", saved[:diff][:surviving_estimate]]
+    end
+  }.transform_keys(&:split)
+  report_readers = answers.keys
 
-  report_readers.each do |words|
+  answers.each do |words, right|
     it "#{words.join(" ")} reads reports of 0.7 and of today, and prints text or JSON" do
       %w[report-0.7.json leak.json].each do |file|
         cli("baseline", "create", file)
+        saved = JSON.parse(File.read(file), symbolize_names: true)
         expect(cli(*words, file).status).to eq(0)
-        expect(cli_json(*words, file)).to be_a(Hash).or be_an(Array)
+        expect(cli_json(*words, file)).to satisfy("be right for #{file}") { |json| right.call(json, saved) }
       end
     end
   end

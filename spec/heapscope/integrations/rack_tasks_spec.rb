@@ -138,6 +138,17 @@ RSpec.describe "the rake tasks", :frameworks do
       expect(run(:check, baseline, "TASK=import[200]", "THRESHOLD=150%")).to exit_with(0)
     end
 
+    { "a healthy run" => [0, {}, []], "a new leak under the floor" => [1, { LEAK: "1" }, []],
+      "a page that fails" => [3, {}, ["PATHS=/missing"]] }.each do |run_name, (status, env, settings)|
+      it "agrees with `heapscope compare` on #{run_name}" do
+        run(:baseline, baseline, "PATHS=/", "CYCLES=5").check!
+        compare = [*Subprocess::RUBY, "exe/heapscope", "compare", scratch("baseline.json"), scratch("run.json")]
+
+        expect([run(:check, baseline, "OUTPUT=#{scratch("run.json")}", *settings, **env), run_command(*compare)])
+          .to all(exit_with(status))
+      end
+    end
+
     it "saves no baseline of pages that fail" do
       expect(run(:baseline, baseline, "PATHS=/missing")).to exit_with(3)
       expect(File).not_to exist(scratch("baseline.json"))

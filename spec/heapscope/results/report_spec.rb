@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
-
 RSpec.describe HeapScope::Report do
   include ValueBuilders
 
@@ -120,10 +118,6 @@ RSpec.describe HeapScope::Report do
       require "active_support/core_ext/object/json"
       print [report.to_json, JSON.generate([report])[1..-2], { a: report }.to_json[5..-2]].map { JSON.parse(_1) == plain }
     RUBY
-    lib = File.expand_path("../../lib", __dir__)
-    output, = Open3.capture2e(RbConfig.ruby, "-W0", "-I#{lib}", "-rheapscope", "-rjson", "-e", script,
-                              value_fixture("report-1.0"))
-    skip "ActiveSupport is not installed" if output.include?("LoadError")
-    expect(output).to eq("[true, true, true]")
+    expect(run_ruby(%(require "json"; #{script}), value_fixture("report-1.0")).check!.stdout).to eq("[true, true, true]")
   end
 end

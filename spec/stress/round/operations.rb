@@ -75,7 +75,7 @@ module Stress
         Stress.expect("the leak's series", holder&.series, (0..CYCLES).map { |cycle| cycle * MADE })
       end
 
-      def agent_capture = check_heap(HeapScope::Agent.const_get(:Client).new(Process.pid).capture.heap)
+      def agent_capture = check_heap(HeapScope.const_get(:AgentLink)::Client.new(Process.pid).capture.heap)
 
       # Takes every operation's place in a control run.
       def control

@@ -6,7 +6,7 @@ module HeapScope
       # Saves a baseline.
       class BaselineCommand < Command
         command "baseline", "Save what a report retained, for later runs to be compared with.",
-                group: :gate, arguments: "create REPORT"
+                arguments: "create REPORT"
         takes Options.output("Where to save the baseline.", default: "baseline.json")
 
         def call(_action, path)
@@ -18,16 +18,20 @@ module HeapScope
       # Checks a report against a baseline.
       class CompareCommand < Command
         command "compare", "Exit 1 if a report retains more than a baseline allows.",
-                group: :gate, arguments: "BASELINE REPORT"
-        option "--threshold RATIO", "The rise that is allowed: 0.5 is half as much again.", type: :amount, default: 0.5
+                arguments: "BASELINE REPORT"
+        option "--threshold RATIO", "The rise that is allowed: 0.5 is half as much again.", type: :rise, default: 0.5
 
         def call(baseline, report)
           outcome = Baseline.compare(baseline, report, threshold: options[:threshold])
-          console.result(outcome) { [outcome[:result], *columns(rows(outcome)), *reasons(outcome)] }
+          console.result(outcome) { [answer(outcome), *columns(rows(outcome)), *reasons(outcome)] }
+          return EXIT_CAPABILITY if outcome[:inconclusive]
+
           outcome[:regression] ? EXIT_REGRESSION : EXIT_OK
         end
 
         private
+
+        def answer(outcome) = outcome[:inconclusive] ? "INCONCLUSIVE: the run could not tell" : outcome[:result]
 
         def rows(outcome)
           [["", "BASELINE", "NOW"], *{ objects: :count, bytes: :bytes }.map do |measure, format|

@@ -9,7 +9,7 @@ module HeapScope
 
         PID = Option.new("PID PID", "A process id.", type: :count)
 
-        command "capture", "Save the heap of a running process that has the agent.", group: :measure, arguments: "PID"
+        command "capture", "Save the heap of a running process that has the agent.", arguments: "PID"
         takes Options.output("Where to save the heap. Required.", placeholder: "FILE"), LiveProcess::IN_PROCESS
 
         def call(word)

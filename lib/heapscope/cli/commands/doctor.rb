@@ -5,7 +5,7 @@ module HeapScope
     module Commands
       # Checks the set-up.
       class DoctorCommand < Command
-        command "doctor", "Show this Ruby, its capabilities and the settings.", group: :setup
+        command "doctor", "Show this Ruby, its capabilities and the settings."
         option "--fix", "Write a starter config file."
         option "--config-out PATH", "Where --fix writes it.", type: :path, default: "heapscope.yml"
         option "--force", "Let --fix replace a file."
@@ -32,7 +32,7 @@ module HeapScope
 
       # Checks a config file.
       class ConfigCommand < Command
-        command "config", "Check a config file, and show the settings that result.", group: :setup, arguments: "PATH"
+        command "config", "Check a config file, and show the settings that result.", arguments: "PATH"
 
         def call(path)
           HeapScope.load_config!(path)
@@ -43,14 +43,14 @@ module HeapScope
 
       # Lists the capabilities.
       class CapabilitiesCommand < Command
-        command "capabilities", "Show what heapscope can do on this Ruby.", group: :setup
+        command "capabilities", "Show what heapscope can do on this Ruby."
 
         def call = HeapScope.capabilities.then { |capabilities| show(capabilities.to_h) { capabilities.to_s } }
       end
 
       # Lists the environment variables.
       class EnvCommand < Command
-        command "env", "Show the environment variables that heapscope obeys.", group: :setup, configured: false
+        command "env", "Show the environment variables that heapscope obeys.", configured: false
 
         def call
           values = Manual.environment.to_h { |name, _| [name, ENV.fetch(name, nil)] }
@@ -60,7 +60,7 @@ module HeapScope
 
       # Times snapshots.
       class OverheadCommand < Command
-        command "overhead", "Time a snapshot of this process.", group: :setup
+        command "overhead", "Time a snapshot of this process."
         takes Options::MODE
         option "--runs N", "How many snapshots to time.", type: :count, default: 3
 

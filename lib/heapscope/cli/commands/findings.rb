@@ -7,7 +7,7 @@ module HeapScope
       class FindingsCommand < Command
         include Reporting
 
-        command "findings", "List a saved report's findings, the most important first.", group: :read, arguments: "FILE"
+        command "findings", "List a saved report's findings, the most important first.", arguments: "FILE"
         option "--severity LEVEL", "Only those at or above this severity.", type: Options::LEVELS
         option "--code CODE", "Only those with this code, such as HS004 or 4."
         takes Options::GATE
@@ -27,7 +27,7 @@ module HeapScope
       class ScorecardCommand < Command
         include Reporting
 
-        command "scorecard", "Sum up a saved report in a few lines.", group: :read, arguments: "FILE"
+        command "scorecard", "Sum up a saved report in a few lines.", arguments: "FILE"
         takes Options::TITLE, Options::GATE
 
         def call(path)
@@ -40,7 +40,7 @@ module HeapScope
 
       # Shows a report's classes.
       class TableCommand < Command
-        command "table", "Show the classes that grew in a saved report.", group: :read, arguments: "FILE"
+        command "table", "Show the classes that grew in a saved report.", arguments: "FILE"
         takes Options::MARKDOWN
         option "--top N", "How many classes to show.", type: :count, default: 15
 
@@ -57,7 +57,7 @@ module HeapScope
       # Says what to do about a report.
       class SuggestCommand < Command
         command "suggest", "Suggest next steps, and patterns to ignore, for a saved report.",
-                group: :read, arguments: "FILE", aliases: %w[ignore-suggest]
+                arguments: "FILE", aliases: %w[ignore-suggest]
         option "--ignores-only", "Print only the patterns, one on each line."
 
         def call(path)

@@ -5,8 +5,7 @@ module HeapScope
     module Commands
       # Exports allocation sites.
       class FlamegraphCommand < Command
-        command "flamegraph", "Export the allocation sites of a saved snapshot or report.",
-                group: :read, arguments: "FILE"
+        command "flamegraph", "Export the allocation sites of a saved snapshot or report.", arguments: "FILE"
         option "--format FORMAT", "What to export.", type: %i[folded speedscope], default: :folded
         option "--unit UNIT", "What a frame's width stands for.", type: %i[count bytes], default: :count
         takes Options.output("Save it instead of printing it.")

@@ -13,7 +13,7 @@ module HeapScope
         SAMPLES = 8
 
         command "leaks", "Name the holders that grow in a running process, or across saved heaps or dump_all files, " \
-                         "oldest first.", group: :read, arguments: "[FILE...]"
+                         "oldest first.", arguments: "[FILE...]"
         option "--pid PID", "Watch this process, which has the agent, in place of reading files.", type: :count
         option "--every SECONDS", "The time between captures. Default: #{EVERY}.", type: :positive
         option "--samples N", "How many captures to take. Default: #{SAMPLES}.", type: :count

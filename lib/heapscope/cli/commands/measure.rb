@@ -7,7 +7,7 @@ module HeapScope
       class MeasureCommand < Command
         include Reporting
 
-        command "measure", "Run code once, and report what it allocated and kept.", group: :measure
+        command "measure", "Run code once, and report what it allocated and kept."
         takes Options::CODE, Options::MODE, Options::FORCE_GC
         option "--recovery-wait SECONDS", "Wait this long, and sample once more.", type: :amount
         option "--track-allocations", "Record where objects are allocated."
@@ -25,13 +25,33 @@ module HeapScope
 
       # Runs code once, and sums it up.
       class ProbeCommand < MeasureCommand
-        command "probe", "Run code once, and print a scorecard.", group: :measure
+        command "probe", "Run code once, and print a scorecard."
         takes Options::TITLE, MeasureCommand.options
 
         def call
           title = options[:title] || "probe"
           report = measure(metadata: { title: })
           deliver_verdict(report) { report.scorecard(title:).to_text }
+        end
+      end
+
+      # Runs code for several cycles.
+      class RetentionCommand < Command
+        include Reporting
+
+        command "retention", "Run code for several cycles, and name what keeps growing."
+        takes Options::CODE, Options::MODE, Options::FORCE_GC
+        option "--cycles N", "How many runs to measure.", type: :count, default: 5
+        option "--warmup N", "How many runs come first, unmeasured. Default: 1 if the code has definitions, else 0.",
+               type: :whole
+        option "--[no-]track-allocations", "Record where objects are allocated.", default: true
+        takes Options::REPORT
+
+        def call
+          script = Script.required(options)
+          warmup = script.define_once ? 1 : 0
+          given = options.slice(:mode, :force_gc, :cycles, :warmup, :track_allocations).compact
+          deliver_verdict(script.as_program { |code| HeapScope.retention_test(warmup:, **given, &code) })
         end
       end
     end

@@ -7,7 +7,7 @@ module HeapScope
       class MonitorCommand < Command
         include Reporting
 
-        command "monitor", "Sample this process until the time is up, the code given ends, or Ctrl-C.", group: :measure
+        command "monitor", "Sample this process until the time is up, the code given ends, or Ctrl-C."
         takes Options::CODE, Options::MODE
         option "--interval SECONDS", "The time between samples.", type: :positive, default: 10
         option "--duration SECONDS", "Stop after this long.", type: :amount
@@ -60,7 +60,7 @@ module HeapScope
 
       # Monitors, with alerts.
       class WatchCommand < MonitorCommand
-        command "watch", "The same as monitor, with alerts on.", group: :measure
+        command "watch", "The same as monitor, with alerts on."
         takes MonitorCommand.options
 
         private

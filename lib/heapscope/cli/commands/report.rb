@@ -9,7 +9,7 @@ module HeapScope
 
         EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown }.freeze
 
-        command "report", "Print a saved report, or convert it.", group: :read, arguments: "FILE"
+        command "report", "Print a saved report, or convert it.", arguments: "FILE"
         option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md]
         takes Options.output("Save it instead: in --format, or as the name's ending says, or as JSON."),
               Options::HTML, Options::GATE
@@ -50,7 +50,7 @@ module HeapScope
         include Reporting
 
         command "open", "Write a saved report as an HTML page, and print the page's path.",
-                group: :read, arguments: "FILE", aliases: %w[html]
+                arguments: "FILE", aliases: %w[html]
         takes Options.output("Where to write the page. Default: beside FILE."), Options::HTML, Options::GATE
 
         def call(path)
@@ -65,7 +65,7 @@ module HeapScope
       # Writes a report in every format.
       class PackCommand < Command
         command "pack", "Write a saved report into a folder as JSON, HTML and Markdown.",
-                group: :read, arguments: "FILE", aliases: %w[export]
+                arguments: "FILE", aliases: %w[export]
         takes Options.output("The folder.", placeholder: "DIR", default: "heapscope-pack")
         option "--label NAME", "The files' name.", default: "heapscope-report"
 

@@ -8,8 +8,7 @@ module HeapScope
         CYCLES = 5
         ENTRIES = 200
 
-        command "self-test", "Check that a planted leak is found, and that healthy code passes.",
-                group: :setup, configured: false
+        command "self-test", "Check that a planted leak is found, and that healthy code passes.", configured: false
 
         def call
           HeapScope.reset_config! # The caller's caps or ignored patterns would hide the leak.

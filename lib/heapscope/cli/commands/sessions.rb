@@ -5,7 +5,7 @@ module HeapScope
     module Commands
       # Lists the sessions.
       class SessionsCommand < Command
-        command "sessions", "List the sessions saved under this folder.", group: :read
+        command "sessions", "List the sessions saved under this folder."
         option "--limit N", "Only the newest N.", type: :count
 
         def call
@@ -18,7 +18,7 @@ module HeapScope
 
       # Lists the sessions' reports.
       class HistoryCommand < Command
-        command "history", "List the reports that those sessions recorded, the newest first.", group: :read
+        command "history", "List the reports that those sessions recorded, the newest first."
         option "--limit N", "How many to show.", type: :count, default: 20
 
         def call

@@ -5,7 +5,7 @@ module HeapScope
     module Commands
       # Saves a snapshot.
       class SnapshotCommand < Command
-        command "snapshot", "Count this process's objects, after running any code given.", group: :measure
+        command "snapshot", "Count this process's objects, after running any code given."
         takes Options::CODE, Options::MODE, Options.output("Save the snapshot as JSON.")
         option "--slim", "Keep only the largest classes and allocation sites."
         option "--[no-]force-gc", "Run a full GC first."
@@ -36,7 +36,7 @@ module HeapScope
         HEADINGS = %w[CLASS OBJECTS BYTES].freeze
 
         command "inspect", "Show the largest classes in a saved snapshot or report, or in this process.",
-                group: :read, arguments: "[FILE]"
+                arguments: "[FILE]"
         takes Options::MODE, Options::MARKDOWN
         option "--top N", "How many classes to show.", type: :count, default: 20
 
@@ -65,6 +65,26 @@ module HeapScope
         def table(top)
           rows = top.map { |row| [row[:name], Format.count(row[:count]), Format.bytes(row[:shallow_bytes])] }
           Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1)).render(options[:markdown] ? :markdown : :ascii)
+        end
+      end
+
+      # Compares two snapshots.
+      class DiffCommand < Command
+        include Reporting
+
+        command "diff", "Report what changed between two saved snapshots.", arguments: "BEFORE AFTER"
+        takes Options::MARKDOWN
+        option "--markdown-out PATH", "Save the report as Markdown.", type: :path
+        option "--scorecard-only", "Print the scorecard in place of the report."
+        takes Options::REPORT
+
+        def call(before, after)
+          report = HeapScope.compare(before, after)
+          deliver(report) do
+            next report.scorecard(title: "diff").to_text if options[:scorecard_only]
+
+            options[:markdown] ? report.to_markdown : report.to_text
+          end
         end
       end
     end

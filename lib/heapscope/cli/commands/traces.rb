@@ -10,7 +10,7 @@ module HeapScope
         MOMENT = /\A(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?\z/
 
         command "traces", "Show which endpoints allocate and where, from folders or files of traces.",
-                group: :read, arguments: "DIR..."
+                arguments: "DIR..."
         option "--since TIME", "Leave out what is older: a time ago such as 30m, 2h or 7d, or a date and time. " \
                                "Without a zone it is UTC."
         option "--till TIME", "Leave out what is newer, written the same way."

@@ -10,7 +10,7 @@ module HeapScope
           def load = JsonFile.read(path, type: Object) { |document| SavedFile.timeline(document) }
         end
 
-        command "trends", "Sum up a timeline, or a monitor's saved report.", group: :read, arguments: "FILE"
+        command "trends", "Sum up a timeline, or a monitor's saved report.", arguments: "FILE"
 
         def call(path)
           summary = Timeline.new(path).summary

@@ -5,8 +5,7 @@ module HeapScope
     module Commands
       # Checks a saved file.
       class ValidateCommand < Command
-        command "validate", "Check that a saved report, snapshot, baseline or timeline opens.",
-                group: :read, arguments: "FILE"
+        command "validate", "Check that a saved report, snapshot, baseline or timeline opens.", arguments: "FILE"
 
         def call(path)
           kind = JsonFile.read(path, type: Object) { |document| SavedFile.check(document) }

@@ -23,7 +23,7 @@ module HeapScope
         end
 
         def allocated(block, limit:)
-          report = HeapScope.measure(force_gc: false, &block)
+          report = Measurement.of(block, force_gc: false)
           count = report.metadata.fetch(:objects_allocated_during)
           Outcome.new(report, claim: allocate_claim(limit), holds: count < limit,
                               observed: "it allocated #{words(count, :objects)}", detail: allocations(report))
@@ -54,34 +54,28 @@ module HeapScope
         # Every holder, however small: a limit can be far below what raises a finding.
         def holdings(report)
           held = (report.holders + report.set_aside).sort_by { |holder| -holder.bytes_per_cycle }
-          lines = held.first(SHOWN).flat_map { |holder| holder_lines(holder) }
-          lines << "  and #{Format.plural(held.size - SHOWN, "more holder")}" if held.size > SHOWN
-          [*lines, *classes("Grew", report), *report.limitations.map { |text| row("Limits", text) }].join("\n")
+          more = "  and #{Format.plural(held.size - SHOWN, "more holder")}" if held.size > SHOWN
+          [*Table.labelled(held.first(SHOWN).flat_map { |holder| holder_rows(holder) }), *more,
+           *Table.labelled({ "Grew" => classes(report), "Limits" => report.limitations })].join("\n")
         end
 
-        def holder_lines(holder)
+        def holder_rows(holder)
           growth = "#{Format.count(holder.objects_per_cycle, signed: true)} objects, " \
                    "#{Format.bytes(holder.bytes_per_cycle, signed: true)}"
-          sites = holder.allocation_sites.first(SHOWN).map do |site|
-            row("Allocated", "#{site[:site]}  #{words(site[:count], :objects)}")
-          end
-          [row("Held by", "#{holder}  (#{growth})"), *sites]
+          sites = holder.allocation_sites.first(SHOWN).map { "#{_1[:site]}  #{words(_1[:count], :objects)}" }
+          [["Held by", "#{holder}  (#{growth})"], ["Allocated", sites]]
         end
 
         # The counter is exact, but a census cannot see the classes of what a GC has freed since.
         def allocations(report)
           shared = report.limitations & [Sampler::SHARED_PROCESS]
-          [*classes("On the heap", report), *shared.map { |text| row("Limits", text) }].join("\n")
+          Table.labelled({ "On the heap" => classes(report), "Limits" => shared }).join("\n")
         end
 
-        def classes(label, report)
-          grown = report.diff.growing_classes(SHOWN).map do |grew|
-            "#{grew[:name]} #{Format.count(grew[:delta_count], signed: true)}"
-          end
-          grown.empty? ? [] : [row(label, grown.join(", "))]
+        def classes(report)
+          grown = report.diff.growing_classes(SHOWN)
+          grown.map { "#{_1[:name]} #{Format.count(_1[:delta_count], signed: true)}" }.join(", ") if grown.any?
         end
-
-        def row(label, text) = "  #{label.ljust(12)}#{Format.plain(text)}"
       end
     end
   end

@@ -24,7 +24,7 @@ module HeapScope
         end
 
         def budget(block, budget:, **options)
-          report = HeapScope.check_budget(budget:, **options, &block)
+          report = Checks.against(budget, block, **options)
           violations = report.budget_result[:violations].map { |text| Format.plain(text).delete_suffix(".") }
           Outcome.new(report, claim: "stay within its budget", holds: report.capped ? nil : report.passed_budget?,
                               observed: "it did not: #{violations.join("; ")}")

@@ -1,11 +1,10 @@
 # frozen_string_literal: true
 
 module HeapScope
-  module Baseline
+  module Regression
     # A run against a baseline. Two leak hunts are compared by their steady growth over the later one's cycles.
     class Comparison
       NATIVE_RANGE = (0..(2**62))
-      RATES = %i[objects_per_cycle bytes_per_cycle].freeze
 
       def initialize(baseline, current, threshold)
         @cycles = current.cycles if baseline.cycles
@@ -20,11 +19,15 @@ module HeapScope
           baseline_retained_objects: @baseline.objects, current_retained_objects: @current.objects,
           object_change_ratio: ratio(*objects), baseline_retained_bytes: @baseline.bytes,
           current_retained_bytes: @current.bytes, bytes_change_ratio: (ratio(*bytes) if bytes.all?),
-          basis: @cycles ? :steady_growth : :retained, new_holders: changed.reject { earlier(_1) }.map(&:path)
+          basis: @cycles ? :steady_growth : :retained, new_holders: changed.reject { earlier(_1) }.map(&:path),
+          new_leaks: unlisted.map(&:path), inconclusive: inconclusive?
         }
       end
 
       private
+
+      # A rake task gates on a leak hunt, so one that could not tell must not pass. A single measurement may.
+      def inconclusive? = @current.report.inconclusive && !(@baseline.task || @current.report.metadata[:work]).nil?
 
       def objects = [@baseline.objects, @current.objects]
       def bytes = [@baseline.bytes, @current.bytes]
@@ -33,13 +36,15 @@ module HeapScope
       def ratio(before, after) = (after - before).fdiv([before, 1].max)
 
       def finding
-        row = regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold) || holder_regression
+        row = total_regression || holder_regression || new_leak
         return unless row
 
-        culprit = changed.first
-        Finding.new(**row, facts: row[:facts] + changed.map { |holder| describe(holder) },
-                           derived: row[:derived] + basis, subject: culprit&.path || row[:subject], holder: culprit)
+        culprits = unlisted | changed
+        Finding.new(**row, facts: row[:facts] + culprits.map { |holder| describe(holder) },
+                           derived: row[:derived] + basis, subject: culprits.first&.path, holder: culprits.first)
       end
+
+      def total_regression = regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold)
 
       def regression(figures, threshold)
         NativeJson.parse(Native.regression(*figures.map { |figure| figure.round.clamp(NATIVE_RANGE) }, threshold))
@@ -53,6 +58,16 @@ module HeapScope
         regression(changed_figures, @threshold)&.tap do |row|
           row[:derived] += ["Only the new and the faster holders are counted."]
         end
+      end
+
+      # A baseline that rake wrote lists the leaks that are accepted.
+      def unlisted = @baseline.task ? @current.leaks.reject { @baseline.task[:leaks].key?(_1.fingerprint) } : []
+
+      def new_leak
+        return if unlisted.empty?
+
+        { code: "HS008", severity: :high, facts: [], derived: ["Any leak that the baseline does not list fails."],
+          suggestions: ["Fix what holds it, or save a new baseline if it is meant."] }
       end
 
       def changed_figures
@@ -84,6 +99,5 @@ module HeapScope
         "#{Format.bytes(holder.bytes_per_cycle)} and #{Format.plural(holder.objects_per_cycle, "object")}"
       end
     end
-    private_constant :Comparison
   end
 end

@@ -1,13 +1,12 @@
 # frozen_string_literal: true
 
 module HeapScope
-  module Baseline
+  module Regression
+    RATES = %i[objects_per_cycle bytes_per_cycle].freeze
+
     # What one run retained. `cycles` is set when `holders` are all of its steady growth; `bytes` is nil if unknown.
-    class Figures
-      SAVED = %i[fingerprint path objects_per_cycle bytes_per_cycle].freeze
-
-      attr_reader :objects, :bytes, :cycles, :holders
-
+    # `task` is the section that rake adds to a baseline, and `report` the run itself where it is at hand.
+    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, keyword_init: true) do
       class << self
         def from_report(report)
           diff = report.diff
@@ -15,7 +14,8 @@ module HeapScope
           raise InvalidReportError, "the report has no snapshots, so it has no figures" unless diff
 
           objects = diff.surviving_estimate || diff.class_deltas.sum { |row| row[:delta_count] }
-          new(objects, (diff.heap_bytes_estimate_delta if diff.bytes?), steady_cycles(report), report.holders)
+          new(objects:, bytes: (diff.heap_bytes_estimate_delta if diff.bytes?), cycles: steady_cycles(report),
+              holders: report.holders, report:)
         end
 
         # A saved baseline, or a saved report in its place.
@@ -26,7 +26,8 @@ module HeapScope
 
           saved = Shape.read(hash, Shapes::BASELINE)
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
-          new(objects, saved_bytes(saved), saved[:cycles], saved[:holders].to_a.map { |row| Holder.from_h(row) })
+          new(objects:, bytes: saved_bytes(saved), cycles: saved[:cycles], task: saved[:task],
+              holders: saved[:holders].to_a.map { |row| Holder.from_h(row) })
         end
 
         private
@@ -46,23 +47,23 @@ module HeapScope
         end
       end
 
-      def initialize(objects, bytes, cycles, holders)
-        @objects = objects.round.clamp(0..)
-        @bytes = bytes&.round&.clamp(0..)
-        @cycles = cycles
-        @holders = holders
+      def initialize(objects:, bytes:, **rest)
+        super(objects: objects.round.clamp(0..), bytes: bytes&.round&.clamp(0..), **rest)
       end
+
+      # The holders that have a medium or high finding.
+      def leaks = report.findings.reject { |finding| finding.severity == :low }.filter_map(&:holder).uniq
 
       # What the holders gain in this many cycles, which leaves out warm-up.
       def steady(cycles)
-        Figures.new(holders.sum(&:objects_per_cycle) * cycles, holders.sum(&:bytes_per_cycle) * cycles, cycles, holders)
+        objects, bytes = RATES.map { |rate| holders.sum(&rate) * cycles }
+        Figures.new(objects:, bytes:, cycles:, holders:, task:, report:)
       end
 
       def to_h
         { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:,
-          holders: holders.map { |holder| holder.to_h.slice(*SAVED) } }
+          holders: holders.map { |holder| holder.to_h.slice(:fingerprint, :path, *RATES) } }
       end
     end
-    private_constant :Figures
   end
 end

@@ -16,51 +16,36 @@ module HeapScope
       def record
         @settings.writable("BASELINE", @path)
         report = Hunt.new(@settings, @console).run
-        return inconclusive("no baseline was saved") unless Hunt.sound?(report)
+        return inconclusive("no baseline was saved") if report.inconclusive || report.capped
 
-        Baseline.create(report, @path)
-        task = { settings: @settings.of_run, leaks: leaks(report).to_h { |holder| [holder.fingerprint, holder.path] } }
-        JsonOutput.save(@path, JsonFile.read(@path).merge("task" => task))
-        @console.say("", "Saved #{Format.plain(@path)}, with #{Format.plural(task[:leaks].size, "known leak")}")
+        baseline = Regression.baseline(report, task: @settings.of_run)
+        JsonOutput.save(@path, baseline)
+        known = Format.plural(baseline[:task][:leaks].size, "known leak")
+        @console.say("", "Saved #{Format.plain(@path)}, with #{known}")
         0
       end
 
       def check
-        options = { threshold: @settings.threshold }.compact
-        recorded, known = read
+        options = { threshold: @settings.read("THRESHOLD", :rise, nil) }.compact
         report = Hunt.new(settings_over(recorded), @console).run
-        return inconclusive("nothing was compared") unless Hunt.sound?(report)
+        outcome = Baseline.compare(@path, report, **options) unless report.capped
+        return inconclusive("nothing was compared") if outcome.nil? || outcome[:inconclusive]
 
-        fresh = known ? leaks(report).reject { |holder| known.key?(holder.fingerprint) } : []
-        judge(Baseline.compare(@path, report, **options), fresh)
+        @console.say("", "#{outcome[:result]} against #{Format.plain(@path)}", comparison(outcome))
+        STATUS[outcome[:regression] ? :leaking : :healthy]
       end
 
       private
 
-      def judge(result, fresh)
-        regressed = result[:regression] || fresh.any?
-        @console.say("", "#{regressed ? "REGRESSION" : "OK"} against #{Format.plain(@path)}", comparison(result, fresh))
-        STATUS[regressed ? :leaking : :healthy]
-      end
-
-      def leaks(report) = report.findings.reject { |finding| finding.severity == :low }.filter_map(&:holder).uniq
-
-      # A baseline from the command line has no "task" section, and so no known leaks to compare with.
-      def read
+      # The settings that the baseline was made with. One from the command line has none.
+      def recorded
         raise BadInput, "there is no baseline at #{@path}; rake heapscope:baseline makes one" unless File.exist?(@path)
 
         JsonFile.read(@path) do |document|
           raise InvalidReportError, "the file is not a baseline" unless document["kind"] == "baseline"
 
-          document.key?("task") ? task_section(document["task"]) : [{}, nil]
+          Regression::Figures.from_h(document).task&.fetch(:settings) || {}
         end
-      end
-
-      def task_section(task)
-        parts = task.is_a?(Hash) ? task.values_at("settings", "leaks") : [nil]
-        return parts if parts.all? { |part| part.is_a?(Hash) && part.values.all?(String) }
-
-        raise InvalidReportError, 'its "task" section is damaged'
       end
 
       def settings_over(recorded)
@@ -72,11 +57,11 @@ module HeapScope
         end
       end
 
-      def comparison(result, fresh)
-        objects = result.values_at(:baseline_retained_objects, :current_retained_objects).map { Format.count(_1.to_i) }
-        bytes = result.values_at(:baseline_retained_bytes, :current_retained_bytes).map { Format.bytes(_1.to_i) }
-        ["  Retained    #{objects.join(" → ")} objects; #{bytes.join(" → ")}",
-         *fresh.map { |holder| "  New leak    #{holder}" }]
+      def comparison(outcome)
+        objects = outcome.values_at(:baseline_retained_objects, :current_retained_objects).map { Format.count(_1.to_i) }
+        bytes = outcome.values_at(:baseline_retained_bytes, :current_retained_bytes).map { Format.bytes(_1.to_i) }
+        Table.labelled([["Retained", "#{objects.join(" → ")} objects; #{bytes.join(" → ")}"],
+                        *["New leak"].product(outcome[:new_leaks])])
       end
 
       def inconclusive(consequence)

@@ -9,8 +9,8 @@ module HeapScope
       def initialize(settings, console)
         @console = console
         @work = (Work.new(settings) if settings.work)
-        @cycles = settings.count("CYCLES", 1)
-        @top = settings.count("TOP", TOP)
+        @cycles = settings.read("CYCLES", :count, 1)
+        @top = settings.read("TOP", :count, TOP)
         @class_name = settings["CLASS"]
         @output = Output.new(settings, console, ".json" => method(:save_json), ".html" => :save_html, ".heap" => :save)
       end

@@ -11,8 +11,8 @@ module HeapScope
       def initialize(settings, console)
         @console = console
         @work = Work.new(settings)
-        @cycles = settings.count("CYCLES", CYCLES)
-        @warmup = settings.count("WARMUP", WARMUP, min: 0)
+        @cycles = settings.read("CYCLES", :count, CYCLES)
+        @warmup = settings.read("WARMUP", :whole, WARMUP)
         @ignored = settings.ignore_patterns
         @output = Output.new(settings, console, WRITERS)
       end
@@ -26,9 +26,6 @@ module HeapScope
         @output.save(report, text)
         report
       end
-
-      # Whether the run measured the work that was meant, and all of it.
-      def self.sound?(report) = !(report.inconclusive || report.capped)
 
       private
 

@@ -46,20 +46,8 @@ module HeapScope
         HOST.match(self["HOST"])&.captures || reject("HOST", "like example.com or https://example.com:8443")
       end
 
-      def count(name, default, min: 1)
-        return default unless self[name]
-
-        value = Integer(self[name], 10, exception: false)
-        value && value >= min ? value : reject(name, "a whole number of at least #{min}")
-      end
-
-      # A fraction, from "0.25" or "25%".
-      def threshold
-        text = self["THRESHOLD"] or return
-        value = Float(text.delete_suffix("%"), exception: false)
-        reject("THRESHOLD", "a rise such as 0.25 or 25%") unless (0...Float::INFINITY).cover?(value)
-        text.end_with?("%") ? value / 100 : value
-      end
+      # `type` is one for Typed.read.
+      def read(name, type, default) = self[name] ? Typed.read(self[name], type) { reject(name, _1) } : default
 
       def ignore_patterns
         self["IGNORE"].to_s.scan(IGNORE_ITEM).filter_map do |pattern, text|

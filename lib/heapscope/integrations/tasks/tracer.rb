@@ -13,8 +13,8 @@ module HeapScope
         @console = console
         @paths = settings.paths
         @host = settings.host
-        @cycles = settings.count("CYCLES", CYCLES)
-        @warmup = settings.count("WARMUP", WARMUP, min: 0)
+        @cycles = settings.read("CYCLES", :count, CYCLES)
+        @warmup = settings.read("WARMUP", :whole, WARMUP)
         @output = Output.new(settings, console, ".json" => :save, ".html" => :save_html)
       end
 
@@ -23,7 +23,7 @@ module HeapScope
         send_all(requests, "warm-up", @warmup, rate: 0.0)
         Native::Totals.take_window
         send_all(requests, "cycle", @cycles, rate: 1.0)
-        traces = Traces.send(:new, Native::Totals.take_window)
+        traces = Traces.new(Native::Totals.take_window)
         @console.say(text = traces.to_text)
         requests.notes.each { |note| @console.warn(note) }
         @output.save(traces, text)
@@ -36,7 +36,7 @@ module HeapScope
         @console.progress("booting")
         App.boot
         app = App.rack
-        Traces.send(:watch_rails) if defined?(::Rails.application)
+        Tracing::RailsSpans.install if defined?(::Rails.application)
         Requests.new(Traces::Middleware.new(app), @paths, origin: App.origin(*@host))
       end
 

@@ -7,7 +7,7 @@ module HeapScope
       # Checks the settings, which needs no boot.
       def initialize(settings)
         @settings = settings
-        @repeat = settings.count("REPEAT", 1)
+        @repeat = settings.read("REPEAT", :count, 1)
         @kind = settings.work
         @subject = find_subject
         @host = settings.host if @kind == "PATHS"

@@ -6,7 +6,7 @@ require_relative "protocol"
 require_relative "target"
 
 module HeapScope
-  module Agent
+  module AgentLink
     # Asks another process's agent for its heap.
     class Client
       Capture = Struct.new(:heap, :bytes, :pause_seconds)
@@ -65,6 +65,5 @@ module HeapScope
 
       def failed(reason, type = SnapshotError) = raise(type, "cannot capture process #{@pid}: #{reason}")
     end
-    private_constant :Client
   end
 end

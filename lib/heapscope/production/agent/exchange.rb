@@ -4,7 +4,7 @@ require "io/wait"
 require_relative "protocol"
 
 module HeapScope
-  module Agent
+  module AgentLink
     # The agent's side of one connection.
     class Exchange
       def initialize(socket, capturing)
@@ -76,6 +76,5 @@ module HeapScope
         nil # The client has left, and nobody else needs to know.
       end
     end
-    private_constant :Exchange
   end
 end

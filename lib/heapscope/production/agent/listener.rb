@@ -1,11 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "../../settings/guard"
 require_relative "exchange"
 require_relative "socket_folder"
 
 module HeapScope
-  module Agent
+  module AgentLink
     # One process's socket, the thread that accepts on it, and a thread for each client.
     class Listener
       MAX_CLIENTS = 8
@@ -85,6 +84,5 @@ module HeapScope
         @server&.close
       end
     end
-    private_constant :Listener
   end
 end

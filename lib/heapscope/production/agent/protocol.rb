@@ -3,7 +3,8 @@
 require "json"
 
 module HeapScope
-  module Agent
+  # Both ends of the socket between an agent and a command.
+  module AgentLink
     # A client sends one of two fixed lines. The agent sends a saved heap, or as much as it has, then a closing line of
     # JSON, and ends the connection. The outcome comes last because a child can die at any point.
     module Protocol
@@ -28,6 +29,6 @@ module HeapScope
         nil
       end
     end
-    private_constant :Protocol
   end
+  private_constant :AgentLink
 end

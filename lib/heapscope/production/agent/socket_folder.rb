@@ -1,9 +1,10 @@
 # frozen_string_literal: true
 
 require "socket"
+require_relative "protocol"
 
 module HeapScope
-  module Agent
+  module AgentLink
     # One user's private folder, with a socket for each process that has an agent.
     class SocketFolder
       VARIABLE = "HEAPSCOPE_AGENT_DIR"
@@ -104,6 +105,5 @@ module HeapScope
         socket&.close unless connected
       end
     end
-    private_constant :SocketFolder
   end
 end

@@ -3,7 +3,7 @@
 require_relative "socket_folder"
 
 module HeapScope
-  module Agent
+  module AgentLink
     # A process as a client sees it. It may be another user's, or in a container where it has another pid and /tmp.
     class Target
       TURN_ON = "Turn it on with `config.heapscope.agent = true` in Rails, or `HeapScope::Agent.start`, and restart " \
@@ -70,6 +70,5 @@ module HeapScope
         ""
       end
     end
-    private_constant :Target
   end
 end

@@ -2,17 +2,12 @@
 
 module HeapScope
   class Monitor
-    # Builds the Report for a recording. It stands in for the Sampler that RetentionReport reads.
+    # Builds the Report for a recording.
     class Summary
       # Class trends come from at most this many samples, evenly spread, since each must be unpacked.
       ANALYSED_SAMPLES = 60
       # A wait is whole if it lasted this share of the one before.
       FULL_WAIT = 0.8
-      # Taking a sample leaves garbage of these classes, and fewer objects of each than this.
-      OWN_GARBAGE = %w[Array Hash Range String].freeze
-      OWN_GARBAGE_PER_SAMPLE = 50
-
-      attr_reader :config
 
       def initialize(recording, config:)
         @recording = recording
@@ -27,24 +22,24 @@ module HeapScope
         analyse(metadata).tap { |report| report.limitations.concat(limitations) }
       end
 
-      def graph? = @all.all? { |snapshot| snapshot.census&.fetch(:reachable) }
-      def force_gc = false
-      def holder_rows = nil
-      def paths_checked = nil
-
       private
+
+      def graph? = @all.all? { |snapshot| snapshot.census&.fetch(:reachable) }
 
       def analyse(metadata)
         return Report.new(metadata:, inconclusive: true) if @all.empty?
 
-        RetentionReport.new(self, spread(paced)).build(metadata)
+        snapshots = spread(paced)
+        diagnosis = Diagnosis.of(snapshots, config: @config)
+        RetentionReport.new(snapshots, diagnosis, force_gc: false, config: @config).build(metadata)
       end
 
       def explained_by_sampling
         return [] if graph?
 
-        OWN_GARBAGE.select do |name|
-          @all.last.class_count(name) - @all.first.class_count(name) <= OWN_GARBAGE_PER_SAMPLE * @all.size
+        @all.last.class_stats.keys.select do |name|
+          own, = Native.own_garbage(name)
+          own.positive? && @all.last.class_count(name) - @all.first.class_count(name) <= own * @all.size
         end
       end
 

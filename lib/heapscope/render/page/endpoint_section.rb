@@ -10,8 +10,6 @@ module HeapScope
 
       # A span with less than this share of both the objects and the time is folded into "other".
       SMALL = 0.005
-      LINES = 8
-      CLASSES = 3
 
       Row = Struct.new(:name, :calls, :allocations, :self_allocations, :duration_ms)
       private_constant :Row
@@ -79,16 +77,11 @@ module HeapScope
 
       def line_table
         total = @endpoint.app_lines.sum { |line| line[:allocations] }
-        rows = @endpoint.app_lines.first(LINES).map do |line|
-          [tag(:code, line[:site]), tag(:small, classes(line)), count(line[:allocations]),
-           share(line[:allocations], total)]
+        rows = @endpoint.app_lines.first(Format::LINES).map do |line|
+          [tag(:code, line[:site]), tag(:small, Format.shares(line[:classes], line[:allocations])),
+           count(line[:allocations]), share(line[:allocations], total)]
         end
         table(%w[Line Classes Objects Share], rows, sortable: false)
-      end
-
-      def classes(line)
-        line[:classes].first(CLASSES).map { |name, objects| "#{name} #{Format.percent(objects, line[:allocations])}" }
-                      .join(", ")
       end
     end
   end

@@ -1,11 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "."
-
 module HeapScope
   module Page
     # One heap: a picture of what retains its memory, its largest retainers, and its classes.
     class HeapPage
+      include HeapFriend
       include Tags
 
       # These and the length of a name keep the file under 3 MB for any heap.
@@ -13,13 +12,12 @@ module HeapScope
       CLASSES = 2000
       RETAINERS = 20
       NAME_BYTES = 300
-      # The largest classes list the paths to their instances. Each costs a pass over the heap.
+      # The largest classes list the paths to their instances.
       TRACED_CLASSES = 200
       PATHS = 5
 
-      def initialize(heap, native)
+      def initialize(heap)
         @heap = heap
-        @native = native
       end
 
       def to_s
@@ -34,7 +32,7 @@ module HeapScope
         text = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
                "objects. Choose a box to zoom in and see its path. Arrow keys move, and Escape zooms out."
         section("What retains the memory", help(text),
-                icicle(boxes(NativeJson.parse(@native.picture(BOXES))), unit: "bytes", label: "Retained size"))
+                icicle(boxes(NativeJson.parse(@heap.native.picture(BOXES))), unit: "bytes", label: "Retained size"))
       end
 
       def boxes(parts)
@@ -82,9 +80,8 @@ module HeapScope
       end
 
       def class_table(classes)
-        rows = classes.first(CLASSES).each_with_index.map do |row, index|
-          name = clip(row[:name], 120)
-          [index < TRACED_CLASSES ? held_by(name, row) : name, count(row[:count]), bytes(row[:shallow_bytes])]
+        rows = classes.first(CLASSES).zip(paths_to(classes.first(TRACED_CLASSES))).map do |row, paths|
+          [held_by(clip(row[:name], 120), row, paths.to_a), count(row[:count]), bytes(row[:shallow_bytes])]
         end
         rows << other_classes(classes.drop(CLASSES)) if classes.size > CLASSES
         text = "Open a class to see what holds its instances. " \
@@ -94,12 +91,13 @@ module HeapScope
 
       def other_classes(rest) = ["other", count(rest.sum { _1[:count] }), bytes(rest.sum { _1[:shallow_bytes] })]
 
-      def held_by(name, row)
-        paths = @heap.paths_to(row[:name], limit: PATHS)
+      def paths_to(classes) = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
+
+      def held_by(name, row, paths)
         return name if paths.empty?
 
-        items = paths.map { |path| tag(:li, tag(:b, Format.count(path.count)), tag(:code, clip(path.path, 200))) }
-        rest = row[:count] - paths.sum(&:count)
+        items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 200))) }
+        rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
         tag(:details, tag(:summary, name), tag(:ul, items, class: "paths"))
       end

@@ -82,7 +82,10 @@ module HeapScope
       def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
 
       def tables
-        @outline.tables.map { |title, table| tag(:details, tag(:summary, title), scroller(raw(table.to_html))) }
+        @outline.tables.map do |title, data|
+          rows = data.map_cells { |cell, figure| figure ? Figure.new(nil, cell) : cell }
+          tag(:details, tag(:summary, title), table(data.headings, rows, sortable: false))
+        end
       end
     end
   end

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "."
 require_relative "endpoint_section"
 
 module HeapScope
@@ -12,9 +11,9 @@ module HeapScope
       # Later endpoints have a row in the table alone.
       DETAILED = 60
 
-      def initialize(summary, endpoints)
-        @summary = summary
-        @endpoints = endpoints
+      def initialize(traces)
+        @summary = traces.to_h
+        @endpoints = traces.endpoints
       end
 
       def to_s

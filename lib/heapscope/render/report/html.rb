@@ -1,8 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "outline"
-require_relative "../page"
-require_relative "../page/leak_page"
 
 module HeapScope
   class Report

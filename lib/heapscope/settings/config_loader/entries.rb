@@ -5,8 +5,6 @@ module HeapScope
     # Finds the settings in a config file's data, however people nest and spell them.
     class Entries
       ALIASES = { "retention.min_cycles" => :min_retention_cycles }.freeze
-      FLAGS = { "true" => true, "yes" => true, "on" => true, "1" => true,
-                "false" => false, "no" => false, "off" => false, "0" => false }.freeze
       NUMBER = /\A\d+(_\d+)*(\.\d+)?(e[-+]?\d+)?\z/i
       # The form in which reports suggest a pattern.
       PATTERN_LITERAL = %r{\A/(.+)/(i?)\z}m
@@ -68,14 +66,13 @@ module HeapScope
 
       def list(value) = value.is_a?(Array) ? value.compact : [value]
 
-      def mode(value) = (value in String | Symbol) ? value.to_s.strip.delete_prefix(":").downcase.tr("-", "_") : value
+      def mode(value) = (value in String | Symbol) ? Typed.word(value) : value
 
       # YAML reads `::Order` as the Symbol :":Order".
       def class_name(value) = value.is_a?(Symbol) ? value.name.delete_prefix(":") : value
 
       def flag(name, value)
-        word = value.to_s.strip.downcase unless value in Array | Hash
-        FLAGS.fetch(word) { raise ConfigurationError, "#{name} must be true or false" }
+        Typed.flag(value).tap { |flag| raise ConfigurationError, "#{name} must be true or false" if flag.nil? }
       end
 
       def number(value)

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../support/error_line"
-
 module HeapScope
   module ConfigLoader
     # Runs a config file that is written in Ruby, and says in one line why it failed.
@@ -35,7 +33,7 @@ module HeapScope
           unknown_setting(error) || ErrorLine.of(error)
         end
 
-        def utf16?(file) = ["\xFF\xFE".b, "\xFE\xFF".b].include?(File.binread(file, 2))
+        def utf16?(file) = File.open(file, TextFile::MODE, &:external_encoding) != Encoding::UTF_8
 
         def unknown_setting(error)
           Entries.unknown(error.name.name.chomp("=")) if error.is_a?(NoMethodError) && (error.receiver in Config)

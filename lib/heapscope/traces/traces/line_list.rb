@@ -4,8 +4,6 @@ module HeapScope
   class Traces
     # An endpoint's largest lines as text. The app's own come first, because those are what people can change.
     class LineList
-      LINES = 8
-      CLASSES = 3
       APP_SITES = 2
       FILES = 3
 
@@ -27,35 +25,29 @@ module HeapScope
       private
 
       def section(heading, sites)
-        rest = sites.drop(LINES)
-        more = "#{figures(rest.sum { _1[:allocations] })}(#{Format.plural(rest.size, "smaller line")})" if rest.any?
-        [heading, *sites.first(LINES).flat_map { |site| entry(site) }, *more]
+        rest = sites.drop(Format::LINES)
+        more = [row(rest.sum { _1[:allocations] }, "(#{Format.plural(rest.size, "smaller line")})")] if rest.any?
+        [heading, *columns([*sites.first(Format::LINES).flat_map { |site| entry(site) }, *more])]
       end
 
       def entry(site)
-        ["#{figures(site[:allocations])}#{Format.plain(site[:site])}  #{shares(site, :classes, CLASSES)}",
-         *("#{" " * figures(0).size}  from #{shares(site, :app_sites, APP_SITES)}" if site[:app_sites]&.any?)]
+        objects = site[:allocations]
+        callers = [["", "", "  from #{Format.shares(site[:app_sites], objects, APP_SITES)}"]] if site[:app_sites]&.any?
+        [row(objects, "#{site[:site]}  #{Format.shares(site[:classes], objects)}"), *callers]
       end
 
       # Where many small lines share the allocations, their files still say where to look.
       def files
-        return [] if @endpoint.app_lines.size <= LINES
+        return [] if @endpoint.app_lines.size <= Format::LINES
 
         sums = Hash.new(0)
         @endpoint.app_lines.each { |line| sums[line[:site].sub(/:\d+\z/, "")] += line[:allocations] }
-        ["The same by file", *sums.max_by(FILES, &:last).map { |file, sum| "#{figures(sum)}#{Format.plain(file)}" }]
+        ["The same by file", *columns(sums.max_by(FILES, &:last).map { |file, sum| row(sum, file) })]
       end
 
-      def figures(objects)
-        all = @endpoint.root.allocations
-        "#{Format.count(objects).rjust(Format.count(all).size + 2)}  #{Format.percent(objects, all).rjust(4)}  "
-      end
-
-      def shares(site, key, limit)
-        site[key].first(limit).map do |name, objects|
-          "#{Format.plain(name)} #{Format.percent(objects, site[:allocations])}".delete_suffix(" 100%")
-        end.join(", ")
-      end
+      def all = @endpoint.root.allocations
+      def row(objects, text) = [Format.count(objects), Format.percent(objects, all), text]
+      def columns(rows) = Table.columns(rows, right: [0, 1], widths: [Format.count(all).size + 2, 4])
     end
     private_constant :LineList
   end

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../../settings/guard"
-require_relative "route"
+require_relative "../tracing/route"
 
 module HeapScope
   class Traces
@@ -18,8 +17,8 @@ module HeapScope
       def call(env)
         return pass(env) if Native::Request.open?
 
-        route = env[Route::KEY] = Route.new(env)
-        Tracing.request(Route::NONE, route.path) do
+        route = env[Tracing::Route::KEY] = Tracing::Route.new(env)
+        Tracing.request(Tracing::Route::NONE, route.path) do
           response = @app.call(env)
         ensure
           Tracing.uncounted { finish(route, env, response) }
@@ -32,7 +31,7 @@ module HeapScope
       def pass(env)
         @app.call(env)
       ensure
-        Tracing.uncounted { choose(env[Route::KEY], env) }
+        Tracing.uncounted { choose(env[Tracing::Route::KEY], env) }
       end
 
       def finish(route, env, response)
@@ -42,6 +41,14 @@ module HeapScope
 
       def choose(route, env)
         Guard.run("The name: of Traces::Middleware") { route.chosen ||= @name.call(env)&.to_s } if @name && route
+      end
+    end
+
+    # Sidekiq server middleware that makes each job a trace, named for its class.
+    class SidekiqMiddleware
+      # Active Job runs every job through one worker class, and names the real one in "wrapped".
+      def call(_worker, job, _queue, &)
+        Tracing.request(Tracing.uncounted { (job["wrapped"] || job["class"]).to_s }, &)
       end
     end
   end

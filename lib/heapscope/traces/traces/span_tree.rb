@@ -21,7 +21,7 @@ module HeapScope
         spans = @root.calls.zero? ? [time_row(@endpoint.duration_ms, "(no request was traced)")] : rows(@root, 0)
         headings = [@root.allocations&.positive? ? LEGEND : "", *HEADINGS]
         gc = time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")
-        Format.columns([headings, *spans, gc], right: [1, 2, 3])
+        Table.columns([headings, *spans, gc], right: [1, 2, 3])
       end
 
       private

@@ -40,7 +40,7 @@ module HeapScope
       def notes(all) = all.flat_map { |note| wrap(note, "Note: ") }
 
       def wrap(text, prefix)
-        lines = Format.plain(text).scan(/\S.{0,#{WIDTH - prefix.size - 1}}(?= |\z)|\S+/)
+        lines = Format.wrap(text, WIDTH - prefix.size)
         lines.each_with_index.map { |line, index| "#{index.zero? ? prefix : " " * prefix.size}#{line}" }
       end
 

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../files/file_lock"
 require_relative "trace_file"
 
 module HeapScope

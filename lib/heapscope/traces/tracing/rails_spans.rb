@@ -1,12 +1,11 @@
 # frozen_string_literal: true
 
 require "active_support/notifications"
-require_relative "../../settings/guard"
 require_relative "route"
 require_relative "span_names"
 
 module HeapScope
-  class Traces
+  module Tracing
     # Turns Rails' notifications into spans, and its jobs into traces. It keeps names only, so code can be reloaded.
     module RailsSpans
       # With `start` and `finish`, Active Support builds no event object and reads no clock for a subscriber.
@@ -75,8 +74,8 @@ module HeapScope
 
         def add_to_sidekiq
           ::Sidekiq.configure_server do |sidekiq|
-            sidekiq.server_middleware { |chain| chain.prepend(SidekiqMiddleware) }
-            own_chains(sidekiq).each { |chain| chain.prepend(SidekiqMiddleware) }
+            sidekiq.server_middleware { |chain| chain.prepend(Traces::SidekiqMiddleware) }
+            own_chains(sidekiq).each { |chain| chain.prepend(Traces::SidekiqMiddleware) }
           end
         end
 
@@ -89,6 +88,5 @@ module HeapScope
         end
       end
     end
-    private_constant :RailsSpans
   end
 end

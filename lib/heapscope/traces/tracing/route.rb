@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  class Traces
+  module Tracing
     # Finds a Rack request's endpoint. It travels in the env, so that it outlasts a copy or an error page's changes.
     class Route
       KEY = "heapscope.route"
@@ -53,6 +53,5 @@ module HeapScope
         parts.map.with_index { |part, index| index < prefixes || (index == prefixes && WORD.match?(part)) ? part : "*" }
       end
     end
-    private_constant :Route
   end
 end

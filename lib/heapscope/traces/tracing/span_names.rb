@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  class Traces
+  module Tracing
     # Names the span for each of Rails' notifications. A name never holds SQL, a bound value or a cache key.
     module SpanNames
       # Shortening a path is slow, so it is remembered. Past this many, the table starts afresh.
@@ -38,6 +38,5 @@ module HeapScope
         end
       end
     end
-    private_constant :SpanNames
   end
 end

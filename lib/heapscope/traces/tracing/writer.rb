@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../settings/guard"
-
 module HeapScope
   module Tracing
     # Decides when one process writes its windows: from a thread at intervals, at exit, and before `Process.daemon`.

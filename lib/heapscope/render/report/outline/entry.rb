@@ -84,7 +84,7 @@ module HeapScope
             inner = row[:allocated_in] unless row[:allocated_in] == row[:site]
             [row[:site], "#{share}#{" of the bytes" if index.zero?}#{", in #{Format.plain(inner)}" if inner}"]
           end
-          Format.columns(pairs)
+          Table.columns(pairs)
         end
 
         # The largest rows, each with its share of all the rows' bytes.

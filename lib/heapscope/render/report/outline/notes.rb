@@ -60,7 +60,7 @@ module HeapScope
 
         def grown_classes
           pairs = heaviest_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
-          leaking? ? Format.columns(pairs) : one_line(pairs.map { |pair| pair.join(" ") })
+          leaking? ? Table.columns(pairs) : one_line(pairs.map { |pair| pair.join(" ") })
         end
 
         def heaviest_growth(limit)
@@ -78,7 +78,7 @@ module HeapScope
 
         def minor_holders
           Layout.first(@minor.filter_map(&:holder), SHOWN) do |holders|
-            Format.columns(holders.map { |holder| [holder, rate(holder)] })
+            Table.columns(holders.map { |holder| [holder, rate(holder)] })
           end
         end
 
@@ -103,7 +103,7 @@ module HeapScope
           holders = @report.set_aside
           return one_line(Layout.first(holders, 3) { |shown| shown.map(&:to_s) }) if holders.size > 1 && !leaking?
 
-          Layout.first(holders, SHOWN) { |shown| Format.columns(shown.map { |holder| [holder, holder.reason] }) }
+          Layout.first(holders, SHOWN) { |shown| Table.columns(shown.map { |holder| [holder, holder.reason] }) }
         end
 
         def limitations

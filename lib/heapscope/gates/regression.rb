@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+require_relative "regression/figures"
+require_relative "regression/comparison"
+
+module HeapScope
+  # Decides whether a run is worse than its baseline, for `Baseline`, the command line and rake alike.
+  module Regression
+    class << self
+      # A baseline's contents. `task` is the settings of the rake task that made it, which also accepts its leaks.
+      def baseline(report, task: nil)
+        figures = Figures.from_report(report)
+        leaks = figures.leaks.to_h { |holder| [holder.fingerprint, holder.path] }
+        { schema_version: SCHEMA_VERSION, kind: "baseline", created_at: Timestamp.dump(Time.now),
+          heapscope_version: VERSION, summary: report.summary, classes: report.classes,
+          rss_bytes: report.after&.rss_bytes, heap_live_slots: report.after&.heap_live_slots, **figures.to_h,
+          **(task ? { task: { settings: task, leaks: } } : {}) }
+      end
+    end
+  end
+end

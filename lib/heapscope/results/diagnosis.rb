@@ -1,0 +1,105 @@
+# frozen_string_literal: true
+
+# What crosses to and from the core's detectors.
+module HeapScope
+  # The core's finished result for a run: its holders, what is set aside, and its findings.
+  class Diagnosis
+    # The settings that each turn one code off.
+    SWITCHES = { "HS003" => :detect_thread_locals, "HS006" => :detect_closures }.freeze
+
+    attr_reader :holders, :set_aside, :findings
+
+    # For Snapshots, oldest first. They give holders if all have a profile.
+    def self.of(snapshots, **options)
+      profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) } if snapshots.all?(&:profile)
+      counts = SnapshotCounts.new(snapshots)
+      new(Native, NativeJson.generate(counts.to_h), profiles, capped: counts.capped?, **options)
+    end
+
+    # `source.diagnose` takes the core's `Settings`, which `facts` belong to, and then `arguments`.
+    def initialize(source, *arguments, config:, **facts)
+      off = SWITCHES.reject { |_, setting| config.public_send(setting) }.keys
+      settings = NativeJson.generate({ min_cycles: config.min_retention_cycles, off:, **facts })
+      json = source.diagnose(settings, *arguments) { |names| names.select { |name| config.ignore_class?(name) } }
+      @answer = NativeJson.parse(json)
+      @holders, @set_aside = @answer.values_at(:holders, :set_aside).map { |rows| rows.map { |row| holder(row) } }
+      @findings = @answer[:findings].map { |row| Finding.new(**row, holder: row[:holder] && holders[row[:holder]]) }
+    end
+
+    # One of the core's figures or flags, such as :samples or :complete.
+    def [](key) = @answer.fetch(key)
+
+    def suspects = self[:suspects].map { _1.merge(_1.slice(:severity, :classification).transform_values(&:to_sym)) }
+
+    # `{name, series, trend, delta}` for each class in :class_series or :persistent, most growth first.
+    def class_rows(key) = self[key].map { |row| row.merge(trend: Trends.symbolize(row[:trend])) }
+
+    private
+
+    def holder(row) = Holder.new(**row, allocation_sites: SiteRows.for_people(row[:allocation_sites]))
+  end
+
+  # The core's rows of allocation sites, as reports show them.
+  module SiteRows
+    def self.for_people(rows)
+      short = Hash.new { |files, file| files[file] = LibraryPaths.shorten(file) }
+      shorten = ->(site) { site&.sub(/\A.*(?=:\d+\z)/m) { |file| short[file] } }
+      rows.map do |row|
+        row.merge(row.slice(:site, :allocated_in).transform_values(&shorten),
+                  row.slice(:classes, :class_bytes).transform_values { |table| table.transform_keys(&:name) })
+      end
+    end
+  end
+
+  # The core's `Counts`, for Snapshots that it did not take itself. Diff knows what slim and older files lack.
+  class SnapshotCounts
+    def initialize(snapshots)
+      @snapshots = snapshots
+    end
+
+    def capped? = @snapshots.any? { |snapshot| snapshot.census&.[](:capped) }
+
+    def to_h
+      complete = @snapshots.none? { |snapshot| snapshot.class_stats.empty? }
+      flags = %i[collected reachable].to_h { |flag| [flag, @snapshots.all? { _1.census&.fetch(flag) }] }
+      { samples: @snapshots.size, **totals, classes: complete ? classes : [], complete:, **flags }
+    end
+
+    private
+
+    def diffs = @diffs ||= @snapshots.map { |snapshot| Diff.new(@snapshots.first, snapshot) }
+
+    def totals
+      first = @snapshots.first
+      { objects: series(:heap_live_delta, first.census&.fetch(:objects) || first.heap_live_slots),
+        bytes: series(:heap_bytes_estimate_delta, first.census&.fetch(:bytes)),
+        rss: series(:rss_delta, first.rss_bytes), allocated: series(:allocated_delta, 0) }
+    end
+
+    def series(delta, start)
+      deltas = diffs.map(&delta)
+      deltas.all? ? deltas.map { |value| (start.to_i + value).to_i } : []
+    end
+
+    def classes = @snapshots.size == 2 ? classes_of_diff : classes_of_series
+
+    def classes_of_diff
+      diffs.last.class_deltas.reject { |row| row[:delta_count].zero? && row[:delta_bytes].zero? }.map do |row|
+        { name: Format.utf8(row[:name]), counts: row.values_at(:before_count, :after_count),
+          bytes: [row[:before_bytes], row[:before_bytes] + row[:delta_bytes]] }
+      end
+    end
+
+    def classes_of_series
+      @snapshots.flat_map { |snapshot| snapshot.class_stats.keys }.uniq.filter_map do |name|
+        rows = @snapshots.map { |snapshot| snapshot.class_stats[name] }
+        next if rows.all?(rows.first)
+
+        { name: Format.utf8(name), counts: column(rows, :count), bytes: column(rows, :shallow_bytes) }
+      end
+    end
+
+    def column(rows, key) = rows.map { |row| row ? row[key] : 0 }
+  end
+  private_constant :Diagnosis, :SiteRows, :SnapshotCounts
+end

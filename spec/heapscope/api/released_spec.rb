@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+RSpec.describe "What 1.0 released" do
+  include_context "with the command line"
+
+  def released(name) = File.join(Subprocess::ROOT, "spec/fixtures/released-1.0", name)
+
+  it "is all still offered: each constant, method, keyword, task and flag" do
+    offered = run_command(*Subprocess::RUBY, File.join(__dir__, "fixtures/surface.rb")).check!.stdout.lines(chomp: true)
+    expect(File.readlines(released("surface.txt"), chomp: true) - offered).to be_empty
+  end
+
+  it "wrote a report, a snapshot and a baseline that open whole" do
+    %w[Report Snapshot].each do |kind|
+      path = released("#{kind.downcase}.json")
+      expect(JSON.parse(HeapScope.const_get(kind).load(path).to_json)).to include(JSON.parse(File.binread(path)))
+    end
+    expect(HeapScope::Baseline.compare(released("baseline.json"), released("report.json")))
+      .to include(regression: false, new_holders: [], baseline_retained_objects: be_positive)
+  end
+
+  it "wrote heaps that still show the report's leak" do
+    expect(HeapScope.leaks(Dir[released("*.heap")]).then { _1.holders + _1.set_aside }.map(&:path))
+      .to include(HeapScope::Report.load(released("report.json")).holders.first.path)
+  end
+
+  it "wrote traces that open" do
+    %w[traces.json trace_dir].each do |name|
+      expect(HeapScope::Traces.load(released(name)).endpoints).to contain_exactly(have_attributes(requests: be_positive))
+    end
+  end
+end
