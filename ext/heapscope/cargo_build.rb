@@ -6,7 +6,7 @@ require "open3"
 require_relative "toolchain"
 
 module HeapScopeBuild
-  # Where lib/heapscope/support/extension.rb looks for the binary. Each Ruby has its own, as another's may load and then crash.
+  # Where support/extension.rb looks for the binary. Each Ruby has its own, as another's may load and then crash.
   BINARY = "heapscope/native/#{RUBY_VERSION[/\d+\.\d+/]}/heapscope.#{RbConfig::CONFIG["DLEXT"]}".freeze
 
   # Compiles the extension for the running Ruby. `rake compile` and `gem install` both come through here.

@@ -25,7 +25,8 @@ RSpec.shared_context "with an agent" do
   end
 
   def limit(name, seconds)
-    "HeapScope.const_get(:AgentLink)::Protocol.class_eval { remove_const(:#{name}); const_set(:#{name}, #{seconds}) }"
+    "require 'heapscope/production/agent/protocol'; " \
+      "HeapScope.const_get(:AgentLink)::Protocol.class_eval { remove_const(:#{name}); const_set(:#{name}, #{seconds}) }"
   end
 
   def socket_of(pid) = File.join(ENV.fetch("HEAPSCOPE_AGENT_DIR"), "agent-#{pid}.sock")

@@ -9,7 +9,6 @@ class Rooms
   Node = RubyVM::AbstractSyntaxTree::Node
 
   def initialize(folder)
-    @folder = folder
     @trees = Dir.glob("**/*.rb", base: folder).to_h do |file|
       [file, RubyVM::AbstractSyntaxTree.parse(File.read(File.join(folder, file), encoding: "UTF-8"))]
     end
@@ -17,8 +16,7 @@ class Rooms
 
   # "FILE uses NAME" for each use of what a later room has. A class belongs to the first room that opens it.
   def violations
-    homes = { "VERSION" => 0, "SCHEMA_VERSION" => 0 }
-    @trees.sort_by { |file, _| rank(file) }.each { |file, tree| definitions(tree).each { homes[_1] ||= rank(file) } }
+    homes = self.homes
     @trees.flat_map do |file, tree|
       later = (uses(tree) - nested(tree)).select { |name| homes.fetch(name, 0) > rank(file) }
       (later + required(file, tree).select { rank(_1) > rank(file) }).uniq.map { |name| "#{file} uses #{name}" }
@@ -28,6 +26,8 @@ class Rooms
   private
 
   def rank(file) = ORDER.index(file[%r{\A[^/]+(?=/)}]) || (file == "version.rb" ? 0 : ORDER.size)
+  def homes = @trees.flat_map { |file, tree| definitions(tree).product([rank(file)]) }.sort_by { -_2 }.to_h
+  def heapscope?(node) = node&.type == :CONST && node.children == [:HeapScope]
   def children(node) = node.children.grep(Node)
   def all(node) = [node, *children(node).flat_map { all(_1) }]
   def name_of(node) = node.children.first.then { _1.is_a?(Node) ? _1.children.last : _1 }.to_s
@@ -53,7 +53,7 @@ class Rooms
     all(tree).filter_map do |node|
       receiver, name = node.children
       next receiver.to_s if node.type == :CONST
-      next unless (node.type in :CALL | :COLON2) && receiver&.type == :CONST && receiver.children == [:HeapScope]
+      next unless (node.type in :CALL | :COLON2) && heapscope?(receiver)
 
       node.type == :CALL ? "HeapScope.#{name}" : name.to_s
     end

@@ -57,4 +57,5 @@ module HeapScope
       def bytes(number, **options) = number && Format.bytes(number, **options)
     end
   end
+  private_constant :TableData
 end

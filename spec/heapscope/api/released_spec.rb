@@ -26,7 +26,7 @@ RSpec.describe "What 1.0 released" do
 
   it "wrote traces that open" do
     %w[traces.json trace_dir].each do |name|
-      expect(HeapScope::Traces.load(released(name)).endpoints).to contain_exactly(have_attributes(requests: be_positive))
+      expect(HeapScope::Traces.load(released(name)).endpoints.map(&:requests)).to contain_exactly(be_positive)
     end
   end
 end

@@ -19,18 +19,18 @@ RSpec.describe "The commands that read files" do
   end
 
   # What each prints as JSON about a saved report, given that report's own document.
-  codes = ->(findings) { findings.map { _1[:code] }.uniq.sort }
-  page = ->(json, _) { File.read(json[:html]).start_with?("<!DOCTYPE html>") }
-  pack = ->(json, saved) { JSON.parse(File.read(json[:json]))["after"]["id"] == saved[:after][:id] }
-  steps = ->(json, saved) { json[:next_steps].any? && (codes[json[:next_steps]] - codes[saved[:findings]]).empty? }
+  ids = ->(findings) { findings.map { _1[:code] }.uniq.sort }
+  paged = ->(json, _) { File.read(json[:html]).start_with?("<!DOCTYPE html>") }
+  packed = ->(json, saved) { JSON.parse(File.read(json[:json]))["after"]["id"] == saved[:after][:id] }
+  advised = ->(json, saved) { json[:next_steps].any? && (ids[json[:next_steps]] - ids[saved[:findings]]).empty? }
   answers = {
-    "report" => ->(json, saved) { json[:after][:id] == saved[:after][:id] }, "open" => page, "html" => page,
-    "pack" => pack, "export" => pack, "suggest" => steps, "ignore-suggest" => steps,
-    "findings" => ->(json, saved) { codes[json] == codes[saved[:findings]] },
-    "scorecard" => ->(json, saved) { json[:finding_codes].sort == codes[saved[:findings]] },
-    "table" => ->(json, saved) { json.first[:delta_count] == saved[:diff][:class_deltas].map { _1[:delta_count] }.max },
+    "report" => ->(json, saved) { json[:after][:id] == saved[:after][:id] }, "open" => paged, "html" => paged,
+    "pack" => packed, "export" => packed, "suggest" => advised, "ignore-suggest" => advised,
+    "findings" => ->(json, saved) { ids[json] == ids[saved[:findings]] },
+    "scorecard" => ->(json, saved) { json[:finding_codes].sort == ids[saved[:findings]] },
+    "table" => ->(json, saved) { json.first[:delta_count] == saved[:classes].map { _1[:delta_count] }.max },
     "validate" => ->(json, _) { json.slice(:valid, :kind) == { valid: true, kind: "report" } },
-    "inspect" => ->(json, saved) { json[:top_classes][0][:count] == saved[:after][:class_stats].map { _2[:count] }.max },
+    "inspect" => ->(json, saved) { json[:top_classes].size == saved[:after][:class_stats].size.clamp(..20) },
     "flamegraph" => ->(json, saved) { json[:total] == saved[:after][:allocation_sites].sum { _2[:count] } },
     "baseline create" => ->(json, _) { JSON.parse(File.read(json[:baseline]))["kind"] == "baseline" },
     "compare baseline.json" => lambda do |json, saved|

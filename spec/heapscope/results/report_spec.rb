@@ -118,6 +118,7 @@ RSpec.describe HeapScope::Report do
       require "active_support/core_ext/object/json"
       print [report.to_json, JSON.generate([report])[1..-2], { a: report }.to_json[5..-2]].map { JSON.parse(_1) == plain }
     RUBY
-    expect(run_ruby(%(require "json"; #{script}), value_fixture("report-1.0")).check!.stdout).to eq("[true, true, true]")
+    result = run_ruby(%(require "json"; #{script}), value_fixture("report-1.0")).check!
+    expect(result.stdout).to eq("[true, true, true]")
   end
 end

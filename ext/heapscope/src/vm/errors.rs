@@ -1,4 +1,4 @@
-//! Errors of the classes in `lib/heapscope/errors.rb`.
+//! Errors of the classes in `lib/heapscope/support/errors.rb`.
 
 use heapscope_core::Error as CoreError;
 use magnus::{Error, ExceptionClass, Module, RModule, Ruby};
