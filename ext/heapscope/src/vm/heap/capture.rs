@@ -1,28 +1,9 @@
 //! Captures the object graph: a step that may call Ruby, then a walk that does not.
 
-use super::Caps;
 use super::pause::Pause;
-use super::prepare::Prepared;
-use super::walk::walk;
-use heapscope_core::heap::Heap;
-use magnus::{Error, RArray, Ruby, Value};
-
-/// Roots to add to the process's own. It must stay on the stack, where the GC sees the values and does not move them.
-#[derive(Default)]
-pub struct CaptureRequest {
-    /// The Proc under test.
-    pub block: Option<Value>,
-    /// A list's elements and one object more. Each root is named by its position.
-    pub given: Option<(RArray, Value)>,
-    /// A walk that reaches one fails with `AnalysisLimitError`.
-    pub caps: Caps,
-}
-
-pub struct Capture {
-    pub heap: Heap,
-    /// Where each node's object was, by its id. These are stale as soon as the GC can run.
-    pub addresses: Vec<usize>,
-}
+use super::prepare::{CaptureRequest, Prepared};
+use super::walk::{Capture, walk};
+use magnus::{Error, Ruby};
 
 /// What the roots reach now. It runs no GC and no code of the application's.
 pub fn capture(ruby: &Ruby, request: &CaptureRequest) -> Result<Capture, Error> {

@@ -1,7 +1,7 @@
 //! Writes the edges of the object being visited, and numbers the objects that they lead to.
 
 use super::object::{Object, id_name};
-use super::pages::Slots;
+use super::slots::Slots;
 use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, LabelId, NodeId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{ID, VALUE};

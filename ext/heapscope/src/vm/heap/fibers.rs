@@ -1,8 +1,8 @@
 //! The private execution context that every fiber has: its fiber locals, its storage and its stack.
 
-use super::layout::{Layout, intern};
 use super::object::{DataType, Object, id_name};
 use super::probe::{Probe, WORD, word};
+use super::samples::intern;
 use magnus::Ruby;
 use magnus::rb_sys::{AsRawValue, protect};
 use rb_sys::{ID, Qnil, VALUE};
@@ -98,17 +98,6 @@ impl FiberLayout {
     }
 }
 
-/// Stands for the running fiber for as long as that lives. Unlike `rb_fiber_current`, it never makes an object.
-///
-/// # Safety
-/// The calling thread holds the GVL.
-#[inline]
-pub unsafe fn running_fiber() -> Option<usize> {
-    // SAFETY: the running thread is alive and pinned.
-    let thread = unsafe { Object::new_unchecked(rb_sys::rb_thread_current()) };
-    Layout::get().fibers?.running_in(thread).map(|context| context.address)
-}
-
 /// A table's key is an ID without its four lowest bits, which a lookup of the name ignores.
 fn key_id(key: usize) -> ID {
     ID::from(key as u32) << 4
@@ -128,6 +117,11 @@ pub struct Frame {
 }
 
 impl Context {
+    #[inline]
+    pub fn address(self) -> usize {
+        self.address
+    }
+
     fn field(self, index: usize) -> usize {
         // SAFETY: every index used is within the checked layout.
         unsafe { word(self.address, index) }

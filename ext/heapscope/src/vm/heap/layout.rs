@@ -1,17 +1,17 @@
 //! What is known of the VM's private structs. Each fact is checked against a known object as the extension loads,
 //! and where a check fails, the edges that it would have named stay unnamed.
 
-use super::fibers::FiberLayout;
+use super::fibers::{Context, FiberLayout};
 use super::object::{DataType, Object, SLOT_WORDS};
 use super::pause::Pause;
 use super::probe::{Probe, word};
-use super::ractors::RactorCount;
+use super::ractor_count::RactorCount;
+use super::samples::{intern, sample};
 use super::scopes::ScopeLayout;
 use heapscope_core::Result;
 use magnus::Ruby;
 use magnus::rb_sys::{AsRawValue, protect};
 use rb_sys::{ID, VALUE};
-use std::ffi::CStr;
 use std::sync::OnceLock;
 
 /// The value follows a constant entry's flags and line.
@@ -25,7 +25,7 @@ pub struct Layout {
     pub fibers: Option<FiberLayout>,
     pub ractors: Option<RactorCount>,
     /// The C type of a Set, which has one from Ruby 4.0.
-    pub set_type: Option<DataType>,
+    set_type: Option<DataType>,
     constants: bool,
     /// The C types of a Proc, a Binding and a Method, if each one's struct begins with its `self`.
     receivers: Vec<DataType>,
@@ -72,6 +72,18 @@ impl Layout {
         })
     }
 
+    /// The size of a Set that is implemented in C, as it is from Ruby 4.0.
+    pub fn set_size(&self, object: Object) -> Option<u64> {
+        if object.data_type()? != self.set_type? {
+            return None;
+        }
+        // SAFETY: it is a Set.
+        #[cfg(ruby_gte_4_0)]
+        return Some(unsafe { rb_sys::rb_set_size(object.value()) } as u64);
+        #[cfg(ruby_lt_4_0)]
+        None
+    }
+
     /// The `self` of a Proc, Binding or Method.
     pub fn receiver(&self, object: Object) -> Option<VALUE> {
         let known = self.receivers.contains(&object.data_type()?);
@@ -80,17 +92,15 @@ impl Layout {
     }
 }
 
-pub fn intern(name: &CStr) -> ID {
-    // SAFETY: the name is a C string, and checks run with the GVL.
-    unsafe { rb_sys::rb_intern(name.as_ptr()) }
-}
-
-/// Evaluates a sample for a check, and then holds it still. `None` if it raises.
-pub fn sample(ruby: &Ruby, code: &str) -> Option<(Object, Pause)> {
-    let value = ruby.eval::<magnus::Value>(code).ok()?;
-    let pause = Pause::begin(ruby);
-    // SAFETY: the value was on the stack until the GC was off.
-    Some((unsafe { Object::new(value.as_raw()) }?, pause))
+/// Stands for the running fiber for as long as that lives. Unlike `rb_fiber_current`, it never makes an object.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+#[inline]
+pub unsafe fn running_fiber() -> Option<usize> {
+    // SAFETY: the running thread is alive and pinned.
+    let thread = unsafe { Object::new_unchecked(rb_sys::rb_thread_current()) };
+    Layout::get().fibers?.running_in(thread).map(Context::address)
 }
 
 #[cfg(ruby_gte_4_0)]

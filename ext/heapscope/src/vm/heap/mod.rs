@@ -18,19 +18,23 @@ mod positions;
 mod prefetch;
 mod prepare;
 mod probe;
+mod ractor_count;
 mod ractors;
 mod reader;
 mod references;
 mod roots;
+mod samples;
 mod scopes;
+mod slots;
 mod threads;
 mod walk;
 
 pub use caps::Caps;
-pub use capture::{CaptureRequest, capture, capture_then};
+pub use capture::{capture, capture_then};
 pub use census::census;
 pub(super) use classes::{is_new_cache, new_object_class};
-pub(super) use fibers::running_fiber;
+pub(super) use layout::running_fiber;
+pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
 #[cfg(target_os = "linux")]
 pub(super) use {pause::Pause, prepare::Prepared, walk::walk};

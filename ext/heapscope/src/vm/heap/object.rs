@@ -1,6 +1,5 @@
 //! Reads one object without calling a Ruby method or allocating a Ruby object.
 
-use super::layout::Layout;
 use rb_sys::ruby_value_type::{self as Type, *};
 use rb_sys::{ID, VALUE};
 use std::ffi::{CStr, c_char, c_int};
@@ -183,18 +182,6 @@ impl Object {
             let size = if self.ty() == RUBY_T_STRUCT { rb_sys::FIX2LONG(rb_sys::rb_struct_size(self.0)) } else { 0 };
             (0..size).map(move |index| rb_sys::rb_struct_aref(self.0, rb_sys::LONG2FIX(index)))
         }
-    }
-
-    /// The size of a Set that is implemented in C, as it is from Ruby 4.0.
-    pub fn set_size(self) -> Option<u64> {
-        if self.data_type()? != Layout::get().set_type? {
-            return None;
-        }
-        // SAFETY: it is a Set.
-        #[cfg(ruby_gte_4_0)]
-        return Some(unsafe { rb_sys::rb_set_size(self.0) } as u64);
-        #[cfg(ruby_lt_4_0)]
-        None
     }
 
     #[inline]

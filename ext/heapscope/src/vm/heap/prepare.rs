@@ -1,6 +1,6 @@
 //! The part of a capture that may call Ruby: it finds the roots that have names.
 
-use super::capture::CaptureRequest;
+use super::caps::Caps;
 use super::object::symbol_name;
 use super::originals;
 use super::ractors::require_single_ractor;
@@ -30,6 +30,17 @@ const COMPUTED_GLOBALS: &[&str] = &[
     "$POSTMATCH",
     "$PREMATCH",
 ];
+
+/// Roots to add to the process's own. It must stay on the stack, where the GC sees the values and does not move them.
+#[derive(Default)]
+pub struct CaptureRequest {
+    /// The Proc under test.
+    pub block: Option<Value>,
+    /// A list's elements and one object more. Each root is named by its position.
+    pub given: Option<(RArray, Value)>,
+    /// A walk that reaches one fails with `AnalysisLimitError`.
+    pub caps: Caps,
+}
 
 /// It must stay on the stack, where the GC sees `values`.
 pub struct Prepared {

@@ -142,7 +142,7 @@ fn read_native(edges: &mut Edges, object: Object, references: &[Object], variabl
     if object.data_type_name() == Some(c"binding") {
         claim_closure(edges, object, references)?;
     }
-    let Some(size) = object.set_size() else {
+    let Some(size) = Layout::get().set_size(object) else {
         let length = variables + edges.add_rest(references, edges.unnamed.internal)?;
         return Ok(Held { length, table_bytes: 0 });
     };

@@ -1,8 +1,8 @@
 //! The names of local variables, from an instruction sequence's private table.
 
-use super::layout::{intern, sample};
 use super::object::Object;
 use super::probe::{Probe, WORD, word};
+use super::samples::{intern, sample};
 use magnus::Ruby;
 use rb_sys::{ID, VALUE};
 use std::ffi::CString;

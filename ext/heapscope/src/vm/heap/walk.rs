@@ -1,18 +1,23 @@
 //! The breadth-first walk from the roots. It calls no Ruby method and allocates no Ruby object.
 
 use super::caps::{Caps, Meter};
-use super::capture::Capture;
 use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
 use super::finalizers;
-use super::pages::Slots;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
 use super::roots::{self, VmRoots};
-use heapscope_core::heap::{ClassId, NodeId, Origin, RootKind};
+use super::slots::Slots;
+use heapscope_core::heap::{ClassId, Heap, NodeId, Origin, RootKind};
 use heapscope_core::{Error, Result, TryPush, check_memory, try_filled};
 use magnus::rb_sys::AsRawValue;
+
+pub struct Capture {
+    pub heap: Heap,
+    /// Where each node's object was, by its id. These are stale as soon as the GC can run.
+    pub addresses: Vec<usize>,
+}
 
 pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     let meter = caps.start();
