@@ -1,6 +1,7 @@
 //! Writes the edges of the object being visited, and numbers the objects that they lead to.
 
 use super::object::{Object, id_name};
+use super::references::Variables;
 use super::slots::Slots;
 use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, LabelId, NodeId};
 use heapscope_core::{Result, TryPush};
@@ -151,11 +152,11 @@ impl Edges {
     #[inline]
     pub fn variables(
         &mut self,
-        object: Object,
+        variables: Variables,
         write: impl Fn(&mut Self, LabelId, VALUE) -> Result<()>,
     ) -> Result<Option<u64>> {
         let mut count = 0;
-        let is_listed = object.each_variable(|name, value| {
+        let is_listed = variables.each(|name, value| {
             let label = self.label(EdgeKind::Ivar, name)?;
             count += u64::from(label != self.unnamed.internal);
             write(self, label, value)

@@ -7,6 +7,7 @@ use super::edges::{Edges, Held};
 use super::layout::Layout;
 use super::members::Members;
 use super::object::Object;
+use super::references::Variables;
 use super::{modules, threads};
 use heapscope_core::Result;
 use heapscope_core::heap::{EdgeKind, Kind, LabelId};
@@ -28,13 +29,14 @@ impl Reader {
     /// Writes every edge but the one to the object's class.
     #[inline]
     pub fn read(&mut self, edges: &mut Edges, object: Object, kind: Kind) -> Result<Held> {
-        match read_directly(edges, object)? {
+        let variables = object.variables();
+        match read_directly(edges, object, variables)? {
             Some(length) => Ok(Held { length, table_bytes: 0 }),
-            None => self.read_through_gc(edges, object, kind),
+            None => self.read_through_gc(edges, object, variables, kind),
         }
     }
 
-    fn read_through_gc(&mut self, edges: &mut Edges, object: Object, kind: Kind) -> Result<Held> {
+    fn read_through_gc(&mut self, edges: &mut Edges, object: Object, variables: Variables, kind: Kind) -> Result<Held> {
         let (references, unnamed) = (&mut self.references, edges.unnamed);
         references.clear();
         // Ruby 4.0 keeps many objects' variables in a separate object. Their owner has the edges, with names.
@@ -43,11 +45,11 @@ impl Reader {
         }
         edges.cover(object.value())?;
         edges.cover(object.class_value())?;
-        let variables = edges.variables(object, |edges, label, value| {
+        let listed = edges.variables(variables, |edges, label, value| {
             // A thread's hidden field is its table of variables, which `claim_thread` takes apart.
             if kind == Kind::Thread && label == unnamed.internal { Ok(()) } else { edges.claim(label, value) }
         })?;
-        let variables = variables.map_or_else(|| unlisted_variables(object, references), Ok)?;
+        let variables = listed.map_or_else(|| unlisted_variables(variables, references), Ok)?;
 
         let (mut held, mut rest) = (Held::default(), unnamed.internal);
         match kind {
@@ -78,21 +80,21 @@ impl Reader {
 
 /// Leaves an object's variables among its unnamed `references`, and gives their number.
 #[cold]
-fn unlisted_variables(object: Object, references: &mut Vec<Object>) -> Result<u64> {
+fn unlisted_variables(variables: Variables, references: &mut Vec<Object>) -> Result<u64> {
     if let Some(&fields) = references.iter().find(|reference| reference.imemo_name() == Some(c"fields")) {
         fields.references(references)?;
     }
-    Ok(object.variable_count() as u64)
+    Ok(variables.count as u64)
 }
 
 /// Returns the object's length, or `None` if it may have references that this does not know of.
 #[inline]
-fn read_directly(edges: &mut Edges, object: Object) -> Result<Option<u64>> {
+fn read_directly(edges: &mut Edges, object: Object, variables: Variables) -> Result<Option<u64>> {
     Ok(Some(match object.ty() {
-        RUBY_T_OBJECT if object.class_value() != 0 => return edges.variables(object, Edges::add),
-        RUBY_T_STRING if !object.may_share() && !object.may_have_ivars() => object.string_len() as u64,
-        RUBY_T_ARRAY if !object.may_share() && !object.may_have_ivars() => elements(edges, object, Edges::add)?,
-        RUBY_T_HASH if !object.may_have_ivars() => {
+        RUBY_T_OBJECT if object.class_value() != 0 => return edges.variables(variables, Edges::add),
+        RUBY_T_STRING if !object.may_share() && !variables.may_exist() => object.string_len() as u64,
+        RUBY_T_ARRAY if !object.may_share() && !variables.may_exist() => elements(edges, object, Edges::add)?,
+        RUBY_T_HASH if !variables.may_exist() => {
             let Some(default) = Layout::get().hash_default else { return Ok(None) };
             edges.add(edges.unnamed.internal, object.words()[default])?;
             entries(edges, object, Edges::add)?

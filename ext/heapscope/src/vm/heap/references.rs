@@ -122,44 +122,25 @@ impl Object {
         each(self, |value| found.try_push(unsafe { Object::new_unchecked(value) }))
     }
 
-    /// False only if it certainly has no instance variable. Not for plain objects and modules, which keep their own.
     #[inline]
-    pub fn may_have_ivars(self) -> bool {
-        #[cfg(ruby_lt_4_0)]
-        return self.has_flag(rb_sys::ruby_fl_type::RUBY_FL_EXIVAR as VALUE);
-        #[cfg(ruby_gte_4_0)]
-        return self.variable_count() != 0;
-    }
-
-    #[inline]
-    pub fn variable_count(self) -> usize {
+    pub fn variables(self) -> Variables {
+        let may_have_any = match self.ty() {
+            RUBY_T_IMEMO | RUBY_T_NODE | RUBY_T_ICLASS => false,
+            RUBY_T_OBJECT | RUBY_T_CLASS | RUBY_T_MODULE => true,
+            #[cfg(ruby_lt_4_0)]
+            _ => self.has_flag(rb_sys::ruby_fl_type::RUBY_FL_EXIVAR as VALUE),
+            #[cfg(ruby_gte_4_0)]
+            _ => true,
+        };
         // SAFETY: it takes any object, and only counts.
-        unsafe { rb_sys::rb_ivar_count(self.value()) as usize }
-    }
-
-    /// Visits instance variables, class variables, and the fields that C code keeps under other names. False if it
-    /// visited none because listing them would overflow the machine stack.
-    #[inline]
-    pub fn each_variable<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<bool> {
-        // Ruby 3.1 looks the names up in the class, which a hidden object lacks.
-        if matches!(self.ty(), RUBY_T_IMEMO | RUBY_T_NODE | RUBY_T_ICLASS)
-            || (cfg!(ruby_lt_3_2) && self.class_value() == 0)
-        {
-            return Ok(true);
-        }
-        let depth = if cfg!(ruby_gte_3_2) { self.variable_count() } else { 0 };
-        // SAFETY: an `Object` is used only with the GVL.
-        if depth > FEW_VARIABLES && !unsafe { has_stack_for(depth * STACK_PER_VARIABLE) } {
-            return Ok(false);
-        }
-        // SAFETY: the callback matches the visitor, and the object is one that can have variables.
-        Visitor::run(visit, |data| unsafe { rb_ivar_foreach(self.value(), pair::<F>, data) }).map(|()| true)
+        let count = || unsafe { rb_sys::rb_ivar_count(self.value()) as usize };
+        Variables { owner: self, may_have_any, count: if cfg!(ruby_gte_3_2) && may_have_any { count() } else { 0 } }
     }
 
     /// The object in a field that C code keeps under a name without `@`.
     pub fn hidden_field(self, name: ID) -> Result<Option<Object>> {
         let mut found = None;
-        self.each_variable(|id, value| {
+        self.variables().each(|id, value| {
             if id == name {
                 // SAFETY: `self` keeps its variables alive.
                 found = unsafe { Object::new(value) };
@@ -194,5 +175,38 @@ impl Object {
             rb_st_foreach(table, pair::<F>, data);
             rb_st_free_table(table);
         })
+    }
+}
+
+/// An object's instance variables, its class variables, and the fields that C code keeps under other names.
+#[derive(Clone, Copy)]
+pub struct Variables {
+    owner: Object,
+    /// What its type and flags say.
+    may_have_any: bool,
+    /// It is 0 on Ruby 3.1, which lists any number of them without recursion.
+    pub count: usize,
+}
+
+impl Variables {
+    /// False only if there certainly are none. Not for plain objects and modules, which keep their own.
+    #[inline]
+    pub fn may_exist(self) -> bool {
+        if cfg!(ruby_gte_4_0) { self.count != 0 } else { self.may_have_any }
+    }
+
+    /// False if it visited none because listing them would overflow the machine stack.
+    #[inline]
+    pub fn each<F: FnMut(ID, VALUE) -> Result<()>>(self, visit: F) -> Result<bool> {
+        // Ruby 3.1 looks the names up in the class, which a hidden object lacks.
+        if !self.may_have_any || (cfg!(ruby_lt_3_2) && self.owner.class_value() == 0) {
+            return Ok(true);
+        }
+        // SAFETY: an `Object` is used only with the GVL.
+        if self.count > FEW_VARIABLES && !unsafe { has_stack_for(self.count * STACK_PER_VARIABLE) } {
+            return Ok(false);
+        }
+        // SAFETY: the callback matches the visitor, and the object is one that can have variables.
+        Visitor::run(visit, |data| unsafe { rb_ivar_foreach(self.owner.value(), pair::<F>, data) }).map(|()| true)
     }
 }

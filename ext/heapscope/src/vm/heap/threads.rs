@@ -24,7 +24,7 @@ pub fn claim_thread(edges: &mut Edges, thread: Object, is_caller: bool, referenc
     if let Some(fiber) = edges.slots.object(context.fiber()) {
         edges.claim(edges.unnamed.internal, fiber.value())?;
         edges.cover(fiber.class_value())?;
-        fiber.each_variable(|_, value| edges.cover(value))?;
+        fiber.variables().each(|_, value| edges.cover(value))?;
         fiber.references(references)?;
     }
     claim_context(edges, context, &mut held)?;
