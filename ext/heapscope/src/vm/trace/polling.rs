@@ -8,19 +8,30 @@ use super::fibers::{Wake, Worker, starts_in_c};
 use crate::vm::heap::running_fiber;
 use magnus::{Error, Module, Ruby};
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct FiberId(usize);
 
 impl FiberId {
-    /// The running fiber, if this process needs polling. Ruby 3.1 cannot turn YJIT on later.
+    /// The running fiber, if this process needs polling.
     pub fn where_polled(ruby: &Ruby) -> Result<Option<Self>, Error> {
-        if cfg!(ruby_gte_3_2) || !ruby.class_object().const_get::<_, String>("RUBY_DESCRIPTION")?.contains("+YJIT") {
+        if cfg!(ruby_gte_3_2) || !has_yjit(ruby)? {
             return Ok(None);
         }
         // SAFETY: a `Ruby` exists only with the GVL.
         Ok(unsafe { running_fiber() }.map(Self))
     }
+}
+
+/// Ruby 3.1 cannot turn YJIT on later, so it is asked once.
+fn has_yjit(ruby: &Ruby) -> Result<bool, Error> {
+    static HAS_YJIT: OnceLock<bool> = OnceLock::new();
+    if let Some(&known) = HAS_YJIT.get() {
+        return Ok(known);
+    }
+    let description: String = ruby.class_object().const_get("RUBY_DESCRIPTION")?;
+    Ok(*HAS_YJIT.get_or_init(|| description.contains("+YJIT")))
 }
 
 impl Worker {
