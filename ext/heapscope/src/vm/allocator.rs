@@ -5,8 +5,8 @@
 //! would from then on stay in the `malloc` heap.
 
 use super::headroom::with_reserve;
+use super::mapping;
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ffi::c_void;
 use std::ptr;
 
 /// Below glibc's lowest threshold for mapping (128 KiB), so that it never maps a block of ours.
@@ -17,7 +17,6 @@ const PAGE_ALIGN: usize = 4096;
 
 /// The kernel fills a block's pages in one go for about half the cost of a fault on each. A larger block is left to
 /// fault, so that a reservation that is far too large costs only address space.
-#[cfg(target_os = "linux")]
 const MAX_POPULATED: usize = 64 << 20;
 
 struct Allocator;
@@ -29,18 +28,9 @@ fn is_mapped(layout: Layout) -> bool {
     layout.size() >= LARGE && layout.align() <= PAGE_ALIGN
 }
 
-/// Takes what `mmap` or `mremap` returned.
-fn mapped(block: *mut c_void) -> *mut u8 {
-    if block == libc::MAP_FAILED { ptr::null_mut() } else { block.cast() }
-}
-
 /// Zeroed memory, or null.
 fn map(size: usize) -> *mut u8 {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-    #[cfg(target_os = "linux")]
-    let kind = if size <= MAX_POPULATED { kind | libc::MAP_POPULATE } else { kind };
-    // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
-    mapped(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) })
+    mapping::map(size, size <= MAX_POPULATED)
 }
 
 // SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
@@ -77,9 +67,9 @@ unsafe impl GlobalAlloc for Allocator {
             match (is_mapped(old), is_mapped(new)) {
                 (false, false) => with_reserve(size, || System.realloc(block, old, size)),
                 #[cfg(target_os = "linux")]
-                (true, true) => {
-                    with_reserve(size, || mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)))
-                }
+                (true, true) => with_reserve(size, || {
+                    mapping::mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE))
+                }),
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {

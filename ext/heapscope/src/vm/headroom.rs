@@ -5,7 +5,7 @@
 //! system refuses, and the work then stops at its next check. When the work is over, the rest is given up too. Ruby then
 //! has room for the result, and it needs that: it may exit or hang if it cannot make an object.
 
-use super::core_error;
+use super::{core_error, mapping};
 use heapscope_core::{Error as CoreError, set_memory_scarce};
 use magnus::{Error, Ruby};
 use std::ffi::c_void;
@@ -64,9 +64,7 @@ pub fn require_room(ruby: &Ruby) -> Result<(), Error> {
 }
 
 fn map(bytes: usize) -> Option<*mut c_void> {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-    // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
-    Some(unsafe { libc::mmap(ptr::null_mut(), bytes, access, kind, -1, 0) }).filter(|&block| block != libc::MAP_FAILED)
+    Some(mapping::map(bytes, false).cast::<c_void>()).filter(|block| !block.is_null())
 }
 
 /// Only a thread that holds the GVL fills a piece, so an empty one stays empty meanwhile.

@@ -13,6 +13,7 @@ mod gvl;
 mod headroom;
 mod heap;
 mod hook;
+mod mapping;
 mod peer;
 mod process;
 mod site_table;
