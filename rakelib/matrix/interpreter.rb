@@ -54,7 +54,7 @@ module Matrix
       env = { "RUBY_YJIT_ENABLE" => ("1" if yjit?) }
       return env unless version
 
-      # GEM_PATH's trailing separator keeps the Ruby's own gems.
+      # GEM_PATH's trailing separator keeps the Ruby's own gems. `bin/setup` lists what the folder must lend.
       env.merge("PATH" => [File.dirname(ruby), ENV.fetch("PATH")].join(File::PATH_SEPARATOR), "GEM_HOME" => nil,
                 "GEM_PATH" => Gem::Specification.find_by_name("rspec-core").base_dir + File::PATH_SEPARATOR)
     end
