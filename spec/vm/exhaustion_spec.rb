@@ -73,17 +73,25 @@ RSpec.describe "a process that runs out" do
       end
     end
 
+    # With no hook at all, Ruby hangs or crashes if the stack ends while it takes another page of slots. So the
+    # recursion begins on an empty page, and cannot fill it: the stack is the smallest that Ruby allows, and each "I"
+    # adds a frame but no object.
     it "gets SystemStackError from recursion in C while sites are recorded, and is told that they are lost" do
       skip "this Ruby has no allocation hook" unless HeapScope::AllocationTracer.available?
 
-      found = ruby_json(<<~'RUBY', timeout: 30)
-        nested = "\x04\b#{"[\x06" * 200_000}0"
+      found = ruby_json(<<~'RUBY', env: { "RUBY_FIBER_MACHINE_STACK_SIZE" => "131072" }, timeout: 30)
+        nested = "\x04\b#{"II[\x06" * 200_000}0"
         overflows = 0
         report = HeapScope.measure(track_allocations: true) do
           Fiber.new do
+            GC.disable
+            pages = GC.stat(:heap_eden_pages)
+            [].itself while GC.stat(:heap_eden_pages) == pages
             Marshal.load(nested)
           rescue SystemStackError
             overflows += 1
+          ensure
+            GC.enable
           end.resume
         end
         puts JSON.generate(overflows:, report: report.to_json)
