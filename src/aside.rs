@@ -1,24 +1,66 @@
 //! Everything that may grow and still be no finding, each with the reason that a report gives.
 
-use What::{CallCaches, InFlight, OwnGarbage, TestQueryCache, Tool, Variables};
+use Until::{Committed, Full};
+use What::{CallCaches, InFlight, Instances, OwnGarbage, TestQueryCache, TestVariables, Tool, Variables};
+
+/// A reason to set a holder aside. It is written as its text.
+#[derive(Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(transparent)]
+pub struct Excuse {
+    pub text: &'static str,
+    #[serde(skip)]
+    pub until: Option<Until>,
+}
+
+/// What must be checked before growth that goes on is excused.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Until {
+    /// Only a transaction that a test opened, and never commits, is excused.
+    Committed,
+    /// A cache is excused while it is within its bound.
+    Full(Bound),
+}
+
+/// The variable or method of a cache's owner that has its bound, and the bound to assume where that cannot be read.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Bound {
+    Bytes(&'static str, u64),
+    Entries(&'static str, u64),
+    /// It has no setting. No app needs more entries than this.
+    Unread(u64),
+}
+
+const fn always(text: &'static str) -> Excuse {
+    Excuse { text, until: None }
+}
+
+const fn until(until: Until, text: &'static str) -> Excuse {
+    Excuse { text, until: Some(until) }
+}
 
 // These are set aside for how they grow, or because the user said so.
-pub(crate) const SLOWING: &str = "Its growth slowed or stopped, as a cache's does.";
-pub(crate) const FIXED_SLOTS: &str = "It fills a collection whose size is fixed.";
-pub(crate) const TOO_SMALL: &str =
-    "It grew in every capture, but too little to tell from traffic. A longer run would tell.";
-pub(crate) const UNCOLLECTED: &str = "A GC prunes this table of the VM's, and none was forced.";
-pub(crate) const IGNORED: &str = "It matches ignore_patterns or ignored_classes.";
+pub(crate) static SLOWING: Excuse = always("Its growth slowed or stopped, as a cache's does.");
+pub(crate) static FIXED_SLOTS: Excuse = always("It fills a collection whose size is fixed.");
+pub(crate) static TOO_SMALL: Excuse =
+    always("It grew in every capture, but too little to tell from traffic. A longer run would tell.");
+pub(crate) static UNCOLLECTED: Excuse = always("A GC prunes this table of the VM's, and none was forced.");
+pub(crate) static IGNORED: Excuse = always("It matches ignore_patterns or ignored_classes.");
+/// This one excuses nothing. It makes the run inconclusive.
+pub(crate) static UNSURE: Excuse = always("Its growth is too uneven to judge.");
 
 /// What is set aside by name. No threshold tells these from a slow leak, so they are declared.
 pub enum What {
     /// Part of the name of a class or module, and its variables or constants.
     Variables(&'static str, &'static [&'static str]),
+    /// Variables of a running test.
+    TestVariables(&'static [&'static str]),
+    /// A class's instances, and a list of them.
+    Instances(&'static str),
     /// Rails turns the query cache on around each test. Elsewhere it may have no limit, so only a test's is known.
     TestQueryCache,
     /// Parts of a path. They apply only where one request or job is measured from inside the server.
     InFlight(&'static [&'static str]),
-    /// The source of a Ruby Regexp, for `Noise.default_patterns`.
+    /// The source of a Ruby Regexp, for `Noise.default_patterns`. Only heapscope's own excuses growth that goes on.
     Tool(&'static str),
     /// Classes whose bytes do not count while their number stays the same.
     CallCaches(&'static [&'static str]),
@@ -29,60 +71,71 @@ pub enum What {
 const RESOLVER: &str = "ActionView's resolver cache is still filling. The template names, formats and locales that are asked for bound it.";
 
 #[rustfmt::skip]
-pub const TABLE: &[(What, &str)] = &[
+pub static TABLE: &[(What, Excuse)] = &[
     (Variables("RSpec::Mocks::", &["@messages_received", "@invocation_order", "@expectations", "@stubs", "@proxies",
         "@constant_mutators", "@observed_methods", "@chains_by_method_name", "@played_methods"]),
-        "RSpec records stubs and their calls until the example ends."),
+        always("RSpec records stubs and their calls until the example ends.")),
     (Variables("Mocha::", &["@invocations", "@expectations", "@mocks", "@stubba_methods", "@state_machines"]),
-        "Mocha records stubs and their calls until the test ends."),
+        always("Mocha records stubs and their calls until the test ends.")),
     (Variables("Minitest::Mock", &["@actual_calls", "@expected_calls"]),
-        "Minitest records the calls to a mock until the test ends."),
+        always("Minitest records the calls to a mock until the test ends.")),
     (Variables("WebMock::", &["@requested_signatures", "@request_stubs"]),
-        "WebMock records stubbed requests until the test ends."),
+        always("WebMock records stubbed requests until the test ends.")),
     (Variables("WebMock::Util::URI", &["ADDRESSABLE_URIS", "NORMALIZED_URIS"]),
-        "WebMock remembers each URL that a test stubs or requests."),
+        always("WebMock remembers each URL that a test stubs or requests.")),
     (Variables("ActiveJob::QueueAdapters::TestAdapter", &["@enqueued_jobs", "@performed_jobs"]),
-        "ActiveJob's test adapter keeps every job until the test ends."),
+        always("ActiveJob's test adapter keeps every job until the test ends.")),
     (Variables("Sidekiq::Queues", &["@jobs_by_queue", "@jobs_by_class", "@jobs_by_worker"]),
-        "Sidekiq's fake mode keeps every job until the test clears it."),
+        always("Sidekiq's fake mode keeps every job until the test clears it.")),
     (Variables("Mail::TestMailer", &["@@deliveries"]),
-        "The test delivery method keeps every mail until the test clears it."),
+        always("The test delivery method keeps every mail until the test clears it.")),
     (Variables("ActionCable::SubscriptionAdapter::Test", &["@channels_data"]),
-        "Action Cable's test adapter keeps every broadcast until the test ends."),
+        always("Action Cable's test adapter keeps every broadcast until the test ends.")),
     (Variables("Transaction", &["@records", "@lazy_enrollment_records", "@callbacks"]),
-        "An open transaction, such as a test's fixture transaction, keeps its records until it ends."),
+        until(Committed, "A test's fixture transaction keeps its records until it ends.")),
     (Variables("TransactionState", &["@children"]),
-        "An open transaction, such as a test's fixture transaction, keeps its savepoints until it ends."),
+        until(Committed, "A test's fixture transaction keeps its savepoints until it ends.")),
     (Variables("ActiveSupport::Cache::MemoryStore", &["@data", "@key_access"]),
-        "ActiveSupport's MemoryStore is still filling. Its size option bounds it, at 32 MB by default."),
+        until(Full(Bound::Bytes("@max_size", 32 << 20)),
+            "ActiveSupport's MemoryStore is still filling. Its size option bounds it, at 32 MB by default.")),
     (Variables("StatementPool", &["@cache"]),
-        "ActiveRecord's statement pool is still filling. statement_limit bounds it, at 1,000 by default."),
+        until(Full(Bound::Entries("@statement_limit", 1000)),
+            "ActiveRecord's statement pool is still filling. statement_limit bounds it, at 1,000 by default.")),
     (Variables("ActionView::", &["@unbound_templates"]),
-        RESOLVER),
+        until(Full(Bound::Unread(1000)), RESOLVER)),
     (Variables("ActionView::Resolver::Cache", &["@query_cache", "@data"]),
-        RESOLVER),
+        until(Full(Bound::Unread(1000)), RESOLVER)),
     (Variables("I18n::Backend::", &["@transliterators"]),
-        "I18n builds a transliterator for each locale that is used."),
+        until(Full(Bound::Unread(1000)),
+            "I18n builds a transliterator for each locale that is used.")),
+    (Instances("Thread::SizedQueue"),
+        until(Full(Bound::Entries("max", 0)), "A SizedQueue is still filling. Its own size bounds it.")),
+    (TestVariables(&["@rendered", "@_rendered_views"]),
+        always("A view test keeps all that it rendered until it ends.")),
+    (Instances("ActiveSupport::Testing::ErrorReporterAssertions::ErrorCollector::Report"),
+        always("assert_error_reported keeps each error that is reported until its block ends.")),
+    (Instances("ActiveSupport::Testing::EventReporterAssertions::EventCollector::Event"),
+        always("assert_event_reported keeps each event that is reported until its block ends.")),
     (TestQueryCache,
-        "The query cache of a test's connection is still filling. It is cleared when the test ends."),
+        always("The query cache of a test's connection is still filling. It is cleared when the test ends.")),
     (InFlight(&["<stack>", ".@query_cache", ".@thread_query_caches", ".@executor.@active", "[:request_store]",
         ".@active_support_execution_state", "[:current_attributes_instances]", "LocalCacheRegistry"]),
-        "It belongs to a request or job that is still in flight, and goes when that ends."),
-    (Tool(r"^RubyVM\b"), "The VM keeps compiled code."),
-    (Tool(r"^Zeitwerk\b"), "The code loader grows as code loads."),
-    (Tool(r"^Bootsnap\b"), "The code loader grows as code loads."),
-    (Tool(r"^ActiveSupport::Dependencies\b"), "The code loader grows as code loads."),
-    (Tool("^HeapScope::"), "It is heapscope's own."),
+        always("It belongs to a request or job that is still in flight, and goes when that ends.")),
+    (Tool(r"^RubyVM\b"), always("The VM keeps compiled code.")),
+    (Tool(r"^Zeitwerk\b"), always("The code loader grows as code loads.")),
+    (Tool(r"^Bootsnap\b"), always("The code loader grows as code loads.")),
+    (Tool(r"^ActiveSupport::Dependencies\b"), always("The code loader grows as code loads.")),
+    (Tool("^HeapScope::"), always("It is heapscope's own.")),
     (CallCaches(&["Class", "Module", "RubyVM", "(included module)", "(internal Class)", "(iseq)"]),
-        "They hold call caches, and so get larger when code merely runs."),
+        always("They hold call caches, and so get larger when code merely runs.")),
     (OwnGarbage(&["Array", "Hash", "Range", "String"], 50, 8192),
-        "Taking a snapshot leaves this garbage, which the next one counts."),
+        always("Taking a snapshot leaves this garbage, which the next one counts.")),
 ];
 
 /// Why a path is a request's own, if it is.
-pub(crate) fn in_flight(path: &str) -> Option<&'static str> {
+pub(crate) fn in_flight(path: &str) -> Option<&'static Excuse> {
     let applies = |what: &What| matches!(what, InFlight(parts) if parts.iter().any(|part| path.contains(part)));
-    TABLE.iter().find(|(what, _)| applies(what)).map(|&(_, reason)| reason)
+    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, excuse)| excuse)
 }
 
 pub fn tool_patterns() -> Vec<&'static str> {

@@ -37,5 +37,8 @@ pub(crate) fn pattern(text: &str) -> String {
     let escape = |c: char| r"\/.*+?^$|#()[]{}".contains(c).then_some('\\').into_iter().chain([c]);
     let escaped: String = text.chars().flat_map(escape).collect();
     // A bare constant such as LOG is part of too many other paths.
-    if escaped == text { format!(r"/^{escaped}\b/") } else { format!("/{escaped}/") }
+    let is_bare = escaped == text && text.ends_with(|last: char| last.is_ascii_alphanumeric() || last == '_');
+    // A shell and YAML would take a quote for the end of the pattern.
+    let escaped = escaped.replace('\'', r"\x27");
+    if is_bare { format!(r"/^{escaped}\b/") } else { format!("/{escaped}/") }
 }

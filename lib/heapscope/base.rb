@@ -8,7 +8,7 @@ require_relative "version"
   support: %w[errors extension arguments clock format heap_friend library_paths native_json positional process_info
               timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file], settings: %w[config graph_walk guard noise],
-  results: %w[diagnosis diff growth shapes snapshot], capture: %w[collector heap sampler],
+  results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sampler],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
 }.each { |room, files| files.each { |file| require "#{__dir__}/#{room}/#{file}.rb" } }
@@ -31,14 +31,15 @@ module HeapScope
     Inventories: "inventory/inventories", Notifications: "inventory/notifications", Survey: "inventory/survey",
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why", Analyzer: "leaks/analyzer",
     HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
+    Confirmation: "leaks/confirmation",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Checks, :ErrorLine, :FileLock, :FileName, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
-                   :Markup, :Native, :Page, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,
-                   :ThreadLocals, :Why
+  private_constant :Checks, :Confirmation, :ErrorLine, :FileLock, :FileName, :GrowingCollections, :HeapSeries,
+                   :HeapText, :Inventories, :Markup, :Native, :Page, :ProgressLine, :Regression, :Spelling, :Survey,
+                   :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -7,8 +7,8 @@ module HeapScope
   # Assertions on a block. Each returns the Report, and fails if the run could not tell.
   # Requiring this file includes them in every Minitest::Test.
   module Minitest
-    def assert_heapscope_no_leak(cycles: 8, warmup: 2, &block)
-      outcome = Checks::Verdicts.leak(Arguments.block!(block, __method__), cycles:, warmup:)
+    def assert_heapscope_no_leak(cycles: :auto, within: nil, warmup: 2, &block)
+      outcome = Checks::Verdicts.leak(Arguments.block!(block, __method__), cycles:, within:, warmup:)
       assert(outcome.refuted?, -> { outcome.message(negated: true) })
       outcome.report
     end

@@ -9,7 +9,7 @@ module HeapScope
   private_constant :Tasks
 
   {
-    leaks: "Find what leaks in PATHS=/a,/b or FILE=work.rb or TASK=name (CYCLES, WARMUP, IGNORE, OUTPUT)",
+    leaks: "Find what leaks in PATHS=/a,/b or FILE=work.rb or TASK=name (CYCLES, WITHIN, WARMUP, IGNORE, OUTPUT)",
     heap: "Show what holds the app's memory, after PATHS, FILE or TASK if given (TOP, CLASS, OUTPUT)",
     traces: "Show where the requests to PATHS=/a,/b allocate, by span and line (CYCLES, WARMUP, OUTPUT)",
     baseline: "Record what PATHS, FILE or TASK retains, for heapscope:check (BASELINE)",

@@ -7,7 +7,7 @@ require_relative "integrations/matchers"
 module HeapScope
   # Block matchers. Requiring this file includes them wherever RSpec's own matchers are.
   module RSpecMatchers
-    # `expect { work }.not_to leak_memory`, with `.cycles(8)`, `.warmup(2)` and `.ignoring(/pattern/)`.
+    # `expect { work }.not_to leak_memory`, with `.within(10)`, `.cycles(8)`, `.warmup(2)` and `.ignoring(/pattern/)`.
     def leak_memory = LeakMemory.new
 
     # `expect { work }.to retain_less_than(100).objects`, or `.bytes`, with `.of(Order)` for one class.

@@ -1,17 +1,18 @@
 //! HS001, and the classes that are worth a look.
 
 use super::code::{self, Severity};
-use super::{Evidence, Finding, holders};
-use crate::growth::{ClassGrowth, Holder, rise};
+use super::{Evidence, Finding, advice, holders};
+use crate::growth::series::rise;
+use crate::growth::{ClassGrowth, Holder};
 use crate::heap::Class;
 use crate::words;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-const ONE_DIFF_OBJECTS: i64 = 100;
+pub(super) const ONE_DIFF_OBJECTS: i64 = 100;
 /// Counts alone cannot tell a slower leak from a test harness's records.
-const TREND_OBJECTS: i64 = 10;
+pub(super) const TREND_OBJECTS: i64 = 10;
 const CLASSES_FOR_A_HOLDER: usize = 3;
 const SUSPECT_OBJECTS: i64 = 50;
 const SUSPECT_BYTES: i64 = 100_000;
@@ -65,7 +66,10 @@ fn counts_under(holders: &[Holder], rows: fn(&Holder) -> &Vec<ClassGrowth>) -> B
 
 pub(super) fn findings(evidence: &Evidence, grown: &[ClassGrowth]) -> Vec<Finding> {
     match evidence.leaks() {
-        Some(leaks) => leaks.iter().flat_map(|holder| under_holder(evidence, holder, grown)).collect(),
+        Some(leaks) => {
+            let grown = grown.iter().map(|class| class.name.as_str()).collect();
+            leaks.iter().flat_map(|holder| under_holder(evidence, holder, &grown)).collect()
+        }
         None => {
             let notable = grown.iter().filter(|class| evidence.has_trend() || class.count >= ONE_DIFF_OBJECTS);
             notable.map(|class| by_count(evidence, class)).collect()
@@ -74,17 +78,28 @@ pub(super) fn findings(evidence: &Evidence, grown: &[ClassGrowth]) -> Vec<Findin
 }
 
 /// A holder that is no collection has no other code, so it gets this one even if only the VM's own objects grow.
-fn under_holder(evidence: &Evidence, holder: &Holder, grown: &[ClassGrowth]) -> Vec<Finding> {
-    let classes = holder.traits.growing_classes.iter().filter(|class| grown.iter().any(|it| it.name == class.name));
+fn under_holder(evidence: &Evidence, holder: &Holder, grown: &BTreeSet<&str>) -> Vec<Finding> {
+    let classes = holder.traits.growing_classes.iter().filter(|class| grown.contains(class.name.as_str()));
     let telling = classes.enumerate().filter(|(rank, class)| *rank == 0 || !class.is_generic());
     let mut names: Vec<_> = telling.take(CLASSES_FOR_A_HOLDER).map(|(_, class)| class.name.as_str()).collect();
     if names.is_empty() && !holder.traits.is_collection {
         names.push(&holder.class_name);
     }
-    let next =
-        format!("Find what links each new object to {}, and undo it when the work is done.", holder.traits.variable);
+    let variable = &holder.traits.variable;
+    let next = if holder.traits.is_call_caches {
+        "Compile the code once and call it, in place of evaluating its text each time. A newer Ruby may free these."
+            .into()
+    } else {
+        advice::safely(
+            evidence,
+            holder,
+            format!("Find what links each new object to {variable}, and undo it when the work is done."),
+        )
+    };
     let finding = |name: &str| {
-        let hypothesis = format!("New {name} objects stay reachable: {}.", evidence.no_bound_seen());
+        let what =
+            if holder.traits.is_call_caches { "call caches of Ruby's".into() } else { format!("{name} objects") };
+        let hypothesis = format!("New {what} stay reachable: {}.", evidence.no_bound_seen());
         holders::about(code::CLASS_GROWTH, evidence, holder, &hypothesis, &next).about(name)
     };
     names.into_iter().map(finding).collect()

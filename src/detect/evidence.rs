@@ -1,12 +1,11 @@
-use super::Counts;
-use crate::growth::{Holder, Rule, Trend};
+use super::{Counts, Program, Settings};
+use crate::growth::{Holder, Rule, Trend, schedule};
 
 /// What the detectors judge: a run's figures, with whatever is excused set apart.
-#[derive(Debug)]
-pub(super) struct Evidence {
+pub(super) struct Evidence<'a> {
     pub rule: Rule,
-    /// The samples are captures of a process that was serving requests.
-    pub live: bool,
+    pub settings: &'a Settings,
+    pub program: &'a dyn Program,
     /// Without the classes that the user ignores.
     pub counts: Counts,
     /// The objects and bytes that ignored classes gained.
@@ -14,12 +13,19 @@ pub(super) struct Evidence {
     /// `None` if the run did not look for holders.
     pub holders: Option<Vec<Holder>>,
     pub set_aside: Vec<Holder>,
+    /// Those that grew too unevenly to judge.
+    pub unsure: Vec<Holder>,
 }
 
-impl Evidence {
+impl Evidence<'_> {
+    pub(super) fn cycles(&self) -> usize {
+        let last = self.counts.samples.saturating_sub(1);
+        if self.settings.widening { schedule::cycle_of(last) } else { last }
+    }
+
     /// What a rate is for.
     pub(super) fn each(&self) -> &'static str {
-        match (self.counts.samples > 2, self.live) {
+        match (self.counts.samples > 2, self.settings.live) {
             (false, _) => "",
             (true, false) => " a cycle",
             (true, true) => " from one capture to the next",
@@ -28,7 +34,7 @@ impl Evidence {
 
     pub(super) fn no_bound_seen(&self) -> String {
         let (count, noun) =
-            if self.live { (self.counts.samples, "captures") } else { (self.counts.samples - 1, "cycles") };
+            if self.settings.live { (self.counts.samples, "captures") } else { (self.cycles(), "cycles") };
         format!("no bound seen in {count} {noun}")
     }
 
@@ -38,7 +44,7 @@ impl Evidence {
 
     /// Counts that include garbage or requests in flight prove nothing.
     pub(super) fn is_exact(&self) -> bool {
-        (self.counts.collected || self.counts.reachable) && !self.live
+        (self.counts.collected || self.counts.reachable) && !self.settings.live
     }
 
     pub(super) fn gain(&self, series: &[i64]) -> i64 {

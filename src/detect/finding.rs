@@ -44,7 +44,7 @@ impl Finding {
     }
 
     pub(super) fn unless_exact(self, evidence: &Evidence) -> Self {
-        let doubt = match (evidence.is_exact(), evidence.live) {
+        let doubt = match (evidence.is_exact(), evidence.settings.live) {
             (true, _) => return self,
             (false, true) => self.advise("This may be requests in flight, or a cache.", "Compare eight captures."),
             (false, false) => self.advise("No GC ran, so this may be garbage.", "Measure again with force_gc: true."),

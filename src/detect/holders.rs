@@ -1,7 +1,8 @@
 //! HS003 to HS006, which say what kind of place a holder is.
 
 use super::code::{self, Code, Severity};
-use super::{Evidence, Finding};
+use super::{Evidence, Finding, advice};
+use crate::growth::series::deepest_fall;
 use crate::growth::{Holder, Unit};
 use crate::words;
 
@@ -27,13 +28,16 @@ pub(super) fn findings(evidence: &Evidence) -> Vec<Finding> {
 }
 
 fn thread_local(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    if !holder.traits.on_thread {
+        return None;
+    }
     let (hypothesis, next) = if holder.unit == Unit::Objects && holder.class_name == "Thread" {
         ("Threads are started and never finish.", "Stop each thread when its owner is done, or share one.".into())
     } else {
         let next = format!("Reset {} in an ensure clause when each request or job ends.", holder.traits.variable);
-        ("It is never reset, and lives as long as its thread or fiber.", next)
+        ("It is never reset, and lives as long as its thread or fiber.", advice::safely(evidence, holder, next))
     };
-    holder.traits.on_thread.then(|| about(code::THREAD_LOCAL, evidence, holder, hypothesis, &next))
+    Some(about(code::THREAD_LOCAL, evidence, holder, hypothesis, &next))
 }
 
 fn closure(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
@@ -51,12 +55,13 @@ fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let what = if holder.unit == Unit::Bytes { "Text is appended" } else { "Entries are added" };
     let hypothesis = if evidence.has_trend() {
-        format!("{what} and never removed: {}.", evidence.no_bound_seen())
+        let removal = if deepest_fall(&holder.series) > 0 { "faster than any is removed" } else { "and never removed" };
+        format!("{what} {removal}: {}.", evidence.no_bound_seen())
     } else {
         format!("{what} and kept. One run cannot tell a cache from a leak.")
     };
-    let next = format!("Bound or clear {}.", holder.traits.variable);
-    holder.traits.is_collection.then(|| about(code::UNBOUNDED_COLLECTION, evidence, holder, &hypothesis, &next))
+    let next = || advice::safely(evidence, holder, format!("Bound or clear {}.", holder.traits.variable));
+    holder.traits.is_collection.then(|| about(code::UNBOUNDED_COLLECTION, evidence, holder, &hypothesis, &next()))
 }
 
 /// A finding whose facts are a holder's own growth.
@@ -76,6 +81,7 @@ pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
     let mut finding =
         Finding::new(code, fact, derived).about(&holder.path).held_by(Some(holder)).advise(hypothesis, next);
     finding.suggestions.push(format!("If it is meant to grow, ignore it: {}", words::pattern(&holder.path)));
+    finding.suggestions.push(format!("That pattern goes in {}.", evidence.settings.patterns_go));
     finding
 }
 

@@ -1,15 +1,19 @@
 //! Turns what was measured into findings, with one detector for each code.
 
+mod advice;
 mod baseline;
 mod classes;
 pub mod code;
 mod counts;
 mod diagnosis;
+mod doubt;
 mod evidence;
 mod finding;
 mod holders;
 mod inventory;
 mod native;
+mod program;
+mod sieve;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -17,9 +21,10 @@ mod totals;
 pub use baseline::regression;
 pub use classes::Suspect;
 pub use counts::{ClassSeries, Counts, Reading};
-pub use diagnosis::{Diagnosis, Measured, Settings};
+pub use diagnosis::{Diagnosis, Measured, suspect};
 use evidence::Evidence;
 pub use finding::Finding;
 pub use holders::growing_collection;
 pub use inventory::Observation;
 pub use native::is_native_mismatch;
+pub use program::{Program, Settings};

@@ -1,6 +1,7 @@
 //! HS010: memory that the Ruby heap does not account for.
 
 use super::{Evidence, Finding, code};
+use crate::growth::Rule;
 use crate::words;
 
 const RSS_BYTES: i64 = 10 << 20;
@@ -24,8 +25,13 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
         [&evidence.counts.rss, &evidence.counts.bytes, &evidence.counts.objects].map(|series| evidence.gain(series));
     // Uncollected garbage takes RSS and is in no graph.
     let comparable = evidence.counts.collected || !evidence.counts.reachable;
+    // Objects of C code's take memory that Ruby does not count, so a cache of them explains a rise until it is full.
+    let is_explained = evidence.set_aside.iter().chain(&evidence.unsure).any(|holder| holder.traits.wraps_native);
     let mismatch = if evidence.has_trend() {
-        rises_steadily(evidence) && outgrows_heap(rss, bytes, slots)
+        let stride = evidence.rule.stride(evidence.counts.samples) as i64;
+        (!is_explained || evidence.rule == Rule::Suspects)
+            && rises_steadily(evidence, stride)
+            && outgrows_heap(rss, bytes, slots / stride)
     } else {
         is_native_mismatch(rss, bytes, slots)
     };
@@ -42,8 +48,8 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
     })
 }
 
-fn rises_steadily(evidence: &Evidence) -> bool {
+fn rises_steadily(evidence: &Evidence, stride: i64) -> bool {
     let window = evidence.rule.window(&evidence.counts.rss);
-    let rises = window.windows(2).filter(|pair| pair[1] - pair[0] >= RSS_BYTES_A_CYCLE).count();
+    let rises = window.windows(2).filter(|pair| pair[1] - pair[0] >= RSS_BYTES_A_CYCLE * stride).count();
     evidence.grows(&evidence.counts.rss) && rises as f64 >= RISING_CYCLES * (window.len() - 1) as f64
 }

@@ -1,5 +1,6 @@
 use super::code::Severity;
-use super::{ClassSeries, Counts, Diagnosis, Measured, Settings};
+use super::{ClassSeries, Counts, Diagnosis, Measured, Program, Settings};
+use crate::growth::{Holder, Rule};
 use crate::words;
 
 const MIB: i64 = 1 << 20;
@@ -23,8 +24,37 @@ fn run(samples: usize, allocated: i64, kept: i64) -> Counts {
     }
 }
 
+/// It ignores one class, and knows nothing of the program.
+struct Ignoring(&'static str);
+
+impl Program for Ignoring {
+    fn ignores(&self, name: &str) -> bool {
+        name == self.0
+    }
+    fn is_noise(&self, _: &str) -> bool {
+        false
+    }
+    fn bound(&self, _: &str, _: &str) -> Option<f64> {
+        None
+    }
+    fn is_in_fixture(&self) -> bool {
+        false
+    }
+    fn library_of(&self, _: &str) -> Option<String> {
+        None
+    }
+    fn shorten(&self, site: &str) -> String {
+        site.into()
+    }
+}
+
+fn diagnose_with(counts: Counts, holders: Option<Vec<Holder>>, ignored: &'static str) -> Diagnosis {
+    let rule = Rule::for_run(counts.samples, 0);
+    Measured { rule, counts, holders }.diagnose(&Settings::default(), &Ignoring(ignored))
+}
+
 fn diagnose(counts: Counts) -> Diagnosis {
-    Measured { counts, holders: None }.diagnose(&Settings::default(), &Default::default())
+    diagnose_with(counts, None, "")
 }
 
 fn codes(counts: Counts) -> Vec<&'static str> {
@@ -60,15 +90,12 @@ fn over_cycles_the_trend_decides() {
 
 #[test]
 fn growth_that_no_holder_has_is_no_finding() {
-    let measured = Measured { counts: run(6, 1000, 500), holders: Some(vec![]) };
-    assert!(measured.diagnose(&Settings::default(), &Default::default()).findings.is_empty());
+    assert!(diagnose_with(run(6, 1000, 500), Some(vec![]), "").findings.is_empty());
 }
 
 #[test]
 fn an_ignored_class_is_counted_but_is_no_finding() {
-    let measured = Measured { counts: run(6, 1000, 500), holders: None };
-    assert_eq!(measured.names(), ["Order"]);
-    let diagnosis = measured.diagnose(&Settings::default(), &["Order".into()].into_iter().collect());
+    let diagnosis = diagnose_with(run(6, 1000, 500), None, "Order");
     assert_eq!(diagnosis.class_series[0].delta, 2500);
     assert!(diagnosis.findings.is_empty() && diagnosis.persistent.is_empty());
 }
@@ -87,6 +114,7 @@ fn figures_and_patterns_read_as_people_write_them() {
     assert_eq!([0.5, 1.0, 1_234_567.0, -1200.0].map(words::count), ["0.5", "1", "1,234,567", "-1,200"]);
     assert_eq!([512.0, 8600.0, 756_736.0].map(words::bytes), ["512 B", "8.4 KB", "739 KB"]);
     assert_eq!(words::pattern("LOG"), r"/^LOG\b/");
+    assert_eq!(words::pattern("Thread \"it's\""), r#"/Thread "it\x27s"/"#);
     assert_eq!(words::pattern("$log[*].@a"), r"/\$log\[\*\]\.@a/");
 }
 

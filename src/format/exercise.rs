@@ -28,9 +28,14 @@ pub fn analyse(heap: &Heap) {
     }
     history.push(&Profile::new(heap, &tree, cancel).unwrap()).unwrap();
     let (sites, site_ids) = heap.sites();
-    for rule in [Rule::for_captures(history.len()), Rule::for_run(history.len(), 3)] {
-        crate::growth::holders(&history, rule, Some(&Inspection { heap, tree: &tree, sites, site_ids }), cancel)
-            .unwrap();
+    for rule in [Rule::for_captures(history.len()), Rule::Cycles, Rule::Once, Rule::Suspects] {
+        crate::growth::holders(
+            &history,
+            rule,
+            Some(&Inspection { heap, tree: &tree, sites, site_ids, sites_since: 0 }),
+            cancel,
+        )
+        .unwrap();
     }
     crate::growth::Floor::of(&history);
 }

@@ -2,10 +2,11 @@
 
 use super::history::Measure;
 use super::region::{Cause, Region};
-use super::trend::gains;
+use super::series::gains;
 use super::{History, Inspection, Rule};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use crate::{Cancel, Result};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 /// How hard a path is for a person to find in their code.
@@ -20,7 +21,6 @@ pub(super) enum Obscurity {
 
 pub(super) fn obscurity(table: &PathTable, path: PathId) -> Obscurity {
     let of_step = |path| match table.step(path).via {
-        Via::Root(RootKind::Vm) if table.name(path) != "end_proc" => Obscurity::SideTable,
         Via::Edge(EdgeKind::Stack | EdgeKind::Local)
             if table.parent(path).is_some_and(|it| table.class(it).kind.has_stack()) =>
         {
@@ -31,7 +31,8 @@ pub(super) fn obscurity(table: &PathTable, path: PathId) -> Obscurity {
         }
         _ => Obscurity::Named,
     };
-    table.ancestry(path).map(of_step).fold(Obscurity::Named, Ord::max)
+    let least = if table.is_side_table(path) { Obscurity::SideTable } else { Obscurity::Named };
+    table.ancestry(path).map(of_step).fold(least, Ord::max)
 }
 
 pub(super) fn group<'a>(
@@ -44,27 +45,26 @@ pub(super) fn group<'a>(
     let table = history.table();
     let bytes = |paths: &[PathId]| rule.gain(&history.total(paths.iter().copied(), Measure::Bytes));
     let mut ranked: Vec<_> = regions.iter().collect();
-    ranked.sort_by_cached_key(|it| (obscurity(table, it.anchor), Reverse(bytes(&it.paths)), table.text(it.anchor)));
+    let follows = |region: &Region| follows_others(table, region);
+    ranked.sort_by_cached_key(|it| {
+        (follows(it), obscurity(table, it.anchor), Reverse(bytes(&it.paths)), table.text(it.anchor))
+    });
 
+    let mut firsts = FxHashMap::<_, usize>::default();
     let mut links = Vec::new();
-    for (later, region) in ranked.iter().enumerate() {
+    for (later, &region) in ranked.iter().enumerate() {
         cancel.check()?;
-        let side_table = obscurity(table, region.anchor) == Obscurity::SideTable;
-        let related = |first: &&Region| {
-            first.reason == region.reason
-                && (side_table
-                    || first.anchor == region.anchor
-                    || is_index(history, rule, first, region)
-                    || is_index(history, rule, region, first))
-        };
-        links.extend(ranked[..later].iter().position(related).map(|first| (first, later)));
+        let (seeks, offers) = ties(history, rule, region);
+        let key = |tie| (tie, region.standing());
+        links.extend(seeks.into_iter().filter_map(|tie| firsts.get(&key(tie))).map(|&first| (first, later)));
+        offers.into_iter().for_each(|tie| _ = firsts.entry(key(tie)).or_insert(later));
     }
     for overlap in newest.map_or(Ok(Vec::new()), |newest| newest.overlaps(history, &ranked, cancel))? {
         let (from, to) = (ranked[overlap.from], ranked[overlap.to]);
         let entries = rule.gain(&from.series(history)).min(rule.gain(&to.series(history)));
         let holds_most = overlap.bytes as i64 * 2 > bytes(to.members());
         let only_points = bytes(from.members()) <= 0;
-        let apart = from.reason != to.reason || obscurity(table, from.anchor) == Obscurity::SideTable;
+        let apart = from.standing() != to.standing() || follows(from) || from.spread.is_some();
         if !apart && overlap.targets as i64 * 2 > entries && (holds_most || only_points) {
             links.push((overlap.from, overlap.to));
         }
@@ -92,15 +92,41 @@ fn join<'a>(ranked: &[&'a Region], links: &[(usize, usize)]) -> Vec<Cause<'a>> {
     groups.into_iter().filter(|group| !group.is_empty()).map(Cause).collect()
 }
 
-/// `index` is a Hash of plain values that gains a key whenever `registry`, a variable of the same owner, gains an entry.
-fn is_index(history: &History, rule: Rule, index: &Region, registry: &Region) -> bool {
+/// Whether it is the VM's bookkeeping, which grows along with whatever else does. A table that keeps the program's own
+/// objects alive is not, because their bytes belong to it.
+fn follows_others(table: &PathTable, region: &Region) -> bool {
+    let is_programs = |&path: &PathId| matches!(table.class(path).kind, Kind::Object | Kind::Module);
+    region.measure == Measure::Caches
+        || (table.is_side_table(region.anchor) && !region.members().iter().any(is_programs))
+}
+
+/// What two regions of one cause have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Tie {
+    Anything,
+    Anchor(PathId),
+    /// Variables of one owner that gain alike, one of which is a Hash of plain values: an index of the other.
+    Variable(PathId, Vec<i64>),
+    Index(PathId, Vec<i64>),
+}
+
+/// The ties by which a region joins an earlier one, and those by which a later one joins it.
+fn ties(history: &History, rule: Rule, region: &Region) -> (Vec<Tie>, Vec<Tie>) {
     let table = history.table();
-    let steps = |region: &Region| gains(rule.window(&region.series(history)), 1);
-    let has_values = || index.members().iter().any(|&path| table.step(path).via == Via::Edge(EdgeKind::Element));
-    let owner = |region: &Region| table.parent(region.anchor);
-    owner(index) == owner(registry)
-        && owner(index).is_some_and(|owner| table.step(owner).via != Via::Root(RootKind::Module))
-        && table.class(index.origin).kind == Kind::Hash
-        && !has_values()
-        && steps(index) == steps(registry)
+    let (mut seeks, mut offers) = (Vec::new(), vec![Tie::Anything]);
+    if region.spread.is_some() {
+        return (seeks, offers);
+    }
+    seeks.extend(follows_others(table, region).then_some(Tie::Anything));
+    seeks.push(Tie::Anchor(region.anchor));
+    offers.push(Tie::Anchor(region.anchor));
+    if let Some(owner) = table.parent(region.anchor).filter(|&it| table.step(it).via != Via::Root(RootKind::Module)) {
+        let steps = gains(&rule.window(&region.series(history)), 1);
+        let (variable, index) = (Tie::Variable(owner, steps.clone()), Tie::Index(owner, steps));
+        let has_values = region.members().iter().any(|&path| table.step(path).via == Via::Edge(EdgeKind::Element));
+        let is_index = table.class(region.origin).kind == Kind::Hash && !has_values;
+        seeks.push(if is_index { variable.clone() } else { index.clone() });
+        offers.extend([variable].into_iter().chain(is_index.then_some(index)));
+    }
+    (seeks, offers)
 }

@@ -1,9 +1,8 @@
 //! Writes a cause up as a [`Holder`], from the profiles alone.
 
-use super::cause::{Obscurity, obscurity};
 use super::history::Measure;
 use super::region::{Cause, Region};
-use super::{ClassGrowth, History, Holder, Rule, Traits, Trend, Unit};
+use super::{ClassGrowth, History, Holder, Owner, Rule, Traits, Trend, Unit};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -13,42 +12,64 @@ const BYTES_PER_ENTRY: f64 = 8.0;
 /// A block this near a holder's entries is what the entries are for, as with a subscriber and its block.
 const CALLBACK_DEPTH: usize = 2;
 const CALLBACK_WORDS: &[&str] = &["subscriber", "listener", "callback", "observer", "hook", "handler"];
+/// A cache takes one slot.
+const BYTES_PER_CACHE: f64 = 40.0;
+/// Whoever has one of these put its entries there, whichever library it comes from.
+const COLLECTIONS: &[&str] = &["Set", "Concurrent::Map", "Thread::Queue", "Thread::SizedQueue", "StringIO"];
 
 pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
     let (table, lead) = (history.table(), cause.lead());
     let (series, unit) = (lead.series(history), unit(table, lead));
-    let bytes = history.total(cause.paths(), Measure::Bytes);
+    let [counts, bytes, mut caches] =
+        [Measure::Count, Measure::Bytes, Measure::Caches].map(|measure| history.total(cause.paths(), measure));
+    if lead.measure != Measure::Caches {
+        caches.fill(0);
+    }
     let reserved = rule.rate(&series) * if unit == Unit::Bytes { 1.0 } else { BYTES_PER_ENTRY };
+    let rate = rule.rate(&bytes) + rule.rate(&caches) * BYTES_PER_CACHE;
     let mut top_classes = class_growth(history, rule, cause.paths());
     top_classes.sort_by_key(|class| Reverse(class.shallow_bytes));
-    let path = table.text(lead.anchor);
-    let mut other_paths: Vec<_> = cause.regions().iter().map(|region| table.text(region.anchor)).collect();
+    let text = |region: &Region| region.spread.as_ref().map_or_else(|| table.text(region.anchor), |it| it.text.clone());
+    let path = text(lead);
+    let mut other_paths: Vec<_> = cause.regions().iter().map(|region| text(region)).collect();
     other_paths.sort();
     other_paths.dedup();
     other_paths.retain(|other| *other != path);
+    let last = |series: &[i64]| series.last().map_or(0, |&value| value as u64);
     Holder {
-        heaviest_path: table.text(heaviest(history, rule, lead)),
+        heaviest_path: if lead.spread.is_some() { path.clone() } else { table.text(heaviest(history, rule, lead)) },
         class_name: table.class(lead.anchor).name.clone(),
-        objects_per_cycle: rule.rate(&history.total(cause.paths(), Measure::Count)).max(0.0),
-        bytes_per_cycle: Some(rule.rate(&bytes)).filter(|&rate| rate > 0.0).unwrap_or(reserved),
-        retained_bytes: bytes.last().map_or(0, |&bytes| bytes as u64),
+        objects_per_cycle: (rule.rate(&counts) + rule.rate(&caches)).max(0.0),
+        bytes_per_cycle: if rate > 0.0 || rule == Rule::Once { rate.max(0.0) } else { reserved },
+        retained_bytes: last(&bytes) + last(&caches) * BYTES_PER_CACHE as u64,
         allocation_sites: Vec::new(),
-        fingerprint: fingerprint(&table.stable_text(lead.anchor)),
+        entry_site: None,
+        former_path: former_path(table, lead),
+        fingerprint: fingerprint(&if lead.spread.is_some() { path.clone() } else { table.stable_text(lead.anchor) }),
         reason: lead.reason,
+        declared: lead.declared,
         rank: 0,
-        traits: traits(history, rule, cause),
+        traits: traits(history, rule, cause, &path),
+        series: rule.even(&series),
         path,
         other_paths,
         top_classes,
-        series,
         unit,
     }
 }
 
+/// 1.0 named a list or tree by its head, or by any number of links after that.
+fn former_path(table: &PathTable, region: &Region) -> Option<String> {
+    let folded = table.ancestry(region.origin).filter(|&path| table.step(path).recursive).last();
+    let head = folded.and_then(|path| table.parent(path)).map(|head| head.min(region.anchor));
+    table.former_start(head.unwrap_or(region.anchor)).or_else(|| head.map(|head| table.text(head)))
+}
+
 fn unit(table: &PathTable, region: &Region) -> Unit {
     match (region.measure, table.class(region.origin).kind) {
-        (Measure::Count, _) => Unit::Objects,
-        (_, Kind::String) => Unit::Bytes,
+        _ if table.is_structure(region.origin) && region.spread.is_none() => Unit::Objects,
+        (Measure::Count | Measure::Caches, _) => Unit::Objects,
+        (Measure::Bytes, _) | (_, Kind::String) => Unit::Bytes,
         _ => Unit::Entries,
     }
 }
@@ -74,43 +95,86 @@ fn class_growth(history: &History, rule: Rule, paths: impl Iterator<Item = PathI
 fn heaviest(history: &History, rule: Rule, region: &Region) -> PathId {
     let table = history.table();
     let mut under = FxHashMap::<PathId, i64>::default();
+    let mut total = 0;
     for &path in region.paths.iter().rev() {
-        let gain = under.get(&path).unwrap_or(&0) + rule.gain(&history.series(path, Measure::Bytes));
+        let own = rule.gain(&history.series(path, Measure::Bytes));
+        let gain = under.get(&path).unwrap_or(&0) + own;
+        total += own;
         under.insert(path, gain);
         if let Some(owner) = table.parent(path) {
             *under.entry(owner).or_default() += gain;
         }
     }
-    let total = under[&region.origin];
     let deepest = region.paths.iter().rev().find(|path| total > 0 && under[path] * 2 > total);
     table.visible(*deepest.unwrap_or(&region.origin))
 }
 
-fn traits(history: &History, rule: Rule, cause: &Cause) -> Traits {
+fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     let (table, lead) = (history.table(), cause.lead());
-    let multiplies = |path: &PathId| rule.trend(&history.series(*path, Measure::Count)) == Trend::Growing;
-    let below_origin = |path| table.ancestry(path).take_while(|&above| above != lead.origin);
+    let is_structure = table.is_structure(lead.origin);
+    let multiplies = |path: &PathId| {
+        let counts = history.series(*path, Measure::Count);
+        rule.trend(&counts) == Trend::Growing || ((is_structure || lead.spread.is_some()) && rule.gain(&counts) > 0)
+    };
+    // A chain's links are its entries, so the way that it holds them counts.
+    let top = if is_structure { table.parent(lead.origin) } else { Some(lead.origin) };
+    let below_top = |path| table.ancestry(path).take_while(|&above| Some(above) != top);
     let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes)) as f64;
     let is_captured = |path| matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver));
-    let captured = bytes(&mut lead.paths.iter().copied().filter(|&path| below_origin(path).any(is_captured)));
+    let captured = bytes(&mut lead.paths.iter().copied().filter(|&path| below_top(path).any(is_captured)));
     let is_callback =
-        |path: &PathId| table.class(*path).kind == Kind::Block && below_origin(*path).count() <= CALLBACK_DEPTH;
-    let variable = match table.ancestry(lead.anchor).find(|&path| !table.name(path).is_empty()) {
-        Some(path) if table.step(path).via != Via::Root(RootKind::Vm) => table.name(path).into(),
-        _ => table.text(lead.anchor),
-    };
-    let visible = cause.paths().filter(|path| !table.class(*path).is_hidden() && multiplies(path));
-    let mut growing_classes = class_growth(history, rule, visible);
+        |path: &PathId| table.class(*path).kind == Kind::Block && below_top(*path).count() <= CALLBACK_DEPTH;
+    let named = table.ancestry(lead.anchor).find(|&path| !table.name(path).is_empty());
+    let named = named.filter(|&path| table.step(path).via != Via::Root(RootKind::Vm));
+    let plain = named.filter(|_| table.former_start(lead.anchor).is_none() && lead.spread.is_none());
+    let variable = plain.map_or(text, |path| table.name(path)).to_string();
+    let visible: Vec<_> = cause.paths().filter(|path| !table.class(*path).is_hidden() && multiplies(path)).collect();
+    let mut growing_classes = class_growth(history, rule, visible.iter().copied());
     growing_classes.sort_by_key(ClassGrowth::is_generic);
+    let gained = |path| rule.gain(&history.series(path, Measure::Count)) > 0;
+    let is_native = |path| table.class(path).kind == Kind::Native && !table.class(path).is_hidden();
+    let known_as = table.known_reason(lead.origin).map(|(owner, _)| {
+        let collections = history.series(lead.origin, Measure::Count).last().copied().unwrap_or(0);
+        (table.class(owner).name.clone(), if lead.measure == Measure::Length { collections.max(1) } else { 1 })
+    });
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
-        is_collection: lead.measure == Measure::Length,
+        is_collection: lead.measure == Measure::Length && !is_structure,
         holds_callbacks: lead.members().iter().any(|path| is_callback(path) && multiplies(path))
             || CALLBACK_WORDS.iter().any(|word| variable.to_lowercase().contains(word)),
         captured_share: captured / bytes(&mut lead.paths.iter().copied()).max(1.0),
         growing_classes,
-        needs_gc: obscurity(table, lead.origin) == Obscurity::SideTable,
+        needs_gc: table.is_side_table(lead.origin),
+        is_call_caches: lead.measure == Measure::Caches,
+        wraps_native: cause.paths().any(|path| is_native(path) && gained(path)),
+        owner: owner(table, lead, named),
+        known_as,
         variable,
+    }
+}
+
+/// `named` is the last step to the region that has a name.
+fn owner(table: &PathTable, region: &Region, named: Option<PathId>) -> Option<Owner> {
+    let class = table.class(region.anchor);
+    if class.kind == Kind::Native && region.measure == Measure::Length && !COLLECTIONS.contains(&class.name.as_str()) {
+        return Some(Owner {
+            name: class.name.clone(),
+            constant: class.name.clone(),
+            is_inside: true,
+            is_module: false,
+        });
+    }
+    let is_wrapper = |path| COLLECTIONS.contains(&table.class(path).name.as_str());
+    let named = table.ancestry(named?).find(|&path| !table.is_silent(path) && !table.name(path).is_empty())?;
+    let above = table.parent(named).filter(|&above| !is_wrapper(above))?;
+    let is_module = table.class(above).kind == Kind::Module;
+    let name = if is_module { table.text(above) } else { table.class(above).name.clone() };
+    match table.step(named).via {
+        Via::Edge(EdgeKind::Constant) => Some(Owner { name, constant: table.text(named), is_inside: false, is_module }),
+        Via::Edge(EdgeKind::Ivar | EdgeKind::ClassVariable) => {
+            Some(Owner { constant: name.clone(), name, is_inside: false, is_module })
+        }
+        _ => None,
     }
 }
 

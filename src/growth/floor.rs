@@ -2,9 +2,9 @@
 
 use super::history::Measure;
 use super::region::Region;
-use super::trend::gains;
+use super::series::{deepest_fall, gains};
 use super::{History, Rule};
-use crate::aside::TOO_SMALL;
+use crate::aside::{TOO_SMALL, UNSURE};
 use serde::Serialize;
 
 /// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
@@ -26,7 +26,7 @@ pub struct Floor {
 impl Floor {
     pub fn of(history: &History) -> Self {
         let total = history.total(history.table().ids(), Measure::Bytes);
-        let noise = gains(&total, 1).into_iter().map(|gain| -gain).max().unwrap_or(0);
+        let noise = deepest_fall(&total);
         Self { steady: MIN_BYTES, uneven: MIN_BYTES.max(OVER_NOISE * noise as f64) }
     }
 }
@@ -45,7 +45,7 @@ pub(super) fn apply(history: &History, regions: &mut Vec<Region>) {
         }
         let steady = !doubtful && gains(&region.series(history), 1).iter().all(|&gain| gain > 0);
         if steady && growth < floor.steady {
-            region.reason.get_or_insert(TOO_SMALL);
+            region.reason = region.reason.filter(|&reason| *reason != UNSURE).or(Some(&TOO_SMALL));
         }
         steady || growth >= floor.uneven
     });

@@ -8,6 +8,7 @@ pub(super) enum Measure {
     Count,
     Bytes,
     Length,
+    Caches,
 }
 
 /// The profiles of one process in time order, on one table of paths.
@@ -76,6 +77,7 @@ impl History {
                     Measure::Count => amount.count,
                     Measure::Bytes => amount.bytes,
                     Measure::Length => amount.length,
+                    Measure::Caches => amount.caches,
                 } as i64;
             }
         }

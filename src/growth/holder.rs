@@ -1,3 +1,4 @@
+use crate::aside::Excuse;
 use crate::heap::Site;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -18,10 +19,17 @@ pub struct Holder {
     /// What it gained, most bytes first.
     pub top_classes: Vec<ClassGrowth>,
     pub allocation_sites: Vec<SiteShare>,
+    /// The line that made most of its entries themselves, which is where they are usually stored.
+    pub entry_site: Option<String>,
+    /// How the path began in heapscope 1.0, if it was written another way there.
+    pub former_path: Option<String>,
     /// The same in every run, process and checkout.
     pub fingerprint: String,
     /// Why it is set aside, if it is.
-    pub reason: Option<&'static str>,
+    pub reason: Option<&'static Excuse>,
+    /// The excuse that is declared for its path, which may not hold.
+    #[serde(skip)]
+    pub declared: Option<&'static Excuse>,
     /// Its place among the holders that are not set aside. A finding refers to it by this.
     #[serde(skip)]
     pub rank: usize,
@@ -66,6 +74,26 @@ pub struct Traits {
     pub growing_classes: Vec<ClassGrowth>,
     /// It is one of the VM's tables that a GC prunes, so without a GC its growth means nothing.
     pub needs_gc: bool,
+    /// What grows is the VM's call caches.
+    pub is_call_caches: bool,
+    /// It gains objects of C code's, whose memory Ruby does not count.
+    pub wraps_native: bool,
+    /// Whose state it is, if a class's or a module's.
+    pub owner: Option<Owner>,
+    /// For a declared collection: the class that has it, and how many such collections there are.
+    pub known_as: Option<(String, i64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Owner {
+    /// The class or module.
+    pub name: String,
+    /// The constant whose definition says who wrote it: the owner, or the holder itself.
+    pub constant: String,
+    /// What grows has no name, because the holder keeps it inside.
+    pub is_inside: bool,
+    /// The owner is the class or module itself, and not an instance of it.
+    pub is_module: bool,
 }
 
 /// The objects under a holder that one line allocated.

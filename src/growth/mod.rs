@@ -2,6 +2,7 @@
 
 mod cause;
 mod describe;
+mod find;
 mod floor;
 mod history;
 mod holder;
@@ -9,7 +10,11 @@ mod inspection;
 mod pattern;
 mod profile;
 mod region;
+mod rule;
+pub mod schedule;
 mod search;
+pub(crate) mod series;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -17,10 +22,10 @@ mod trend;
 
 pub use floor::Floor;
 pub use history::History;
-pub use holder::{ClassGrowth, Holder, SiteShare, Traits, Unit};
+pub use holder::{ClassGrowth, Holder, Owner, SiteShare, Traits, Unit};
 pub use inspection::Inspection;
 pub use pattern::{Pattern, Shape};
 pub use profile::Profile;
-pub use search::holders;
-pub(crate) use trend::rise;
-pub use trend::{Rule, Trend};
+pub use rule::Rule;
+pub use search::{holders, swings};
+pub use trend::Trend;

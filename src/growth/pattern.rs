@@ -1,6 +1,6 @@
 //! Describes any series of numbers for a reader. Verdicts come from [`Rule`] alone.
 
-use super::trend::slope;
+use super::series::slope;
 use super::{Rule, Trend};
 use serde::Serialize;
 
@@ -66,7 +66,7 @@ fn pattern(samples: &[f64], min: f64, range: f64, mean: f64) -> Pattern {
         Trend::Growing if gains.iter().all(|&gain| gain >= 0.0) => Pattern::MonotonicGrowth,
         Trend::Growing => Pattern::LinearGrowth,
         _ if range <= NEGLIGIBLE * mean.abs() || rises == 0 => Pattern::Stable,
-        _ if falls == 0 && (settled || trend == Trend::Slowing) => Pattern::BoundedPlateau,
+        _ if falls == 0 && (settled || matches!(trend, Trend::Slowing | Trend::Unsure)) => Pattern::BoundedPlateau,
         _ if falls >= 1 && rises >= 2 => Pattern::Sawtooth,
         _ => Pattern::Bursty,
     }

@@ -8,6 +8,9 @@ pub(super) struct Amount {
     pub count: u64,
     pub bytes: u64,
     pub length: u64,
+    /// Inline and call caches. Merely running code makes them, so they are in no other figure.
+    #[serde(default)]
+    pub caches: u64,
 }
 
 /// A heap reduced to an amount for each path. It is all that is kept from one cycle to the next.
@@ -30,10 +33,15 @@ impl Profile {
         }
         for (path, amount) in table.ids().zip(&mut amounts) {
             match table.class(path).kind {
-                Kind::Cache if table.step(path).via != Via::Edge(EdgeKind::Method) => *amount = Amount::default(),
+                Kind::Cache if table.step(path).via != Via::Edge(EdgeKind::Method) => {
+                    *amount = Amount { caches: amount.count, ..Amount::default() };
+                }
                 Kind::Cache | Kind::Code => amount.length = 0,
                 _ => {}
             }
+        }
+        for (structure, link) in table.links() {
+            amounts[structure.index()].length += amounts[link.index()].count;
         }
         Ok(Self { table: table.try_clone()?, amounts })
     }
@@ -47,7 +55,7 @@ impl Profile {
         const MAX_AMOUNT: u64 = 1 << 44;
         let profile: Self = serde_json::from_str(text).map_err(|error| Error::Inconsistent(error.to_string()))?;
         profile.table.check_integrity()?;
-        let total = |sum: u64, it: &Amount| sum.saturating_add(it.count | it.bytes | it.length);
+        let total = |sum: u64, it: &Amount| sum.saturating_add(it.count | it.bytes | it.length | it.caches);
         if profile.amounts.len() != profile.table.len() || profile.amounts.iter().fold(0, total) > MAX_AMOUNT {
             return Err(Error::Inconsistent("a profile's amounts do not match its paths".into()));
         }

@@ -1,9 +1,19 @@
 //! The way from a history to its holders.
 
-use super::{History, Holder, Inspection, Rule, cause, describe, floor, region};
+use super::history::Measure;
+use super::rule::Stages;
+use super::series::deepest_fall;
+use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, spread};
+use crate::heap::Kind;
 use crate::{Cancel, Result};
+use rustc_hash::FxHashMap;
 
-/// One holder for each cause, fastest first. Those that are set aside have a reason.
+/// A collection that loses this many entries between two samples could hide a slow leak.
+const SWING: i64 = 20;
+/// Between two heaps, this many objects of any class come and go by chance.
+const STRAY_OBJECTS: i64 = 10;
+
+/// One holder for each cause, fastest first. Those that may be no leak have a reason.
 ///
 /// `newest` is the heap behind the last profile. Without it there are no sites, retained sizes are the bytes under
 /// each path, and paths that share their objects stay apart.
@@ -11,15 +21,62 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
     if history.len() < 2 {
         return Ok(Vec::new());
     }
-    let mut regions = region::find(history, rule, cancel)?;
+    let mut regions = find::regions(history, rule, newest, cancel)?;
+    if rule != Rule::Once {
+        regions.extend(spread::region(history, rule, &regions));
+    }
     if rule == Rule::Live {
         floor::apply(history, &mut regions);
     }
+    let newest = newest.filter(|_| rule != Rule::Suspects && !regions.is_empty());
     let causes = cause::group(history, rule, &regions, newest, cancel)?;
     let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, rule, cause)).collect();
-    if let Some(newest) = newest.filter(|_| !causes.is_empty()) {
+    if let Some(newest) = newest {
         newest.complete(history, &causes, &mut holders, cancel)?;
     }
-    holders.sort_by(|a, b| b.bytes_per_cycle.total_cmp(&a.bytes_per_cycle).then_with(|| a.path.cmp(&b.path)));
+    sort(&mut holders);
+    if history.len() == 2 {
+        leave_out_what_moved(history, &mut holders);
+        sort(&mut holders);
+    }
     Ok(holders)
+}
+
+fn sort(holders: &mut [Holder]) {
+    holders.sort_by(|a, b| b.bytes_per_cycle.total_cmp(&a.bytes_per_cycle).then_with(|| a.path.cmp(&b.path)));
+}
+
+/// Two heaps cannot show which objects only changed path. So the holders together get no more of a class than the
+/// whole heap gained.
+fn leave_out_what_moved(history: &History, holders: &mut Vec<Holder>) {
+    let table = history.table();
+    let mut left = FxHashMap::<&str, i64>::default();
+    for path in table.ids().filter(|&path| !history.is_constant(path)) {
+        *left.entry(&table.class(path).name).or_default() += Rule::Once.gain(&history.series(path, Measure::Count));
+    }
+    for holder in holders {
+        for class in holder.top_classes.iter_mut().filter(|class| class.count > 0) {
+            let left = left.get_mut(class.name.as_str()).map_or(0, |left| std::mem::replace(left, *left - class.count));
+            let moved = class.count - left.clamp(0, class.count);
+            if moved > STRAY_OBJECTS {
+                let bytes = (class.shallow_bytes as f64 * moved as f64 / class.count as f64).max(0.0);
+                (class.count, class.shallow_bytes) = (class.count - moved, class.shallow_bytes - bytes as i64);
+                holder.objects_per_cycle = (holder.objects_per_cycle - moved as f64).max(0.0);
+                holder.bytes_per_cycle = (holder.bytes_per_cycle - bytes).max(0.0);
+            }
+        }
+        holder.top_classes.retain(|class| class.count > 0 || class.shallow_bytes > 0);
+        holder.top_classes.sort_by_key(|class| -class.shallow_bytes);
+    }
+}
+
+/// Whether some collection went up and down in the later half of a widening run.
+pub fn swings(history: &History) -> bool {
+    let table = history.table();
+    let is_collection = |path| matches!(table.class(path).kind, Kind::Array | Kind::Hash) || table.is_structure(path);
+    table.ids().filter(|&path| !history.is_constant(path) && is_collection(path)).any(|path| {
+        let series = history.series(path, Measure::Length);
+        let later = Stages::of(&series).later_half;
+        deepest_fall(later) >= SWING && later.windows(2).any(|pair| pair[1] > pair[0])
+    })
 }

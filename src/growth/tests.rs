@@ -20,7 +20,7 @@ fn hunt_by(rule: Rule, samples: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<Ho
         newest = Some((heap, tree));
     }
     let (heap, tree) = newest.unwrap();
-    let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[] };
+    let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[], sites_since: 0 };
     super::holders(&history, rule, Some(&inspection), &cancel).unwrap()
 }
 
@@ -160,7 +160,7 @@ fn harmless_growth_is_set_aside_with_its_reason() {
         fill(sketch, ring, "Crumb", cycle * 10);
         sketch.set_length(ring, 5000);
     });
-    let reasons: Vec<_> = holders.iter().map(|holder| holder.reason.unwrap()).collect();
+    let reasons: Vec<_> = holders.iter().map(|holder| holder.declared.or(holder.reason).unwrap().text).collect();
     assert!(matches!(reasons[..], [a, b] if a.contains("test adapter") && b.contains("fixed")), "{reasons:?}");
 }
 

@@ -1,7 +1,7 @@
 //! Tells growth from movement. Objects change path all the time, and only a rise in the whole heap's total is real.
 
 use super::history::Measure;
-use super::trend::gains;
+use super::series::gains;
 use super::{History, Rule};
 use crate::heap::{ClassId, Kind, PathId};
 use rustc_hash::FxHashMap;
@@ -62,7 +62,7 @@ impl<'a> Totals<'a> {
     }
 
     fn movement(&self, path: PathId, measure: Measure) -> (i64, bool, bool) {
-        let gains = gains(self.rule.window(&self.history.series(path, measure)), 1);
+        let gains = gains(&self.rule.window(&self.history.series(path, measure)), 1);
         (gains.iter().sum(), gains.iter().any(|&gain| gain > 0), gains.iter().any(|&gain| gain < 0))
     }
 

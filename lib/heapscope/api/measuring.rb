@@ -24,10 +24,11 @@ module HeapScope
     end
 
     # Runs the block `cycles` times, and reports what kept growing: its holder, its rate and its allocating lines.
-    def retention_test(cycles: 5, warmup: 0, force_gc: true, mode: :lightweight, metadata: {}, holders: true,
-                       track_allocations: true, &block)
+    # With `cycles: :auto` it runs until the answer is clear, or `within` seconds have passed.
+    def retention_test(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, metadata: {},
+                       holders: true, track_allocations: true, &block)
       Arguments.block!(block, "retention_test")
-      LeakHunt.new(cycles:, warmup:, force_gc:, mode:, holders:, track_allocations:).run(block, metadata:)
+      LeakHunt.new(cycles:, within:, warmup:, force_gc:, mode:, holders:, track_allocations:).run(block, metadata:)
     end
 
     def repeat(times, force_gc: true, mode: :lightweight, &block)

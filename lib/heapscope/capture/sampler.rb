@@ -6,7 +6,7 @@ module HeapScope
   class Sampler
     SHARED_PROCESS = "Other threads were alive, and the counts are the whole process's."
 
-    attr_reader :config, :force_gc
+    attr_reader :config, :force_gc, :size
 
     # Yields a sampler. Its hook and its memory are gone afterwards, however the block ends.
     def self.open(**options)
@@ -82,13 +82,16 @@ module HeapScope
       yield.tap { @native.discount_rss(Native::Run.rss_bytes - before) if before }
     end
 
-    def diagnosis(indexes = 0...@size, **facts)
-      Diagnosis.new(@native, indexes.to_a, config:, forced_gc: force_gc, capped: @capped, **facts)
-    end
+    def diagnosis(indexes = 0...@size, **facts) = Diagnosis.new(@native, indexes.to_a, **question, **facts)
+
+    # What a run of ever wider samples must go on to confirm, or nil. It leaves no object behind.
+    def suspect(patient:) = unmeasured { @native.suspect(*Diagnosis.question(**question, widening: true), patient) }
 
     def release = @native.release
 
     private
+
+    def question = { config:, here: true, forced_gc: force_gc, capped: @capped }
 
     def count(last)
       @graph ? @native.walk(@block, last) : cap(@native.count)
@@ -116,7 +119,7 @@ module HeapScope
 
     def site_table
       json = @native.sites
-      json == "[]" ? {} : SiteRows.for_people(NativeJson.parse(json)).to_h { |row| [row[:site], row] }
+      json == "[]" ? {} : SiteRows.new.for_people(NativeJson.parse(json)).to_h { |row| [row[:site], row] }
     end
 
     def lose_sites(reason)

@@ -6,6 +6,9 @@ require_relative "regression/comparison"
 module HeapScope
   # Decides whether a run is worse than its baseline, for `Baseline`, the command line and rake alike.
   module Regression
+    # The way that paths are written. A baseline without it has those of heapscope 1.0.
+    PATH_NAMES = 2
+
     class << self
       # A baseline's contents. `task` is the settings of the rake task that made it, which also accepts its leaks.
       def baseline(report, task: nil)
@@ -14,6 +17,7 @@ module HeapScope
         { schema_version: SCHEMA_VERSION, kind: "baseline", created_at: Timestamp.dump(Time.now),
           heapscope_version: VERSION, summary: report.summary, classes: report.classes,
           rss_bytes: report.after&.rss_bytes, heap_live_slots: report.after&.heap_live_slots, **figures.to_h,
+          path_names: PATH_NAMES,
           **(task ? { task: { settings: task, leaks: } } : {}) }
       end
     end

@@ -30,12 +30,14 @@ module HeapScope
     class LeakMemory < BlockMatcher
       def initialize
         super
-        @cycles = 8
+        @cycles = :auto
+        @within = nil
         @warmup = 2
         @config = HeapScope.config.dup
       end
 
-      def cycles(count) = tap { @cycles = Arguments.integer!(:cycles, count, min: 1) }
+      def cycles(count) = tap { @cycles = Arguments.cycles!(count) }
+      def within(seconds) = tap { @within = Arguments.number!(:within, seconds, min: 0) }
       def warmup(count) = tap { @warmup = Arguments.integer!(:warmup, count, min: 0) }
 
       # Regexps match holder paths and class names. A String matches as it is written, and a class by its name.
@@ -50,7 +52,10 @@ module HeapScope
 
       private
 
-      def check(block) = Checks::Verdicts.leak(block, cycles: @cycles, warmup: @warmup, config: @config)
+      def check(block)
+        Checks::Verdicts.leak(block, cycles: @cycles, within: @within, warmup: @warmup, config: @config,
+                                     patterns_go: "the matcher: leak_memory.ignoring(pattern)")
+      end
     end
     private_constant :LeakMemory
 

@@ -33,21 +33,14 @@ module HeapScope
       rescue SystemExit => e
         raise BadInput, "#{subject} exited with status #{e.status}" unless e.success?
       rescue StandardError, ScriptError, SystemStackError => e
-        raise BadInput, "#{subject} raised #{describe(e)}: #{ErrorLine.of(e)}"
-      end
-
-      # The class of an exception and the app's line that led to it. Its message may hold the app's data.
-      def describe(error)
-        libraries = LibraryPaths.prefixes
-        frame = error.backtrace&.find { |line| !line.start_with?("<internal:", *libraries) }
-        "#{error.class}#{" at #{LibraryPaths.shorten(frame.sub(/:in .*/m, ""))}" if frame}"
+        raise BadInput, "#{subject} raised #{ErrorLine.place(e)}: #{ErrorLine.of(e)}"
       end
 
       private
 
       def perform(name, settings, console)
         case name
-        when :leaks then STATUS.fetch(Hunt.new(settings, console).run.verdict)
+        when :leaks then leaks(settings, console)
         when :heap then Holdings.new(settings, console).run
         when :traces then Tracer.new(settings, console).run
         when :baseline then Gate.new(settings, console).record
@@ -55,6 +48,11 @@ module HeapScope
         end
       rescue Error, SystemCallError => e
         give_up(e, console)
+      end
+
+      # A file or a task can do real writes, so it is repeated no further unless its user asks.
+      def leaks(settings, console)
+        STATUS.fetch(Hunt.new(settings, console, **(settings.work == "PATHS" ? { cycles: :auto } : {})).run.verdict)
       end
 
       def give_up(error, console)

@@ -15,9 +15,10 @@ module HeapScope
     end
 
     def report_attributes
-      { diff:, findings: diagnosis.findings, suspects: diagnosis.suspects, holders: diagnosis.holders,
-        set_aside: diagnosis.set_aside, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
+      found = %i[findings suspects holders set_aside].to_h { |part| [part, diagnosis.public_send(part)] }
+      { diff:, **found, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
         limitations: @limitations + doubts, capped: diagnosis[:capped],
+        summary: { smallest_leak: diagnosis[:smallest_leak] }.compact,
         inconclusive: doubts.any? || !diagnosis[:complete], fragmentation: Fragmentation.assess(diff.after) }
     end
 
@@ -25,7 +26,7 @@ module HeapScope
 
     def doubts
       exact = diagnosis[:collected] || diagnosis[:reachable]
-      diagnosis[:complete] && !exact ? ["No GC was forced, so the counts include garbage."] : []
+      diagnosis[:complete] && !exact ? ["No GC was forced, so the counts include garbage."] : diagnosis[:doubts]
     end
 
     def allocation_sites

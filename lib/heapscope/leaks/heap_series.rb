@@ -36,7 +36,7 @@ module HeapScope
     private
 
     def attributes(analysis, floor, remarks)
-      analysis.report_attributes.except(:fragmentation).tap do |attributes|
+      analysis.report_attributes.except(:fragmentation, :summary).tap do |attributes|
         attributes[:limitations] += remarks + doubts + notes(floor, attributes)
         attributes[:findings].each { |finding| finding.derived.concat(pace(finding.holder)) }
         attributes[:inconclusive] ||= doubts.any?

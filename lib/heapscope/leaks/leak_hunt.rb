@@ -5,28 +5,47 @@ module HeapScope
   class LeakHunt
     # Sites are recorded over the later half of the cycles, and at least this many, so a leak that skips one has some.
     MIN_SITE_CYCLES = 3
+    # `cycles: :auto` starts with this many, and has this many seconds unless it is told otherwise.
+    FIRST_CYCLES = 8
+    WITHIN = 30
 
-    def initialize(cycles: 5, warmup: 0, force_gc: true, mode: :lightweight, holders: true, track_allocations: true,
-                   config: HeapScope.config)
-      @cycles = Arguments.integer!(:cycles, cycles, min: 1)
+    # `patterns_go` says where this hunt's user puts a pattern to ignore.
+    def initialize(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
+                   track_allocations: true, config: HeapScope.config, patterns_go: nil)
+      cycles = Arguments.cycles!(cycles)
+      within &&= Arguments.number!(:within, within, min: 0)
+      config.log(:warn, "`within` has no effect on #{cycles} cycles; it is for :auto.") if within && cycles != :auto
+      @cycles, @within = cycles == :auto ? [FIRST_CYCLES, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
+      @facts = { widening: cycles == :auto, patterns_go: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
     end
 
     # A caller that has more to add gives a block, which gets the RetentionReport, the metadata and the Sampler.
     def run(block, metadata: {})
-      metadata = { kind: "retention_test", cycles: @cycles, warmup: @warmup }.merge(Arguments.metadata!(metadata))
+      given = Arguments.metadata!(metadata)
       Sampler.open(block:, **@options) do |sampler|
-        @warmup.times { |index| call(block, index) }
-        sample_cycles(sampler, block)
-        report = RetentionReport.new(sampler.ends, sampler.diagnosis, **@options.slice(:force_gc, :config))
+        ending = sample_all(sampler, block)
+        report = RetentionReport.new(sampler.ends, sampler.diagnosis(**@facts), **@options.slice(:force_gc, :config),
+                                     ending:)
+        metadata = { kind: "retention_test", cycles: ending&.cycles || @cycles, warmup: @warmup }.merge(given)
         block_given? ? yield(report, metadata, sampler) : report.build(metadata)
       end
     end
 
     private
+
+    # Gives the Confirmation, if the run decides for itself.
+    def sample_all(sampler, block)
+      confirmation = Confirmation.new(sampler, @within) if @within
+      @warmup.times { |index| call(block, index) }
+      sample_cycles(sampler, block)
+      confirmation&.run(@cycles) { |index| call(block, @warmup + index) }
+      sampler.stop_sites
+      confirmation
+    end
 
     def sample_cycles(sampler, block)
       first_with_sites = [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max
@@ -37,7 +56,6 @@ module HeapScope
         call(block, @warmup + index)
         sampler.sample(last: index == @cycles - 1)
       end
-      sampler.stop_sites
     end
 
     # The block's value goes no further, so that no frame of ours holds it.

@@ -5,8 +5,10 @@ module HeapScope
   class RetentionReport < Analysis
     TOP_CLASSES = 5
 
-    def initialize(snapshots, diagnosis, force_gc:, config:)
+    # `ending` is the Confirmation of a run that decided for itself.
+    def initialize(snapshots, diagnosis, force_gc:, config:, ending: nil)
       super(snapshots, diagnosis)
+      @ending = ending
       @force_gc = force_gc
       @config = config
       @class_series, @persistent = %i[class_series persistent].map { |key| diagnosis.class_rows(key) }
@@ -15,17 +17,17 @@ module HeapScope
     # `notes` and `inconclusive` are what the caller knows about the work. The inventories cost another capture.
     def build(metadata, summary: {}, notes: [], inconclusive: false, inventories: true)
       attributes = report_attributes
-      attributes[:limitations] += too_few_cycles + gaps + notes
-      attributes[:inconclusive] ||= inconclusive || too_few_cycles.any?
+      attributes[:limitations] += [*too_few_cycles, *gaps, *@ending&.note, *notes]
+      attributes[:inconclusive] ||= inconclusive || too_few_cycles.any? || unsafe?
       attributes.merge!(Inventories.for_report(@config)) if inventories && diagnosis[:reachable]
-      report = Report.new(**attributes, metadata:, summary: own_summary.merge(summary), retention:, gc_correlation:,
-                                        aging:)
-      Reproduction.attach!(report, metadata)
+      attributes[:summary].merge!(own_summary, summary)
+      Reproduction.attach!(Report.new(**attributes, metadata:, retention:, gc_correlation:, aging:), metadata)
     end
 
     private
 
     def samples = diagnosis[:samples]
+    def unsafe? = @ending&.unsafe? && diagnosis.findings.all? { |finding| finding.severity == :low }
 
     def own_summary
       top = @persistent.first(TOP_CLASSES).map { |row| { **row.slice(:name, :delta), pattern: row[:trend][:pattern] } }

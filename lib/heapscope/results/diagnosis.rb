@@ -6,6 +6,7 @@ module HeapScope
   class Diagnosis
     # The settings that each turn one code off.
     SWITCHES = { "HS003" => :detect_thread_locals, "HS006" => :detect_closures }.freeze
+    PATTERNS_GO = "HeapScope.config.ignore_patterns, or under ignore_patterns in a --config file"
 
     attr_reader :holders, :set_aside, :findings
 
@@ -16,12 +17,16 @@ module HeapScope
       new(Native, NativeJson.generate(counts.to_h), profiles, capped: counts.capped?, **options)
     end
 
-    # `source.diagnose` takes the core's `Settings`, which `facts` belong to, and then `arguments`.
-    def initialize(source, *arguments, config:, **facts)
+    # The core's `Settings`, which `facts` belong to, and the Program that it asks. `here` is for this process.
+    def self.question(config:, here: false, **facts)
       off = SWITCHES.reject { |_, setting| config.public_send(setting) }.keys
-      settings = NativeJson.generate({ min_cycles: config.min_retention_cycles, off:, **facts })
-      json = source.diagnose(settings, *arguments) { |names| names.select { |name| config.ignore_class?(name) } }
-      @answer = NativeJson.parse(json)
+      [NativeJson.generate({ min_cycles: config.min_retention_cycles, off:, patterns_go: PATTERNS_GO, **facts }),
+       Program.new(config, here:)]
+    end
+
+    # `source.diagnose` takes a question, and then `arguments`.
+    def initialize(source, *arguments, **question)
+      @answer = NativeJson.parse(source.diagnose(*Diagnosis.question(**question), *arguments))
       @holders, @set_aside = @answer.values_at(:holders, :set_aside).map { |rows| rows.map { |row| holder(row) } }
       @findings = @answer[:findings].map { |row| Finding.new(**row, holder: row[:holder] && holders[row[:holder]]) }
     end
@@ -36,16 +41,24 @@ module HeapScope
 
     private
 
-    def holder(row) = Holder.new(**row, allocation_sites: SiteRows.for_people(row[:allocation_sites]))
+    def holder(row)
+      @sites ||= SiteRows.new
+      Holder.new(**row, allocation_sites: @sites.for_people(row[:allocation_sites]),
+                        entry_site: @sites.shorten(row[:entry_site]))
+    end
   end
 
   # The core's rows of allocation sites, as reports show them.
-  module SiteRows
-    def self.for_people(rows)
-      short = Hash.new { |files, file| files[file] = LibraryPaths.shorten(file) }
-      shorten = ->(site) { site&.sub(/\A.*(?=:\d+\z)/m) { |file| short[file] } }
+  class SiteRows
+    def initialize
+      @short = Hash.new { |files, file| files[file] = LibraryPaths.shorten(file) }
+    end
+
+    def shorten(site) = site&.sub(/\A.*(?=:\d+\z)/m) { |file| @short[file] }
+
+    def for_people(rows)
       rows.map do |row|
-        row.merge(row.slice(:site, :allocated_in).transform_values(&shorten),
+        row.merge(row.slice(:site, :allocated_in).transform_values { |site| shorten(site) },
                   row.slice(:classes, :class_bytes).transform_values { |table| table.transform_keys(&:name) })
       end
     end

@@ -11,7 +11,7 @@ module HeapScope
     }.freeze
     private_constant :DEFAULTS
 
-    Shapes::HOLDER.each_key { |name| define_method(name) { @attributes[name] } }
+    Shapes::HOLDER.except(:entry_site, :former_path).each_key { |name| define_method(name) { @attributes[name] } }
 
     # Keys may be Strings or Symbols. Raises InvalidReportError where `new` raises ArgumentError.
     def self.from_h(hash) = new(**Shape.read(hash, Shapes::HOLDER, "holder").slice(*Shapes::HOLDER.keys))

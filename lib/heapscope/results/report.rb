@@ -50,13 +50,13 @@ module HeapScope
         def objects(fields)
           snapshots = fields.slice(:before, :after).transform_values { |hash| Snapshot.from_h(hash) }
           holders = fields.slice(:holders, :set_aside).transform_values { |list| list.map { Holder.from_h(_1) } }
-          known = holders.values.flatten
+          known = holders.values.flatten.uniq(&:fingerprint).to_h { |holder| [holder.fingerprint, holder] }
           { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) } }
         end
 
         def finding(hash, holders)
           fingerprint = hash[:holder]
-          holder = holders.find { |candidate| candidate.fingerprint == fingerprint }
+          holder = holders[fingerprint]
           if fingerprint && !holder
             raise InvalidReportError, "a finding refers to the holder #{fingerprint.dump}, which is not in the report"
           end

@@ -32,7 +32,7 @@ module HeapScope
       path: name, heaviest_path: String, other_paths: [String], class_name: String, series: [Numeric], unit: String,
       objects_per_cycle: Numeric, bytes_per_cycle: Numeric, retained_bytes: Integer,
       top_classes: [CLASS_ROW.merge(name:)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
-      reason: String
+      reason: String, entry_site: String, former_path: String
     }.freeze
 
     FINDING = {
@@ -45,7 +45,8 @@ module HeapScope
       runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
-        heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, top: [{ pattern: Symbol }]
+        heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, smallest_leak: String,
+        top: [{ pattern: Symbol }]
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
       suspects: [suspect], classes: [class_delta],
@@ -63,7 +64,7 @@ module HeapScope
     texts = Shape::Required.new(Shape::Named.new(String))
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta], task: { settings: texts, leaks: texts }
+      classes: [class_delta], path_names: Integer, task: { settings: texts, leaks: texts }
     }.freeze
 
     SESSION = {

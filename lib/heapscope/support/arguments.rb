@@ -32,6 +32,8 @@ module HeapScope
         found || reject!(name, "one of #{choices.map(&:inspect).join(", ")}", value)
       end
 
+      def cycles!(value) = (value in :auto | "auto") ? :auto : integer!(:cycles, value, min: 1)
+
       def hash!(name, value) = instance!(name, value, Hash)
 
       # The caller's `kind` replaces ours, whichever way its key is written.

@@ -19,6 +19,13 @@ module HeapScope
         line # An error that was raised by hand has no receiver.
       end
 
+      # The class of an exception and the app's line that led to it. Its message may hold the app's data.
+      def place(error)
+        libraries = LibraryPaths.prefixes
+        frame = error.backtrace&.find { |line| !line.start_with?("<internal:", *libraries) }
+        "#{error.class}#{" at #{LibraryPaths.shorten(frame.sub(/:in .*/m, ""))}" if frame}"
+      end
+
       private
 
       def undefined(error, line)

@@ -9,9 +9,11 @@ module HeapScope
     whole = ->(text) { Integer(text, 10, exception: false) }
     real = ->(text) { Float(text, exception: false) }
     share = ->(text) { real.call(text.delete_suffix("%"))&./(text.end_with?("%") ? 100 : 1) }
+    cycles = ->(text) { word(text) == "auto" ? :auto : whole.call(text) }
     NUMBERS = {
       count: ["a whole number of at least 1", whole, 1..(2**62)],
       whole: ["a whole number of at least 0", whole, 0..(2**62)],
+      cycles: ["a whole number of at least 1, or auto", cycles, ->(it) { it in :auto | 1.. }],
       amount: ["a number of at least 0", real, 0..1e12], positive: ["a number above 0", real, Float::MIN..1e12],
       rise: ["a rise such as 0.25 or 25%", share, 0..1e12]
     }.freeze
@@ -28,8 +30,8 @@ module HeapScope
       def read(text, type)
         return type.find { _1.name == word(text) } || yield("one of #{type.join(", ")}") if type.is_a?(Array)
 
-        expected, parser, range = NUMBERS.fetch(type)
-        parser.call(text).then { |value| range.cover?(value) ? value : yield(expected) }
+        expected, parser, allowed = NUMBERS.fetch(type)
+        parser.call(text).then { |value| (value in ^allowed) ? value : yield(expected) }
       end
     end
   end

@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 const MAX_DEPTH: u32 = 100;
 
 /// It stands for a variable, so it folds as one.
-const UNNAMED: Via = Via::Edge(EdgeKind::Unnamed);
+pub(super) const UNNAMED: Via = Via::Edge(EdgeKind::Unnamed);
 
 /// A name as written, and as folded.
 #[derive(Clone, Copy)]
 pub(super) struct Name {
-    folded: NameId,
-    shown: NameId,
+    pub folded: NameId,
+    pub shown: NameId,
 }
 
 /// Adds paths to a [`PathTable`], each once.
@@ -47,7 +47,7 @@ impl PathInterner {
             let name = Name { folded: names[step.name.index()], shown: names[step.shown.index()] };
             let parent = step.parent.map(|parent| ids[parent.index()]);
             let id = self.path(parent, step.via, name, classes[step.class.index()])?;
-            self.table.steps[id.index()].recursive |= step.recursive;
+            self.mark_recursive(id, step.recursive);
             ids.try_push(id)?;
         }
         Ok(ids)
@@ -90,29 +90,33 @@ impl PathInterner {
         Ok(id)
     }
 
-    /// One step on from `parent`, or the earlier use of that step if the path has begun to repeat itself.
+    /// One step on from `parent`. Collections and the VM's objects nest with no name between them, so an unnamed step
+    /// that comes for the third time in a row is filed with the second.
     pub(super) fn extend(&mut self, parent: PathId, via: Via, name: Name, class: ClassId) -> Result<PathId> {
-        if let Some(earlier) = self.repeat_of(parent, via, name.folded, class) {
-            self.table.steps[earlier.index()].recursive = true;
-            return Ok(earlier);
+        let table = &self.table;
+        let has_name = |via, name: NameId| via == UNNAMED || !table.names[name.index()].is_empty();
+        let in_a_row =
+            table.ancestry(parent).take_while(|&path| !has_name(table.step(path).via, table.step(path).name));
+        let mut uses = in_a_row.filter(|&path| (table.step(path).via, table.class_id(path)) == (via, class));
+        let second = uses.next().filter(|_| !has_name(via, name.folded) && uses.next().is_some());
+        drop(uses);
+        if let Some(second) = second {
+            self.table.steps[second.index()].recursive = true;
+            return Ok(second);
         }
         let too_deep = self.depths[parent.index()] >= MAX_DEPTH;
         self.path(if too_deep { self.table.parent(parent) } else { Some(parent) }, via, name, class)
     }
 
-    /// A step repeats only in the same context. `@store` under `@sessions` is not the `@store` under `@pages`, even
-    /// in one class; and the `[*]` of one variable is not another's. So a list folds at its third link.
-    fn repeat_of(&self, parent: PathId, via: Via, name: NameId, class: ClassId) -> Option<PathId> {
-        let table = &self.table;
-        let identity = |path: PathId| (table.step(path).via, table.step(path).name, table.class_id(path));
-        let named = |path: &PathId| !table.name(*path).is_empty() || table.step(*path).via == UNNAMED;
-        let same = |path: &PathId| identity(*path) == (via, name, class);
-        if table.names[name.index()].is_empty() && via != UNNAMED {
-            let mut uses = table.ancestry(parent).take_while(|path| !named(path)).filter(same);
-            return uses.next().filter(|_| uses.next().is_some());
-        }
-        let context = |owner: PathId| (table.class_id(owner), table.ancestry(owner).find(named).map(identity));
-        table.ancestry(parent).filter(same).find(|&path| table.parent(path).map(context) == Some(context(parent)))
+    pub(super) fn mark_recursive(&mut self, path: PathId, is_recursive: bool) {
+        self.table.steps[path.index()].recursive |= is_recursive;
+    }
+
+    /// Forgets every path, and keeps the names and classes.
+    pub(super) fn take_steps(&mut self) -> Vec<Step> {
+        self.depths.clear();
+        self.paths.clear();
+        std::mem::take(&mut self.table.steps)
     }
 
     fn text(&mut self, text: &str) -> NameId {

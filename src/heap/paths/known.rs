@@ -1,7 +1,7 @@
 //! Finds the paths that lead to a collection of [`aside::TABLE`].
 
 use super::{PathId, PathTable, Via};
-use crate::aside::{self, What};
+use crate::aside::{self, Excuse, What};
 use crate::heap::{EdgeKind, Kind};
 
 /// Only ActiveRecord's classes count for the owners that are named by a suffix alone.
@@ -13,24 +13,30 @@ fn owns(known: &str, owner: &str) -> bool {
     }
 }
 
+fn is_test(class: &str) -> bool {
+    class.starts_with("RSpec::ExampleGroups::") || class.ends_with("Test") || class.contains("TestCase")
+}
+
 impl PathTable {
-    /// Why growth here or below is harmless, if the path's last step is a known collection.
-    pub(super) fn known_step(&self, path: PathId) -> Option<&'static str> {
-        let name = self.name(path);
+    /// Why growth here or below may be harmless, if the path's last step is a known collection.
+    pub(crate) fn known_step(&self, path: PathId) -> Option<&'static Excuse> {
+        let (name, class, owner) = (self.name(path), self.class(path), self.parent(path)?);
         // A dump has no names, so there any collection counts that one particular class owns.
-        let unnamed = self.step(path).via == Via::Edge(EdgeKind::Unnamed)
-            && matches!(self.class(path).kind, Kind::Array | Kind::Hash);
+        let unnamed =
+            self.step(path).via == Via::Edge(EdgeKind::Unnamed) && matches!(class.kind, Kind::Array | Kind::Hash);
         let is_variable = name.starts_with(|first: char| first == '@' || first.is_ascii_uppercase());
-        let owner = self.parent(path).filter(|_| unnamed || is_variable)?;
         let applies = |what: &What| match what {
+            What::Instances(known) => class.name == *known,
+            _ if !unnamed && !is_variable => false,
             What::Variables(known, variables) => {
                 (if unnamed { !known.ends_with("::") } else { variables.contains(&name) })
                     && (owns(known, &self.class(owner).name) || owns(known, &self.text(owner)))
             }
+            What::TestVariables(variables) => variables.contains(&name) && is_test(&self.class(owner).name),
             What::TestQueryCache => name == "@map" && self.is_test_query_cache(owner),
             _ => false,
         };
-        aside::TABLE.iter().find(|(what, _)| applies(what)).map(|&(_, reason)| reason)
+        aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, excuse)| excuse)
     }
 
     /// From Rails 7.2, a pool pins its connection for the length of a transactional test.
@@ -39,8 +45,19 @@ impl PathTable {
             && self.parent(path).is_some_and(|connection| self.name(connection) == "@pinned_connection")
     }
 
-    /// Why growth on this path is harmless, if it lies under a known collection.
-    pub fn known_reason(&self, path: PathId) -> Option<&'static str> {
-        self.ancestry(path).find_map(|path| self.known_step(path))
+    /// If the path lies under a known collection: the object that knows its bound, and why it may be harmless.
+    pub fn known_reason(&self, path: PathId) -> Option<(PathId, &'static Excuse)> {
+        let (known, excuse) = self.ancestry(path).find_map(|path| Some((path, self.known_step(path)?)))?;
+        let is_variable = matches!(self.class(known).kind, Kind::Array | Kind::Hash);
+        Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), excuse))
+    }
+
+    pub fn is_side_table(&self, path: PathId) -> bool {
+        self.ancestry(path)
+            .any(|it| self.step(it).via == Via::Root(crate::heap::RootKind::Vm) && self.name(it) != "end_proc")
+    }
+
+    pub fn former_start(&self, _: PathId) -> Option<String> {
+        None
     }
 }

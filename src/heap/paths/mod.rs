@@ -6,6 +6,7 @@ mod known;
 mod rank;
 mod route;
 mod search;
+mod structure;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
-use super::interner::Name;
+use super::interner::{Name, UNNAMED};
 use super::rank::Rank;
+use super::structure::{self, Links};
 use super::{PathId, PathInterner, PathTable, Via};
 use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
@@ -64,6 +65,7 @@ struct Search<'a> {
     options: &'a PathOptions,
     cancel: &'a Cancel,
     interner: PathInterner,
+    links: Links,
     names: Vec<Name>,
     /// By label and by class. These are small enough to stay in the processor's cache.
     edge_kinds: Vec<EdgeKind>,
@@ -95,6 +97,7 @@ impl<'a> Search<'a> {
             claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
             parents: try_filled(NodeId(0), heap.object_count())?,
+            links: Links::default(),
             steps: FxHashMap::default(),
             waiting_nodes: Default::default(),
             waiting_edges: Default::default(),
@@ -135,7 +138,10 @@ impl<'a> Search<'a> {
                 held = next;
             }
         }
-        let Self { interner, paths, parents, order, .. } = self;
+        let Self { mut interner, links, mut paths, parents, order, .. } = self;
+        if let Some(ids) = links.settle(&mut interner)? {
+            paths.iter_mut().filter(|path| **path != UNREACHED).for_each(|path| *path = ids[path.index()]);
+        }
         Ok(PathTree { table: interner.into_table(), paths, parents, order, held })
     }
 
@@ -224,8 +230,14 @@ impl<'a> Search<'a> {
     }
 
     fn new_step(&mut self, key @ (owner, label, class): (PathId, LabelId, ClassId)) -> Result<(PathId, bool)> {
-        let via = Via::Edge(self.heap.labels()[label.index()].kind);
-        let path = self.interner.extend(owner, via, self.names[label.index()], self.classes[class.index()])?;
+        let (name, class, label) =
+            (self.names[label.index()], self.classes[class.index()], &self.heap.labels()[label.index()]);
+        let (via, table) = (Via::Edge(label.kind), self.interner.table());
+        let is_named = via == UNNAMED || !label.name.is_empty();
+        let path = match is_named.then(|| self.links.head(table, owner, via, name.folded, class)).flatten() {
+            Some(head) => structure::file_under(&mut self.interner, head, via, name, class)?,
+            None => self.interner.extend(owner, via, name, class)?,
+        };
         let step = (path, self.interner.table().known_step(path).is_some());
         self.steps.try_reserve(1)?;
         self.steps.insert(key, step);

@@ -41,7 +41,7 @@ fn a_list_a_million_deep_has_a_handful_of_paths() {
     let last = (0..1_000_000).fold(sketch.constant("HEAD", "Link"), |link, _| sketch.child(link, "@next", "Link"));
     let tree = search(&sketch, PathOptions::default());
     assert_eq!(tree.table().len(), 4);
-    assert_eq!(tree.table().text(tree.path_of(last).unwrap()), "HEAD.@next.@next");
+    assert_eq!(tree.table().text(tree.path_of(last).unwrap()), "HEAD.@next");
     assert_eq!(tree.route(&sketch.heap(), last).unwrap().steps.len(), 1_000_002);
 }
 

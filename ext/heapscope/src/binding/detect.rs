@@ -1,15 +1,16 @@
 //! The module functions of `Native` that lead to the detectors.
 
+use super::program::Program;
 use super::{from_json, profile, to_json};
 use crate::vm;
 use heapscope_core::aside;
-use heapscope_core::detect::{self, Measured, Settings};
-use heapscope_core::growth::{self, Floor, History, Inspection, Shape};
-use magnus::{Error, Object, RArray, RModule, Ruby, function};
+use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
+use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
+use magnus::{Error, Object, RArray, RModule, Ruby, Value, function};
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("codes", function!(codes, 0))?;
-    native.define_singleton_method("diagnose", function!(diagnose_counts, 3))?;
+    native.define_singleton_method("diagnose", function!(diagnose_counts, 4))?;
     native.define_singleton_method("native_mismatch?", function!(detect::is_native_mismatch, 3))?;
     native.define_singleton_method("regression", function!(regression, 5))?;
     native.define_singleton_method("growing_collection", function!(growing_collection, 2))?;
@@ -24,36 +25,58 @@ fn codes(ruby: &Ruby) -> Result<String, Error> {
 }
 
 /// For snapshots that Ruby has. Their profiles, oldest first, give the holders.
-fn diagnose_counts(ruby: &Ruby, settings: String, counts: String, profiles: Option<RArray>) -> Result<String, Error> {
+fn diagnose_counts(
+    ruby: &Ruby,
+    settings: String,
+    program: Value,
+    counts: String,
+    profiles: Option<RArray>,
+) -> Result<String, Error> {
     let history = profiles.map(|profiles| profile::history(ruby, profiles)).transpose()?;
-    diagnose(ruby, &settings, from_json(ruby, &counts)?, history.as_ref(), None)
+    Case::new(ruby, &settings, program, history.as_ref(), None)?.answer(from_json(ruby, &counts)?)
 }
 
 #[derive(serde::Serialize)]
 struct Answer {
     #[serde(flatten)]
-    diagnosis: detect::Diagnosis,
+    diagnosis: Diagnosis,
     paths: Option<usize>,
     floor: Option<Floor>,
 }
 
-/// The finished result of any kind of run. The method's block is given names, and returns those that the user ignores.
-pub(super) fn diagnose(
-    ruby: &Ruby,
-    settings: &str,
-    counts: detect::Counts,
-    history: Option<&History>,
-    newest: Option<&Inspection>,
-) -> Result<String, Error> {
-    let settings: Settings = from_json(ruby, settings)?;
-    let find = |history: &History| {
-        vm::without_gvl(ruby, |cancel| growth::holders(history, settings.rule(history.len()), newest, cancel))
-    };
-    let measured = Measured { counts, holders: history.map(find).transpose()? };
-    let ignored: Vec<String> = ruby.yield_value(measured.names())?;
-    let diagnosis = measured.diagnose(&settings, &ignored.into_iter().collect());
-    let floor = history.filter(|_| settings.live).map(Floor::of);
-    to_json(ruby, &Answer { diagnosis, paths: history.map(History::path_count), floor })
+/// All that a diagnosis needs but for the counts, for any kind of run.
+pub(super) struct Case<'a> {
+    ruby: &'a Ruby,
+    settings: Settings,
+    program: Value,
+    history: Option<&'a History>,
+    newest: Option<Inspection<'a>>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(
+        ruby: &'a Ruby,
+        settings: &str,
+        program: Value,
+        history: Option<&'a History>,
+        newest: Option<Inspection<'a>>,
+    ) -> Result<Self, Error> {
+        Ok(Self { ruby, settings: from_json(ruby, settings)?, program, history, newest })
+    }
+
+    /// The finished result, as JSON.
+    pub fn answer(&self, counts: Counts) -> Result<String, Error> {
+        let diagnosis = self.diagnose(self.settings.rule(counts.samples), counts)?;
+        let floor = self.history.filter(|_| self.settings.live).map(Floor::of);
+        to_json(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
+    }
+
+    pub fn diagnose(&self, rule: Rule, counts: Counts) -> Result<Diagnosis, Error> {
+        let newest = self.newest.as_ref();
+        let find = |history| vm::without_gvl(self.ruby, |cancel| growth::holders(history, rule, newest, cancel));
+        let measured = Measured { rule, counts, holders: self.history.map(find).transpose()? };
+        Program::consult(self.program, |program| measured.diagnose(&self.settings, program))
+    }
 }
 
 fn regression(

@@ -1,7 +1,8 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
+use super::detect::Case;
 use super::profile::{self, Profile};
-use super::{detect, to_json};
+use super::to_json;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
@@ -29,7 +30,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
-    class.define_method("diagnose", method!(Heap::diagnose, 2))?;
+    class.define_method("diagnose", method!(Heap::diagnose, 3))?;
     class.define_method("classes", method!(Heap::classes, 0))?;
     class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
@@ -53,11 +54,11 @@ impl Heap {
     }
 
     /// The diagnosis across the profiles of one process, the last of which is this heap's.
-    fn diagnose(ruby: &Ruby, this: &Self, settings: String, profiles: RArray) -> Result<String, Error> {
+    fn diagnose(ruby: &Ruby, this: &Self, settings: String, program: Value, profiles: RArray) -> Result<String, Error> {
         let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
         let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
-        let newest = Inspection { heap, tree, sites, site_ids };
-        detect::diagnose(ruby, &settings, profile::counts(profiles)?, Some(&history), Some(&newest))
+        let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
+        Case::new(ruby, &settings, program, Some(&history), Some(newest))?.answer(profile::counts(profiles)?)
     }
 
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.

@@ -8,6 +8,7 @@ mod heap;
 mod heap_file;
 mod inventory;
 mod profile;
+mod program;
 mod request;
 mod run;
 mod sample;

@@ -1,11 +1,12 @@
 //! `Native::Run`: a series of samples of this process, and the holders across them.
 
+use super::detect::Case;
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{detect, to_json, tracer};
+use super::{to_json, tracer};
 use crate::vm::{self, Caps, CaptureRequest, SiteRecorder};
-use heapscope_core::detect::Counts;
-use heapscope_core::growth::{self, History, Inspection};
+use heapscope_core::detect::{self, Counts};
+use heapscope_core::growth::{self, History, Inspection, schedule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::try_collect;
 use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
@@ -23,6 +24,8 @@ struct State {
     newest: Option<Newest>,
     caps: Caps,
     recorder: Option<Arc<SiteRecorder>>,
+    /// The index of the last profile before the recorder began.
+    sites_since: usize,
     /// What the samples themselves have added to RSS and to the allocation count. Later samples leave it out.
     own_rss: i64,
     own_objects: u64,
@@ -35,6 +38,7 @@ struct Newest {
     profile: growth::Profile,
     sites: Vec<Site>,
     site_ids: Vec<Option<SiteId>>,
+    sites_since: usize,
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
@@ -44,6 +48,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
     class.define_singleton_method("scrub_stack", function!(vm::scrub_stack, 0))?;
     class.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))?;
+    class.define_singleton_method("cycle_of", function!(schedule::cycle_of, 1))?;
+    class.define_singleton_method("ends_stage?", function!(schedule::ends_stage, 1))?;
     class.define_method("discount_rss", method!(Run::discount_rss, 1))?;
     class.define_method("sites", method!(Run::sites, 0))?;
     class.define_method("read_counters", method!(Run::read_counters, 0))?;
@@ -53,7 +59,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
     class.define_method("sample", method!(Run::sample, 1))?;
     class.define_method("profile", method!(Run::profile, 0))?;
-    class.define_method("diagnose", method!(Run::diagnose, 2))?;
+    class.define_method("diagnose", method!(Run::diagnose, 3))?;
+    class.define_method("suspect", method!(Run::suspect, 3))?;
     class.define_method("release", method!(Run::release, 0))
 }
 
@@ -104,6 +111,7 @@ impl Run {
     /// Gives the reason if the hook is unsafe here.
     fn record_sites(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
         let mut state = this.state(ruby)?;
+        state.sites_since = state.history.len().saturating_sub(1);
         Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
@@ -122,13 +130,30 @@ impl Run {
     }
 
     /// The diagnosis of the samples at `indexes`. It has holders if they all came from the graph.
-    fn diagnose(ruby: &Ruby, this: &Self, settings: String, indexes: Vec<usize>) -> Result<String, Error> {
+    fn diagnose(
+        ruby: &Ruby,
+        this: &Self,
+        settings: String,
+        program: Value,
+        indexes: Vec<usize>,
+    ) -> Result<String, Error> {
         let state = this.state(ruby)?;
-        let readings: Vec<_> =
-            indexes.iter().filter_map(|&index| state.samples.get(index)).map(Sample::reading).collect();
-        let counts = Counts::of(&readings);
-        let (history, newest) = (counts.reachable.then_some(&state.history), state.newest.as_ref());
-        detect::diagnose(ruby, &settings, counts, history, newest.map(Newest::inspection).as_ref())
+        let counts = counts(indexes.iter().filter_map(|&index| state.samples.get(index)));
+        state.case(ruby, &settings, program, counts.reachable)?.answer(counts)
+    }
+
+    /// What a widening run must go on to confirm. If it is `patient`, so is a collection that swings.
+    fn suspect(
+        ruby: &Ruby,
+        this: &Self,
+        settings: String,
+        program: Value,
+        patient: bool,
+    ) -> Result<Option<String>, Error> {
+        let state = this.state(ruby)?;
+        let case = state.case(ruby, &settings, program, state.samples.iter().all(|sample| sample.reachable))?;
+        let swings = patient && growth::swings(&state.history);
+        detect::suspect(state.samples.len(), swings, |rule| case.diagnose(rule, counts(state.samples.iter())))
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
@@ -144,11 +169,31 @@ impl Run {
 
 impl Newest {
     fn inspection(&self) -> Inspection<'_> {
-        Inspection { heap: &self.heap, tree: &self.tree, sites: &self.sites, site_ids: &self.site_ids }
+        Inspection {
+            heap: &self.heap,
+            tree: &self.tree,
+            sites: &self.sites,
+            site_ids: &self.site_ids,
+            sites_since: self.sites_since,
+        }
     }
 }
 
+fn counts<'a>(samples: impl Iterator<Item = &'a Sample>) -> Counts {
+    Counts::of(&samples.map(Sample::reading).collect::<Vec<_>>())
+}
+
 impl State {
+    fn case<'a>(&'a self, ruby: &'a Ruby, settings: &str, program: Value, has_paths: bool) -> Result<Case<'a>, Error> {
+        Case::new(
+            ruby,
+            settings,
+            program,
+            has_paths.then_some(&self.history),
+            self.newest.as_ref().map(Newest::inspection),
+        )
+    }
+
     fn recorder(&self) -> Option<Arc<SiteRecorder>> {
         self.recorder.clone().or_else(tracer::current)
     }
@@ -200,7 +245,7 @@ impl State {
             history.push(&profile)?;
             Ok((tree, profile))
         })?;
-        Ok(Newest { heap, tree, profile, sites, site_ids })
+        Ok(Newest { heap, tree, profile, sites, site_ids, sites_since: self.sites_since })
     }
 }
 

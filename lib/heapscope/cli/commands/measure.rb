@@ -41,7 +41,8 @@ module HeapScope
 
         command "retention", "Run code for several cycles, and name what keeps growing."
         takes Options::CODE, Options::MODE, Options::FORCE_GC
-        option "--cycles N", "How many runs to measure.", type: :count, default: 5
+        option "--cycles N", "How many runs to measure, or auto: until the answer is clear.", type: :cycles, default: 5
+        option "--within SECONDS", "The most time for --cycles auto. Default: #{LeakHunt::WITHIN}.", type: :amount
         option "--warmup N", "How many runs come first, unmeasured. Default: 1 if the code has definitions, else 0.",
                type: :whole
         option "--[no-]track-allocations", "Record where objects are allocated.", default: true
@@ -50,7 +51,7 @@ module HeapScope
         def call
           script = Script.required(options)
           warmup = script.define_once ? 1 : 0
-          given = options.slice(:mode, :force_gc, :cycles, :warmup, :track_allocations).compact
+          given = options.slice(:mode, :force_gc, :cycles, :within, :warmup, :track_allocations).compact
           deliver_verdict(script.as_program { |code| HeapScope.retention_test(warmup:, **given, &code) })
         end
       end

@@ -5,9 +5,9 @@ module HeapScope
     # The checks that rest on a report's findings.
     module Verdicts
       class << self
-        def leak(block, cycles:, warmup:, config: HeapScope.config)
-          hunt = LeakHunt.new(cycles:, warmup:, config:)
-          report = hunt.run(block) { |result, metadata| result.build(metadata, inventories: false) }
+        # `options` are LeakHunt's.
+        def leak(block, **options)
+          report = LeakHunt.new(**options).run(block) { |result, metadata| result.build(metadata, inventories: false) }
           holds = { leaking: true, healthy: false }[report.verdict]
           Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it leaked" : "nothing kept growing")
         end

@@ -27,7 +27,9 @@ module HeapScope
       private
 
       # A rake task gates on a leak hunt, so one that could not tell must not pass. A single measurement may.
-      def inconclusive? = @current.report.inconclusive && !(@baseline.task || @current.report.metadata[:work]).nil?
+      def inconclusive?
+        @current.report.inconclusive && unlisted.empty? && !(@baseline.task || @current.report.metadata[:work]).nil?
+      end
 
       def objects = [@baseline.objects, @current.objects]
       def bytes = [@baseline.bytes, @current.bytes]
@@ -61,7 +63,9 @@ module HeapScope
       end
 
       # A baseline that rake wrote lists the leaks that are accepted.
-      def unlisted = @baseline.task ? @current.leaks.reject { @baseline.task[:leaks].key?(_1.fingerprint) } : []
+      def unlisted = @unlisted ||= @baseline.task ? @current.leaks.reject { listed?(_1) } : []
+
+      def listed?(holder) = [holder, *formerly(holder)].any? { @baseline.task[:leaks].key?(_1.fingerprint) }
 
       def new_leak
         return if unlisted.empty?
@@ -79,7 +83,21 @@ module HeapScope
         @cycles ? ["The figures are the holders' steady growth over #{Format.plural(@cycles, "cycle")}."] : []
       end
 
-      def earlier(holder) = @baseline.holders.find { |known| known.fingerprint == holder.fingerprint }
+      def earlier(holder)
+        @known ||= @baseline.holders.to_h { |known| [known.fingerprint, known] }
+        @known.fetch(holder.fingerprint) do
+          olds = formerly(holder)
+          Holder.new(path: holder.path, **RATES.to_h { |rate| [rate, olds.sum(&rate)] }) if olds.any?
+        end
+      end
+
+      # The holders of an older baseline that this one stands for, now that its path is written better.
+      def formerly(holder)
+        return [] if @baseline.path_names || !holder[:former_path]
+
+        @vanished ||= @baseline.holders.reject { |old| @current.holders.any? { _1.fingerprint == old.fingerprint } }
+        @vanished.select { |old| old.path.match?(/\A#{Regexp.escape(holder[:former_path])}(?![[:word:]])/) }
+      end
 
       # The holders that are new, or faster by more than the threshold.
       def changed

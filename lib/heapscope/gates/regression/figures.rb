@@ -6,7 +6,7 @@ module HeapScope
 
     # What one run retained. `cycles` is set when `holders` are all of its steady growth; `bytes` is nil if unknown.
     # `task` is the section that rake adds to a baseline, and `report` the run itself where it is at hand.
-    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, keyword_init: true) do
+    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, keyword_init: true) do
       class << self
         def from_report(report)
           diff = report.diff
@@ -27,6 +27,7 @@ module HeapScope
           saved = Shape.read(hash, Shapes::BASELINE)
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
           new(objects:, bytes: saved_bytes(saved), cycles: saved[:cycles], task: saved[:task],
+              path_names: saved[:path_names],
               holders: saved[:holders].to_a.map { |row| Holder.from_h(row) })
         end
 
@@ -57,7 +58,7 @@ module HeapScope
       # What the holders gain in this many cycles, which leaves out warm-up.
       def steady(cycles)
         objects, bytes = RATES.map { |rate| holders.sum(&rate) * cycles }
-        Figures.new(objects:, bytes:, cycles:, holders:, task:, report:)
+        Figures.new(objects:, bytes:, cycles:, holders:, task:, report:, path_names:)
       end
 
       def to_h

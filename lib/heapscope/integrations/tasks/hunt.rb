@@ -4,14 +4,15 @@ module HeapScope
   module Tasks
     # A leak hunt on the work that the settings name.
     class Hunt
-      CYCLES = 8
       WARMUP = 2
       WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown }.freeze
 
-      def initialize(settings, console)
+      # `cycles` is what CYCLES defaults to.
+      def initialize(settings, console, cycles: LeakHunt::FIRST_CYCLES)
         @console = console
         @work = Work.new(settings)
-        @cycles = settings.read("CYCLES", :count, CYCLES)
+        @cycles = settings.read("CYCLES", :cycles, cycles)
+        @within = settings.read("WITHIN", :amount, nil)
         @warmup = settings.read("WARMUP", :whole, WARMUP)
         @ignored = settings.ignore_patterns
         @output = Output.new(settings, console, WRITERS)
@@ -30,7 +31,7 @@ module HeapScope
       private
 
       def hunt
-        LeakHunt.new(cycles: @cycles, warmup: @warmup, config:)
+        LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config:, patterns_go: "IGNORE='…'")
                 .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
           result.build(metadata, notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted?)
         end
@@ -40,7 +41,9 @@ module HeapScope
 
       def cycle(index)
         done = index - @warmup
-        @console.progress(done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{@cycles}")
+        total = @cycles == :auto ? LeakHunt::FIRST_CYCLES : @cycles
+        stage = done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{total}"
+        @console.progress(stage) if done < total
         @work.call
       end
     end

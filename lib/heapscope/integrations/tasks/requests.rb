@@ -35,7 +35,7 @@ module HeapScope
         drain(body)
         note(path, status.to_i, headers, env)
       rescue StandardError, ScriptError => e
-        @errors[path] ||= "GET #{path} raised #{Tasks.describe(e)}, so the page itself was not tested."
+        @errors[path] ||= "GET #{path} raised #{ErrorLine.place(e)}, so the page itself was not tested."
       end
 
       def environment(path)
@@ -64,7 +64,7 @@ module HeapScope
 
       def cause(status, env)
         error = env["action_dispatch.exception"] || env["sinatra.error"]
-        return " (#{status < 500 ? error.class : Tasks.describe(error)})" if error
+        return " (#{status < 500 ? error.class : ErrorLine.place(error)})" if error
 
         " (as #{@origin}; HOST= sets another host)" if status == 403
       end

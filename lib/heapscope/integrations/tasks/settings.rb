@@ -6,7 +6,7 @@ module HeapScope
     class Settings
       WORK = %w[PATHS FILE TASK].freeze
       # What decides how much a run retains, and so belongs with its baseline.
-      RUN = [*WORK, "CYCLES", "WARMUP", "REPEAT", "IGNORE"].freeze
+      RUN = [*WORK, "CYCLES", "WITHIN", "WARMUP", "REPEAT", "IGNORE"].freeze
       # A comma or a space separates paths only before a slash, so "?ids=1,2" stays whole.
       BETWEEN_PATHS = %r{[,\s]+(?=/|https?://|\z)}
       IGNORE_ITEM = %r{\s*(?:/(.+?)/\s*(?=,|\z)|([^,]+))}

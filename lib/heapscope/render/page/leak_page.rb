@@ -20,13 +20,15 @@ module HeapScope
       def to_s
         notes = @outline.notes
         Page.render(@outline.headline, [
-                      tag(:h1, @outline.headline, class: @report.verdict), @outline.entries.map { |entry| leak(entry) },
+                      tag(:h1, @outline.headline, class: @report.verdict), summary, @outline.entries.map { |entry| leak(entry) },
                       definitions(notes.except(*DRAWN)), set_aside, limitations(notes["Limits"]), tables,
                       tag(:footer, definitions(@outline.origin))
                     ])
       end
 
       private
+
+      def summary = @outline.summary.then { |rows| definitions(rows) if rows.any? }
 
       def leak(entry)
         holder = entry.holder
@@ -43,7 +45,7 @@ module HeapScope
       def chart(holder)
         return unless holder && holder.series.size > 1
 
-        steps = holder.series.size - 1
+        steps = (@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : holder.series.size - 1
         ends = @report.metadata[:captures] ? ["first capture", "last capture"] : ["before", "after cycle #{steps}"]
         tag(:figure, tag(:figcaption, "Its #{holder.unit} at each sample"),
             GrowthChart.new(holder, first: ends[0], last: ends[1]).to_html)

@@ -10,7 +10,8 @@ module HeapScope
         def render(report)
           outline = Outline.new(report)
           blocks = [
-            "# HeapScope report", "**#{outline.headline}**", *outline.entries.flat_map { |entry| entry(entry) },
+            "# HeapScope report", "**#{outline.headline}**", list(outline.summary),
+            *outline.entries.flat_map { |entry| entry(entry) },
             *section("Notes", list(outline.notes)),
             *outline.tables.flat_map { |title, table| section(title, table.render(:markdown).chomp) },
             *section("This run", list(outline.origin))

@@ -19,11 +19,28 @@ module HeapScope
       end
       private_constant :Layout
 
-      attr_reader :entries
+      # With more leaks than this, a summary comes first and only the largest are shown in full.
+      IN_FULL = 10
+      LISTED = 30
 
       def initialize(report)
         @report = Arguments.instance!(:report, report, Report)
-        @entries, @minor = Entry.list(report).partition(&:serious?)
+        serious, @minor = Entry.list(report).partition(&:serious?)
+        @leaks, @others = serious.partition(&:holder)
+      end
+
+      def entries = @leaks.first(IN_FULL) + @others
+
+      # Each label with its values, or none if every leak is shown in full.
+      def summary
+        return {} if @leaks.size <= IN_FULL
+
+        holders = @leaks.map(&:holder)
+        each = " a #{report.metadata[:captures] ? "capture" : "cycle"}" if cycles
+        rate = ->(some) { "#{Format.bytes(some.sum(&:bytes_per_cycle), signed: true)}#{each}" }
+        { "In all" => [rate.call(holders)],
+          "Holders" => Layout.first(holders, LISTED) { |shown| Table.columns(shown.map { [_1, rate.call([_1])] }) },
+          "Below" => ["The #{IN_FULL} largest, in full. The report's JSON has them all."] }
       end
 
       def headline = "#{answer}#{extent}"
@@ -54,8 +71,8 @@ module HeapScope
         return "No leak found" if report.verdict == :healthy
         return "Inconclusive: could not rule out a leak" if report.verdict == :inconclusive
 
-        leaks = entries.count(&:holder)
-        others = entries.size - leaks
+        leaks = @leaks.size
+        others = @others.size
         return Format.plural(others, "finding") if leaks.zero?
 
         "#{Format.plural(leaks, "leak")}#{" and #{Format.plural(others, "other finding")}" if others.positive?} found"

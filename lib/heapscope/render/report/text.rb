@@ -13,8 +13,8 @@ module HeapScope
         def render(report)
           outline = Outline.new(report)
           entries = outline.entries.map { |entry| [heading(entry), *Table.labelled(entry.rows)] }
-          notes = Table.labelled(outline.notes)
-          blocks = entries.empty? ? [[outline.headline, *notes]] : [[outline.headline], *entries, notes]
+          summary, notes = [outline.summary, outline.notes].map { |rows| Table.labelled(rows) }
+          blocks = entries.empty? ? [[outline.headline, *notes]] : [[outline.headline], summary, *entries, notes]
           "#{blocks.reject(&:empty?).map { |block| block.join("\n") }.join("\n\n")}\n"
         end
 

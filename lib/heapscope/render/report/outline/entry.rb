@@ -70,7 +70,8 @@ module HeapScope
         def holder_rows
           {
             "Contains" => contains, "Through" => (holder.heaviest_path unless holder.heaviest_path == holder.path),
-            "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated
+            "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated,
+            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1)
           }
         end
 

@@ -33,9 +33,18 @@ module HeapScope
         def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty?))
 
         def measured
-          return { "Retained" => retained, "Grew" => grown_classes } if totals?
+          return { "Retained" => retained, "Grew" => grown_classes, "Would see" => smallest_leak } if totals?
 
-          leaking? ? {} : { "Checked" => checked }
+          leaking? ? {} : { "Checked" => checked, "Would see" => smallest_leak }
+        end
+
+        def smallest_leak = (@report.summary[:smallest_leak]&.then { "a leak of #{_1}" } if @report.verdict == :healthy)
+
+        def heap_change
+          return unless @diff&.bytes?
+
+          total = @diff.after.census&.then { |census| ", to #{Format.bytes(census[:bytes])}" }
+          "the heap changed by #{Format.bytes(@diff.heap_bytes_estimate_delta, signed: true)}#{total}"
         end
 
         def checked
@@ -44,7 +53,7 @@ module HeapScope
           counts = { "object" => objects, "path" => paths }.filter_map do |noun, count|
             Format.plural(count, noun) if count.is_a?(Integer)
           end
-          counts.join(" on ") if counts.any?
+          [counts.join(" on "), *heap_change].join("; ") if counts.any?
         end
 
         def retained

@@ -1,0 +1,54 @@
+//! Puts the core's questions to a Ruby `Program`.
+
+use heapscope_core::detect;
+use magnus::value::ReprValue;
+use magnus::{ArgList, Error, TryConvert, Value};
+use std::cell::OnceCell;
+
+/// It stays on the stack, where the GC sees the object. After a raise or a throw it asks Ruby nothing more.
+pub struct Program {
+    object: Value,
+    failure: OnceCell<Error>,
+}
+
+impl Program {
+    /// What `work` gives, unless a question to `object` failed.
+    pub fn consult<T>(object: Value, work: impl FnOnce(&Self) -> T) -> Result<T, Error> {
+        let program = Self { object, failure: OnceCell::new() };
+        let result = work(&program);
+        program.failure.into_inner().map_or(Ok(result), Err)
+    }
+
+    fn ask<T: TryConvert + Default>(&self, method: &str, arguments: impl ArgList) -> T {
+        if self.failure.get().is_some() {
+            return T::default();
+        }
+        self.object.funcall(method, arguments).map_err(|error| self.failure.set(error)).unwrap_or_default()
+    }
+}
+
+impl detect::Program for Program {
+    fn ignores(&self, name: &str) -> bool {
+        self.ask("ignores?", (name,))
+    }
+
+    fn is_noise(&self, name: &str) -> bool {
+        self.ask("noise?", (name,))
+    }
+
+    fn bound(&self, class: &str, reader: &str) -> Option<f64> {
+        self.ask("bound", (class, reader))
+    }
+
+    fn is_in_fixture(&self) -> bool {
+        self.ask("in_fixture?", ())
+    }
+
+    fn library_of(&self, constant: &str) -> Option<String> {
+        self.ask("library_of", (constant,))
+    }
+
+    fn shorten(&self, site: &str) -> String {
+        self.ask("shorten", (site,))
+    }
+}

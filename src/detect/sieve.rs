@@ -1,0 +1,85 @@
+//! Decides which holders are set aside, and checks each excuse that needs it.
+
+use super::{Counts, Evidence, Program, Settings};
+use crate::aside::{self, Bound, Excuse, Until};
+use crate::growth::series::rise;
+use crate::growth::{Holder, Rule};
+use crate::heap::Class;
+
+/// A larger bound than these does not keep a process alive.
+const MAX_BOUND_BYTES: f64 = (1 << 30) as f64;
+const MAX_BOUND_ENTRIES: f64 = 100_000.0;
+/// A cache counts its payload, and Ruby's objects for that take up to this many times as much.
+const BYTES_OVER_BOUND: f64 = 4.0;
+
+pub(super) struct Sieve<'a> {
+    pub rule: Rule,
+    pub settings: &'a Settings,
+    pub program: &'a dyn Program,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn apply(self, mut counts: Counts, mut holders: Option<Vec<Holder>>) -> Evidence<'a> {
+        let (mut set_aside, mut unsure) = (Vec::new(), Vec::new());
+        if let Some(kept) = &mut holders {
+            for mut holder in std::mem::take(kept) {
+                (holder.reason, holder.rank) = (self.excuse(&holder, counts.collected), kept.len());
+                match holder.reason {
+                    None => kept.push(holder),
+                    Some(reason) if *reason == aside::UNSURE => unsure.push(holder),
+                    Some(_) => set_aside.push(holder),
+                }
+            }
+        }
+        let mut ignored = (0, 0);
+        counts.classes.retain(|class| {
+            let is_ignored = self.program.ignores(&class.name) || self.program.is_noise(&class.name);
+            if is_ignored {
+                ignored = (ignored.0 + rise(&class.counts), ignored.1 + rise(&class.bytes));
+            }
+            !is_ignored
+        });
+        let Self { rule, settings, program } = self;
+        Evidence { rule, settings, program, counts, ignored, holders, set_aside, unsure }
+    }
+
+    fn excuse(&self, holder: &Holder, collected: bool) -> Option<&'static Excuse> {
+        let declared = holder.declared.filter(|excuse| self.holds(excuse, holder));
+        let (unsure, shown) = (holder.reason.filter(|&it| *it == aside::UNSURE), holder.reason);
+        let class = holder.traits.growing_classes.first().map(|class| class.name.as_str());
+        let names = || [holder.path.as_str(), holder.heaviest_path.as_str()].into_iter().chain(class);
+        let may_be_noise = |name: &str| self.rule == Rule::Once || unsure.is_some() || Class::names_own(name);
+        let is_ignored = |name| self.program.ignores(name) || (may_be_noise(name) && self.program.is_noise(name));
+        declared
+            .or(shown.filter(|_| unsure.is_none()))
+            .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
+            .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
+            .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))
+            .or(unsure)
+    }
+
+    fn holds(&self, excuse: &Excuse, holder: &Holder) -> bool {
+        match &excuse.until {
+            Some(_) if self.rule == Rule::Once => true,
+            Some(Until::Committed) => self.program.is_in_fixture(),
+            Some(Until::Full(bound)) => self.is_within(bound, holder),
+            None => true,
+        }
+    }
+
+    fn is_within(&self, bound: &Bound, holder: &Holder) -> bool {
+        let (owner, caches) = holder.traits.known_as.as_ref().map_or(("", 1), |(owner, count)| (owner, *count));
+        let limit = |reader, default: u64| self.program.bound(owner, reader).unwrap_or(default as f64);
+        let entries = holder.series.last().map_or(0.0, |&entries| entries as f64);
+        let (size, limit, most) = match *bound {
+            Bound::Bytes(reader, default) => {
+                (holder.retained_bytes as f64 / BYTES_OVER_BOUND, limit(reader, default), MAX_BOUND_BYTES)
+            }
+            Bound::Entries(reader, default) => (entries, limit(reader, default), MAX_BOUND_ENTRIES),
+            // A run that can go on sees whether it stops.
+            Bound::Unread(_) if self.rule == Rule::Suspects => return false,
+            Bound::Unread(limit) => (entries, limit as f64, MAX_BOUND_ENTRIES),
+        };
+        limit <= most && size <= limit * caches as f64
+    }
+}
