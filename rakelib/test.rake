@@ -3,13 +3,19 @@
 rspec = [RbConfig.ruby, "-S", "rspec"]
 
 desc "Run every linter and test, but for Redmine's"
-task test: %w[lint test:rust spec spec:stress]
+task test: %w[lint test:rust spec spec:types spec:stress]
 
 desc "Run the core crate's tests"
 task("test:rust") { sh HeapScopeBuild::Toolchain.cargo, "test", "--locked" }
 
 desc "Run the specs"
 task(spec: :compile) { sh(*rspec) }
+
+desc "Compare sig/ with the code, and check the specs' calls against it"
+task "spec:types" => :compile do
+  ruby "-Ilib", "spec/support/signatures/audit.rb"
+  sh({ "CHECK_TYPES" => "1" }, *rspec, "spec/heapscope")
+end
 
 desc "Run the specs that touch the VM under GC.stress"
 task("spec:stress" => :compile) { sh({ "GC_STRESS" => "1" }, *rspec, "--tag", "vm") }
