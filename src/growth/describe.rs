@@ -155,16 +155,14 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
 
 /// `named` is the last step to the region that has a name.
 fn owner(table: &PathTable, region: &Region, named: Option<PathId>) -> Option<Owner> {
-    let class = table.class(region.anchor);
-    if class.kind == Kind::Native && region.measure == Measure::Length && !COLLECTIONS.contains(&class.name.as_str()) {
-        return Some(Owner {
-            name: class.name.clone(),
-            constant: class.name.clone(),
-            is_inside: true,
-            is_module: false,
-        });
-    }
     let is_wrapper = |path| COLLECTIONS.contains(&table.class(path).name.as_str());
+    let is_native =
+        |&path: &PathId| table.class(path).kind == Kind::Native && !table.class(path).is_hidden() && !is_wrapper(path);
+    let since_name = table.ancestry(region.anchor).take_while(|&path| named.is_some_and(|named| path >= named));
+    if let Some(native) = since_name.skip(usize::from(region.measure != Measure::Length)).filter(is_native).last() {
+        let name = table.class(native).name.clone();
+        return Some(Owner { constant: name.clone(), name, is_inside: true, is_module: false });
+    }
     let named = table.ancestry(named?).find(|&path| !table.is_silent(path) && !table.name(path).is_empty())?;
     let above = table.parent(named).filter(|&above| !is_wrapper(above))?;
     let is_module = table.class(above).kind == Kind::Module;

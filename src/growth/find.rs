@@ -17,6 +17,8 @@ const MIN_STRING_GAIN: i64 = 4;
 const LATER_THAN_OWNER: f64 = 0.15;
 /// Code that runs for the first time makes caches steadily, but fewer than this on one path.
 const MIN_CACHES: i64 = 1000;
+/// One object for each of this many owners is no leak, even while they are still getting theirs.
+const FEW_OWNERS: i64 = 64;
 
 type PathTrend = Option<(Measure, Trend)>;
 
@@ -67,11 +69,14 @@ fn trend_of(history: &History, rule: Rule, path: PathId, trends: &[PathTrend]) -
     Some((measure, with_owner.unwrap_or(trend)))
 }
 
+/// Strings must have gained more than their rise in number explains.
 fn is_buffer_or_collection(history: &History, rule: Rule, path: PathId) -> bool {
+    let last = |measure| history.series(path, measure).last().copied().unwrap_or(0);
     let gain = |measure| rule.gain(&history.series(path, measure));
-    let strings = history.series(path, Measure::Count).last().copied().unwrap_or(0);
+    let beyond_count =
+        |measure| gain(measure) - gain(Measure::Count).max(0) * (last(measure) / last(Measure::Count).max(1));
     history.table().class(path).kind != Kind::String
-        || gain(Measure::Length).max(gain(Measure::Bytes)) >= MIN_STRING_GAIN * strings
+        || beyond_count(Measure::Length).max(beyond_count(Measure::Bytes)) >= MIN_STRING_GAIN * last(Measure::Count)
 }
 
 /// The share of a series' growth that came in its second half.
@@ -155,16 +160,26 @@ fn partition(
 }
 
 fn behaviour(history: &History, rule: Rule, path: PathId, measure: Measure, trend: Trend) -> Option<&'static Excuse> {
-    let step = history.table().step(path);
-    let fixed = |owner| rule.gain(&history.series(owner, Measure::Length)) <= 0;
-    let in_slot = step.via == Via::Edge(EdgeKind::Element) && !step.recursive;
-    let fills_slots = rule != Rule::Once && measure == Measure::Count && in_slot && step.parent.is_some_and(fixed);
+    let fills_slots = rule != Rule::Once && measure == Measure::Count && fills_slots(history, rule, path);
     match trend {
         Trend::Slowing => Some(&SLOWING),
         _ if fills_slots => Some(&FIXED_SLOTS),
         Trend::Unsure => Some(&UNSURE),
         _ => None,
     }
+}
+
+/// Whether its objects take places that were there before: in a collection of fixed size, or one variable each of a
+/// few owners, such as a pool's threads.
+fn fills_slots(history: &History, rule: Rule, path: PathId) -> bool {
+    let table = history.table();
+    let Some(owner) = table.parent(path).filter(|_| !table.step(path).recursive) else { return false };
+    if table.step(path).via == Via::Edge(EdgeKind::Element) {
+        return rule.gain(&history.series(owner, Measure::Length)) <= 0;
+    }
+    let [owners, objects] = [owner, path].map(|path| history.series(path, Measure::Count));
+    let is_variable = !table.name(path).is_empty() && !table.name(path).contains('*');
+    is_variable && rule.gain(&owners) <= 0 && objects.last() <= owners.last() && owners.last() <= Some(&FEW_OWNERS)
 }
 
 /// A list, tree or nest of collections is known by its head.

@@ -32,7 +32,7 @@ impl<'a> Totals<'a> {
     pub fn new(history: &'a History, rule: Rule, changed: &[PathId]) -> Self {
         let mut totals = Self { history, rule, pools: FxHashMap::default() };
         for &path in changed {
-            for measure in [Measure::Count, Measure::Length] {
+            for measure in [Measure::Count, Measure::Length, Measure::Caches] {
                 let (gain, rose, fell) = totals.movement(path, measure);
                 let balance = totals.pools.entry(totals.pool(path, measure)).or_default();
                 balance.net += gain;
