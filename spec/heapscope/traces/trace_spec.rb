@@ -57,9 +57,7 @@ RSpec.describe "HeapScope.trace" do
     expect(result).to match([include(allocations: nil, duration_ms: be >= 10), [/can crash Ruby/]])
   end
 
-  it "leaves YJIT's code in place, and still keeps fibers apart", :hook do
-    skip "this Ruby has no YJIT" unless run_command(RbConfig.ruby, "--yjit", "-e", "RubyVM::YJIT").success?
-
+  it "leaves YJIT's code in place, and still keeps fibers apart", :hook, :yjit do
     result = traced(<<~RUBY, env: { "RUBY_YJIT_ENABLE" => "1" })
       def sum(count) = count + 1
       def compiled
