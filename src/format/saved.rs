@@ -40,7 +40,7 @@ pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
         return Err(damaged("more follows its end"));
     }
-    builder.finish().map_err(|cause| match cause {
+    builder.finish().and_then(Heap::with_named_vm_roots).map_err(|cause| match cause {
         Error::Inconsistent(fault) => damaged(&fault),
         other => other,
     })

@@ -9,7 +9,7 @@ enum Grip {
     Firm,
     /// An argument of heapscope's own: the block under test, or an object that the caller named.
     Lent,
-    /// A thread's stack or an inline cache. Merely using an object makes these.
+    /// A thread's stack, an inline cache or JIT code. Merely using an object makes these.
     Passing,
     /// The capturing thread's machine stack, where most words are stale.
     Stale,
@@ -42,7 +42,8 @@ struct State {
 /// holds it too. So would a stale word on the stack. A weak reference still owns what nothing firmer reaches.
 pub(super) struct Ownership<'a> {
     heap: &'a Heap,
-    edge_kinds: Vec<EdgeKind>,
+    /// By label: its kind, and whether a reference with it is always a passing one.
+    labels: Vec<(EdgeKind, bool)>,
     states: Vec<State>,
     reached: usize,
 }
@@ -58,8 +59,8 @@ impl<'a> Ownership<'a> {
             rooted: false,
             shared: false,
         }));
-        let edge_kinds = heap.labels().iter().map(|label| label.kind).collect();
-        let mut ownership = Self { heap, edge_kinds, states, reached: 0 };
+        let labels = heap.labels().iter().map(|it| (it.kind, it.kind == EdgeKind::Stack || it.is_jit())).collect();
+        let mut ownership = Self { heap, labels, states, reached: 0 };
         ownership.flood(cancel)?;
         Ok(ownership)
     }
@@ -109,9 +110,9 @@ impl<'a> Ownership<'a> {
 
     #[inline]
     fn grip_of_edge(&self, edge: &Edge) -> Grip {
-        let kind = self.edge_kinds[edge.label.index()];
+        let (kind, passing) = self.labels[edge.label.index()];
         let cached = self.states[edge.to.index()].cache && kind != EdgeKind::Method;
-        if cached || kind == EdgeKind::Stack { Grip::Passing } else { Grip::Firm }
+        if cached || passing { Grip::Passing } else { Grip::Firm }
     }
 
     /// Sweeps the objects in order, once for each grip. A capture numbers them breadth-first, so most edges point

@@ -87,6 +87,12 @@ pub struct Class {
 }
 
 impl Class {
+    pub const ISEQ: &str = "(iseq)";
+    pub const METHOD: &str = "(method entry)";
+    /// What stands for a module in a chain of ancestors.
+    pub const PROXY: &str = "(included module)";
+    pub const TRACE_POINT: &str = "TracePoint";
+
     /// Ruby code cannot see its instances.
     pub fn is_hidden(&self) -> bool {
         Self::names_hidden(&self.name)
@@ -105,7 +111,7 @@ impl Class {
     pub fn imemo_name(name: &str) -> String {
         match name {
             "env" => "(scope)".into(),
-            "ment" => "(method entry)".into(),
+            "ment" => Self::METHOD.into(),
             _ => format!("({name})"),
         }
     }
@@ -120,7 +126,7 @@ pub enum EdgeKind {
     Ivar,
     /// A class variable, with its `@@`.
     ClassVariable,
-    /// A member of a Struct or Data.
+    /// A member of a Struct or Data. From a scope, it is the Rails `class_attribute` that the variable `value` is.
     Member,
     /// `Thread#[]`.
     FiberLocal,
@@ -153,8 +159,26 @@ pub enum EdgeKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Label {
     pub kind: EdgeKind,
-    /// Empty for the kinds that have no name.
+    /// Empty for the kinds that have no name, but see [`Self::JIT`].
     pub name: String,
+}
+
+impl Label {
+    /// The name of an [`EdgeKind::Internal`] reference that YJIT's machine code makes.
+    pub const JIT: &str = "jit";
+
+    pub fn is_jit(&self) -> bool {
+        self.kind == EdgeKind::Internal && self.name == Self::JIT
+    }
+
+    /// Where YJIT's references start among those of an instruction sequence, in the order that the GC marks them.
+    ///
+    /// They follow the code's own, and each piece of machine code first marks the code that it was compiled from. The
+    /// code's only other reference to itself follows its file's name, which is a String or an Array.
+    pub fn jit_start<T: Copy + PartialEq>(code: T, references: &[T], may_name_file: impl Fn(T) -> bool) -> usize {
+        let before = references.windows(2).position(|pair| pair[1] == code && !may_name_file(pair[0]));
+        before.map_or(references.len(), |before| before + 1)
+    }
 }
 
 /// Where a path starts, best first.

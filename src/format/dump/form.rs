@@ -120,7 +120,7 @@ fn kind(ty: &str, detail: &str) -> Kind {
 fn hidden_name(ty: &str, detail: &str) -> String {
     let name = match (ty, detail) {
         ("IMEMO", _) => return crate::heap::Class::imemo_name(detail),
-        ("ICLASS", _) => return "(included module)".into(),
+        ("ICLASS", _) => return crate::heap::Class::PROXY.into(),
         ("STRING", _) => "String",
         ("ARRAY", _) => "Array",
         ("HASH", _) => "Hash",

@@ -2,7 +2,7 @@
 
 use super::form::{Form, Role};
 use super::records::Records;
-use crate::heap::{EdgeKind, Kind};
+use crate::heap::{Class, EdgeKind, Kind, Label};
 
 /// A record and its form.
 type End<'a> = (u32, &'a Form);
@@ -47,6 +47,16 @@ pub(super) fn constant<'a>(records: &'a Records, (from, owner): End, (to, target
     let name = records.module_name(to)?;
     let (namespace, last) = name.rsplit_once("::").unwrap_or(("Object", name));
     (records.module_name(from)? == namespace).then_some(last)
+}
+
+/// Where YJIT's references start among a record's.
+#[inline]
+pub(super) fn jit_start(records: &Records, (from, owner): End) -> usize {
+    if owner.kind != Kind::Code || owner.hidden_name != Class::ISEQ {
+        return usize::MAX;
+    }
+    let may_name_file = |to| records.form(to).is_none_or(|form| matches!(form.kind, Kind::String | Kind::Array));
+    Label::jit_start(from, records.references(from), may_name_file)
 }
 
 fn is_default(records: &Records, (hash, form): End, to: u32) -> bool {

@@ -3,7 +3,7 @@
 use super::form::Role;
 use super::records::Records;
 use crate::heap::{Kind, RootKind};
-use crate::{Result, TryPush};
+use crate::{Result, TryPush, try_collect};
 
 /// The size of a thread that has a stack of its own is far above this.
 const MAX_BARE_THREAD_BYTES: u64 = 4096;
@@ -28,8 +28,11 @@ pub(super) fn list(records: &Records) -> Result<Vec<(RootKind, &str, u32)>> {
             }
         }
     }
-    roots.sort_unstable_by_key(|&(kind, _, record)| (kind, record));
-    Ok(roots)
+    // The order of the VM's own roots tells them apart, so it is kept.
+    let mut order = try_collect(0..roots.len())?;
+    order
+        .sort_unstable_by_key(|&at| (roots[at].0, if roots[at].0 == RootKind::Vm { at } else { roots[at].2 as usize }));
+    try_collect(order.into_iter().map(|at| roots[at]))
 }
 
 /// A Ractor refers to its living threads. Only the main one has its stack outside the VM's count.

@@ -5,7 +5,7 @@ use super::classes::Classes;
 use super::form::{ClassWord, Form, Role};
 use super::records::Records;
 use super::{incomplete, kinds, roots};
-use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, LabelId, NodeId, Origin};
+use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, Label, LabelId, NodeId, Origin};
 use crate::{Cancel, Result, TryPush, try_filled};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
@@ -36,7 +36,7 @@ pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
     builder.origin(Origin { is_dump: true, process, ..Origin::default() });
     let (sites, site_ids) = sites.select(&queue)?;
     builder.sites(sites, site_ids);
-    builder.finish()
+    builder.finish()?.with_named_vm_roots()
 }
 
 struct Walk<'a> {
@@ -142,11 +142,18 @@ impl<'a> Walk<'a> {
     #[inline]
     fn edges(&mut self, from: u32, form: &Form) -> Result<u64> {
         let (records, mut held) = (self.records, 0);
-        for &to in records.references(from).iter().filter(|&&to| to != from) {
+        let jit_start = kinds::jit_start(records, (from, form));
+        for (position, &to) in records.references(from).iter().enumerate().filter(|&(_, &to)| to != from) {
             let Some(target) = records.form(to) else {
                 self.missing += 1;
                 continue;
             };
+            // The TracePoints that target the code come after what YJIT marks.
+            if position >= jit_start && target.kind != Kind::Native {
+                let label = self.builder.label(EdgeKind::Internal, Label::JIT);
+                self.reach(to)?.map_or(Ok(()), |node| self.builder.edge(label, node))?;
+                continue;
+            }
             if let Some(kind) = kinds::of_stored(records, (from, form), (to, target)) {
                 held += self.adopt(to, kind)?;
             }

@@ -1,6 +1,7 @@
 //! Gives every object the path that a person would know it by.
 
 mod fold;
+mod former;
 mod interner;
 mod known;
 mod rank;
@@ -10,6 +11,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod vm_roots;
 
 pub(crate) use interner::PathInterner;
 pub use route::{Route, RouteStep};

@@ -1,4 +1,4 @@
-use crate::heap::{Class, EdgeKind, Kind, Root, RootKind};
+use crate::heap::{Class, EdgeKind, Kind, Label, Root, RootKind};
 
 /// How good a way to an object is, best first. The search takes all of one rank before any of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +20,7 @@ pub(super) enum Rank {
     Known,
     CallerScope,
     CallerStack,
-    /// The receivers, classes and methods that a JIT compiler has specialised code for. It keeps a few for each call.
+    /// The receivers, classes, methods and blocks that a JIT compiler has specialised code for. It keeps a few for each call.
     Jit,
     /// Scanned conservatively, so it may point at garbage.
     MachineStack,
@@ -54,20 +54,12 @@ impl Rank {
         }
     }
 
-    /// Whether only a JIT compiler makes such a reference. Code's own are to literals, other code and inline caches.
-    pub fn is_jit(from: &Class, to: &Class) -> bool {
-        match (from.name.as_str(), to.kind) {
-            ("(iseq)", Kind::Module) | ("(internal yjit_root)", _) => true,
-            ("(iseq)", Kind::Object) => to.name != "Range",
-            ("(iseq)", Kind::Cache) => to.name == "(method entry)",
-            _ => false,
-        }
-    }
-
     /// `by_caller` says that the edge leaves the capturing thread or its fiber.
     #[inline]
-    pub fn of_edge(from: Kind, edge: EdgeKind, to: Kind, by_caller: bool) -> Self {
-        match (from, edge, to) {
+    pub fn of_edge(from: End, edge: Link, to: End, by_caller: bool) -> Self {
+        match (from.kind, edge.kind, to.kind) {
+            _ if edge.by_jit || (from.role == Role::Iseq && to.role == Role::NoLiteral) => Self::Jit,
+            _ if from.role == Role::JitRoot => Self::Jit,
             (_, EdgeKind::Stack, Kind::Scope | Kind::Fiber) if by_caller => Self::CallerScope,
             (_, EdgeKind::Stack, _) if by_caller => Self::CallerStack,
             (_, EdgeKind::Stack, Kind::Scope | Kind::Fiber) => Self::StackScope,
@@ -80,5 +72,48 @@ impl Rank {
             (Kind::Module | Kind::Code | Kind::Scope, EdgeKind::Internal, _) | (_, _, Kind::Code) => Self::Code,
             _ => Self::Named,
         }
+    }
+}
+
+/// What the rank of an edge depends on in the class at either end.
+#[derive(Clone, Copy)]
+pub(super) struct End {
+    kind: Kind,
+    role: Role,
+}
+
+/// Not every reference of a JIT's has [`Label::JIT`]: ZJIT's have none, nor has any in a heap that 1.0 saved.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Iseq,
+    JitRoot,
+    /// Code's own references are to literals, other code and inline caches, so only a JIT makes one to this.
+    NoLiteral,
+    Other,
+}
+
+impl End {
+    pub fn new(class: &Class) -> Self {
+        let role = match (class.name.as_str(), class.kind) {
+            (Class::ISEQ, _) => Role::Iseq,
+            ("(internal yjit_root)", _) => Role::JitRoot,
+            ("Range", _) => Role::Other,
+            (Class::METHOD, _) | (_, Kind::Module | Kind::Object) => Role::NoLiteral,
+            _ => Role::Other,
+        };
+        Self { kind: class.kind, role }
+    }
+}
+
+/// What the rank of an edge depends on in its label.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub kind: EdgeKind,
+    by_jit: bool,
+}
+
+impl Link {
+    pub fn new(label: &Label) -> Self {
+        Self { kind: label.kind, by_jit: label.is_jit() }
     }
 }

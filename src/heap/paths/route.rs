@@ -1,4 +1,4 @@
-use super::text::{fragment, join};
+use super::text::{Part, fragment, join};
 use super::{PathTree, Via};
 use crate::heap::{EdgeKind, Heap, NodeId, RootKind};
 use crate::{Result, TryPush, try_copy};
@@ -29,19 +29,21 @@ impl Route {
 impl PathTree {
     pub fn route(&self, heap: &Heap, target: NodeId) -> Result<Route> {
         let mut route = Route { steps: Vec::new(), named: self.path_of(target).is_some() };
+        let (mut nodes, mut parts) = (Vec::new(), Vec::new());
         let mut next = self.path_of(target).map(|_| target);
         while let Some(node) = next {
             next = self.owner_of(node);
             let via = self.table.step(self.paths[node.index()]).via;
             route.named &= !matches!(via, Via::Root(RootKind::Vm | RootKind::CallerStack) | Via::Edge(EdgeKind::Stack));
-            let text = fragment(via, real_name(heap, via, next, node), next.map(|it| heap.class(it)), heap.class(node));
-            route.steps.try_push(RouteStep {
-                node,
-                via: try_copy(&text)?,
-                class: try_copy(&heap.class(node).name)?,
-            })?;
+            let (name, owner) = (real_name(heap, via, next, node), next.map(|it| heap.class(it)));
+            parts.try_push(Part { via, name, owner, class: heap.class(node) })?;
+            nodes.try_push(node)?;
         }
-        route.steps.reverse();
+        parts.reverse();
+        for (index, &node) in nodes.iter().rev().enumerate() {
+            let (via, class) = (try_copy(&fragment(&parts, index))?, try_copy(&heap.class(node).name)?);
+            route.steps.try_push(RouteStep { node, via, class })?;
+        }
         Ok(route)
     }
 }

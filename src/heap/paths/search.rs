@@ -1,5 +1,5 @@
 use super::interner::Name;
-use super::rank::Rank;
+use super::rank::{End, Link, Rank};
 use super::{PathId, PathInterner, PathTable, Via};
 use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
@@ -66,8 +66,8 @@ struct Search<'a> {
     interner: PathInterner,
     names: Vec<Name>,
     /// By label and by class. These are small enough to stay in the processor's cache.
-    edge_kinds: Vec<EdgeKind>,
-    kinds: Vec<Kind>,
+    links: Vec<Link>,
+    ends: Vec<End>,
     classes: Vec<ClassId>,
     steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
     callers: Vec<NodeId>,
@@ -89,8 +89,8 @@ impl<'a> Search<'a> {
         Ok(Self {
             names: try_collect(heap.labels().iter().map(|label| interner.name(&label.name)))?,
             classes: try_collect(heap.classes().iter().map(|class| interner.class(class)))?,
-            edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
-            kinds: heap.classes().iter().map(|class| class.kind).collect(),
+            links: heap.labels().iter().map(Link::new).collect(),
+            ends: heap.classes().iter().map(End::new).collect(),
             callers: heap.origin().caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
             claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
@@ -184,22 +184,17 @@ impl<'a> Search<'a> {
     #[inline]
     fn expand(&mut self, node: NodeId, reached: Rank) -> Result<()> {
         let heap = self.heap;
-        let from = self.kinds[heap.class_id(node).index()];
+        let from = self.ends[heap.class_id(node).index()];
         for &edge in heap.edges(node) {
             if self.is_claimed(edge.to) {
                 continue;
             }
-            let kind = self.edge_kinds[edge.label.index()];
-            let by_caller = kind == EdgeKind::Stack && self.callers.contains(&node);
+            let link = self.links[edge.label.index()];
+            let by_caller = link.kind == EdgeKind::Stack && self.callers.contains(&node);
             if by_caller && Some(edge.to) == self.options.own_argument {
                 continue;
             }
-            let rank =
-                if matches!(from, Kind::Code | Kind::Cache) && Rank::is_jit(heap.class(node), heap.class(edge.to)) {
-                    Rank::Jit
-                } else {
-                    Rank::of_edge(from, kind, self.kinds[heap.class_id(edge.to).index()], by_caller)
-                };
+            let rank = Rank::of_edge(from, link, self.ends[heap.class_id(edge.to).index()], by_caller);
             match rank {
                 rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
                 _ => self.follow(node, edge, reached)?,

@@ -1,6 +1,6 @@
 use super::{PathOptions, PathTree};
 use crate::heap::sketch::Sketch;
-use crate::heap::{NodeId, RootKind};
+use crate::heap::{Heap, Label, NodeId, RootKind};
 use crate::{Cancel, Error};
 
 fn search(sketch: &Sketch, options: PathOptions) -> PathTree {
@@ -132,4 +132,106 @@ fn a_cancelled_search_stops() {
     let cancel = Cancel::default();
     cancel.cancel();
     assert!(matches!(PathTree::new(&Sketch::new().heap(), &PathOptions::default(), &cancel), Err(Error::Cancelled)));
+}
+
+/// The text, the start of 1.0's, and whether it is a side table. A route must read as its path does.
+fn naming(heap: &Heap, node: NodeId) -> (String, Option<String>, bool) {
+    let tree = PathTree::new(heap, &PathOptions::default(), &Cancel::default()).unwrap();
+    let (table, path) = (tree.table(), tree.path_of(node).unwrap());
+    assert_eq!(tree.route(heap, node).unwrap().text(), table.text(path));
+    (table.text(path), table.former_start(path), table.is_side_table(path))
+}
+
+fn renamed(text: &str, former: &str) -> (String, Option<String>, bool) {
+    (text.into(), Some(former.into()), false)
+}
+
+#[test]
+fn a_class_attribute_is_known_by_its_name() {
+    let mut sketch = Sketch::new();
+    let note = sketch.module(Sketch::OBJECT, "Note");
+    let way = [("<class>", "Class"), ("<method>", "(ment)"), ("<internal>", "Proc"), ("<binding>", "(scope)")];
+    let scope = way.iter().fold(note, |owner, (via, class)| sketch.child(owner, via, class));
+    let scopes = sketch.child(scope, ".scopes", "Array");
+    sketch.link(scope, "value", scopes);
+    let generated = sketch.child(scopes, "@memo_17", "Hash");
+    let newer = sketch.child(note, "@__class_attr_hooks", "Array");
+    let plain = sketch.child(note, "@hooks", "Array");
+    let heap = sketch.heap();
+    let former = "Note.singleton_class.instance_methods[*].binding.value";
+    assert_eq!(naming(&heap, scopes), renamed("Note.scopes", former));
+    assert_eq!(naming(&heap, generated), renamed("Note.scopes.@memo_17", &format!("{former}.@memo_")));
+    assert_eq!(naming(&heap, newer), renamed("Note.hooks", "Note.@__class_attr_hooks"));
+    assert_eq!(naming(&heap, plain), ("Note.@hooks".into(), None, false));
+    assert_eq!(naming(&heap, scope).1, None);
+}
+
+#[test]
+fn a_chain_of_ancestors_is_called_that() {
+    let mut sketch = Sketch::new();
+    let importer = sketch.module(Sketch::OBJECT, "Importer");
+    let first = sketch.child(importer, "<internal>", "(included module)");
+    let second = sketch.child(first, "<internal>", "(included module)");
+    let module = sketch.child(second, "<class>", "Module");
+    let app = sketch.constant("APP", "App");
+    let singleton = sketch.child(app, "<class>", "Class");
+    let extension = sketch.child(singleton, "<internal>", "(included module)");
+    let heap = sketch.heap();
+    assert_eq!(naming(&heap, second), renamed("Importer.ancestors", "Importer"));
+    assert_eq!(naming(&heap, module), renamed("Importer.ancestors[*]", "Importer.class"));
+    assert_eq!(naming(&heap, extension), renamed("APP.singleton_class.ancestors", "APP.class"));
+    assert_eq!(naming(&heap, singleton), ("APP.class".into(), None, false));
+}
+
+#[test]
+fn the_vms_roots_are_told_apart_in_each_rubys_order() {
+    for ruby in ["3.1", "3.4", "4.0"] {
+        let mut sketch = Sketch::new();
+        let [ractor, variable, vm, features, main, coverage, trap, cache] =
+            ["Ractor", "Order", "RubyVM", "Array", "Object", "Hash", "Proc", "(callcache)"].map(|it| sketch.add(it));
+        let trace_point = sketch.child(ractor, "<internal>", "TracePoint");
+        let (class, via) =
+            if ruby == "3.1" { ("(internal Array)", "[*]") } else { ("(internal VM/pin_array_list)", "<internal>") };
+        let list = sketch.add(class);
+        let chunk = sketch.child(list, via, class);
+        let pinned = sketch.child(chunk, via, "Order");
+        sketch.link(chunk, via, main);
+        let order = match ruby {
+            "3.1" => vec![ractor, list, chunk, pinned, main, features, main, coverage, trap, cache],
+            "3.4" => vec![ractor, variable, list, features, main, coverage, trap, cache, vm],
+            _ => vec![ractor, variable, vm, main, features, list, coverage, trap, cache],
+        };
+        order.into_iter().for_each(|node| sketch.root(RootKind::Vm, "vm", node));
+        sketch.root(RootKind::Vm, "global_list", if ruby == "3.1" { variable } else { Sketch::OBJECT });
+        let heap = sketch.heap().with_named_vm_roots().unwrap();
+        let side_table = |text: &str| (text.into(), Some("<VM vm>".into()), true);
+        let former = if ruby == "3.1" { "<VM global_list>" } else { "<VM vm>" };
+        assert_eq!(naming(&heap, variable), renamed("<pinned by a C variable>", former));
+        assert_eq!(naming(&heap, trace_point), renamed("<enabled TracePoint>", "<VM vm>"));
+        assert_eq!(naming(&heap, pinned), renamed("<pinned by C code>[*]", "<VM vm>"));
+        assert_eq!(naming(&heap, trap), renamed("Signal.trap", "<VM vm>"));
+        assert_eq!(naming(&heap, features), side_table("<VM loaded features>"));
+        assert_eq!(naming(&heap, coverage), side_table("<VM coverage data>"));
+        assert_eq!(naming(&heap, cache), side_table("<VM internals>"));
+        assert_eq!(sketch.heap().with_named_vm_roots().and_then(Heap::with_named_vm_roots).unwrap(), heap);
+    }
+}
+
+#[test]
+fn the_vms_other_roots_keep_their_text() {
+    let roots = [("end_proc", "at_exit", false), ("symbols", "Symbol.all_symbols", true), ("new", "<VM new>", true)];
+    for (root, text, is_side_table) in roots {
+        let mut sketch = Sketch::new();
+        let node = sketch.add("Proc");
+        sketch.root(RootKind::Vm, root, node);
+        assert_eq!(naming(&sketch.heap(), node), (text.into(), None, is_side_table));
+    }
+}
+
+#[test]
+fn yjits_references_start_where_code_marks_itself_after_anything_but_its_file() {
+    let start = |references: &[&str]| Label::jit_start("self", references, |it| it == "file");
+    assert_eq!(start(&["block", "file", "self", "cache"]), 4);
+    assert_eq!(start(&["block", "file", "self", "self", "callee"]), 3);
+    assert_eq!(start(&["file", "method", "parent", "self", "callee"]), 3);
 }

@@ -84,7 +84,7 @@ fn hidden_name(object: Object) -> String {
         return Class::imemo_name(&name.to_string_lossy());
     }
     let name = match object.ty() {
-        RUBY_T_ICLASS => return "(included module)".into(),
+        RUBY_T_ICLASS => return Class::PROXY.into(),
         RUBY_T_STRING => "String".into(),
         RUBY_T_ARRAY => "Array".into(),
         RUBY_T_HASH => "Hash".into(),

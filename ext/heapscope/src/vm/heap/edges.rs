@@ -3,7 +3,7 @@
 use super::object::{Object, id_name};
 use super::references::Variables;
 use super::slots::Slots;
-use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, LabelId, NodeId};
+use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, Label, LabelId, NodeId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{ID, VALUE};
 use rustc_hash::FxHashMap;
@@ -19,6 +19,7 @@ pub struct Unnamed {
     pub class: LabelId,
     pub stack: LabelId,
     pub internal: LabelId,
+    pub jit: LabelId,
 }
 
 /// What reading an object found, besides its edges.
@@ -56,6 +57,7 @@ impl Edges {
             class: label(EdgeKind::Class),
             stack: label(EdgeKind::Stack),
             internal: label(EdgeKind::Internal),
+            jit: builder.label(EdgeKind::Internal, Label::JIT),
         };
         Ok(Self { builder, slots, unnamed, labels: FxHashMap::default(), covered: Vec::new(), last_class: (0, None) })
     }
@@ -63,7 +65,7 @@ impl Edges {
     /// The graph, and the address of each node's object.
     pub fn finish(mut self) -> Result<(Heap, Vec<usize>)> {
         self.builder.renumber_targets(self.slots.nodes());
-        Ok((self.builder.finish()?, self.slots.into_addresses()))
+        Ok((self.builder.finish()?.with_named_vm_roots()?, self.slots.into_addresses()))
     }
 
     /// For an object whose references are all known, so that [`Self::add_rest`] is not called.

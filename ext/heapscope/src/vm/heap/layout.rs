@@ -34,6 +34,7 @@ pub struct Layout {
     /// The hidden field of a Thread that holds its variables.
     pub variables_field: ID,
     pub call: ID,
+    pub value: ID,
 }
 
 static LAYOUT: OnceLock<Layout> = OnceLock::new();
@@ -43,6 +44,7 @@ pub fn check(ruby: &Ruby) {
         members_field: intern(c"__members__"),
         variables_field: intern(c"locals"),
         call: intern(c"call"),
+        value: intern(c"value"),
         #[cfg(ruby_gte_4_0)]
         set_type: set_type(),
         ..Layout::default()

@@ -1,5 +1,6 @@
 //! Reads the Ruby heap: a census of every page, and the graph of what the roots reach. See `docs/vm.md`.
 
+mod attributes;
 mod caps;
 mod capture;
 mod census;

@@ -3,6 +3,7 @@
 use super::edges::Edges;
 use super::layout::Layout;
 use super::object::Object;
+use super::slots::Slots;
 use heapscope_core::heap::EdgeKind;
 use heapscope_core::{Result, TryPush};
 use rb_sys::ID;
@@ -27,6 +28,15 @@ pub fn claim_definitions(edges: &mut Edges, module: Object, references: &[Object
 pub struct Method {
     pub name: ID,
     entry: Object,
+}
+
+impl Method {
+    /// The method and the module that defines it, if the object is a method entry.
+    pub fn with_owner(slots: &Slots, entry: Object) -> Option<(Self, Object)> {
+        let words = (entry.imemo_name() == Some(c"ment")).then(|| entry.words())?;
+        let owner = slots.object(words[METHOD_OWNER]).filter(|owner| owner.is_module())?;
+        Some((Self { name: words[METHOD_NAME] as ID, entry }, owner))
+    }
 }
 
 /// A class also refers to the inherited entries in its call caches, which have another owner.

@@ -84,9 +84,17 @@ impl Object {
     }
 
     pub fn real_class(self) -> Option<Self> {
-        let class = self.class()?;
-        // SAFETY: it only follows superclass pointers.
-        self.child(unsafe { rb_sys::rb_class_real(class.0) })
+        self.class()?.first_real()
+    }
+
+    pub fn is_singleton(self) -> bool {
+        self.ty() == RUBY_T_CLASS && self.first_real() != Some(self)
+    }
+
+    /// From this class up, the first that is neither a singleton class nor a proxy.
+    fn first_real(self) -> Option<Self> {
+        // SAFETY: both callers give a class or module, and it only follows superclass pointers.
+        self.child(unsafe { rb_sys::rb_class_real(self.0) })
     }
 
     /// Whether `ObjectSpace.each_object` skips it.

@@ -8,9 +8,9 @@ use super::layout::Layout;
 use super::members::Members;
 use super::object::Object;
 use super::references::Variables;
-use super::{modules, threads};
+use super::{attributes, modules, threads};
 use heapscope_core::Result;
-use heapscope_core::heap::{EdgeKind, Kind, LabelId};
+use heapscope_core::heap::{EdgeKind, Kind, Label, LabelId};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
@@ -71,6 +71,7 @@ impl Reader {
             }
             Kind::Scope | Kind::Block => claim_closure(edges, object, references)?,
             Kind::Native => return read_native(edges, object, references, variables),
+            Kind::Code if object.imemo_name() == Some(c"iseq") => return read_code(edges, object, references),
             Kind::Code | Kind::Cache => {}
         }
         edges.add_rest(references, rest)?;
@@ -131,13 +132,34 @@ fn entries(edges: &mut Edges, hash: Object, write: impl Fn(&mut Edges, LabelId, 
 fn claim_closure(edges: &mut Edges, object: Object, references: &[Object]) -> Result<()> {
     let layout = Layout::get();
     if let Some(scopes) = layout.scopes {
-        scopes.captured(object).try_for_each(|(name, value)| edges.claim_named(EdgeKind::Local, name, value))?;
+        for (name, value) in scopes.captured(object) {
+            if name == layout.value && !rb_sys::SPECIAL_CONST_P(value) {
+                // A path takes the first of two edges, and the block still has its variable.
+                if let Some(attribute) = attributes::name(&edges.slots, scopes, object, references)? {
+                    let label = edges.builder.label(EdgeKind::Member, &attribute);
+                    edges.add(label, value)?;
+                }
+            }
+            edges.claim_named(EdgeKind::Local, name, value)?;
+        }
     }
     if let Some(receiver) = layout.receiver(object) {
         edges.claim(edges.unnamed.receiver, receiver)?;
     }
     let mut scopes = references.iter().filter(|&&scope| scope != object && scope.imemo_name() == Some(c"env"));
     scopes.try_for_each(|scope| edges.claim(edges.unnamed.binding, scope.value()))
+}
+
+/// An instruction sequence's own references, and then YJIT's. The TracePoints that target it are marked last of all.
+fn read_code(edges: &mut Edges, code: Object, references: &[Object]) -> Result<Held> {
+    let start = Label::jit_start(code, references, |it| matches!(it.ty(), RUBY_T_STRING | RUBY_T_ARRAY));
+    let (own, compiled) = references.split_at(start);
+    edges.add_rest(own, edges.unnamed.internal)?;
+    for reference in compiled.iter().filter(|&&reference| reference != code) {
+        let is_hook = reference.data_type_name() == Some(c"tracepoint");
+        edges.add(if is_hook { edges.unnamed.internal } else { edges.unnamed.jit }, reference.value())?;
+    }
+    Ok(Held::default())
 }
 
 fn read_native(edges: &mut Edges, object: Object, references: &[Object], variables: u64) -> Result<Held> {
