@@ -51,13 +51,4 @@ impl PathTable {
         let is_variable = matches!(self.class(known).kind, Kind::Array | Kind::Hash);
         Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), excuse))
     }
-
-    pub fn is_side_table(&self, path: PathId) -> bool {
-        self.ancestry(path)
-            .any(|it| self.step(it).via == Via::Root(crate::heap::RootKind::Vm) && self.name(it) != "end_proc")
-    }
-
-    pub fn former_start(&self, _: PathId) -> Option<String> {
-        None
-    }
 }

@@ -1,6 +1,6 @@
 use super::interner::{Name, UNNAMED};
-use super::rank::Rank;
-use super::structure::{self, Links};
+use super::rank::{End, Link, Rank};
+use super::structure::{self, Structures};
 use super::{PathId, PathInterner, PathTable, Via};
 use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
@@ -65,11 +65,11 @@ struct Search<'a> {
     options: &'a PathOptions,
     cancel: &'a Cancel,
     interner: PathInterner,
-    links: Links,
+    structures: Structures,
     names: Vec<Name>,
     /// By label and by class. These are small enough to stay in the processor's cache.
-    edge_kinds: Vec<EdgeKind>,
-    kinds: Vec<Kind>,
+    links: Vec<Link>,
+    ends: Vec<End>,
     classes: Vec<ClassId>,
     steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
     callers: Vec<NodeId>,
@@ -91,13 +91,13 @@ impl<'a> Search<'a> {
         Ok(Self {
             names: try_collect(heap.labels().iter().map(|label| interner.name(&label.name)))?,
             classes: try_collect(heap.classes().iter().map(|class| interner.class(class)))?,
-            edge_kinds: heap.labels().iter().map(|label| label.kind).collect(),
-            kinds: heap.classes().iter().map(|class| class.kind).collect(),
+            links: heap.labels().iter().map(Link::new).collect(),
+            ends: heap.classes().iter().map(End::new).collect(),
             callers: heap.origin().caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
             claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
             parents: try_filled(NodeId(0), heap.object_count())?,
-            links: Links::default(),
+            structures: Structures::default(),
             steps: FxHashMap::default(),
             waiting_nodes: Default::default(),
             waiting_edges: Default::default(),
@@ -138,8 +138,8 @@ impl<'a> Search<'a> {
                 held = next;
             }
         }
-        let Self { mut interner, links, mut paths, parents, order, .. } = self;
-        if let Some(ids) = links.settle(&mut interner)? {
+        let Self { mut interner, structures, mut paths, parents, order, .. } = self;
+        if let Some(ids) = structures.settle(&mut interner)? {
             paths.iter_mut().filter(|path| **path != UNREACHED).for_each(|path| *path = ids[path.index()]);
         }
         Ok(PathTree { table: interner.into_table(), paths, parents, order, held })
@@ -190,22 +190,17 @@ impl<'a> Search<'a> {
     #[inline]
     fn expand(&mut self, node: NodeId, reached: Rank) -> Result<()> {
         let heap = self.heap;
-        let from = self.kinds[heap.class_id(node).index()];
+        let from = self.ends[heap.class_id(node).index()];
         for &edge in heap.edges(node) {
             if self.is_claimed(edge.to) {
                 continue;
             }
-            let kind = self.edge_kinds[edge.label.index()];
-            let by_caller = kind == EdgeKind::Stack && self.callers.contains(&node);
+            let link = self.links[edge.label.index()];
+            let by_caller = link.kind == EdgeKind::Stack && self.callers.contains(&node);
             if by_caller && Some(edge.to) == self.options.own_argument {
                 continue;
             }
-            let rank =
-                if matches!(from, Kind::Code | Kind::Cache) && Rank::is_jit(heap.class(node), heap.class(edge.to)) {
-                    Rank::Jit
-                } else {
-                    Rank::of_edge(from, kind, self.kinds[heap.class_id(edge.to).index()], by_caller)
-                };
+            let rank = Rank::of_edge(from, link, self.ends[heap.class_id(edge.to).index()], by_caller);
             match rank {
                 rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
                 _ => self.follow(node, edge, reached)?,
@@ -234,7 +229,7 @@ impl<'a> Search<'a> {
             (self.names[label.index()], self.classes[class.index()], &self.heap.labels()[label.index()]);
         let (via, table) = (Via::Edge(label.kind), self.interner.table());
         let is_named = via == UNNAMED || !label.name.is_empty();
-        let path = match is_named.then(|| self.links.head(table, owner, via, name.folded, class)).flatten() {
+        let path = match is_named.then(|| self.structures.head(table, owner, via, name.folded, class)).flatten() {
             Some(head) => structure::file_under(&mut self.interner, head, via, name, class)?,
             None => self.interner.extend(owner, via, name, class)?,
         };

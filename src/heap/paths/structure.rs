@@ -18,7 +18,7 @@ const LINKS_IN_A_ROW: usize = 3;
 
 /// What the paths so far have shown about the heap's structures.
 #[derive(Default)]
-pub(super) struct Links {
+pub(super) struct Structures {
     nodes: FxHashSet<ClassId>,
     names: FxHashSet<NameId>,
     /// A node's variables that lead to further nodes through a collection or a block.
@@ -50,7 +50,7 @@ impl PathTable {
     }
 }
 
-impl Links {
+impl Structures {
     /// The head to file a named step under, if it is a link deep in a structure.
     pub fn head(
         &mut self,
