@@ -26,14 +26,18 @@ module Bench
       Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - start
     end
 
-    # How far RSS rises during the block, in bytes for each live object. Linux only.
-    def peak_bytes_per_object
+    def peak_bytes_per_object(&)
       GC.start
       objects = GC.stat(:heap_live_slots)
+      peak_bytes(&).fdiv(objects)
+    end
+
+    # How far RSS rises during the block. Linux only.
+    def peak_bytes
       File.write("/proc/self/clear_refs", "5") # Resets VmHWM to the present RSS.
       before = status_bytes("VmRSS")
       yield
-      (status_bytes("VmHWM") - before).fdiv(objects)
+      status_bytes("VmHWM") - before
     end
 
     def status_bytes(field) = Integer(File.read("/proc/self/status")[/^#{field}:\s*(\d+)/, 1]) * 1024

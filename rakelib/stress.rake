@@ -6,3 +6,6 @@ task stress: :compile do
                "STRESS_SECONDS" => ENV.fetch("SECONDS", "60"), "STRESS_CONTROL" => ENV.fetch("CONTROL", nil) }
   sh settings, RbConfig.ruby, "-S", "rspec", "spec/stress/stress_spec.rb"
 end
+
+desc "Count false alarms and misses on random workloads; takes CYCLES and SEEDS"
+task(rates: :compile) { ruby "-Ilib", "spec/corpus/rates.rb" }

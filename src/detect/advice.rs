@@ -1,28 +1,39 @@
-//! Keeps advice from sending the user into a library's private state, which can crash Ruby when it is changed.
+//! Keeps advice from sending the user into state that is not theirs, which can crash Ruby when it is changed.
 
 use super::Evidence;
-use crate::growth::Holder;
+use crate::growth::{Holder, Owner};
 
 /// `own` is the advice for a holder in the app's own code.
 pub(super) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> String {
-    let Some(owner) = &holder.traits.owner else { return own };
-    let library = match evidence.program.library_of(&owner.constant) {
-        None if owner.is_inside => "its library".into(),
-        None if owner.name != "Object" => {
-            return format!(
-                "{own} But if a gem defines {}, leave its state alone and change your calls to it.",
-                owner.name
-            );
+    let variable = &holder.traits.variable;
+    let feeder = || {
+        let site = holder.main_site().map(|site| evidence.program.shorten(site));
+        site.map_or("the call that feeds it".into(), |site| format!("{site}, which feeds it"))
+    };
+    if holder.traits.is_rubys {
+        return format!(
+            "Ruby itself keeps {variable}. Change {}, to add to it once or to undo what it adds.",
+            feeder()
+        );
+    }
+    let Some(Owner { name, constant, is_inside, is_module }) = &holder.traits.owner else { return own };
+    let library = match evidence.program.library_of(constant) {
+        None if *is_inside => "its library".into(),
+        None if name != "Object" => {
+            return format!("{own} But if a gem defines {name}, leave its state alone and change your calls to it.");
         }
         Some(library) if !library.is_empty() => library,
+        _ if *is_inside => "its C code".into(),
         _ => return own,
     };
-    let (name, variable) = (&owner.name, &holder.traits.variable);
-    let state = if owner.is_inside { format!("What this {name} keeps inside") } else { variable.clone() };
-    let site = holder.entry_site.as_ref().or(holder.allocation_sites.first().map(|share| &share.site));
-    let feeder =
-        site.map_or("the call that feeds it".into(), |it| format!("{}, which feeds it", evidence.program.shorten(it)));
+    let state = if *is_inside { format!("What this {name} keeps inside") } else { variable.clone() };
     let renew =
-        if owner.is_module { String::new() } else { format!(", or end this {name} and start a new one now and then") };
-    format!("{state} is private to {library}, so leave it alone. Change {feeder}{renew}.")
+        if *is_module { String::new() } else { format!(", or replace this {name} with a new one now and then") };
+    format!("{state} is private to {library}, so leave it alone. Change {}{renew}.", feeder())
+}
+
+/// No variable of the program's has the block of a TracePoint that is on, so there is none to drop.
+pub(super) fn for_blocks(holder: &Holder, own: &str) -> String {
+    let is_hook = holder.path.ends_with("<enabled TracePoint>");
+    if is_hook { "Call disable on each TracePoint when its work is done, or give enable a block." } else { own }.into()
 }

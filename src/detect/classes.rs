@@ -89,6 +89,10 @@ fn under_holder(evidence: &Evidence, holder: &Holder, grown: &BTreeSet<&str>) ->
     let next = if holder.traits.is_call_caches {
         "Compile the code once and call it, in place of evaluating its text each time. A newer Ruby may free these."
             .into()
+    } else if holder.traits.is_spread {
+        format!(
+            "One more of {variable} keeps a value in each cycle. Drop each when its work is done, or share a bounded cache."
+        )
     } else {
         advice::safely(
             evidence,

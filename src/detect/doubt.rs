@@ -27,7 +27,7 @@ pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
     let more = doubts.drain(NAMED.min(doubts.len())..).count();
     doubts.extend((more > 0).then(|| format!("{} more grew unevenly.", words::count(more as f64))));
     if !doubts.is_empty() {
-        doubts.push(format!("That may be a leak, or a cache that is filling. {}", remedy(evidence)));
+        doubts.extend(["That may be a leak, or a cache that is filling.", remedy(evidence)].map(String::from));
     }
     doubts
 }
@@ -38,7 +38,7 @@ fn about_holder(evidence: &Evidence, holder: &Holder) -> String {
         Unit::Bytes => "bytes",
         Unit::Objects => "objects",
     };
-    let site = holder.entry_site.as_ref().or(holder.allocation_sites.first().map(|share| &share.site));
+    let site = holder.main_site();
     format!(
         "{} grew unevenly: {} {unit}. It retains {}{}.",
         holder.path,
@@ -58,7 +58,7 @@ fn remedy(evidence: &Evidence) -> &'static str {
     match evidence.rule {
         Rule::Live => "More captures, over a longer time, would settle it.",
         Rule::Widening if evidence.cycles() >= schedule::MAX_CYCLES => "More work in each cycle would settle it.",
-        Rule::Widening => "More cycles would settle it, so allow more time with `within`.",
+        Rule::Widening => "More cycles would settle it.",
         _ => "More cycles would settle it, and `cycles: :auto` (CYCLES=auto) runs until it is clear.",
     }
 }

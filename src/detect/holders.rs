@@ -43,13 +43,17 @@ fn thread_local(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 fn closure(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let hypothesis = "A kept block holds its self and every local variable around it, used or not.";
     let next = "Drop the blocks when they are done, or create them in a method that sees only what they need.";
-    (holder.traits.captured_share > CAPTURED_SHARE).then(|| about(code::CLOSURE, evidence, holder, hypothesis, next))
+    (holder.traits.captured_share > CAPTURED_SHARE)
+        .then(|| about(code::CLOSURE, evidence, holder, hypothesis, &advice::for_blocks(holder, next)))
 }
 
 fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let hypothesis = "A subscriber, hook or block is registered again and again, and never removed.";
     let next = "Register it once at boot, or remove it when its owner is done.";
-    holder.traits.holds_callbacks.then(|| about(code::CALLBACKS, evidence, holder, hypothesis, next))
+    holder
+        .traits
+        .holds_callbacks
+        .then(|| about(code::CALLBACKS, evidence, holder, hypothesis, &advice::for_blocks(holder, next)))
 }
 
 fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {

@@ -9,8 +9,8 @@ pub trait Program {
     fn ignores(&self, name: &str) -> bool;
     /// Whether one of the default patterns matches it, and those are on.
     fn is_noise(&self, name: &str) -> bool;
-    /// The largest value of a variable or method among a class's instances.
-    fn bound(&self, class: &str, reader: &str) -> Option<f64>;
+    /// A variable or method of the class's instance that has about this many entries.
+    fn bound(&self, class: &str, reader: &str, entries: f64) -> Option<f64>;
     /// Whether the open transactions are a test's.
     fn is_in_fixture(&self) -> bool;
     /// The library that defines a constant, or "" for the app.

@@ -68,9 +68,9 @@ impl<'a> Sieve<'a> {
     }
 
     fn is_within(&self, bound: &Bound, holder: &Holder) -> bool {
-        let (owner, caches) = holder.traits.known_as.as_ref().map_or(("", 1), |(owner, count)| (owner, *count));
-        let limit = |reader, default: u64| self.program.bound(owner, reader).unwrap_or(default as f64);
+        let Some((owner, caches)) = &holder.traits.known_as else { return false };
         let entries = holder.series.last().map_or(0.0, |&entries| entries as f64);
+        let limit = |reader, default: u64| self.program.bound(owner, reader, entries).unwrap_or(default as f64);
         let (size, limit, most) = match *bound {
             Bound::Bytes(reader, default) => {
                 (holder.retained_bytes as f64 / BYTES_OVER_BOUND, limit(reader, default), MAX_BOUND_BYTES)
@@ -80,6 +80,6 @@ impl<'a> Sieve<'a> {
             Bound::Unread(_) if self.rule == Rule::Suspects => return false,
             Bound::Unread(limit) => (entries, limit as f64, MAX_BOUND_ENTRIES),
         };
-        limit <= most && size <= limit * caches as f64
+        limit <= most && size <= limit * *caches as f64
     }
 }

@@ -34,7 +34,7 @@ impl Program for Ignoring {
     fn is_noise(&self, _: &str) -> bool {
         false
     }
-    fn bound(&self, _: &str, _: &str) -> Option<f64> {
+    fn bound(&self, _: &str, _: &str, _: f64) -> Option<f64> {
         None
     }
     fn is_in_fixture(&self) -> bool {

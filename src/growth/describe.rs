@@ -58,11 +58,13 @@ pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
     }
 }
 
-/// 1.0 named a list or tree by its head, or by any number of links after that.
+/// 1.0 named a list or tree by its head, or by any number of links after that. It gave the VM's tables no holder of
+/// their own beside another.
 fn former_path(table: &PathTable, region: &Region) -> Option<String> {
     let folded = table.ancestry(region.origin).filter(|&path| table.step(path).recursive).last();
     let head = folded.and_then(|path| table.parent(path)).map(|head| head.min(region.anchor));
-    table.former_start(head.unwrap_or(region.anchor)).or_else(|| head.map(|head| table.text(head)))
+    let former = table.former_start(head.unwrap_or(region.anchor)).or_else(|| head.map(|head| table.text(head)));
+    former.or_else(|| table.is_side_table(region.anchor).then(|| "<VM".into()))
 }
 
 fn unit(table: &PathTable, region: &Region) -> Unit {
@@ -147,6 +149,8 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         needs_gc: table.is_side_table(lead.origin),
         is_call_caches: lead.measure == Measure::Caches,
         wraps_native: cause.paths().any(|path| is_native(path) && gained(path)),
+        is_spread: lead.spread.is_some(),
+        is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
         known_as,
         variable,

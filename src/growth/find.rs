@@ -144,7 +144,7 @@ fn partition(
         if let Some((_, index)) = joined {
             let region = &mut regions[index];
             if table.parent(path) == Some(region.origin) && table.step(path).via == Via::Edge(EdgeKind::Element) {
-                region.declared = region.declared.or_else(|| table.known_step(path));
+                region.declared = region.declared.or_else(|| table.known_step(path).filter(|it| it.until.is_none()));
             }
             region.paths.push(path);
             region_of[path.index()] = Some(index as u32);

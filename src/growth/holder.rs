@@ -37,6 +37,13 @@ pub struct Holder {
     pub traits: Traits,
 }
 
+impl Holder {
+    /// The line to send its user to.
+    pub fn main_site(&self) -> Option<&str> {
+        self.entry_site.as_deref().or(self.allocation_sites.first().map(|share| share.site.as_str()))
+    }
+}
+
 /// What a holder's series counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,6 +85,10 @@ pub struct Traits {
     pub is_call_caches: bool,
     /// It gains objects of C code's, whose memory Ruby does not count.
     pub wraps_native: bool,
+    /// It stands for many variables, each of which grew once.
+    pub is_spread: bool,
+    /// Ruby itself keeps it, so the program has no way to clear it.
+    pub is_rubys: bool,
     /// Whose state it is, if a class's or a module's.
     pub owner: Option<Owner>,
     /// For a declared collection: the class that has it, and how many such collections there are.

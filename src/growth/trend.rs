@@ -93,13 +93,15 @@ fn keeps_pace(gains: &[i64], tolerance: &Tolerance) -> bool {
         && (late >= pace * early || ends_level(MIN_RISES, LEVEL_GAIN) || ends_level(LEVEL_GAINS, 1))
 }
 
-/// It has rested for longer than it ever paused, and for longer than its earlier pauses and gains make likely.
+/// It has rested for longer than it ever paused. Unless its gains never rose, the rest must also be longer than its
+/// earlier pauses and gains make likely.
 fn has_stopped(gains: &[i64]) -> bool {
     let (rest, longest_pause) = rests(gains);
     let before = &gains[..gains.len() - rest];
     let paused = before.iter().filter(|&&gain| gain <= 0).count() as f64 / before.len() as f64;
     let chance = paused.max((-sum(before) / before.len() as f64).exp());
-    rest > longest_pause && (rest >= LONG_REST || chance.powi(rest as i32) < CHANCE_OF_REST)
+    let never_rose = gains.windows(2).all(|pair| pair[1] <= pair[0]);
+    rest > longest_pause && (never_rose || rest >= LONG_REST || chance.powi(rest as i32) < CHANCE_OF_REST)
 }
 
 /// The gains really fell, and none is really above the smallest before it.

@@ -55,7 +55,7 @@ module HeapScope
     end
 
     def cycle
-      return stop("its #{Format.plural(@within, "second")} had passed") if elapsed >= @within
+      return stop("its #{Format.plural(@within, "second")} had passed, and `within` allows more") if elapsed >= @within
       return stop(@passed) if (@passed = @bounds.passed { @sampler.collect })
 
       @progress.show("heapscope: cycle #{cycles + 1}, confirming #{@suspect}")
@@ -64,11 +64,14 @@ module HeapScope
     rescue Exception => e # rubocop:disable Lint/RescueException -- a failed expectation is no StandardError
       raise if (e in SignalException | SystemExit) || e.class.name&.start_with?("Timeout::")
 
-      stop("the block raised #{ErrorLine.place(e)} in cycle #{cycles + 1}")
+      # A rake task wraps the error of its work.
+      stop("the block raised #{ErrorLine.place(((e in Error) && e.cause) || e)} in cycle #{cycles + 1}")
     end
 
     def stop(reason)
-      @note = "The run ended after #{Format.plural(cycles, "cycle")}, while it was confirming #{@suspect}: #{reason}."
+      sampled = Native::Run.cycle_of(@sampler.size - 1)
+      @note = "The run ended after #{Format.plural(cycles, "cycle")}, while it was confirming #{@suspect}: #{reason}." \
+              "#{" Its last sample was after cycle #{sampled}." if sampled < cycles}"
     end
   end
 end

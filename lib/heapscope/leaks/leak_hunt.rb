@@ -14,7 +14,7 @@ module HeapScope
                    track_allocations: true, config: HeapScope.config, patterns_go: nil)
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)
-      config.log(:warn, "`within` has no effect on #{cycles} cycles; it is for :auto.") if within && cycles != :auto
+      config.log(:warn, "A time limit has no effect unless cycles is auto.") if within && cycles != :auto
       @cycles, @within = cycles == :auto ? [FIRST_CYCLES, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)

@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Answers the core's questions about the user's settings, and about the program if it is this process.
+  # Answers the core's questions about the user's settings, and about the program if it is this process. It runs none
+  # of the program's code, and reads no constant, which could autoload or warn.
   class Program
     TRANSACTIONS = "ActiveRecord::ConnectionAdapters::TransactionManager"
-    # A constant that one of these defined, or promised, is the app's.
+    # A constant that one of these defined is the app's.
     LOADERS = %r{/(zeitwerk|bootsnap)[/-]|/active_support/dependencies}
-    VARIABLE = Kernel.instance_method(:instance_variable_get)
+    QUEUE = %i[max length].to_h { |name| [name, SizedQueue.instance_method(name)] }.freeze
 
     def initialize(config, here:)
       @config = config
@@ -19,64 +20,70 @@ module HeapScope
     def noise?(name) = @config.apply_noise_defaults && Noise.noisy?(name)
     def shorten(site) = LibraryPaths.shorten(site)
 
-    # An instance whose bound is no number has none.
-    def bound(class_name, reader)
-      values = instances(class_name) do |object, type|
-        reader.start_with?("@") ? VARIABLE.bind_call(object, reader) : type.instance_method(reader).bind_call(object)
-      end
-      values.map { |value| (value in Integer | Float) ? value.to_f : Float::INFINITY }.max
+    # The bound of the instance whose size is nearest to `entries`. One that is no number bounds nothing.
+    def bound(class_name, reader, entries)
+      cache = instances(class_name).min_by { |object| (size_of(object) - entries).abs } or return
+      value = reader.start_with?("@") ? variable(cache, reader) : QUEUE.fetch(reader.to_sym).bind_call(cache)
+      (value in Integer | Float) ? value.to_f : Float::INFINITY
     end
 
     # Rails and DatabaseCleaner open a test's transaction so that the app's own do not join it.
     def in_fixture?
-      open = instances(TRANSACTIONS) { |manager| VARIABLE.bind_call(manager, :@stack) }.compact.flatten(1)
-      open.any? && open.none? { |transaction| VARIABLE.bind_call(transaction, :@joinable) }
+      open = instances(TRANSACTIONS).flat_map { |manager| variable(manager, :@stack) || [] }
+      open.any? && open.none? { |transaction| variable(transaction, :@joinable) }
     end
 
     # "" for the app, and nil if it is not known.
-    def library_of(name) = (@libraries[name] ||= library(files_of(name)) if @here)
+    def library_of(name) = (@libraries[name] ||= library(files_of(name).map { Format.utf8(_1) }) if @here)
 
     private
 
-    def instances(name)
-      type = constant(name) if @here
-      (type in Class) ? ObjectSpace.each_object(type).map { |object| yield object, type } : []
-    end
+    def call(owner, name, object, *arguments) = owner.instance_method(name).bind_call(object, *arguments)
+    def variable(object, name) = call(Kernel, :instance_variable_get, object, name)
+    def modules = @modules ||= ObjectSpace.each_object(Module).to_h { |mod| [Format.module_name(mod), mod] }
+    def instances(name) = @here && (modules[name] in Class) ? ObjectSpace.each_object(modules[name]).to_a : []
 
-    # It triggers no autoload.
-    def constant(name)
-      name.split("::").reduce(Object) do |outer, inner|
-        break unless (outer in Module) && inner.match?(/\A[[:upper:]][[:word:]]*\z/)
-        break if !reflect(outer, :const_defined?, inner, false) || reflect(outer, :autoload?, inner, false)
+    def size_of(object)
+      return QUEUE[:length].bind_call(object) if object in SizedQueue
 
-        reflect(outer, :const_get, inner, false)
-      end
+      tables = call(Kernel, :instance_variables, object).map { |name| variable(object, name) }.grep(Hash)
+      (tables + tables.flat_map { call(Hash, :values, _1).grep(Hash) }).sum { |table| call(Hash, :size, table) }
+    rescue TypeError
+      0 # The queue was never initialized.
     end
 
     # Where a constant is defined. For a class that is written in C or was autoloaded, where its methods are.
     def files_of(name)
-      object = constant(name)
       outer, _, last = name.rpartition("::")
-      place = reflect(constant(outer), :const_source_location, last, false) unless nil.equal?(object)
-      files = place.to_a.grep(/\.rb\z/).grep_v(LOADERS)
+      place = place_of(modules[outer.empty? ? "Object" : outer], last)
+      files = place.to_a.grep(String).select { |file| file.b.end_with?(".rb") && !file.b.match?(LOADERS) }
       is_rubys = place == [] && outer.empty?
-      files.empty? && (object in Module) && !is_rubys ? method_files(object) : files
+      files.empty? && !is_rubys ? method_files(modules[name]) : files
+    end
+
+    def place_of(mod, name)
+      call(Module, :const_source_location, mod, name, false) if mod in Module
+    rescue NameError
+      nil # A class with no name has no constant.
     end
 
     def method_files(mod)
-      [mod, Kernel.instance_method(:singleton_class).bind_call(mod)].flat_map do |owner|
-        reflect(owner, :instance_methods, false).map { reflect(owner, :instance_method, _1).source_location&.first }
-      end.compact.uniq
+      owners = (mod in Module) ? [mod, call(Kernel, :singleton_class, mod)] : []
+      owners.flat_map { |owner| call(Module, :instance_methods, owner, false).filter_map { file_of(owner, _1) } }.uniq
+    end
+
+    def file_of(mod, name)
+      call(Module, :instance_method, mod, name).source_location&.first
+    rescue NameError
+      nil # A module can list a method whose visibility alone is its own.
     end
 
     def library(files)
       prefixes = @prefixes ||= LibraryPaths.prefixes
       return "" if files.empty? || !files.all? { |file| file.start_with?(*prefixes) }
 
-      files.map { |file| shorten(file).delete_prefix("ruby/")[%r{[^/]+?(?=-\d|[/.])}] }.tally.max_by(&:last).first
+      files.map { |file| shorten(file).delete_prefix("ruby/")[%r{[^/]+?(?=-\d|[/.]|\z)}] }.tally.max_by(&:last).first
     end
-
-    def reflect(mod, name, *arguments) = Module.instance_method(name).bind_call(mod, *arguments)
   end
   private_constant :Program
 end

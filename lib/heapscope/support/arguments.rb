@@ -32,7 +32,11 @@ module HeapScope
         found || reject!(name, "one of #{choices.map(&:inspect).join(", ")}", value)
       end
 
-      def cycles!(value) = (value in :auto | "auto") ? :auto : integer!(:cycles, value, min: 1)
+      def cycles!(value)
+        return :auto if value in :auto | "auto"
+
+        (value in Symbol) ? reject!(:cycles, "an Integer or :auto", value) : integer!(:cycles, value, min: 1)
+      end
 
       def hash!(name, value) = instance!(name, value, Hash)
 

@@ -9,11 +9,9 @@ module HeapScope
     whole = ->(text) { Integer(text, 10, exception: false) }
     real = ->(text) { Float(text, exception: false) }
     share = ->(text) { real.call(text.delete_suffix("%"))&./(text.end_with?("%") ? 100 : 1) }
-    cycles = ->(text) { word(text) == "auto" ? :auto : whole.call(text) }
     NUMBERS = {
       count: ["a whole number of at least 1", whole, 1..(2**62)],
       whole: ["a whole number of at least 0", whole, 0..(2**62)],
-      cycles: ["a whole number of at least 1, or auto", cycles, ->(it) { it in :auto | 1.. }],
       amount: ["a number of at least 0", real, 0..1e12], positive: ["a number above 0", real, Float::MIN..1e12],
       rise: ["a rise such as 0.25 or 25%", share, 0..1e12]
     }.freeze
@@ -25,13 +23,24 @@ module HeapScope
       # ":Production-Safe" is "production_safe".
       def word(text) = Format.utf8(text.to_s).strip.delete_prefix(":").downcase.tr("-", "_")
 
-      # `type` is a key of NUMBERS, or the Symbols to choose from. Wrong text gives what the block makes of the words
-      # for what was expected.
-      def read(text, type)
+      # `type` is a key of NUMBERS, :cycles, or the Symbols to choose from. Wrong text gives what the block makes of
+      # the words for what was expected.
+      def read(text, type, &)
+        return cycles(text, &) if type == :cycles
         return type.find { _1.name == word(text) } || yield("one of #{type.join(", ")}") if type.is_a?(Array)
 
-        expected, parser, allowed = NUMBERS.fetch(type)
-        parser.call(text).then { |value| (value in ^allowed) ? value : yield(expected) }
+        expected, parser, range = NUMBERS.fetch(type)
+        parser.call(text).then { |value| range.cover?(value) ? value : yield(expected) }
+      end
+
+      private
+
+      def cycles(text)
+        if word(text) == "auto"
+          :auto
+        else
+          read(text, :count) { yield text.match?(/\A-?\d+\z/) ? _1 : "#{_1}, or auto" }
+        end
       end
     end
   end

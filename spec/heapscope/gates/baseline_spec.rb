@@ -62,6 +62,14 @@ RSpec.describe HeapScope::Baseline do
       .to include(regression: true, baseline_retained_objects: 160, new_holders: [])
   end
 
+  it "knows the holders of a baseline that 1.0 saved by their better names, and still finds a new one", :frameworks do
+    check = lambda do |env|
+      rake("heapscope:check", "BASELINE=baseline.json", chdir: File.join(__dir__, "fixtures/renamed"), env:)
+    end
+    expect(check.call({})).to exit_with(0).and have_attributes(stdout: include("Note.scopes", "Importer.ancestors"))
+    expect(check.call({ "LEAK" => "1" }).stdout.scan(/New leak +(.*)/)).to eq([["FRESH"]])
+  end
+
   it "refuses figures that are incomplete or absent" do
     capped = report_retaining(0, capped: true).save(scratch("capped.json"))
     expect { compare(report_retaining(0), capped) }.to raise_error(HeapScope::InvalidReportError, /capped.json.*a cap/)

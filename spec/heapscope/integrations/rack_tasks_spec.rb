@@ -27,6 +27,23 @@ RSpec.describe "the rake tasks", :frameworks do
       end
     end
 
+    it "goes on to confirm a leak in pages, and repeats a task or a file no further unless asked" do
+      works = [%w[PATHS=/leak], %w[TASK=import], %w[FILE=work.rb], %w[TASK=import CYCLES=auto],
+               %w[PATHS=/leak WITHIN=0]]
+
+      expect(works.map { run(:leaks, *_1).stdout[/found in (\d+) cycles/, 1].to_i }).to eq([256, 8, 8, 256, 8])
+    end
+
+    it "gives the class and line of an error that a task raises in a later cycle" do
+      expect(run(:leaks, "TASK=tire", "CYCLES=auto").stdout).to match(/raised IOError at Rakefile:\d+ in cycle 11/)
+    end
+
+    it "suggests a pattern that works in IGNORE" do
+      pattern = run(:leaks, "TASK=import").stdout[/ignore it: (.*)\n.*goes in IGNORE=/, 1]
+
+      expect(run(:leaks, "TASK=import", "IGNORE=#{pattern}")).to exit_with(0)
+    end
+
     it "sends each path as typed, once for each warm-up, cycle and repeat" do
       run(:leaks, "PATHS=/a?ids=1,2, /b c,/é", "HOST=https://shop.example:8443", "CYCLES=4", "WARMUP=1", "REPEAT=2",
           LOG: scratch("log"))

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Holds each entry of src/heap/paths/known.rs against the library that it names.
+# Holds each entry of src/aside.rs against the library that it names.
 RSpec.describe "A leak hunt beside a library that keeps records" do
   # `work` is given a new `order` each time. It is hunted as it is, and then while KEPT keeps the same orders.
   def hunt(setup, work)
@@ -30,6 +30,35 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
 
   def self.sets_aside(what, reason, work)
     it("sets aside #{what}, and finds a leak beside it") { expect(hunt(setup, work)).to be_set_aside_as(reason) }
+  end
+
+  describe "Ruby" do
+    let(:setup) { "OUTBOX = SizedQueue.new(500); OTHER = SizedQueue.new(10**9)" }
+
+    sets_aside "a SizedQueue", "SizedQueue is still filling", "OUTBOX << order"
+
+    it "reports a growing list of SizedQueues" do
+      expect(hunt("QUEUES = []", "QUEUES << (SizedQueue.new(5) << order)").first).to include(holders: ["QUEUES"])
+    end
+
+    it "reports the program's own Hash of compiled code, which a default pattern matches" do
+      expect(hunt("CODE = {}", "CODE[order.id] = RubyVM::InstructionSequence.compile('1')").first)
+        .to include(holders: ["CODE"])
+    end
+  end
+
+  # These stand in for the recorders of Rails 7.1 and 8.1, which are lists in the thread's execution state.
+  { "assert_error_reported" => "ErrorReporterAssertions::ErrorCollector::Report",
+    "assert_event_reported" => "EventReporterAssertions::EventCollector::Event" }.each do |assertion, entry|
+    describe assertion do
+      let(:setup) { <<~RUBY }
+        *outer, last = "ActiveSupport::Testing::#{entry}".split("::")
+        record = outer.reduce(Object) { |it, name| it.const_set(name, Module.new) }.const_set(last, Struct.new(:item))
+        Thread.current[:state] = { recorders: [[]] }
+      RUBY
+
+      sets_aside "its records", assertion, "Thread.current[:state][:recorders].first << record.new(order)"
+    end
   end
 
   describe "RSpec" do
@@ -109,14 +138,36 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
                "[true, false].each { Ship.queue_adapter.perform_enqueued_jobs = _1; Ship.perform_later(order.id) }"
     sets_aside "a fixture transaction's savepoints", "keeps its savepoints",
                "connection.transaction_open? or connection.begin_transaction(joinable: false); Parcel.create!"
-    sets_aside "an open transaction's records and callbacks", "keeps its records", <<~RUBY
-      connection.transaction_open? or connection.begin_transaction
-      Parcel.create!; Parcel.try(:current_transaction)&.after_commit(&order.method(:id))
+    sets_aside "a fixture transaction's records", "keeps its records", <<~RUBY
+      connection.transaction_open? or connection.begin_transaction(joinable: false)
+      connection.add_transaction_record(Parcel.new)
     RUBY
     sets_aside "prepared statements", "statement pool",
                'connection.exec_query("SELECT ? + %d" % order.id, "Sum", [1], prepare: true)'
     sets_aside "a MemoryStore", "MemoryStore is still filling", "CACHE.write(order.id, order)"
     sets_aside "looked-up templates", "resolver cache", 'VIEWS.exists?("page_%d" % order.id)'
+
+    it "reports the records of a transaction that is no test's" do
+      expect(hunt(setup, "connection.transaction_open? or connection.begin_transaction; Parcel.create!").first)
+        .to include(holders: [/@records\z/])
+    end
+
+    it "reports a MemoryStore whose bound is none" do
+      unbounded = "#{setup}; ALL = ActiveSupport::Cache::MemoryStore.new(size: 1 << 40)"
+
+      expect(hunt(unbounded, "ALL.write(order.id, order)").first).to include(holders: ["ALL.@data"])
+    end
+
+    it "sets aside what a view test rendered" do
+      test = <<~RUBY
+        #{setup}; require "action_controller"; require "action_view/test_case"
+        class PageTest < ActionView::TestCase; end
+        PAGE = PageTest.new("page").tap(&:setup_with_controller)
+      RUBY
+      work = 'PAGE.render(plain: "order %d" % order.id); PAGE.rendered_views.add("page", order:)'
+
+      expect(hunt(test, work)).to be_set_aside_as("A view test")
+    end
 
     it "reports what a long-lived view keeps in @data" do
       view = "#{setup}; VIEW = ActionView::Base.allocate; VIEW.instance_variable_set(:@data, [])"

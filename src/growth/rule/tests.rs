@@ -36,6 +36,7 @@ fn a_leak_may_share_its_path_with_a_warming_cache() {
 
 #[test]
 fn a_cache_slows_or_stops() {
+    check(Trend::Slowing, &[&[2, 2, 2, 2, 2, 1, 0, 0], &[1, 1, 1, 1, 1, 1, 1, 0]]);
     check(Trend::Slowing, &[&[75, 38, 20, 10, 5, 3, 1, 1], &[200, 200, 200, 200, 200, 200, 100, 0]]);
     check(Trend::Slowing, &[&[172, 156, 141, 128, 115, 104, 95, 86], &[38, 20, 10, 5, 3, 1, 1, 1]]);
 }

@@ -36,8 +36,8 @@ impl detect::Program for Program {
         self.ask("noise?", (name,))
     }
 
-    fn bound(&self, class: &str, reader: &str) -> Option<f64> {
-        self.ask("bound", (class, reader))
+    fn bound(&self, class: &str, reader: &str, entries: f64) -> Option<f64> {
+        self.ask("bound", (class, reader, entries))
     }
 
     fn is_in_fixture(&self) -> bool {

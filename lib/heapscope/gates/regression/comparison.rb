@@ -91,12 +91,17 @@ module HeapScope
         end
       end
 
+      def vanished
+        @vanished ||= @baseline.holders.to_h { [_1.fingerprint, _1] }.except(*@current.holders.map(&:fingerprint)).values
+      end
+
       # The holders of an older baseline that this one stands for, now that its path is written better.
       def formerly(holder)
         return [] if @baseline.path_names || !holder[:former_path]
 
-        @vanished ||= @baseline.holders.reject { |old| @current.holders.any? { _1.fingerprint == old.fingerprint } }
-        @vanished.select { |old| old.path.match?(/\A#{Regexp.escape(holder[:former_path])}(?![[:word:]])/) }
+        olds = vanished.select { |old| old.path.match?(/\A#{Regexp.escape(holder[:former_path])}(?![[:word:]])/) }
+        # 1.0 counted what the VM holds with any other holder that it found.
+        olds.empty? && holder[:former_path].start_with?("<VM") ? @baseline.holders : olds
       end
 
       # The holders that are new, or faster by more than the threshold.

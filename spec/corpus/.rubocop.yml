@@ -1,4 +1,4 @@
-inherit_from: ../../../.rubocop.yml
+inherit_from: ../../.rubocop.yml
 
 # These programs leak on purpose, through globals, class variables, mutable constants and careless classes.
 Style/GlobalVars:
@@ -10,6 +10,10 @@ Style/MutableConstant:
 Style/MissingRespondToMissing:
   Enabled: false
 Lint/StructNewOverride:
+  Enabled: false
+Security/Eval:
+  Enabled: false
+Naming/VariableNumber:
   Enabled: false
 
 # Each program's header says what its classes do.

@@ -1,0 +1,1 @@
+class Audit; def self.log = @log ||= []; end
