@@ -36,8 +36,19 @@ probe(:pages) do
 end
 
 balanced = ->(size) { Node.new(balanced.call(size / 2), balanced.call((size - 1) / 2)) if size.positive? }
-{ list: -> { Array.new(2_000_000) { Node.new } }, tree: -> { balanced.call(2_000_000) } }.each do |name, build|
-  probe(name) { Object.const_set(:KEPT, build.call) && sample.call }
+shapes = { tree: -> { balanced.call(2_000_000) }, list: -> { Array.new(2_000_000) { Node.new } } }
+
+# The two take turns, as the two sides of any ratio do.
+probe(:shapes) do
+  rounds = Array.new(3) do
+    shapes.transform_values do |build|
+      Thread.main[:kept] = nil
+      GC.start
+      Thread.main[:kept] = build.call
+      sample.call[:sample]
+    end
+  end
+  shapes.keys.to_h { |shape| [shape, median(rounds.map { |round| round[shape] })] }
 end
 
 [10, 40].each do |cycles|
@@ -62,7 +73,7 @@ report do
     check "#{workload}: :auto / 8 cycles, the median page", pages[:median], target: 2,
                                                                             detail: "at most #{pages[:most].round(2)}"
   end
-  tree, list = %i[tree list].map { |shape| measure(shape, on: :empty)[:sample] }
+  tree, list = measure(:shapes, on: :empty).values_at(:tree, :list)
   compare "a sample of a tree / of a list, 2 million objects", tree, list, target: 1.5
   short, long = [10, 40].map { |cycles| measure(:"irregular_#{cycles}", on: :empty) }
   check "extra MB for 40 cycles of an irregular tree", long, target: 60, detail: "#{short.round} MB for 10"

@@ -23,20 +23,22 @@ RSpec.describe "Redmine" do
   # The first boot seeds the database, which would warm that process.
   before(:context) { on_redmine("puts 0") }
 
-  context "with requests to every page" do
-    let(:call) { "retention_test(cycles: 8, warmup: 1) { Drive.run(8) }" }
+  { "8 cycles" => "retention_test(cycles: 8, warmup: 1) { Drive.run(8) }",
+    "cycles: :auto, cold" => "retention_test(cycles: :auto) { Drive.run(8) }",
+    "cycles: :auto, warm" => "retention_test(cycles: :auto, warmup: 10) { Drive.run(8) }" }.each do |run, call|
+    context "with requests to every page, and #{run}" do
+      it "is healthy when clean" do
+        result = retention_test(call)
 
-    it "is healthy when clean" do
-      result = retention_test(call)
+        expect(result).to include(verdict: "healthy", holders: []), result[:text]
+      end
 
-      expect(result).to include(verdict: "healthy", holders: []), result[:text]
-    end
+      it "has the planted leak as its only holder, with the line that allocates" do
+        result = retention_test(call, leak: true)
+        holder = { path: "Ops::RequestAudit.@by_request", sites: include(/request_audit\.rb:\d+/) }
 
-    it "has the planted leak as its only holder, with the line that allocates" do
-      result = retention_test(call, leak: true)
-      holder = { path: "Ops::RequestAudit.@by_request", sites: include(/request_audit\.rb:\d+/) }
-
-      expect(result).to include(verdict: "leaking", holders: [match(holder)]), result[:text]
+        expect(result).to include(verdict: "leaking", holders: [match(holder)]), result[:text]
+      end
     end
   end
 

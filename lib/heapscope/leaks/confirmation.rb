@@ -62,10 +62,14 @@ module HeapScope
       yield cycles
       @cycles += 1
     rescue Exception => e # rubocop:disable Lint/RescueException -- a failed expectation is no StandardError
-      raise if (e in SignalException | SystemExit) || e.class.name&.start_with?("Timeout::")
+      stop_for(e)
+    end
+
+    def stop_for(error)
+      raise error if (error in SignalException | SystemExit) || error.class.name&.start_with?("Timeout::")
 
       # A rake task wraps the error of its work.
-      stop("the block raised #{ErrorLine.place(((e in Error) && e.cause) || e)} in cycle #{cycles + 1}")
+      stop("the block raised #{ErrorLine.place(((error in Error) && error.cause) || error)} in cycle #{cycles + 1}")
     end
 
     def stop(reason)

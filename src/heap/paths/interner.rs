@@ -75,19 +75,17 @@ impl PathInterner {
             }
             return Ok(id);
         }
-        let id = PathId(self.table.len() as u32);
-        self.table.steps.try_push(Step {
-            parent,
-            via,
-            name: name.folded,
-            shown: name.shown,
-            class,
-            recursive: false,
-        })?;
-        self.depths.try_push(parent.map_or(0, |parent| self.depths[parent.index()] + 1))?;
+        let id = self.push(Step { parent, via, name: name.folded, shown: name.shown, class, recursive: false })?;
         self.paths.try_reserve(1)?;
         self.paths.insert(key, id);
         Ok(id)
+    }
+
+    /// Adds a path that will not be asked for again.
+    pub(super) fn push(&mut self, step: Step) -> Result<PathId> {
+        self.table.steps.try_push(step)?;
+        self.depths.try_push(step.parent.map_or(0, |parent| self.depths[parent.index()] + 1))?;
+        Ok(PathId(self.table.len() as u32 - 1))
     }
 
     /// One step on from `parent`. Collections and the VM's objects nest with no name between them, so an unnamed step

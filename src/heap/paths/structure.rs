@@ -7,7 +7,7 @@
 
 use super::interner::{Name, UNNAMED};
 use super::table::NameId;
-use super::{PathId, PathInterner, PathTable, Via};
+use super::{PathId, PathInterner, PathTable, Step, Via};
 use crate::heap::{Class, ClassId, Kind};
 use crate::{Result, TryPush, try_filled};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -123,15 +123,20 @@ impl Structures {
         let (heads, proven) = self.heads(interner.table())?;
         let steps = interner.take_steps();
         let (mut ids, mut owners) = (Vec::<PathId>::new(), Vec::<PathId>::new());
-        for (step, head) in steps.iter().zip(heads) {
+        let mut may_merge = try_filled(false, steps.len())?;
+        for (at, (step, head)) in steps.iter().zip(heads).enumerate() {
+            let head = head.filter(|head| proven.contains(head));
+            let parent = step.parent.map(|parent| owners[parent.index()]);
+            may_merge[at] = head.is_some() || step.parent.is_some_and(|parent| may_merge[parent.index()]);
             let name = Name { folded: step.name, shown: step.shown };
-            let (id, owner) = match head.filter(|head| proven.contains(head)).map(|head| owners[head.index()]) {
+            let (id, owner) = match head.map(|head| owners[head.index()]) {
                 Some(head) => {
                     let structure = file_under(interner, head, step.via, name, any_class)?;
                     (file_under(interner, head, step.via, name, step.class)?, structure)
                 }
+                None if !may_merge[at] => interner.push(Step { parent, ..*step }).map(|id| (id, id))?,
                 None => {
-                    let id = interner.path(step.parent.map(|it| owners[it.index()]), step.via, name, step.class)?;
+                    let id = interner.path(parent, step.via, name, step.class)?;
                     interner.mark_recursive(id, step.recursive);
                     (id, id)
                 }

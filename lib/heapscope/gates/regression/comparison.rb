@@ -84,16 +84,14 @@ module HeapScope
       end
 
       def earlier(holder)
-        @known ||= @baseline.holders.to_h { |known| [known.fingerprint, known] }
-        @known.fetch(holder.fingerprint) do
+        by_fingerprint.fetch(holder.fingerprint) do
           olds = formerly(holder)
           Holder.new(path: holder.path, **RATES.to_h { |rate| [rate, olds.sum(&rate)] }) if olds.any?
         end
       end
 
-      def vanished
-        @vanished ||= @baseline.holders.to_h { [_1.fingerprint, _1] }.except(*@current.holders.map(&:fingerprint)).values
-      end
+      def by_fingerprint = @by_fingerprint ||= @baseline.holders.to_h { |holder| [holder.fingerprint, holder] }
+      def vanished = @vanished ||= by_fingerprint.except(*@current.holders.map(&:fingerprint)).values
 
       # The holders of an older baseline that this one stands for, now that its path is written better.
       def formerly(holder)

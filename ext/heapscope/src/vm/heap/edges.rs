@@ -69,9 +69,10 @@ impl Edges {
     }
 
     /// For an object whose references are all known, so that [`Self::add_rest`] is not called.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, label: LabelId, to: VALUE) -> Result<()> {
-        self.slots.reach(to).map_or(Ok(()), |slot| self.builder.edge(label, NodeId(slot)))
+        let Some(slot) = self.slots.reach(to) else { return Ok(()) };
+        self.builder.edge(label, NodeId(slot))
     }
 
     #[inline]

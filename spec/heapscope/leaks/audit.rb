@@ -1,1 +1,0 @@
-class Audit; def self.log = @log ||= []; end
