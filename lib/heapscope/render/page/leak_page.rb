@@ -20,9 +20,7 @@ module HeapScope
       def to_s
         notes = @outline.notes
         Page.render(@outline.headline, [
-                      tag(:h1, @outline.headline, class: @report.verdict), summary, @outline.entries.map do |entry|
-                                                                                      leak(entry)
-                                                                                    end,
+                      tag(:h1, @outline.headline, class: @report.verdict), summary, @outline.entries.map { leak(_1) },
                       definitions(notes.except(*DRAWN)), set_aside, limitations(notes["Limits"]), tables,
                       tag(:footer, definitions(@outline.origin))
                     ])
