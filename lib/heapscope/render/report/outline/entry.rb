@@ -31,8 +31,8 @@ module HeapScope
         def subject
           return @lead.subject || @lead.title unless holder
 
-          name = holder.class_name&.sub(/\A\((.*)\)\z/, '\1')
-          name ? "#{holder}  (#{Format.plain(name)})" : holder.to_s
+          name = holder.class_name && Format.plain(holder.class_name).sub(/\A\((.*)\)\z/, '\1')
+          name ? "#{holder}  (#{name})" : holder.to_s
         end
 
         def remark = "#{severity.upcase}  #{code(@lead)}"
