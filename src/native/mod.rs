@@ -1,0 +1,13 @@
+//! What a process holds besides its objects: the parts of RSS, sampled `malloc` blocks, descriptors and children.
+
+mod blocks;
+mod maps;
+mod memory;
+mod resources;
+mod sources;
+
+pub use blocks::{Blocks, Caller, LibraryId, library_name};
+pub use maps::Regions;
+pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
+pub use resources::Resources;
+pub use sources::{Checkpoints, Sampling, Source};
