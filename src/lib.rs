@@ -10,6 +10,7 @@ pub mod format;
 pub mod growth;
 pub mod heap;
 mod memory;
+pub mod native;
 pub mod trace;
 mod words;
 

@@ -42,3 +42,11 @@ pub(crate) fn pattern(text: &str) -> String {
     let escaped = escaped.replace('\'', r"\x27");
     if is_bare { format!(r"/^{escaped}\b/") } else { format!("/{escaped}/") }
 }
+
+/// 64-bit FNV-1a. People store fingerprints, so the function must never change.
+pub(crate) fn fingerprint(text: &str) -> String {
+    let hash = text
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    format!("{hash:016x}")
+}

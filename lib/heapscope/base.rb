@@ -31,15 +31,16 @@ module HeapScope
     Inventories: "inventory/inventories", Notifications: "inventory/notifications", Survey: "inventory/survey",
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why", Analyzer: "leaks/analyzer",
     HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
-    Confirmation: "leaks/confirmation",
+    Confirmation: "leaks/confirmation", Memory: "results/memory", MemoryParts: "results/memory",
+    NativeLeak: "results/native_leak",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
   private_constant :Checks, :Confirmation, :ErrorLine, :FileLock, :FileName, :GrowingCollections, :HeapSeries,
-                   :HeapText, :Inventories, :Markup, :Native, :Page, :ProgressLine, :Regression, :Spelling, :Survey,
-                   :Table, :TableData, :ThreadLocals, :Why
+                   :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :Page, :ProgressLine,
+                   :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

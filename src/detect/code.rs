@@ -51,5 +51,9 @@ codes! {
     ALLOCATION_PRESSURE = "HS009", "high_allocation_pressure", Low, 4, "High allocation pressure",
         "Over 50,000 objects were allocated and over 90% of them freed. That costs GC time, and is no leak.";
     NATIVE_MEMORY = "HS010", "native_memory_mismatch", Medium, 10, "Native memory mismatch",
-        "Resident memory grew far more than the Ruby heap did, as when C code leaks or the allocator fragments.";
+        "Memory that no Ruby object counts keeps growing, as when C code allocates and never frees.";
+    ALLOCATOR_RETENTION = "HS011", "allocator_retention", Low, 6, "Allocator retention",
+        "RSS grew while the bytes in use did not. The allocator keeps freed memory for later, which is no leak.";
+    RESOURCE_LEAK = "HS012", "resource_leak", Medium, 11, "Resource leak",
+        "Open descriptors or child processes keep growing.";
 }

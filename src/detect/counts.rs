@@ -2,6 +2,7 @@
 
 use crate::aside;
 use crate::heap::{ClassTotal, by_name};
+use crate::native::{Memory, Resources, Usage};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -15,6 +16,8 @@ pub struct Counts {
     pub bytes: Vec<i64>,
     pub rss: Vec<i64>,
     pub allocated: Vec<i64>,
+    pub memory: Vec<Memory>,
+    pub resources: Vec<Resources>,
     /// The classes that changed.
     pub classes: Vec<ClassSeries>,
     /// Every sample counted the whole heap.
@@ -39,6 +42,7 @@ pub struct Reading<'a> {
     pub live_slots: Option<u64>,
     pub allocated: Option<u64>,
     pub rss: Option<u64>,
+    pub usage: Option<&'a Usage>,
     pub collected: bool,
     pub reachable: bool,
 }
@@ -53,6 +57,8 @@ impl Counts {
             objects: series(|it| it.live_slots),
             rss: series(|it| it.rss),
             allocated: series(|it| it.allocated),
+            memory: readings.iter().map(|it| it.usage?.memory.clone()).collect::<Option<_>>().unwrap_or_default(),
+            resources: readings.iter().map(|it| it.usage?.resources).collect::<Option<_>>().unwrap_or_default(),
             collected: readings.iter().all(|it| it.collected),
             reachable: readings.iter().all(|it| it.reachable),
             ..Self::default()

@@ -3,9 +3,11 @@
 use super::code::Severity;
 use super::counts::varies;
 use super::sieve::Sieve;
-use super::{Counts, Finding, Program, Settings, Suspect, classes, doubt, holders, native, totals};
+use super::{Counts, Finding, NativeLeak, Program, Settings, Suspect};
+use super::{allocator, classes, doubt, holders, native, resources, totals};
 use crate::growth::series::rise;
 use crate::growth::{Holder, Rule, Shape, schedule};
+use crate::native::{Parts, Sampling};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -15,12 +17,16 @@ pub struct Measured {
     pub counts: Counts,
     /// `None` if the run did not look for holders.
     pub holders: Option<Vec<Holder>>,
+    pub sampling: Sampling,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
     pub holders: Vec<Holder>,
     pub set_aside: Vec<Holder>,
+    pub native_leaks: Vec<NativeLeak>,
+    /// The parts of RSS at each sample, if they were measured.
+    pub parts: Vec<Parts>,
     /// A holder's most specific finding comes before its others.
     pub findings: Vec<Finding>,
     pub suspects: Vec<Suspect>,
@@ -50,25 +56,29 @@ pub struct ClassTrend {
 
 impl Measured {
     pub fn diagnose(self, settings: &Settings, program: &dyn Program) -> Diagnosis {
-        let Self { rule, mut counts, holders } = self;
+        let Self { rule, mut counts, holders, sampling } = self;
         if settings.capped {
             counts = Counts { samples: counts.samples, ..Counts::default() };
         }
         counts.collected = (counts.collected || settings.forced_gc) && counts.complete;
         let class_series = class_trends(&counts, rule);
-        let evidence = Sieve { rule, settings, program }.apply(counts, holders);
+        let mut evidence = Sieve { rule, settings, program }.apply(counts, holders);
+        let native = native::judge(&mut evidence, &sampling);
         let grown = classes::grown(&evidence);
         let mut findings = holders::findings(&evidence);
         findings.extend(classes::findings(&evidence, &grown));
-        let whole = [totals::retention_ratio, totals::poor_recovery, totals::allocation_pressure, native::finding];
+        let whole = [totals::retention_ratio, totals::poor_recovery, totals::allocation_pressure, allocator::finding];
         findings.extend(whole.iter().filter_map(|detector| detector(&evidence)));
+        findings.extend(native.findings.into_iter().chain(resources::findings(&evidence)));
         findings.retain(|finding| !settings.off.iter().any(|code| code == finding.code));
         let persistent: FxHashSet<_> = grown.iter().filter(|_| evidence.has_trend()).map(|it| &it.name).collect();
         let Counts { samples, complete, collected, reachable, .. } = evidence.counts;
         Diagnosis {
             suspects: classes::suspects(&evidence, &grown),
             persistent: class_series.iter().filter(|row| persistent.contains(&row.name)).cloned().collect(),
-            doubts: doubt::sentences(&evidence),
+            doubts: doubt::sentences(&evidence, native.unsure.as_deref()),
+            native_leaks: native.leaks,
+            parts: rule.even(&evidence.counts.memory).iter().map(|memory| memory.parts).collect(),
             smallest_leak: doubt::smallest_leak(&evidence),
             samples: rule.even(&vec![0; samples]).len(),
             cycles_needed: (!evidence.has_trend()).then(|| Rule::cycles_needed(settings.min_cycles)),

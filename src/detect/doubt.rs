@@ -1,6 +1,6 @@
 //! What a run could not tell, and how small a leak it could have seen.
 
-use super::Evidence;
+use super::{Evidence, resources};
 use crate::growth::series::{deepest_fall, gains, rise};
 use crate::growth::{Holder, Rule, Trend, Unit, schedule};
 use crate::heap::Class;
@@ -13,8 +13,8 @@ const UNSURE_OBJECTS: i64 = 100;
 /// Smaller swings of the whole heap are Strings that differ in length.
 const SWING_BYTES: i64 = 1024;
 
-/// A sentence for each thing that grew too unevenly to judge.
-pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
+/// A sentence for each thing that grew too unevenly to judge. `native` is that memory's series, if it did.
+pub(super) fn sentences(evidence: &Evidence, native: Option<&[i64]>) -> Vec<String> {
     let mut doubts: Vec<_> = evidence.unsure.iter().map(|holder| about_holder(evidence, holder)).collect();
     if evidence.holders.is_none() && evidence.is_exact() {
         let classes = evidence.counts.classes.iter().filter(|class| !Class::names_hidden(&class.name));
@@ -24,6 +24,10 @@ pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
             unsure.map(|it| format!("{} grew unevenly: {} objects.", it.name, steps(&evidence.rule.even(&it.counts)))),
         );
     }
+    doubts.extend(native.map(|series| format!("Native memory grew unevenly: {} bytes.", steps(series))));
+    doubts.extend(
+        resources::unsure(evidence).iter().map(|(name, series)| format!("{name} grew unevenly: {}.", steps(series))),
+    );
     let more = doubts.drain(NAMED.min(doubts.len())..).count();
     doubts.extend((more > 0).then(|| format!("{} more grew unevenly.", words::count(more as f64))));
     if !doubts.is_empty() {

@@ -1,6 +1,7 @@
 use super::Evidence;
 use super::code::{Code, Severity};
 use crate::growth::Holder;
+use crate::words;
 use serde::Serialize;
 
 /// What was observed, what follows from it and what is only suspected stay apart.
@@ -41,6 +42,14 @@ impl Finding {
 
     pub(super) fn advise(self, hypothesis: impl Into<String>, next: impl Into<String>) -> Self {
         Self { hypothesis: Some(hypothesis.into()), suggestions: vec![next.into()], ..self }
+    }
+
+    /// Adds the pattern that ignores its subject.
+    pub(super) fn or_ignore(mut self, evidence: &Evidence) -> Self {
+        let pattern = words::pattern(self.subject.as_deref().unwrap_or_default());
+        self.suggestions.push(format!("If it is meant to grow, ignore it: {pattern}"));
+        self.suggestions.push(format!("That pattern goes in {}.", evidence.settings.patterns_go));
+        self
     }
 
     pub(super) fn unless_exact(self, evidence: &Evidence) -> Self {

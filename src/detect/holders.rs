@@ -75,18 +75,20 @@ pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
         Unit::Entries => format!("{} entries", words::span(&holder.series, words::count)),
         Unit::Objects => format!("{} objects", words::span(&holder.series, words::count)),
     };
+    let native = Some(holder.native_bytes_per_cycle).filter(|&bytes| bytes > 0.0);
     let derived = format!(
-        "+{} and +{}{}; retains {} now",
+        "+{}{} and +{}{}; retains {} now",
+        native.map_or(String::new(), |bytes| format!("{} of native memory, +", words::bytes(bytes))),
         words::bytes(holder.bytes_per_cycle),
         words::objects(holder.objects_per_cycle),
         evidence.each(),
         words::bytes(holder.retained_bytes as f64)
     );
-    let mut finding =
-        Finding::new(code, fact, derived).about(&holder.path).held_by(Some(holder)).advise(hypothesis, next);
-    finding.suggestions.push(format!("If it is meant to grow, ignore it: {}", words::pattern(&holder.path)));
-    finding.suggestions.push(format!("That pattern goes in {}.", evidence.settings.patterns_go));
-    finding
+    Finding::new(code, fact, derived)
+        .about(&holder.path)
+        .held_by(Some(holder))
+        .advise(hypothesis, next)
+        .or_ignore(evidence)
 }
 
 /// HS004 for a collection that is known only by its sizes, which the caller has seen to keep growing.

@@ -1,6 +1,7 @@
 //! Turns what was measured into findings, with one detector for each code.
 
 mod advice;
+mod allocator;
 mod baseline;
 mod classes;
 pub mod code;
@@ -13,11 +14,13 @@ mod holders;
 mod inventory;
 mod native;
 mod program;
+mod resources;
 mod sieve;
 #[cfg(test)]
 mod tests;
 mod totals;
 
+pub use allocator::{allocator_advice, is_retaining};
 pub use baseline::regression;
 pub use classes::Suspect;
 pub use counts::{ClassSeries, Counts, Reading};
@@ -26,5 +29,5 @@ use evidence::Evidence;
 pub use finding::Finding;
 pub use holders::growing_collection;
 pub use inventory::Observation;
-pub use native::is_native_mismatch;
+pub use native::{NativeLeak, is_native_mismatch, suspected_rate};
 pub use program::{Program, Settings};

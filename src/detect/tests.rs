@@ -1,16 +1,17 @@
 use super::code::Severity;
 use super::{ClassSeries, Counts, Diagnosis, Measured, Program, Settings};
 use crate::growth::{Holder, Rule};
+use crate::native::Sampling;
 use crate::words;
 
 const MIB: i64 = 1 << 20;
 
-fn line(samples: usize, step: i64) -> Vec<i64> {
+pub(super) fn line(samples: usize, step: i64) -> Vec<i64> {
     (0..samples as i64).map(|index| 100_000 + index * step).collect()
 }
 
 /// Each cycle allocates some objects and keeps some Orders.
-fn run(samples: usize, allocated: i64, kept: i64) -> Counts {
+pub(super) fn run(samples: usize, allocated: i64, kept: i64) -> Counts {
     let orders = ClassSeries { name: "Order".into(), counts: line(samples, kept), bytes: line(samples, kept * 40) };
     Counts {
         samples,
@@ -25,7 +26,7 @@ fn run(samples: usize, allocated: i64, kept: i64) -> Counts {
 }
 
 /// It ignores one class, and knows nothing of the program.
-struct Ignoring(&'static str);
+pub(super) struct Ignoring(pub &'static str);
 
 impl Program for Ignoring {
     fn ignores(&self, name: &str) -> bool {
@@ -50,7 +51,7 @@ impl Program for Ignoring {
 
 fn diagnose_with(counts: Counts, holders: Option<Vec<Holder>>, ignored: &'static str) -> Diagnosis {
     let rule = Rule::for_run(counts.samples, 0);
-    Measured { rule, counts, holders }.diagnose(&Settings::default(), &Ignoring(ignored))
+    Measured { rule, counts, holders, sampling: Sampling::Off }.diagnose(&Settings::default(), &Ignoring(ignored))
 }
 
 fn diagnose(counts: Counts) -> Diagnosis {
@@ -101,7 +102,7 @@ fn an_ignored_class_is_counted_but_is_no_finding() {
 }
 
 #[test]
-fn native_memory_must_rise_steadily_and_beyond_the_heap() {
+fn without_the_allocators_counts_rss_must_rise_steadily_and_beyond_the_heap() {
     assert_eq!(codes(Counts { rss: line(5, 2 * MIB), ..run(5, 0, 0) }), ["HS010"]);
     assert_eq!(codes(Counts { rss: vec![0, 0, 90 * MIB, 91 * MIB, 91 * MIB], ..run(5, 0, 0) }), [""; 0]);
     assert_eq!(codes(Counts { rss: line(5, 2 * MIB), bytes: line(5, MIB), ..run(5, 0, 0) }), [""; 0]);

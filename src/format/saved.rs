@@ -19,7 +19,8 @@ use wire::{Input, Output, damaged, unreadable};
 
 /// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
 pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
-const VERSION: u16 = 1;
+/// Version 1 lacks the process's usage.
+const VERSION: u16 = 2;
 /// Higher levels take several times as long, for a few percent.
 const LEVEL: u32 = 2;
 
@@ -34,9 +35,9 @@ pub fn write(heap: &Heap, mut out: impl Write, cancel: &Cancel) -> Result<()> {
 
 /// Memory grows with what has been read, and never with a count that the file states.
 pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
-    read_header(&mut input)?;
+    let version = read_header(&mut input)?;
     let mut body = Input::new(GzDecoder::new(&mut input), cancel);
-    let builder = decode::heap(&mut body)?;
+    let builder = decode::heap(&mut body, version)?;
     if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
         return Err(damaged("more follows its end"));
     }
@@ -46,7 +47,7 @@ pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     })
 }
 
-fn read_header(input: &mut impl BufRead) -> Result<()> {
+fn read_header(input: &mut impl BufRead) -> Result<u16> {
     let mut byte = || {
         let mut byte = [0];
         input.read_exact(&mut byte).map(|()| byte[0]).map_err(unreadable)
@@ -57,10 +58,10 @@ fn read_header(input: &mut impl BufRead) -> Result<()> {
         }
     }
     match u16::from_le_bytes([byte()?, byte()?]) {
-        VERSION => Ok(()),
+        known @ 1..=VERSION => Ok(known),
         0 => Err(damaged("its version is 0")),
         newer => Err(Error::BadFile(format!(
-            "the file is a saved heap of version {newer}, and this heapscope reads version {VERSION}; upgrade heapscope"
+            "the file is a saved heap of version {newer}, and this heapscope reads up to {VERSION}; upgrade heapscope"
         ))),
     }
 }

@@ -4,6 +4,7 @@ use super::history::Measure;
 use super::region::{Cause, Region};
 use super::{ClassGrowth, History, Holder, Owner, Rule, Traits, Trend, Unit};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
+use crate::words::fingerprint;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -41,6 +42,7 @@ pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         class_name: table.class(lead.anchor).name.clone(),
         objects_per_cycle: (rule.rate(&counts) + rule.rate(&caches)).max(0.0),
         bytes_per_cycle: if rate > 0.0 || rule == Rule::Once { rate.max(0.0) } else { reserved },
+        native_bytes_per_cycle: 0.0,
         retained_bytes: last(&bytes) + last(&caches) * BYTES_PER_CACHE as u64,
         allocation_sites: Vec::new(),
         entry_site: None,
@@ -178,12 +180,4 @@ fn owner(table: &PathTable, region: &Region, named: Option<PathId>) -> Option<Ow
         }
         _ => None,
     }
-}
-
-/// 64-bit FNV-1a. People store fingerprints, so the function must never change.
-fn fingerprint(text: &str) -> String {
-    let hash = text
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-    format!("{hash:016x}")
 }

@@ -15,6 +15,8 @@ pub struct Holder {
     pub unit: Unit,
     pub objects_per_cycle: f64,
     pub bytes_per_cycle: f64,
+    /// What its objects keep from the allocator, and Ruby does not count.
+    pub native_bytes_per_cycle: f64,
     pub retained_bytes: u64,
     /// What it gained, most bytes first.
     pub top_classes: Vec<ClassGrowth>,
@@ -38,6 +40,13 @@ pub struct Holder {
 }
 
 impl Holder {
+    /// Fastest first.
+    pub fn sort(holders: &mut [Self]) {
+        let rate = |holder: &Self| holder.bytes_per_cycle + holder.native_bytes_per_cycle;
+        holders.sort_by(|a, b| rate(b).total_cmp(&rate(a)).then_with(|| a.path.cmp(&b.path)));
+        holders.iter_mut().enumerate().for_each(|(rank, holder)| holder.rank = rank);
+    }
+
     /// The line to send its user to.
     pub fn main_site(&self) -> Option<&str> {
         self.entry_site.as_deref().or(self.allocation_sites.first().map(|share| share.site.as_str()))
@@ -122,7 +131,7 @@ pub struct SiteShare {
 impl SiteShare {
     pub fn at(site: &Site) -> Self {
         Self {
-            site: format!("{}:{}", site.file, site.line),
+            site: site.place(),
             count: 0,
             shallow_bytes: 0,
             classes: BTreeMap::new(),

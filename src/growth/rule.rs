@@ -65,9 +65,9 @@ impl Rule {
     }
 
     /// The samples that are evenly spaced over the whole run.
-    pub fn even(self, series: &[i64]) -> Vec<i64> {
+    pub fn even<T: Clone>(self, series: &[T]) -> Vec<T> {
         let stride = self.stride(series.len());
-        (0..series.len()).filter(|&at| stride == 1 || cycle_of(at) % stride == 0).map(|at| series[at]).collect()
+        (0..series.len()).filter(|&at| stride == 1 || cycle_of(at) % stride == 0).map(|at| series[at].clone()).collect()
     }
 
     /// The samples that gains and rates are measured over.

@@ -34,16 +34,12 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
     if let Some(newest) = newest {
         newest.complete(history, &causes, &mut holders, cancel)?;
     }
-    sort(&mut holders);
+    Holder::sort(&mut holders);
     if history.len() == 2 {
         leave_out_what_moved(history, &mut holders);
-        sort(&mut holders);
+        Holder::sort(&mut holders);
     }
     Ok(holders)
-}
-
-fn sort(holders: &mut [Holder]) {
-    holders.sort_by(|a, b| b.bytes_per_cycle.total_cmp(&a.bytes_per_cycle).then_with(|| a.path.cmp(&b.path)));
 }
 
 /// Two heaps cannot show which objects only changed path. So the holders together get no more of a class than the

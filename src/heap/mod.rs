@@ -13,7 +13,7 @@ mod retainers;
 mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
-mod vocabulary;
+pub(crate) mod vocabulary;
 mod why;
 
 pub use builder::HeapBuilder;

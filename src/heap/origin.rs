@@ -1,4 +1,5 @@
 use super::NodeId;
+use crate::native::Usage;
 use serde::{Deserialize, Serialize};
 
 /// Where and when a heap was captured, as far as that is known.
@@ -14,4 +15,5 @@ pub struct Origin {
     pub ruby: Option<String>,
     /// It came from `ObjectSpace.dump_all`, so its edges have no names.
     pub is_dump: bool,
+    pub usage: Usage,
 }

@@ -12,3 +12,10 @@ pub struct Site {
     /// The `file:line` that did the allocating, where that is in a library.
     pub allocated_in: Option<String>,
 }
+
+impl Site {
+    /// Its `file:line`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+}

@@ -34,6 +34,11 @@ impl Blocks {
     /// The table takes 2 MB when it is full. Later samples are then dropped, and a leak's earlier ones stay.
     pub const MAX: usize = 50_000;
 
+    /// The bytes until the next sample. Each `draw` gives an independent answer.
+    pub fn gap(mean_gap: usize, draw: u64) -> usize {
+        (-(1.0 - fastrand::Rng::with_seed(draw).f64()).ln() * mean_gap as f64) as usize
+    }
+
     /// False if the table is full.
     pub fn insert(&mut self, address: usize, size: usize, mean_gap: usize, caller: Caller) -> bool {
         let has_room = self.live.len() < Self::MAX && self.live.try_reserve(1).is_ok();
@@ -51,10 +56,6 @@ impl Blocks {
         if let Some(block) = self.live.get_mut(&address) {
             block.caller.site.get_or_insert(site);
         }
-    }
-
-    pub fn contains(&self, address: usize) -> bool {
-        self.live.contains_key(&address)
     }
 
     /// The estimated bytes that each caller has not freed.
@@ -93,9 +94,9 @@ mod tests {
     #[test]
     fn the_estimate_is_right_for_blocks_below_and_above_the_gap() {
         for (size, gap) in [(100, 4096), (4096, 4096), (50_000, 4096)] {
-            let (mut blocks, mut random) = (Blocks::default(), fastrand::Rng::with_seed(7));
+            let mut blocks = Blocks::default();
             for address in 0..40_000 {
-                let is_hit = -(1.0 - random.f64()).ln() * (gap as f64) < size as f64;
+                let is_hit = Blocks::gap(gap, address as u64) < size;
                 assert!(!is_hit || blocks.insert(address, size, gap, RUBY));
             }
             let share = blocks.by_caller()[&RUBY] / (40_000 * size) as f64;

@@ -38,6 +38,8 @@ pub struct Memory {
     pub native_in_use: Option<i64>,
     /// What the objects say that they took from the allocator.
     pub object_buffers: u64,
+    /// The objects on Ruby's pages, garbage included.
+    pub object_count: u64,
     /// A trial showed that all of `allocator_free` can be given back. Without one it includes the gaps.
     pub is_tried: bool,
     /// The part of `other` that is free, but lies on pages that are partly in use.
@@ -60,6 +62,7 @@ pub enum AllocatorCounts {
 /// Every object on Ruby's pages, garbage included.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ObjectBytes {
+    pub count: u64,
     pub pages: u64,
     pub slots: u64,
     pub buffers: u64,
@@ -89,6 +92,24 @@ pub struct Measures {
     pub own_mapped: u64,
     pub threads: u32,
     pub arena_max: Option<u32>,
+}
+
+impl Memory {
+    /// Takes the answer of a trial that came later.
+    pub fn limit_free_to(&mut self, returned: u64) {
+        let gaps = self.parts.allocator_free.saturating_sub(returned);
+        self.parts.allocator_free -= gaps;
+        (self.parts.other, self.gaps, self.is_tried) = (self.parts.other + gaps, self.gaps + gaps, true);
+    }
+
+    /// Whether every figure is small enough to compute with, as those of a real process are. A file's may not be.
+    pub fn is_sane(&self) -> bool {
+        let Parts { ruby_objects, ruby_free_slots, native, allocator_free, jit, stacks, files, other } = self.parts;
+        let parts = [ruby_objects, ruby_free_slots, native, allocator_free, jit, stacks, files, other];
+        let in_use = self.native_in_use.unwrap_or(0).unsigned_abs();
+        let rest = [self.rss_bytes, in_use, self.object_buffers, self.object_count, self.gaps, self.own];
+        parts.iter().chain(&rest).all(|&figure| figure < 1 << 48)
+    }
 }
 
 /// Bytes that are handed out to parts. No part gets more than is left, so a page that is swapped out, or a block that
@@ -139,7 +160,8 @@ impl Measures {
         // Without the objects' buffers, the allocator's bytes in use cannot be divided.
         let native = self.objects.map_or(0, |_| held.take(u64::MAX));
         let (ruby_free_slots, other) = (pages.0, rss.0 + held.0 + gaps + own);
-        let unexplained = |counts: AllocatorCounts| counts.in_use() as i64 - (objects.buffers + self.own_allocated) as i64;
+        let unexplained =
+            |counts: AllocatorCounts| counts.in_use() as i64 - (objects.buffers + self.own_allocated) as i64;
         Memory {
             rss_bytes: self.rss,
             allocator: self.allocator,
@@ -147,6 +169,7 @@ impl Measures {
             unmeasured: self.unmeasured(counts.is_some()),
             native_in_use: self.objects.and(self.counts).map(unexplained),
             object_buffers: objects.buffers,
+            object_count: objects.count,
             is_tried: self.returned.is_some(),
             gaps,
             own,
@@ -185,7 +208,7 @@ mod tests {
             rss: 1000,
             resident: Some(Resident { files: 50, arenas: 700, stacks: 10, jit: 20 }),
             counts: Some(AllocatorCounts::Glibc { in_arenas: 300, mapped: 40 }),
-            objects: Some(ObjectBytes { pages: 150, slots: 120, buffers: 200 }),
+            objects: Some(ObjectBytes { count: 3, pages: 150, slots: 120, buffers: 200 }),
             own_allocated: 5,
             own_mapped: 15,
             ..Measures::default()
@@ -227,7 +250,7 @@ mod tests {
                 rss: n[0] * 4,
                 resident: has[0].then_some(Resident { files: n[1], arenas: n[2], stacks: n[3], jit: n[4] }),
                 counts: has[1].then_some(AllocatorCounts::Glibc { in_arenas: n[5], mapped: n[6] }),
-                objects: has[2].then_some(ObjectBytes { pages: n[7], slots: n[8], buffers: n[9] }),
+                objects: has[2].then_some(ObjectBytes { count: 1, pages: n[7], slots: n[8], buffers: n[9] }),
                 returned: has[3].then_some(n[10]),
                 own_allocated: n[11],
                 own_mapped: n[12],

@@ -11,3 +11,13 @@ pub use maps::Regions;
 pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
 pub use resources::Resources;
 pub use sources::{Checkpoints, Sampling, Source};
+
+use serde::{Deserialize, Serialize};
+
+/// What a process held at one moment, as far as its system tells.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub memory: Option<Memory>,
+    pub resources: Option<Resources>,
+}

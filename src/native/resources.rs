@@ -46,6 +46,9 @@ mod tests {
         for stat in ["9 (a) Z 7 (b) S 5 0", "10 (sleep) Z 5 0", "11 (sleep) S 55 0", ""] {
             counted.add_process(stat, 5);
         }
-        assert_eq!(counted, Resources { files: 2, sockets: 1, pipes: 1, other_descriptors: 1, children: 1, zombies: 1 });
+        assert_eq!(
+            counted,
+            Resources { files: 2, sockets: 1, pipes: 1, other_descriptors: 1, children: 1, zombies: 1 }
+        );
     }
 }

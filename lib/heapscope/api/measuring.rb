@@ -8,6 +8,12 @@ module HeapScope
       Collector.new.capture(mode:, metadata:, max_objects:, max_pause:, sample_rate:)
     end
 
+    # Where this process's RSS is: in Ruby's objects, in native code, free in the allocator, and so on. It runs no GC.
+    def memory
+      figures = Native::Memory.read || raise(CapabilityError, "this system does not tell a process's RSS")
+      Memory.new(figures)
+    end
+
     # What changed between two Snapshots, or two saved ones. Two :deep snapshots also give holders.
     def compare(before, after, metadata: {})
       diff = Diff.new(*{ before:, after: }.map do |name, given|

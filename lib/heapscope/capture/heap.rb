@@ -37,6 +37,9 @@ module HeapScope
 
     def total_bytes = @native.total_bytes
 
+    # The parts of its process's RSS at the capture. Nil for a dump, and for a file that heapscope 1.0 saved.
+    def memory = HeapText.memory_figures(self)&.then { |figures| Memory.new(figures) }
+
     # The named places where memory accumulates, largest first. No object is in two rows.
     def top_retainers(limit: 20) = rows(Retainer, @native.top_retainers(row_limit(limit)))
 

@@ -54,6 +54,12 @@ module HeapScope
       lose_sites(@graph ? @native.record_sites(library_prefixes) : "they come from the graph, which was not walked")
     end
 
+    # From now on, `malloc` is sampled once native memory is suspect. `widening` says that more cycles may follow.
+    def watch_malloc(library_prefixes, cycles, widening:) = @native.watch_malloc(library_prefixes, cycles, widening)
+
+    # For after the last sample. It forks only if the allocator has kept much.
+    def try_giving_back = @native.try_giving_back
+
     def stop_sites = lose_sites(@native.stop_sites)
 
     def note_other_threads

@@ -4,6 +4,7 @@ module HeapScope
   class CLI
     # For commands that ask a running process's agent.
     module LiveProcess
+      PID = Option.new("PID PID", "A process id.", type: :count)
       IN_PROCESS = Option.new("--in-process", "Capture without a fork. The process pauses for the whole walk.")
 
       private

@@ -15,11 +15,15 @@ module HeapScope
     end
 
     def report_attributes
-      found = %i[findings suspects holders set_aside].to_h { |part| [part, diagnosis.public_send(part)] }
+      found = %i[findings suspects holders set_aside native_leaks].to_h { |part| [part, diagnosis.public_send(part)] }
       { diff:, **found, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
         limitations: @limitations + doubts, capped: diagnosis[:capped],
-        summary: { smallest_leak: diagnosis[:smallest_leak] }.compact,
+        summary:,
         inconclusive: doubts.any? || !diagnosis[:complete], fragmentation: Fragmentation.assess(diff.after) }
+    end
+
+    def summary
+      { smallest_leak: diagnosis[:smallest_leak], memory_parts: (diagnosis[:parts] if diagnosis[:parts].any?) }.compact
     end
 
     private

@@ -38,12 +38,13 @@ module HeapScope
     def attributes(analysis, floor, remarks)
       analysis.report_attributes.except(:fragmentation, :summary).tap do |attributes|
         attributes[:limitations] += remarks + doubts + notes(floor, attributes)
-        attributes[:findings].each { |finding| finding.derived.concat(pace(finding.holder)) }
+        attributes[:findings].each { |finding| finding.derived.concat(pace(rate_of(finding, attributes))) }
         attributes[:inconclusive] ||= doubts.any?
       end
     end
 
     def dumps? = @entries.any? { |entry| entry.origin[:is_dump] }
+    def lacks_counts? = !dumps? && !@entries.all? { |entry| entry.origin.dig(:usage, :memory, :native_in_use) }
     def times = @entries.map { |entry| entry.origin[:captured_at] }
     def unordered? = times.all? && times != times.sort
 
@@ -55,8 +56,13 @@ module HeapScope
     # `bytes` are for the whole run. Nil where its length is not known.
     def hourly(bytes) = ("#{Format.bytes(bytes * 3600 / seconds)} an hour" if seconds.to_f >= MIN_SECONDS_FOR_RATE)
 
-    def pace(holder)
-      rate = hourly(holder.bytes_per_cycle * (@entries.size - 1)) if holder && @entries.size > 2
+    def rate_of(finding, attributes)
+      finding.holder&.then { |holder| holder.bytes_per_cycle + holder.native_bytes_per_cycle } ||
+        attributes[:native_leaks].find { |leak| leak.to_s == finding.subject }&.bytes_per_cycle
+    end
+
+    def pace(bytes_per_capture)
+      rate = hourly(bytes_per_capture * (@entries.size - 1)) if bytes_per_capture && @entries.size > 2
       rate ? ["about #{rate}, at the pace of these #{Format.plural(seconds, "second")}"] : []
     end
 
@@ -70,7 +76,8 @@ module HeapScope
 
     def summary(analysis)
       { samples: @entries.size, objects_checked: analysis.diff.after.census[:objects],
-        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor].transform_values(&:round) }
+        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor].transform_values(&:round),
+        **analysis.summary.slice(:memory_parts) }
     end
 
     # What makes the run inconclusive.
@@ -94,6 +101,7 @@ module HeapScope
       [
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
         (HeapText::DUMP_NOTE if dumps?),
+        ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?),
         (sensitivity(floor) if doubts.empty? && attributes[:holders].empty?)
       ].compact
     end

@@ -44,12 +44,14 @@ module HeapScope
       sample_cycles(sampler, block)
       confirmation&.run(@cycles) { |index| call(block, @warmup + index) }
       sampler.stop_sites
+      sampler.try_giving_back
       confirmation
     end
 
     def sample_cycles(sampler, block)
       first_with_sites = [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max
       prefixes = LibraryPaths.prefixes if @track_allocations && sampler.graph?
+      sampler.watch_malloc(prefixes, @cycles, widening: @facts[:widening]) if prefixes
       sampler.sample
       @cycles.times do |index|
         sampler.record_sites(prefixes) if prefixes && index == first_with_sites

@@ -59,7 +59,7 @@ module HeapScope
       return @children if @children && newest == @newest_pid
 
       @newest_pid = newest
-      @children = Dir.glob("/proc/[0-9]*/stat").count { read(_1)[/\) \S (\d+) [^)]*\z/, 1].to_i == Process.pid }
+      @children = Native::Memory.children.to_i
     end
 
     def free_memory

@@ -10,6 +10,11 @@ module HeapScope
     class << self
       def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
 
+      def memory_figures(heap) = NativeJson.parse(heap.native.origin).dig(:usage, :memory)
+
+      # The parts of RSS and a blank line, if the heap has them.
+      def memory(heap) = heap.memory&.then { |memory| [*memory.to_text.lines(chomp: true), ""] } || []
+
       # What the heap's source cannot tell.
       def notes(heap) = NativeJson.parse(heap.native.origin)[:is_dump] ? [DUMP_NOTE] : []
 

@@ -34,6 +34,8 @@ module HeapScope
     # One of the core's figures or flags, such as :samples or :complete.
     def [](key) = @answer.fetch(key)
 
+    def native_leaks = self[:native_leaks].map { |row| NativeLeak.new(row) }
+
     def suspects = self[:suspects].map { _1.merge(_1.slice(:severity, :classification).transform_values(&:to_sym)) }
 
     # `{name, series, trend, delta}` for each class in :class_series or :persistent, most growth first.
@@ -75,11 +77,12 @@ module HeapScope
     def to_h
       complete = @snapshots.none? { |snapshot| snapshot.class_stats.empty? }
       flags = %i[collected reachable].to_h { |flag| [flag, @snapshots.all? { _1.census&.fetch(flag) }] }
-      { samples: @snapshots.size, **totals, classes: complete ? classes : [], complete:, **flags }
+      { samples: @snapshots.size, **totals, classes: complete ? classes : [], complete:, memory:, **flags }
     end
 
     private
 
+    def memory = @snapshots.map { |snapshot| snapshot.census&.[](:memory) }.then { |all| all.all? ? all : [] }
     def diffs = @diffs ||= @snapshots.map { |snapshot| Diff.new(@snapshots.first, snapshot) }
 
     def totals

@@ -1,18 +1,22 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Compares a snapshot's RSS with the bytes of its objects.
+  # Tells how much of a snapshot's RSS is free. For an older snapshot, it compares RSS with the bytes of the objects.
   module Fragmentation
     # A process needs about twice its objects' bytes anyway, for code, stacks and free slots.
     ELEVATED_RATIO = 2.5
     FRAGMENTED_RATIO = 4
     # In a smaller heap, the interpreter itself is most of RSS.
     FRAGMENTED_PAGES = 100
+    # Free memory is worth a look if it is this share of RSS, and this large.
+    FREE_SHARE = 0.25
+    FREE_BYTES = 10 << 20
     # The smallest slot.
     SLOT_BYTES = 40
     NOTE = "Fragmentation is not confirmed: RSS also holds code, thread stacks and what C libraries allocate."
     NO_DATA = "Fragmentation is not confirmed or ruled out: the snapshot lacks RSS or its objects' bytes."
-    private_constant :ELEVATED_RATIO, :FRAGMENTED_RATIO, :FRAGMENTED_PAGES, :SLOT_BYTES, :NOTE, :NO_DATA
+    private_constant :ELEVATED_RATIO, :FRAGMENTED_RATIO, :FRAGMENTED_PAGES, :FREE_SHARE, :FREE_BYTES, :SLOT_BYTES, :NOTE,
+                     :NO_DATA
 
     class << self
       def assess(snapshot)
@@ -21,10 +25,23 @@ module HeapScope
         pages = snapshot.gc_stat[:heap_allocated_pages]
         ratio = rss.fdiv(bytes) if rss&.positive? && bytes
         { status: status(ratio, pages), rss_bytes: rss, heap_bytes_estimate: bytes, rss_to_heap_ratio: ratio&.round(2),
-          free_slot_ratio: free_slot_ratio(snapshot), heap_allocated_pages: pages, note: ratio ? NOTE : NO_DATA }
+          free_slot_ratio: free_slot_ratio(snapshot), heap_allocated_pages: pages, note: ratio ? NOTE : NO_DATA,
+          **(ratio ? measured(snapshot.census&.[](:memory), ratio) : {}) }
       end
 
       private
+
+      def measured(memory, ratio)
+        return {} unless memory && memory[:unmeasured].empty?
+
+        parts = memory[:parts]
+        free = [parts[:allocator_free] + memory[:gaps], parts[:ruby_free_slots]]
+        allocator, slots, native = [*free, parts[:native]].map { |bytes| Format.bytes(bytes) }
+        is_much = free.sum >= [FREE_BYTES, FREE_SHARE * parts.values.grep(Integer).sum].max
+        { status: is_much ? :potential_fragmentation : status(ratio, 0),
+          note: "#{allocator} is free in the allocator, #{slots} is in Ruby's free slots, and native code holds " \
+                "#{native}. Fragmentation is not confirmed: free memory may also be what a peak left." }
+      end
 
       # A snapshot that measured no bytes still says how many slots were in use.
       def heap_bytes(snapshot)

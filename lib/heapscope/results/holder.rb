@@ -7,7 +7,7 @@ module HeapScope
 
     DEFAULTS = {
       other_paths: [], series: [], unit: "entries", objects_per_cycle: 0.0, bytes_per_cycle: 0.0, retained_bytes: 0,
-      top_classes: [], allocation_sites: []
+      native_bytes_per_cycle: 0.0, top_classes: [], allocation_sites: []
     }.freeze
     private_constant :DEFAULTS
 

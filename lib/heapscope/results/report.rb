@@ -10,7 +10,7 @@ module HeapScope
       schema_version: SCHEMA_VERSION, heapscope_version: VERSION,
       runtime_info: { ruby: RUBY_VERSION, engine: RUBY_ENGINE, platform: RUBY_PLATFORM },
       summary: {}, metadata: {}, limitations: [], inconclusive: false, capped: false, holders: [], set_aside: [],
-      findings: [], suspects: [], classes: [], allocation_sites: [], before: nil, after: nil, diff: nil,
+      native_leaks: [], findings: [], suspects: [], classes: [], allocation_sites: [], before: nil, after: nil, diff: nil,
       retention: nil, budget_result: nil, thread_locals: nil, reproduction: nil, fibers: nil, globals: nil,
       closures: nil, dominators: nil, fragmentation: nil, aging: nil, gc_correlation: nil, retention_paths: nil
     }.freeze
@@ -23,7 +23,7 @@ module HeapScope
         def dump(report)
           fields = ATTRIBUTES.keys.to_h { |name| [name, report.public_send(name)] }
           %i[before after diff].each { |name| fields[name] &&= fields[name].to_h }
-          %i[findings holders set_aside].each { |name| fields[name] = fields[name].map(&:to_h) }
+          %i[findings holders set_aside native_leaks].each { |name| fields[name] = fields[name].map(&:to_h) }
           fields.transform_keys(runtime_info: :runtime).compact
         end
 
@@ -51,7 +51,8 @@ module HeapScope
           snapshots = fields.slice(:before, :after).transform_values { |hash| Snapshot.from_h(hash) }
           holders = fields.slice(:holders, :set_aside).transform_values { |list| list.map { Holder.from_h(_1) } }
           known = holders.values.flatten.uniq(&:fingerprint).to_h { |holder| [holder.fingerprint, holder] }
-          { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) } }
+          { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) },
+                                    native_leaks: fields[:native_leaks]&.map { |hash| NativeLeak.new(hash) } }
         end
 
         def finding(hash, holders)
@@ -130,6 +131,7 @@ module HeapScope
       Arguments.list!(:findings, findings, Finding)
       Arguments.list!(:holders, holders, Holder)
       Arguments.list!(:set_aside, set_aside, Holder)
+      Arguments.list!(:native_leaks, native_leaks, NativeLeak)
       Arguments.list!(:suspects, suspects, Hash)
       @limitations = Arguments.instance!(:limitations, limitations, Array).map(&:to_s)
       @inconclusive = Arguments.boolean!(:inconclusive, inconclusive)

@@ -19,20 +19,28 @@ module HeapScope
       class_bytes: Shape::Named.new(Integer), allocated_in: String
     }.freeze
 
+    PARTS = %i[ruby_objects ruby_free_slots native allocator_free jit stacks files other].to_h { [_1, amount] }.freeze
+
     SNAPSHOT = {
       id: name, timestamp: Shape::Required.new(Time), mode: Shape::Required.new(Shape::Choice.new(Config::MODES)),
       gc_stat: Shape::Named.new(Numeric), rss_bytes: Integer,
       class_stats: Shape::Required.new(Shape::Named.new(CLASS_ROW)), allocation_sites: Shape::Named.new(SITE),
       metadata: {}, limitations: [String], sampled: :boolean, process: {}, duration_ms: Numeric, object_sample: [:any],
-      census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean, capped: :boolean },
+      census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean, capped: :boolean,
+                memory: { parts: Shape::Required.new(PARTS), gaps: amount, unmeasured: Shape::Required.new([String]) } },
       profile: Hash
     }.freeze
 
     HOLDER = {
       path: name, heaviest_path: String, other_paths: [String], class_name: String, series: [Numeric], unit: String,
-      objects_per_cycle: Numeric, bytes_per_cycle: Numeric, retained_bytes: Integer,
+      objects_per_cycle: Numeric, bytes_per_cycle: Numeric, native_bytes_per_cycle: Numeric, retained_bytes: Integer,
       top_classes: [CLASS_ROW.merge(name:)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
       reason: String, entry_site: String, former_path: String
+    }.freeze
+
+    NATIVE_LEAK = {
+      library: String, site: String, allocated_in: String, other_sites: [String], series: [Numeric], fingerprint: name,
+      bytes_per_cycle: Shape::Required.new(Numeric)
     }.freeze
 
     FINDING = {
@@ -46,10 +54,10 @@ module HeapScope
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, smallest_leak: String,
-        top: [{ pattern: Symbol }]
+        top: [{ pattern: Symbol }], memory_parts: [PARTS]
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
-      suspects: [suspect], classes: [class_delta],
+      native_leaks: [NATIVE_LEAK], suspects: [suspect], classes: [class_delta],
       allocation_sites: [SITE.merge(count: Integer, delta_count: Numeric, delta_bytes: Numeric)],
       retention: {
         persistent: [class_series], class_series: [class_series], collections: [{ kind: Symbol, trend: }]
@@ -64,7 +72,7 @@ module HeapScope
     texts = Shape::Required.new(Shape::Named.new(String))
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta], path_names: Integer, task: { settings: texts, leaks: texts }
+      classes: [class_delta], path_names: Integer, has_native: :boolean, task: { settings: texts, leaks: texts }
     }.freeze
 
     SESSION = {

@@ -55,6 +55,7 @@ fn origin(objects: u32) -> impl Strategy<Value = Origin> {
             process,
             ruby,
             is_dump,
+            ..Origin::default()
         },
     )
 }

@@ -3,12 +3,13 @@
 use super::tags::Tagged;
 use super::wire::{Input, damaged};
 use crate::heap::{ClassId, HeapBuilder, LabelId, NodeId, Origin, Site, SiteId};
+use crate::native::{Memory, Usage};
 use crate::{Result, try_filled};
 use std::io::Read;
 
-pub fn heap(input: &mut Input<impl Read>) -> Result<HeapBuilder> {
+pub fn heap(input: &mut Input<impl Read>, version: u16) -> Result<HeapBuilder> {
     let mut builder = HeapBuilder::default();
-    builder.origin(origin(input)?);
+    builder.origin(origin(input, version)?);
     table(input, |kind, name| builder.class(name, kind).0)?;
     let labels = table(input, |kind, name| builder.label(kind, name).0)?;
     objects(input, &mut builder, labels)?;
@@ -21,7 +22,7 @@ pub fn heap(input: &mut Input<impl Read>) -> Result<HeapBuilder> {
     Ok(builder)
 }
 
-fn origin(input: &mut Input<impl Read>) -> Result<Origin> {
+fn origin(input: &mut Input<impl Read>, version: u16) -> Result<Origin> {
     let origin = Origin {
         caller: input.optional(Input::number)?.map(NodeId),
         captured_at: input.optional(Input::number)?.map(f64::from_bits),
@@ -29,8 +30,16 @@ fn origin(input: &mut Input<impl Read>) -> Result<Origin> {
         process: input.optional(Input::text)?,
         ruby: input.optional(Input::text)?,
         is_dump: input.flag()?,
+        usage: if version > 1 { input.optional(usage)?.unwrap_or_default() } else { Usage::default() },
     };
     if origin.captured_at.is_none_or(f64::is_finite) { Ok(origin) } else { Err(damaged("its time is no number")) }
+}
+
+fn usage(input: &mut Input<impl Read>) -> Result<Usage> {
+    let usage = serde_json::from_str::<Usage>(&input.text()?).ok();
+    usage
+        .filter(|it| it.memory.as_ref().is_none_or(Memory::is_sane))
+        .ok_or_else(|| damaged("its memory figures are wrong"))
 }
 
 fn named<K: Tagged>(input: &mut Input<impl Read>) -> Result<(K, String)> {

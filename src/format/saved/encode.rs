@@ -3,8 +3,9 @@
 use super::tags::Tagged;
 use super::wire::Output;
 use crate::heap::{Heap, Origin};
+use crate::native::Usage;
 use crate::{Cancel, Result, try_filled};
-use std::io::Write;
+use std::io::{self, Write};
 
 pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Result<()> {
     origin(heap.origin(), out)?;
@@ -21,13 +22,15 @@ pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Resul
 }
 
 fn origin(origin: &Origin, out: &mut Output<impl Write>) -> Result<()> {
-    let Origin { caller, captured_at, pid, process, ruby, is_dump } = origin;
+    let Origin { caller, captured_at, pid, process, ruby, is_dump, usage } = origin;
     out.optional(caller.map(|node| node.0), Output::number)?;
     out.optional(captured_at.map(f64::to_bits), Output::number)?;
     out.optional(*pid, Output::number)?;
     out.optional(process.as_deref(), Output::text)?;
     out.optional(ruby.as_deref(), Output::text)?;
-    out.number(*is_dump)
+    out.number(*is_dump)?;
+    let json = (*usage != Usage::default()).then(|| serde_json::to_string(usage)).transpose();
+    out.optional(json.map_err(io::Error::from)?.as_deref(), Output::text)
 }
 
 fn named(out: &mut Output<impl Write>, kind: impl Tagged, name: &str) -> Result<()> {

@@ -1,6 +1,7 @@
 use super::*;
 use crate::format::exercise::analyse;
 use crate::heap::{EdgeKind, HeapBuilder, Kind, NodeId, Origin, RootKind, Site, SiteId};
+use crate::native::{Memory, Parts, Resources, Usage};
 use flate2::read::GzDecoder;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -39,8 +40,14 @@ fn sealed(body: &[u8]) -> Vec<u8> {
     file.finish().unwrap()
 }
 
-/// It has every kind of class, reference and root, each named after its kind.
 fn specimen() -> Heap {
+    let parts = Parts { ruby_objects: 500, native: 300, other: 200, ..Parts::default() };
+    let memory = Memory { rss_bytes: 1000, parts, native_in_use: Some(-7), ..Memory::default() };
+    specimen_with(Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }) })
+}
+
+/// It has every kind of class, reference and root, each named after its kind.
+fn specimen_with(usage: Usage) -> Heap {
     let mut builder = HeapBuilder::default();
     for (index, kind) in arbitrary::all::<EdgeKind>().into_iter().enumerate() {
         let label = builder.label(kind, &format!("{kind:?}"));
@@ -58,13 +65,20 @@ fn specimen() -> Heap {
     builder.sites(vec![site], vec![None, Some(SiteId(0))]);
     let (process, ruby) = (Some("worker".into()), Some("3.4.8".into()));
     let caller = Some(NodeId(7));
-    builder.origin(Origin { caller, captured_at: Some(1.7e9), pid: Some(4242), process, ruby, is_dump: true });
+    builder.origin(Origin { caller, captured_at: Some(1.7e9), pid: Some(4242), process, ruby, is_dump: true, usage });
     builder.finish().unwrap()
 }
 
 #[test]
-fn a_file_of_version_1_stays_readable() {
-    assert_eq!(load(include_bytes!("version-1.heap")).unwrap(), specimen());
+fn a_file_of_each_version_stays_readable() {
+    assert_eq!(load(include_bytes!("version-1.heap")).unwrap(), specimen_with(Usage::default()));
+    assert_eq!(load(include_bytes!("version-2.heap")).unwrap(), specimen());
+}
+
+#[test]
+fn memory_figures_that_no_process_has_are_refused() {
+    let memory = Some(Memory { native_in_use: Some(i64::MIN), ..Memory::default() });
+    assert!(complaint(&save(&specimen_with(Usage { memory, resources: None }))).contains("memory figures are wrong"));
 }
 
 #[test]
@@ -87,15 +101,15 @@ fn foreign_newer_and_overlong_files_are_told_apart() {
     let mut file = save(&specimen());
     assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
     assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
-    file[MAGIC.len()] = 2;
-    assert!(complaint(&file).contains("version 2, and this heapscope reads version 1"));
+    file[MAGIC.len()] = 3;
+    assert!(complaint(&file).contains("version 3, and this heapscope reads up to 2"));
 }
 
 #[test]
 fn a_stated_count_reserves_nothing() {
     // Each list of an empty heap in turn claims 4 billion entries.
     let body = body_of(&save(&Heap::default()));
-    for position in 6..body.len() {
+    for position in 7..body.len() {
         let claim = sealed(&[&body[..position], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
         assert!(complaint(&claim).contains("holds less than it lists"));
     }
@@ -103,7 +117,7 @@ fn a_stated_count_reserves_nothing() {
 
 #[test]
 fn sizes_that_no_sum_could_hold_are_refused() {
-    let (origin, classes, labels, rest) = ([0; 6], [1, 0, 0], [0], [0; 4]);
+    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 4]);
     let terabyte_object = [0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20, 0, 0];
     let objects = [&[0x80, 0x40][..], &terabyte_object.repeat(8192)].concat();
     let body = [&origin[..], &classes, &labels, &objects, &rest].concat();

@@ -6,6 +6,7 @@ use crate::vm;
 use heapscope_core::aside;
 use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
 use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
+use heapscope_core::native::{Memory, Sampling};
 use magnus::{Error, Object, RArray, RModule, Ruby, Value, function};
 
 pub fn define(native: RModule) -> Result<(), Error> {
@@ -32,8 +33,11 @@ fn diagnose_counts(
     counts: String,
     profiles: Option<RArray>,
 ) -> Result<String, Error> {
+    let counts = serde_json::from_str::<Counts>(&counts).ok().filter(|it| it.memory.iter().all(Memory::is_sane));
+    let counts =
+        counts.ok_or_else(|| vm::error(ruby, "InvalidReportError", "a snapshot's figures are out of range"))?;
     let history = profiles.map(|profiles| profile::history(ruby, profiles)).transpose()?;
-    Case::new(ruby, &settings, program, history.as_ref(), None)?.answer(from_json(ruby, &counts)?)
+    Case::new(ruby, &settings, program, history.as_ref(), None)?.answer(counts, Sampling::Off)
 }
 
 #[derive(serde::Serialize)]
@@ -65,16 +69,16 @@ impl<'a> Case<'a> {
     }
 
     /// The finished result, as JSON.
-    pub fn answer(&self, counts: Counts) -> Result<String, Error> {
-        let diagnosis = self.diagnose(self.settings.rule(counts.samples), counts)?;
+    pub fn answer(&self, counts: Counts, sampling: Sampling) -> Result<String, Error> {
+        let diagnosis = self.diagnose(self.settings.rule(counts.samples), counts, sampling)?;
         let floor = self.history.filter(|_| self.settings.live).map(Floor::of);
         to_json(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
     }
 
-    pub fn diagnose(&self, rule: Rule, counts: Counts) -> Result<Diagnosis, Error> {
+    pub fn diagnose(&self, rule: Rule, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
         let newest = self.newest.as_ref();
         let find = |history| vm::without_gvl(self.ruby, |cancel| growth::holders(history, rule, newest, cancel));
-        let measured = Measured { rule, counts, holders: self.history.map(find).transpose()? };
+        let measured = Measured { rule, counts, sampling, holders: self.history.map(find).transpose()? };
         Program::consult(self.program, |program| measured.diagnose(&self.settings, program))
     }
 }

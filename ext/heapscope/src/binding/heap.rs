@@ -6,6 +6,7 @@ use super::to_json;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
+use heapscope_core::native::Sampling;
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value, function, method};
@@ -23,7 +24,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Heap", ruby.class_object())?;
     class.undef_default_alloc_func();
     super::heap_file::define(class)?;
-    class.define_singleton_method("capture", function!(Heap::capture, 0))?;
+    class.define_singleton_method("capture", function!(|ruby: &Ruby| capture(ruby).map(Heap::from), 0))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
@@ -44,13 +45,9 @@ impl From<heap::Heap> for Heap {
 }
 
 impl Heap {
-    fn capture(ruby: &Ruby) -> Result<Self, Error> {
-        let capture = vm::capture(ruby, &CaptureRequest::default())?;
-        Ok(capture.heap.into())
-    }
-
     fn profile(ruby: &Ruby, this: &Self) -> Result<Profile, Error> {
-        vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel)).map(Profile)
+        let paths = vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel))?;
+        Ok(Profile { paths, usage: this.graph.origin().usage.clone() })
     }
 
     /// The diagnosis across the profiles of one process, the last of which is this heap's.
@@ -58,7 +55,8 @@ impl Heap {
         let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
         let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
         let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
-        Case::new(ruby, &settings, program, Some(&history), Some(newest))?.answer(profile::counts(profiles)?)
+        Case::new(ruby, &settings, program, Some(&history), Some(newest))?
+            .answer(profile::counts(profiles)?, Sampling::Off)
     }
 
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
@@ -95,6 +93,10 @@ impl Heap {
         let paths = PathTree::new(&self.graph, &PathOptions::default(), cancel)?;
         Ok(self.paths.get_or_init(|| paths))
     }
+}
+
+pub(super) fn capture(ruby: &Ruby) -> Result<heap::Heap, Error> {
+    Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, ..CaptureRequest::default() })?.heap)
 }
 
 /// A [`Why`], or its `held_by` alone for an object that is in no graph.

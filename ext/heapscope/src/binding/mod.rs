@@ -7,6 +7,8 @@ mod detect;
 mod heap;
 mod heap_file;
 mod inventory;
+mod malloc_watch;
+mod memory;
 mod profile;
 mod program;
 mod request;
@@ -23,6 +25,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     agent::define(native)?;
     detect::define(native)?;
     inventory::define(native)?;
+    memory::define(native)?;
     profile::define(ruby, native)?;
     request::define(ruby, native)?;
     run::define(ruby, native)?;

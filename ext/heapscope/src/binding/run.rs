@@ -1,13 +1,15 @@
 //! `Native::Run`: a series of samples of this process, and the holders across them.
 
 use super::detect::Case;
+use super::malloc_watch::MallocWatch;
 use super::profile::Profile;
 use super::sample::Sample;
 use super::{to_json, tracer};
-use crate::vm::{self, Caps, CaptureRequest, SiteRecorder};
+use crate::vm::{self, Caps, CaptureRequest, Census, SiteRecorder, Trial};
 use heapscope_core::detect::{self, Counts};
 use heapscope_core::growth::{self, History, Inspection, schedule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
+use heapscope_core::native::{Memory, Sampling, Usage};
 use heapscope_core::try_collect;
 use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
 use std::cell::{RefCell, RefMut};
@@ -26,6 +28,7 @@ struct State {
     recorder: Option<Arc<SiteRecorder>>,
     /// The index of the last profile before the recorder began.
     sites_since: usize,
+    malloc: Option<MallocWatch>,
     /// What the samples themselves have added to RSS and to the allocation count. Later samples leave it out.
     own_rss: i64,
     own_objects: u64,
@@ -56,6 +59,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("count", method!(Run::count, 0))?;
     class.define_method("walk", method!(Run::walk, 2))?;
     class.define_method("record_sites", method!(Run::record_sites, 1))?;
+    class.define_method("watch_malloc", method!(Run::watch_malloc, 3))?;
+    class.define_method("try_giving_back", method!(Run::try_giving_back, 0))?;
     class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
     class.define_method("sample", method!(Run::sample, 1))?;
     class.define_method("profile", method!(Run::profile, 0))?;
@@ -91,8 +96,10 @@ impl Run {
     /// Takes a sample with a census of the heap's pages. Gives the reason if a cap cut it short.
     fn count(ruby: &Ruby, this: &Self) -> Result<Option<String>, Error> {
         this.state(ruby)?.take_sample(ruby, |state, sample| {
-            let (census, capped) = vm::census(ruby, state.caps)?;
-            sample.census = Some(census);
+            let Census { classes, memory, capped } = vm::census(ruby, state.caps)?;
+            // Only a series of collected samples is judged by its descriptors.
+            let resources = sample.collected.then(vm::resources).flatten();
+            (sample.census, sample.usage) = (Some(classes), Usage { memory, resources });
             Ok(capped)
         })
     }
@@ -103,6 +110,7 @@ impl Run {
             state.newest = None;
             let newest = state.capture(ruby, block, keep)?;
             (sample.census, sample.reachable) = (Some(newest.profile.census()), true);
+            sample.usage = newest.heap.origin().usage.clone();
             state.newest = keep.then_some(newest);
             Ok(())
         })
@@ -115,9 +123,35 @@ impl Run {
         Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
-    /// Gives the reason if sites were lost.
+    /// Lets the run sample `malloc` once native memory is suspect.
+    fn watch_malloc(
+        ruby: &Ruby,
+        this: &Self,
+        library_prefixes: Vec<String>,
+        cycles: usize,
+        widening: bool,
+    ) -> Result<(), Error> {
+        this.state(ruby)?.malloc = Some(MallocWatch::new(library_prefixes, cycles, widening));
+        Ok(())
+    }
+
+    /// If the allocator has kept much, finds out how much of that it could give back. Call it after the last sample.
+    fn try_giving_back(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        let mut state = this.state(ruby)?;
+        let trial = detect::is_retaining(&state.memory()).then(|| Trial::start(ruby)).flatten();
+        let returned = trial.map(|trial| trial.finish(ruby)).transpose()?.flatten();
+        let last = state.samples.last_mut().and_then(|sample| sample.usage.memory.as_mut());
+        if let Some((memory, returned)) = last.zip(returned) {
+            memory.limit_free_to(returned);
+        }
+        Ok(())
+    }
+
+    /// Also ends the sampling of `malloc`. Gives the reason if sites were lost.
     fn stop_sites(ruby: &Ruby, this: &Self) -> Result<Option<String>, Error> {
-        Ok(this.state(ruby)?.recorder.take().and_then(|recorder| recorder.lost()))
+        let mut state = this.state(ruby)?;
+        state.malloc.iter_mut().for_each(MallocWatch::stop);
+        Ok(state.recorder.take().and_then(|recorder| recorder.lost()))
     }
 
     fn sample(ruby: &Ruby, this: &Self, index: usize) -> Result<Option<RHash>, Error> {
@@ -125,7 +159,7 @@ impl Run {
     }
 
     fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
-        let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile));
+        let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile::from));
         profile.transpose().map_err(|cause| vm::core_error(ruby, cause))
     }
 
@@ -139,7 +173,7 @@ impl Run {
     ) -> Result<String, Error> {
         let state = this.state(ruby)?;
         let counts = counts(indexes.iter().filter_map(|&index| state.samples.get(index)));
-        state.case(ruby, &settings, program, counts.reachable)?.answer(counts)
+        state.case(ruby, &settings, program, counts.reachable)?.answer(counts, state.sampling())
     }
 
     /// What a widening run must go on to confirm. If it is `patient`, so is a collection that swings.
@@ -153,7 +187,9 @@ impl Run {
         let state = this.state(ruby)?;
         let case = state.case(ruby, &settings, program, state.samples.iter().all(|sample| sample.reachable))?;
         let swings = patient && growth::swings(&state.history);
-        detect::suspect(state.samples.len(), swings, |rule| case.diagnose(rule, counts(state.samples.iter())))
+        detect::suspect(state.samples.len(), swings, |rule| {
+            case.diagnose(rule, counts(state.samples.iter()), state.sampling())
+        })
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
@@ -194,6 +230,14 @@ impl State {
         )
     }
 
+    fn memory(&self) -> Vec<Memory> {
+        self.samples.iter().map(|sample| sample.usage.memory.clone()).collect::<Option<_>>().unwrap_or_default()
+    }
+
+    fn sampling(&self) -> Sampling {
+        self.malloc.as_ref().map(MallocWatch::sampling).unwrap_or_default()
+    }
+
     fn recorder(&self) -> Option<Arc<SiteRecorder>> {
         self.recorder.clone().or_else(tracer::current)
     }
@@ -211,6 +255,7 @@ impl State {
             collected: vm::just_collected(ruby),
             gc_stat: vm::gc_stat(ruby)?,
             rss_bytes: rss.map(|rss| rss.saturating_add_signed(-own_rss)),
+            usage: Usage::default(),
             census: None,
             reachable: false,
         };
@@ -222,6 +267,10 @@ impl State {
         let outcome = count(self, &mut sample)?;
         sample.duration = started.elapsed();
         self.samples.push(sample);
+        if let Some(mut watch) = self.malloc.take() {
+            watch.step(ruby, &self.memory());
+            self.malloc = Some(watch);
+        }
         self.own_rss += vm::rss_bytes().zip(rss).map_or(0, |(after, before)| after as i64 - before as i64);
         Ok(outcome)
     }
@@ -230,11 +279,14 @@ impl State {
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
         let (before, recorder) = (allocated()?, self.recorder().filter(|_| with_sites));
         let (recorder, caps) = (recorder.as_deref(), self.caps);
-        let (heap, site_ids) =
-            vm::capture_then(ruby, &CaptureRequest { block, caps, ..Default::default() }, |capture| {
+        let (heap, site_ids) = vm::capture_then(
+            ruby,
+            &CaptureRequest { block, caps, with_usage: true, ..Default::default() },
+            |capture| {
                 let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
                 (capture.heap, site_ids)
-            })?;
+            },
+        )?;
         self.own_objects += allocated()? - before;
         let site_ids = site_ids.map_err(|cause| vm::core_error(ruby, cause))?;
         let (sites, history) = (recorder.map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);

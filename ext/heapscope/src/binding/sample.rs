@@ -1,9 +1,11 @@
 //! One sample of a run. It stays in Rust until the run is over, so that no later sample can see it.
 
+use super::memory::to_ruby;
 use crate::vm;
 use heapscope_core::detect::Reading;
 use heapscope_core::growth::Profile;
 use heapscope_core::heap::{ClassTotal, NameTotal, by_name};
+use heapscope_core::native::Usage;
 use magnus::{Error, RHash, Ruby};
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +14,7 @@ pub struct Sample {
     pub duration: Duration,
     pub gc_stat: Vec<(String, u64)>,
     pub rss_bytes: Option<u64>,
+    pub usage: Usage,
     pub collected: bool,
     /// `None` if only the counters were read.
     pub census: Option<Vec<ClassTotal>>,
@@ -26,6 +29,7 @@ impl Sample {
             duration: Duration::ZERO,
             gc_stat: Vec::new(),
             rss_bytes: None,
+            usage: Usage::default(),
             collected: false,
             census: Some(profile.census()),
             reachable: true,
@@ -39,6 +43,7 @@ impl Sample {
             live_slots: counter("heap_live_slots"),
             allocated: counter("total_allocated_objects"),
             rss: self.rss_bytes,
+            usage: Some(&self.usage),
             collected: self.collected,
             reachable: self.reachable,
         }
@@ -69,6 +74,9 @@ impl Sample {
         totals.aset(ruby.sym_new("bytes"), classes.iter().map(|row| row.shallow_bytes).sum::<u64>())?;
         totals.aset(ruby.sym_new("collected"), self.collected)?;
         totals.aset(ruby.sym_new("reachable"), self.reachable)?;
+        if let Some(memory) = &self.usage.memory {
+            totals.aset(ruby.sym_new("memory"), to_ruby(ruby, memory)?)?;
+        }
         Ok(totals)
     }
 }

@@ -8,6 +8,7 @@ use super::headroom::with_reserve;
 use super::mapping;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 /// Below glibc's lowest threshold for mapping (128 KiB), so that it never maps a block of ours.
 const LARGE: usize = 64 << 10;
@@ -24,6 +25,38 @@ struct Allocator;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
+/// What the extension holds now, so that no measurement takes it for the app's.
+static MALLOC_BLOCKS: AtomicIsize = AtomicIsize::new(0);
+static MALLOC_BYTES: AtomicIsize = AtomicIsize::new(0);
+static MAPPED_BYTES: AtomicIsize = AtomicIsize::new(0);
+
+/// The bytes that it has from `malloc`, each of whose blocks has a header of this size, and those that it has mapped.
+pub(super) fn own_bytes(header: usize) -> (u64, u64) {
+    let allocated = MALLOC_BYTES.load(Relaxed) + MALLOC_BLOCKS.load(Relaxed) * header as isize;
+    (allocated.max(0) as u64, MAPPED_BYTES.load(Relaxed).max(0) as u64)
+}
+
+/// Adds a block to the counts, or with a `sign` of -1 takes it out.
+///
+/// # Safety
+/// The block is null, or is live and has this layout.
+#[inline]
+unsafe fn count(block: *mut u8, layout: Layout, sign: isize) -> *mut u8 {
+    if block.is_null() {
+    } else if is_mapped(layout) {
+        MAPPED_BYTES.fetch_add(sign * layout.size() as isize, Relaxed);
+    } else {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the block came from `malloc`.
+        let size = unsafe { libc::malloc_usable_size(block.cast()) };
+        #[cfg(not(target_os = "linux"))]
+        let size = layout.size();
+        MALLOC_BYTES.fetch_add(sign * size as isize, Relaxed);
+        MALLOC_BLOCKS.fetch_add(sign, Relaxed);
+    }
+    block
+}
+
 fn is_mapped(layout: Layout) -> bool {
     layout.size() >= LARGE && layout.align() <= PAGE_ALIGN
 }
@@ -37,19 +70,23 @@ fn map(size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         with_reserve(layout.size(), || {
-            // SAFETY: `System` has the same contract as this method.
-            if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc(layout) } }
+            // SAFETY: `System` has the same contract as this method, and the block is new.
+            unsafe { count(if is_mapped(layout) { map(layout.size()) } else { System.alloc(layout) }, layout, 1) }
         })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         with_reserve(layout.size(), || {
-            // SAFETY: `System` has the same contract as this method.
-            if is_mapped(layout) { map(layout.size()) } else { unsafe { System.alloc_zeroed(layout) } }
+            // SAFETY: `System` has the same contract as this method, and the block is new.
+            unsafe {
+                count(if is_mapped(layout) { map(layout.size()) } else { System.alloc_zeroed(layout) }, layout, 1)
+            }
         })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller passes a live block with its layout.
+        unsafe { count(block, layout, -1) };
         if is_mapped(layout) {
             // SAFETY: the block is a mapping of this size, and the caller is done with it.
             unsafe { libc::munmap(block.cast(), layout.size()) };
@@ -64,12 +101,22 @@ unsafe impl GlobalAlloc for Allocator {
         // which says where it came from. A copy goes to a new block, and is no longer than either.
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
+            let resize = |attempt: &dyn Fn() -> *mut u8| {
+                count(block, old, -1);
+                let resized = with_reserve(size, attempt);
+                if resized.is_null() {
+                    count(block, old, 1)
+                } else {
+                    count(resized, new, 1)
+                };
+                resized
+            };
             match (is_mapped(old), is_mapped(new)) {
-                (false, false) => with_reserve(size, || System.realloc(block, old, size)),
+                (false, false) => resize(&|| System.realloc(block, old, size)),
                 #[cfg(target_os = "linux")]
-                (true, true) => with_reserve(size, || {
-                    mapping::mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE))
-                }),
+                (true, true) => {
+                    resize(&|| mapping::mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)))
+                }
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {

@@ -6,7 +6,9 @@ mod relay;
 
 use super::gc_stat::{allocated_objects, is_collecting};
 use super::heap::{CaptureRequest, Pause, Prepared};
-use super::{Peer, error, without_gvl};
+use super::memory::Gauge;
+use super::{Job, Peer, error, resources, without_gvl};
+use child::Task;
 use handle::Handle;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
@@ -24,19 +26,23 @@ const MAX_FORKS: usize = 3;
 
 const WITHOUT_FORK: &str = "--in-process captures without a fork, and pauses the process meanwhile";
 
-/// Sends a saved heap to `peer`, and gives how long the process was paused. The child is gone when it returns.
-pub fn capture_forked(ruby: &Ruby, peer: &mut Peer) -> Result<Duration, Error> {
-    let mut pause = Duration::ZERO;
+/// Sends the job's answer to `peer`, and gives how long the process was paused. The child is gone when it returns.
+pub fn capture_forked(ruby: &Ruby, peer: &mut Peer, job: Job) -> Result<Duration, Error> {
+    let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
     for _ in 0..MAX_FORKS {
-        let (started, prepared) = prepare_between_collections(ruby)?;
-        let forked = fork(&Pause::begin(ruby), &prepared, peer.time_limit());
+        let (started, mut prepared) = prepare_between_collections(ruby)?;
+        prepared.origin.usage.resources = resources;
+        let forked = fork(
+            Task { pause: &Pause::begin(ruby), prepared: &prepared, gauge: Gauge::read(ruby), job },
+            peer.time_limit(),
+        );
         pause += started.elapsed();
         prepared.values.clear()?;
         let (child, pipe) = forked
             .map_err(|cause| error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {WITHOUT_FORK}")))?;
         let mut relay = Relay::new(child, pipe, peer);
         match without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))? {
-            Relayed::Heap => return Ok(pause),
+            Relayed::Answer => return Ok(pause),
             Relayed::Deadlock => {}
         }
     }
@@ -65,7 +71,7 @@ fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared), Error
 }
 
 /// Ruby's own `fork` would drop the other threads, and what they hold. Gives the child and the pipe that it writes to.
-fn fork(pause: &Pause, prepared: &Prepared, time_limit: Duration) -> io::Result<(Handle, File)> {
+fn fork(task: Task, time_limit: Duration) -> io::Result<(Handle, File)> {
     let (reader, writer) = pipe()?;
     let parent = std::process::id();
     // SAFETY: the GVL is held and there is one Ractor, so no other thread is changing the heap, and the C library keeps
@@ -76,7 +82,7 @@ fn fork(pause: &Pause, prepared: &Prepared, time_limit: Duration) -> io::Result<
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let forked = match libc::fork() {
-            0 => child::run(pause, prepared, writer, parent, time_limit),
+            0 => child::run(task, writer, parent, time_limit),
             -1 => Err(io::Error::last_os_error()),
             pid => Ok(Handle::new(pid)),
         };

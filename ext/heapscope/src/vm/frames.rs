@@ -3,6 +3,7 @@
 //! A frame's file and label are copied the first time that it is seen, so nothing here keeps the app's code alive.
 
 use super::text::name_bytes;
+use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
@@ -69,6 +70,16 @@ impl FrameReader {
 
     pub fn name(&self, id: NameId) -> String {
         String::from_utf8_lossy(&self.names[id.0 as usize]).into_owned()
+    }
+
+    pub fn site(&self, Position { innermost, app }: Position) -> Site {
+        let shown = app.unwrap_or(innermost);
+        Site {
+            file: self.name(shown.file),
+            line: shown.line,
+            method: self.name(shown.method),
+            allocated_in: (shown != innermost).then(|| format!("{}:{}", self.name(innermost.file), innermost.line)),
+        }
     }
 
     pub fn name_count(&self) -> usize {
@@ -190,5 +201,26 @@ impl FrameReader {
         self.names.try_push(name.into())?;
         self.name_ids.insert(name.into(), id);
         Ok(id)
+    }
+}
+
+/// Numbers the positions that have been seen.
+#[derive(Default)]
+pub struct SiteIds {
+    pub positions: Vec<Position>,
+    ids: FxHashMap<Position, SiteId>,
+}
+
+impl SiteIds {
+    #[inline]
+    pub fn of(&mut self, position: Position) -> Result<SiteId> {
+        if let Some(site) = self.ids.get(&position) {
+            return Ok(*site);
+        }
+        let site = SiteId(self.positions.len() as u32);
+        self.ids.try_reserve(1)?;
+        self.positions.try_push(position)?;
+        self.ids.insert(position, site);
+        Ok(site)
     }
 }

@@ -13,7 +13,13 @@ mod gvl;
 mod headroom;
 mod heap;
 mod hook;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod malloc;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "malloc/elsewhere.rs"]
+mod malloc;
 mod mapping;
+mod memory;
 mod peer;
 mod process;
 mod site_table;
@@ -31,9 +37,11 @@ pub use fork::capture_forked;
 pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::{once_without_gvl, without_gvl};
 pub use headroom::require_room;
-pub use heap::{Caps, CaptureRequest, capture, capture_then, census, init_capture};
+pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
 pub use hook::hook_hazard;
-pub use peer::Peer;
+pub use malloc::MallocSampler;
+pub use memory::{Trial, resources};
+pub use peer::{Job, Peer};
 pub use process::{rss_bytes, unix_time};
 pub use sites::SiteRecorder;
 pub use text::with_name;

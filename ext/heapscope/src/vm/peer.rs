@@ -12,6 +12,13 @@ const TICK_MS: c_int = 20;
 /// The error is a sentence for the client.
 pub type Outcome<T = ()> = std::result::Result<T, String>;
 
+/// What a client asks for: a saved heap, or the parts of RSS as JSON.
+#[derive(Clone, Copy)]
+pub enum Job {
+    Heap,
+    Memory,
+}
+
 pub struct Peer {
     /// Ruby owns it, and keeps it open meanwhile.
     socket: RawFd,

@@ -10,11 +10,7 @@ use std::time::SystemTime;
 /// The resident set size, or `None` where the system does not tell.
 #[cfg(target_os = "linux")]
 pub fn rss_bytes() -> Option<u64> {
-    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let pages: u64 = statm.split_ascii_whitespace().nth(1)?.parse().ok()?;
-    // SAFETY: `sysconf` takes no pointer and has no precondition.
-    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
-    Some(pages * u64::try_from(page_size).ok()?)
+    super::memory::resident().map(|(rss, _)| rss)
 }
 
 /// The resident set size, or `None` where the system does not tell.

@@ -1,11 +1,11 @@
 //! The site of each live object that was allocated while a recorder was on.
 
-use super::frames::{FrameReader, Position};
+use super::frames::{FrameReader, Position, SiteIds};
 use super::hook::Event;
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 
@@ -18,8 +18,7 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 pub struct SiteTable {
     frames: FrameReader,
     objects: HashMap<VALUE, SiteId, BuildHasherDefault<NearbyHasher>>,
-    positions: Vec<Position>,
-    site_ids: FxHashMap<Position, SiteId>,
+    sites: SiteIds,
     /// `GC.count` at the last GC that the hook saw begin.
     gc_count: Option<usize>,
     /// A GC has begun, and the hook has not seen it end.
@@ -44,7 +43,7 @@ impl SiteTable {
     }
 
     pub fn sites(&self) -> Vec<Site> {
-        self.positions.iter().map(|position| self.site(position)).collect()
+        self.sites.positions.iter().map(|&position| self.frames.site(position)).collect()
     }
 
     pub fn lost(&self) -> Option<&'static str> {
@@ -133,30 +132,10 @@ impl SiteTable {
 
     fn record(&mut self, object: VALUE, position: Option<Position>) -> Result<()> {
         let Some(position) = position else { return Ok(()) };
-        let site = match self.site_ids.get(&position) {
-            Some(site) => *site,
-            None => {
-                let site = SiteId(self.positions.len() as u32);
-                self.site_ids.try_reserve(1)?;
-                self.positions.try_push(position)?;
-                self.site_ids.insert(position, site);
-                site
-            }
-        };
+        let site = self.sites.of(position)?;
         self.objects.try_reserve(1)?;
         self.objects.insert(object, site);
         Ok(())
-    }
-
-    fn site(&self, &Position { innermost, app }: &Position) -> Site {
-        let shown = app.unwrap_or(innermost);
-        Site {
-            file: self.frames.name(shown.file),
-            line: shown.line,
-            method: self.frames.name(shown.method),
-            allocated_in: (shown != innermost)
-                .then(|| format!("{}:{}", self.frames.name(innermost.file), innermost.line)),
-        }
     }
 }
 

@@ -7,8 +7,6 @@ module HeapScope
       class CaptureCommand < Command
         include LiveProcess
 
-        PID = Option.new("PID PID", "A process id.", type: :count)
-
         command "capture", "Save the heap of a running process that has the agent.", arguments: "PID"
         takes Options.output("Where to save the heap. Required.", placeholder: "FILE"), LiveProcess::IN_PROCESS
 
@@ -28,6 +26,20 @@ module HeapScope
         def sentence(facts)
           "Saved #{Format.plural(facts[:object_count], "object")} (#{Format.bytes(facts[:total_bytes])}) to " \
             "#{Format.plain(facts[:path])}. Process #{facts[:pid]} paused for #{facts[:pause_ms]} ms."
+        end
+      end
+
+      # Shows where a running process's RSS is.
+      class MemoryCommand < Command
+        include LiveProcess
+
+        command "memory", "Split the RSS of a running process that has the agent into its parts.", arguments: "PID"
+        takes LiveProcess::IN_PROCESS
+
+        def call(word)
+          pid = PID.convert(word)
+          memory, pause_seconds = client_of(pid).memory
+          show({ pid:, **memory.to_h, pause_ms: (pause_seconds * 1000).round(1) }) { memory.to_text.lines(chomp: true) }
         end
       end
     end

@@ -17,8 +17,9 @@ module HeapScope
           retainers = heap.top_retainers(limit: options[:top])
           classes = HeapText.class_rows(heap).take(options[:top])
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
-                            retainers: retainers.map(&:to_h), classes: }) do
-            [HeapText.total(heap), "", *HeapText.retainers(retainers), "", *HeapText.classes(classes)]
+                            memory: heap.memory&.to_h, retainers: retainers.map(&:to_h), classes: }) do
+            [HeapText.total(heap), "", *HeapText.memory(heap), *HeapText.retainers(retainers), "",
+             *HeapText.classes(classes)]
           end
         end
       end

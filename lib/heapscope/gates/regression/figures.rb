@@ -6,34 +6,45 @@ module HeapScope
 
     # What one run retained. `cycles` is set when `holders` are all of its steady growth; `bytes` is nil if unknown.
     # `task` is the section that rake adds to a baseline, and `report` the run itself where it is at hand.
-    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, keyword_init: true) do
+    # With `has_native`, the holders' rates include native memory, and each leak outside the heap is a holder too.
+    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, :has_native,
+                         keyword_init: true) do
       class << self
-        def from_report(report)
+        def from_report(report, has_native: true)
           diff = report.diff
           raise InvalidReportError, "the report hit a cap, so its figures are incomplete" if report.capped
           raise InvalidReportError, "the report has no snapshots, so it has no figures" unless diff
 
           objects = diff.surviving_estimate || diff.class_deltas.sum { |row| row[:delta_count] }
           new(objects:, bytes: (diff.heap_bytes_estimate_delta if diff.bytes?), cycles: steady_cycles(report),
-              holders: report.holders, report:)
+              holders: has_native ? with_native(report) : report.holders, report:, has_native:)
         end
 
         # A saved baseline, or a saved report in its place.
         def from_h(hash)
           Schema.validate!(hash)
           raise InvalidReportError, "this is a snapshot, not a baseline" if hash.key?("class_stats")
-          return from_report(Report.from_h(hash)) unless baseline?(hash)
+          return from_report(Report.from_h(hash), has_native: hash.key?("native_leaks")) unless baseline?(hash)
 
           saved = Shape.read(hash, Shapes::BASELINE)
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
           new(objects:, bytes: saved_bytes(saved), cycles: saved[:cycles], task: saved[:task],
-              path_names: saved[:path_names],
+              path_names: saved[:path_names], has_native: saved[:has_native] || false,
               holders: saved[:holders].to_a.map { |row| Holder.from_h(row) })
         end
 
         private
 
         def baseline?(hash) = hash["kind"] == "baseline" || hash.key?("retained_objects_estimate")
+
+        def with_native(report)
+          held = report.holders.map do |holder|
+            Holder.new(**holder.to_h, bytes_per_cycle: holder.bytes_per_cycle + holder.native_bytes_per_cycle)
+          end
+          native = report.native_leaks.map { Holder.new(path: _1.to_s, **_1.to_h.slice(:fingerprint, :bytes_per_cycle)) }
+          resources = report.findings.select { |finding| finding.code == "HS012" && !finding.holder }
+          held + native + resources.map { |finding| Holder.new(path: finding.subject || finding.title) }
+        end
 
         def steady_cycles(report)
           samples = report.retention&.fetch(:samples, nil)
@@ -53,16 +64,20 @@ module HeapScope
       end
 
       # The holders that have a medium or high finding.
-      def leaks = report.findings.reject { |finding| finding.severity == :low }.filter_map(&:holder).uniq
+      def leaks
+        serious = report.findings.reject { |finding| finding.severity == :low }
+        paths = serious.to_h { |finding| [finding.holder&.path || (finding.subject if has_native), true] }
+        holders.select { |holder| paths.key?(holder.path) }
+      end
 
       # What the holders gain in this many cycles, which leaves out warm-up.
       def steady(cycles)
         objects, bytes = RATES.map { |rate| holders.sum(&rate) * cycles }
-        Figures.new(objects:, bytes:, cycles:, holders:, task:, report:, path_names:)
+        Figures.new(objects:, bytes:, cycles:, holders:, task:, report:, path_names:, has_native:)
       end
 
       def to_h
-        { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:,
+        { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:, has_native:,
           holders: holders.map { |holder| holder.to_h.slice(:fingerprint, :path, *RATES) } }
       end
     end

@@ -18,7 +18,7 @@ module HeapScope
       def run
         heap = capture
         @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        text = [total(heap), "", *table].join("\n")
+        text = [total(heap), "", *(HeapText.memory(heap) unless @class_name), *table].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         @output.save(heap, text)
@@ -44,7 +44,8 @@ module HeapScope
       def table = @class_name ? HeapText.instances(@rows, @class_name) : HeapText.retainers(@rows)
 
       def save_json(heap, path)
-        document = { object_count: heap.object_count, total_bytes: heap.total_bytes, rows: @rows.map(&:to_h) }
+        document = { object_count: heap.object_count, total_bytes: heap.total_bytes, memory: heap.memory&.to_h,
+                     rows: @rows.map(&:to_h) }
         JsonOutput.save(path, document)
       end
     end

@@ -7,7 +7,7 @@ require_relative "target"
 
 module HeapScope
   module AgentLink
-    # Asks another process's agent for its heap.
+    # Asks another process's agent for its heap, or for the parts of its RSS.
     class Client
       Capture = Struct.new(:heap, :bytes, :pause_seconds)
 
@@ -17,29 +17,43 @@ module HeapScope
 
       def initialize(pid, in_process: false)
         @pid = pid
-        @request = in_process ? Protocol::IN_PROCESS : Protocol::FORKED
+        @in_process = in_process
       end
 
       # The heap has been read back, so its bytes are whole.
       def capture
-        bytes, outcome = Protocol.split(ask)
-        failed("it exited or stopped its agent midway") unless outcome
-        failed(outcome[:error], outcome[:refused] ? CapabilityError : SnapshotError) if outcome[:error]
-        Capture.new(read_back(bytes), bytes, outcome[:pause_seconds])
+        bytes, pause_seconds = answer_to(@in_process ? Protocol::IN_PROCESS : Protocol::FORKED)
+        Capture.new(read_back(bytes), bytes, pause_seconds)
+      end
+
+      # A Memory, and the seconds that the process paused.
+      def memory
+        json, pause_seconds = answer_to(@in_process ? Protocol::MEMORY_IN_PROCESS : Protocol::MEMORY_FORKED)
+        figures = JSON.parse(json, symbolize_names: true) || failed("its system does not tell RSS", CapabilityError)
+        [Memory.new(figures), pause_seconds]
+      rescue JSON::ParserError
+        failed("the answer came incomplete. Its child may have been killed")
       end
 
       private
 
-      def ask
+      def answer_to(request)
+        bytes, outcome = Protocol.split(ask(request))
+        failed("it exited or stopped its agent midway") unless outcome
+        failed(outcome[:error], outcome[:refused] ? CapabilityError : SnapshotError) if outcome[:error]
+        [bytes, outcome[:pause_seconds]]
+      end
+
+      def ask(request)
         socket = Target.new(@pid).connect
-        send_request(socket)
+        send_request(socket, request)
         receive(socket, "".b)
       ensure
         socket&.close
       end
 
-      def send_request(socket)
-        socket.write_nonblock(@request)
+      def send_request(socket, request)
+        socket.write_nonblock(request)
       rescue Errno::EPIPE, Errno::ECONNRESET
         nil # The agent has already refused, and its answer says why.
       end

@@ -48,12 +48,13 @@ module HeapScope
       end
 
       def capture(request)
-        limits = [Protocol::TIME_LIMIT, Protocol::STALL_LIMIT]
+        only_memory = [Protocol::MEMORY_FORKED, Protocol::MEMORY_IN_PROCESS].include?(request)
+        arguments = [@socket.fileno, only_memory, Protocol::TIME_LIMIT, Protocol::STALL_LIMIT]
         case request
-        when Protocol::FORKED then alone { Native::Agent.send_forked(@socket.fileno, *limits) }
-        when Protocol::IN_PROCESS
-          GraphWalk.permit!("--in-process")
-          alone { Native::Agent.send_in_process(@socket.fileno, *limits) }
+        when Protocol::FORKED, Protocol::MEMORY_FORKED then alone { Native::Agent.send_forked(*arguments) }
+        when Protocol::IN_PROCESS, Protocol::MEMORY_IN_PROCESS
+          GraphWalk.permit!("--in-process") unless only_memory
+          alone { Native::Agent.send_in_process(*arguments) }
         else raise CapabilityError, "the agent, of heapscope #{VERSION}, does not know this request"
         end
       end

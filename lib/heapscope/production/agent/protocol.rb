@@ -5,11 +5,13 @@ require "json"
 module HeapScope
   # Both ends of the socket between an agent and a command.
   module AgentLink
-    # A client sends one of two fixed lines. The agent sends a saved heap, or as much as it has, then a closing line of
-    # JSON, and ends the connection. The outcome comes last because a child can die at any point.
+    # A client sends one fixed line. The agent sends a saved heap or the parts of RSS, or as much as it has, then a
+    # closing line of JSON, and ends the connection. The outcome comes last because a child can die at any point.
     module Protocol
       FORKED = "heapscope/1 capture\n"
       IN_PROCESS = "heapscope/1 capture-in-process\n"
+      MEMORY_FORKED = "heapscope/1 memory\n"
+      MEMORY_IN_PROCESS = "heapscope/1 memory-in-process\n"
       MAX_REQUEST_BYTES = 64
       CLOSING = "\nheapscope/1 "
 

@@ -10,7 +10,7 @@ module HeapScope
       ROW = "LLQ"
       ROW_BYTES = 16
       # Roughly what the rest of a snapshot takes: GC.stat, the process's details and the totals.
-      BASE_BYTES = 2048
+      BASE_BYTES = 3072
 
       # `names` numbers the class names, in order of first sight. Many snapshots share it, and add to it.
       # `own_bytes` is what earlier samples take, which is left out of RSS.

@@ -2,7 +2,7 @@
 
 module HeapScope
   module Page
-    # A holder's series as a line, on an axis that starts at zero.
+    # A leak's series as a line, on an axis that starts at zero.
     class GrowthChart
       include Tags
 
@@ -11,28 +11,32 @@ module HeapScope
       TOP = 12
       BOTTOM = 122
 
-      # `first` and `last` label the ends of the time axis.
-      def initialize(holder, first:, last:)
-        @holder = holder
-        @ends = [first, last]
-        @peak = [holder.series.max, 1].max
+      # `ends` label the ends of the time axis.
+      def initialize(series, unit, ends)
+        @series = series
+        @unit = unit
+        @ends = ends
+        @peak = [series.max, 1].max
       end
 
       def to_html
-        series = @holder.series
-        points = series.each_with_index.map { |value, index| [x(index), y(value)] }
-        line = tag(:polyline, points: points.map { |point| point.join(",") }.join(" "))
-        dots = points.zip(series).map { |(cx, cy), value| tag(:circle, tag(:title, amount(value)), cx:, cy:, r: 3) }
-        tag(:svg, axes, line, dots, viewBox: "0 0 360 145", class: "chart", role: "img",
-                                    "aria-label": "From #{amount(series.first)} to #{amount(series.last)}")
+        tag(:svg, axes, marks, viewBox: "0 0 360 145", class: "chart", role: "img",
+                               "aria-label": "From #{amount(@series.first)} to #{amount(@series.last)}")
       end
 
       private
 
-      def x(index) = (LEFT + ((RIGHT - LEFT) * index.fdiv(@holder.series.size - 1))).round(1)
-      def y(value) = (BOTTOM - ((BOTTOM - TOP) * value.fdiv(@peak))).round(1)
-      def figure(value) = @holder.unit == "bytes" ? Format.bytes(value) : Format.count(value)
-      def amount(value) = @holder.unit == "bytes" ? figure(value) : "#{figure(value)} #{@holder.unit}"
+      def marks
+        points = @series.each_with_index.map { |value, index| [x(index), y(value)] }
+        dots = points.zip(@series).map { |(cx, cy), value| tag(:circle, tag(:title, amount(value)), cx:, cy:, r: 3) }
+        [tag(:polyline, points: outline(points)), dots]
+      end
+
+      def outline(points) = points.map { |point| point.join(",") }.join(" ")
+      def x(index) = (LEFT + ((RIGHT - LEFT) * index.fdiv([@series.size - 1, 1].max))).round(1)
+      def y(value) = (BOTTOM - ((BOTTOM - TOP) * value.fdiv(@peak).clamp(0, 1))).round(1)
+      def figure(value) = @unit == "bytes" ? Format.bytes(value) : Format.count(value)
+      def amount(value) = @unit == "bytes" ? figure(value) : "#{figure(value)} #{@unit}"
 
       def axes
         levels = [0, @peak].map do |value|

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "parts_chart"
+
 module HeapScope
   module Page
     # One heap: a picture of what retains its memory, its largest retainers, and its classes.
@@ -23,10 +25,17 @@ module HeapScope
       def to_s
         title = HeapText.total(@heap)
         notes = HeapText.notes(@heap).map { |note| tag(:p, note) }
-        Page.render(title, [tag(:h1, title), notes, picture, retainers, class_table(HeapText.class_rows(@heap))])
+        Page.render(title, [tag(:h1, title), notes, memory, picture, retainers,
+                            class_table(HeapText.class_rows(@heap))])
       end
 
       private
+
+      def memory
+        figures = HeapText.memory_figures(@heap) or return
+        section("Where its process's #{Format.bytes(figures[:rss_bytes])} of RSS was",
+                help(MemoryParts.new(figures).sentences.join(" ")), PartsChart.new([figures[:parts]]).to_html)
+      end
 
       def picture
         text = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "growth_chart"
+require_relative "parts_chart"
 
 module HeapScope
   module Page
@@ -21,7 +22,7 @@ module HeapScope
         notes = @outline.notes
         Page.render(@outline.headline, [
                       tag(:h1, @outline.headline, class: @report.verdict), summary, @outline.entries.map { leak(_1) },
-                      definitions(notes.except(*DRAWN)), set_aside, limitations(notes["Limits"]), tables,
+                      definitions(notes.except(*DRAWN)), parts, set_aside, limitations(notes["Limits"]), tables,
                       tag(:footer, definitions(@outline.origin))
                     ])
       end
@@ -36,19 +37,28 @@ module HeapScope
           values.map { |value| value.sub(/  [▁-█]+\z/, "") }
         end
         tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
-            tag(:div, definitions(rows.except("Next")), chart(holder), class: "columns"),
+            tag(:div, definitions(rows.except("Next")), chart(entry), class: "columns"),
             next_steps(rows["Next"]), (details(holder) if holder))
       end
 
       def next_steps(steps) = steps && tag(:div, tag(:h3, "What to do next"), steps.map { tag(:p, _1) }, class: "next")
 
-      def chart(holder)
-        return unless holder && holder.series.size > 1
+      def chart(entry)
+        return unless entry.series.size > 1
 
-        steps = (@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : holder.series.size - 1
-        ends = @report.metadata[:captures] ? ["first capture", "last capture"] : ["before", "after cycle #{steps}"]
-        tag(:figure, tag(:figcaption, "Its #{holder.unit} at each sample"),
-            GrowthChart.new(holder, first: ends[0], last: ends[1]).to_html)
+        tag(:figure, tag(:figcaption, "Its #{entry.unit} at each sample"),
+            GrowthChart.new(entry.series, entry.unit, ends(entry.series)).to_html)
+      end
+
+      def ends(series)
+        return ["first capture", "last capture"] if @report.metadata[:captures]
+
+        ["before", "after cycle #{(@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : series.size - 1}"]
+      end
+
+      def parts
+        samples = @report.summary[:memory_parts]
+        section("Where the memory was", PartsChart.new(samples, ends(samples)).to_html) if samples&.any?
       end
 
       def details(holder)

@@ -26,7 +26,7 @@ module HeapScope
       def initialize(report)
         @report = Arguments.instance!(:report, report, Report)
         serious, @minor = Entry.list(report).partition(&:serious?)
-        @leaks, @others = serious.partition(&:holder)
+        @leaks, @others = serious.partition(&:leak?)
       end
 
       def entries = @leaks.first(IN_FULL) + @others
@@ -35,11 +35,10 @@ module HeapScope
       def summary
         return {} if @leaks.size <= IN_FULL
 
-        holders = @leaks.map(&:holder)
         each = " a #{report.metadata[:captures] ? "capture" : "cycle"}" if cycles
-        rate = ->(some) { "#{Format.bytes(some.sum(&:bytes_per_cycle), signed: true)}#{each}" }
-        { "In all" => [rate.call(holders)],
-          "Holders" => Layout.first(holders, LISTED) { |shown| Table.columns(shown.map { [_1, rate.call([_1])] }) },
+        rate = ->(some) { "#{Format.bytes(some.sum(&:rate), signed: true)}#{each}" }
+        { "In all" => [rate.call(@leaks)],
+          "Holders" => Layout.first(@leaks, LISTED) { |shown| Table.columns(shown.map { [_1.name, rate.call([_1])] }) },
           "Below" => ["The #{IN_FULL} largest, in full. The report's JSON has them all."] }
       end
 

@@ -1,8 +1,10 @@
 //! The forked child's whole life. It calls no Ruby method, starts no thread, and ends with `_exit`.
 
-use crate::vm::heap::{Caps, Pause, Prepared, walk};
+use crate::vm::Job;
+use crate::vm::heap::{Caps, Pause, Prepared, walk, weigh};
+use crate::vm::memory::Gauge;
 use heapscope_core::format::saved;
-use heapscope_core::{Cancel, Error};
+use heapscope_core::{Cancel, Error, Result};
 use rb_sys::{Qnil, VALUE};
 use std::ffi::{c_int, c_uint};
 use std::fs::File;
@@ -12,15 +14,22 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{mem, ptr};
 
-/// The first byte on the pipe says what follows: a saved heap, or the reason that there is none.
-pub const HEAP: u8 = b'H';
+/// The first byte on the pipe says what follows: the answer, or the reason that there is none.
+pub const ANSWER: u8 = b'H';
 const REASON: u8 = b'R';
 
 const FAILED: c_int = 1;
 
+pub struct Task<'a> {
+    pub pause: &'a Pause,
+    pub prepared: &'a Prepared,
+    pub gauge: Option<Gauge>,
+    pub job: Job,
+}
+
 /// # Safety
 /// Call it only in a new child, with all signals blocked.
-pub unsafe fn run(pause: &Pause, prepared: &Prepared, pipe: File, parent: u32, time_limit: Duration) -> ! {
+pub unsafe fn run(task: Task, pipe: File, parent: u32, time_limit: Duration) -> ! {
     let mut status = FAILED;
     // Neither a panic nor the VM's NoMemoryError may unwind into this copy of the app.
     let _ = catch_unwind(AssertUnwindSafe(|| {
@@ -31,7 +40,7 @@ pub unsafe fn run(pause: &Pause, prepared: &Prepared, pipe: File, parent: u32, t
             become_expendable(parent, time_limit);
         }
         mem::forget(magnus::rb_sys::protect(|| {
-            if catch_unwind(AssertUnwindSafe(|| send_heap(pause, prepared, &pipe))).is_ok_and(|sent| sent) {
+            if catch_unwind(AssertUnwindSafe(|| send(task, &pipe))).is_ok_and(|sent| sent) {
                 status = 0;
             }
             Qnil as VALUE
@@ -41,14 +50,27 @@ pub unsafe fn run(pause: &Pause, prepared: &Prepared, pipe: File, parent: u32, t
     unsafe { libc::_exit(status) }
 }
 
-fn send_heap(pause: &Pause, prepared: &Prepared, pipe: &File) -> bool {
-    let mut out = BufWriter::new(pipe);
-    match walk(pause, prepared, Caps::default()).map(|capture| capture.heap) {
-        Ok(heap) => {
-            out.write_all(&[HEAP]).is_ok()
-                && saved::write(&heap, &mut out, &Cancel::default()).is_ok()
-                && out.flush().is_ok()
+fn send(Task { pause, prepared, gauge, job }: Task, pipe: &File) -> bool {
+    let reading = gauge.map(|gauge| gauge.with_allocator().after_giving_back());
+    match job {
+        Job::Heap => {
+            send_answer(pipe, walk(pause, prepared, Caps::default(), reading).map(|it| it.heap), |heap, out| {
+                saved::write(&heap, out, &Cancel::default()).is_ok()
+            })
         }
+        Job::Memory => {
+            let measures = reading.map(|reading| weigh(pause, reading, 0, |_| false)).transpose();
+            send_answer(pipe, measures, |measures, out| {
+                serde_json::to_writer(out, &measures.map(|it| it.split())).is_ok()
+            })
+        }
+    }
+}
+
+fn send_answer<T>(pipe: &File, answer: Result<T>, write: impl FnOnce(T, &mut BufWriter<&File>) -> bool) -> bool {
+    let mut out = BufWriter::new(pipe);
+    match answer {
+        Ok(answer) => out.write_all(&[ANSWER]).is_ok() && write(answer, &mut out) && out.flush().is_ok(),
         Err(cause) => {
             send_reason(&mut out, &cause);
             false

@@ -1,6 +1,6 @@
 //! Passes what the child writes on to the client, without the GVL and without keeping it.
 
-use super::child::HEAP;
+use super::child::ANSWER;
 use super::handle::{Ending, Handle};
 use crate::vm::peer::{Outcome, Peer};
 use heapscope_core::{Cancel, Result};
@@ -19,7 +19,7 @@ const REAP_RETRY: Duration = Duration::from_millis(2);
 const DEADLOCK_AFTER: Duration = Duration::from_secs(1);
 
 pub enum Relayed {
-    Heap,
+    Answer,
     /// The child was killed, and nothing has gone to the client.
     Deadlock,
 }
@@ -51,7 +51,7 @@ impl<'a> Relay<'a> {
                     return Ok(Ok(Relayed::Deadlock));
                 }
                 Ok(None) => {}
-                Ok(Some(ending)) => return Ok(self.judge(ending).map(|()| Relayed::Heap)),
+                Ok(Some(ending)) => return Ok(self.judge(ending).map(|()| Relayed::Answer)),
                 Err(cause) => {
                     self.child.kill_and_reap();
                     return Ok(Err(cause));
@@ -89,7 +89,7 @@ impl<'a> Relay<'a> {
 
     fn take(&mut self, bytes: &[u8]) {
         let rest = &bytes[usize::from(self.tag.is_none())..];
-        if *self.tag.get_or_insert(bytes[0]) == HEAP {
+        if *self.tag.get_or_insert(bytes[0]) == ANSWER {
             self.peer.queue(rest.to_vec())
         } else {
             self.reason.extend(rest)
@@ -99,7 +99,7 @@ impl<'a> Relay<'a> {
     fn judge(&self, ending: Ending) -> Outcome {
         Err(match ending {
             // Without the exit status, the heap's checksum still tells the client whether it is whole.
-            Ending::Exited(0) | Ending::Unknown if self.tag == Some(HEAP) => return Ok(()),
+            Ending::Exited(0) | Ending::Unknown if self.tag == Some(ANSWER) => return Ok(()),
             _ if !self.reason.is_empty() => format!("the child failed: {}", String::from_utf8_lossy(&self.reason)),
             Ending::Killed(libc::SIGKILL) => "the child was killed by SIGKILL, perhaps for lack of memory".into(),
             Ending::Killed(libc::SIGALRM) => self.peer.too_late(),

@@ -3,6 +3,7 @@
 use super::pause::Pause;
 use super::prepare::{CaptureRequest, Prepared};
 use super::walk::{Capture, walk};
+use crate::vm::memory::Gauge;
 use magnus::{Error, Ruby};
 
 /// What the roots reach now. It runs no GC and no code of the application's.
@@ -14,7 +15,8 @@ pub fn capture(ruby: &Ruby, request: &CaptureRequest) -> Result<Capture, Error> 
 pub fn capture_then<T>(ruby: &Ruby, request: &CaptureRequest, then: impl FnOnce(Capture) -> T) -> Result<T, Error> {
     let prepared = Prepared::new(ruby, request)?;
     let pause = Pause::begin(ruby);
-    let capture = pause.run(ruby, || walk(&pause, &prepared, request.caps));
+    let reading = request.with_usage.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
+    let capture = pause.run(ruby, || walk(&pause, &prepared, request.caps, reading));
     // A stale pointer to the Array on this stack must not keep the roots alive.
     prepared.values.clear()?;
     Ok(then(capture?))

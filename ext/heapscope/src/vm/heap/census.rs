@@ -6,27 +6,38 @@ use super::object::Object;
 use super::pages::Page;
 use super::pause::Pause;
 use super::ractors::require_single_ractor;
+use super::weigh::{weigh, weight};
+use crate::vm::memory::Gauge;
 use heapscope_core::heap::{Class, ClassTotal};
+use heapscope_core::native::Memory;
 use heapscope_core::{Error, Result, TryPush};
 use magnus::Ruby;
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Totals for each class, in order of name. heapscope's own objects and the plain data under them are left out.
-///
-/// If it reached a cap, it gives what it had counted by then, and the reason.
-pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<(Vec<ClassTotal>, Option<String>), magnus::Error> {
+pub struct Census {
+    /// In order of name. heapscope's own objects and the plain data under them are left out.
+    pub classes: Vec<ClassTotal>,
+    pub memory: Option<Memory>,
+    /// Why it has only the classes' totals so far, if it reached a cap.
+    pub capped: Option<String>,
+}
+
+pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<Census, magnus::Error> {
     let _headroom = crate::vm::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
+    let reading = Gauge::read(ruby).map(Gauge::with_allocator);
     pause.run(ruby, || {
-        let mut tally = Tally { classes: Classes::new(), totals: Vec::new() };
+        let mut tally = Tally { classes: Classes::new(), totals: Vec::new(), weight: 0 };
         let capped = match tally.count(&pause, caps.start()) {
             Err(cap @ Error::Capped(_)) => Some(cap.to_string()),
             own => tally.discount_data_under(own?).map(|()| None)?,
         };
-        Ok((tally.finish()?, capped))
+        let measures =
+            reading.filter(|_| capped.is_none()).map(|reading| weigh(&pause, reading, tally.weight, |_| true));
+        Ok(Census { memory: measures.transpose()?.map(|it| it.split()), classes: tally.finish()?, capped })
     })
 }
 
@@ -34,6 +45,7 @@ struct Tally {
     classes: Classes,
     /// The count and bytes for each of the classes' entries.
     totals: Vec<(u64, u64)>,
+    weight: u64,
 }
 
 impl Tally {
@@ -47,12 +59,13 @@ impl Tally {
                 if index == self.totals.len() {
                     self.totals.try_push((0, 0))?;
                 }
-                let entry = &self.classes.entries[index];
+                let (entry, bytes) = (&self.classes.entries[index], object.bytes());
+                self.weight += weight(object, bytes);
                 if entry.own {
                     own.try_push(object)?;
                 } else {
                     let total = &mut self.totals[index];
-                    *total = (total.0 + 1, total.1 + real_bytes(object, entry.class.kind));
+                    *total = (total.0 + 1, total.1 + real_bytes(object, bytes, entry.class.kind));
                 }
             }
         }

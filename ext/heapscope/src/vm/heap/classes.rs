@@ -108,13 +108,12 @@ fn kind(object: Object) -> Kind {
     }
 }
 
-/// The bytes that an object uses. The VM also counts a thread's whole stack, which is mostly never touched.
+/// The bytes that an object uses, given the VM's figure. That has a thread's whole stack, which is mostly never touched.
 #[inline]
-pub fn real_bytes(object: Object, kind: Kind) -> u64 {
+pub fn real_bytes(object: Object, bytes: u64, kind: Kind) -> u64 {
     /// About the size of the VM's record of a thread.
     const THREAD_BYTES: u64 = 512;
 
-    let bytes = object.bytes();
     if kind != Kind::Thread {
         return bytes;
     }

@@ -29,16 +29,18 @@ mod scopes;
 mod slots;
 mod threads;
 mod walk;
+mod weigh;
 
 pub use caps::Caps;
 pub use capture::{capture, capture_then};
-pub use census::census;
+pub use census::{Census, census};
 pub(super) use classes::{is_new_cache, new_object_class};
 pub(super) use layout::running_fiber;
 pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
+pub use weigh::memory;
 #[cfg(target_os = "linux")]
-pub(super) use {pause::Pause, prepare::Prepared, walk::walk};
+pub(super) use {pause::Pause, prepare::Prepared, walk::walk, weigh::weigh};
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {

@@ -40,6 +40,8 @@ pub struct CaptureRequest {
     pub given: Option<(RArray, Value)>,
     /// A walk that reaches one fails with `AnalysisLimitError`.
     pub caps: Caps,
+    /// The heap is to say what else the process holds.
+    pub with_usage: bool,
 }
 
 /// It must stay on the stack, where the GC sees `values`.
@@ -68,7 +70,8 @@ impl Prepared {
     }
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        let (_headroom, origin) = (headroom::secure(ruby)?, crate::vm::process::origin());
+        let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::origin());
+        origin.usage.resources = request.with_usage.then(crate::vm::resources).flatten();
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, _headroom };
         if let Some((list, last)) = request.given {
             // Iterating would make a hidden copy of the Array, which would own its elements.

@@ -92,6 +92,13 @@ impl Slots {
         self.positions.of(value).and_then(|_| unsafe { Object::new(value) })
     }
 
+    #[inline]
+    pub fn is_seen(&self, object: Object) -> bool {
+        self.positions
+            .of(object.value())
+            .is_some_and(|position| self.marks[position / 64].seen >> (position % 64) & 1 == 1)
+    }
+
     pub fn is_unseen(&self, object: Object) -> bool {
         self.positions.of(object.value()).is_some_and(|position| {
             let marks = self.marks[position / 64];

@@ -9,7 +9,10 @@ use super::prepare::Prepared;
 use super::reader::Reader;
 use super::roots::{self, VmRoots};
 use super::slots::Slots;
+use super::weigh::{weigh, weight};
+use crate::vm::memory::Reading;
 use heapscope_core::heap::{ClassId, Heap, NodeId, Origin, RootKind};
+use heapscope_core::native::Usage;
 use heapscope_core::{Error, Result, TryPush, check_memory, try_filled};
 use magnus::rb_sys::AsRawValue;
 
@@ -19,7 +22,8 @@ pub struct Capture {
     pub addresses: Vec<usize>,
 }
 
-pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
+/// With a `reading`, the heap has the parts of RSS.
+pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Reading>) -> Result<Capture> {
     let meter = caps.start();
     let vm_roots = VmRoots::list()?;
     // SAFETY: it reads a field of the running thread.
@@ -40,10 +44,9 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     roots::add_named(&mut edges, prepared, values)?;
     vm_roots.add_to(&mut edges)?;
     let caller = edges.slots.node(thread).ok_or_else(lost)?;
-    edges.builder.origin(Origin { caller: Some(caller), ..prepared.origin.clone() });
 
     let class_ids = try_filled(None, classes.entries.len())?;
-    let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0), meter };
+    let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0), meter, weight: 0 };
     walk.drain()?;
     for list in finalizer_lists {
         if walk.edges.slots.is_unseen(list) && finalizers::is_list(list)? {
@@ -52,6 +55,9 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps) -> Result<Capture> {
     }
     walk.drain()?;
 
+    let measures = reading.map(|reading| weigh(pause, reading, walk.weight, |object| walk.edges.slots.is_seen(object)));
+    let usage = Usage { memory: measures.transpose()?.map(|it| it.split()), ..prepared.origin.usage };
+    walk.edges.builder.origin(Origin { caller: Some(caller), usage, ..prepared.origin.clone() });
     let (heap, addresses) = walk.edges.finish()?;
     Ok(Capture { heap, addresses })
 }
@@ -64,6 +70,7 @@ struct Walk {
     reader: Reader,
     next: NodeId,
     meter: Option<Meter>,
+    weight: u64,
 }
 
 impl Walk {
@@ -79,7 +86,10 @@ impl Walk {
             let id = *self.class_ids[index].get_or_insert_with(|| edges.builder.class(&class.name, class.kind));
             let held = self.reader.read(edges, object, class.kind)?;
             edges.add_class(object)?;
-            let node = edges.builder.object(id, real_bytes(object, class.kind) + held.table_bytes, held.length)?;
+            let bytes = object.bytes();
+            self.weight += weight(object, bytes);
+            let node =
+                edges.builder.object(id, real_bytes(object, bytes, class.kind) + held.table_bytes, held.length)?;
             if let Some(name) = object.module_name() {
                 edges.builder.name_module(node, &name);
             }

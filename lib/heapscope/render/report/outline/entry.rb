@@ -8,6 +8,8 @@ module HeapScope
         SHOWN = 3
         # HeapScope 0.7 put the label inside each sentence.
         OLD_LABEL = /\A(Observed fact|Derived): /
+        ALLOCATOR_RETENTION = "HS011"
+        RESOURCE_LEAK = "HS012"
 
         attr_reader :holder
 
@@ -16,39 +18,45 @@ module HeapScope
           by_holder = report.findings.group_by(&:holder)
           loose = by_holder.fetch(nil, []).sort_by.with_index { |finding, index| [-finding.priority, index] }
           held = (report.holders | by_holder.keys.compact).map { |holder| new(holder, by_holder.fetch(holder, [])) }
-          held + loose.map { |finding| new(nil, [finding]) }
+          held + loose.map { |finding| new(nil, [finding], report.native_leaks.find { _1.to_s == finding.subject }) }
         end
 
-        def initialize(holder, findings)
+        def initialize(holder, findings, native = nil)
           @holder = holder
+          @native = native
           @findings = findings
           @lead = findings.first
         end
 
         def severity = @findings.map(&:severity).max_by { |level| Findings::SEVERITY_WEIGHT[level] } || :low
         def serious? = severity != :low
+        def leak? = !(holder || @native).nil? || @lead.code == RESOURCE_LEAK
+        def name = holder&.to_s || @lead.subject || @lead.title
+        def rate = holder ? holder.bytes_per_cycle + holder.native_bytes_per_cycle : @native&.bytes_per_cycle.to_f
+
+        # What it measured at each sample, and in which unit.
+        def series = (holder || @native)&.series || []
+        def unit = holder ? holder.unit : "bytes"
 
         def subject
-          return @lead.subject || @lead.title unless holder
-
-          name = holder.class_name && Format.plain(holder.class_name).sub(/\A\((.*)\)\z/, '\1')
-          name ? "#{holder}  (#{name})" : holder.to_s
+          kind = @native&.library ? "native memory" : holder&.class_name
+          kind ? "#{name}  (#{Format.plain(kind).sub(/\A\((.*)\)\z/, '\1')})" : name
         end
 
         def remark = "#{severity.upcase}  #{code(@lead)}"
 
         def rows
           Layout.filled(
-            "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : {}),
+            "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : native_rows),
             "Related" => related, "Hypothesis" => @lead.hypothesis, "Suspected" => @lead.suspected_cause,
             "Next" => @lead.suggestions
           )
         end
 
-        # A finding in one line.
+        # A finding in one line. The allocator's has its advice too, since that is all that the run found.
         def brief
           fact = sentences(@lead.facts).first || subject
-          "#{code(@lead)}: #{Format.plain(fact)}"
+          ["#{code(@lead)}: #{Format.plain(fact)}", *(@lead.suggestions if @lead.code == ALLOCATOR_RETENTION)]
         end
 
         private
@@ -59,7 +67,7 @@ module HeapScope
 
         def observed
           first, *rest = sentences(@lead.facts)
-          bars = Format.sparkline(holder.series) if holder && holder.series.size > 2
+          bars = Format.sparkline(series) if series.size > 2
           first || bars ? [[first, bars].compact.join("  "), *rest] : []
         end
 
@@ -74,6 +82,12 @@ module HeapScope
             "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated,
             "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1)
           }
+        end
+
+        def native_rows
+          return {} unless @native&.site
+
+          { "Allocated" => [[@native.site, *@native[:allocated_in]].join(", in "), *@native[:other_sites]] }
         end
 
         def contains

@@ -6,6 +6,7 @@ module HeapScope
       # The labelled lines that follow the answer: what was measured, what was set aside and what was not checked.
       class Notes
         SHOWN = 5
+        OUTSIDE_HEAP = %w[HS010 HS011 HS012].freeze
         # HeapScope 0.7 wrote limitations as "snake_case_words", some with ":Detail".
         OLD_LIMITATION = /\A([a-z0-9]+(?:_[a-z0-9]+)+)(?::(.+))?\z/
 
@@ -30,7 +31,8 @@ module HeapScope
         def leaking? = @report.verdict == :leaking
 
         # Over several cycles the totals include warm-up, so they are shown only when no holder explains the findings.
-        def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty?))
+        def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty? && !outside_heap?))
+        def outside_heap? = @report.findings.all? { |finding| OUTSIDE_HEAP.include?(finding.code) }
 
         def measured
           return { "Retained" => retained, "Grew" => grown_classes, "Would see" => smallest_leak } if totals?
@@ -99,7 +101,7 @@ module HeapScope
 
         def period = @report.metadata[:captures] ? "capture" : "cycle"
 
-        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }
+        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }.flatten
 
         def budget
           return unless @report.budget_result

@@ -1,0 +1,67 @@
+//! Decides when a run samples `malloc`, and how densely.
+
+use crate::vm::MallocSampler;
+use heapscope_core::detect::suspected_rate;
+use heapscope_core::growth::schedule::cycle_of;
+use heapscope_core::native::{Checkpoints, Memory, Sampling};
+use magnus::Ruby;
+
+/// The gap between samples is chosen to give the leak about this many, within these bounds.
+const LEAK_SAMPLES: f64 = 64.0;
+const MIN_GAP: f64 = 1024.0;
+const MAX_GAP: f64 = 524_288.0;
+
+pub struct MallocWatch {
+    library_prefixes: Vec<String>,
+    /// The cycles that are sure to run, and whether ever wider samples may follow them.
+    cycles: usize,
+    is_widening: bool,
+    stage: Stage,
+}
+
+enum Stage {
+    Waiting,
+    Sampling { sampler: MallocSampler, checkpoints: Checkpoints, rate: f64 },
+    Over(Sampling),
+}
+
+impl MallocWatch {
+    pub fn new(library_prefixes: Vec<String>, cycles: usize, is_widening: bool) -> Self {
+        Self { library_prefixes, cycles, is_widening, stage: Stage::Waiting }
+    }
+
+    /// Call it after each sample, with the figures of all so far.
+    pub fn step(&mut self, ruby: &Ruby, memory: &[Memory]) {
+        let index = memory.len().saturating_sub(1);
+        let cycle = if self.is_widening { cycle_of(index) } else { index };
+        let (left, suspected) = (self.cycles.saturating_sub(cycle), suspected_rate(memory, cycle));
+        let gap = |rate: f64| (rate * left.max(cycle) as f64 / LEAK_SAMPLES).clamp(MIN_GAP, MAX_GAP) as usize;
+        match (&mut self.stage, suspected) {
+            (Stage::Waiting, Some(rate)) if left > 0 || self.is_widening => {
+                self.stage = match MallocSampler::start(ruby, self.library_prefixes.clone(), gap(rate)) {
+                    Ok(sampler) => Stage::Sampling { sampler, checkpoints: Checkpoints::since(cycle), rate },
+                    Err(reason) => Stage::Over(Sampling::Failed(reason.into())),
+                }
+            }
+            (Stage::Sampling { sampler, checkpoints, rate }, _) => {
+                *rate = suspected.unwrap_or(*rate);
+                checkpoints.push(cycle, sampler.live_bytes());
+                sampler.go_on(gap(*rate));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn sampling(&self) -> Sampling {
+        match &self.stage {
+            Stage::Waiting => Sampling::TooLate,
+            Stage::Sampling { sampler, checkpoints, .. } => sampler.sources(checkpoints),
+            Stage::Over(sampling) => sampling.clone(),
+        }
+    }
+
+    /// Puts back all that was patched.
+    pub fn stop(&mut self) {
+        self.stage = Stage::Over(self.sampling());
+    }
+}

@@ -1,0 +1,127 @@
+//! Asks the allocator that the process runs with, which need not be the one that it was linked against.
+
+use heapscope_core::native::{Allocator, AllocatorCounts};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+/// glibc's `struct mallinfo2`, and the places in it of `hblkhd` and `uordblks`.
+#[repr(C)]
+struct MallInfo([usize; 10]);
+const MAPPED: usize = 4;
+const IN_ARENAS: usize = 7;
+
+type Mallctl = unsafe extern "C" fn(*const c_char, *mut c_void, *mut usize, *mut c_void, usize) -> c_int;
+
+#[derive(Clone, Copy)]
+enum Library {
+    /// Before glibc 2.33, there is no count that holds more than 4 GB.
+    Glibc {
+        info: Option<unsafe extern "C" fn() -> MallInfo>,
+        trim: unsafe extern "C" fn(usize) -> c_int,
+    },
+    Jemalloc(Mallctl),
+    Other,
+}
+
+/// The address that a call by this name reaches.
+pub fn symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: the name is a C string.
+    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } as usize).filter(|&address| address != 0)
+}
+
+/// The symbol, if the library that has `malloc` has it.
+fn beside_malloc(name: &CStr) -> Option<usize> {
+    // SAFETY: `Dl_info` is plain data, and `dladdr` takes any address.
+    let library_of = |address: usize| unsafe {
+        let mut info: libc::Dl_info = mem::zeroed();
+        (libc::dladdr(address as _, &mut info) != 0).then_some(info.dli_fbase)
+    };
+    let owner = library_of(symbol(c"malloc")?)?;
+    symbol(name).filter(|&address| library_of(address) == Some(owner))
+}
+
+/// The first call takes the loader's lock, so it must come before any fork.
+fn library() -> Library {
+    static LIBRARY: OnceLock<Library> = OnceLock::new();
+    // SAFETY: each function has the type that its library documents. A null address is the `None` of a function.
+    *LIBRARY.get_or_init(|| unsafe {
+        let glibc = beside_malloc(c"gnu_get_libc_version").and(beside_malloc(c"malloc_trim"));
+        match (beside_malloc(c"mallctl"), glibc) {
+            (Some(control), _) => Library::Jemalloc(mem::transmute::<usize, Mallctl>(control)),
+            (_, Some(trim)) => Library::Glibc {
+                info: mem::transmute::<usize, Option<unsafe extern "C" fn() -> MallInfo>>(
+                    beside_malloc(c"mallinfo2").unwrap_or(0),
+                ),
+                trim: mem::transmute::<usize, unsafe extern "C" fn(usize) -> c_int>(trim),
+            },
+            _ => Library::Other,
+        }
+    })
+}
+
+pub fn kind() -> Allocator {
+    match library() {
+        Library::Glibc { .. } => Allocator::Glibc,
+        Library::Jemalloc(_) => Allocator::Jemalloc,
+        Library::Other => Allocator::Other,
+    }
+}
+
+/// What it counts for a block besides the block's usable size.
+pub fn header_bytes() -> usize {
+    if kind() == Allocator::Glibc { size_of::<usize>() } else { 0 }
+}
+
+pub fn counts() -> Option<AllocatorCounts> {
+    match library() {
+        Library::Glibc { info, .. } => {
+            // SAFETY: it takes no argument.
+            let MallInfo(info) = unsafe { info?() };
+            Some(AllocatorCounts::Glibc { in_arenas: info[IN_ARENAS] as u64, mapped: info[MAPPED] as u64 })
+        }
+        Library::Jemalloc(control) => {
+            // What the GC has just freed lies in this thread's cache, where it would count as in use.
+            command(control, c"thread.tcache.flush");
+            let mut epoch = 1_u64;
+            // SAFETY: `epoch` takes a `uint64_t`. Writing it brings the statistics up to date.
+            unsafe {
+                control(
+                    c"epoch".as_ptr(),
+                    ptr::null_mut(),
+                    ptr::null_mut(),
+                    (&raw mut epoch).cast(),
+                    size_of_val(&epoch),
+                )
+            };
+            let [allocated, metadata, resident] =
+                [c"stats.allocated", c"stats.metadata", c"stats.resident"].map(|name| statistic(control, name));
+            Some(AllocatorCounts::Jemalloc { allocated: allocated?, metadata: metadata?, resident: resident? })
+        }
+        Library::Other => None,
+    }
+}
+
+/// Returns free pages to the system. False if this allocator has no way to.
+pub fn give_back() -> bool {
+    match library() {
+        // SAFETY: it takes any amount of padding.
+        Library::Glibc { trim, .. } => (unsafe { trim(0) }) >= 0,
+        // 4096 is `MALLCTL_ARENAS_ALL`.
+        Library::Jemalloc(control) => command(control, c"arena.4096.purge"),
+        Library::Other => false,
+    }
+}
+
+fn command(control: Mallctl, name: &CStr) -> bool {
+    // SAFETY: these commands read and write nothing.
+    unsafe { control(name.as_ptr(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut(), 0) == 0 }
+}
+
+/// `None` if jemalloc was built without statistics.
+fn statistic(control: Mallctl, name: &CStr) -> Option<u64> {
+    let (mut value, mut size) = (0_usize, size_of::<usize>());
+    // SAFETY: jemalloc writes at most `size` bytes.
+    let status = unsafe { control(name.as_ptr(), (&raw mut value).cast(), &mut size, ptr::null_mut(), 0) };
+    (status == 0).then_some(value as u64)
+}

@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # A process's RSS at one moment, in parts that add up. Immutable.
+  class Memory
+    include JsonOutput
+
+    attr_reader :rss_bytes, :allocator, :parts
+
+    # `figures` are the core's.
+    def initialize(figures)
+      @figures = figures
+      @rss_bytes = figures[:rss_bytes]
+      @allocator = figures[:allocator].to_sym
+      @parts = MemoryParts::NAMES.to_h { |part, _| [part, figures[:parts][part]] }.freeze
+      freeze
+    end
+
+    def to_h = { rss_bytes:, allocator:, parts:, unmeasured: @figures[:unmeasured].map(&:to_sym) }
+    def to_text = "#{MemoryParts.new(@figures).lines.join("\n")}\n"
+    def inspect = "#<#{self.class} RSS #{Format.bytes(rss_bytes)}>"
+  end
+
+  # The words for the parts of RSS, and a table of one process's.
+  class MemoryParts
+    NAMES = {
+      ruby_objects: "Ruby objects", ruby_free_slots: "Ruby's free slots", native: "Native code's memory",
+      allocator_free: "Free in the allocator", jit: "JIT code", stacks: "Stacks", files: "Code and mapped files",
+      other: "Other"
+    }.freeze
+    MEANINGS = {
+      ruby_objects: "Ruby objects, with any garbage. `heapscope heap` shows what holds them.",
+      ruby_free_slots: "free slots in Ruby's heap, left by a peak. Ruby reuses them, and GC.compact may return some.",
+      native: "memory that C code has allocated, the VM's own included. A leak hunt tells whether it keeps growing.",
+      allocator_free: "memory that was freed, and that the allocator keeps for later. That is no leak.",
+      jit: "machine code that the JIT has made. Ruby's option --yjit-exec-mem-size bounds it.",
+      stacks: "the stacks of threads and fibers. Fewer of them would take less.",
+      files: "code and mapped files, which processes share and the system can drop.",
+      other: "in no known part. It may be memory that a library maps by itself."
+    }.freeze
+    ALLOCATORS = { "glibc" => "glibc's malloc", "jemalloc" => "jemalloc", "other" => "an unknown allocator" }.freeze
+    BAR_WIDTH = 30
+    # A smaller piece of `other` is not worth a sentence.
+    NOTABLE_SHARE = 0.02
+
+    def initialize(figures)
+      @figures = figures
+      @rss, @parts, @unmeasured = figures.values_at(:rss_bytes, :parts, :unmeasured)
+    end
+
+    def lines
+      heading = "RSS is #{Format.bytes(@rss)}, with #{ALLOCATORS[@figures[:allocator]]}"
+      [heading, *Table.columns(NAMES.map { |part, name| ["", name, *cells(part)] }, right: [2, 3]), *sentences]
+    end
+
+    def sentences
+      largest = NAMES.keys.max_by { |part| @parts[part] }
+      advice = largest == :allocator_free ? Native::Memory.advice(NativeJson.generate(@figures)) : []
+      ["The largest part is #{MEANINGS[largest]}", *advice, *in_other]
+    end
+
+    private
+
+    def cells(part)
+      return ["-", "", "not measured"] if @unmeasured.include?(part.name)
+
+      bar = "█" * (BAR_WIDTH * @parts[part].fdiv([@rss, 1].max)).clamp(0, BAR_WIDTH).round
+      [Format.bytes(@parts[part]), Format.percent(@parts[part], @rss), bar]
+    end
+
+    def in_other
+      pieces = { gaps: "of free gaps that the allocator cannot give back", own: "of heapscope's own" }
+               .select { |key, _| @figures[key] > @rss * NOTABLE_SHARE }
+               .map { |key, words| "#{Format.bytes(@figures[key])} #{words}" }
+      pieces << "the parts that could not be measured" if @unmeasured.any?
+      pieces.empty? ? [] : ["Other includes #{pieces.join(", and ")}."]
+    end
+  end
+end

@@ -1,0 +1,49 @@
+//! HS011: memory that was freed, and that the allocator keeps.
+
+use super::{Evidence, Finding, code};
+use crate::native::{Allocator, Memory};
+use crate::words;
+
+/// Less than this is not worth a change of settings.
+const MIN_BYTES: u64 = 10 << 20;
+
+/// Whether RSS grew over these samples, and mostly in memory that is free.
+pub fn is_retaining(memory: &[Memory]) -> bool {
+    let [first, .., last] = memory else { return false };
+    let gain = |read: fn(&Memory) -> u64| read(last).saturating_sub(read(first));
+    let (rss, free) = (gain(|it| it.rss_bytes), gain(|it| it.parts.allocator_free + it.gaps));
+    rss.min(free) >= MIN_BYTES && free * 2 >= rss
+}
+
+pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
+    let memory = Some(&evidence.counts.memory).filter(|memory| is_retaining(memory))?;
+    let (first, last) = (&memory[0], memory.last()?);
+    let [grown, free, returnable] =
+        [last.rss_bytes - first.rss_bytes, last.parts.allocator_free + last.gaps, last.parts.allocator_free]
+            .map(|bytes| words::bytes(bytes as f64));
+    let returnable = if last.is_tried { returnable } else { format!("at most {returnable}") };
+    let fact =
+        format!("RSS grew by {grown}, and the allocator keeps {free} that is free. It could give back {returnable}.");
+    let mut finding =
+        Finding::new(code::ALLOCATOR_RETENTION, fact, "The bytes in use do not explain the growth".into());
+    finding.hypothesis =
+        Some("The work's peak was freed, and the allocator keeps it for the next one. That is no leak.".into());
+    finding.suggestions = allocator_advice(last);
+    Some(finding)
+}
+
+/// What would make this process's allocator keep less. `bench/suites/allocator.rb` measures each piece.
+pub fn allocator_advice(memory: &Memory) -> Vec<String> {
+    let has_arenas = memory.threads > 2 && memory.arena_max.is_none_or(|max| max > 2);
+    let advice: &[_] = match memory.allocator {
+        Allocator::Glibc => &[
+            (has_arenas, "Set MALLOC_ARENA_MAX=2, so that the threads reuse each other's freed memory."),
+            (true, "Run with jemalloc, which gives freed memory back, or call malloc_trim(0) after the peak."),
+        ],
+        Allocator::Jemalloc => {
+            &[(true, "Set MALLOC_CONF=dirty_decay_ms:1000,background_thread:true to have it back sooner.")]
+        }
+        Allocator::Other => &[],
+    };
+    advice.iter().filter(|(fits, _)| *fits).map(|&(_, text)| text.into()).collect()
+}

@@ -1,0 +1,154 @@
+//! Divides the growth of native memory among the holders and the libraries.
+//!
+//! The allocator's count is exact and the samples are not, so the samples only give each its share.
+
+use super::growth::{Basis, Growth};
+use crate::detect::Evidence;
+use crate::growth::series::rise;
+use crate::growth::{Holder, Rule};
+use crate::native::{Sampling, Source};
+use crate::words;
+use serde::Serialize;
+
+/// Samples that found less than this share of the growth have missed some calls.
+const FOUND_SHARE: f64 = 0.4;
+/// A smaller share of the growth may be chance in the samples.
+const MIN_SHARE: f64 = 0.1;
+const MAX_SITES: usize = 3;
+
+/// Native memory that keeps growing, and that no Ruby holder keeps.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NativeLeak {
+    pub library: Option<String>,
+    /// The app's line that asked for most of it, and the gem's line under that.
+    pub site: Option<String>,
+    pub allocated_in: Option<String>,
+    pub other_sites: Vec<String>,
+    pub bytes_per_cycle: f64,
+    /// The bytes gained since the first sample.
+    pub series: Vec<i64>,
+    pub fingerprint: String,
+}
+
+impl NativeLeak {
+    pub fn name(&self) -> &str {
+        self.library.as_deref().unwrap_or("Native memory")
+    }
+
+    /// `sources` are its own, largest first.
+    fn new(evidence: &Evidence, growth: &Growth, rate: f64, sources: &[&Source]) -> Self {
+        let library = sources.first().map(|source| source.library.clone());
+        let main = sources.iter().filter(|it| it.bytes_per_cycle >= MIN_SHARE * rate).filter_map(|it| it.site.as_ref());
+        let mut sites = Vec::new();
+        for site in main.clone().map(|site| evidence.program.shorten(&site.place())) {
+            sites.extend((!sites.contains(&site) && sites.len() < MAX_SITES).then_some(site));
+        }
+        let top = main.into_iter().next();
+        // A line's number changes with every edit above it.
+        let place = top.map(|site| format!("{} {}", evidence.program.shorten(&site.file), site.method));
+        Self {
+            fingerprint: words::fingerprint(&[&library, &place].map(|it| it.as_deref().unwrap_or_default()).join(" ")),
+            allocated_in: top.and_then(|site| site.allocated_in.as_deref()).map(|it| evidence.program.shorten(it)),
+            site: sites.first().cloned(),
+            other_sites: sites.into_iter().skip(1).collect(),
+            series: growth.series.iter().map(|&bytes| (bytes as f64 * rate / growth.rate) as i64).collect(),
+            bytes_per_cycle: rate,
+            library,
+        }
+    }
+}
+
+/// Gives the holders their parts, and returns the leaks that remain, fastest first.
+pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampling) -> Vec<NativeLeak> {
+    let mut sources = match sampling {
+        Sampling::Done(sources) if growth.basis == Basis::Allocator => sources.clone(),
+        _ => Vec::new(),
+    };
+    let suspects = suspects(evidence);
+    let owners: Vec<_> = sources.iter().map(|source| owner(source, &sources, &suspects)).collect();
+    let unlocated = scale(&mut sources, &owners, growth);
+    let mut held = vec![0.0; suspects.len()];
+    let mut loose = Vec::new();
+    for (source, owner) in sources.iter().zip(owners) {
+        match owner {
+            Some(index) => held[index] += source.bytes_per_cycle,
+            None => loose.push(source),
+        }
+    }
+    let mut shares: Vec<_> = group(loose).into_iter().map(|group| (total(&group), group)).collect();
+    match suspects.iter().position(|holder| holder.traits.wraps_native) {
+        Some(index) => held[index] += unlocated,
+        None if Growth::is_notable(unlocated - growth.overhead) => shares.push((unlocated, Vec::new())),
+        None => {}
+    }
+    let counts = |rate: f64| Growth::is_notable(rate) && rate >= MIN_SHARE * growth.rate;
+    // If many small parts add up to the growth, the largest stands for them.
+    let is_spread = !held.iter().chain(shares.iter().map(|(rate, _)| rate)).any(|&rate| counts(rate));
+    shares.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let kept = shares.iter().enumerate().filter(|(rank, (rate, _))| counts(*rate) || (is_spread && *rank == 0));
+    let leaks = kept.map(|(_, (rate, group))| NativeLeak::new(evidence, growth, *rate, group)).collect();
+    if let Some(holders) = &mut evidence.holders {
+        let parts = holders.iter_mut().zip(held).filter(|(_, rate)| Growth::is_notable(*rate));
+        parts.for_each(|(holder, rate)| holder.native_bytes_per_cycle = rate);
+        Holder::sort(holders);
+    }
+    leaks
+}
+
+/// Whoever may keep native memory: the leaks, and then what is excused but still fills. A run that can go on does not
+/// rely on an excuse, and sees whether the memory stops.
+fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
+    let still_fills = |holder: &&Holder| rise(&holder.series[holder.series.len().saturating_sub(1) / 2..]) > 0;
+    let excused = evidence.set_aside.iter().chain(&evidence.unsure).filter(still_fills);
+    evidence.holders.iter().flatten().chain(excused.filter(|_| evidence.rule != Rule::Suspects)).collect()
+}
+
+/// The holder whose objects come from the same line. A C object's library may also add to it from other lines.
+fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> {
+    let shares_line = |holder: &Holder, source: &Source| {
+        let place = source.site.as_ref().map(|site| site.place());
+        (holder.traits.wraps_native || source.through_ruby)
+            && holder.allocation_sites.iter().any(|share| Some(&share.site) == place.as_ref())
+    };
+    let shares_library = |holder: &Holder| {
+        holder.traits.wraps_native && all.iter().any(|it| it.library == source.library && shares_line(holder, it))
+    };
+    holders.iter().position(|it| shares_line(it, source)).or_else(|| holders.iter().position(|it| shares_library(it)))
+}
+
+/// Takes out what the objects count, and fits the rest to the allocator's rate. Gives the rate that has no source.
+fn scale(sources: &mut [Source], owners: &[Option<usize>], growth: &Growth) -> f64 {
+    let may_be_buffer =
+        |source: &Source, owner: &Option<_>| source.through_ruby && (owner.is_some() || source.library == Source::RUBY);
+    let mut buffers: Vec<_> = sources.iter_mut().zip(owners).filter(|(it, owner)| may_be_buffer(it, owner)).collect();
+    let sampled: f64 = buffers.iter().map(|(source, _)| source.bytes_per_cycle).sum();
+    // The samples of the objects' own buffers are as uncertain as their overhead.
+    let uncounted = (1.0 - (growth.buffers + growth.overhead) / sampled).max(0.0);
+    buffers.iter_mut().for_each(|(source, _)| source.bytes_per_cycle *= uncounted);
+    let found: f64 = sources.iter().map(|source| source.bytes_per_cycle).sum();
+    if found < FOUND_SHARE * (growth.rate - growth.overhead) {
+        return growth.rate - found;
+    }
+    sources.iter_mut().for_each(|source| source.bytes_per_cycle *= growth.rate / found);
+    0.0
+}
+
+/// One group for each library. A smaller one that is called from the same line, as a gem's C code and the library
+/// that it wraps are, joins the larger.
+fn group(mut sources: Vec<&Source>) -> Vec<Vec<&Source>> {
+    sources.sort_by(|a, b| b.bytes_per_cycle.total_cmp(&a.bytes_per_cycle));
+    let mut groups: Vec<Vec<&Source>> = Vec::new();
+    for source in sources {
+        let place = |source: &Source| source.site.as_ref().map(|site| site.place());
+        let same_line = groups.iter().position(|group| place(source).is_some() && place(group[0]) == place(source));
+        match same_line.or_else(|| groups.iter().position(|group| group[0].library == source.library)) {
+            Some(index) => groups[index].push(source),
+            None => groups.push(vec![source]),
+        }
+    }
+    groups
+}
+
+fn total(sources: &[&Source]) -> f64 {
+    sources.iter().map(|source| source.bytes_per_cycle).sum()
+}

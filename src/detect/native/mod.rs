@@ -1,0 +1,92 @@
+//! HS010: memory that no Ruby object counts. The allocator says whether it grows, and samples of `malloc` say where.
+
+mod blame;
+mod growth;
+#[cfg(test)]
+mod tests;
+
+pub use blame::NativeLeak;
+pub use growth::{is_native_mismatch, suspected_rate};
+
+use super::code::{self, Severity};
+use super::{Evidence, Finding, advice, holders};
+use crate::growth::{Holder, Trend};
+use crate::native::Sampling;
+use crate::words;
+use growth::{Basis, Growth};
+
+/// What native memory did in a run.
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub leaks: Vec<NativeLeak>,
+    pub findings: Vec<Finding>,
+    /// The series, if it grew too unevenly to judge.
+    pub unsure: Option<Vec<i64>>,
+}
+
+/// It also gives each holder its native bytes, and so changes their order.
+pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
+    let Some(growth) = Growth::of(evidence) else { return Verdict::default() };
+    let leaks = blame::divide(evidence, &growth, sampling);
+    if growth.trend == Trend::Unsure {
+        let is_open = leaks.iter().any(|leak| !is_ignored(evidence, leak));
+        return Verdict { unsure: is_open.then_some(growth.series), ..Verdict::default() };
+    }
+    let reason = why_no_line(evidence, &growth, sampling);
+    let mut findings: Vec<_> = evidence.holders.iter().flatten().filter_map(|it| behind(evidence, it)).collect();
+    findings.extend(leaks.iter().map(|leak| about(evidence, leak, &reason)));
+    let leaks = leaks.into_iter().filter(|leak| !is_ignored(evidence, leak)).collect();
+    Verdict { leaks, findings, unsure: None }
+}
+
+fn is_ignored(evidence: &Evidence, leak: &NativeLeak) -> bool {
+    [Some(leak.name()), leak.site.as_deref()].into_iter().flatten().any(|name| evidence.program.ignores(name))
+}
+
+fn behind(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
+    let hypothesis = "Its objects keep memory in C code, which is freed only when they are.";
+    let next = || advice::safely(evidence, holder, format!("Bound or clear {}.", holder.traits.variable));
+    (holder.native_bytes_per_cycle > 0.0)
+        .then(|| holders::about(code::NATIVE_MEMORY, evidence, holder, hypothesis, &next()))
+}
+
+fn about(evidence: &Evidence, leak: &NativeLeak, why_no_line: &str) -> Finding {
+    let fact = format!("{} gained outside Ruby's objects", words::span(&leak.series, words::bytes));
+    let derived = format!("+{}{}", words::bytes(leak.bytes_per_cycle), evidence.each());
+    let hypothesis = match leak.library.as_deref() {
+        Some(library) => format!("{library} allocates memory that is never freed."),
+        None => "A C extension or a native library keeps memory that Ruby does not know of.".into(),
+    };
+    let next = match (&leak.site, &leak.library) {
+        (Some(site), Some(library)) => format!(
+            "Close or free what {site} makes, or use the block form of its call. If the code does, upgrade {library} \
+             or the gem that calls it."
+        ),
+        (_, Some(library)) => format!("There is no line, because {library} allocated it outside any Ruby code."),
+        _ => format!("There is no line, because {why_no_line}."),
+    };
+    let mut finding = Finding::new(code::NATIVE_MEMORY, fact, derived).about(leak.name()).advise(hypothesis, next);
+    if is_ignored(evidence, leak) {
+        finding.severity = Severity::Low;
+    } else if evidence.has_trend() {
+        finding = finding.or_ignore(evidence);
+    }
+    finding
+}
+
+fn why_no_line(evidence: &Evidence, growth: &Growth, sampling: &Sampling) -> String {
+    match (growth.basis, sampling) {
+        (Basis::Mappings, _) => "the memory does not come from malloc. A library maps it by itself",
+        (Basis::Rss, _) => {
+            "this allocator gives no counts, so only RSS was judged. It may also be keeping freed memory"
+        }
+        (_, Sampling::Off) if evidence.settings.live => {
+            "captures have no samples of malloc. Run the work under retention_test"
+        }
+        (_, Sampling::Off) => "malloc was not sampled. retention_test samples it, unless track_allocations is false",
+        (_, Sampling::TooLate) => "the run ended before malloc could be sampled. Run more cycles",
+        (_, Sampling::Failed(reason)) => reason,
+        (_, Sampling::Done(_)) => "the calls bypass the sampling, as those through FFI or Fiddle do. Look at those",
+    }
+    .into()
+}

@@ -1,0 +1,119 @@
+use crate::detect::tests::{Ignoring, line, run};
+use crate::detect::{Counts, Diagnosis, Measured, Settings, suspected_rate};
+use crate::growth::Rule;
+use crate::heap::Site;
+use crate::native::{Allocator, Memory, Parts, Resources, Sampling, Source};
+
+const KIB: i64 = 1 << 10;
+const MIB: i64 = 1 << 20;
+
+fn memory(in_use: &[i64]) -> Vec<Memory> {
+    in_use.iter().map(|&bytes| Memory { native_in_use: Some(bytes), ..Memory::default() }).collect()
+}
+
+fn counts(memory: Vec<Memory>) -> Counts {
+    Counts { memory: memory.clone(), ..run(memory.len(), 0, 0) }
+}
+
+fn source(library: &str, line: u32, kibibytes: f64) -> Source {
+    let site = Some(Site { file: "app.rb".into(), line, method: "call".into(), allocated_in: None });
+    Source { library: library.into(), through_ruby: library == Source::RUBY, site, bytes_per_cycle: kibibytes * 1024.0 }
+}
+
+fn diagnose(counts: Counts, sampling: Sampling) -> Diagnosis {
+    let rule = Rule::for_run(counts.samples, 0);
+    Measured { rule, counts, holders: Some(Vec::new()), sampling }
+        .diagnose(&Settings::default(), &Ignoring("libignored"))
+}
+
+fn codes(counts: Counts) -> Vec<&'static str> {
+    diagnose(counts, Sampling::Off).findings.iter().map(|finding| finding.code).collect()
+}
+
+/// Each leak of a run that loses 100 KB a cycle, as "library site KB".
+fn leaks(sources: Vec<Source>) -> Vec<String> {
+    let leaks = diagnose(counts(memory(&line(9, 100 * KIB))), Sampling::Done(sources)).native_leaks;
+    let row = |it: &super::NativeLeak| {
+        format!("{} {} {:.0}", it.name(), it.site.as_deref().unwrap_or("-"), it.bytes_per_cycle / 1024.0)
+    };
+    leaks.iter().map(row).collect()
+}
+
+#[test]
+fn the_allocators_count_is_judged_by_the_one_rule_above_a_floor() {
+    assert_eq!(codes(counts(memory(&line(9, 10 * KIB)))), ["HS010"]);
+    assert_eq!(codes(counts(memory(&line(9, 2 * KIB)))), [""; 0]);
+    assert_eq!(codes(counts(memory(&[0, 0, 0, 0, 90 * MIB, 90 * MIB + 9, 90 * MIB + 20, 90 * MIB + 31]))), [""; 0]);
+    assert_eq!(codes(counts(memory(&[0, 11 * MIB]))), ["HS010"]);
+    assert_eq!(codes(counts(memory(&[0, 9 * MIB]))), [""; 0]);
+}
+
+#[test]
+fn uneven_growth_is_doubt() {
+    let series = [0, 900, 1800, 2600, 3300, 3600, 4000, 4200, 4550].map(|kibibytes| kibibytes * KIB);
+    let diagnosis = diagnose(counts(memory(&series)), Sampling::Off);
+    assert!(diagnosis.findings.is_empty() && diagnosis.doubts[0].starts_with("Native memory grew unevenly"));
+}
+
+#[test]
+fn the_overhead_of_rubys_own_buffers_is_no_native_leak() {
+    let mut memory = memory(&line(9, 20 * KIB));
+    memory.iter_mut().zip(line(9, 100 * KIB)).for_each(|(it, bytes)| it.object_buffers = bytes as u64);
+    assert_eq!(suspected_rate(&memory, 8), None);
+    assert_eq!(codes(counts(memory)), [""; 0]);
+}
+
+#[test]
+fn sampling_is_called_for_after_two_rises() {
+    assert_eq!(suspected_rate(&memory(&[0, MIB]), 1), None);
+    assert_eq!(suspected_rate(&memory(&[0, MIB, MIB + 100]), 2), None);
+    assert_eq!(suspected_rate(&memory(&[0, MIB, MIB + 10_000]), 2), Some(10_000.0));
+}
+
+#[test]
+fn the_samples_give_the_shares_and_the_allocator_the_rate() {
+    assert_eq!(leaks(vec![source("libz", 1, 70.0)]), ["libz app.rb:1 100"]);
+    assert_eq!(
+        leaks(vec![source("libz", 1, 30.0), source("libpq", 2, 90.0)]),
+        ["libpq app.rb:2 75", "libz app.rb:1 25"]
+    );
+    assert_eq!(leaks(vec![source("libz", 1, 97.0), source("libpq", 2, 3.0)]), ["libz app.rb:1 97"]);
+}
+
+#[test]
+fn one_library_or_one_line_is_one_leak() {
+    let sources = vec![source("libpq", 1, 50.0), source("libpq", 2, 30.0), source("pg_ext", 1, 20.0)];
+    assert_eq!(leaks(sources), ["libpq app.rb:1 100"]);
+}
+
+#[test]
+fn what_the_samples_missed_keeps_its_rate() {
+    assert_eq!(leaks(Vec::new()), ["Native memory - 100"]);
+    assert_eq!(leaks(vec![source("libz", 1, 20.0)]), ["Native memory - 80", "libz app.rb:1 20"]);
+}
+
+#[test]
+fn an_ignored_library_is_no_leak() {
+    assert_eq!(leaks(vec![source("libignored", 1, 60.0), source("libz", 2, 40.0)]), ["libz app.rb:2 40"]);
+}
+
+#[test]
+fn rss_that_grows_in_free_memory_is_the_allocators() {
+    let sample = |bytes: i64| Memory {
+        rss_bytes: bytes as u64,
+        allocator: Allocator::Glibc,
+        parts: Parts { allocator_free: bytes as u64, ..Parts::default() },
+        native_in_use: Some(0),
+        ..Memory::default()
+    };
+    let rss = line(9, 4 * MIB);
+    assert_eq!(codes(Counts { rss: rss.clone(), ..counts(rss.into_iter().map(sample).collect()) }), ["HS011"]);
+}
+
+#[test]
+fn each_kind_of_resource_is_judged_by_itself() {
+    let resources = (0..9).map(|cycle| Resources { sockets: cycle, files: cycle.min(3), ..Resources::default() });
+    let findings = diagnose(Counts { resources: resources.collect(), ..run(9, 0, 0) }, Sampling::Off).findings;
+    let found: Vec<_> = findings.iter().map(|it| (it.code, &*it.facts[0])).collect();
+    assert_eq!(found, [("HS012", "0 → 8 open sockets")]);
+}
