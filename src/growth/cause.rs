@@ -96,8 +96,9 @@ fn join<'a>(ranked: &[&'a Region], links: &[(usize, usize)]) -> Vec<Cause<'a>> {
 /// objects alive is not, because their bytes belong to it.
 fn follows_others(table: &PathTable, region: &Region) -> bool {
     let is_programs = |&path: &PathId| matches!(table.class(path).kind, Kind::Object | Kind::Module);
+    let anchors = region.spread.as_ref().map_or(std::slice::from_ref(&region.anchor), |spread| &spread.anchors);
     region.measure == Measure::Caches
-        || (table.is_side_table(region.anchor) && !region.members().iter().any(is_programs))
+        || (anchors.iter().all(|&anchor| table.is_side_table(anchor)) && !region.members().iter().any(is_programs))
 }
 
 /// What two regions of one cause have in common.
@@ -114,10 +115,10 @@ enum Tie {
 fn ties(history: &History, rule: Rule, region: &Region) -> (Vec<Tie>, Vec<Tie>) {
     let table = history.table();
     let (mut seeks, mut offers) = (Vec::new(), vec![Tie::Anything]);
+    seeks.extend(follows_others(table, region).then_some(Tie::Anything));
     if region.spread.is_some() {
         return (seeks, offers);
     }
-    seeks.extend(follows_others(table, region).then_some(Tie::Anything));
     seeks.push(Tie::Anchor(region.anchor));
     offers.push(Tie::Anchor(region.anchor));
     if let Some(owner) = table.parent(region.anchor).filter(|&it| table.step(it).via != Via::Root(RootKind::Module)) {
