@@ -15,7 +15,12 @@ module LeakyExtension
   COMPILER = %w[cc -shared -fPIC -O1 -fno-optimize-sibling-calls -pthread].freeze
 
   class << self
-    def path = @path ||= File.join(folder, "leaky.so").tap { |library| build(library) unless File.exist?(library) }
+    def path = @path ||= build(SOURCE)
+
+    # Gives the path of the extension that one C file makes.
+    def build(source)
+      File.join(folder(source), "#{File.basename(source, ".c")}.so").tap { compile(source, _1) unless File.exist?(_1) }
+    end
 
     # A line of Ruby that loads it.
     def loading = "require #{path.dump}"
@@ -24,16 +29,16 @@ module LeakyExtension
 
     def headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { |folder| "-I#{folder}" }
 
-    def folder
-      digest = Digest::SHA256.hexdigest([File.binread(SOURCE), *COMPILER, *headers].join)
+    def folder(source)
+      digest = Digest::SHA256.hexdigest([File.binread(source), *COMPILER, *headers].join)
       File.join(BUILDS, "#{RUBY_VERSION}-#{digest[0, 12]}")
     end
 
     # Another process may be building it too, so the library gets its name only when it is whole.
-    def build(library)
+    def compile(source, library)
       FileUtils.mkdir_p(File.dirname(library))
       partial = "#{library}.#{Process.pid}"
-      system(*COMPILER, *headers, SOURCE, "-o", partial, "-ldl", exception: true)
+      system(*COMPILER, *headers, source, "-o", partial, "-ldl", exception: true)
       File.rename(partial, library)
     end
   end
