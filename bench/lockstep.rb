@@ -16,6 +16,13 @@ module Bench
       lockstep&.close
     end
 
+    # The ratio of one variant's summed time to another's, with its standard error from the spread between rounds.
+    def self.ratio(rounds, name, base_name)
+      times, bases = [name, base_name].map { |key| rounds.map { |round| round.sum { |turn| turn[key][:seconds] } } }
+      value = times.sum / bases.sum
+      { value:, error: Math.sqrt(times.zip(bases).sum { |time, base| (time - (value * base))**2 }) / bases.sum }
+    end
+
     def initialize(variants)
       @random = Random.new(1)
       @pipes = {}

@@ -31,13 +31,6 @@ tracing = lambda do |rate|
   ->(path) { get.call(app, path) || traced }
 end
 
-# The ratio of the sums to `plain`'s, with its standard error from the spread between rounds.
-ratio = lambda do |rounds, name|
-  times, bases = [name, :plain].map { |key| rounds.map { |round| round.sum { |turn| turn[key][:seconds] } } }
-  value = times.sum / bases.sum
-  { value:, error: Math.sqrt(times.zip(bases).sum { |time, base| (time - (value * base))**2 }) / bases.sum }
-end
-
 probe(:cpu) do
   variants = { plain:, default: -> { tracing.call(nil) }, every: -> { tracing.call(1.0) } }
   if load_gem.call("stackprof")
@@ -51,7 +44,8 @@ probe(:cpu) do
     deadline = Time.now + seconds
     rounds = [round.call]
     rounds << round.call while Time.now < deadline
-    variants.keys.to_h { [_1, ratio.call(rounds, _1)] }.merge(share: share.call(rounds.flatten), rounds: rounds.size)
+    variants.keys.to_h { [_1, Bench::Lockstep.ratio(rounds, _1, :plain)] }
+            .merge(share: share.call(rounds.flatten), rounds: rounds.size)
   end
 end
 

@@ -34,16 +34,16 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
 
 /// What would make this process's allocator keep less. `bench/suites/allocator.rb` measures each piece.
 pub fn allocator_advice(memory: &Memory) -> Vec<String> {
-    let has_arenas = memory.threads > 2 && memory.arena_max.is_none_or(|max| max > 2);
-    let advice: &[_] = match memory.allocator {
-        Allocator::Glibc => &[
-            (has_arenas, "Set MALLOC_ARENA_MAX=2, so that the threads reuse each other's freed memory."),
-            (true, "Run with jemalloc, which gives freed memory back, or call malloc_trim(0) after the peak."),
-        ],
-        Allocator::Jemalloc => {
-            &[(true, "Set MALLOC_CONF=dirty_decay_ms:1000,background_thread:true to have it back sooner.")]
+    /// Without it, jemalloc gives back nothing for a thread that is idle.
+    const DECAY: &str = "MALLOC_CONF=dirty_decay_ms:1000,background_thread:true";
+    // One of the threads may be Ruby's timer.
+    let has_arenas = memory.threads > 3 && memory.arena_max.is_none_or(|max| max > 2);
+    let arenas = has_arenas.then(|| "Set MALLOC_ARENA_MAX=2, so that threads reuse each other's freed memory.".into());
+    match memory.allocator {
+        Allocator::Glibc => {
+            arenas.into_iter().chain([format!("Call malloc_trim(0) after the peak, or use jemalloc with {DECAY}.")]).collect()
         }
-        Allocator::Other => &[],
-    };
-    advice.iter().filter(|(fits, _)| *fits).map(|&(_, text)| text.into()).collect()
+        Allocator::Jemalloc => vec![format!("Set {DECAY}, so that jemalloc gives freed memory back sooner.")],
+        Allocator::Other => Vec::new(),
+    }
 }

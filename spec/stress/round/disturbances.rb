@@ -4,7 +4,8 @@ module Stress
   # What the rest of the program does meanwhile. Each is called again and again, on a thread of its own.
   class Disturbances
     # The range of the rest between calls, in seconds.
-    RESTS = { threads: 0.02, fibers: 0.02, compaction: 0.3, signals: 0.05, reloading: 0.05, ractors: 0.1 }.freeze
+    RESTS = { threads: 0.02, fibers: 0.02, compaction: 0.3, signals: 0.05, reloading: 0.05, ractors: 0.1,
+              mallocs: 0.02, libraries: 0.01, profiler: 0.05 }.freeze
 
     RELOADED = <<~RUBY
       class Stress::Reloaded
@@ -65,6 +66,20 @@ module Stress
       Stress.send(:remove_const, :Reloaded) if Stress.const_defined?(:Reloaded, false)
       File.write("reloaded.rb", RELOADED) unless File.exist?("reloaded.rb")
       load File.expand_path("reloaded.rb")
+    end
+
+    def mallocs = Leaky.churn(500, @random.rand(1..20_000))
+
+    def libraries
+      FileUtils.cp(RIVAL, "visitor.so") unless File.exist?("visitor.so")
+      Rival.visit(File.expand_path("visitor.so"))
+    end
+
+    def profiler
+      Rival.profile(500)
+      Rival.intercept { sleep 0.02 }
+    ensure
+      Rival.profile(0)
     end
 
     def ractors

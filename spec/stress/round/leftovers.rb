@@ -3,10 +3,14 @@
 module Stress
   # What heapscope must leave as it found it.
   module Leftovers
+    # Linux's __WALL.
+    CLONES_TOO = 0x4000_0000
+
     class << self
       def read
         { gc: [GC.stress, GC.auto_compact], hooks: TracePoint.stat.values.sum(&:first),
-          own_threads: Thread.list.filter_map(&:name).grep(/heapscope/), descriptors:, children: children? }
+          own_threads: Thread.list.filter_map(&:name).grep(/heapscope/), descriptors:, children: children?,
+          malloc: Leaky.malloc_address }
       end
 
       private
@@ -21,7 +25,7 @@ module Stress
       end
 
       def children?
-        Process.wait(-1, Process::WNOHANG)
+        Process.wait(-1, Process::WNOHANG | (LINUX ? CLONES_TOO : 0))
         true
       rescue Errno::ECHILD
         false

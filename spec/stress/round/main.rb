@@ -9,10 +9,12 @@ require "heapscope"
 require "heapscope/production/agent/client"
 require "json"
 require "timeout"
+require_relative "../../support/leaky_extension"
 
 # Runs heapscope's operations in a process that does all it can to get in their way.
 module Stress
   LINUX = RUBY_PLATFORM.include?("linux")
+  RIVAL = LeakyExtension.build(File.join(__dir__, "rival.c"))
   HOOKS = HeapScope::AllocationTracer.available?
 
   # A result differs from the known answer.
@@ -31,6 +33,8 @@ module Stress
   end
 end
 
+require LeakyExtension.path
+require Stress::RIVAL
 require_relative "round"
 
 Warning[:experimental] = false

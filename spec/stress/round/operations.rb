@@ -11,14 +11,16 @@ module Stress
   # What heapscope is asked to do. Each operation knows its answer from how it set the heap up.
   module Operations
     # These use something that a process has one of, so only one lane runs them.
-    EXCLUSIVE = %i[leak_hunt agent_capture allocation_tracing].freeze
-    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace].freeze
+    EXCLUSIVE = %i[leak_hunt native_hunt agent_capture allocation_tracing].freeze
+    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace memory].freeze
     MADE = 200
     CYCLES = 4
+    # Far above what the disturbances take and give back.
+    LOST_BYTES = 4 << 20
 
     class << self
       def all
-        lacking = [(:agent_capture unless LINUX), (:allocation_tracing unless HOOKS)]
+        lacking = [*(%i[agent_capture native_hunt] unless LINUX), (:allocation_tracing unless HOOKS)]
         SHARED + EXCLUSIVE - lacking
       end
 
@@ -74,6 +76,17 @@ module Stress
         holder = report.holders.find { |found| found.path == "Stress::LEAKED" }
         Stress.expect("the leak's series", holder&.series, (0..CYCLES).map { |cycle| cycle * MADE })
       end
+
+      def native_hunt
+        line = __LINE__ + 1
+        report = HeapScope.retention_test(cycles: CYCLES + 1) { 64.times { Leaky.lose_without_gvl(LOST_BYTES / 64) } }
+        refused_for_ractors(report)
+        Stress.expect("the import of malloc", Leaky.malloc_address, Leaky.real_malloc_address)
+        leak = report.native_leaks.first
+        Stress.expect("the native leak in #{report}", "#{leak&.library} #{leak&.site}", /\Aleaky .*operations.rb:#{line}\z/)
+      end
+
+      def memory = HeapScope.memory.then { Stress.expect("the sum of the parts", _1.parts.values.sum, _1.rss_bytes) }
 
       def agent_capture = check_heap(HeapScope.const_get(:AgentLink)::Client.new(Process.pid).capture.heap)
 
