@@ -14,7 +14,7 @@ module HeapScope
       def compare(baseline_path, report_or_path, threshold: 0.5)
         threshold = Arguments.number!(:threshold, threshold, min: 0).to_f
         saved = JsonFile.read(baseline_path) { |hash| Regression::Figures.from_h(hash) }
-        current = with_report(report_or_path) { |report| Regression::Figures.from_report(report, has_native: saved.has_native) }
+        current = with_report(report_or_path) { Regression::Figures.from_report(_1, has_native: saved.has_native) }
         Regression::Comparison.new(saved, current, threshold).to_h
       end
 

@@ -17,8 +17,7 @@ module HeapScope
     def report_attributes
       found = %i[findings suspects holders set_aside native_leaks].to_h { |part| [part, diagnosis.public_send(part)] }
       { diff:, **found, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
-        limitations: @limitations + doubts, capped: diagnosis[:capped],
-        summary:,
+        limitations: @limitations + doubts, capped: diagnosis[:capped], summary:,
         inconclusive: doubts.any? || !diagnosis[:complete], fragmentation: Fragmentation.assess(diff.after) }
     end
 

@@ -57,8 +57,10 @@ module HeapScope
     def hourly(bytes) = ("#{Format.bytes(bytes * 3600 / seconds)} an hour" if seconds.to_f >= MIN_SECONDS_FOR_RATE)
 
     def rate_of(finding, attributes)
-      finding.holder&.then { |holder| holder.bytes_per_cycle + holder.native_bytes_per_cycle } ||
-        attributes[:native_leaks].find { |leak| leak.to_s == finding.subject }&.bytes_per_cycle
+      holder = finding.holder
+      return holder.bytes_per_cycle + holder.native_bytes_per_cycle if holder
+
+      OutsideHeap.leak_of(finding, attributes[:native_leaks])&.bytes_per_cycle
     end
 
     def pace(bytes_per_capture)
@@ -102,7 +104,7 @@ module HeapScope
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
         (HeapText::DUMP_NOTE if dumps?),
         ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?),
-        (sensitivity(floor) if doubts.empty? && attributes[:holders].empty?)
+        (sensitivity(floor) if doubts.empty? && attributes.values_at(:holders, :native_leaks).flatten.empty?)
       ].compact
     end
 

@@ -13,7 +13,7 @@ module HeapScope
       def memory_figures(heap) = NativeJson.parse(heap.native.origin).dig(:usage, :memory)
 
       # The parts of RSS and a blank line, if the heap has them.
-      def memory(heap) = heap.memory&.then { |memory| [*memory.to_text.lines(chomp: true), ""] } || []
+      def memory(heap) = memory_figures(heap)&.then { |figures| [*MemoryParts.new(figures).lines, ""] } || []
 
       # What the heap's source cannot tell.
       def notes(heap) = NativeJson.parse(heap.native.origin)[:is_dump] ? [DUMP_NOTE] : []

@@ -23,6 +23,7 @@ module HeapScope
       @top_suspects = report.suspects.first(SHOWN)
       @finding_codes = report.ranked_findings.map(&:code).uniq
       @holders = report.holders.first(SHOWN).map(&:path)
+      @outside_heap = outside_heap(report).first(SHOWN)
     end
 
     def verdict = healthy ? "HEALTHY" : "ATTENTION"
@@ -45,12 +46,18 @@ module HeapScope
       value if value.is_a?(Numeric)
     end
 
+    def outside_heap(report)
+      resources = report.findings.select { |finding| finding.code == OutsideHeap::RESOURCE }
+      report.native_leaks.map(&:to_s) + resources.filter_map(&:subject)
+    end
+
     def rows
       {
         "RSS" => rss_delta && Format.bytes(rss_delta, signed: true),
         "Objects" => live_delta && Format.count(live_delta, signed: true),
         "Retention" => retention_ratio && "#{Format.percent(retention_ratio, 1)} of allocations",
-        "Holders" => list(@holders), "Suspects" => list(top_suspects.map { |row| suspect(row) }),
+        "Holders" => list(@holders), "Off heap" => list(@outside_heap),
+        "Suspects" => list(top_suspects.map { |row| suspect(row) }),
         "Findings" => list(finding_codes), "Limits" => list(@doubts.to_a, " ")
       }
     end

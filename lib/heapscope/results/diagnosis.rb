@@ -82,7 +82,11 @@ module HeapScope
 
     private
 
-    def memory = @snapshots.map { |snapshot| snapshot.census&.[](:memory) }.then { |all| all.all? ? all : [] }
+    def memory
+      all = @snapshots.map { |snapshot| snapshot.census&.[](:memory) }
+      all.all? ? all : []
+    end
+
     def diffs = @diffs ||= @snapshots.map { |snapshot| Diff.new(@snapshots.first, snapshot) }
 
     def totals

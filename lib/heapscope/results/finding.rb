@@ -56,4 +56,18 @@ module HeapScope
           .uniq { |finding| [finding.code, finding.subject] }
     end
   end
+
+  # The codes for what grows outside Ruby's heap.
+  module OutsideHeap
+    NATIVE = "HS010"
+    ALLOCATOR = "HS011"
+    RESOURCE = "HS012"
+
+    def self.finding?(finding) = [NATIVE, ALLOCATOR, RESOURCE].include?(finding.code)
+
+    # The report's native leak that the finding is about, if any.
+    def self.leak_of(finding, native_leaks)
+      native_leaks.find { |leak| leak.to_s == finding.subject } if finding.code == NATIVE && !finding.holder
+    end
+  end
 end

@@ -15,8 +15,8 @@ module HeapScope
     SLOT_BYTES = 40
     NOTE = "Fragmentation is not confirmed: RSS also holds code, thread stacks and what C libraries allocate."
     NO_DATA = "Fragmentation is not confirmed or ruled out: the snapshot lacks RSS or its objects' bytes."
-    private_constant :ELEVATED_RATIO, :FRAGMENTED_RATIO, :FRAGMENTED_PAGES, :FREE_SHARE, :FREE_BYTES, :SLOT_BYTES, :NOTE,
-                     :NO_DATA
+    private_constant :ELEVATED_RATIO, :FRAGMENTED_RATIO, :FRAGMENTED_PAGES, :FREE_SHARE, :FREE_BYTES, :SLOT_BYTES,
+                     :NOTE, :NO_DATA
 
     class << self
       def assess(snapshot)
@@ -26,21 +26,26 @@ module HeapScope
         ratio = rss.fdiv(bytes) if rss&.positive? && bytes
         { status: status(ratio, pages), rss_bytes: rss, heap_bytes_estimate: bytes, rss_to_heap_ratio: ratio&.round(2),
           free_slot_ratio: free_slot_ratio(snapshot), heap_allocated_pages: pages, note: ratio ? NOTE : NO_DATA,
-          **(ratio ? measured(snapshot.census&.[](:memory), ratio) : {}) }
+          **measured(snapshot, ratio) }
       end
 
       private
 
-      def measured(memory, ratio)
-        return {} unless memory && memory[:unmeasured].empty?
+      # The status and the note, for a snapshot that has the parts of RSS.
+      def measured(snapshot, ratio)
+        memory = snapshot.census&.[](:memory)
+        return {} unless ratio && memory && memory[:unmeasured].empty?
 
-        parts = memory[:parts]
-        free = [parts[:allocator_free] + memory[:gaps], parts[:ruby_free_slots]]
-        allocator, slots, native = [*free, parts[:native]].map { |bytes| Format.bytes(bytes) }
-        is_much = free.sum >= [FREE_BYTES, FREE_SHARE * parts.values.grep(Integer).sum].max
-        { status: is_much ? :potential_fragmentation : status(ratio, 0),
-          note: "#{allocator} is free in the allocator, #{slots} is in Ruby's free slots, and native code holds " \
-                "#{native}. Fragmentation is not confirmed: free memory may also be what a peak left." }
+        parts = memory[:parts].slice(*Shapes::PARTS.keys)
+        in_allocator = parts[:allocator_free] + memory[:gaps]
+        is_much = in_allocator + parts[:ruby_free_slots] >= [FREE_BYTES, FREE_SHARE * parts.values.sum].max
+        { status: is_much ? :potential_fragmentation : status(ratio, 0), note: note(in_allocator, parts) }
+      end
+
+      def note(in_allocator, parts)
+        slots, native = parts.values_at(:ruby_free_slots, :native).map { |bytes| Format.bytes(bytes) }
+        "#{Format.bytes(in_allocator)} is free in the allocator, #{slots} is in Ruby's free slots, and native code " \
+          "holds #{native}. Fragmentation is not confirmed: free memory may also be what a peak left."
       end
 
       # A snapshot that measured no bytes still says how many slots were in use.

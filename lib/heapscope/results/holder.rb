@@ -34,7 +34,10 @@ module HeapScope
     def hash = fingerprint.hash
 
     def to_s = Format.plain(path)
-    def inspect = "#<#{self.class} #{self} #{Format.bytes(bytes_per_cycle, signed: true)} a cycle>"
+
+    def inspect
+      "#<#{self.class} #{self} #{Format.bytes(bytes_per_cycle + native_bytes_per_cycle, signed: true)} a cycle>"
+    end
 
     private
 

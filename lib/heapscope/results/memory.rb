@@ -18,6 +18,7 @@ module HeapScope
 
     def to_h = { rss_bytes:, allocator:, parts:, unmeasured: @figures[:unmeasured].map(&:to_sym) }
     def to_text = "#{MemoryParts.new(@figures).lines.join("\n")}\n"
+    alias to_s to_text
     def inspect = "#<#{self.class} RSS #{Format.bytes(rss_bytes)}>"
   end
 

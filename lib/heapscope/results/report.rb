@@ -10,8 +10,8 @@ module HeapScope
       schema_version: SCHEMA_VERSION, heapscope_version: VERSION,
       runtime_info: { ruby: RUBY_VERSION, engine: RUBY_ENGINE, platform: RUBY_PLATFORM },
       summary: {}, metadata: {}, limitations: [], inconclusive: false, capped: false, holders: [], set_aside: [],
-      native_leaks: [], findings: [], suspects: [], classes: [], allocation_sites: [], before: nil, after: nil, diff: nil,
-      retention: nil, budget_result: nil, thread_locals: nil, reproduction: nil, fibers: nil, globals: nil,
+      native_leaks: [], findings: [], suspects: [], classes: [], allocation_sites: [], before: nil, after: nil,
+      diff: nil, retention: nil, budget_result: nil, thread_locals: nil, reproduction: nil, fibers: nil, globals: nil,
       closures: nil, dominators: nil, fragmentation: nil, aging: nil, gc_correlation: nil, retention_paths: nil
     }.freeze
     TOP_SUSPECTS = 5
@@ -33,7 +33,7 @@ module HeapScope
           check_kind(hash)
           fields = Shape.read(hash, Shapes::REPORT).compact.except(:diff, :runtime_info)
           fields = { runtime: {}, **fields }.transform_keys(runtime: :runtime_info).slice(*ATTRIBUTES.keys)
-          fields.merge(objects(fields))
+          fields.merge(objects(fields), native_leaks: fields[:native_leaks]&.map { |leak| NativeLeak.new(leak) })
         end
 
         private
@@ -51,8 +51,7 @@ module HeapScope
           snapshots = fields.slice(:before, :after).transform_values { |hash| Snapshot.from_h(hash) }
           holders = fields.slice(:holders, :set_aside).transform_values { |list| list.map { Holder.from_h(_1) } }
           known = holders.values.flatten.uniq(&:fingerprint).to_h { |holder| [holder.fingerprint, holder] }
-          { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) },
-                                    native_leaks: fields[:native_leaks]&.map { |hash| NativeLeak.new(hash) } }
+          { **snapshots, **holders, findings: fields.fetch(:findings, []).map { |hash| finding(hash, known) } }
         end
 
         def finding(hash, holders)

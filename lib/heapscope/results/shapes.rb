@@ -20,6 +20,7 @@ module HeapScope
     }.freeze
 
     PARTS = %i[ruby_objects ruby_free_slots native allocator_free jit stacks files other].to_h { [_1, amount] }.freeze
+    memory = { parts: Shape::Required.new(PARTS), gaps: amount, unmeasured: Shape::Required.new([String]) }
 
     SNAPSHOT = {
       id: name, timestamp: Shape::Required.new(Time), mode: Shape::Required.new(Shape::Choice.new(Config::MODES)),
@@ -27,7 +28,7 @@ module HeapScope
       class_stats: Shape::Required.new(Shape::Named.new(CLASS_ROW)), allocation_sites: Shape::Named.new(SITE),
       metadata: {}, limitations: [String], sampled: :boolean, process: {}, duration_ms: Numeric, object_sample: [:any],
       census: { objects: amount, bytes: amount, collected: :boolean, reachable: :boolean, capped: :boolean,
-                memory: { parts: Shape::Required.new(PARTS), gaps: amount, unmeasured: Shape::Required.new([String]) } },
+                memory: },
       profile: Hash
     }.freeze
 

@@ -112,12 +112,15 @@ module HeapScope
 
       def describe(holder)
         known = earlier(holder)
+        return "#{holder}: this leak is not in the baseline." if RATES.all? { |rate| holder[rate].zero? }
+
         "#{holder} #{known ? "grows faster" : "is not in the baseline"}: #{rate(holder)}" \
           "#{" a cycle" if @current.cycles}#{", up from #{rate(known)}" if known}."
       end
 
       def rate(holder)
-        "#{Format.bytes(holder.bytes_per_cycle)} and #{Format.plural(holder.objects_per_cycle, "object")}"
+        objects = " and #{Format.plural(holder.objects_per_cycle, "object")}" unless holder.objects_per_cycle.zero?
+        "#{Format.bytes(holder.bytes_per_cycle)}#{objects}"
       end
     end
   end

@@ -41,9 +41,15 @@ module HeapScope
           held = report.holders.map do |holder|
             Holder.new(**holder.to_h, bytes_per_cycle: holder.bytes_per_cycle + holder.native_bytes_per_cycle)
           end
-          native = report.native_leaks.map { Holder.new(path: _1.to_s, **_1.to_h.slice(:fingerprint, :bytes_per_cycle)) }
-          resources = report.findings.select { |finding| finding.code == "HS012" && !finding.holder }
-          held + native + resources.map { |finding| Holder.new(path: finding.subject || finding.title) }
+          native = report.native_leaks.map do |leak|
+            Holder.new(path: leak.to_s, fingerprint: leak.fingerprint, bytes_per_cycle: leak.bytes_per_cycle)
+          end
+          held + native + resources(report)
+        end
+
+        def resources(report)
+          loose = report.findings.select { |finding| finding.code == OutsideHeap::RESOURCE && !finding.holder }
+          loose.map { |finding| Holder.new(path: finding.subject || finding.title) }
         end
 
         def steady_cycles(report)
@@ -65,9 +71,8 @@ module HeapScope
 
       # The holders that have a medium or high finding.
       def leaks
-        serious = report.findings.reject { |finding| finding.severity == :low }
-        paths = serious.to_h { |finding| [finding.holder&.path || (finding.subject if has_native), true] }
-        holders.select { |holder| paths.key?(holder.path) }
+        paths = report.findings.select { |finding| listable?(finding) }.map { |finding| path_of(finding) }
+        holders.select { |holder| paths.include?(holder.path) }
       end
 
       # What the holders gain in this many cycles, which leaves out warm-up.
@@ -80,6 +85,12 @@ module HeapScope
         { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:, has_native:,
           holders: holders.map { |holder| holder.to_h.slice(:fingerprint, :path, *RATES) } }
       end
+
+      private
+
+      # An older baseline could not have listed a leak outside the heap.
+      def listable?(finding) = finding.severity != :low && (has_native || !OutsideHeap.finding?(finding))
+      def path_of(finding) = finding.holder&.path || (finding.subject if OutsideHeap.finding?(finding))
     end
   end
 end

@@ -53,7 +53,8 @@ module HeapScope
       def ends(series)
         return ["first capture", "last capture"] if @report.metadata[:captures]
 
-        ["before", "after cycle #{(@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : series.size - 1}"]
+        cycles = (@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : series.size - 1
+        ["before", "after cycle #{cycles}"]
       end
 
       def parts

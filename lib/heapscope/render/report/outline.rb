@@ -26,7 +26,8 @@ module HeapScope
       def initialize(report)
         @report = Arguments.instance!(:report, report, Report)
         serious, @minor = Entry.list(report).partition(&:serious?)
-        @leaks, @others = serious.partition(&:leak?)
+        leaks, @others = serious.partition(&:leak?)
+        @leaks = leaks.sort_by.with_index { |entry, index| [-entry.rate, index] }
       end
 
       def entries = @leaks.first(IN_FULL) + @others

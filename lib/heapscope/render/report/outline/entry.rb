@@ -8,8 +8,6 @@ module HeapScope
         SHOWN = 3
         # HeapScope 0.7 put the label inside each sentence.
         OLD_LABEL = /\A(Observed fact|Derived): /
-        ALLOCATOR_RETENTION = "HS011"
-        RESOURCE_LEAK = "HS012"
 
         attr_reader :holder
 
@@ -18,7 +16,7 @@ module HeapScope
           by_holder = report.findings.group_by(&:holder)
           loose = by_holder.fetch(nil, []).sort_by.with_index { |finding, index| [-finding.priority, index] }
           held = (report.holders | by_holder.keys.compact).map { |holder| new(holder, by_holder.fetch(holder, [])) }
-          held + loose.map { |finding| new(nil, [finding], report.native_leaks.find { _1.to_s == finding.subject }) }
+          held + loose.map { |finding| new(nil, [finding], OutsideHeap.leak_of(finding, report.native_leaks)) }
         end
 
         def initialize(holder, findings, native = nil)
@@ -30,7 +28,7 @@ module HeapScope
 
         def severity = @findings.map(&:severity).max_by { |level| Findings::SEVERITY_WEIGHT[level] } || :low
         def serious? = severity != :low
-        def leak? = !(holder || @native).nil? || @lead.code == RESOURCE_LEAK
+        def leak? = !(holder || @native).nil? || @lead.code == OutsideHeap::RESOURCE
         def name = holder&.to_s || @lead.subject || @lead.title
         def rate = holder ? holder.bytes_per_cycle + holder.native_bytes_per_cycle : @native&.bytes_per_cycle.to_f
 
@@ -56,7 +54,7 @@ module HeapScope
         # A finding in one line. The allocator's has its advice too, since that is all that the run found.
         def brief
           fact = sentences(@lead.facts).first || subject
-          ["#{code(@lead)}: #{Format.plain(fact)}", *(@lead.suggestions if @lead.code == ALLOCATOR_RETENTION)]
+          ["#{code(@lead)}: #{Format.plain(fact)}", *(@lead.suggestions if @lead.code == OutsideHeap::ALLOCATOR)]
         end
 
         private
@@ -68,7 +66,11 @@ module HeapScope
         def observed
           first, *rest = sentences(@lead.facts)
           bars = Format.sparkline(series) if series.size > 2
-          first || bars ? [[first, bars].compact.join("  "), *rest] : []
+          first || bars ? [[first, bars].compact.join("  "), *rest, *kept_resources] : []
+        end
+
+        def kept_resources
+          (@findings - [@lead]).select { |finding| finding.code == OutsideHeap::RESOURCE }.flat_map(&:facts)
         end
 
         def related

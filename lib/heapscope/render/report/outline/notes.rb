@@ -6,7 +6,6 @@ module HeapScope
       # The labelled lines that follow the answer: what was measured, what was set aside and what was not checked.
       class Notes
         SHOWN = 5
-        OUTSIDE_HEAP = %w[HS010 HS011 HS012].freeze
         # HeapScope 0.7 wrote limitations as "snake_case_words", some with ":Detail".
         OLD_LIMITATION = /\A([a-z0-9]+(?:_[a-z0-9]+)+)(?::(.+))?\z/
 
@@ -32,7 +31,7 @@ module HeapScope
 
         # Over several cycles the totals include warm-up, so they are shown only when no holder explains the findings.
         def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty? && !outside_heap?))
-        def outside_heap? = @report.findings.all? { |finding| OUTSIDE_HEAP.include?(finding.code) }
+        def outside_heap? = @report.findings.all? { |finding| OutsideHeap.finding?(finding) }
 
         def measured
           return { "Retained" => retained, "Grew" => grown_classes, "Would see" => smallest_leak } if totals?
@@ -94,9 +93,10 @@ module HeapScope
         end
 
         def rate(holder)
+          bytes = Format.bytes(holder.bytes_per_cycle + holder.native_bytes_per_cycle, signed: true)
           objects = "#{Format.count(holder.objects_per_cycle, signed: true)} " \
                     "#{holder.objects_per_cycle == 1 ? "object" : "objects"}"
-          "#{Format.bytes(holder.bytes_per_cycle, signed: true)} and #{objects}#{" a #{period}" if @cycles}"
+          "#{bytes} and #{objects}#{" a #{period}" if @cycles}"
         end
 
         def period = @report.metadata[:captures] ? "capture" : "cycle"
