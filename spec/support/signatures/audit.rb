@@ -89,7 +89,7 @@ module Signatures
     def undeclared_methods(name, mod)
       { "#{name}#" => mod, "#{name}." => mod.singleton_class }.flat_map do |prefix, owner|
         offered(owner).reject { |method| @declared.key?("#{prefix}#{method.name}") }.map do |method|
-          "#{prefix}#{method.name} has no signature#{home(method)&.prepend(" in ")}"
+          "#{prefix}#{method.name} has no signature#{home(method)&.then { |file| " in #{file}" }}"
         end
       end
     end
