@@ -40,9 +40,10 @@ pub fn allocator_advice(memory: &Memory) -> Vec<String> {
     let has_arenas = memory.threads > 3 && memory.arena_max.is_none_or(|max| max > 2);
     let arenas = has_arenas.then(|| "Set MALLOC_ARENA_MAX=2, so that threads reuse each other's freed memory.".into());
     match memory.allocator {
-        Allocator::Glibc => {
-            arenas.into_iter().chain([format!("Call malloc_trim(0) after the peak, or use jemalloc with {DECAY}.")]).collect()
-        }
+        Allocator::Glibc => arenas
+            .into_iter()
+            .chain([format!("Call malloc_trim(0) after the peak, or use jemalloc with {DECAY}.")])
+            .collect(),
         Allocator::Jemalloc => vec![format!("Set {DECAY}, so that jemalloc gives freed memory back sooner.")],
         Allocator::Other => Vec::new(),
     }
