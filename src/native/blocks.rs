@@ -58,6 +58,10 @@ impl Blocks {
         }
     }
 
+    pub fn contains(&self, address: usize) -> bool {
+        self.live.contains_key(&address)
+    }
+
     /// The estimated bytes that each caller has not freed.
     pub fn by_caller(&self) -> FxHashMap<Caller, f64> {
         let mut bytes = FxHashMap::default();

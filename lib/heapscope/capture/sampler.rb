@@ -23,7 +23,8 @@ module HeapScope
       @graph = graph && mode != :production_safe && !config.production_safe?
       @config = config
       @block = block
-      @native = Native::Run.new(config.max_objects, config.max_edges, config.max_graph_depth, config.max_pause_ms&.to_f)
+      @native = Native::Run.new(config.max_objects, config.max_edges, config.max_graph_depth, config.max_pause_ms&.to_f,
+                                with_usage?)
       @size = 0
       @limitations = []
       @capped = false
@@ -96,6 +97,12 @@ module HeapScope
     def release = @native.release
 
     private
+
+    # glibc looks at every free block to count its bytes, so a sample that must be quick does not ask it.
+    def with_usage?
+      is_quick = %i[lightweight production_safe].include?(@mode) || config.production_safe?
+      !config.max_pause_ms && (force_gc || !is_quick)
+    end
 
     def question = { config:, here: true, forced_gc: force_gc, capped: @capped }
 

@@ -25,6 +25,7 @@ struct State {
     history: History,
     newest: Option<Newest>,
     caps: Caps,
+    with_usage: bool,
     recorder: Option<Arc<SiteRecorder>>,
     /// The index of the last profile before the recorder began.
     sites_since: usize,
@@ -47,7 +48,7 @@ struct Newest {
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Run", ruby.class_object())?;
     class.undef_default_alloc_func();
-    class.define_singleton_method("new", function!(Run::new, 4))?;
+    class.define_singleton_method("new", function!(Run::new, 5))?;
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
     class.define_singleton_method("scrub_stack", function!(vm::scrub_stack, 0))?;
     class.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))?;
@@ -70,9 +71,15 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 }
 
 impl Run {
-    fn new(objects: Option<usize>, edges: Option<usize>, depth: Option<usize>, pause_ms: Option<f64>) -> Self {
+    fn new(
+        objects: Option<usize>,
+        edges: Option<usize>,
+        depth: Option<usize>,
+        pause_ms: Option<f64>,
+        with_usage: bool,
+    ) -> Self {
         let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
-        Self(RefCell::new(State { caps: Caps { objects, edges, depth, pause }, ..State::default() }))
+        Self(RefCell::new(State { caps: Caps { objects, edges, depth, pause }, with_usage, ..State::default() }))
     }
 
     /// For memory that heapscope took between samples.
@@ -96,9 +103,8 @@ impl Run {
     /// Takes a sample with a census of the heap's pages. Gives the reason if a cap cut it short.
     fn count(ruby: &Ruby, this: &Self) -> Result<Option<String>, Error> {
         this.state(ruby)?.take_sample(ruby, |state, sample| {
-            let Census { classes, memory, capped } = vm::census(ruby, state.caps)?;
-            // Only a series of collected samples is judged by its descriptors.
-            let resources = sample.collected.then(vm::resources).flatten();
+            let Census { classes, memory, capped } = vm::census(ruby, state.caps, state.with_usage)?;
+            let resources = state.with_usage.then(vm::resources).flatten();
             (sample.census, sample.usage) = (Some(classes), Usage { memory, resources });
             Ok(capped)
         })
@@ -278,15 +284,12 @@ impl State {
     fn capture(&mut self, ruby: &Ruby, block: Option<Value>, with_sites: bool) -> Result<Newest, Error> {
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
         let (before, recorder) = (allocated()?, self.recorder().filter(|_| with_sites));
-        let (recorder, caps) = (recorder.as_deref(), self.caps);
-        let (heap, site_ids) = vm::capture_then(
-            ruby,
-            &CaptureRequest { block, caps, with_usage: true, ..Default::default() },
-            |capture| {
+        let (recorder, caps, with_usage) = (recorder.as_deref(), self.caps, self.with_usage);
+        let (heap, site_ids) =
+            vm::capture_then(ruby, &CaptureRequest { block, caps, with_usage, ..Default::default() }, |capture| {
                 let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
                 (capture.heap, site_ids)
-            },
-        )?;
+            })?;
         self.own_objects += allocated()? - before;
         let site_ids = site_ids.map_err(|cause| vm::core_error(ruby, cause))?;
         let (sites, history) = (recorder.map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);

@@ -59,8 +59,13 @@ pub type Hooked<T> = Result<T, String>;
 
 /// Whether this thread may call into the VM, and is not inside the collector.
 pub fn in_mutator() -> bool {
-    // SAFETY: any thread may ask the first, and the second is asked only with the GVL.
-    unsafe { ruby_thread_has_gvl_p() != 0 && rb_sys::rb_during_gc() == 0 }
+    // SAFETY: it is asked only with the GVL.
+    has_gvl() && unsafe { rb_sys::rb_during_gc() } == 0
+}
+
+pub(super) fn has_gvl() -> bool {
+    // SAFETY: any thread may ask.
+    unsafe { ruby_thread_has_gvl_p() != 0 }
 }
 
 #[derive(Clone, Copy)]

@@ -24,11 +24,11 @@ pub struct Census {
     pub capped: Option<String>,
 }
 
-pub fn census(ruby: &Ruby, caps: Caps) -> std::result::Result<Census, magnus::Error> {
+pub fn census(ruby: &Ruby, caps: Caps, with_memory: bool) -> std::result::Result<Census, magnus::Error> {
     let _headroom = crate::vm::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
-    let reading = Gauge::read(ruby).map(Gauge::with_allocator);
+    let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
     pause.run(ruby, || {
         let mut tally = Tally { classes: Classes::new(), totals: Vec::new(), weight: 0 };
         let capped = match tally.count(&pause, caps.start()) {

@@ -4,13 +4,12 @@
 //! sampled, they only pass the call on.
 
 use super::imports::Swap;
-use super::recording::{Recording, may_be_sampled};
-use super::stack;
+use super::recording::{Recording, Wait, has_blocked_waiting, may_be_sampled, this_thread};
+use super::{gate, stack};
 use crate::vm::memory::symbol;
 use heapscope_core::native::Blocks;
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst, fence};
 
 type Block = *mut c_void;
@@ -63,6 +62,15 @@ hooks! {
         forget(block);
         original()
     }
+    c"rb_thread_call_without_gvl" fn call_without_gvl(original, work: Block, data: Block, stop: Block, stop_data: Block) -> Block {
+        without_gvl(original)
+    }
+    c"rb_thread_call_without_gvl2" fn call_without_gvl2(original, work: Block, data: Block, stop: Block, stop_data: Block) -> Block {
+        without_gvl(original)
+    }
+    c"rb_nogvl" fn nogvl(original, work: Block, data: Block, stop: Block, stop_data: Block, flags: c_int) -> Block {
+        without_gvl(original)
+    }
 }
 
 pub fn find_originals() -> Option<()> {
@@ -107,7 +115,7 @@ fn forget(block: Block) {
     #[cold]
     #[inline(never)]
     fn remove(address: usize) {
-        unseen(|| Recording::with(|recording| recording.remove(address)));
+        gate::pass(|| Recording::with(|recording| recording.remove(address)));
     }
     if !block.is_null() && may_be_sampled(block as usize) {
         remove(block as usize);
@@ -117,18 +125,22 @@ fn forget(block: Block) {
 #[cold]
 #[inline(never)]
 fn sample(address: usize, size: usize) {
-    unseen(|| {
+    gate::pass(|| {
         let (mean_gap, stack) = (rewind().filter(|_| Recording::is_on())?, stack::read());
         Recording::with(|recording| recording.add(address, size, mean_gap, &stack))
     });
 }
 
-/// The caller of `malloc` gets no panic, and finds `errno` as the allocator left it.
-fn unseen(work: impl FnOnce() -> Option<()>) {
-    // SAFETY: every thread has an `errno`, which lives as long as it does.
-    unsafe {
-        let errno = *libc::__errno_location();
-        drop(catch_unwind(AssertUnwindSafe(work)));
-        *libc::__errno_location() = errno;
+/// The blocks that were sampled during a call without the GVL get the line of that call. Ruby may leave it by a jump,
+/// so this frame holds nothing to drop.
+#[inline(always)]
+fn without_gvl(original: impl FnOnce() -> Block) -> Block {
+    // With M:N threads, the call may return on another native thread.
+    let thread = this_thread();
+    let result = original();
+    if has_blocked_waiting() {
+        // SAFETY: Ruby has taken the GVL again for the extension that called.
+        gate::pass(|| Recording::with(|recording| unsafe { recording.place_waiting(Wait::Return(thread)) }));
     }
+    result
 }

@@ -1,29 +1,28 @@
 //! The process's one table of sampled blocks, and who asked for each.
 
+use super::gate;
 use super::imports::Library;
 use super::stack::{self, Stack};
 use crate::vm::frames::{FrameReader, SiteIds};
 use crate::vm::headroom::is_stack_low;
-use crate::vm::hook::in_mutator;
+use crate::vm::hook::{has_gvl, in_mutator};
 use heapscope_core::heap::SiteId;
 use heapscope_core::native::{Blocks, Caller, Checkpoints, LibraryId, Sampling};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, TryLockError};
-use std::time::{Duration, Instant};
-use std::{process, thread};
+use std::process;
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
 
 /// These only allocate for their callers.
 const GO_BETWEENS: [&str; 5] = ["libc", "libstdc++", "libc++", "libffi", "libjemalloc"];
-/// No holder of the lock takes this long, unless it is the waiting thread itself, under a signal handler.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 /// Later blocks get no line, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
-const MAX_WAITING: usize = 256;
+const MAX_WAITING: usize = 1024;
 
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
-/// The process that is recording, or 0. A forked child may have the lock without its holder, and never takes it.
+/// The process that is recording, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
+static HAS_BLOCKED_WAITING: AtomicBool = AtomicBool::new(false);
 
 /// How many sampled blocks have each hash, so that most calls of `free` take no lock.
 static FILTER: [AtomicU16; 1 << FILTER_BITS] = [const { AtomicU16::new(0) }; 1 << FILTER_BITS];
@@ -40,8 +39,23 @@ pub fn may_be_sampled(address: usize) -> bool {
     filter(address).load(Relaxed) != 0
 }
 
+/// Whether some block waits for a [`Wait::Return`].
+#[inline(always)]
+pub fn has_blocked_waiting() -> bool {
+    HAS_BLOCKED_WAITING.load(Relaxed)
+}
+
+/// What a block's thread must reach before its line can be read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    Job(libc::pthread_t),
+    /// From a call without the GVL. Before Ruby 3.3, asking for a job there can corrupt the queue (Ruby bug 19991).
+    Return(libc::pthread_t),
+}
+
 #[derive(Default)]
 pub struct Recording {
+    pid: u32,
     pub blocks: Blocks,
     names: Vec<String>,
     /// The code of the loaded libraries, in order of address.
@@ -50,25 +64,25 @@ pub struct Recording {
     sites: SiteIds,
     /// `GC.count` when `frames` last forgot what it knew.
     gc_count: usize,
-    /// The blocks that have no line yet, and the thread of each.
-    waiting: Vec<(usize, libc::pthread_t)>,
+    /// The blocks that have no line yet.
+    waiting: Vec<(usize, Wait)>,
 }
 
 impl Recording {
-    /// False if one is on, or its lock was lost.
+    /// False if one is on, or its lock was lost. One from before a fork is replaced.
     pub fn begin(library_prefixes: Vec<String>) -> bool {
-        let Some(mut slot) = lock().filter(|slot| slot.is_none()) else { return false };
-        let (frames, waiting) = (FrameReader::new(library_prefixes), Vec::with_capacity(MAX_WAITING));
-        *slot = Some(Self { frames, waiting, ..Self::default() });
-        OWNER.store(process::id(), Relaxed);
+        let pid = process::id();
+        let Some(mut slot) = lock().filter(|slot| slot.as_ref().is_none_or(|it| it.pid != pid)) else { return false };
+        clear_hints();
+        *slot = Some(Self { pid, frames: FrameReader::new(library_prefixes), ..Self::default() });
+        OWNER.store(pid, Relaxed);
         true
     }
 
     pub fn end() {
         OWNER.store(0, Relaxed);
-        let slot = lock();
-        FILTER.iter().for_each(|count| count.store(0, Relaxed));
-        slot.map(|mut slot| slot.take());
+        drop(lock().map(|mut slot| slot.take()));
+        clear_hints();
     }
 
     pub fn is_on() -> bool {
@@ -116,23 +130,40 @@ impl Recording {
         let site = can_read.then(|| unsafe { self.site() }).flatten();
         if self.blocks.insert(address, size, mean_gap, Caller { library, through_ruby: stack.ruby_frames > 0, site }) {
             filter(address).fetch_add(1, Relaxed);
-            // SAFETY: Ruby's code, or a JIT's, is on this stack.
-            if is_in_ruby && !can_read && unsafe { stack::ask_for_line() } && self.waiting.len() < MAX_WAITING {
-                self.waiting.push((address, this_thread()));
+            if is_in_ruby && !can_read {
+                self.defer(address, library.is_some());
             }
         }
     }
 
-    /// Gives this thread's waiting blocks its line. Ruby may have run another thread's job here, whose line is lost.
+    /// Ruby's code, or a JIT's, is on the calling thread's stack.
+    fn defer(&mut self, address: usize, has_library: bool) {
+        if self.waiting.len() >= MAX_WAITING {
+            self.waiting.retain(|&(address, _)| self.blocks.contains(address));
+        }
+        if self.waiting.len() >= MAX_WAITING {
+        } else if has_gvl() {
+            // SAFETY: the GVL is held.
+            self.waiting.extend(unsafe { stack::ask_for_line() }.then(|| (address, Wait::Job(this_thread()))));
+        } else if has_library {
+            self.waiting.push((address, Wait::Return(this_thread())));
+            HAS_BLOCKED_WAITING.store(true, Relaxed);
+        }
+    }
+
+    /// Gives this line to the blocks that wait for it. Ruby runs one job for all threads, so the others' lines are lost.
     ///
     /// # Safety
     /// As for [`Self::site`].
-    pub unsafe fn place_waiting(&mut self) {
+    pub unsafe fn place_waiting(&mut self, reached: Wait) {
+        let is_awaited = self.waiting.iter().any(|&(_, wait)| wait == reached);
         // SAFETY: the caller's promise.
-        let site = unsafe { self.site() };
-        for (address, _) in self.waiting.drain(..).filter(|&(_, thread)| thread == this_thread()) {
-            site.inspect(|&site| self.blocks.place(address, site));
-        }
+        let site = is_awaited.then(|| unsafe { self.site() }).flatten();
+        self.waiting.retain(|&(address, wait)| {
+            site.filter(|_| wait == reached).inspect(|&site| self.blocks.place(address, site));
+            wait != reached && !matches!((wait, reached), (Wait::Job(_), Wait::Job(_)))
+        });
+        HAS_BLOCKED_WAITING.store(self.waiting.iter().any(|(_, wait)| matches!(wait, Wait::Return(_))), Relaxed);
     }
 
     fn library_at(&self, address: usize) -> Option<LibraryId> {
@@ -157,21 +188,16 @@ impl Recording {
     }
 }
 
-/// It never sleeps on the lock, so it cannot hang a `malloc`.
 fn lock() -> Option<MutexGuard<'static, Option<Recording>>> {
-    let mut since = None;
-    loop {
-        match RECORDING.try_lock() {
-            Ok(slot) => return Some(slot),
-            Err(TryLockError::WouldBlock) if since.get_or_insert_with(Instant::now).elapsed() < LOCK_PATIENCE => {
-                thread::yield_now()
-            }
-            Err(_) => return None,
-        }
-    }
+    gate::wait_for(|| RECORDING.try_lock().ok())
 }
 
-fn this_thread() -> libc::pthread_t {
+fn clear_hints() {
+    FILTER.iter().for_each(|count| count.store(0, Relaxed));
+    HAS_BLOCKED_WAITING.store(false, Relaxed);
+}
+
+pub fn this_thread() -> libc::pthread_t {
     // SAFETY: it has no precondition.
     unsafe { libc::pthread_self() }
 }

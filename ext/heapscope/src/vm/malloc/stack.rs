@@ -1,7 +1,7 @@
 //! Reads the top of the machine stack from inside `malloc`, and asks Ruby for a moment to read its own.
 
-use super::imports;
-use super::recording::Recording;
+use super::recording::{Recording, Wait, this_thread};
+use super::{gate, imports};
 use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ops::Range;
@@ -20,7 +20,6 @@ const STOP: c_int = 4;
 unsafe extern "C" {
     fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
-    fn ruby_native_thread_p() -> c_int;
     #[cfg(ruby_gte_3_3)]
     fn rb_postponed_job_preregister(flags: c_uint, job: extern "C" fn(*mut c_void), data: *mut c_void) -> c_uint;
     #[cfg(ruby_gte_3_3)]
@@ -103,23 +102,25 @@ pub fn read() -> Stack {
     stack
 }
 
-/// Makes Ruby call [`Recording::place_waiting`] at this thread's next safe point. False if the thread is not Ruby's.
+/// Makes Ruby call [`Recording::place_waiting`] at its next safe point. False if Ruby has no room for the job.
 ///
 /// # Safety
-/// If the thread is Ruby's, it has not ended: Ruby's code is on its stack.
+/// The calling thread holds the GVL. It may be anywhere in the VM, as a signal handler may.
+#[cfg(ruby_gte_3_3)]
 pub unsafe fn ask_for_line() -> bool {
-    // SAFETY: both ways to ask are safe even in a signal handler, so they need no GVL and do not allocate.
-    unsafe {
-        #[cfg(ruby_gte_3_3)]
-        let ask =
-            || KNOWN.get().filter(|it| it.job != c_uint::MAX).map(|it| rb_postponed_job_trigger(it.job)).is_some();
-        #[cfg(not(ruby_gte_3_3))]
-        let ask = || rb_postponed_job_register_one(0, read_lines, std::ptr::null_mut()) != 0;
-        ruby_native_thread_p() != 0 && ask()
-    }
+    // SAFETY: the handle is one that Ruby gave.
+    KNOWN.get().filter(|it| it.job != c_uint::MAX).map(|it| unsafe { rb_postponed_job_trigger(it.job) }).is_some()
+}
+
+/// # Safety
+/// As above.
+#[cfg(not(ruby_gte_3_3))]
+pub unsafe fn ask_for_line() -> bool {
+    // SAFETY: the caller's promise. The job takes no data.
+    unsafe { rb_postponed_job_register_one(0, read_lines, std::ptr::null_mut()) != 0 }
 }
 
 extern "C" fn read_lines(_: *mut c_void) {
     // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
-    drop(std::panic::catch_unwind(|| Recording::with(|recording| unsafe { recording.place_waiting() })));
+    gate::pass(|| Recording::with(|recording| unsafe { recording.place_waiting(Wait::Job(this_thread())) }));
 }

@@ -6,16 +6,18 @@ use super::{allocator, system};
 use crate::vm::without_gvl;
 use magnus::{Error, Ruby};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::{io, process, ptr};
+use std::time::Duration;
+use std::{io, process, ptr, thread};
 
 /// The copy hangs if another thread was inside `malloc` as it was made. It ends itself after this many seconds.
 #[cfg(target_os = "linux")]
 const TIME_LIMIT: u32 = 2;
+const POLL: Duration = Duration::from_millis(1);
 const NO_ANSWER: u64 = u64::MAX;
 /// Linux's `__WALL`, without which a wait ignores such a child.
 const ANY_CHILD: i32 = 0x4000_0000;
 
-/// Dropping it waits for the copy to end.
+/// Dropping it ends the copy.
 pub struct Trial {
     /// A page that both share.
     answer: *const AtomicU64,
@@ -49,7 +51,13 @@ impl Trial {
     /// `None` if the copy could not be made, or did not finish.
     pub fn finish(mut self, ruby: &Ruby) -> Result<Option<u64>, Error> {
         let child = &mut self.child;
-        without_gvl(ruby, |_| Ok(child.take().map(reap)))?;
+        without_gvl(ruby, |cancel| {
+            while child.take_if(|child| reap(*child, libc::WNOHANG)).is_none() && child.is_some() {
+                cancel.check()?;
+                thread::sleep(POLL);
+            }
+            Ok(())
+        })?;
         Ok(Some(self.answer().load(SeqCst)).filter(|&bytes| bytes != NO_ANSWER))
     }
 
@@ -61,20 +69,26 @@ impl Trial {
 
 impl Drop for Trial {
     fn drop(&mut self) {
-        self.child.take().filter(|_| self.owner == process::id()).map(reap);
+        if let Some(child) = self.child.filter(|&child| self.owner == process::id() && !reap(child, libc::WNOHANG)) {
+            // SAFETY: it has not been reaped, so the pid is still its own.
+            unsafe { libc::kill(child, libc::SIGKILL) };
+            while !reap(child, 0) {}
+        }
         // SAFETY: it is the mapping that `start` made, and nothing borrows it.
         unsafe { libc::munmap(self.answer as _, size_of::<AtomicU64>()) };
     }
 }
 
-fn reap(child: libc::pid_t) {
+/// Whether the child is gone.
+fn reap(child: libc::pid_t, flags: i32) -> bool {
     // SAFETY: the only pointer is null, which the call allows.
-    while unsafe { libc::waitpid(child, ptr::null_mut(), ANY_CHILD) } < 0
-        && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-    {}
+    match unsafe { libc::waitpid(child, ptr::null_mut(), ANY_CHILD | flags) } {
+        -1 => io::Error::last_os_error().kind() != io::ErrorKind::Interrupted,
+        pid => pid == child,
+    }
 }
 
-/// The copy shares the table of descriptors, so a socket that the app closes meanwhile does close.
+/// The copy gets no descriptors of its own, so a socket that the app closes meanwhile does close.
 #[cfg(target_os = "linux")]
 fn copy_process(answer: &AtomicU64) -> Option<libc::pid_t> {
     // SAFETY: all signals are blocked, so none of the app's handlers runs in the copy. That takes no lock but the
@@ -86,6 +100,8 @@ fn copy_process(answer: &AtomicU64) -> Option<libc::pid_t> {
         let child =
             libc::syscall(libc::SYS_clone, libc::CLONE_FILES as libc::c_long, 0_usize, 0_usize, 0_usize, 0_usize);
         if child == 0 {
+            // It leaves the shared table for an empty one, where Linux can do that.
+            libc::syscall(libc::SYS_close_range, 0_usize, u32::MAX as usize, libc::CLOSE_RANGE_UNSHARE as usize);
             libc::prctl(libc::PR_SET_DUMPABLE, 0_usize);
             libc::signal(libc::SIGALRM, libc::SIG_DFL);
             libc::sigdelset(&mut blocked, libc::SIGALRM);
