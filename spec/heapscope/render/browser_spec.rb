@@ -49,6 +49,19 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(overflow_when_narrow).to be <= 0
   end
 
+  it "shows a native leak's chart, and the parts of RSS over the run", :glibc do
+    visit_page_of("#{LeakyExtension.loading}; HeapScope.retention_test(cycles: 6) { Leaky.lose(5 << 20) }")
+    native = browser.find_elements(css: "section tr").find { |row| row.text.start_with?("Native") }
+    band = browser.find_elements(css: "polygon").find { |it| it.attribute("textContent").start_with?("Native") }
+
+    expect(texts("article h2") + texts("article dd")).to include("leaky  (native memory)", /program\.rb:4\z/)
+    expect(find("article .chart").attribute("aria-label")).to eq("From 0 B to 30 MB")
+    expect(native.text).to match(/ 3\d MB \+30 MB\z/)
+    expect(band.css_value("fill").scan(/\d+/))
+      .to eq(native.find_element(css: ".swatch").css_value("background-color").scan(/\d+/).first(3))
+    expect(overflow_when_narrow).to be <= 0
+  end
+
   context "with a heap" do
     before do
       visit_page_of(<<~RUBY)
@@ -67,6 +80,13 @@ RSpec.describe "The HTML reports in a browser", :browser do
       press(:escape, :escape, :escape, :arrow_down, :arrow_right, :enter)
       expect(texts(".box").first).to include(hostile)
       expect(overflow_when_narrow).to be <= 0
+    end
+
+    it "has the parts of its process's RSS, whose shares add up", :glibc do
+      shares = texts("section:first-of-type td:last-child").map(&:to_i)
+
+      expect(texts("section:first-of-type h2")).to match([/process's \d+ MB of RSS/])
+      expect(shares).to have_attributes(size: 8, sum: be_within(5).of(100))
     end
 
     it "searches and sorts the classes" do

@@ -33,8 +33,9 @@ module HeapScope
 
       def memory
         figures = HeapText.memory_figures(@heap) or return
-        section("Where its process's #{Format.bytes(figures[:rss_bytes])} of RSS was",
-                help(MemoryParts.new(figures).sentences.join(" ")), PartsChart.new([figures[:parts]]).to_html)
+        parts = PartsChart.new([figures[:parts]], unmeasured: figures[:unmeasured])
+        section("Where the process's #{Format.bytes(figures[:rss_bytes])} of RSS was",
+                help(MemoryParts.new(figures).sentences.join(" ")), parts.to_html)
       end
 
       def picture

@@ -6,20 +6,23 @@ module HeapScope
   module Page
     # The parts of RSS over a run as stacked bands, beside a table of the last sample's.
     class PartsChart < GrowthChart
-      HUES = [212, 190, 8, 42, 280, 140, 95, 330].freeze
+      HUES = [212, 175, 8, 42, 280, 110, 235, 325].freeze
 
       # `samples` have the bytes of each part. One alone gets only the table.
-      def initialize(samples, ends = [])
+      def initialize(samples, ends = [], unmeasured: [])
+        @unmeasured = unmeasured
         @columns = MemoryParts::NAMES.keys.map { |part| samples.map { |sample| sample[part] } }
         super(@columns.transpose.map(&:sum), "bytes", ends)
       end
 
       def to_html
-        chart = tag(:figure, tag(:figcaption, "RSS at each sample, by part"), super) if @series.size > 1
+        chart = tag(:figure, tag(:figcaption, "RSS at each sample, by part"), super) if bands?
         tag(:div, legend, chart, class: "columns")
       end
 
       private
+
+      def bands? = @series.size > 1
 
       def marks
         @columns.each_index.map do |index|
@@ -33,12 +36,19 @@ module HeapScope
       def hue(index) = "--hue:#{HUES[index]}"
 
       def legend
-        rows = @columns.map.with_index do |column, index|
-          change = column.last - column.first
-          [[tag(:span, class: "swatch", style: hue(index)), " ", names[index]], bytes(column.last),
-           @series.size > 1 ? Figure.new(change, Format.bytes(change, signed: true)) : share(column.last, @series.last)]
+        rows = MemoryParts::NAMES.map.with_index do |(part, name), index|
+          swatch = [tag(:span, class: "swatch band", style: hue(index)), " "] if bands?
+          [[*swatch, name], *figures(part, @columns[index])]
         end
-        table(["Part", "Bytes", @series.size > 1 ? "Change" : "Share"], rows, sortable: false)
+        table(["Part", "Bytes", bands? ? "Change" : "Share"], rows, sortable: false)
+      end
+
+      def figures(part, column)
+        return [count(nil), Figure.new(nil, "not measured")] if @unmeasured.include?(part.name)
+
+        change = column.last - column.first
+        [bytes(column.last),
+         bands? ? Figure.new(change, Format.bytes(change, signed: true)) : share(column.last, @series.last)]
       end
     end
   end

@@ -37,8 +37,8 @@ module HeapScope
         return {} if @leaks.size <= IN_FULL
 
         each = " a #{report.metadata[:captures] ? "capture" : "cycle"}" if cycles
-        rate = ->(some) { "#{Format.bytes(some.sum(&:rate), signed: true)}#{each}" }
-        { "In all" => [rate.call(@leaks)],
+        rate = ->(some) { some.sum(&:rate).nonzero?&.then { |bytes| "#{Format.bytes(bytes, signed: true)}#{each}" } }
+        { "In all" => [*rate.call(@leaks)],
           "Holders" => Layout.first(@leaks, LISTED) { |shown| Table.columns(shown.map { [_1.name, rate.call([_1])] }) },
           "Below" => ["The #{IN_FULL} largest, in full. The report's JSON has them all."] }
       end

@@ -70,7 +70,7 @@ module HeapScope
         end
 
         def kept_resources
-          (@findings - [@lead]).select { |finding| finding.code == OutsideHeap::RESOURCE }.flat_map(&:facts)
+          sentences(@findings.drop(1).select { |finding| finding.code == OutsideHeap::RESOURCE }.flat_map(&:facts))
         end
 
         def related
@@ -89,7 +89,8 @@ module HeapScope
         def native_rows
           return {} unless @native&.site
 
-          { "Allocated" => [[@native.site, *@native[:allocated_in]].join(", in "), *@native[:other_sites]] }
+          sites = [[@native.site, *@native[:allocated_in]].join(", in "), *@native[:other_sites]]
+          { "Allocated" => sites.map { |site| Format.plain(site) } }
         end
 
         def contains
