@@ -32,6 +32,10 @@ RSpec.describe "A baseline and leaks outside the heap", :glibc do
     expect(compared[:findings].first.facts).to include(/\Aleaky grows faster/)
   end
 
+  it "lists no leak for what the JIT allocates as it warms up", :yjit do
+    expect(run(:baseline, "RUBYOPT" => "--yjit")).to exit_with(0).and have_attributes(stdout: /with 0 known leaks/)
+  end
+
   it "does not hold a holder's native bytes against a baseline that 1.0 saved" do
     holder = HeapScope::Holder.new(path: "DOCUMENTS", native_bytes_per_cycle: 5_000_000)
     report = report_retaining(0, findings: [build_finding("HS010", :medium, holder:)], retention: { samples: 9 },
