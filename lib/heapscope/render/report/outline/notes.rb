@@ -30,7 +30,8 @@ module HeapScope
         def leaking? = @report.verdict == :leaking
 
         # Over several cycles the totals include warm-up, so they are shown only when no holder explains the findings.
-        def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty?))
+        def totals? = @diff && (!@cycles || (leaking? && @report.holders.empty? && !outside_heap?))
+        def outside_heap? = @report.findings.all? { |finding| OutsideHeap.finding?(finding) }
 
         def measured
           return { "Retained" => retained, "Grew" => grown_classes, "Would see" => smallest_leak } if totals?
@@ -92,14 +93,15 @@ module HeapScope
         end
 
         def rate(holder)
+          bytes = Format.bytes(holder.bytes_per_cycle + holder.native_bytes_per_cycle, signed: true)
           objects = "#{Format.count(holder.objects_per_cycle, signed: true)} " \
                     "#{holder.objects_per_cycle == 1 ? "object" : "objects"}"
-          "#{Format.bytes(holder.bytes_per_cycle, signed: true)} and #{objects}#{" a #{period}" if @cycles}"
+          "#{bytes} and #{objects}#{" a #{period}" if @cycles}"
         end
 
         def period = @report.metadata[:captures] ? "capture" : "cycle"
 
-        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }
+        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }.flatten
 
         def budget
           return unless @report.budget_result
