@@ -32,15 +32,17 @@ module HeapScope
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why", Analyzer: "leaks/analyzer",
     HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Confirmation: "leaks/confirmation", Memory: "results/memory", MemoryParts: "results/memory",
-    NativeLeak: "results/native_leak", OutsideHeap: "results/finding",
+    NativeLeak: "results/native_leak", OutsideHeap: "results/finding", Peak: "capture/peak",
+    EndpointFigures: "render/endpoint_figures", Changes: "render/changes",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Checks, :Confirmation, :ErrorLine, :FileLock, :FileName, :GrowingCollections, :HeapSeries,
-                   :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OutsideHeap,
-                   :Page, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
+  private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName,
+                   :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native,
+                   :NativeLeak, :OutsideHeap, :Page, :Peak, :ProgressLine, :Regression, :Spelling, :Survey, :Table,
+                   :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -24,6 +24,12 @@ module HeapScope
       assert_heapscope_outcome(Checks::Amounts.retained(Arguments.block!(block, __method__), **options))
     end
 
+    # Returns the peak, and not a Report.
+    def assert_heapscope_peak_under(limit, &block)
+      Arguments.number!(:limit, limit, min: 0)
+      assert_heapscope_outcome(Checks::Amounts.peak(Arguments.block!(block, __method__), limit:))
+    end
+
     # Takes the options of `HeapScope.check_budget`.
     def assert_heapscope_budget(budget, **options, &block)
       assert_heapscope_outcome(Checks::Verdicts.budget(Arguments.block!(block, __method__), budget:, **options))

@@ -19,6 +19,9 @@ module HeapScope
     # `expect { work }.not_to grow_heap_by_more_than(1_000_000)`
     def grow_heap_by_more_than(bytes) = GrowHeapByMoreThan.new(bytes)
 
+    # `expect { work }.to peak_below(50_000_000)`: the most bytes that it has in use at any moment.
+    def peak_below(bytes) = PeakBelow.new(bytes)
+
     # `expect { work }.to heapscope_remain_healthy`: one run raises no medium or high finding.
     def heapscope_remain_healthy = RemainHealthy.new
   end

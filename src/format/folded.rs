@@ -5,7 +5,7 @@ use super::Stacks;
 impl Stacks<'_> {
     pub fn to_folded(&self) -> String {
         let names: Vec<_> = self.frames.iter().map(|frame| escape(frame.name)).collect();
-        let lines = self.samples.iter().map(|sample| {
+        let lines = self.weighted().map(|sample| {
             let stack: Vec<_> = sample.stack.iter().map(|&frame| names[frame].as_str()).collect();
             format!("{} {}\n", stack.join(";"), sample.weight)
         });

@@ -24,6 +24,8 @@ struct Profile {
     time_nanos: i64,
     #[prost(int64, tag = "10")]
     duration_nanos: i64,
+    #[prost(int64, tag = "14")]
+    default_sample_type: i64,
 }
 
 #[derive(Message)]
@@ -99,7 +101,10 @@ impl Stacks<'_> {
             duration_nanos: ((till - from) * 1e9) as i64,
             ..Profile::default()
         };
-        profile.sample_type = vec![ValueType { kind: profile.text("alloc_objects"), unit: profile.text("count") }];
+        let types = &[("alloc_objects", "count"), ("alloc_space", "bytes")][..1 + usize::from(self.has_bytes)];
+        profile.sample_type =
+            types.iter().map(|(kind, unit)| ValueType { kind: profile.text(kind), unit: profile.text(unit) }).collect();
+        profile.default_sample_type = profile.sample_type[0].kind;
         for (id, frame) in (1..).zip(&self.frames) {
             let (filename, line) = frame.position.map_or((0, 0), |(file, line)| (profile.text(file), line.into()));
             let name = profile.text(frame.name);
@@ -108,7 +113,7 @@ impl Stacks<'_> {
         }
         profile.sample.extend(self.samples.iter().map(|sample| Sample {
             location_id: sample.stack.iter().rev().map(|&frame| frame as u64 + 1).collect(),
-            value: vec![sample.weight.try_into().unwrap_or(i64::MAX)],
+            value: [sample.weight, sample.bytes].map(|it| it.try_into().unwrap_or(i64::MAX))[..types.len()].into(),
         }));
         profile
     }

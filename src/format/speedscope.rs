@@ -12,14 +12,14 @@ impl Stacks<'_> {
             Some((file, line)) => json!({ "name": frame.name, "file": file, "line": line }),
             None => json!({ "name": frame.name }),
         });
-        let weights = || self.samples.iter().map(|sample| sample.weight);
+        let weights = || self.weighted().map(|sample| sample.weight);
         let profile = json!({
             "type": "sampled",
             "name": self.title,
             "unit": if self.in_bytes { "bytes" } else { "none" },
             "startValue": 0,
             "endValue": weights().fold(0, u64::saturating_add),
-            "samples": self.samples.iter().map(|sample| &sample.stack).collect::<Vec<_>>(),
+            "samples": self.weighted().map(|sample| &sample.stack).collect::<Vec<_>>(),
             "weights": weights().collect::<Value>(),
         });
         let shared = json!({ "frames": frames.collect::<Value>() });

@@ -1,4 +1,4 @@
-use crate::trace::{Endpoint, LineEstimate, Span, Totals};
+use crate::trace::{LineEstimate, Settled, Span};
 use rustc_hash::FxHashMap;
 
 /// Allocations as weighted stacks. A trace's are endpoint, spans, the app's line, the allocating line and class.
@@ -10,6 +10,8 @@ pub struct Stacks<'a> {
     pub(super) period: Option<(f64, f64)>,
     pub(super) frames: Vec<Frame<'a>>,
     pub(super) samples: Vec<Sample>,
+    /// Some request's bytes were counted.
+    pub(super) has_bytes: bool,
     indexes: FxHashMap<Frame<'a>, usize>,
 }
 
@@ -23,8 +25,9 @@ pub(super) struct Frame<'a> {
 pub(super) struct Sample {
     /// Indexes of frames, the endpoint first.
     pub stack: Vec<usize>,
-    /// Objects, estimated for all requests. It is never 0.
+    /// Objects and their bytes, estimated for all requests. They are never both 0.
     pub weight: u64,
+    pub bytes: u64,
 }
 
 /// Gives whole weights by rounding their running sum, so that many small ones still add up to the endpoint's total.
@@ -35,10 +38,13 @@ struct Weights {
 
 impl<'a> Stacks<'a> {
     /// Of one endpoint, or of all.
-    pub fn new(totals: &'a Totals, only: Option<&str>) -> Self {
+    pub fn new(totals: &'a Settled, only: Option<&str>) -> Self {
+        let totals = totals.totals();
         let mut stacks = Self { title: "Allocated objects", period: totals.period(), ..Self::default() };
         for (name, endpoint) in totals.endpoints().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
-            stacks.add_span(name, &endpoint.spans, &mut Vec::new(), &mut Weights::of(endpoint));
+            let mut weights = endpoint.scales().map(|scale| Weights { scale, sum: 0.0 });
+            stacks.add_span(name, &endpoint.spans, &mut Vec::new(), &mut weights);
+            stacks.has_bytes |= endpoint.bytes.count() > 0;
         }
         stacks
     }
@@ -48,18 +54,23 @@ impl<'a> Stacks<'a> {
         let mut stacks = Self { title: "HeapScope allocations", in_bytes, ..Self::default() };
         for (names, weight) in rows {
             let stack = names.iter().map(|name| stacks.index(Frame::named(name))).collect();
-            stacks.samples.push(Sample { stack, weight: *weight });
+            stacks.samples.push(Sample { stack, weight: *weight, bytes: 0 });
         }
         stacks
     }
 
-    fn add_span(&mut self, name: &'a str, span: &'a Span, above: &mut Vec<usize>, weights: &mut Weights) {
+    /// For a format that has one weight.
+    pub(super) fn weighted(&self) -> impl Iterator<Item = &Sample> {
+        self.samples.iter().filter(|sample| sample.weight > 0 || !self.has_bytes)
+    }
+
+    fn add_span(&mut self, name: &'a str, span: &'a Span, above: &mut Vec<usize>, weights: &mut [Weights; 2]) {
         above.push(self.index(Frame::named(name)));
         for line in span.estimates() {
-            let weight = weights.next(line.allocations);
-            if weight > 0 {
+            let (weight, bytes) = (weights[0].next(line.allocations), weights[1].next(line.bytes));
+            if weight > 0 || bytes > 0 {
                 let stack = above.iter().copied().chain(frames(line).map(|frame| self.index(frame))).collect();
-                self.samples.push(Sample { stack, weight });
+                self.samples.push(Sample { stack, weight, bytes });
             }
         }
         span.children.iter().for_each(|child| self.add_span(&child.name, child, above, weights));
@@ -92,13 +103,9 @@ impl<'a> Frame<'a> {
 }
 
 impl Weights {
-    fn of(endpoint: &Endpoint) -> Self {
-        Self { scale: endpoint.scale(), sum: 0.0 }
-    }
-
-    fn next(&mut self, allocations: f64) -> u64 {
+    fn next(&mut self, amount: f64) -> u64 {
         let before = self.sum.round();
-        self.sum += allocations * self.scale;
+        self.sum += amount * self.scale;
         (self.sum.round() - before) as u64
     }
 }

@@ -1,7 +1,4 @@
-//! The sampled `malloc` blocks that have not been freed.
-//!
-//! A sample is taken after a random number of bytes, so a block's chance depends only on its size, and each sample
-//! stands for its size over that chance.
+//! The sampled blocks that have not been freed, and those that had not been when they came to most.
 
 use super::Source;
 use crate::heap::{Site, SiteId, vocabulary::id};
@@ -10,7 +7,7 @@ use rustc_hash::FxHashMap;
 id!(/** An entry in the sampler's list of libraries. */ LibraryId);
 
 /// Who asked for a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Caller {
     /// `None` for Ruby itself.
     pub library: Option<LibraryId>,
@@ -21,34 +18,56 @@ pub struct Caller {
 
 #[derive(Clone, Copy)]
 struct Block {
-    weight: f32,
+    weight: u64,
     caller: Caller,
+    serial: u64,
 }
 
 #[derive(Default)]
 pub struct Blocks {
     live: FxHashMap<usize, Block>,
+    serial: u64,
+    bytes: u64,
+    peak: u64,
+    /// The last block that came before the peak, and what has been freed of those since.
+    peak_serial: u64,
+    freed: FxHashMap<Caller, u64>,
 }
 
 impl Blocks {
-    /// The table takes 2 MB when it is full. Later samples are then dropped, and a leak's earlier ones stay.
+    /// The table takes 3 MB when it is full. Later samples are then dropped, and a leak's earlier ones stay.
     pub const MAX: usize = 50_000;
 
-    /// The bytes until the next sample. Each `draw` gives an independent answer.
-    pub fn gap(mean_gap: usize, draw: u64) -> usize {
-        (-(1.0 - fastrand::Rng::with_seed(draw).f64()).ln() * mean_gap as f64) as usize
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
-    /// False if the table is full.
-    pub fn insert(&mut self, address: usize, size: usize, mean_gap: usize, caller: Caller) -> bool {
-        let has_room = self.live.len() < Self::MAX && self.live.try_reserve(1).is_ok();
-        let chance = -(-(size as f64) / mean_gap as f64).exp_m1();
-        has_room && self.live.insert(address, Block { weight: (size as f64 / chance) as f32, caller }).is_none()
+    pub fn peak(&self) -> u64 {
+        self.peak
+    }
+
+    /// `weight` is the bytes that the block stands for. False if the table is full, or has the address.
+    pub fn insert(&mut self, address: usize, weight: u64, caller: Caller) -> bool {
+        if self.live.len() >= Self::MAX || self.contains(address) || self.live.try_reserve(1).is_err() {
+            return false;
+        }
+        (self.serial, self.bytes) = (self.serial + 1, self.bytes + weight);
+        self.live.insert(address, Block { weight, caller, serial: self.serial });
+        if self.bytes > self.peak {
+            (self.peak, self.peak_serial) = (self.bytes, self.serial);
+            self.freed.clear();
+        }
+        true
     }
 
     /// Whether it was a sampled block.
     pub fn remove(&mut self, address: usize) -> bool {
-        self.live.remove(&address).is_some()
+        let Some(block) = self.live.remove(&address) else { return false };
+        self.bytes -= block.weight;
+        if block.serial <= self.peak_serial {
+            *self.freed.entry(block.caller).or_default() += block.weight;
+        }
+        true
     }
 
     /// For a block whose line could not be read until later.
@@ -62,10 +81,22 @@ impl Blocks {
         self.live.contains_key(&address)
     }
 
+    pub fn addresses(&self) -> impl Iterator<Item = usize> {
+        self.live.keys().copied()
+    }
+
+    /// The estimated bytes that each caller had at the peak.
+    pub fn at_peak(&self) -> FxHashMap<Caller, u64> {
+        let mut bytes = self.freed.clone();
+        let still_live = self.live.values().filter(|block| block.serial <= self.peak_serial);
+        still_live.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight);
+        bytes
+    }
+
     /// The estimated bytes that each caller has not freed.
     pub fn by_caller(&self) -> FxHashMap<Caller, f64> {
         let mut bytes = FxHashMap::default();
-        self.live.values().for_each(|block| *bytes.entry(block.caller).or_default() += f64::from(block.weight));
+        self.live.values().for_each(|block| *bytes.entry(block.caller).or_default() += block.weight as f64);
         bytes
     }
 }
@@ -96,24 +127,21 @@ mod tests {
     const RUBY: Caller = Caller { library: None, through_ruby: true, site: None };
 
     #[test]
-    fn the_estimate_is_right_for_blocks_below_and_above_the_gap() {
-        for (size, gap) in [(100, 4096), (4096, 4096), (50_000, 4096)] {
-            let mut blocks = Blocks::default();
-            for address in 0..40_000 {
-                let is_hit = Blocks::gap(gap, address as u64) < size;
-                assert!(!is_hit || blocks.insert(address, size, gap, RUBY));
-            }
-            let share = blocks.by_caller()[&RUBY] / (40_000 * size) as f64;
-            assert!((0.9..1.1).contains(&share), "{size} bytes: {share}");
-        }
+    fn the_peak_keeps_the_callers_that_had_blocks_then() {
+        let (mut blocks, line) = (Blocks::default(), |site| Caller { site: Some(SiteId(site)), ..RUBY });
+        assert!(blocks.insert(1, 500, line(1)) && blocks.remove(1));
+        assert!(blocks.insert(2, 400, line(2)) && blocks.insert(3, 300, line(3)) && blocks.remove(2));
+        assert!(blocks.insert(4, 350, line(4)));
+        assert_eq!((blocks.peak(), blocks.bytes()), (700, 650));
+        assert_eq!(blocks.at_peak(), [(line(2), 400), (line(3), 300)].into_iter().collect());
     }
 
     #[test]
     fn a_full_table_takes_no_more_until_a_block_is_freed() {
         let mut blocks = Blocks::default();
-        assert!((0..Blocks::MAX).all(|address| blocks.insert(address, 8, 1, RUBY)));
-        assert!(!blocks.insert(Blocks::MAX, 8, 1, RUBY));
-        assert!(blocks.remove(0) && !blocks.remove(0) && blocks.insert(Blocks::MAX, 8, 1, RUBY));
+        assert!((0..Blocks::MAX).all(|address| blocks.insert(address, 8, RUBY)));
+        assert!(!blocks.insert(Blocks::MAX, 8, RUBY));
+        assert!(blocks.remove(0) && !blocks.remove(0) && blocks.insert(Blocks::MAX, 8, RUBY));
     }
 
     #[test]

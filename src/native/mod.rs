@@ -3,14 +3,18 @@
 mod blocks;
 mod maps;
 mod memory;
+mod peak;
 mod resources;
 mod sources;
+mod stride;
 
 pub use blocks::{Blocks, Caller, LibraryId, library_name};
 pub use maps::Regions;
 pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
+pub use peak::{Curve, Peak};
 pub use resources::Resources;
 pub use sources::{Checkpoints, Sampling, Source};
+pub use stride::Stride;
 
 use serde::{Deserialize, Serialize};
 

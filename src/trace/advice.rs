@@ -1,6 +1,6 @@
 //! What to do about the totals, as sentences that every rendering shares.
 
-use super::{EndpointSummary, SpanSummary};
+use super::{EndpointSummary, SpanSummary, bloat};
 use crate::words::{count, objects};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ const NAMED: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AdviceKind {
+    Bloat,
     Ranking,
     NoCounts,
     NoAttention,
@@ -38,18 +39,26 @@ pub struct Advice<'a> {
     pub text: String,
 }
 
-/// `endpoints` are in order of their allocations. The first piece of advice is the headline.
+/// Those of `endpoints` that bloat come first. The first piece of advice is the headline.
 pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
-    let Some(first) = endpoints.first() else { return Vec::new() };
-    let gc = GcTime::of(endpoints);
+    let has_bytes = endpoints.iter().any(|endpoint| endpoint.allocated_bytes.is_some());
+    let bloating = endpoints.iter().take(NAMED).filter(|endpoint| endpoint.rss_growth.bloat().is_some());
+    let mut advice: Vec<_> = bloating
+        .map(|it| Advice { kind: AdviceKind::Bloat, endpoint: Some(it.name), text: bloat::advice(it, has_bytes) })
+        .collect();
+    let (is_bloated, gc) = (!advice.is_empty(), GcTime::of(endpoints));
+    let mut largest: Vec<_> = endpoints.iter().collect();
+    largest.sort_by(|a, b| b.total_allocations.total_cmp(&a.total_allocations));
+    let Some(first) = largest.first() else { return advice };
     if endpoints.iter().all(|endpoint| endpoint.allocations.is_none()) {
         let text = format!("No request's allocations were counted. {}.", gc.describe());
-        return vec![Advice { kind: AdviceKind::NoCounts, endpoint: None, text }];
+        advice.push(Advice { kind: AdviceKind::NoCounts, endpoint: None, text });
+        return advice;
     }
-    let mut advice = vec![ranking(first)];
+    advice.push(ranking(first));
     let slow_spans = slow_spans(endpoints);
     if gc.is_high() {
-        let largest = endpoints.iter().take(NAMED).filter(|endpoint| endpoint.share > 0.0);
+        let largest = largest.iter().take(NAMED).filter(|endpoint| endpoint.share > 0.0);
         let largest: Vec<_> = largest.map(|it| format!("{} ({})", it.name, percent(it.share))).collect();
         let remedy = if largest.is_empty() {
             "The counted requests allocate nothing, so other work causes it.".into()
@@ -57,7 +66,7 @@ pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
             format!("A pause falls on any request, so start with the largest allocators: {}.", largest.join(", "))
         };
         advice.push(Advice { kind: AdviceKind::HighGc, endpoint: None, text: format!("{}. {remedy}", gc.describe()) });
-    } else if slow_spans.is_empty() {
+    } else if slow_spans.is_empty() && !is_bloated {
         advice.push(calm(endpoints, &gc));
     }
     advice.extend(slow_spans);
@@ -68,10 +77,11 @@ fn ranking<'a>(first: &EndpointSummary<'a>) -> Advice<'a> {
     let text = match first.allocations.filter(|_| first.share > 0.0) {
         Some(stats) => {
             format!(
-                "{} makes {} of all allocations: {} a request.",
+                "{} makes {} of all allocations: {} a request.{}",
                 first.name,
                 percent(first.share),
-                objects(stats.mean)
+                objects(stats.mean),
+                doubt(first)
             )
         }
         None => "The counted requests allocated nothing.".into(),
@@ -172,7 +182,16 @@ fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advi
             percent(own / allocations)
         );
     }
-    Advice { kind: AdviceKind::SlowSpan, endpoint: Some(endpoint.name), text }
+    Advice { kind: AdviceKind::SlowSpan, endpoint: Some(endpoint.name), text: text + &doubt(endpoint) }
+}
+
+/// A sentence to add, or nothing.
+fn doubt(endpoint: &EndpointSummary) -> String {
+    match endpoint.traced_requests - endpoint.first_requests.as_ref().map_or(0, |first| first.traced_requests) {
+        _ if !endpoint.unsure => String::new(),
+        1 => " That is unsure: it rests on 1 traced request.".into(),
+        traced => format!(" That is unsure: it rests on {} traced requests.", count(traced as f64)),
+    }
 }
 
 fn add_app_lines<'a>(span: &SpanSummary<'a>, lines: &mut BTreeMap<&'a str, f64>) {

@@ -1,5 +1,7 @@
 //! Chooses the requests to trace, and the allocations to sample within them.
 
+use super::Request;
+use super::bloat::{WORTH_A_TRACE, explains};
 use std::hash::{DefaultHasher, Hasher};
 
 /// Routes share these by hash, so memory is fixed however many there are.
@@ -12,6 +14,8 @@ const MARGIN: f64 = 0.5;
 /// grows with what has been seen, up to where a sample costs less than the hook itself.
 const INTERVALS: (u64, u64) = (8, 1000);
 const SEEN_PER_INTERVAL: u64 = 500;
+/// After a request has raised RSS by much, its route is traced until one like it shows, or this many times.
+const OWED_TRACES: u8 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Policy {
@@ -26,6 +30,8 @@ struct Route {
     /// The number of traces that had begun when this route last had one. 0 if it never had.
     last_turn: u64,
     allocations_seen: u64,
+    /// The rise of RSS that no trace has explained, and how many more may try.
+    owed: (u64, u8),
 }
 
 /// A token bucket of CPU time. A route that has waited longest for its turn may borrow, so rare ones get their share.
@@ -46,8 +52,9 @@ impl Budget {
 
     /// Whether to trace a request that begins now. `cpu_nanos` reads the process's CPU clock.
     pub fn admit(&mut self, key: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
-        let last_turn = self.routes[key as usize % SLOTS].last_turn;
+        let Route { last_turn, owed: (_, owed), .. } = self.routes[key as usize % SLOTS];
         let admitted = match policy {
+            Policy::Rate(share) | Policy::Overhead(share) if owed > 0 => share > 0.0,
             Policy::Rate(rate) => self.random.f64() < rate,
             Policy::Overhead(share) => {
                 let now = cpu_nanos();
@@ -63,6 +70,17 @@ impl Budget {
             self.routes[key as usize % SLOTS].last_turn = self.turns;
         }
         admitted
+    }
+
+    /// Call it as each request ends.
+    pub fn review(&mut self, key: u64, request: &Request) {
+        let (growth, tries) = &mut self.routes[key as usize % SLOTS].owed;
+        if request.rss_growth >= WORTH_A_TRACE {
+            (*growth, *tries) = (request.rss_growth, OWED_TRACES);
+        }
+        if let Some(spans) = &request.spans {
+            *tries = if request.weighed && !explains(spans.bytes, *growth) { tries.saturating_sub(1) } else { 0 };
+        }
     }
 
     /// Debt is capped, so that a spell at a fixed rate, or one huge job, does not stop tracing for hours.

@@ -31,6 +31,22 @@ impl Histogram {
         self.sum
     }
 
+    pub fn max(&self) -> u64 {
+        self.max
+    }
+
+    /// 0 if it is empty.
+    pub fn mean(&self) -> f64 {
+        self.sum as f64 / self.count.max(1) as f64
+    }
+
+    /// The standard deviation over the mean, as far as the buckets tell.
+    pub fn relative_spread(&self) -> f64 {
+        let square = |&(low, count): &(u64, u64)| (self.middle(low) - self.mean()).powi(2) * count as f64;
+        let variance = self.buckets.iter().map(square).sum::<f64>() / self.count.saturating_sub(1).max(1) as f64;
+        variance.sqrt() / self.mean().max(1.0)
+    }
+
     pub fn record(&mut self, value: u64) {
         self.add_totals(1, value, value, value);
         self.add_bucket(value, 1);
@@ -45,9 +61,8 @@ impl Histogram {
 
     /// In units of `unit` recorded values. The mean and the maximum are exact. An empty histogram has none.
     pub fn stats(&self, unit: f64) -> Option<Stats> {
-        let mean = self.sum as f64 / self.count as f64;
         let [mean, p50, p95, max] =
-            [mean, self.quantile(0.5), self.quantile(0.95), self.max as f64].map(|it| it / unit);
+            [self.mean(), self.quantile(0.5), self.quantile(0.95), self.max as f64].map(|it| it / unit);
         (self.count > 0).then_some(Stats { mean, p50, p95, max })
     }
 
@@ -57,7 +72,11 @@ impl Histogram {
             below = below.saturating_sub(count);
             below == 0
         });
-        bucket.map_or(self.max, |&(low, _)| (low + width(low) / 2).min(self.max).max(self.min)) as f64
+        bucket.map_or(self.max as f64, |&(low, _)| self.middle(low))
+    }
+
+    fn middle(&self, low: u64) -> f64 {
+        low.saturating_add(width(low) / 2).min(self.max).max(self.min) as f64
     }
 
     fn add_totals(&mut self, count: u64, sum: u64, min: u64, max: u64) {

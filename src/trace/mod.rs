@@ -1,7 +1,10 @@
 //! Allocation traces: one request's spans, and the totals of any number of requests in bounded memory.
 
 mod advice;
+mod bloat;
 mod budget;
+mod compare;
+mod endpoint;
 mod histogram;
 mod names;
 mod recording;
@@ -12,10 +15,13 @@ mod tests;
 mod totals;
 
 pub use advice::{Advice, AdviceKind};
+pub use bloat::{Held, Pages, RssGrowth};
 pub use budget::{Budget, Policy, route_key};
+pub use compare::Comparison;
+pub use endpoint::{Endpoint, Sums};
 pub use histogram::{Histogram, Stats};
 pub use names::{Name, OTHER};
-pub use recording::{Recording, Request};
+pub use recording::{Recording, Request, Used};
 pub use span::{Line, Span};
-pub use summary::{AppLine, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, Summary};
-pub use totals::{Endpoint, Totals};
+pub use summary::{AppLine, ByteSite, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, Summary, UNSAMPLED};
+pub use totals::{Settled, Totals};

@@ -1,18 +1,33 @@
-use super::Span;
 use super::names::Name;
 use super::span::{MAX_SPANS, Room};
+use super::{Held, Span};
 
 /// One request, ready to be added to the totals.
+#[derive(Default)]
 pub struct Request {
     pub nanos: u64,
     pub gc_nanos: u64,
+    pub rss_growth: u64,
+    /// Code was loaded or compiled meanwhile.
+    pub loaded_code: bool,
     /// The span tree, if the request was chosen for one.
     pub spans: Option<Span>,
     /// Its allocations were counted, from start to end.
     pub counted: bool,
+    /// So were its bytes.
+    pub weighed: bool,
+    pub held: Option<Held>,
 }
 
-/// The span tree of a request under way. The caller owns the clock and the count of allocations.
+/// What a request has used since it began.
+#[derive(Clone, Copy, Default)]
+pub struct Used {
+    pub nanos: u64,
+    pub allocations: u64,
+    pub bytes: u64,
+}
+
+/// The span tree of a request under way. The caller owns the clock and the counts.
 pub struct Recording {
     root: Span,
     open: Vec<Open>,
@@ -24,8 +39,7 @@ struct Open {
     token: u64,
     /// Its place among its parent's children. A span with none counts toward the one above it.
     index: Option<usize>,
-    nanos: u64,
-    allocations: u64,
+    before: Used,
 }
 
 /// A request that runs for hours must not grow without bound. Later samples only go without a line.
@@ -40,25 +54,25 @@ impl Default for Recording {
 }
 
 impl Recording {
-    pub fn enter(&mut self, name: &str, token: u64, nanos: u64, allocations: u64) {
+    pub fn enter(&mut self, name: &str, token: u64, used: Used) {
         if self.open.len() < MAX_OPEN {
             let (depth, accepted) = (self.open.len(), self.open.last().is_none_or(|open| open.index.is_some()));
             let parent = innermost(&mut self.root, &self.open);
             let index =
                 (accepted && parent.takes_children(depth)).then(|| parent.child(name, &mut self.room, |it| it.into()));
-            self.open.push(Open { token, index, nanos, allocations });
+            self.open.push(Open { token, index, before: used });
         }
     }
 
     /// Ends the innermost span that has this token, and any that were left open inside it.
-    pub fn leave(&mut self, token: u64, nanos: u64, allocations: u64) {
+    pub fn leave(&mut self, token: u64, used: Used) {
         if let Some(depth) = self.open.iter().rposition(|open| open.token == token) {
-            self.close_to(depth, nanos, allocations);
+            self.close_to(depth, used);
         }
     }
 
-    /// A sample that stands for `weight` allocations of the innermost span.
-    pub fn sample(&mut self, site: &str, app_site: Option<&str>, class: &str, weight: u64) {
+    /// A sample that stands for some objects and some bytes of the innermost span.
+    pub fn sample(&mut self, site: &str, app_site: Option<&str>, class: &str, weight: (u64, u64)) {
         if self.lines_added < MAX_SAMPLES {
             let span = innermost(&mut self.root, &self.open);
             let before = span.lines.len();
@@ -67,19 +81,22 @@ impl Recording {
         }
     }
 
-    /// Both figures run from 0 at the start of the request.
-    pub fn finish(mut self, nanos: u64, allocations: u64) -> Span {
-        self.close_to(0, nanos, allocations);
-        Span { calls: 1, nanos, allocations, ..self.root }
+    pub fn finish(mut self, used: Used) -> Span {
+        self.close_to(0, used);
+        let mut root =
+            Span { calls: 1, nanos: used.nanos, allocations: used.allocations, bytes: used.bytes, ..self.root };
+        root.visit_mut(&mut |span| span.squares = [span.allocations, span.bytes].map(|it| (it as f64).powi(2)));
+        root
     }
 
-    fn close_to(&mut self, depth: usize, nanos: u64, allocations: u64) {
+    fn close_to(&mut self, depth: usize, used: Used) {
         while let Some(open) = self.open.last().filter(|_| self.open.len() > depth) {
             if open.index.is_some() {
                 let span = innermost(&mut self.root, &self.open);
                 span.calls += 1;
-                span.nanos += nanos.saturating_sub(open.nanos);
-                span.allocations += allocations.saturating_sub(open.allocations);
+                span.nanos += used.nanos.saturating_sub(open.before.nanos);
+                span.allocations += used.allocations.saturating_sub(open.before.allocations);
+                span.bytes += used.bytes.saturating_sub(open.before.bytes);
             }
             self.open.pop();
         }

@@ -6,6 +6,9 @@ pub(super) const MAX_DEPTH: usize = 40;
 /// For one endpoint. Beyond it, a parent's new children are one span called "(other)".
 pub(super) const MAX_SPANS: usize = 300;
 
+/// The smallest slot, by which objects are set against bytes.
+pub(super) const OBJECT_BYTES: u64 = 40;
+
 /// Sampled allocations of one class at one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Line {
@@ -17,6 +20,8 @@ pub struct Line {
     pub class: Name,
     /// The number of allocations that the samples stand for.
     pub weight: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bytes: u64,
 }
 
 /// Every call of one name under one parent, summed. So an N+1 query is one span with N calls.
@@ -24,9 +29,14 @@ pub struct Line {
 pub struct Span {
     pub name: Name,
     pub calls: u64,
-    /// Its children's are included, here and in `nanos`.
+    /// Its children's are included, here and in the next three.
     pub allocations: u64,
     pub nanos: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bytes: u64,
+    /// The sums of the squares of each request's allocations and bytes, which give their spread.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub squares: [f64; 2],
     /// Samples of its own allocations, in order of site, app site and class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<Line>,
@@ -42,10 +52,14 @@ impl Span {
         self.children.iter().fold(self.allocations, |own, child| own.saturating_sub(child.allocations))
     }
 
+    pub fn self_bytes(&self) -> u64 {
+        self.children.iter().fold(self.bytes, |own, child| own.saturating_sub(child.bytes))
+    }
+
     /// For a request that the hook saw only part of. Its durations still hold.
     pub fn without_counts(self) -> Self {
         let children = self.children.into_iter().map(Self::without_counts).collect();
-        Self { allocations: 0, lines: Vec::new(), children, ..self }
+        Self { name: self.name, calls: self.calls, nanos: self.nanos, children, ..Self::default() }
     }
 
     /// The index of the child for `name`, which is "(other)" if the name is new and there is no room.
@@ -65,18 +79,18 @@ impl Span {
     pub(super) fn add_line(
         &mut self,
         key: (&str, Option<&str>, &str),
-        weight: u64,
+        (weight, bytes): (u64, u64),
         mut make: impl FnMut(&str) -> Name,
     ) {
         let key = (clip(key.0), key.1.map(clip), clip(key.2));
-        match self.lines.binary_search_by(|line| line.key().cmp(&key)) {
-            Ok(index) => self.lines[index].weight = self.lines[index].weight.saturating_add(weight),
-            Err(index) => {
-                let line = Line { site: make(key.0), app_site: key.1.map(&mut make), class: make(key.2), weight };
-                grow(&mut self.lines);
-                self.lines.insert(index, line);
-            }
-        }
+        let index = self.lines.binary_search_by(|line| line.key().cmp(&key)).unwrap_or_else(|index| {
+            let (site, app_site, class) = (make(key.0), key.1.map(&mut make), make(key.2));
+            grow(&mut self.lines);
+            self.lines.insert(index, Line { site, app_site, class, weight: 0, bytes: 0 });
+            index
+        });
+        let line = &mut self.lines[index];
+        (line.weight, line.bytes) = (line.weight.saturating_add(weight), line.bytes.saturating_add(bytes));
     }
 
     /// Adds `other`, whatever its order or size: it may have come from a file.
@@ -84,11 +98,15 @@ impl Span {
         self.calls = self.calls.saturating_add(other.calls);
         self.allocations = self.allocations.saturating_add(other.allocations);
         self.nanos = self.nanos.saturating_add(other.nanos);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.squares = [0, 1].map(|at| (self.squares[at] + other.squares[at].abs()).min(f64::MAX));
         self.merge_below(other, depth, room, names);
     }
 
     fn merge_below(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
-        other.lines.iter().for_each(|line| self.add_line(line.key(), line.weight, |name| names.intern(name)));
+        for line in &other.lines {
+            self.add_line(line.key(), (line.weight, line.bytes), |name| names.intern(name));
+        }
         for child in &other.children {
             if self.takes_children(depth) {
                 let index = self.child(&child.name, room, |name| names.intern(name));
@@ -109,10 +127,15 @@ impl Span {
         self.children.iter().for_each(|child| child.visit(visitor));
     }
 
+    pub(super) fn visit_mut(&mut self, visitor: &mut impl FnMut(&mut Self)) {
+        visitor(self);
+        self.children.iter_mut().for_each(|child| child.visit_mut(visitor));
+    }
+
     /// Folds all but about the `keep` heaviest lines of the tree into an "(other)" line in each span.
     pub(super) fn thin_lines(&mut self, keep: usize, names: &mut Names) {
         let mut weights = Vec::new();
-        self.visit(&mut |span| weights.extend(span.lines.iter().filter(|it| !it.is_other()).map(|it| it.weight)));
+        self.visit(&mut |span| weights.extend(span.lines.iter().filter(|it| !it.is_other()).map(Line::heft)));
         if weights.len() > keep {
             let lightest_kept = *weights.select_nth_unstable_by(keep, |a, b| b.cmp(a)).1;
             let heavier = weights.iter().filter(|&&weight| weight > lightest_kept).count();
@@ -121,15 +144,17 @@ impl Span {
     }
 
     fn fold_lines(&mut self, threshold: u64, ties: &mut usize, names: &mut Names) {
-        let mut folded = 0_u64;
+        let mut folded = (0_u64, 0_u64);
         self.lines.retain(|line| {
-            let tied = line.weight == threshold && *ties > 0 && !line.is_other();
+            let tied = line.heft() == threshold && *ties > 0 && !line.is_other();
             *ties -= usize::from(tied);
-            let keep = tied || line.weight > threshold;
-            folded = folded.saturating_add(if keep { 0 } else { line.weight });
+            let keep = tied || line.heft() > threshold;
+            if !keep {
+                folded = (folded.0.saturating_add(line.weight), folded.1.saturating_add(line.bytes));
+            }
             keep
         });
-        if folded > 0 {
+        if folded != (0, 0) {
             self.add_line((OTHER, None, OTHER), folded, |name| names.intern(name));
         }
         self.lines.shrink_to_fit();
@@ -142,9 +167,17 @@ impl Line {
         (&self.site, self.app_site.as_deref(), &self.class)
     }
 
+    fn heft(&self) -> u64 {
+        self.weight.saturating_mul(OBJECT_BYTES).max(self.bytes)
+    }
+
     pub(super) fn is_other(&self) -> bool {
         &*self.site == OTHER
     }
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Most of these lists stay tiny, and doubling from four would triple the memory.

@@ -1,19 +1,19 @@
 //! The totals as people read them: means for each request, with the samples scaled up to the exact counts.
 
 use super::advice::advise;
-use super::{Advice, Endpoint, Line, Span, Stats, Totals};
+use super::{Advice, Endpoint, Held, Line, RssGrowth, Settled, Span, Stats};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// Where a span allocated, but too little for any sample to fall there.
-const UNSAMPLED: &str = "(not sampled)";
+pub const UNSAMPLED: &str = "(not sampled)";
 
 #[derive(Debug, Serialize)]
 pub struct Summary<'a> {
     pub period: Option<(f64, f64)>,
     pub notes: Vec<&'a str>,
     pub advice: Vec<Advice<'a>>,
-    /// Most allocations in all first.
+    /// Those that bloat first, and then by their allocations in all.
     pub endpoints: Vec<EndpointSummary<'a>>,
 }
 
@@ -28,6 +28,14 @@ pub struct EndpointSummary<'a> {
     /// Its part of every endpoint's allocations, from 0 to 1.
     pub share: f64,
     pub allocations: Option<Stats>,
+    /// The mean of `allocations` rests on too few requests.
+    pub unsure: bool,
+    /// Those that are in none of the means.
+    pub first_requests: Option<FirstRequests>,
+    pub allocated_bytes: Option<Stats>,
+    pub rss_growth: RssGrowth,
+    #[serde(skip)]
+    pub held: Option<&'a Held>,
     pub duration_ms: Option<Stats>,
     pub gc_ms: Option<Stats>,
     /// The whole request, as the span above all others.
@@ -35,6 +43,22 @@ pub struct EndpointSummary<'a> {
     pub sites: Vec<SiteSummary<'a>>,
     /// The same allocations by the app's line that led to them, largest first.
     pub app_lines: Vec<AppLine<'a>>,
+    pub byte_sites: Vec<ByteSite<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FirstRequests {
+    pub requests: u64,
+    pub traced_requests: u64,
+    /// Their mean.
+    pub allocations: f64,
+}
+
+/// The bytes of a line that [`AppLine`] names.
+#[derive(Debug, Serialize)]
+pub struct ByteSite<'a> {
+    pub site: &'a str,
+    pub bytes: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,9 +68,13 @@ pub struct SpanSummary<'a> {
     /// `None` if no request was counted.
     pub allocations: Option<f64>,
     pub self_allocations: Option<f64>,
+    /// `None` if no request was weighed.
+    pub allocated_bytes: Option<f64>,
+    pub self_bytes: Option<f64>,
     pub duration_ms: f64,
     /// The lines of its own allocations, largest first.
     pub sites: Vec<SiteSummary<'a>>,
+    pub byte_sites: Vec<ByteSite<'a>>,
     /// In the order that they first ran.
     pub children: Vec<SpanSummary<'a>>,
 }
@@ -84,59 +112,73 @@ pub struct LineEstimate<'a> {
     pub app_site: Option<&'a str>,
     pub class: &'a str,
     pub allocations: f64,
+    pub bytes: f64,
 }
 
 impl Span {
-    /// They add up to [`Self::self_allocations`].
+    /// They add up to [`Self::self_allocations`] and [`Self::self_bytes`].
     pub fn estimates(&self) -> impl Iterator<Item = LineEstimate<'_>> {
-        let own = self.self_allocations() as f64;
-        let weight: f64 = self.lines.iter().map(|line| line.weight as f64).sum();
-        let unsampled = LineEstimate { site: UNSAMPLED, app_site: None, class: UNSAMPLED, allocations: own };
-        let estimates = self.lines.iter().map(move |Line { site, app_site, class, weight: share }| LineEstimate {
-            site,
-            app_site: app_site.as_deref(),
-            class,
-            allocations: own * *share as f64 / weight,
+        // What one unit of weight stands for, and what is left if no sample has any.
+        let scale = |own: u64, weight: fn(&Line) -> u64| {
+            let sum: f64 = self.lines.iter().map(|line| weight(line) as f64).sum();
+            (
+                move |line: &Line| own as f64 * weight(line) as f64 / sum.max(1.0),
+                if sum == 0.0 { own as f64 } else { 0.0 },
+            )
+        };
+        let (objects_of, allocations) = scale(self.self_allocations(), |line| line.weight);
+        let (bytes_of, bytes) = scale(self.self_bytes(), |line| line.bytes);
+        let unsampled = LineEstimate { site: UNSAMPLED, app_site: None, class: UNSAMPLED, allocations, bytes };
+        let estimates = self.lines.iter().map(move |line| LineEstimate {
+            site: &line.site,
+            app_site: line.app_site.as_deref(),
+            class: &line.class,
+            allocations: objects_of(line),
+            bytes: bytes_of(line),
         });
-        estimates.chain((weight == 0.0).then_some(unsampled)).filter(|line| line.allocations > 0.0)
+        estimates.chain([unsampled]).filter(|line| line.allocations > 0.0 || line.bytes > 0.0)
     }
 }
 
-impl Totals {
+impl Settled {
     pub fn summary(&self) -> Summary<'_> {
-        let mut endpoints: Vec<_> = self.endpoints().map(|(name, endpoint)| endpoint.summary(name)).collect();
-        endpoints.sort_by(|a, b| b.total_allocations.total_cmp(&a.total_allocations).then(b.requests.cmp(&a.requests)));
+        let mut endpoints: Vec<_> = self.0.endpoints().map(|(name, endpoint)| endpoint.summary(name)).collect();
+        endpoints.sort_by(|a, b| {
+            let by_bloat = b.rss_growth.bloat().cmp(&a.rss_growth.bloat());
+            by_bloat.then(b.total_allocations.total_cmp(&a.total_allocations)).then(b.requests.cmp(&a.requests))
+        });
         let all: f64 = endpoints.iter().map(|endpoint| endpoint.total_allocations).sum();
         endpoints.iter_mut().for_each(|endpoint| endpoint.share = endpoint.total_allocations / all.max(1.0));
-        let notes = self.notes.iter().map(String::as_str).collect();
-        Summary { period: self.period, notes, advice: advise(&endpoints), endpoints }
+        let notes = self.0.notes.iter().map(String::as_str).collect();
+        Summary { period: self.0.period, notes, advice: advise(&endpoints), endpoints }
     }
 }
 
 impl Endpoint {
-    pub fn requests(&self) -> u64 {
-        self.duration_micros.count()
-    }
-
-    /// How many requests each counted one stands for.
-    pub fn scale(&self) -> f64 {
-        self.requests() as f64 / self.allocations.count().max(1) as f64
-    }
-
-    fn summary<'a>(&'a self, name: &'a str) -> EndpointSummary<'a> {
+    pub(super) fn summary<'a>(&'a self, name: &'a str) -> EndpointSummary<'a> {
         let mut lines = Vec::new();
         collect_lines(&self.spans, &mut lines);
         EndpointSummary {
             name,
             requests: self.requests(),
-            traced_requests: self.allocations.count(),
-            total_allocations: self.allocations.sum() as f64 * self.scale(),
+            traced_requests: self.traced_requests(),
+            total_allocations: self.allocations.sum() as f64 * self.scales()[0],
             share: 0.0,
             allocations: self.allocations.stats(1.0),
+            unsure: self.is_unsure(),
+            first_requests: (self.first.as_ref()).map(|first| FirstRequests {
+                requests: first.requests(),
+                traced_requests: first.traced_requests(),
+                allocations: first.allocations.mean(),
+            }),
+            allocated_bytes: self.bytes.stats(1.0),
+            rss_growth: self.rss_growth,
+            held: self.held.as_ref(),
             duration_ms: self.duration_micros.stats(1000.0),
             gc_ms: self.gc_micros.stats(1000.0),
             root: SpanSummary { name, ..self.span_summary(&self.spans) },
             app_lines: self.app_lines(&lines),
+            byte_sites: self.byte_sites(lines.iter().copied()),
             sites: self.sites(lines.into_iter()),
         }
     }
@@ -148,14 +190,28 @@ impl Endpoint {
         sites.map(|SiteSummary { site, allocations, classes, .. }| AppLine { site, allocations, classes }).collect()
     }
 
+    fn byte_sites<'a>(&self, lines: impl Iterator<Item = LineEstimate<'a>>) -> Vec<ByteSite<'a>> {
+        let mut sums = BTreeMap::new();
+        for line in lines.filter(|line| line.site != UNSAMPLED && line.bytes > 0.0) {
+            *sums.entry(line.app_site.unwrap_or(line.site)).or_default() +=
+                line.bytes / self.bytes.count().max(1) as f64;
+        }
+        let mut sites: Vec<_> = sums.into_iter().map(|(site, bytes)| ByteSite { site, bytes }).collect();
+        sites.sort_by(|a, b| b.bytes.total_cmp(&a.bytes));
+        sites
+    }
+
     fn span_summary<'a>(&self, span: &'a Span) -> SpanSummary<'a> {
-        let (timed, counted) = (self.spans.calls.max(1) as f64, self.allocations.count());
-        let mean = |allocations: u64| (counted > 0).then(|| allocations as f64 / counted as f64);
+        let (timed, counted, weighed) = (self.spans.calls.max(1) as f64, self.allocations.count(), self.bytes.count());
+        let mean = |sum: u64, requests: u64| (requests > 0).then(|| sum as f64 / requests as f64);
         SpanSummary {
             name: &span.name,
             calls: span.calls as f64 / timed,
-            allocations: mean(span.allocations),
-            self_allocations: mean(span.self_allocations()),
+            allocations: mean(span.allocations, counted),
+            self_allocations: mean(span.self_allocations(), counted),
+            allocated_bytes: mean(span.bytes, weighed),
+            self_bytes: mean(span.self_bytes(), weighed),
+            byte_sites: self.byte_sites(span.estimates()),
             duration_ms: span.nanos as f64 / 1e6 / timed,
             sites: self.sites(span.estimates()),
             children: span.children.iter().map(|child| self.span_summary(child)).collect(),
@@ -164,7 +220,8 @@ impl Endpoint {
 
     fn sites<'a>(&self, lines: impl Iterator<Item = LineEstimate<'a>>) -> Vec<SiteSummary<'a>> {
         let mut sites = BTreeMap::new();
-        for LineEstimate { site, app_site, class, allocations } in lines.filter(|line| line.site != UNSAMPLED) {
+        let sampled = lines.filter(|line| line.site != UNSAMPLED && line.allocations > 0.0);
+        for LineEstimate { site, app_site, class, allocations, .. } in sampled {
             let mean = allocations / self.allocations.count().max(1) as f64;
             let empty = || SiteSummary { site, allocations: 0.0, classes: BTreeMap::new(), app_sites: BTreeMap::new() };
             let row = sites.entry(site).or_insert_with(empty);

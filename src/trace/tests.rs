@@ -1,4 +1,8 @@
-use super::{Budget, Histogram, OTHER, Policy, Recording, Request, Span, Totals, route_key};
+use super::{Budget, Histogram, OTHER, Policy, Recording, Request, Span, Totals, Used, route_key};
+
+fn used(nanos: u64, allocations: u64) -> Used {
+    Used { nanos, allocations, bytes: 0 }
+}
 
 fn request(build: impl FnOnce(&mut Recording) -> u64) -> Request {
     let mut recording = Recording::default();
@@ -6,29 +10,30 @@ fn request(build: impl FnOnce(&mut Recording) -> u64) -> Request {
     Request {
         nanos: 2_000_000,
         gc_nanos: 500_000,
-        spans: Some(recording.finish(2_000_000, allocations)),
+        spans: Some(recording.finish(used(2_000_000, allocations))),
         counted: true,
+        ..Request::default()
     }
 }
 
 /// 5 allocations of its own, and a view with 10 of its own and three queries of 20.
 fn page() -> Request {
     request(|trace| {
-        trace.enter("view", 1, 0, 5);
-        trace.sample("erb.rb:1", Some("index.erb:3"), "String", 30);
-        trace.sample("index.erb:4", None, "Array", 10);
+        trace.enter("view", 1, used(0, 5));
+        trace.sample("erb.rb:1", Some("index.erb:3"), "String", (30, 0));
+        trace.sample("index.erb:4", None, "Array", (10, 0));
         for query in 0..3 {
-            trace.enter("sql", 2, 0, 15 + query * 20);
-            trace.leave(2, 1000, 35 + query * 20);
+            trace.enter("sql", 2, used(0, 15 + query * 20));
+            trace.leave(2, used(1000, 35 + query * 20));
         }
-        trace.leave(1, 1_000_000, 75);
+        trace.leave(1, used(1_000_000, 75));
         75
     })
 }
 
 fn totals_of(requests: impl IntoIterator<Item = (String, Request)>) -> Totals {
     let mut totals = Totals::default();
-    requests.into_iter().for_each(|(name, request)| totals.record(&name, &request, 100.0));
+    requests.into_iter().for_each(|(name, request)| totals.record(&name, &request, false, 100.0));
     totals
 }
 
@@ -40,7 +45,8 @@ fn count(span: &Span) -> (usize, usize) {
 fn repeated_siblings_fold_and_samples_scale_to_the_exact_count() {
     let untraced = Request { spans: None, counted: false, ..page() };
     let totals = totals_of([page(), page(), untraced].map(|request| ("posts".into(), request)));
-    let summary = totals.summary();
+    let settled = totals.settled();
+    let summary = settled.summary();
     let (endpoint, view) = (&summary.endpoints[0], &summary.endpoints[0].root.children[0]);
     assert_eq!((endpoint.requests, endpoint.traced_requests, endpoint.total_allocations), (3, 2, 225.0));
     assert_eq!((view.allocations, view.self_allocations, view.duration_ms), (Some(70.0), Some(10.0), 1.0));
@@ -51,10 +57,10 @@ fn repeated_siblings_fold_and_samples_scale_to_the_exact_count() {
 #[test]
 fn leaving_a_span_closes_those_left_open_inside_it() {
     let request = request(|trace| {
-        trace.enter("outer", 1, 0, 0);
-        trace.enter("forgotten", 2, 0, 3);
-        trace.leave(1, 0, 10);
-        trace.leave(2, 0, 50);
+        trace.enter("outer", 1, used(0, 0));
+        trace.enter("forgotten", 2, used(0, 3));
+        trace.leave(1, used(0, 10));
+        trace.leave(2, used(0, 50));
         50
     });
     let outer = &request.spans.unwrap().children[0];
@@ -84,9 +90,9 @@ fn endless_names_overflow_into_other_and_nothing_is_lost() {
     let totals = totals_of((0..6000_u64).map(|index| {
         let request = request(|trace| {
             for part in 0..10 {
-                trace.enter(&format!("span {index} {part}"), 1, 0, part * 10);
-                trace.sample(&format!("eval {index}:{part}"), None, "String", 10);
-                trace.leave(1, 0, part * 10 + 10);
+                trace.enter(&format!("span {index} {part}"), 1, used(0, part * 10));
+                trace.sample(&format!("eval {index}:{part}"), None, "String", (10, 0));
+                trace.leave(1, used(0, part * 10 + 10));
             }
             100
         });
@@ -94,7 +100,8 @@ fn endless_names_overflow_into_other_and_nothing_is_lost() {
     }));
     let (spans, lines) = totals.endpoints().map(|(_, it)| count(&it.spans)).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
     assert!(totals.endpoints().count() == 1001 && spans < 33_000 && lines < 63_000, "{spans} spans, {lines} lines");
-    let summary = totals.summary();
+    let settled = totals.settled();
+    let summary = settled.summary();
     assert_eq!((summary.endpoints[0].name, summary.endpoints[0].requests), (OTHER, 2000));
     let estimated: f64 =
         summary.endpoints.iter().flat_map(|it| it.sites.iter().map(|s| s.allocations * it.requests as f64)).sum();
@@ -104,11 +111,14 @@ fn endless_names_overflow_into_other_and_nothing_is_lost() {
 #[test]
 fn the_deepest_recursion_still_saves_and_loads() {
     let deep = request(|trace| {
-        (0..1000).for_each(|depth| trace.enter("again", depth, 0, depth));
+        (0..1000).for_each(|depth| trace.enter("again", depth, used(0, depth)));
         1000
     });
     let json = totals_of([("deep".into(), deep)]).to_json().unwrap();
-    assert_eq!(Totals::from_json(&json).unwrap().summary().endpoints[0].root.children[0].allocations, Some(1000.0));
+    assert_eq!(
+        Totals::from_json(&json).unwrap().settled().summary().endpoints[0].root.children[0].allocations,
+        Some(1000.0)
+    );
 }
 
 #[test]
@@ -155,4 +165,46 @@ fn a_path_keeps_its_key_whatever_its_ids() {
     assert_eq!(route_key(b"/posts/1/edit"), route_key(b"/posts/9f3a/edit"));
     assert_ne!(route_key(b"/posts/1/edit"), route_key(b"/posts/1"));
     assert_ne!(route_key(b"V1::PostsController#index"), route_key(b"V1::PostsController#show"));
+}
+
+#[test]
+fn a_route_that_raised_rss_is_traced_until_a_request_like_it_shows() {
+    let (mut budget, rare) = (Budget::new(1), Policy::Rate(1e-12));
+    let weighed =
+        |bytes| Request { spans: Some(Span { bytes, ..Span::default() }), weighed: true, ..Request::default() };
+    budget.review(7, &Request { rss_growth: 300 << 20, ..Request::default() });
+    assert!(!budget.admit(8, rare, || 0) && !budget.admit(7, Policy::Rate(0.0), || 0) && budget.admit(7, rare, || 0));
+    budget.review(7, &weighed(1 << 20));
+    assert!(budget.admit(7, rare, || 0));
+    budget.review(7, &weighed(290 << 20));
+    assert!(!budget.admit(7, rare, || 0));
+}
+
+/// Forty endpoints whose requests vary widely, with a rare heavy path. Each runs `queries` queries or a few more.
+fn deploy(seed: u64, requests: u64, queries: u64) -> Totals {
+    let mut random = fastrand::Rng::with_seed(seed);
+    totals_of((0..40 * requests).map(|index| {
+        let request = request(|trace| {
+            let mut made = 20_000 + random.u64(..1 + index % 40 * 1000);
+            let (queries, exports) = (queries + random.u64(..3), u64::from(random.u64(..4) == 0));
+            for (name, objects) in (0..queries).map(|_| ("sql", 60)).chain((0..exports).map(|_| ("csv", 30_000))) {
+                trace.enter(name, 1, used(0, made));
+                made += objects;
+                trace.leave(1, used(0, made));
+            }
+            made
+        });
+        (format!("page {}", index % 40), request)
+    }))
+}
+
+#[test]
+fn the_same_code_compares_as_unchanged_and_more_queries_show_their_span() {
+    for (seed, (before, after)) in (0..).step_by(3).zip([(5, 5), (5, 200), (12, 9), (60, 60)]) {
+        let [earlier, same, worse] = [(0, before, 1), (1, after, 1), (2, after, 26)]
+            .map(|(run, requests, queries)| deploy(seed + run, requests, queries).settled());
+        assert_eq!(same.compare(&earlier).unchanged.len(), 40, "{before} and {after} requests");
+        let changed = worse.compare(&earlier).changed;
+        assert!(changed.len() == 40 && changed.iter().all(|it| it.spans.len() == 1 && it.spans[0].name == "sql"));
+    }
 }

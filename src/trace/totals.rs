@@ -1,14 +1,17 @@
+use super::endpoint::Size;
 use super::names::{Name, Names, OTHER, clip};
 use super::span::{MAX_SPANS, Room};
-use super::{Histogram, Request, Span};
+use super::{Endpoint, Request, RssGrowth, Span, Sums};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 const FORMAT: &str = "heapscope-traces";
 const VERSION: u64 = 1;
+/// A revision only adds keys, so a reader of an earlier one can still use the file.
+const REVISION: u64 = 2;
 
-/// Together these keep the totals under about 10 MB, whatever is added.
+/// Together these keep the totals under about 12 MB, whatever is added. First requests have as much room again.
 const MAX_ENDPOINTS: usize = 1000;
 const MAX_SPANS_IN_ALL: usize = 30_000;
 const MAX_LINES: usize = 4000;
@@ -25,33 +28,19 @@ pub struct Totals {
     pub(super) endpoints: BTreeMap<Name, Endpoint>,
     #[serde(skip)]
     names: Names,
+    /// Of the warm requests' spans, and of the first requests'.
     #[serde(skip)]
-    size: Size,
+    sizes: [Size; 2],
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Endpoint {
-    /// Every request is in these two.
-    pub duration_micros: Histogram,
-    pub gc_micros: Histogram,
-    /// Only the requests that the hook counted are in this one.
-    pub allocations: Histogram,
-    /// The root's `calls` is the number of requests that had spans.
-    pub spans: Span,
-    #[serde(skip)]
-    size: Size,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Size {
-    spans: usize,
-    lines: usize,
-}
+/// Totals in which an endpoint's first requests are apart only where they would skew its figures.
+pub struct Settled(pub(super) Totals);
 
 #[derive(Serialize)]
 struct File<'a> {
     format: &'a str,
     version: u64,
+    revision: u64,
     #[serde(flatten)]
     totals: &'a Totals,
 }
@@ -69,16 +58,26 @@ impl Totals {
         self.endpoints.is_empty()
     }
 
+    /// How many requests are in the endpoint that has this name, or would take it in.
+    pub fn requests(&self, name: &str) -> u64 {
+        self.endpoints.get(self.key(name)).map_or(0, Endpoint::requests)
+    }
+
+    pub fn sums(&self) -> Vec<Sums<'_>> {
+        self.endpoints().map(|(name, endpoint)| endpoint.sums(name)).collect()
+    }
+
+    pub fn settled(&self) -> Settled {
+        let mut totals = self.clone();
+        totals.endpoints.values_mut().for_each(|endpoint| endpoint.settle(&mut totals.names));
+        Settled(totals)
+    }
+
     /// `ended_at` is a Unix time in seconds.
-    pub fn record(&mut self, name: &str, request: &Request, ended_at: f64) {
+    pub fn record(&mut self, name: &str, request: &Request, is_first: bool, ended_at: f64) {
         self.cover((ended_at, ended_at));
-        self.update(name, request.spans.as_ref(), |endpoint| {
-            endpoint.duration_micros.record(request.nanos / 1000);
-            endpoint.gc_micros.record(request.gc_nanos / 1000);
-            if let Some(spans) = request.spans.as_ref().filter(|_| request.counted) {
-                endpoint.allocations.record(spans.allocations);
-            }
-        });
+        self.entry(name).add_bloat(RssGrowth::of(request, is_first), request.held.as_ref());
+        self.update(name, is_first, request.spans.as_ref(), |endpoint| endpoint.record(request));
     }
 
     pub fn note(&mut self, note: &str) {
@@ -91,16 +90,15 @@ impl Totals {
         other.period.into_iter().for_each(|period| self.cover(period));
         other.notes.iter().for_each(|note| self.note(note));
         for (name, theirs) in &other.endpoints {
-            self.update(name, Some(&theirs.spans), |ours| {
-                ours.duration_micros.merge(&theirs.duration_micros);
-                ours.gc_micros.merge(&theirs.gc_micros);
-                ours.allocations.merge(&theirs.allocations);
-            });
+            self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
+            for (is_first, part) in [(false, theirs)].into_iter().chain(theirs.first.as_deref().map(|it| (true, it))) {
+                self.update(name, is_first, Some(&part.spans), |ours| ours.merge_histograms(part));
+            }
         }
     }
 
     pub fn to_json(&self) -> Result<String> {
-        serde_json::to_string(&File { format: FORMAT, version: VERSION, totals: self })
+        serde_json::to_string(&File { format: FORMAT, version: VERSION, revision: REVISION, totals: self })
             .map_err(|error| Error::BadFile(error.to_string()))
     }
 
@@ -110,6 +108,7 @@ impl Totals {
         struct Header {
             format: Option<String>,
             version: Option<u64>,
+            revision: Option<u64>,
         }
         let bad = |error: serde_json::Error| {
             Error::BadFile(if error.is_eof() {
@@ -118,17 +117,20 @@ impl Totals {
                 format!("it is damaged: {error}")
             })
         };
-        match serde_json::from_str(text).map_err(bad)? {
-            Header { format: Some(format), version: Some(VERSION) } if format == FORMAT => {}
-            Header { format: Some(format), version: Some(version) } if format == FORMAT && version > VERSION => {
+        let revision = match serde_json::from_str(text).map_err(bad)? {
+            Header { format: Some(format), version: Some(VERSION), revision } if format == FORMAT => revision,
+            Header { format: Some(format), version: Some(version), .. } if format == FORMAT && version > VERSION => {
                 return Err(Error::BadFile(format!(
                     "it has format {version}, and this heapscope reads up to {VERSION}"
                 )));
             }
             _ => return Err(Error::BadFile("it is not a file of traces".into())),
-        }
+        };
         let mut totals = Self::default();
         totals.merge(&serde_json::from_str(text).map_err(bad)?);
+        if revision.is_none() {
+            totals.endpoints.values_mut().for_each(Endpoint::assume_spread);
+        }
         Ok(totals)
     }
 
@@ -136,22 +138,38 @@ impl Totals {
         self.period = Some(self.period.map_or((from, till), |period| (period.0.min(from), period.1.max(till))));
     }
 
-    fn update(&mut self, name: &str, spans: Option<&Span>, add: impl FnOnce(&mut Endpoint)) {
+    fn key<'a>(&self, name: &'a str) -> &'a str {
         let name = clip(name);
-        let name = if self.endpoints.len() < MAX_ENDPOINTS || self.endpoints.contains_key(name) { name } else { OTHER };
-        let endpoint = self.endpoints.entry(self.names.intern(name)).or_default();
+        if self.endpoints.len() < MAX_ENDPOINTS || self.endpoints.contains_key(name) { name } else { OTHER }
+    }
+
+    fn entry(&mut self, name: &str) -> &mut Endpoint {
+        self.endpoints.entry(self.names.intern(self.key(name))).or_default()
+    }
+
+    fn update(&mut self, name: &str, is_first: bool, spans: Option<&Span>, add: impl FnOnce(&mut Endpoint)) {
+        let endpoint = self.endpoints.entry(self.names.intern(self.key(name))).or_default();
+        let endpoint = if is_first { endpoint.first.get_or_insert_default() } else { endpoint };
         add(endpoint);
-        let Some(spans) = spans else { return };
-        let room = MAX_SPANS.saturating_sub(endpoint.size.spans).min(MAX_SPANS_IN_ALL.saturating_sub(self.size.spans));
+        let (Some(spans), size) = (spans, &mut self.sizes[usize::from(is_first)]) else { return };
+        let room = MAX_SPANS.saturating_sub(endpoint.size.spans).min(MAX_SPANS_IN_ALL.saturating_sub(size.spans));
         endpoint.spans.merge(spans, 0, &mut Room(room), &mut self.names);
-        endpoint.remeasure(&mut self.size);
+        endpoint.remeasure(size);
         if endpoint.size.lines > MAX_LINES {
-            endpoint.thin(MAX_LINES / 2, &mut self.names, &mut self.size);
+            endpoint.thin(MAX_LINES / 2, &mut self.names, size);
         }
-        while self.size.lines > MAX_LINES_IN_ALL {
-            let Some(largest) = self.endpoints.values_mut().max_by_key(|endpoint| endpoint.size.lines) else { break };
-            largest.thin(largest.size.lines / 2, &mut self.names, &mut self.size);
+        while size.lines > MAX_LINES_IN_ALL {
+            let parts =
+                self.endpoints.values_mut().filter_map(|it| if is_first { it.first.as_deref_mut() } else { Some(it) });
+            let Some(largest) = parts.max_by_key(|part| part.size.lines) else { break };
+            largest.thin(largest.size.lines / 2, &mut self.names, size);
         }
+    }
+}
+
+impl Settled {
+    pub fn totals(&self) -> &Totals {
+        &self.0
     }
 }
 

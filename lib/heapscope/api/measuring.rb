@@ -14,6 +14,9 @@ module HeapScope
       Memory.new(figures)
     end
 
+    # Runs the block, and gives the most memory that it had in use, with the lines whose memory that was.
+    def peak(&block) = Peak.of(Arguments.block!(block, "peak"))
+
     # What changed between two Snapshots, or two saved ones. Two :deep snapshots also give holders.
     def compare(before, after, metadata: {})
       diff = Diff.new(*{ before:, after: }.map do |name, given|

@@ -107,6 +107,20 @@ module HeapScope
       def check(block) = Checks::Amounts.heap_growth(block, limit: @limit)
     end
 
+    # The most bytes that one run has in use.
+    class PeakBelow < BlockMatcher
+      def initialize(bytes)
+        super()
+        @limit = Arguments.number!(:bytes, bytes, min: 0)
+      end
+
+      def description = Checks::Amounts.peak_claim(@limit)
+
+      private
+
+      def check(block) = Checks::Amounts.peak(block, limit: @limit)
+    end
+
     # The findings of one run.
     class RemainHealthy < BlockMatcher
       def description = "remain healthy"
@@ -116,6 +130,6 @@ module HeapScope
       def check(block) = Checks::Verdicts.healthy(block, severities: %i[medium high])
     end
 
-    private_constant :RetainLessThan, :AllocateLessThan, :GrowHeapByMoreThan, :RemainHealthy
+    private_constant :RetainLessThan, :AllocateLessThan, :GrowHeapByMoreThan, :PeakBelow, :RemainHealthy
   end
 end

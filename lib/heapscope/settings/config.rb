@@ -29,6 +29,7 @@ module HeapScope
     [:trace_rate, :optional_fraction, nil, "The share of requests to trace. nil adapts it to trace_overhead."],
     [:trace_overhead, :fraction, 0.01, "The share of the process's CPU time that tracing may use."],
     [:trace_dir, :folder, nil, "Where each process writes its traces. nil keeps them in memory only."],
+    [:trace_bytes, :flag, false, "Count the bytes of traced requests too. This patches the process's malloc."],
     [:verbose, :flag, false, "Log progress."],
     [:debug, :flag, false, "Log progress and detail."],
     [:quiet, :flag, false, "Log nothing but errors."],

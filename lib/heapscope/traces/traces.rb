@@ -8,12 +8,13 @@ require_relative "traces/text"
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
+    autoload :Comparison, "#{__dir__}/traces/comparison"
     autoload :Dashboard, "#{__dir__}/traces/dashboard"
     autoload :Metrics, "#{__dir__}/traces/metrics"
     autoload :Middleware, "#{__dir__}/traces/middleware"
     autoload :SidekiqMiddleware, "#{__dir__}/traces/middleware"
     EXPORTS = %i[folded speedscope pprof prometheus].freeze
-    private_constant :EXPORTS
+    private_constant :EXPORTS, :Comparison
 
     # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
     def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
@@ -24,7 +25,7 @@ module HeapScope
       @notices = notices
     end
 
-    # Most allocations in all first.
+    # Those that bloat their process first, and then by their allocations in all.
     def endpoints = @endpoints ||= summary[:endpoints].map { |row| Endpoint.from(row) }.freeze
 
     def [](name) = endpoints.find { |endpoint| endpoint.name == name.to_s }
@@ -44,7 +45,7 @@ module HeapScope
     # A String for another tool to read. That of :pprof is binary.
     def export(format, endpoint: nil)
       format = Arguments.choice!(:format, format, EXPORTS)
-      return Prometheus.render(summary_of(endpoint)) if format == :prometheus
+      return Prometheus.render(sums(endpoint)) if format == :prometheus
 
       @totals.public_send(format, endpoint && known(endpoint))
     end
@@ -52,9 +53,20 @@ module HeapScope
     # `{period:, notes:, advice:, endpoints:}` as plain data, which the caller may change.
     def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
 
+    # What changed since `earlier`, beyond the noise of their requests.
+    def compare(earlier)
+      Comparison.new(NativeJson.parse(@totals.compare(Arguments.instance!(:earlier, earlier, Traces).totals)), self)
+    end
+
     def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
 
+    protected
+
+    attr_reader :totals
+
     private
+
+    def sums(endpoint) = Tracing::Counters.measure(@totals).then { |all| endpoint ? all.slice(known(endpoint)) : all }
 
     # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
     def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }

@@ -9,6 +9,7 @@ mod heap_file;
 mod inventory;
 mod malloc_watch;
 mod memory;
+mod peak;
 mod profile;
 mod program;
 mod request;
@@ -26,6 +27,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     detect::define(native)?;
     inventory::define(native)?;
     memory::define(native)?;
+    peak::define(ruby, native)?;
     profile::define(ruby, native)?;
     request::define(ruby, native)?;
     run::define(ruby, native)?;

@@ -3,7 +3,7 @@
 use super::totals;
 use crate::vm::trace::{self, OpenRequest, Ticket};
 use crate::vm::{self, with_name};
-use heapscope_core::trace::{self as core, Policy, route_key};
+use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
 use magnus::value::ReprValue;
 use magnus::{Class, Error, Module, Object, RModule, Ruby, TryConvert, Value, function};
@@ -21,17 +21,26 @@ pub struct Request {
     is_open: std::cell::Cell<bool>,
 }
 
+/// How things stood as a request began.
+struct Start {
+    time: Instant,
+    gc_millis: u64,
+    pages: Option<Pages>,
+    features: usize,
+}
+
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Request", ruby.class_object())?;
     class.undef_default_alloc_func();
     class.define_singleton_method("configure", function!(trace::configure, 2))?;
-    class.define_singleton_method("run", function!(run, 4))?;
+    class.define_singleton_method("run", function!(run, 5))?;
     class.define_singleton_method("open?", function!(|ruby: &Ruby| open(ruby).is_some(), 0))?;
     class.define_singleton_method("traced?", function!(|| trace::with_current(|_| ()).is_some(), 0))?;
+    class.define_singleton_method("any_traced?", function!(trace::is_tracing, 0))?;
     class.define_singleton_method("rename", function!(rename, 1))?;
     class.define_singleton_method("enter", function!(enter, 2))?;
     class.define_singleton_method("leave", function!(leave, 1))?;
-    class.define_singleton_method("mute", function!(|muted: bool| trace::with_current(|it| it.muted.replace(muted)), 1))
+    class.define_singleton_method("mute", function!(|muted: bool| trace::with_current(|it| it.mute(muted)), 1))
 }
 
 impl OpenRequest for Request {
@@ -49,11 +58,20 @@ impl Request {
     }
 
     /// A child that was forked inside the request leaves it to its parent.
-    fn record(&self, ruby: &Ruby, nanos: u64, gc_nanos: u64) {
-        let (spans, reason) = self.ticket.take().and_then(|ticket| trace::end(ruby, &ticket)).unzip();
-        let (counted, reason) = (reason == Some(None), reason.flatten());
+    fn record(&self, ruby: &Ruby, key: u64, start: &Start) {
+        let (nanos, gc_millis) = (start.time.elapsed().as_nanos() as u64, vm::gc_millis(ruby));
+        let pages = start.pages.zip(vm::pages());
+        let (traced, note) = self.ticket.take().and_then(|ticket| trace::end(ruby, &ticket)).unwrap_or_default();
         if self.pid == std::process::id() {
-            totals::record(&self.name.borrow(), &core::Request { nanos, gc_nanos, spans, counted }, reason.as_deref());
+            let request = core::Request {
+                nanos,
+                gc_nanos: gc_millis.saturating_sub(start.gc_millis) * 1_000_000,
+                rss_growth: pages.map_or(0, |(before, after)| totals::rss_growth(before, after)),
+                loaded_code: traced.loaded_code || vm::loaded_features(ruby) > start.features,
+                ..traced
+            };
+            trace::review(key, &request);
+            totals::record(&self.name.borrow(), &request, note.as_deref());
         }
     }
 
@@ -70,19 +88,19 @@ fn open(ruby: &Ruby) -> Option<&'static Request> {
 
 /// Yields, and records the request however the block ends. No Ruby code runs between the block and the record, so no
 /// Timeout can leave a request open. `route` stands for the endpoint in the choice of what to trace.
-fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64) -> Result<Value, Error> {
+fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64, weighs: bool) -> Result<Value, Error> {
     let (key, name) = (with_name(route, |route| route_key(route.as_bytes())), with_name(name, str::to_owned));
     let (thread, pid) = (ruby.thread_current().as_raw(), std::process::id());
     let request = ruby.obj_wrap(Request { thread, pid, name: name.into(), ticket: None.into(), is_open: true.into() });
     if trace::set_open_request(ruby, Some(request.as_value())).is_err() {
         return Ok(vm::yield_ensuring(ruby, &|| ()));
     }
-    let ticket = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate));
+    let ticket = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
     request.ticket.replace(ticket.inspect_err(|_| request.close(ruby))?);
-    let (gc_before, started) = (vm::gc_millis(ruby), Instant::now());
+    let (pages, features) = (vm::pages(), vm::loaded_features(ruby));
+    let start = Start { pages, features, gc_millis: vm::gc_millis(ruby), time: Instant::now() };
     Ok(vm::yield_ensuring(ruby, &|| {
-        let gc_nanos = vm::gc_millis(ruby).saturating_sub(gc_before) * 1_000_000;
-        request.record(ruby, started.elapsed().as_nanos() as u64, gc_nanos);
+        request.record(ruby, key, &start);
         request.close(ruby);
     }))
 }

@@ -3,7 +3,7 @@
 use super::to_json;
 use crate::vm;
 use heapscope_core::format::Stacks;
-use heapscope_core::trace::{self, Request};
+use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
 use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
 use std::cell::RefCell;
@@ -22,6 +22,8 @@ struct Process {
     /// What `take_window` has handed out.
     earlier: trace::Totals,
     window: trace::Totals,
+    /// The most RSS that any request has ended with.
+    high: u64,
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
@@ -40,13 +42,20 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("folded", method!(Totals::folded, 1))?;
     class.define_method("speedscope", method!(Totals::speedscope, 1))?;
     class.define_method("pprof", method!(Totals::pprof, 1))?;
-    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.0.borrow().summary()), 0))
+    class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.shared().sums()), 0))?;
+    class.define_method("compare", method!(Totals::compare, 1))?;
+    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.settled().summary()), 0))
 }
 
-/// `reason` says why the request's allocations were not counted.
+pub fn rss_growth(before: Pages, after: Pages) -> u64 {
+    with_process(|process| after.growth_since(before, &mut process.high))
+}
+
+/// `reason` says why something was not counted.
 pub fn record(name: &str, request: &Request, reason: Option<&str>) {
     with_process(|process| {
-        process.window.record(name, request, vm::unix_time());
+        let is_first = request.is_first(process.earlier.requests(name) + process.window.requests(name));
+        process.window.record(name, request, is_first, vm::unix_time());
         reason.into_iter().for_each(|reason| process.window.note(reason));
     });
 }
@@ -98,6 +107,14 @@ impl Totals {
         self.0.borrow().clone()
     }
 
+    fn settled(&self) -> trace::Settled {
+        self.shared().settled()
+    }
+
+    fn compare(ruby: &Ruby, this: &Self, earlier: &Self) -> Result<String, Error> {
+        to_json(ruby, &this.settled().compare(&earlier.settled()))
+    }
+
     /// The text of a file.
     fn dump(ruby: &Ruby, this: &Self) -> Result<String, Error> {
         let totals = this.shared();
@@ -120,6 +137,6 @@ impl Totals {
 
     fn export<T: Send>(&self, ruby: &Ruby, endpoint: Option<String>, write: fn(&Stacks) -> T) -> Result<T, Error> {
         let totals = self.shared();
-        vm::without_gvl(ruby, |_| Ok(write(&Stacks::new(&totals, endpoint.as_deref()))))
+        vm::without_gvl(ruby, |_| Ok(write(&Stacks::new(&totals.settled(), endpoint.as_deref()))))
     }
 }

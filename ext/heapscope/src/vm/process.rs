@@ -1,6 +1,9 @@
 //! What the operating system knows about this process.
 
 use heapscope_core::heap::Origin;
+use heapscope_core::trace::Pages;
+use magnus::rb_sys::FromRawValue;
+use magnus::{RArray, Ruby, Value};
 use std::borrow::Cow;
 use std::ffi::CStr;
 use std::hash::{BuildHasher, RandomState};
@@ -29,6 +32,31 @@ pub fn rss_bytes() -> Option<u64> {
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub fn rss_bytes() -> Option<u64> {
     None
+}
+
+/// Only Linux counts page faults for each thread. Elsewhere they are the whole process's.
+pub fn pages() -> Option<Pages> {
+    #[cfg(target_os = "linux")]
+    let (whose, unit) = (libc::RUSAGE_THREAD, 1024);
+    #[cfg(not(target_os = "linux"))]
+    let (whose, unit) = (libc::RUSAGE_SELF, 1);
+    // SAFETY: `rusage` is plain data, and stays zero if the call fails. Every system has a page size.
+    let (usage, page) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(whose, &mut usage);
+        (usage, libc::sysconf(libc::_SC_PAGESIZE) as u64)
+    };
+    Some(Pages {
+        rss: rss_bytes()?,
+        highest_rss: usage.ru_maxrss as u64 * unit,
+        touched: usage.ru_minflt as u64 * page,
+    })
+}
+
+/// How many files have been required.
+pub fn loaded_features(_: &Ruby) -> usize {
+    // SAFETY: the GVL is held. The variable is read-only, and its getter gives the VM's own Array.
+    RArray::from_value(unsafe { Value::from_raw(rb_sys::rb_gv_get(c"$\"".as_ptr())) }).map_or(0, RArray::len)
 }
 
 /// The CPU time that all of this process's threads have used.

@@ -14,6 +14,7 @@ module HeapScope
         option "--since TIME", "Leave out what is older: a time ago such as 30m, 2h or 7d, or a date and time. " \
                                "Without a zone it is UTC."
         option "--till TIME", "Leave out what is newer, written the same way."
+        option "--against DIR", "Show what changed since these earlier traces, which are read whole.", type: :path
         option "--endpoint NAME", "Only this endpoint."
         option "--top N", "How many endpoints to show in detail.", type: :whole, default: 3
         option "--format FORMAT", "What to print.", type: %i[text folded speedscope pprof prometheus], default: :text
@@ -23,8 +24,9 @@ module HeapScope
           check_format
           traces = Traces.load(*paths, **range)
           check_endpoint(traces)
-          saved(traces.save_html(options[:html])) if options[:html]
-          deliver(render(traces))
+          changes = traces.compare(Traces.load(options[:against])) if options[:against]
+          saved((changes || traces).save_html(options[:html])) if options[:html]
+          deliver(changes ? render_changes(changes) : render(traces))
           EXIT_OK
         end
 
@@ -32,6 +34,8 @@ module HeapScope
 
         def check_format
           format = options[:format]
+          raise UsageError, "--against has no #{format} form; leave out --format" if options[:against] && format != :text
+
           if options[:json] && !%i[text speedscope].include?(format)
             raise UsageError, "--format #{format} is not JSON; leave out --json"
           end
@@ -78,6 +82,11 @@ module HeapScope
 
           console.notice("These traces have no counted request") if traces.endpoints.none?(&:allocations)
           traces.export(options[:format], **only)
+        end
+
+        def render_changes(changes)
+          only = options.slice(:endpoint)
+          options[:json] ? JsonOutput.generate(changes.to_h(**only)) : changes.to_text(**only)
         end
 
         def deliver(text)

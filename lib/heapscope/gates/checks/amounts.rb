@@ -29,11 +29,19 @@ module HeapScope
                               observed: "it allocated #{words(count, :objects)}", detail: allocations(report))
         end
 
+        # Without all of the slots, a peak is known only to be at least so large.
+        def peak(block, limit:)
+          peak = Peak.of(block)
+          holds = peak.bytes < limit && (peak.limitations.empty? || nil)
+          Outcome.new(peak, claim: peak_claim(limit), holds:, observed: "its peak was #{words(peak.bytes, :bytes)}")
+        end
+
         def retain_claim(limit, unit, class_name)
           "retain less than #{words(limit, unit)}#{" of #{Format.plain(class_name)}" if class_name}"
         end
 
         def growth_claim(limit) = "grow the heap by more than #{words(limit, :bytes)}"
+        def peak_claim(limit) = "peak below #{words(limit, :bytes)}"
         def allocate_claim(limit) = "allocate less than #{words(limit, :objects)}"
 
         private

@@ -20,6 +20,7 @@ module HeapScope
 
       def run
         requests = boot
+        HeapScope.config.trace_bytes = true
         send_all(requests, "warm-up", @warmup, rate: 0.0)
         Native::Totals.take_window
         send_all(requests, "cycle", @cycles, rate: 1.0)

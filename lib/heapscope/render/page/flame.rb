@@ -2,18 +2,22 @@
 
 module HeapScope
   module Page
-    # An endpoint's lines as the boxes of a flame graph: the app's file, its line, the library's line, the class.
+    # Lines as the boxes of a flame graph: the app's file, its line, the library's line, the class.
     module Flame
       # Smaller boxes are folded into "other".
       SMALL = 0.002
+      ESTIMATED = "Estimated from samples. A line has what the library code that it calls allocates."
 
       class << self
-        def boxes(endpoint)
-          stacks = endpoint.sites.flat_map { |site| stacks_of(site) }
-          boxes = [[nil, Format.plain(endpoint.name), stacks.sum(&:last).round(1), nil]]
-          add_children(boxes, 0, stacks, boxes[0][2] * SMALL)
+        # Each stack is its frames, of which the first is the app's line, and their amount.
+        def boxes(name, stacks)
+          boxes = [[nil, Format.plain(name), stacks.sum(&:last).round(1), nil]]
+          filed = stacks.map { |frames, amount| [[*frames.first[/\A.*(?=:\d+\z)/m], *frames], amount] }
+          add_children(boxes, 0, filed, boxes[0][2] * SMALL)
           boxes
         end
+
+        def of_objects(endpoint) = boxes(endpoint.name, endpoint.sites.flat_map { |site| stacks_of(site) })
 
         private
 
@@ -22,7 +26,7 @@ module HeapScope
           direct = site[:allocations] - site[:app_sites].values.sum
           callers = site[:app_sites].map { |line, objects| [[line, site[:site]], objects] } << [[site[:site]], direct]
           callers.product(site[:classes].to_a).map do |(lines, objects), (name, of_class)|
-            [[lines.first.sub(/:\d+\z/, ""), *lines, name], objects * of_class / site[:allocations]]
+            [[*lines, name], objects * of_class / site[:allocations]]
           end
         end
 

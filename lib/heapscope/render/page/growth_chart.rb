@@ -2,7 +2,7 @@
 
 module HeapScope
   module Page
-    # A leak's series as a line, on an axis that starts at zero.
+    # A series as a line, on an axis that starts at zero.
     class GrowthChart
       include Tags
 
@@ -10,6 +10,7 @@ module HeapScope
       RIGHT = 350
       TOP = 12
       BOTTOM = 122
+      MAX_DOTS = 60
 
       # `ends` label the ends of the time axis.
       def initialize(series, unit, ends)
@@ -21,15 +22,20 @@ module HeapScope
 
       def to_html
         tag(:svg, axes, marks, viewBox: "0 0 360 145", class: "chart", role: "img",
-                               "aria-label": "From #{amount(@series.first)} to #{amount(@series.last)}")
+                               "aria-label": description)
       end
 
       private
 
+      def description
+        top = ", and at most #{amount(@series.max)}" if @series.max > [@series.first, @series.last].max
+        "From #{amount(@series.first)} to #{amount(@series.last)}#{top}"
+      end
+
       def marks
         points = @series.each_with_index.map { |value, index| [x(index), y(value)] }
         dots = points.zip(@series).map { |(cx, cy), value| tag(:circle, tag(:title, amount(value)), cx:, cy:, r: 3) }
-        [tag(:polyline, points: outline(points)), dots]
+        [tag(:polyline, points: outline(points)), (dots if dots.size <= MAX_DOTS)]
       end
 
       def outline(points) = points.map { |point| point.join(",") }.join(" ")

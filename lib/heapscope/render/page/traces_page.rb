@@ -10,8 +10,12 @@ module HeapScope
 
       # Later endpoints have a row in the table alone.
       DETAILED = 60
+      LEGEND = "Share is of all allocations, and RSS growth is of all requests. The other figures are means for one " \
+               "request. GC time is what a request met, whoever caused it."
 
-      def initialize(traces)
+      # `changes` are a comparison's with earlier traces.
+      def initialize(traces, changes = nil)
+        @changes = changes
         @summary = traces.to_h
         @endpoints = traces.endpoints
       end
@@ -21,7 +25,7 @@ module HeapScope
         sentences = [*@summary[:advice].map { |advice| advice[:text] }, *@summary[:notes]]
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
         Page.render(title, [tag(:h1, title), period, tag(:ul, sentences.map { tag(:li, _1) }, class: "advice"),
-                            (ranking if @endpoints.any?), details])
+                            (changes if @changes), (ranking if @endpoints.any?), details])
       end
 
       private
@@ -31,18 +35,29 @@ module HeapScope
         help("From #{from} to #{till} UTC.") if from
       end
 
-      def ranking
-        rows = @endpoints.each_with_index.map do |endpoint, index|
-          means = [endpoint.allocations, endpoint.duration_ms, endpoint.gc_ms].map do |stats|
-            count(stats&.fetch(:mean))
-          end
-          [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
-           share(endpoint.share, 1), count(endpoint.requests), count(endpoint.traced_requests), *means]
+      def changes
+        tables = @changes.tables.map do |name, rows|
+          [tag(:h3, name), table(Changes::HEADINGS, rows.map { |label, *rest| [label, *rest.map { Figure.new(nil, _1) }] },
+                                 sortable: false)]
         end
-        text = "Share is of all allocations. Objects and times are means for one request. " \
-               "GC time is what a request met, whoever caused it."
-        section("Endpoints", help(text),
-                table(["Endpoint", "Share", "Requests", "Traced", "Objects", "ms", "GC ms"], rows, search: "endpoints"))
+        section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) })
+      end
+
+      def ranking
+        sizes = EndpointFigures.byte_columns(@endpoints)
+        rows = @endpoints.zip(*sizes.values).each_with_index.map do |(endpoint, *figures), index|
+          row(endpoint, index) + figures.map { |figure| figure ? bytes(figure) : count(nil) }
+        end
+        headings = ["Endpoint", "Share", "Requests", "Traced", "Objects", "ms", "GC ms", *sizes.keys]
+        section("Endpoints", help([LEGEND, *EndpointFigures.legend(@endpoints)].join(" ")),
+                table(headings, rows, search: "endpoints"))
+      end
+
+      def row(endpoint, index)
+        [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
+         share(endpoint.share, 1), count(endpoint.requests), count(endpoint.traced_requests),
+         Figure.new(endpoint.allocations&.fetch(:mean), EndpointFigures.objects(endpoint)),
+         *[endpoint.duration_ms, endpoint.gc_ms].map { |stats| count(stats&.fetch(:mean)) }]
       end
     end
   end

@@ -16,15 +16,17 @@ module HeapScope
     # A part of a request, with means for each request. `sites` are the lines of its own allocations. The counts are
     # nil where no request could be counted.
     Span = Struct.new(:name, :calls, :allocations, :self_allocations, :duration_ms, :sites, :children,
-                      keyword_init: true) do
+                      :allocated_bytes, :self_bytes, :byte_sites, keyword_init: true) do
       def self.from(row)
         new(**row, sites: Sites.from(row[:sites]), children: row[:children].map { |child| from(child) }).freeze
       end
     end
 
-    # `allocations`, `duration_ms` and `gc_ms` are `{mean, p50, p95, max}`. `root` is the whole request as a span.
+    # `allocations`, `allocated_bytes`, `duration_ms` and `gc_ms` are `{mean, p50, p95, max}`. `root` is the whole
+    # request as a span.
     Endpoint = Struct.new(:name, :requests, :traced_requests, :total_allocations, :share, :allocations, :duration_ms,
-                          :gc_ms, :root, :sites, :app_lines, keyword_init: true) do
+                          :gc_ms, :root, :sites, :app_lines, :allocated_bytes, :rss_growth, :byte_sites, :unsure,
+                          :first_requests, keyword_init: true) do
       def self.from(row)
         lines = row.slice(:sites, :app_lines).transform_values { |rows| Sites.from(rows) }
         new(**row, **lines, root: Span.from(row[:root])).freeze

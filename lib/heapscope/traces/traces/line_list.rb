@@ -11,8 +11,13 @@ module HeapScope
         @endpoint = endpoint
       end
 
-      # Each is a heading and its lines. Where the app's lines allocate everything themselves, one list says it all.
-      def sections
+      # Each is a heading and its lines.
+      def sections = [*by_objects, *([by_bytes] if @endpoint.byte_sites.any?)]
+
+      private
+
+      # Where the app's lines allocate everything themselves, one list says it all.
+      def by_objects
         return [] if @endpoint.sites.empty?
 
         allocating = section("Lines that allocate (estimated from samples)", @endpoint.sites)
@@ -22,7 +27,12 @@ module HeapScope
         [[*own, *files], allocating]
       end
 
-      private
+      def by_bytes
+        rows = @endpoint.byte_sites.first(Format::LINES).map do |line|
+          ["", Format.bytes(line[:bytes]), Format.percent(line[:bytes], @endpoint.root.allocated_bytes), line[:site]]
+        end
+        ["Your lines by bytes, garbage included (estimated from samples)", *Table.columns(rows, right: [1, 2])]
+      end
 
       def section(heading, sites)
         rest = sites.drop(Format::LINES)

@@ -23,7 +23,8 @@ module HeapScope
           @lock.synchronize do
             restart unless @pid == Process.pid
             totals = Native::Totals.current
-            yield @counters.add(news(Tracing::Counters.measure(NativeJson.parse(totals.summary))))
+            batch = news(Tracing::Counters.measure(totals))
+            yield @books.each { |counters| counters.add(batch) }
           ensure
             totals&.clear
           end
@@ -33,7 +34,8 @@ module HeapScope
 
         def restart
           @pid = Process.pid
-          @counters = Tracing::Counters.new
+          source = Tracing::Counters.new_source
+          @books = Tracing::Counters::BOOKS.map { |book| Tracing::Counters.new(book, source) }
           @seen = {}
         end
 
@@ -54,14 +56,15 @@ module HeapScope
       # A failed scrape leaves a gap, where a part of the counters would look like a reset.
       def respond(_env)
         folder = HeapScope.config.trace_dir
-        text = folder ? render(Tracing::Ledger.new(folder).read) : OWN.read { |counters| ALONE + render(counters) }
+        text = folder ? render(saved(folder)) : OWN.read { |books| ALONE + render(books) }
         [200, CONTENT_TYPE, text]
       rescue InvalidReportError, SystemCallError => e
         cause = e.is_a?(SystemCallError) ? e.class.new.message : e.message
         [503, TEXT, "The counters in trace_dir are unavailable: #{cause}\n"]
       end
 
-      def render(counters) = Prometheus.text(counters.rows, source: counters.source)
+      def saved(folder) = Tracing::Counters::BOOKS.map { |book| Tracing::Ledger.new(folder, book).read }
+      def render(books) = books.map { |counters| Prometheus.text(counters, source: counters.source) }.join
     end
   end
 end

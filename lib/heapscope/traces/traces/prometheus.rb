@@ -6,7 +6,7 @@ module HeapScope
   class Traces
     # Prometheus's text format, version 0.0.4.
     module Prometheus
-      METRICS = {
+      OBJECTS = {
         requests: ["heapscope_requests_total", "Requests that ended."],
         traced_requests: ["heapscope_traced_requests_total", "Requests whose allocations were counted."],
         allocations: ["heapscope_allocations_total", "Objects that all requests allocated, estimated from the traced."],
@@ -14,17 +14,24 @@ module HeapScope
         seconds: ["heapscope_request_seconds_total", "Time that requests took."],
         gc_seconds: ["heapscope_gc_seconds_total", "Time that the GC ran during requests."]
       }.freeze
+      BYTES = {
+        bytes: ["heapscope_allocated_bytes_total", "Bytes that all requests allocated, estimated from the traced."],
+        rss_growth: ["heapscope_rss_growth_bytes_total", "Bytes by which requests raised their process's RSS."]
+      }.freeze
+      METRICS = { Tracing::Counters::OBJECTS => OBJECTS, Tracing::Counters::BYTES => BYTES }.freeze
       ESCAPES = { "\\" => "\\\\", '"' => '\\"', "\n" => "\\n" }.freeze
 
       class << self
-        def render(summary) = text(Tracing::Counters.new.add(Tracing::Counters.measure(summary)).rows)
+        # `measured` is what Counters.measure gives.
+        def render(measured) = Tracing::Counters::BOOKS.map { text(Tracing::Counters.new(_1).add(measured)) }.join
 
-        # `rows` are those of Counters, and `labels` go on every sample.
-        def text(rows, **labels)
-          METRICS.map do |field, (metric, help)|
-            samples = rows.filter_map do |endpoint, row|
+        # `labels` go on every sample.
+        def text(counters, **labels)
+          book = counters.book
+          METRICS.fetch(book).map do |field, (metric, help)|
+            samples = counters.rows.filter_map do |endpoint, row|
               # Where nothing was counted the number is unknown, which 0 would hide.
-              next if field == :allocations && row[:traced_requests].zero?
+              next if field == book.estimate && row[book.counted].zero?
 
               "#{metric}{#{pairs(endpoint:, **labels)}} #{row[field].round(6)}\n"
             end

@@ -5,23 +5,25 @@ module HeapScope
     # An endpoint's spans as lines of text, each with a bar for its part of the request's objects.
     class SpanTree
       BAR_WIDTH = 20
-      # A span is folded if it has less than this share of both the request's objects and its time...
+      # A span is folded if it has less than this share of the request's objects, its bytes and its time...
       SMALL = 0.02
       # ...unless it, or one inside it, runs this often, as the query of an N+1 does.
       MANY_CALLS = 10
       LEGEND = "█ own  ░ in children"
-      HEADINGS = %w[Objects Own ms Span].freeze
+      SUMS = %i[allocations allocated_bytes duration_ms].freeze
+      COLUMNS = { allocations: "Objects", self_allocations: "Own", allocated_bytes: "Bytes", duration_ms: "ms" }.freeze
 
       def initialize(endpoint)
         @endpoint = endpoint
         @root = endpoint.root
+        @columns = @root.allocated_bytes ? COLUMNS : COLUMNS.except(:allocated_bytes)
       end
 
       def lines
         spans = @root.calls.zero? ? [time_row(@endpoint.duration_ms, "(no request was traced)")] : rows(@root, 0)
-        headings = [@root.allocations&.positive? ? LEGEND : "", *HEADINGS]
+        headings = [@root.allocations&.positive? ? LEGEND : "", *@columns.values, "Span"]
         gc = time_row(@endpoint.gc_ms, "GC, within the times above#{gc_spread}")
-        Table.columns([headings, *spans, gc], right: [1, 2, 3])
+        Table.columns([headings, *spans, gc], right: [*1..@columns.size])
       end
 
       private
@@ -33,8 +35,7 @@ module HeapScope
       end
 
       def notable?(span)
-        span.allocations.to_f > @root.allocations.to_f * SMALL || span.duration_ms > @root.duration_ms * SMALL ||
-          repeated?(span)
+        SUMS.any? { |field| span[field].to_f > @root[field].to_f * SMALL } || repeated?(span)
       end
 
       def repeated?(span) = span.calls >= MANY_CALLS || span.children.any? { |child| repeated?(child) }
@@ -43,8 +44,7 @@ module HeapScope
         count = size(spans)
         return spans.map { |span| span_row(span, depth, label(span)) } if count <= 1
 
-        allocations = spans.sum(&:allocations) if @root.allocations
-        sum = Span.new(allocations:, duration_ms: spans.sum(&:duration_ms))
+        sum = Span.new(**SUMS.to_h { |field| [field, (spans.sum(&field) if @root[field])] })
         [span_row(sum, depth, "(#{Format.plural(count, "smaller span")})")]
       end
 
@@ -56,11 +56,13 @@ module HeapScope
       end
 
       def span_row(span, depth, label)
-        figures = [span.allocations, span.self_allocations, span.duration_ms].map { _1 ? Format.count(_1) : "" }
+        figures = @columns.keys.map do |field|
+          span[field]&.then { field == :allocated_bytes ? Format.bytes(_1) : Format.count(_1) }.to_s
+        end
         [bar(span), *figures, "#{"  " * depth}#{label}"]
       end
 
-      def time_row(stats, label) = ["", "", "", stats ? Format.count(stats[:mean]) : "", label]
+      def time_row(stats, label) = [*[""] * @columns.size, stats ? Format.count(stats[:mean]) : "", label]
 
       def gc_spread
         stats = @endpoint.gc_ms

@@ -46,9 +46,14 @@ module HeapScope
 
       def ranking
         shown = @endpoints.first([TABLE_ROWS, @top].max)
-        table = Table.new(["Endpoint", *NUMBERS], shown.map { |endpoint| row(endpoint) }, numbers: NUMBERS)
         ["#{Format.plural(@endpoints.sum(&:requests), "request")}#{period}. Objects and times are for one request.",
-         table.render(:ascii).chomp, *left_out(@endpoints.drop(shown.size))]
+         table(shown).render(:ascii).chomp, *left_out(@endpoints.drop(shown.size)), *EndpointFigures.legend(shown)]
+      end
+
+      def table(shown)
+        bytes = EndpointFigures.byte_columns(shown)
+        rows = shown.zip(*bytes.values).map { |endpoint, *sizes| row(endpoint) + sizes.map { _1 ? Format.bytes(_1) : "-" } }
+        Table.new(["Endpoint", *NUMBERS, *bytes.keys], rows, numbers: NUMBERS + bytes.keys)
       end
 
       def period
@@ -60,10 +65,9 @@ module HeapScope
 
       def row(endpoint)
         objects, time, gc = endpoint.to_h.values_at(:allocations, :duration_ms, :gc_ms).map(&:to_h)
-        figures = [endpoint.requests, endpoint.traced_requests, *objects.values_at(:mean, :p95),
-                   *time.values_at(:mean, :p95), gc[:mean]]
+        counts = [endpoint.requests, endpoint.traced_requests, objects[:p95], *time.values_at(:mean, :p95), gc[:mean]]
         [endpoint.name, endpoint.allocations ? Format.percent(endpoint.share, 1) : "-",
-         *figures.map { |figure| figure ? Format.count(figure) : "-" }]
+         *counts.map { |figure| figure ? Format.count(figure) : "-" }.insert(2, EndpointFigures.objects(endpoint))]
       end
 
       def left_out(rest)
@@ -73,7 +77,7 @@ module HeapScope
       end
 
       def detail(endpoint)
-        body = [SpanTree.new(endpoint).lines, *LineList.new(endpoint).sections]
+        body = [[*SpanTree.new(endpoint).lines, *EndpointFigures.first_requests(endpoint)], *LineList.new(endpoint).sections]
         [Format.plain(endpoint.name), *body.flat_map { |lines| ["", *lines.map { |line| "  #{line}".rstrip }] }.drop(1)]
       end
     end

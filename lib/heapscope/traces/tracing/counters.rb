@@ -7,24 +7,30 @@ module HeapScope
     class Counters
       MAX_ENDPOINTS = 1000
       OTHER = "(other)"
-      MEASURED = %i[requests traced_requests traced_allocations seconds gc_seconds].freeze
-      # `unestimated` is the requests that came before any was counted.
-      FIELDS = [*MEASURED, :allocations, :unestimated].freeze
 
-      # What a summary measured, by endpoint.
-      def self.measure(summary)
-        summary[:endpoints].to_h do |row|
-          requests, traced = row.values_at(:requests, :traced_requests)
-          seconds, gc_seconds = %i[duration_ms gc_ms].map { |key| row.dig(key, :mean).to_f * requests / 1000 }
-          traced_allocations = (row.dig(:allocations, :mean).to_f * traced).round
-          [row[:name], { requests:, traced_requests: traced, traced_allocations:, seconds:, gc_seconds: }]
-        end
+      # The counters that share a file. `estimate` is for all requests, from the `sum` of those that were `counted`.
+      Book = Struct.new(:file, :counted, :sum, :estimate, :exact) do
+        def measured = [:requests, counted, sum, *exact]
+
+        # `unestimated` is the requests that came before any was counted.
+        def fields = [*measured, estimate, :unestimated]
       end
+      OBJECTS = Book.new(".heapscope-counters", :traced_requests, :traced_allocations, :allocations,
+                         %i[seconds gc_seconds]).freeze
+      # Version 1.0 drops the fields that it does not know from the first file, so these have their own.
+      BYTES = Book.new(".heapscope-byte-counters", :weighed_requests, :weighed_bytes, :bytes, %i[rss_growth]).freeze
+      BOOKS = [OBJECTS, BYTES].freeze
+
+      # The exact sums of some totals, by endpoint.
+      def self.measure(totals) = NativeJson.parse(totals.sums).to_h { |row| [row.delete(:name), row] }
+
+      def self.new_source = Random.urandom(8).unpack1("H*")
 
       # `source` tells these counters from all others, and from any that start again from zero in their place.
-      attr_reader :source, :rows
+      attr_reader :book, :source, :rows
 
-      def initialize(source = Random.urandom(8).unpack1("H*"), rows = {})
+      def initialize(book, source = Counters.new_source, rows = {})
+        @book = book
         @source = source
         @rows = rows
       end
@@ -32,9 +38,10 @@ module HeapScope
       def add(measured)
         measured.each do |name, batch|
           row = row_for(name)
-          MEASURED.each { |field| row[field] += batch[field] }
-          row[:unestimated] += batch[:requests]
-          estimate(row, batch[:traced_requests].positive? ? batch : row)
+          book.measured.each { |field| row[field] += batch[field] }
+          # Bytes may be turned on after months, and the counter must not then jump by all of that time's requests.
+          row[:unestimated] = batch[:requests] + (book == BYTES ? 0 : row[:unestimated])
+          estimate(row, batch[book.counted].positive? ? batch : row)
         end
         self
       end
@@ -43,13 +50,13 @@ module HeapScope
 
       def row_for(name)
         name = OTHER unless rows.key?(name) || rows.size < MAX_ENDPOINTS
-        rows[name] ||= FIELDS.to_h { |field| [field, 0] }
+        rows[name] ||= book.fields.to_h { |field| [field, 0] }
       end
 
       def estimate(row, basis)
-        return if basis[:traced_requests].zero?
+        return if basis[book.counted].zero?
 
-        row[:allocations] += Rational(row[:unestimated] * basis[:traced_allocations], basis[:traced_requests]).round
+        row[book.estimate] += Rational(row[:unestimated] * basis[book.sum], basis[book.counted]).round
         row[:unestimated] = 0
       end
     end

@@ -37,7 +37,7 @@ module HeapScope
       def age(file) = Time.now.to_i - file.hour - TraceFile::HOUR
 
       def merge_old(files)
-        files.select { |file| age(file) >= MERGE_AFTER }.group_by(&:hour).each do |hour, of_hour|
+        files.select { |file| age(file) >= MERGE_AFTER }.group_by { [_1.hour, _1.mark] }.each do |(hour, _), of_hour|
           merge_hour(hour, *of_hour.partition(&:merged?)) unless of_hour.all?(&:merged?)
         end
       end

@@ -4,28 +4,28 @@ require_relative "counters"
 
 module HeapScope
   module Tracing
-    # The counters of a folder, in one small file to which every process adds each of its windows. They do not depend on
+    # One book of a folder's counters, in a small file to which every process adds its windows. They do not depend on
     # the windows' files or on who is alive, so no merge, removal or death can lower them.
     class Ledger
-      NAME = ".heapscope-counters"
       VERSION = 1
       MAX_BYTES = 4 << 20
       LOCK_TRIES = 250
 
-      def initialize(folder)
+      def initialize(folder, book)
         @folder = folder
-        @path = File.join(folder, NAME)
+        @book = book
+        @path = File.join(folder, book.file)
       end
 
       # Raises InvalidReportError if the file cannot be used.
       def read = parse(text) || raise(InvalidReportError, "it is damaged")
 
       def add(totals)
-        measured = Counters.measure(NativeJson.parse(totals.summary))
+        measured = Counters.measure(totals)
         added = FileLock.try(@folder, "heapscope-counters", tries: LOCK_TRIES) do
           write((parse(text) || restart).add(measured))
         end
-        raise Error, "another process keeps #{NAME} locked" unless added
+        raise Error, "another process keeps #{@book.file} locked" unless added
       end
 
       private
@@ -39,13 +39,13 @@ module HeapScope
 
       # nil if the text is damaged.
       def parse(text)
-        return Counters.new unless text
+        return Counters.new(@book) unless text
 
         case NativeJson.parse(text)
         in { version: VERSION, source: String => source, endpoints: Array => rows } if rows.all? { |row| row?(row) }
-          Counters.new(source, rows.to_h { |row| [row[:name], row.slice(*Counters::FIELDS)] })
+          Counters.new(@book, source, rows.to_h { |row| [row[:name], row.slice(*@book.fields)] })
         in { version: Integer => version } if version > VERSION
-          raise InvalidReportError, "#{NAME} has format #{version}, and this heapscope reads up to #{VERSION}"
+          raise InvalidReportError, "#{@book.file} has format #{version}, and this heapscope reads up to #{VERSION}"
         else nil
         end
       rescue JSON::ParserError
@@ -53,12 +53,12 @@ module HeapScope
       end
 
       def row?(row)
-        (row in { name: String }) && row.values_at(*Counters::FIELDS).all?(0...Float::INFINITY)
+        (row in { name: String }) && row.values_at(*@book.fields).all?(0...Float::INFINITY)
       end
 
       def restart
         Guard.log(:warn, "#{@path} was damaged, so its counters start again from zero.")
-        Counters.new
+        Counters.new(@book)
       end
 
       def write(counters)

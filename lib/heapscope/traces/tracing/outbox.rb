@@ -11,11 +11,10 @@ module HeapScope
     class Outbox
       # Most important first.
       STEPS = { window: "write traces to", counters: "update the counters in",
-                tidy: "merge or remove old traces in" }.freeze
+                bytes: "update the counters of bytes in", tidy: "merge or remove old traces in" }.freeze
 
       def initialize
-        @unwritten = Native::Totals.new
-        @uncounted = Native::Totals.new
+        @waiting = STEPS.except(:tidy).transform_values { Native::Totals.new }
         @tidied_hour = nil
         @failures = {}
       end
@@ -24,10 +23,11 @@ module HeapScope
       def flush(folder)
         Thread.handle_interrupt(Object => :never) do
           window = Native::Totals.take_window
-          [@unwritten, @uncounted].each { |waiting| waiting.merge!(window) }
+          @waiting.each_value { |totals| totals.merge!(window) }
           window.clear
-          deliver(:window, folder, @unwritten) { TraceFile.write_window(folder, @unwritten) }
-          deliver(:counters, folder, @uncounted) { Ledger.new(folder).add(@uncounted) }
+          deliver(:window, folder) { |totals| TraceFile.write_window(folder, totals) }
+          deliver(:counters, folder) { |totals| Ledger.new(folder, Counters::OBJECTS).add(totals) }
+          deliver(:bytes, folder) { |totals| Ledger.new(folder, Counters::BYTES).add(totals) }
         end
       end
 
@@ -42,8 +42,9 @@ module HeapScope
 
       private
 
-      def deliver(step, folder, totals, &)
-        totals.clear if !totals.empty? && attempt(step, folder, &)
+      def deliver(step, folder)
+        totals = @waiting[step]
+        totals.clear if !totals.empty? && attempt(step, folder) { yield totals }
       end
 
       # Whether the block succeeded. A failure is not logged while this step, or one before it, is known to fail.

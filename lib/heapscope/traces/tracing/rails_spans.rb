@@ -58,6 +58,32 @@ module HeapScope
         /\Acache_.+\.active_support\z/ => :cache
       }.freeze
 
+      # Active Support does work for each event that has a subscriber, so these exist only around traced requests.
+      class Subscriptions
+        def initialize
+          @lock = Mutex.new
+          @subscriptions = {}
+        end
+
+        # Call it inside each request. A trace is open before it waits for the lock, so none loses its subscribers.
+        def follow
+          return if @subscriptions.empty? && !Native::Request.traced?
+
+          Tracing.uncounted { Guard.run("Following Rails' events") { @lock.synchronize { adjust } } }
+        end
+
+        private
+
+        def adjust
+          notifications = ::ActiveSupport::Notifications
+          if Native::Request.any_traced?
+            EVENTS.each { |event, kind| @subscriptions[kind] ||= notifications.subscribe(event, Subscriber.new(kind)) }
+          else
+            notifications.unsubscribe(@subscriptions.shift.last) until @subscriptions.empty?
+          end
+        end
+      end
+
       class << self
         # Only the first call does anything.
         def install
@@ -65,7 +91,7 @@ module HeapScope
 
           @installed = true
           ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
-          EVENTS.each { |event, kind| ::ActiveSupport::Notifications.subscribe(event, Subscriber.new(kind)) }
+          Tracing.listener = Subscriptions.new
           ::ActiveSupport.on_load(:active_job) { Job.add_to(self) }
           add_to_sidekiq if defined?(::Sidekiq.configure_server)
         end

@@ -6,7 +6,9 @@ module HeapScope
     # process, or an hour merged from many windows. A merged file lists the windows that it replaces, so whoever finds
     # both knows to count only the one.
     class TraceFile
-      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}\.(window|hour)\.json/
+      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}\.(window|hour)(\.2)?\.json/
+      # Version 1.0 would merge files and drop their bytes. It leaves alone the names that have this.
+      MARK = ".2"
       OWN_NAME = /\A#{NAME}\z/
       REPLACES = /\A\{"replaces":\[([^\]]*)\]/
       HOUR = 3600
@@ -20,11 +22,13 @@ module HeapScope
           names.sort.map { |name| new(File.join(folder.b, name.b).force_encoding(folder.encoding)) }
         end
 
-        def write_window(folder, totals) = write(folder, Time.now, :window, totals.dump)
+        def write_window(folder, totals) = write(folder, Time.now, "window#{MARK}", totals.dump)
 
+        # The windows all have one mark, and the hour gets it too.
         def write_hour(folder, hour, totals, windows)
           names = windows.map { |window| %("#{window.name}") }.join(",")
-          write(folder, Time.at(hour), :hour, %({"replaces":[#{names}],#{totals.dump.delete_prefix("{")}))
+          text = %({"replaces":[#{names}],#{totals.dump.delete_prefix("{")})
+          write(folder, Time.at(hour), "hour#{windows.first.mark}", text)
         end
 
         private
@@ -36,12 +40,12 @@ module HeapScope
         end
       end
 
-      attr_reader :path, :name
+      attr_reader :path, :name, :mark
 
       def initialize(path)
         @path = path
         @name = File.basename(path)
-        *fields, @kind = OWN_NAME.match(@name.b)&.captures
+        *fields, @kind, @mark = OWN_NAME.match(@name.b)&.captures
         @time = Time.utc(*fields.map(&:to_i)).to_i if @kind
       rescue ArgumentError
         @kind = nil # There is no such date, so heapscope did not give this name.

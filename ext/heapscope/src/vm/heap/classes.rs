@@ -123,31 +123,62 @@ pub fn real_bytes(object: Object, bytes: u64, kind: Kind) -> u64 {
     }
 }
 
-/// Whether an object in the allocation hook is one of the caches that merely calling code makes.
+/// What traces tell apart among new objects.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Novelty {
+    Plain = 1,
+    /// One of the caches that merely calling code makes.
+    Cache,
+    Compiled,
+}
+
+/// For an object in the allocation hook.
 ///
 /// # Safety
 /// The calling thread holds the GVL, and the object has its flags and its class.
 #[inline]
-pub unsafe fn is_new_cache(object: rb_sys::VALUE) -> bool {
-    /// For each of the 16 types of IMEMO: 0 until one was seen, then 1 for a cache and 2 for any other.
+pub unsafe fn novelty(object: rb_sys::VALUE) -> Novelty {
+    /// For each of the 16 types of IMEMO, its [`Novelty`], or 0 until one was seen.
     static KINDS: [AtomicU8; 16] = [const { AtomicU8::new(0) }; 16];
     // SAFETY: the caller's promise. Only the flags and the class are read.
     let object = unsafe { Object::new_unchecked(object) };
     let Some(imemo) = object.imemo_type() else {
         // Ruby 4.0 keeps its tables of call caches in hidden T_DATA, whose type is not set yet.
-        return cfg!(ruby_gte_4_0) && object.ty() == RUBY_T_DATA && object.class_value() == 0;
+        let is_cache = cfg!(ruby_gte_4_0) && object.ty() == RUBY_T_DATA && object.class_value() == 0;
+        return if is_cache { Novelty::Cache } else { Novelty::Plain };
     };
     let known = &KINDS[imemo as usize % KINDS.len()];
     if known.load(Relaxed) == 0 {
-        known.store(if kind(object) == Kind::Cache { 1 } else { 2 }, Relaxed);
+        let is_compiled = object.imemo_name().is_some_and(|name| name.to_bytes().ends_with(b"iseq"));
+        let other = if is_compiled { Novelty::Compiled } else { Novelty::Plain };
+        known.store(if kind(object) == Kind::Cache { Novelty::Cache } else { other } as u8, Relaxed);
     }
-    known.load(Relaxed) == 1
+    [Novelty::Cache, Novelty::Compiled]
+        .into_iter()
+        .find(|&it| it as u8 == known.load(Relaxed))
+        .unwrap_or(Novelty::Plain)
+}
+
+/// # Safety
+/// As for [`novelty`].
+#[inline]
+pub unsafe fn slot_size(object: rb_sys::VALUE) -> usize {
+    #[cfg(ruby_gte_3_2)]
+    unsafe extern "C" {
+        fn rb_gc_obj_slot_size(object: rb_sys::VALUE) -> usize;
+    }
+    #[cfg(not(ruby_gte_3_2))]
+    unsafe fn rb_gc_obj_slot_size(_: rb_sys::VALUE) -> usize {
+        size_of::<[usize; 5]>()
+    }
+    // SAFETY: it reads the header of the object's page.
+    unsafe { rb_gc_obj_slot_size(object) }
 }
 
 /// The name of the class of an object in the allocation hook. The VM makes many objects before it gives them one.
 ///
 /// # Safety
-/// As for [`is_new_cache`].
+/// As for [`novelty`].
 pub unsafe fn new_object_class(object: rb_sys::VALUE) -> String {
     // SAFETY: the caller's promise. A T_DATA's type is not set yet, and is not read.
     let object = unsafe { Object::new_unchecked(object) };

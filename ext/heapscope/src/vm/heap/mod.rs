@@ -34,7 +34,7 @@ mod weigh;
 pub use caps::Caps;
 pub use capture::{capture, capture_then};
 pub use census::{Census, census};
-pub(super) use classes::{is_new_cache, new_object_class};
+pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub(super) use layout::running_fiber;
 pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};

@@ -1,14 +1,19 @@
 //! Stands in for the sampling of `malloc` on systems whose import tables heapscope cannot patch.
 
-use heapscope_core::native::{Caller, Checkpoints, Sampling};
-use magnus::Ruby;
+use heapscope_core::heap::Site;
+use heapscope_core::native::{Caller, Checkpoints, Peak, Sampling};
+use magnus::{Error, Ruby};
 use rustc_hash::FxHashMap;
 
+const UNSUPPORTED: &str = "malloc can be sampled only on Linux, on x86-64 and arm64";
+
 pub enum MallocSampler {}
+pub enum PeakSampler {}
+pub enum Tally {}
 
 impl MallocSampler {
     pub fn start(_: &Ruby, _: Vec<String>, _: usize) -> Result<Self, &'static str> {
-        Err("malloc can be sampled only on Linux, on x86-64 and arm64")
+        Err(UNSUPPORTED)
     }
 
     pub fn go_on(&self, _: usize) {
@@ -20,6 +25,38 @@ impl MallocSampler {
     }
 
     pub fn sources(&self, _: &Checkpoints) -> Sampling {
+        match *self {}
+    }
+}
+
+impl PeakSampler {
+    pub fn start(_: &Ruby, _: Vec<String>) -> Result<Result<Self, &'static str>, Error> {
+        Ok(Err(UNSUPPORTED))
+    }
+
+    pub fn finish(self) -> Result<Peak, &'static str> {
+        match self {}
+    }
+}
+
+impl Tally {
+    pub fn start(_: &Ruby, _: Vec<String>, _: usize) -> Result<Self, &'static str> {
+        Err(UNSUPPORTED)
+    }
+
+    pub fn count_here(&self, _: bool) {
+        match *self {}
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn take_lines(&self) -> Vec<(Option<Site>, u64)> {
+        match *self {}
+    }
+
+    pub fn at_peak(&self) -> Option<Vec<(Option<Site>, u64)>> {
         match *self {}
     }
 }

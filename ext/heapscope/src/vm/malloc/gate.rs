@@ -24,6 +24,7 @@ pub fn watch_forks() -> bool {
     }
     extern "C" fn in_child() {
         [&FORKS, &AT_WORK].into_iter().for_each(|count| count.store(0, SeqCst));
+        super::watches::turn_off();
     }
     static IS_WATCHING: OnceLock<bool> = OnceLock::new();
     // SAFETY: the handlers only use atomics and the clock.

@@ -3,67 +3,110 @@
 mod gate;
 mod hooks;
 mod imports;
-mod recording;
+mod peak;
 mod stack;
+mod tally;
+mod watch;
+mod watches;
+
+pub use peak::PeakSampler;
+pub use tally::Tally;
 
 use heapscope_core::native::{Caller, Checkpoints, Sampling};
 use magnus::Ruby;
-use recording::Recording;
 use rustc_hash::FxHashMap;
-use std::process;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use watch::{Purpose, Watch};
+use watches::Watches;
 
-const IN_USE: &str = "another run in this process was sampling malloc";
 const NOT_PATCHED: &str = "this system does not let a process patch its libraries' import tables";
 const LOST: &str = "the sampling of malloc stopped, because its table stayed locked or the process forked";
 
-/// A process has one at a time. Dropping it puts every import back.
-pub struct MallocSampler {
-    pid: u32,
+/// The loader's count of loads when the imports were last patched for good, or 0.
+static PATCHED_FOR_GOOD: AtomicU64 = AtomicU64::new(0);
+
+/// Stands for a watch. Dropping the last one puts every import back, unless they were patched for good.
+struct Handle(u64);
+
+impl Handle {
+    fn start(
+        ruby: &Ruby,
+        library_prefixes: Vec<String>,
+        gap: usize,
+        purpose: impl FnOnce() -> Purpose,
+    ) -> Result<Self, &'static str> {
+        patch(ruby)?;
+        let id = Watches::begin(library_prefixes, gap, |_| Some(purpose()));
+        // Without an id it stands for no watch, and only puts the imports back.
+        Some(Self(id.unwrap_or(0))).filter(|_| id.is_some()).ok_or(LOST)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Watch) -> T) -> Option<T> {
+        Watches::with(|watches| watches.find(self.0).map(work))?
+    }
 }
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        Watches::end(self.0);
+        if !watches::is_on() && PATCHED_FOR_GOOD.load(Relaxed) == 0 {
+            imports::restore(&hooks::swaps());
+        }
+    }
+}
+
+/// It tries again if a library was being loaded or unloaded.
+fn patch(ruby: &Ruby) -> Result<(), &'static str> {
+    hooks::find_originals().filter(|()| gate::watch_forks()).ok_or(NOT_PATCHED)?;
+    stack::prepare(ruby);
+    let swaps = hooks::swaps();
+    gate::wait_for(|| imports::patch(&swaps)).filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
+}
+
+/// For a server, whose requests would otherwise patch and put back all day. It patches again only after a load.
+fn patch_for_good(ruby: &Ruby) -> Result<(), &'static str> {
+    let loads = imports::loads();
+    if PATCHED_FOR_GOOD.load(Relaxed) != loads {
+        patch(ruby)?;
+        PATCHED_FOR_GOOD.store(loads, Relaxed);
+    }
+    Ok(())
+}
+
+/// Samples for a leak hunt, with each block's library.
+pub struct MallocSampler(Handle);
 
 impl MallocSampler {
     /// `gap` is the mean number of bytes between two samples. The error is a clause for a report.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
-        hooks::find_originals().filter(|()| gate::watch_forks()).ok_or(NOT_PATCHED)?;
-        stack::prepare(ruby);
-        let sampler = Recording::begin(library_prefixes).then(|| Self { pid: process::id() }).ok_or(IN_USE)?;
-        if sampler.patch(gap) == Some(0) { Err(NOT_PATCHED) } else { Ok(sampler) }
+        let sampler = Self(Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt)?);
+        sampler.learn(gap);
+        Ok(sampler)
     }
 
-    /// Also patches what was loaded, or first called, since the last time.
+    /// Also patches what was loaded since the last time.
     pub fn go_on(&self, gap: usize) {
-        self.patch(gap);
+        self.learn(gap).and_then(|()| imports::patch(&hooks::swaps()));
     }
 
-    /// `None` in a forked child, which may have a recording of its own by now.
-    fn with<T>(&self, work: impl FnOnce(&mut Recording) -> T) -> Option<T> {
-        (self.pid == process::id()).then(|| Recording::with(work))?
-    }
-
-    fn patch(&self, gap: usize) -> Option<usize> {
+    fn learn(&self, gap: usize) -> Option<()> {
         let libraries = imports::libraries();
-        self.with(|recording| recording.learn(&libraries))?;
-        hooks::sample_every(Some(gap));
-        imports::patch(&hooks::swaps())
+        Watches::with(|watches| {
+            watches.find(self.0.0)?.stride.gap = gap;
+            watches.code.learn(&libraries);
+            watches.hint();
+            Some(())
+        })?
     }
 
     /// The estimated bytes that each caller has not freed.
     pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
-        self.with(|recording| recording.blocks.by_caller()).unwrap_or_default()
+        self.0.with(|watch| watch.blocks.by_caller()).unwrap_or_default()
     }
 
     pub fn sources(&self, checkpoints: &Checkpoints) -> Sampling {
-        self.with(|recording| recording.sources(checkpoints)).unwrap_or_else(|| Sampling::Failed(LOST.into()))
-    }
-}
-
-impl Drop for MallocSampler {
-    fn drop(&mut self) {
-        if self.pid != process::id() && Recording::is_on() {
-            return;
-        }
-        hooks::sample_every(None);
-        imports::restore(&hooks::swaps());
-        Recording::end();
+        let names = Watches::with(|watches| watches.code.names.clone()).unwrap_or_default();
+        let sources = self.0.with(|watch| checkpoints.sources(&names, |site| watch.site(site)));
+        sources.unwrap_or_else(|| Sampling::Failed(LOST.into()))
     }
 }

@@ -1,7 +1,10 @@
-//! Reads the top of the machine stack from inside `malloc`, and asks Ruby for a moment to read its own.
+//! Finds who called `malloc`: the library from the machine stack, and the moment at which Ruby's stack can be read.
 
-use super::recording::{Recording, Wait, this_thread};
-use super::{gate, imports};
+use super::gate;
+use super::imports::{self, Library};
+use super::watches::Watches;
+use crate::vm::hook::{has_gvl, in_mutator};
+use heapscope_core::native::{Caller, LibraryId};
 use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ops::Range;
@@ -13,6 +16,9 @@ const MAX_RUBY_FRAMES: usize = 4;
 /// The frames that are kept, and those that are searched for one of Ruby's.
 const KEPT_FRAMES: usize = 8;
 const MAX_FRAMES: usize = 64;
+
+/// These only allocate for their callers.
+const GO_BETWEENS: [&str; 5] = ["libc", "libstdc++", "libc++", "libffi", "libjemalloc"];
 
 const GO_ON: c_int = 0;
 const STOP: c_int = 4;
@@ -41,16 +47,16 @@ static KNOWN: OnceLock<Known> = OnceLock::new();
 #[derive(Default)]
 pub struct Stack {
     /// The frames of Ruby's that come before any other.
-    pub ruby_frames: usize,
+    ruby_frames: usize,
     others: [usize; KEPT_FRAMES],
     other_count: usize,
     /// The last of the other frames, unless one of Ruby's follows. No unwinder gets past code from a JIT.
-    pub last: Option<usize>,
+    last: Option<usize>,
 }
 
 impl Stack {
     /// The addresses of the frames that follow Ruby's, innermost first.
-    pub fn others(&self) -> &[usize] {
+    fn others(&self) -> &[usize] {
         &self.others[..self.other_count.min(KEPT_FRAMES)]
     }
 
@@ -67,9 +73,107 @@ impl Stack {
     }
 
     /// Whether it has a frame of Ruby's own.
-    pub fn reaches_ruby(&self) -> bool {
+    fn reaches_ruby(&self) -> bool {
         self.ruby_frames > 0 || (self.other_count > 0 && self.last.is_none())
     }
+}
+
+/// The code of the loaded libraries.
+#[derive(Default)]
+pub struct Code {
+    pub names: Vec<String>,
+    /// In order of address.
+    ranges: Vec<(Range<usize>, LibraryId)>,
+}
+
+impl Code {
+    pub fn learn(&mut self, libraries: &[Library]) {
+        self.ranges.clear();
+        for Library { name, code } in libraries {
+            let index = self.names.iter().position(|known| known == name).unwrap_or(self.names.len());
+            self.names.extend((index == self.names.len()).then(|| name.clone()));
+            self.ranges.push((code.clone(), LibraryId(index as u32)));
+        }
+        self.ranges.sort_unstable_by_key(|(code, _)| code.start);
+    }
+
+    /// `stack` is the calling thread's, now.
+    pub fn caller(&self, stack: &Stack) -> (Caller, Reach) {
+        let is_in_ruby = stack.reaches_ruby() || stack.last.is_some_and(|last| self.library_at(last).is_none());
+        let mut libraries = stack.others().iter().filter_map(|&frame| self.library_at(frame));
+        let library = libraries.clone().find(|id| !GO_BETWEENS.contains(&self.names[id.index()].as_str()));
+        let library = library.or_else(|| libraries.next().filter(|_| !is_in_ruby));
+        let reach = match if is_in_ruby { Reach::here() } else { Reach::Never } {
+            // Under a library's call, the VM's frames are whole.
+            Reach::Job if library.is_some() && in_mutator() => Reach::Now,
+            Reach::Return if library.is_none() => Reach::Never,
+            reach => reach,
+        };
+        (Caller { library, through_ruby: stack.ruby_frames > 0, site: None }, reach)
+    }
+
+    fn library_at(&self, address: usize) -> Option<LibraryId> {
+        let (code, id) = self.ranges.get(self.ranges.partition_point(|(code, _)| code.end <= address))?;
+        code.contains(&address).then_some(*id)
+    }
+}
+
+/// When the calling thread's Ruby frames can be read. It holds only on that thread, until Ruby next runs.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// It holds the GVL, is outside the GC, and its frames are whole.
+    Now,
+    /// It holds the GVL.
+    Job,
+    Return,
+    Never,
+}
+
+/// What a block's thread must reach before its line can be read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    Job(libc::pthread_t),
+    /// From a call without the GVL. Before Ruby 3.3, asking for a job there can corrupt the queue (Ruby bug 19991).
+    Return(libc::pthread_t),
+}
+
+impl Reach {
+    /// The VM itself may allocate while its frames are not whole. In a method that is written in C, they are.
+    pub fn here() -> Self {
+        let mut top = 0;
+        // SAFETY: any thread may ask whether it is Ruby's. The rest runs only with the GVL and outside the GC, and
+        // with no buffer for lines Ruby reads no frame's position. A C method's entry has no path.
+        unsafe {
+            if in_mutator()
+                && rb_sys::rb_profile_frames(0, 1, &raw mut top, std::ptr::null_mut()) == 1
+                && rb_sys::rb_profile_frame_path(top) == rb_sys::Qnil as rb_sys::VALUE
+            {
+                Self::Now
+            } else if has_gvl() {
+                Self::Job
+            } else if rb_sys::ruby_native_thread_p() != 0 {
+                Self::Return
+            } else {
+                Self::Never
+            }
+        }
+    }
+}
+
+/// Arranges for the line to be read later, where that is needed and possible.
+pub fn wait_for_line(reach: Reach) -> Option<Wait> {
+    match reach {
+        // SAFETY: this reach says that the GVL is held.
+        Reach::Job => unsafe { ask_for_line() }.then(|| Wait::Job(this_thread())),
+        Reach::Return => Some(Wait::Return(this_thread())),
+        Reach::Now | Reach::Never => None,
+    }
+}
+
+#[inline(always)]
+pub fn this_thread() -> libc::pthread_t {
+    // SAFETY: it has no precondition.
+    unsafe { libc::pthread_self() }
 }
 
 /// Does all that the hooks must not be the first to do.
@@ -102,12 +206,12 @@ pub fn read() -> Stack {
     stack
 }
 
-/// Makes Ruby call [`Recording::place_waiting`] at its next safe point. False if Ruby has no room for the job.
+/// Makes Ruby call [`Watches::place_waiting`] at its next safe point. False if Ruby has no room for the job.
 ///
 /// # Safety
 /// The calling thread holds the GVL. It may be anywhere in the VM, as a signal handler may.
 #[cfg(ruby_gte_3_3)]
-pub unsafe fn ask_for_line() -> bool {
+unsafe fn ask_for_line() -> bool {
     // SAFETY: the handle is one that Ruby gave.
     KNOWN.get().filter(|it| it.job != c_uint::MAX).map(|it| unsafe { rb_postponed_job_trigger(it.job) }).is_some()
 }
@@ -115,12 +219,12 @@ pub unsafe fn ask_for_line() -> bool {
 /// # Safety
 /// As above.
 #[cfg(not(ruby_gte_3_3))]
-pub unsafe fn ask_for_line() -> bool {
+unsafe fn ask_for_line() -> bool {
     // SAFETY: the caller's promise. The job takes no data.
     unsafe { rb_postponed_job_register_one(0, read_lines, std::ptr::null_mut()) != 0 }
 }
 
 extern "C" fn read_lines(_: *mut c_void) {
     // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
-    gate::pass(|| Recording::with(|recording| unsafe { recording.place_waiting(Wait::Job(this_thread())) }));
+    gate::pass(|| Watches::with(|watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
 }

@@ -98,6 +98,8 @@ impl Worker {
     pub fn switch(&mut self, wake: Wake, own: Option<Option<Rc<Active>>>) {
         let goes_on = wake == Wake::Resumed || (wake == Wake::ReturnedTo && self.is_helping);
         self.is_helping = own.is_none();
+        self.current.iter().for_each(|current| current.run_here(false));
         self.current = own.unwrap_or(self.current.take().filter(|_| goes_on));
+        self.current.iter().for_each(|current| current.run_here(true));
     }
 }

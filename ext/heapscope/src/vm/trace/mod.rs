@@ -8,4 +8,4 @@ mod sampling;
 mod tracer;
 
 pub use fibers::{OpenRequest, open_request, set_open_request};
-pub use tracer::{Ticket, begin, configure, end, with_current};
+pub use tracer::{Ticket, begin, configure, end, is_tracing, review, with_current};

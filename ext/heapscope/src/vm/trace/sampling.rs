@@ -4,15 +4,26 @@ use super::active::Active;
 use crate::vm::frames::{Frame, FrameReader};
 use crate::vm::heap::new_object_class;
 use rb_sys::VALUE;
+use std::rc::Rc;
 
 /// `eval` can make file names without end. Beyond this many, the reader starts afresh.
 const MAX_NAMES: usize = 20_000;
 
+/// What each folder is written as, longest first, so that a line has the same name on every machine.
+#[derive(Default)]
+pub(super) struct Abbreviations(Vec<(String, String)>);
+
+impl Abbreviations {
+    pub fn shorten(&self, path: &str) -> String {
+        let shortened = self.0.iter().find_map(|(folder, short)| Some([short, path.strip_prefix(folder)?].concat()));
+        shortened.unwrap_or_else(|| path.into())
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Sampler {
-    library_prefixes: Vec<String>,
-    /// What each folder is written as, longest first, so that a line has the same name on every machine.
-    abbreviations: Vec<(String, String)>,
+    pub library_prefixes: Vec<String>,
+    pub abbreviations: Rc<Abbreviations>,
     reader: FrameReader,
     gc_count: u64,
 }
@@ -20,12 +31,13 @@ pub(super) struct Sampler {
 impl Sampler {
     pub fn new(library_prefixes: Vec<String>, mut abbreviations: Vec<(String, String)>) -> Self {
         abbreviations.sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
+        let abbreviations = Rc::new(Abbreviations(abbreviations));
         Self { reader: FrameReader::new(library_prefixes.clone()), library_prefixes, abbreviations, gc_count: 0 }
     }
 
     /// # Safety
     /// The calling thread holds the GVL, and is in the allocation hook for `object`.
-    pub unsafe fn sample(&mut self, active: &Active, object: VALUE, weight: u64) {
+    pub unsafe fn sample(&mut self, active: &Active, object: VALUE, weight: (u64, u64)) {
         // SAFETY: it reads a counter.
         let gc_count = unsafe { rb_sys::rb_gc_count() } as u64;
         if self.reader.name_count() > MAX_NAMES {
@@ -44,10 +56,6 @@ impl Sampler {
     }
 
     fn site(&self, frame: Frame) -> String {
-        let file = self.reader.name(frame.file);
-        let shortened =
-            self.abbreviations.iter().find_map(|(folder, short)| Some((short.as_str(), file.strip_prefix(folder)?)));
-        let (short, rest) = shortened.unwrap_or(("", &file));
-        format!("{short}{rest}:{}", frame.line)
+        format!("{}:{}", self.abbreviations.shorten(&self.reader.name(frame.file)), frame.line)
     }
 }

@@ -1,14 +1,15 @@
 //! The process's traced requests, and the two hooks that are installed for as long as there is one.
 
-use super::active::Active;
+use super::active::{Active, Counts};
 use super::cell::GvlCell;
 use super::fibers::{OpenRequest, Wake, Worker, open_request};
 use super::polling::FiberId;
 use super::sampling::Sampler;
-use crate::vm::heap::is_new_cache;
+use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::hook::{Event, FiberHook, Hook, Listener};
+use crate::vm::malloc::Tally;
 use crate::vm::process::cpu_nanos;
-use heapscope_core::trace::{Budget, Policy, Span};
+use heapscope_core::trace::{Budget, Policy, Request};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
 use rustc_hash::FxHashMap;
@@ -23,6 +24,9 @@ use std::time::Instant;
 const EVENT_NANOS: u64 = 100;
 const SPAN_NANOS: u64 = 4_000;
 const TRACE_NANOS: u64 = 30_000;
+
+/// `malloc` is sampled once in this many bytes for each object between two samples of objects.
+const BYTES_PER_OBJECT: usize = 512;
 
 const HOOK_OFF: &str = "Ruby turned the allocation hook off, as it does when it collects a Ractor (Ruby bug 19112)";
 
@@ -45,7 +49,8 @@ struct Tracer {
 /// Stands for a traced request. If it is dropped without `end`, the trace is discarded.
 pub struct Ticket {
     pub id: u64,
-    hazard: Option<String>,
+    /// Why its objects, or its bytes, are not being counted.
+    note: Option<String>,
     _alive: Arc<()>,
 }
 
@@ -55,7 +60,12 @@ pub fn configure(library_prefixes: Vec<String>, abbreviations: Vec<(String, Stri
 }
 
 /// Begins a trace for the running fiber, if the policy allows one.
-pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Option<Ticket>, magnus::Error> {
+pub fn begin<R: OpenRequest>(
+    ruby: &Ruby,
+    key: u64,
+    policy: Policy,
+    weighs: bool,
+) -> Result<Option<Ticket>, magnus::Error> {
     let admitted = with_tracer(|tracer| {
         tracer.settle();
         tracer.budget.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
@@ -72,6 +82,11 @@ pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Op
         if fiber.is_none() {
             tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
         }
+        let (gap, weight) = tracer.budget.next_sample(key);
+        let start_tally =
+            || Tally::start(ruby, tracer.sampler.library_prefixes.clone(), weight as usize * BYTES_PER_OBJECT);
+        let tally = (weighs && hazard.is_none()).then(start_tally).transpose();
+        let unweighed = tally.as_ref().err().map(|reason| format!("bytes were not counted, because {reason}"));
         tracer.open(Active {
             id: serial,
             key,
@@ -79,19 +94,17 @@ pub fn begin<R: OpenRequest>(ruby: &Ruby, key: u64, policy: Policy) -> Result<Op
             fiber,
             owner: Arc::downgrade(&alive),
             started: Instant::now(),
+            tally: tally.ok().flatten(),
+            abbreviations: tracer.sampler.abbreviations.clone(),
             recording: Default::default(),
-            allocations: 0.into(),
-            counted: hazard.is_none().into(),
-            next_sample: (0, 0).into(),
-            spans: 0.into(),
-            muted: false.into(),
+            counts: Counts { has_gap: hazard.is_some().into(), next_sample: (gap, weight).into(), ..Counts::default() },
         });
-        Ticket { id: serial, hazard, _alive: alive }
+        Ticket { id: serial, note: hazard.or(unweighed), _alive: alive }
     }))
 }
 
-/// The trace's spans, and why its allocations were not counted, if they were not. `None` after a fork.
-pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Span, Option<String>)> {
+/// What the trace found, and why something was not counted, if it was not. `None` after a fork.
+pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Request, Option<String>)> {
     let (active, events) = with_tracer(|tracer| Some((tracer.close(ticket.id)?, tracer.events)))??;
     // Ruby can turn a hook off and say nothing. One that misses this object may have missed others.
     ruby.ary_new();
@@ -100,15 +113,24 @@ pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Span, Option<String>)> {
             tracer.counter.as_ref().and_then(|(_, hook)| hook.lost().or((tracer.events == events).then_some(HOOK_OFF)));
         if lost.is_some() {
             tracer.counter = None;
-            tracer.traces.values().for_each(|other| other.counted.set(false));
+            tracer.traces.values().chain([&active]).for_each(|open| open.counts.has_gap.set(true));
         }
-        tracer.budget.charge(TRACE_NANOS + active.spans.get() * SPAN_NANOS);
+        tracer.budget.charge(TRACE_NANOS + active.counts.spans.get() * SPAN_NANOS);
         tracer.settle();
         lost
     })?;
-    let reason = ticket.hazard.clone().or(lost.or((!active.counted.get()).then_some(HOOK_OFF)).map(String::from));
-    let spans = active.recording.take().finish(active.started.elapsed().as_nanos() as u64, active.allocations.get());
-    Some((if reason.is_some() { spans.without_counts() } else { spans }, reason))
+    let note = ticket.note.clone().or(lost.or(active.counts.has_gap.get().then_some(HOOK_OFF)).map(String::from));
+    Some((active.finish(), note))
+}
+
+/// Tells the budget of a request that has ended, traced or not.
+pub fn review(key: u64, request: &Request) {
+    with_tracer(|tracer| tracer.budget.review(key, request));
+}
+
+/// Whether any thread has a traced request open.
+pub fn is_tracing() -> bool {
+    with_tracer(|tracer| !tracer.traces.is_empty()).unwrap_or(true)
 }
 
 /// Calls `work` with the trace that the running fiber works for, if there is one. It must not run Ruby code.
@@ -153,7 +175,8 @@ impl Tracer {
     }
 
     fn open(&mut self, active: Active) {
-        active.next_sample.set(self.budget.next_sample(active.key));
+        self.worker().and_then(|worker| worker.current.as_ref()).inspect(|before| before.run_here(false));
+        active.run_here(true);
         let active = Rc::new(active);
         self.traces.insert(active.id, active.clone());
         self.workers.retain(|worker| worker.thread != active.thread);
@@ -167,6 +190,7 @@ impl Tracer {
 
     fn close(&mut self, id: u64) -> Option<Rc<Active>> {
         let active = self.traces.remove(&id)?;
+        active.run_here(false);
         self.workers.iter_mut().for_each(|worker| drop(worker.current.take_if(|current| current.id == id)));
         if self.traces.values().all(|other| other.thread != active.thread) {
             self.workers.retain(|worker| worker.thread != active.thread);
@@ -193,17 +217,24 @@ impl Tracer {
         self.events += 1;
         let Some(active) = self.worker().and_then(|worker| worker.current.as_ref()) else { return };
         // SAFETY: the object is new.
-        if active.muted.get() || unsafe { is_new_cache(object) } {
+        let (counts, novelty) = (&active.counts, unsafe { novelty(object) });
+        if counts.muted.get() || novelty == Novelty::Cache {
             return;
         }
-        let (count, (due, weight)) = (active.allocations.get() + 1, active.next_sample.get());
-        active.allocations.set(count);
+        if novelty == Novelty::Compiled {
+            counts.has_compiled.set(true);
+        }
+        // SAFETY: as above.
+        let bytes = if active.tally.is_some() { unsafe { slot_size(object) as u64 } } else { 0 };
+        let (count, (due, weight)) = (counts.allocations.get() + 1, counts.next_sample.get());
+        counts.allocations.set(count);
+        counts.slot_bytes.set(counts.slot_bytes.get() + bytes);
         if count >= due {
             let (active, started) = (active.clone(), Instant::now());
             // SAFETY: the caller's promise.
-            unsafe { self.sampler.sample(&active, object, weight) };
+            unsafe { self.sampler.sample(&active, object, (weight, weight * bytes)) };
             let (gap, weight) = self.budget.next_sample(active.key);
-            active.next_sample.set((count + gap, weight));
+            active.counts.next_sample.set((count + gap, weight));
             self.budget.charge(started.elapsed().as_nanos() as u64);
         }
     }

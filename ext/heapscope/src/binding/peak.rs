@@ -1,0 +1,33 @@
+//! `Native::Peak`: a peak that is being measured. Nothing stays hooked or patched once it is finished or collected.
+
+use super::to_json;
+use crate::vm::{self, PeakSampler};
+use magnus::{Class, Error, Module, Object, RModule, Ruby, function, method};
+use std::cell::Cell;
+
+#[magnus::wrap(class = "HeapScope::Native::Peak", free_immediately, wb_protected)]
+struct Peak(Cell<Option<PeakSampler>>);
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Peak", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("new", function!(|| Peak(Cell::new(None)), 0))?;
+    class.define_method("start", method!(Peak::start, 1))?;
+    class.define_method("finish", method!(Peak::finish, 0))?;
+    class.define_method("stop", method!(|this: &Peak| drop(this.0.take()), 0))
+}
+
+impl Peak {
+    fn start(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<(), Error> {
+        this.0.set(Some(PeakSampler::start(ruby, library_prefixes)?.map_err(|reason| refusal(ruby, reason))?));
+        Ok(())
+    }
+
+    fn finish(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+        to_json(ruby, &this.0.take().map(PeakSampler::finish).transpose().map_err(|reason| refusal(ruby, reason))?)
+    }
+}
+
+fn refusal(ruby: &Ruby, reason: &str) -> Error {
+    vm::error(ruby, "CapabilityError", format!("a peak cannot be measured: {reason}"))
+}

@@ -1,0 +1,68 @@
+//! Follows the memory that is allocated from now on, in `malloc`'s blocks and in Ruby's slots.
+
+use super::stack::Reach;
+use super::watch::Purpose;
+use super::watches::{Sampled, Watches, forget, is_due, is_on};
+use super::{Handle, LOST, gate};
+use crate::vm::heap::slot_size;
+use crate::vm::hook::{Event, Hook, Hooked, Listener};
+use heapscope_core::native::{Curve, Peak};
+use magnus::{Error, Ruby};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Instant;
+
+pub struct PeakSampler {
+    slots: Hooked<Hook<Slots>>,
+    handle: Handle,
+}
+
+struct Slots {
+    id: u64,
+    countdown: AtomicUsize,
+}
+
+impl PeakSampler {
+    /// The inner error is a clause that says why `malloc` cannot be sampled.
+    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Result<Self, &'static str>, Error> {
+        let purpose = || Purpose::Peak { started: Instant::now(), curve: Curve::default() };
+        let handle = match Handle::start(ruby, library_prefixes, Peak::gap(0), purpose) {
+            Ok(handle) => handle,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let slots = Slots { id: handle.0, countdown: AtomicUsize::new(Peak::gap(0) / 2) };
+        Ok(Ok(Self { slots: Hook::install(ruby, Arc::new(slots))?, handle }))
+    }
+
+    pub fn finish(self) -> Result<Peak, &'static str> {
+        let slots_lost =
+            self.slots.as_ref().map_or_else(|hazard| Some(&**hazard), |hook| hook.lost()).map(String::from);
+        let peak = self.handle.with(|watch| {
+            watch.changed();
+            let Purpose::Peak { started, curve } = &watch.purpose else { return None };
+            let (bytes, seconds) = (watch.blocks.peak(), started.elapsed().as_secs_f64());
+            Some(Peak { bytes, seconds, sites: watch.at_peak(), curve: curve.points().into(), slots_lost })
+        });
+        peak.flatten().ok_or(LOST)
+    }
+}
+
+impl Listener for Slots {
+    const WATCHES_GC: bool = true;
+
+    #[inline]
+    fn on(&self, event: Event) {
+        match event {
+            Event::Allocated(object) if is_on() => {
+                // SAFETY: the object is in the hook.
+                let size = unsafe { slot_size(object) };
+                if is_due(&self.countdown, size) {
+                    let block = Sampled { address: object as usize, size, new: size };
+                    gate::pass(|| Watches::with(|all| all.add_to(self.id, &self.countdown, block, Reach::Now))?);
+                }
+            }
+            Event::Freed(object) => forget(object as usize),
+            _ => {}
+        }
+    }
+}

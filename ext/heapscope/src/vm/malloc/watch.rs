@@ -1,0 +1,152 @@
+//! One user's sampled blocks, and the line that asked for each.
+
+use super::stack::{self, Reach, Wait};
+use super::tally::Claim;
+use super::watches::{Sampled, filter};
+use crate::vm::frames::{FrameReader, SiteIds};
+use crate::vm::headroom::is_stack_low;
+use heapscope_core::heap::{Site, SiteId};
+use heapscope_core::native::{Blocks, Caller, Curve, Peak, Stride};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+/// Later blocks get no line, so that the tables stay small.
+const MAX_SITES: usize = 10_000;
+const MAX_WAITING: usize = 1024;
+
+pub enum Purpose {
+    /// It alone needs each block's library.
+    Hunt,
+    Peak {
+        started: Instant,
+        curve: Curve,
+    },
+    Request(Claim),
+}
+
+pub struct Watch {
+    pub id: u64,
+    pub purpose: Purpose,
+    pub stride: Stride,
+    pub blocks: Blocks,
+    frames: FrameReader,
+    sites: SiteIds,
+    /// `GC.count` when `frames` last forgot what it knew.
+    gc_count: usize,
+    /// The blocks that have no line yet.
+    waiting: Vec<(Sampled, Wait)>,
+}
+
+impl Watch {
+    pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
+        let (blocks, frames, sites) = (Blocks::default(), FrameReader::new(library_prefixes), SiteIds::default());
+        Self { id, purpose, stride, blocks, frames, sites, gc_count: 0, waiting: Vec::new() }
+    }
+
+    pub fn sees_all_threads(&self) -> bool {
+        !matches!(self.purpose, Purpose::Request(_))
+    }
+
+    pub fn has_blocked_waiting(&self) -> bool {
+        self.waiting.iter().any(|(_, wait)| matches!(wait, Wait::Return(_)))
+    }
+
+    pub fn site(&self, id: SiteId) -> Site {
+        self.frames.site(self.sites.positions[id.index()])
+    }
+
+    /// What each line had at the peak, largest first.
+    pub fn at_peak(&self) -> Vec<(Option<Site>, u64)> {
+        let callers = self.blocks.at_peak().into_iter();
+        let mut sites: Vec<_> = callers.map(|(caller, bytes)| (caller.site.map(|id| self.site(id)), bytes)).collect();
+        sites.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+        sites
+    }
+
+    pub fn add(&mut self, block: Sampled, caller: Caller, reach: Reach) {
+        if block.size == 0 {
+            return;
+        }
+        // SAFETY: this reach says that the calling thread may read its frames.
+        let site = matches!(reach, Reach::Now).then(|| unsafe { self.read_site() }).flatten();
+        self.remove(block.address);
+        if self.blocks.insert(block.address, block.size as u64, Caller { site, ..caller }) {
+            filter(block.address).fetch_add(1, Relaxed);
+            self.changed();
+        }
+        if self.waiting.len() >= MAX_WAITING {
+            self.waiting.retain(|(block, _)| self.blocks.contains(block.address));
+        }
+        match (self.waiting.len() < MAX_WAITING).then(|| stack::wait_for_line(reach)).flatten() {
+            Some(wait) => self.waiting.push((block, wait)),
+            None => self.purpose.credit(site, block),
+        }
+    }
+
+    pub fn remove(&mut self, address: usize) {
+        if self.blocks.remove(address) {
+            filter(address).fetch_sub(1, Relaxed);
+            self.changed();
+        }
+    }
+
+    /// Ruby runs one job for all threads, so when one reaches it, the others' lines are lost.
+    ///
+    /// # Safety
+    /// As for [`Self::read_site`].
+    pub unsafe fn place_waiting(&mut self, reached: Wait) {
+        let is_awaited = self.waiting.iter().any(|&(_, wait)| wait == reached);
+        // SAFETY: the caller's promise.
+        let site = is_awaited.then(|| unsafe { self.read_site() }).flatten();
+        self.waiting.retain(|&(block, wait)| {
+            let is_over = wait == reached || matches!((wait, reached), (Wait::Job(_), Wait::Job(_)));
+            if is_over {
+                let site = site.filter(|_| wait == reached).inspect(|&site| self.blocks.place(block.address, site));
+                self.purpose.credit(site, block);
+            }
+            !is_over
+        });
+    }
+
+    pub fn changed(&mut self) {
+        match &mut self.purpose {
+            Purpose::Hunt => {}
+            Purpose::Peak { started, curve } => {
+                curve.add(started.elapsed().as_micros() as u64, self.blocks.bytes());
+                self.stride.gap = Peak::gap(self.blocks.peak());
+            }
+            Purpose::Request(claim) => self.stride.gap = claim.widen(self.stride.gap),
+        }
+    }
+
+    /// # Safety
+    /// The calling thread holds the GVL, and is outside the GC.
+    unsafe fn read_site(&mut self) -> Option<SiteId> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if is_stack_low() || self.sites.positions.len().max(self.frames.name_count()) >= MAX_SITES {
+                return None;
+            }
+            // A GC may have put other code at an address that the reader knows.
+            if std::mem::replace(&mut self.gc_count, rb_sys::rb_gc_count() as usize) != self.gc_count {
+                self.frames.forget_all();
+            }
+            self.sites.of(self.frames.position().ok()??).ok()
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.blocks.addresses().for_each(|address| _ = filter(address).fetch_sub(1, Relaxed));
+    }
+}
+
+impl Purpose {
+    /// The block's line is known now, or never will be.
+    fn credit(&mut self, site: Option<SiteId>, block: Sampled) {
+        if let Self::Request(claim) = self {
+            claim.credit(site, block.new as u64);
+        }
+    }
+}
