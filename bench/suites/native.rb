@@ -50,7 +50,9 @@ probe(:other) { HeapScope.memory.then { |memory| memory.parts[:other].fdiv(memor
 report do
   each_workload(%i[redmine]) do |workload|
     cpu = measure(:cpu, on: workload)
-    show = ->(title, row, target) { check title, row[:value], target:, detail: "#{row[:value].round(3)} ± #{row[:error].round(3)}" }
+    show = lambda do |title, row, target|
+      check title, row[:value], target:, detail: format("%<value>.3f ± %<error>.3f", row)
+    end
     RATES.each_key { |name| show.call("CPU while a leak of #{name} is sampled / without", cpu[name.to_sym], 1.02) }
     show.call("CPU after the sampling / without", cpu[:ended], 1.01)
     check "MB that the sampler takes with a full table", measure(:table, on: workload), target: 16

@@ -21,9 +21,10 @@ end
 
 plain = -> { ->(path) { get.call(Rails.application, path) } }
 
-# What `config.heapscope.traces = true` sets up. The job gives whether its request was traced.
+# What `config.heapscope.traces = true` sets up, with bytes. The job gives whether its request was traced.
 tracing = lambda do |rate|
   HeapScope.config.trace_rate = rate
+  HeapScope.config.trace_bytes = true
   HeapScope.const_get(:Tracing)::RailsSpans.install
   native = HeapScope.const_get(:Native)::Request
   traced = nil
@@ -32,7 +33,8 @@ tracing = lambda do |rate|
 end
 
 probe(:cpu) do
-  variants = { plain:, default: -> { tracing.call(nil) }, every: -> { tracing.call(1.0) } }
+  variants = { plain:, control: plain, default: -> { tracing.call(nil) }, every: -> { tracing.call(1.0) },
+               peak: -> { ->(path) { HeapScope.peak { get.call(Rails.application, path) }.bytes } } }
   if load_gem.call("stackprof")
     variants[:stackprof] = -> { StackProf.start(mode: :object, interval: 1000) && plain.call }
   end
@@ -60,6 +62,7 @@ end
 # any of 2,000 lines, which fills the tables. Windows are handed over as for trace_dir, so both sets of totals fill.
 growth = lambda do |&name|
   HeapScope.config.trace_rate = 0.25
+  HeapScope.config.trace_bytes = true
   random = Random.new(1)
   lines = Array.new(2000) { RubyVM::InstructionSequence.compile("proc { Array.new(20) { [] } }", "app/#{_1}.rb").eval }
   request = lambda do |index|
@@ -84,14 +87,19 @@ report do
     check "redmine: CPU at the default setting", cpu[:default][:value],
           target: 1.01, detail: "#{figure.call(:default)}; #{(cpu[:share] * 100).round}% of requests traced"
     check "redmine: CPU with every request traced", cpu[:every][:value],
-          target: 1.06, detail: "#{figure.call(:every)}; #{cpu[:rounds]} rounds of 8 pages"
-    puts "  stackprof, objects at an interval of 1,000: #{cpu[:stackprof] ? figure.call(:stackprof) : "not installed"}"
+          target: 1.07, detail: "#{figure.call(:every)}; #{cpu[:rounds]} rounds of 8 pages"
+    if cpu[:stackprof]
+      check "redmine: the same / stackprof's object mode", cpu[:every][:value] / cpu[:stackprof][:value],
+            target: 1, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
+    end
+    check "redmine: CPU inside HeapScope.peak", cpu[:peak][:value], target: 1.3, detail: figure.call(:peak)
+    puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
     times = measure(:memory_profiler, on: workload)
     puts "  memory_profiler: #{times.empty? ? "not installed" : (times[:profiled] / times[:plain]).round(1)}"
   end
   { fixed_names: "500 endpoints", endless_names: "endless new names" }.each do |probe, title|
     half, whole = measure(probe, on: :empty)
-    check "#{title}: MB after a million requests", whole, target: 20
+    check "#{title}: MB after a million requests", whole, target: 25
     check "#{title}: MB of that in the second half", whole - half, target: 1
   end
 end

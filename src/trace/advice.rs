@@ -77,11 +77,10 @@ fn ranking<'a>(first: &EndpointSummary<'a>) -> Advice<'a> {
     let text = match first.allocations.filter(|_| first.share > 0.0) {
         Some(stats) => {
             format!(
-                "{} makes {} of all allocations: {} a request.{}",
+                "{} makes {} of all allocations: {} a request.",
                 first.name,
                 percent(first.share),
-                objects(stats.mean),
-                doubt(first)
+                objects(stats.mean)
             )
         }
         None => "The counted requests allocated nothing.".into(),
@@ -182,16 +181,7 @@ fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advi
             percent(own / allocations)
         );
     }
-    Advice { kind: AdviceKind::SlowSpan, endpoint: Some(endpoint.name), text: text + &doubt(endpoint) }
-}
-
-/// A sentence to add, or nothing.
-fn doubt(endpoint: &EndpointSummary) -> String {
-    match endpoint.traced_requests - endpoint.first_requests.as_ref().map_or(0, |first| first.traced_requests) {
-        _ if !endpoint.unsure => String::new(),
-        1 => " That is unsure: it rests on 1 traced request.".into(),
-        traced => format!(" That is unsure: it rests on {} traced requests.", count(traced as f64)),
-    }
+    Advice { kind: AdviceKind::SlowSpan, endpoint: Some(endpoint.name), text }
 }
 
 fn add_app_lines<'a>(span: &SpanSummary<'a>, lines: &mut BTreeMap<&'a str, f64>) {

@@ -19,7 +19,14 @@ module HeapScope
         endpoint.allocations ? "#{Format.count(endpoint.allocations[:mean])}#{"?" if endpoint.unsure}" : "-"
       end
 
-      def legend(endpoints) = (UNSURE if endpoints.any? { |endpoint| endpoint.allocations && endpoint.unsure })
+      def legend(endpoints) = (UNSURE if endpoints.any? { |endpoint| unsure?(endpoint) })
+
+      # A sentence if some of the advice on objects is about an endpoint whose mean is unsure.
+      def doubt(endpoints, advice)
+        named = advice.filter_map { |piece| piece[:endpoint] unless piece[:kind] == "bloat" }
+        names = endpoints.select { |endpoint| unsure?(endpoint) }.map(&:name) & named
+        "The advice on #{names.join(" and ")} is unsure, because it rests on too few traced requests." if names.any?
+      end
 
       def first_requests(endpoint)
         first = endpoint.first_requests or return
@@ -27,6 +34,10 @@ module HeapScope
         "Left out: #{Format.plural(first[:requests], "first request")}, which loaded code and filled caches, " \
           "with a mean of #{Format.plural(first[:allocations].round, "object")}."
       end
+
+      private
+
+      def unsure?(endpoint) = endpoint.allocations && endpoint.unsure
     end
   end
 end

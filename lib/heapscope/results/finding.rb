@@ -70,4 +70,5 @@ module HeapScope
       native_leaks.find { |leak| leak.to_s == finding.subject } if finding.code == NATIVE && !finding.holder
     end
   end
+  private_constant :OutsideHeap
 end

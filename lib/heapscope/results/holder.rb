@@ -7,11 +7,13 @@ module HeapScope
 
     DEFAULTS = {
       other_paths: [], series: [], unit: "entries", objects_per_cycle: 0.0, bytes_per_cycle: 0.0, retained_bytes: 0,
-      native_bytes_per_cycle: 0.0, top_classes: [], allocation_sites: []
+      top_classes: [], allocation_sites: []
     }.freeze
     private_constant :DEFAULTS
 
-    Shapes::HOLDER.except(:entry_site, :former_path).each_key { |name| define_method(name) { @attributes[name] } }
+    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle).each_key do |name|
+      define_method(name) { @attributes[name] }
+    end
 
     # Keys may be Strings or Symbols. Raises InvalidReportError where `new` raises ArgumentError.
     def self.from_h(hash) = new(**Shape.read(hash, Shapes::HOLDER, "holder").slice(*Shapes::HOLDER.keys))
@@ -25,6 +27,9 @@ module HeapScope
     rescue InvalidReportError => e
       raise ArgumentError, e.message
     end
+
+    # A report from 1.0 has none, and is written back as it was.
+    def native_bytes_per_cycle = @attributes.fetch(:native_bytes_per_cycle, 0.0)
 
     def [](key) = @attributes[key.to_sym]
     def to_h = @attributes.dup

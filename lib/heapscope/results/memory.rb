@@ -77,4 +77,5 @@ module HeapScope
       pieces.empty? ? [] : ["Other includes #{pieces.join(", and ")}."]
     end
   end
+  private_constant :Memory, :MemoryParts
 end

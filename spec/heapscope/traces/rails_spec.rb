@@ -28,6 +28,18 @@ RSpec.describe "config.heapscope.traces", :native_gems do
     end
   end
 
+  it "listens to Rails' events only around traced requests" do
+    result = in_shop(<<~RUBY)
+      [0, 1, 0, 1].map do |rate|
+        HeapScope.config.trace_rate = rate
+        get("/posts")
+        ActiveSupport::Notifications.notifier.listening?("cache_anything.active_support")
+      end << HeapScope.traces.endpoints[0].spans[0].children.map(&:calls).max
+    RUBY
+
+    expect(result).to eq([false, true, false, true, 1])
+  end
+
   it "nests the action, layout, view, queries and records" do
     view = "PostsController#index > layout app/views/layouts/application.html.erb > view app/views/posts/index.html.erb"
     inside = ["SQL Post Load", "instantiate Post", "collection app/views/posts/_post.html.erb"]

@@ -83,7 +83,14 @@ module Stress
         refused_for_ractors(report)
         Stress.expect("the import of malloc", Leaky.malloc_address, Leaky.real_malloc_address)
         leak = report.native_leaks.first
-        Stress.expect("the native leak in #{report}", "#{leak&.library} #{leak&.site}", /\Aleaky .*operations.rb:#{line}\z/)
+        found = "#{leak&.library} #{leak&.site}"
+        Stress.expect("the native leak in #{report}", found, /\Aleaky .*operations.rb:#{line}\z/)
+      end
+
+      def peak
+        line = __LINE__ + 1
+        found = HeapScope.peak { make && Leaky.lose_without_gvl(LOST_BYTES) }.sites.find { _1[:site].end_with?(".rb:#{line}") }
+        Stress.expect("the bytes of the peak's line", found&.fetch(:bytes), (LOST_BYTES / 2)..)
       end
 
       def memory = HeapScope.memory.then { Stress.expect("the sum of the parts", _1.parts.values.sum, _1.rss_bytes) }

@@ -86,6 +86,8 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     let is_spread = !held.iter().chain(shares.iter().map(|(rate, _)| rate)).any(|&rate| counts(rate));
     shares.sort_by(|a, b| b.0.total_cmp(&a.0));
     let kept = shares.iter().enumerate().filter(|(rank, (rate, _))| counts(*rate) || (is_spread && *rank == 0));
+    let has_library = |group: &[&Source]| group.first().is_some_and(|source| source.library != Source::RUBY);
+    let kept = kept.filter(|(_, (rate, group))| has_library(group) || *rate > growth.drift);
     let leaks = kept.map(|(_, (rate, group))| NativeLeak::new(evidence, growth, *rate, group)).collect();
     if let Some(holders) = &mut evidence.holders {
         let parts = holders.iter_mut().zip(held).filter(|(_, rate)| Growth::is_notable(*rate));

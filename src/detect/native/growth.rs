@@ -3,7 +3,7 @@
 use crate::detect::{Counts, Evidence};
 use crate::growth::series::{deepest_fall, gains, rise};
 use crate::growth::{Rule, Trend};
-use crate::native::Memory;
+use crate::native::{Allocator, Memory};
 
 /// The allocator's caches and the VM's tables move its count by less than this in a cycle, and than this in a run.
 const MIN_BYTES_A_CYCLE: f64 = 4096.0;
@@ -19,9 +19,17 @@ const OVER_NOISE: i64 = 2;
 
 /// Ruby's own growth takes more from the allocator than its objects count: rounded sizes and headers, the VM's tables,
 /// and what a JIT knows about each byte of its code.
+const OVER_GLIBC_BUFFERS: f64 = 0.1;
 const OVER_BUFFERS: f64 = 0.3;
 const BYTES_AN_OBJECT: f64 = 64.0;
 const OVER_CODE: f64 = 4.0;
+
+/// Freed blocks count as in use while they are in another thread's cache, which holds about this much.
+const GLIBC_CACHE_BYTES: u64 = 256 << 10;
+const CACHE_BYTES: u64 = 2 << 20;
+/// As a process warms up, the VM's tables may gain this much, and a JIT's records of its code this much.
+const VM_BYTES: u64 = 256 << 10;
+const JIT_BYTES: u64 = 2 << 20;
 
 /// What one comparison must show.
 const ONCE_BYTES: i64 = 10 << 20;
@@ -51,6 +59,8 @@ pub(super) struct Growth {
     pub overhead: f64,
     /// The rate of what the objects do count.
     pub buffers: f64,
+    /// The rate that caches and the VM's warming up could explain, unless samples show a library.
+    pub drift: f64,
 }
 
 impl Growth {
@@ -74,7 +84,15 @@ impl Growth {
 
     fn new(rule: Rule, basis: Basis, series: &[i64]) -> Self {
         let gained = rule.even(series).iter().map(|bytes| bytes - series[0]).collect();
-        Self { basis, trend: Trend::Growing, series: gained, rate: rule.rate(series), overhead: 0.0, buffers: 0.0 }
+        Self {
+            basis,
+            trend: Trend::Growing,
+            series: gained,
+            rate: rule.rate(series),
+            overhead: 0.0,
+            buffers: 0.0,
+            drift: 0.0,
+        }
     }
 
     fn in_allocator(evidence: &Evidence, in_use: &[i64]) -> Option<Self> {
@@ -83,17 +101,19 @@ impl Growth {
         let floor = match (rule, trend) {
             (_, Trend::Steady | Trend::Slowing) => return None,
             (Rule::Once, _) => ONCE_BYTES,
-            (Rule::Live, _) => LIVE_BYTES.max(OVER_NOISE * deepest_fall(in_use)),
+            _ if rule == Rule::Live || !evidence.counts.collected => LIVE_BYTES.max(OVER_NOISE * deepest_fall(in_use)),
             (_, Trend::Unsure) => UNSURE_BYTES,
             (_, Trend::Growing) => MIN_BYTES,
         };
+        let cycles = (rule.window(in_use).len() - 1) * rule.stride(in_use.len());
         let growth = Self {
             trend,
+            // A run that can go on sees whether it stops.
+            drift: if rule == Rule::Suspects { 0.0 } else { drift(memory) as f64 / cycles as f64 },
             overhead: overhead(memory, |series| rule.rate(series)),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
             ..Self::new(rule, Basis::Allocator, in_use)
         };
-        let cycles = (rule.window(in_use).len() - 1) * rule.stride(in_use.len());
         let rate = growth.rate - growth.overhead;
         (Self::is_notable(rate) && rate * cycles as f64 > floor as f64).then_some(growth)
     }
@@ -140,9 +160,18 @@ fn column(memory: &[Memory], read: fn(&Memory) -> u64) -> Vec<i64> {
     memory.iter().map(|it| read(it) as i64).collect()
 }
 
+fn drift(memory: &[Memory]) -> u64 {
+    let of = |it: &Memory| {
+        let cache = if it.allocator == Allocator::Glibc { GLIBC_CACHE_BYTES } else { CACHE_BYTES };
+        cache * u64::from(it.threads.saturating_sub(1)) + if it.parts.jit > 0 { JIT_BYTES } else { VM_BYTES }
+    };
+    memory.iter().map(of).max().unwrap_or(0)
+}
+
 fn overhead(memory: &[Memory], growth: impl Fn(&[i64]) -> f64) -> f64 {
     let of = |read| growth(&column(memory, read)).max(0.0);
-    OVER_BUFFERS * of(|it| it.object_buffers)
+    let is_glibc = memory.iter().all(|it| it.allocator == Allocator::Glibc);
+    (if is_glibc { OVER_GLIBC_BUFFERS } else { OVER_BUFFERS }) * of(|it| it.object_buffers)
         + BYTES_AN_OBJECT * of(|it| it.object_count)
         + OVER_CODE * of(|it| it.parts.jit)
 }

@@ -41,11 +41,21 @@ fn leaks(sources: Vec<Source>) -> Vec<String> {
 
 #[test]
 fn the_allocators_count_is_judged_by_the_one_rule_above_a_floor() {
-    assert_eq!(codes(counts(memory(&line(9, 10 * KIB)))), ["HS010"]);
+    assert_eq!(codes(counts(memory(&line(9, 40 * KIB)))), ["HS010"]);
     assert_eq!(codes(counts(memory(&line(9, 2 * KIB)))), [""; 0]);
     assert_eq!(codes(counts(memory(&[0, 0, 0, 0, 90 * MIB, 90 * MIB + 9, 90 * MIB + 20, 90 * MIB + 31]))), [""; 0]);
     assert_eq!(codes(counts(memory(&[0, 11 * MIB]))), ["HS010"]);
     assert_eq!(codes(counts(memory(&[0, 9 * MIB]))), [""; 0]);
+}
+
+#[test]
+fn what_the_threads_caches_could_hold_is_a_leak_only_where_samples_show_a_library() {
+    let threaded = || {
+        let samples = memory(&line(9, 100 * KIB)).into_iter();
+        counts(samples.map(|it| Memory { threads: 5, allocator: Allocator::Glibc, ..it }).collect())
+    };
+    let found = |sources| diagnose(threaded(), Sampling::Done(sources)).native_leaks.len();
+    assert_eq!([vec![], vec![source(Source::RUBY, 1, 90.0)], vec![source("libz", 1, 90.0)]].map(found), [0, 0, 1]);
 }
 
 #[test]

@@ -22,13 +22,17 @@ module HeapScope
 
       def to_s
         title = "Allocations in #{Format.plural(@endpoints.sum(&:requests), "request")}"
-        sentences = [*@summary[:advice].map { |advice| advice[:text] }, *@summary[:notes]]
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
         Page.render(title, [tag(:h1, title), period, tag(:ul, sentences.map { tag(:li, _1) }, class: "advice"),
                             (changes if @changes), (ranking if @endpoints.any?), details])
       end
 
       private
+
+      def sentences
+        advice = @summary[:advice]
+        [*advice.map { |piece| piece[:text] }, *@summary[:notes], *EndpointFigures.doubt(@endpoints, advice)]
+      end
 
       def period
         from, till = @summary[:period]&.map { |seconds| Time.at(seconds).utc.strftime("%F %T") }

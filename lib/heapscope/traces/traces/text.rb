@@ -28,7 +28,8 @@ module HeapScope
 
       def answer
         headline, *rest = @summary[:advice].map { |advice| advice[:text] }
-        [*(wrap(headline, "") if headline), *rest.flat_map { |text| wrap(text, "- ") }, *notes(@summary[:notes])]
+        [*(wrap(headline, "") if headline), *rest.flat_map { |text| wrap(text, "- ") },
+         *notes([*@summary[:notes], *EndpointFigures.doubt(@endpoints, @summary[:advice])])]
       end
 
       # A note may say the same, with the range that was asked for.

@@ -6,9 +6,9 @@ module HeapScope
     # process, or an hour merged from many windows. A merged file lists the windows that it replaces, so whoever finds
     # both knows to count only the one.
     class TraceFile
-      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}\.(window|hour)(\.2)?\.json/
+      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}(-2)?\.(window|hour)\.json/
       # Version 1.0 would merge files and drop their bytes. It leaves alone the names that have this.
-      MARK = ".2"
+      MARK = "-2"
       OWN_NAME = /\A#{NAME}\z/
       REPLACES = /\A\{"replaces":\[([^\]]*)\]/
       HOUR = 3600
@@ -22,20 +22,20 @@ module HeapScope
           names.sort.map { |name| new(File.join(folder.b, name.b).force_encoding(folder.encoding)) }
         end
 
-        def write_window(folder, totals) = write(folder, Time.now, "window#{MARK}", totals.dump)
+        def write_window(folder, totals) = write(folder, Time.now, "#{MARK}.window", totals.dump)
 
         # The windows all have one mark, and the hour gets it too.
         def write_hour(folder, hour, totals, windows)
           names = windows.map { |window| %("#{window.name}") }.join(",")
           text = %({"replaces":[#{names}],#{totals.dump.delete_prefix("{")})
-          write(folder, Time.at(hour), "hour#{windows.first.mark}", text)
+          write(folder, Time.at(hour), "#{windows.first.mark}.hour", text)
         end
 
         private
 
         # Host names and pids repeat among containers, and 96 random bits do not.
-        def write(folder, time, kind, text)
-          name = "heapscope-#{time.getutc.strftime("%Y%m%dT%H%M%SZ")}-#{Random.urandom(12).unpack1("H*")}.#{kind}.json"
+        def write(folder, time, ending, text)
+          name = "heapscope-#{time.getutc.strftime("%Y%m%dT%H%M%SZ")}-#{Random.urandom(12).unpack1("H*")}#{ending}.json"
           AtomicFile.write(File.join(folder, name), text)
         end
       end
@@ -45,7 +45,7 @@ module HeapScope
       def initialize(path)
         @path = path
         @name = File.basename(path)
-        *fields, @kind, @mark = OWN_NAME.match(@name.b)&.captures
+        *fields, @mark, @kind = OWN_NAME.match(@name.b)&.captures
         @time = Time.utc(*fields.map(&:to_i)).to_i if @kind
       rescue ArgumentError
         @kind = nil # There is no such date, so heapscope did not give this name.

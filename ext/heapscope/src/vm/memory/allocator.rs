@@ -76,6 +76,7 @@ pub fn header_bytes() -> usize {
 pub fn counts() -> Option<AllocatorCounts> {
     match library() {
         Library::Glibc { info, .. } => {
+            fill_thread_cache();
             // SAFETY: it takes no argument.
             let MallInfo(info) = unsafe { info?() };
             Some(AllocatorCounts::Glibc { in_arenas: info[IN_ARENAS] as u64, mapped: info[MAPPED] as u64 })
@@ -99,6 +100,16 @@ pub fn counts() -> Option<AllocatorCounts> {
             Some(AllocatorCounts::Jemalloc { allocated: allocated?, metadata: metadata?, resident: resident? })
         }
         Library::Other => None,
+    }
+}
+
+/// glibc counts the freed blocks in a thread's cache as in use, and has no call that empties it. A full cache always
+/// counts the same. It has seven blocks of each of 64 sizes.
+fn fill_thread_cache() {
+    for size in (24..=1032).step_by(16) {
+        // Some blocks come a size too large, so it takes more than seven.
+        let blocks: [Vec<u8>; 12] = std::array::from_fn(|_| Vec::with_capacity(size));
+        std::hint::black_box(&blocks);
     }
 }
 
