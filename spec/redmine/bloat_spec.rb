@@ -43,7 +43,7 @@ RSpec.describe "bloat and cold requests on Redmine" do
   end
 
   it "gives the export's peak and its line" do
-    expect(on_redmine('Drive.warm; HeapScope.peak { Drive.get("/export") }'))
+    expect(on_redmine('Drive.warm; HeapScope.peak { Drive.get("/export") }.to_h'))
       .to include(bytes: be_within(10).percent_of(300_000_000), sites: start_with(include(site: end_with(peak_line))))
   end
 
@@ -68,7 +68,7 @@ RSpec.describe "bloat and cold requests on Redmine" do
       run = -> { window { 200.times { get(Traffic.path(random)) } } }
       first, second = Array.new(2) { run.call }
       ProjectsController.before_action(only: :show) { 1.upto(25) { Issue.find(_1) } }
-      [second.compare(first), run.call.compare(first)]
+      [second.compare(first), run.call.compare(first)].map(&:to_h)
     RUBY
 
     expect(same).to include(changed: [], unchanged: include("IssuesController#show"))

@@ -3,7 +3,7 @@
 RSpec.describe "HeapScope.peak", :glibc, :hook do
   # The work begins on the program's second line.
   def peak_of(work, env: Allocators::GLIBC)
-    ruby_json("#{LeakyExtension.loading}; peak = HeapScope.peak do\n#{work}\nend\nputs peak.to_json", env:)
+    ruby_json("#{LeakyExtension.loading}; peak = HeapScope.peak do\n#{work}\nend\nputs JSON.generate(peak.to_h)", env:)
   end
 
   def about(bytes) = be_within(10).percent_of(bytes)

@@ -13,7 +13,7 @@ RSpec.describe HeapScope::Traces, "#to_text" do
 
   it "gives the answer, and then the endpoints in order" do
     expect(text).to start_with "posts makes 75% of all allocations: 1,000 objects a request.\n- Allocations need no"
-    expect(text).to match(/^posts +75% +3 +3 +1,000 +1,000 +80 +80 +2\nping +25% /)
+    expect(text).to match(/^posts +75% +3 +3 +1,000\? +1,000 +80 +80 +2\nping +25% /)
   end
 
   it "draws each span's share, with an N+1 as one line, small spans summed, and GC time last" do

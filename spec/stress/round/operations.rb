@@ -12,7 +12,7 @@ module Stress
   module Operations
     # These use something that a process has one of, so only one lane runs them.
     EXCLUSIVE = %i[leak_hunt native_hunt agent_capture allocation_tracing].freeze
-    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace memory].freeze
+    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace memory peak].freeze
     MADE = 200
     CYCLES = 4
     # Far above what the disturbances take and give back.
@@ -20,7 +20,7 @@ module Stress
 
     class << self
       def all
-        lacking = [*(%i[agent_capture native_hunt] unless LINUX), (:allocation_tracing unless HOOKS)]
+        lacking = [*(%i[agent_capture native_hunt peak] unless LINUX), (:allocation_tracing unless HOOKS)]
         SHARED + EXCLUSIVE - lacking
       end
 
@@ -81,7 +81,6 @@ module Stress
         line = __LINE__ + 1
         report = HeapScope.retention_test(cycles: CYCLES + 1) { 64.times { Leaky.lose_without_gvl(LOST_BYTES / 64) } }
         refused_for_ractors(report)
-        Stress.expect("the import of malloc", Leaky.malloc_address, Leaky.real_malloc_address)
         leak = report.native_leaks.first
         found = "#{leak&.library} #{leak&.site}"
         Stress.expect("the native leak in #{report}", found, /\Aleaky .*operations.rb:#{line}\z/)
@@ -89,8 +88,14 @@ module Stress
 
       def peak
         line = __LINE__ + 1
-        found = HeapScope.peak { make && Leaky.lose_without_gvl(LOST_BYTES) }.sites.find { _1[:site].end_with?(".rb:#{line}") }
-        Stress.expect("the bytes of the peak's line", found&.fetch(:bytes), (LOST_BYTES / 2)..)
+        found = HeapScope.peak { make && Leaky.churn(1, LOST_BYTES) }.sites.find { _1[:site].end_with?(":#{line}") }
+        Stress.expect("the bytes of the peak's line", found&.fetch(:bytes), LOST_BYTES..)
+      end
+
+      def check_imports
+        return if !LINUX || HeapScope.config.trace_bytes
+
+        Stress.expect("the import of malloc", Leaky.malloc_address, Leaky.real_malloc_address)
       end
 
       def memory = HeapScope.memory.then { Stress.expect("the sum of the parts", _1.parts.values.sum, _1.rss_bytes) }

@@ -23,6 +23,7 @@ module Stress
 
     def run
       HeapScope.config.trace_rate = 1.0
+      HeapScope.config.trace_bytes = @random.seed.odd?
       before = Leftovers.read
       with_agent do
         @operations.each { |name| Stress.expect("#{name}, undisturbed", attempt(name), :done) }
@@ -30,6 +31,7 @@ module Stress
       end
       Stress.expect("what is left", Leftovers.read, before)
       Operations.check_traces
+      Operations.check_imports
       @counts
     end
 
