@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+# The parts of a process's RSS.
 module HeapScope
   # A process's RSS at one moment, in parts that add up. Immutable.
   class Memory

@@ -25,7 +25,8 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
     end
 
     it "counts native memory from a library's first call, with or without the GVL, with #{allocator}", allocator do
-      result = peak_of("Leaky.lose(30_000_000)\nLeaky.lose_without_gvl(20_000_000)\nLeaky.lose_in_thread(10_000_000)", env:)
+      result = peak_of("Leaky.lose(30_000_000)\nLeaky.lose_without_gvl(20_000_000)\nLeaky.lose_in_thread(10_000_000)",
+                       env:)
 
       expect(result[:sites])
         .to start_with(line(2, 30_000_000), line(3, 20_000_000), { site: "(no line)", bytes: 10_000_000 })

@@ -29,7 +29,8 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
 
       expect(result).to include(allocated_bytes: include(mean: about(14_000_000)),
                                 byte_sites: start_with(line(2, 9_000_000), line(3, 3_000_000), line(4, 2_000_000)))
-      expect(result[:root]).to include(self_bytes: about(5_000_000), children: [include(allocated_bytes: about(9_000_000))])
+      expect(result[:root]).to include(self_bytes: about(5_000_000),
+                                       children: [include(allocated_bytes: about(9_000_000))])
     end
   end
 

@@ -14,8 +14,9 @@ RSpec.describe "an endpoint's first requests", :hook do
 
   it "are left out, with any early one that compiles code" do
     expect(after(10, cold)).to include(
-      requests: 10, traced_requests: 10, allocations: include(max: be < 1010), total_allocations: be_within(100).of(10_000),
-      unsure: false, first_requests: include(requests: 2), text: /Left out: 2 first requests.*a mean of 30,5\d\d objects/
+      requests: 10, traced_requests: 10, allocations: include(max: be < 1010), unsure: false,
+      total_allocations: be_within(100).of(10_000), first_requests: include(requests: 2),
+      text: /Left out: 2 first requests.*a mean of 30,5\d\d objects/
     )
   end
 

@@ -34,7 +34,10 @@ module HeapScope
 
         def check_format
           format = options[:format]
-          raise UsageError, "--against has no #{format} form; leave out --format" if options[:against] && format != :text
+          if options[:against] && format != :text
+            raise UsageError,
+                  "--against has no #{format} form; leave out --format"
+          end
 
           if options[:json] && !%i[text speedscope].include?(format)
             raise UsageError, "--format #{format} is not JSON; leave out --json"

@@ -41,7 +41,11 @@ module HeapScope
 
       def changes
         tables = @changes.tables.map do |name, rows|
-          [tag(:h3, name), table(Changes::HEADINGS, rows.map { |label, *rest| [label, *rest.map { Figure.new(nil, _1) }] },
+          [tag(:h3, name), table(Changes::HEADINGS, rows.map do |label, *rest|
+                                                      [label, *rest.map do
+                                                                Figure.new(nil, _1)
+                                                              end]
+                                                    end,
                                  sortable: false)]
         end
         section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) })

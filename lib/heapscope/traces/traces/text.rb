@@ -53,7 +53,11 @@ module HeapScope
 
       def table(shown)
         bytes = EndpointFigures.byte_columns(shown)
-        rows = shown.zip(*bytes.values).map { |endpoint, *sizes| row(endpoint) + sizes.map { _1 ? Format.bytes(_1) : "-" } }
+        rows = shown.zip(*bytes.values).map do |endpoint, *sizes|
+          row(endpoint) + sizes.map do
+                            _1 ? Format.bytes(_1) : "-"
+                          end
+        end
         Table.new(["Endpoint", *NUMBERS, *bytes.keys], rows, numbers: NUMBERS + bytes.keys)
       end
 
@@ -78,7 +82,8 @@ module HeapScope
       end
 
       def detail(endpoint)
-        body = [[*SpanTree.new(endpoint).lines, *EndpointFigures.first_requests(endpoint)], *LineList.new(endpoint).sections]
+        body = [[*SpanTree.new(endpoint).lines, *EndpointFigures.first_requests(endpoint)],
+                *LineList.new(endpoint).sections]
         [Format.plain(endpoint.name), *body.flat_map { |lines| ["", *lines.map { |line| "  #{line}".rstrip }] }.drop(1)]
       end
     end

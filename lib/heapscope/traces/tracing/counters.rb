@@ -8,9 +8,9 @@ module HeapScope
       MAX_ENDPOINTS = 1000
       OTHER = "(other)"
 
-      # The counters that share a file. `estimate` is for all requests, from the `sum` of those that were `counted`.
-      Book = Struct.new(:file, :counted, :sum, :estimate, :exact) do
-        def measured = [:requests, counted, sum, *exact]
+      # The counters that share a file. `estimate` is for all requests, from the `total` of those that were `counted`.
+      Book = Struct.new(:file, :counted, :total, :estimate, :exact) do
+        def measured = [:requests, counted, total, *exact]
 
         # `unestimated` is the requests that came before any was counted.
         def fields = [*measured, estimate, :unestimated]
@@ -56,7 +56,7 @@ module HeapScope
       def estimate(row, basis)
         return if basis[book.counted].zero?
 
-        row[book.estimate] += Rational(row[:unestimated] * basis[book.sum], basis[book.counted]).round
+        row[book.estimate] += Rational(row[:unestimated] * basis[book.total], basis[book.counted]).round
         row[:unestimated] = 0
       end
     end
