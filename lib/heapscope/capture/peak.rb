@@ -50,7 +50,7 @@ module HeapScope
 
     # Each is the app's line, the library's line if that allocated, and their bytes.
     def stacks(rows)
-      short = Hash.new { |files, file| files[file] = LibraryPaths.shorten(file) }
+      short = LibraryPaths.shortener
       rows.map do |site, bytes|
         [site ? ["#{short[site[:file]]}:#{site[:line]}", *site[:allocated_in]&.then(&short)] : [NO_LINE], bytes]
       end

@@ -53,7 +53,7 @@ module HeapScope
   # The core's rows of allocation sites, as reports show them.
   class SiteRows
     def initialize
-      @short = Hash.new { |files, file| files[file] = LibraryPaths.shorten(file) }
+      @short = LibraryPaths.shortener
     end
 
     def shorten(site) = site&.sub(/\A.*(?=:\d+\z)/m) { |file| @short[file] }

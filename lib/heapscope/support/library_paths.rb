@@ -27,10 +27,16 @@ module HeapScope
 
       # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
       # Any other path stays as it is. It may end in ":line".
-      def shorten(path)
-        path = text(path)
-        folder, short = abbreviations.select { |dir, _| path.start_with?(dir) }.max_by { |dir, _| dir.length }
-        folder ? "#{short}#{path.delete_prefix(folder)}" : path
+      def shorten(path) = shortener[path]
+
+      # A Hash that gives what `shorten` does. It looks the folders up once, which is most of the work.
+      def shortener
+        pairs = abbreviations
+        Hash.new do |known, given|
+          path = text(given)
+          folder, short = pairs.select { |dir, _| path.start_with?(dir) }.max_by { |dir, _| dir.length }
+          known[given] = folder ? "#{short}#{path.delete_prefix(folder)}" : path
+        end
       end
 
       # Pairs of a folder and what `shorten` writes for it. The longest folder that matches applies.

@@ -178,7 +178,7 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
     let pointer = (data & !1) as *const Shared<L>;
     // SAFETY: the hook is in the VM's list, which owns a count. Only the two object events are asked for an object.
     let (shared, event) = unsafe {
-        let event = match rb_sys::rb_tracearg_event_flag(trace) {
+        let event = match if L::WATCHES_GC { rb_sys::rb_tracearg_event_flag(trace) } else { NEWOBJ } {
             NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
             FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
             GC_START => Event::GcStarted,
@@ -203,18 +203,20 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
 }
 
 /// While any allocation hook is on, Ruby allocates under the VM's lock, and spins for ever if the stack ends there.
+#[inline(always)]
 fn stack_trouble(event: Event) -> Option<&'static str> {
     // SAFETY: a hook runs with the GVL.
     let is_low = matches!(event, Event::Allocated(_)) && unsafe { is_stack_low() };
     is_low.then_some(LOW_STACK)
 }
 
+#[inline(always)]
 fn ractor_trouble(event: Event) -> Option<&'static str> {
     // SAFETY: a new object has its flags and its class, which is live or 0. A dying one still has its flags and its
     // data type, which is static. Neither call allocates or raises.
     unsafe {
         match event {
-            Event::Allocated(object) if rb_sys::RB_TYPE(object) == ruby_value_type::RUBY_T_DATA => {
+            Event::Allocated(object) if rb_sys::RB_BUILTIN_TYPE(object) == ruby_value_type::RUBY_T_DATA => {
                 let is_ractor = is_ractor_class((*(object as *const rb_sys::RBasic)).klass);
                 is_ractor.then_some("a Ractor was started, and an allocation hook can crash Ruby beside one")
             }

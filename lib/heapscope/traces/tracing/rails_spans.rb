@@ -10,18 +10,39 @@ module HeapScope
     module RailsSpans
       # With `start` and `finish`, Active Support builds no event object and reads no clock for a subscriber.
       class Subscriber
-        def initialize(kind)
+        # Past this many names, the table starts afresh.
+        MAX_NAMES = 5000
+
+        # Where one field of the payload decides the name, `field` is its key, and names are remembered.
+        def initialize(kind, field = nil)
           @kind = kind
+          @field = field
+          @names = {}
+          @cached_names = {}
         end
 
         def start(event, _id, payload)
           return unless Native::Request.traced?
 
-          name = Tracing.uncounted { Guard.run("Naming a span") { SpanNames.public_send(@kind, event, payload) } }
-          Native::Request.enter(name || event, event)
+          known = names_for(payload)[payload[@field]] if @field && payload.is_a?(Hash)
+          Native::Request.enter(known || Tracing.uncounted { name(event, payload) } || event, event)
         end
 
         def finish(event, _id, _payload) = Native::Request.leave(event)
+
+        private
+
+        def names_for(payload) = payload[:cached] ? @cached_names : @names
+
+        def name(event, payload)
+          Guard.run("Naming a span") do
+            name = SpanNames.public_send(@kind, event, payload)
+            names = names_for(payload)
+            names.clear if names.size >= MAX_NAMES
+            names[payload[@field]] = name if @field && (payload[@field] in String | nil)
+            name
+          end
+        end
       end
 
       # Also names the endpoint, traced or not. The action that renders an error page does not.
@@ -51,12 +72,12 @@ module HeapScope
         end
       end
 
-      EVENTS = {
-        "render_template.action_view" => :template, "render_layout.action_view" => :layout,
-        "render_partial.action_view" => :partial, "render_collection.action_view" => :collection,
-        "sql.active_record" => :sql, "instantiation.active_record" => :instantiation,
-        /\Acache_.+\.active_support\z/ => :cache
-      }.freeze
+      SUBSCRIBERS = {
+        "render_template.action_view" => %i[template identifier], "render_layout.action_view" => %i[layout identifier],
+        "render_partial.action_view" => %i[partial identifier], "sql.active_record" => %i[sql name],
+        "render_collection.action_view" => %i[collection identifier],
+        "instantiation.active_record" => %i[instantiation class_name], /\Acache_.+\.active_support\z/ => %i[cache]
+      }.transform_values { |arguments| Subscriber.new(*arguments) }.freeze
 
       # Active Support does work for each event that has a subscriber, so these exist only around traced requests.
       class Subscriptions
@@ -77,7 +98,7 @@ module HeapScope
         def adjust
           notifications = ::ActiveSupport::Notifications
           if Native::Request.any_traced?
-            EVENTS.each { |event, kind| @subscriptions[kind] ||= notifications.subscribe(event, Subscriber.new(kind)) }
+            SUBSCRIBERS.each { |event, subscriber| @subscriptions[event] ||= notifications.subscribe(event, subscriber) }
           else
             notifications.unsubscribe(@subscriptions.shift.last) until @subscriptions.empty?
           end

@@ -4,10 +4,6 @@ module HeapScope
   module Tracing
     # Names the span for each of Rails' notifications. A name never holds SQL, a bound value or a cache key.
     module SpanNames
-      # Shortening a path is slow, so it is remembered. Past this many, the table starts afresh.
-      MAX_VIEWS = 5_000
-      @views = {}
-
       class << self
         def action(_event, payload) = "#{payload[:controller]}##{payload[:action]}"
         def template(_event, payload) = "view #{view(payload[:identifier])}"
@@ -24,12 +20,7 @@ module HeapScope
 
         private
 
-        def view(identifier)
-          @views.fetch(identifier) do
-            @views.clear if @views.size >= MAX_VIEWS
-            @views[identifier] = plain_file?(identifier.to_s) ? "(file)" : LibraryPaths.shorten(identifier)
-          end
-        end
+        def view(identifier) = plain_file?(identifier.to_s) ? "(file)" : LibraryPaths.shorten(identifier)
 
         # `render file:` can send any file, such as an upload that its user named.
         def plain_file?(path)

@@ -83,8 +83,6 @@ pub fn swaps() -> Vec<Swap> {
 #[inline(always)]
 fn allocated(block: Block, size: usize, reused: usize) -> Block {
     if !block.is_null() {
-        // If a sample has this address, its `free` went past the import tables.
-        watches::forget(block as usize);
         watches::allocated(block as usize, size);
         tally::allocated(block as usize, size, reused);
     }

@@ -61,8 +61,12 @@ pub fn allocated(address: usize, size: usize) {
             Watches::with(|watches| watches.add(address, size, stack.as_ref()))
         });
     }
-    if is_due(&COUNTDOWN, size) {
-        sample(address, size);
+    if COUNTDOWN.load(Relaxed) < NEVER {
+        // If a sample has this address, its `free` went past the import tables.
+        forget(address);
+        if is_due(&COUNTDOWN, size) {
+            sample(address, size);
+        }
     }
 }
 

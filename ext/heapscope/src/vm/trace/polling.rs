@@ -39,11 +39,16 @@ impl Worker {
     ///
     /// # Safety
     /// The calling thread is this worker's, and holds the GVL.
-    #[inline]
-    pub unsafe fn poll<'a>(&mut self, mut traces: impl Iterator<Item = &'a Rc<Active>>) {
-        if cfg!(ruby_gte_3_2) || self.fiber.is_none() {
-            return;
+    #[inline(always)]
+    pub unsafe fn poll<'a>(&mut self, traces: impl Iterator<Item = &'a Rc<Active>>) {
+        if !cfg!(ruby_gte_3_2) && self.fiber.is_some() {
+            // SAFETY: the caller's promise.
+            unsafe { self.follow_fiber(traces) }
         }
+    }
+
+    #[inline(never)]
+    unsafe fn follow_fiber<'a>(&mut self, mut traces: impl Iterator<Item = &'a Rc<Active>>) {
         // SAFETY: the caller's promise.
         let fiber = unsafe { running_fiber() }.map(FiberId);
         if fiber != self.fiber {

@@ -165,7 +165,7 @@ fn current_thread() -> VALUE {
 }
 
 impl Tracer {
-    #[inline]
+    #[inline(always)]
     fn worker(&mut self) -> Option<&mut Worker> {
         let thread = current_thread();
         let worker = self.workers.iter_mut().find(|worker| worker.thread == thread)?;
