@@ -6,8 +6,10 @@ require "json"
 module TraceFiles
   # Two requests to "posts" that made 101 and 301 objects, and one to "jobs" that made 51.
   VERSION_ONE = File.expand_path("../fixtures/traces-1.json", __dir__)
+  # A folder with bytes: five requests to "posts", of which the first is heavy, and an "export" of 60 MB.
+  REVISION_TWO = File.expand_path("../fixtures/trace_dir-2", __dir__)
 
-  # A copy of that file, as a window whose requests ended in the minute before `time`.
+  # A copy of the first, as a window whose requests ended in the minute before `time`.
   def write_window(dir, time)
     name = "heapscope-#{time.getutc.strftime("%Y%m%dT%H%M%SZ")}-#{Random.bytes(12).unpack1("H*")}.window.json"
     data = JSON.parse(File.read(VERSION_ONE)).merge("period" => [time.to_f - 60, time.to_f])

@@ -125,6 +125,32 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(texts("tr:has(small) :is(code, small)")).to match([/rb:5\z/, /\AArray/, /rb:4\z/, /\AHash/])
   end
 
+  it "draws a peak's curve and its lines", :glibc, :hook do
+    visit_page_of(<<~RUBY)
+      HeapScope.peak { kept = Array.new(3000) { "x" * 10_000 }
+        eval("'y' * 10_000_000", binding, ARGV[0]) }
+    RUBY
+
+    expect(find("h1").text).to match(/\APeak: 3\d MB/)
+    expect(find(".chart polyline").size.height).to be > 100
+    expect(texts("td code")).to start_with(/rb:\d\z/, "#{hostile}:1")
+    expect(texts(".box")).to include("The peak", ":1")
+    expect(overflow_when_narrow).to be <= 0
+  end
+
+  it "shows an endpoint's bytes, and switches the bars to them", :glibc, :hook do
+    visit_page_of(<<~RUBY)
+      HeapScope.config.trace_bytes = true
+      HeapScope.trace("page") { HeapScope.span(:small) { 9000.times { [] } }; HeapScope.span(:large) { "x" * 9e6 } }
+      HeapScope.traces
+    RUBY
+    widest = -> { browser.find_elements(css: "tr:has(.span) .bar i").select(&:displayed?)[1, 2].map { _1.size.width } }
+
+    expect { find("[value=bytes]").click }.to change { widest.call.then { _1 > _2 } }.from(true).to(false)
+    expect(texts("h3 + p + .scroller td").first(2)).to match([/rb:\d\z/, /\A8\.\d MB/])
+    expect(overflow_when_narrow).to be <= 0
+  end
+
   it "ranks endpoints, switches a span tree to time, and zooms its lines", if: HeapScope::AllocationTracer.available? do
     visit_page_of(<<~RUBY)
       HeapScope.trace("small") { 1000.times { Object.new } }

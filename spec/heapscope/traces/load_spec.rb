@@ -19,6 +19,17 @@ RSpec.describe "Traces.load" do
     expect([posts.requests, posts.total_allocations, posts.spans.map(&:name)]).to eq([2, 402, ["render"]])
   end
 
+  it "reads revision 2 and its counters, and sums it with format 1" do
+    HeapScope.config.trace_dir = TraceFiles::REVISION_TWO
+    traces = HeapScope::Traces.load(TraceFiles::REVISION_TWO, TraceFiles::VERSION_ONE)
+    scraped = HeapScope::Traces::Metrics.call("REQUEST_METHOD" => "GET").last.join
+
+    expect(traces["posts"]).to have_attributes(requests: 7, first_requests: include(requests: 1),
+                                               allocated_bytes: include(mean: be_within(1000).of(100_000)))
+    expect(traces.to_text).to match(/\Aexport bloats .* app\.rb:5 held 57 MB/)
+    expect(samples(scraped, :allocated_bytes)).to include("export" => be_within(1000).of(60_000_000))
+  end
+
   it "counts a file once, however it is named or copied" do
     window = write_window(dir, noon)
     FileUtils.cp(TraceFiles::VERSION_ONE, saved = "#{dir}/saved.json")
@@ -83,6 +94,13 @@ RSpec.describe "Traces.load" do
       keeper.tidy(merge: true)
       expect([kinds, requests_in(dir)["jobs"]]).to eq([{ "hour" => 2, "window" => 2 }, 6])
       expect([*others, stale].select { |path| File.exist?(path) }).to eq(others)
+    end
+
+    it "merges the windows of 1.0 apart, under a name that 1.0 knows" do
+      old_windows(4).first(2).each { |path| File.rename(path, path.sub(".window", "-2.window")) }
+      keeper.tidy(merge: true)
+      expect([Dir.glob("*.json", base: dir).map { _1[/(-2)?\.\w+\.json\z/] }.sort, requests_in(dir)["jobs"]])
+        .to eq([%w[-2.hour.json .hour.json], 4])
     end
 
     it "counts each window once after a merge that stopped among its removals" do

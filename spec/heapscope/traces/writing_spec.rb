@@ -33,6 +33,22 @@ RSpec.describe "writing to trace_dir" do
     expect([requests_in(dir), counted]).to all(eq("parent" => 4, "child" => 2, "grandchild" => 1))
   end
 
+  it "goes on from the folder of 1.0, and keeps its new figures out of the files that 1.0 would rewrite" do
+    FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/released-1.0/trace_dir/."), dir)
+    before = [Dir.children(dir), JSON.parse(File.read("#{dir}/.heapscope-counters"))]
+    scraped = run_traced(<<~RUBY).stdout
+      HeapScope.trace("export") { $kept = "x" * 60_000_000 }
+      HeapScope.const_get(:Tracing).finish
+      puts scrape.last
+    RUBY
+    counters = JSON.parse(File.read("#{dir}/.heapscope-counters"))
+
+    expect(samples(scraped, :rss_growth_bytes)).to match("export" => be > 50_000_000)
+    expect(counters).to include(before[1].except("endpoints"))
+    expect(counters["endpoints"].map { _1.keys.sort }.uniq).to eq([before[1]["endpoints"][0].keys.sort])
+    expect((Dir.children(dir) - before[0]).grep(/json/)).to match([/Z-\h{24}-2\.window\.json\z/])
+  end
+
   it "keeps both sides of Process.daemon" do
     run_traced(<<~RUBY)
       reader, writer = IO.pipe
