@@ -48,6 +48,11 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
     expect(peak_of(work, env: { "RUBYOPT" => "--yjit" })[:sites]).to start_with(line(3, 30_000_000))
   end
 
+  it "survives threads that start on a dead one's native thread" do
+    expect(peak_of("20_000.times { Thread.new { nil }.join; GC.start(full_mark: false) if _1 % 100 == 0 }"))
+      .to include(bytes: be_positive)
+  end
+
   it "nests, and puts the imports back however the block ends" do
     result = ruby_json(<<~RUBY)
       #{LeakyExtension.loading}

@@ -144,9 +144,11 @@ RSpec.describe "The HTML reports in a browser", :browser do
       HeapScope.trace("page") { HeapScope.span(:small) { 9000.times { [] } }; HeapScope.span(:large) { "x" * 9e6 } }
       HeapScope.traces
     RUBY
-    widest = -> { browser.find_elements(css: "tr:has(.span) .bar i").select(&:displayed?)[1, 2].map { _1.size.width } }
+    widths = lambda do
+      browser.find_elements(css: "tr:has(.span) .bar").select(&:displayed?).map { _1.find_element(css: "i").size.width }
+    end
 
-    expect { find("[value=bytes]").click }.to change { widest.call.then { _1 > _2 } }.from(true).to(false)
+    expect { find("[value=bytes]").click }.to change { widths.call.then { _2 > _3 } }.from(true).to(false)
     expect(texts("h3 + p + .scroller td").first(2)).to match([/rb:\d\z/, /\A8\.\d MB/])
     expect(overflow_when_narrow).to be <= 0
   end

@@ -98,7 +98,7 @@ module HeapScope
         def adjust
           notifications = ::ActiveSupport::Notifications
           if Native::Request.any_traced?
-            SUBSCRIBERS.each { |event, subscriber| @subscriptions[event] ||= notifications.subscribe(event, subscriber) }
+            SUBSCRIBERS.each { |event, listener| @subscriptions[event] ||= notifications.subscribe(event, listener) }
           else
             notifications.unsubscribe(@subscriptions.shift.last) until @subscriptions.empty?
           end

@@ -3,7 +3,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ pub fn watch_forks() -> bool {
         FORKS.fetch_sub(1, SeqCst);
     }
     extern "C" fn in_child() {
-        [&FORKS, &AT_WORK].into_iter().for_each(|count| count.store(0, SeqCst));
+        [&FORKS, &AT_WORK, &super::stack::STARTING].into_iter().for_each(|count| count.store(0, SeqCst));
         super::watches::turn_off();
     }
     static IS_WATCHING: OnceLock<bool> = OnceLock::new();
@@ -45,14 +45,17 @@ pub fn pass(work: impl FnOnce() -> Option<()>) {
     AT_WORK.fetch_sub(1, SeqCst);
 }
 
-/// Tries again and again, for a time. It never sleeps on a lock, so it cannot hang a `malloc`.
+/// Tries again and again, for a time. It never sleeps on a lock, so it cannot hang a `malloc`. Once it has given up, it
+/// never waits again: a hook that Ruby left by a jump would otherwise stall every request.
 pub fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
     let mut since = None;
     loop {
         let outcome = attempt();
-        if outcome.is_some() || since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+        if outcome.is_some() || HAS_GIVEN_UP.load(SeqCst) {
             return outcome;
         }
+        HAS_GIVEN_UP.fetch_or(since.get_or_insert_with(Instant::now).elapsed() > PATIENCE, SeqCst);
         thread::yield_now();
     }
 }

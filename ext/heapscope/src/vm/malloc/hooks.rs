@@ -4,7 +4,7 @@
 //! sampled, they only pass the call on.
 
 use super::imports::Swap;
-use super::stack::{Wait, this_thread};
+use super::stack::{STARTING, Wait, this_thread};
 use super::watches::{self, Watches, has_blocked_waiting, is_on};
 use super::{gate, tally};
 use crate::vm::memory::symbol;
@@ -56,6 +56,13 @@ hooks! {
     c"free" fn free(original, block: Block) -> () {
         watches::forget(block as usize);
         original()
+    }
+    c"pthread_getattr_np" fn thread_attributes(original, thread: usize, attributes: Block) -> c_int {
+        STARTING.fetch_add(1, SeqCst);
+        let status = original();
+        // A fork may have cleared the count meanwhile.
+        _ = STARTING.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
+        status
     }
     c"rb_thread_call_without_gvl" fn call_without_gvl(original, work: Block, data: Block, stop: Block, stop_data: Block) -> Block {
         without_gvl(original)

@@ -173,9 +173,10 @@ impl Loaded<'_> {
     /// Gives the number of slots that lead to a hook.
     fn patch(&self, swaps: &[Swap]) -> usize {
         let tables = self.address(SYMBOLS).zip(self.address(NAMES));
-        let named = |symbol| self.swap_for(symbol, tables?, swaps);
         // Until its first call, a slot leads to a stub in the library itself.
         let is_unresolved = |value: usize| self.code().any(|code| code.contains(&value));
+        // A program's own stub can be a function's address, and must not lead to its hook.
+        let named = |symbol| self.swap_for(symbol, tables?, swaps).filter(|swap| !is_unresolved(swap.original));
         // A library that is bound to another allocator must go on using that one alone.
         let is_foreign = LazyCell::new(|| {
             self.slots().any(|(slot, symbol)| {

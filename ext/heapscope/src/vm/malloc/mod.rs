@@ -15,15 +15,16 @@ pub use tally::Tally;
 use heapscope_core::native::{Caller, Checkpoints, Sampling};
 use magnus::Ruby;
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use watch::{Purpose, Watch};
 use watches::Watches;
 
 const NOT_PATCHED: &str = "this system does not let a process patch its libraries' import tables";
 const LOST: &str = "the sampling of malloc stopped, because its table stayed locked or the process forked";
 
-/// The loader's count of loads when the imports were last patched for good, or 0.
+/// The loader's count of loads when patching for good was last tried, or 0, and whether that failed.
 static PATCHED_FOR_GOOD: AtomicU64 = AtomicU64::new(0);
+static IS_REFUSED: AtomicBool = AtomicBool::new(false);
 
 /// Stands for a watch. Dropping the last one puts every import back, unless they were patched for good.
 struct Handle(u64);
@@ -66,11 +67,10 @@ fn patch(ruby: &Ruby) -> Result<(), &'static str> {
 /// For a server, whose requests would otherwise patch and put back all day. It patches again only after a load.
 fn patch_for_good(ruby: &Ruby) -> Result<(), &'static str> {
     let loads = imports::loads();
-    if PATCHED_FOR_GOOD.load(Relaxed) != loads {
-        patch(ruby)?;
-        PATCHED_FOR_GOOD.store(loads, Relaxed);
+    if PATCHED_FOR_GOOD.swap(loads, Relaxed) != loads {
+        IS_REFUSED.store(patch(ruby).is_err(), Relaxed);
     }
-    Ok(())
+    if IS_REFUSED.load(Relaxed) { Err(NOT_PATCHED) } else { Ok(()) }
 }
 
 /// Samples for a leak hunt, with each block's library.

@@ -9,6 +9,7 @@ use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 /// A library that allocates through Ruby is at most this many frames away. One that is further up has only called Ruby
 /// code, such as a block.
@@ -42,6 +43,9 @@ struct Known {
 }
 
 static KNOWN: OnceLock<Known> = OnceLock::new();
+/// The threads that are asking for their stack's bounds, which allocates. Before Ruby 3.3, a native thread that is
+/// being reused does that while Ruby still takes it for the dead Thread, and says that it holds the GVL.
+pub static STARTING: AtomicUsize = AtomicUsize::new(0);
 
 /// Who called `malloc`.
 #[derive(Default)]
@@ -144,7 +148,9 @@ impl Reach {
         // SAFETY: any thread may ask whether it is Ruby's. The rest runs only with the GVL and outside the GC, and
         // with no buffer for lines Ruby reads no frame's position. A C method's entry has no path.
         unsafe {
-            if in_mutator()
+            if STARTING.load(SeqCst) > 0 {
+                Self::Never
+            } else if in_mutator()
                 && rb_sys::rb_profile_frames(0, 1, &raw mut top, std::ptr::null_mut()) == 1
                 && rb_sys::rb_profile_frame_path(top) == rb_sys::Qnil as rb_sys::VALUE
             {

@@ -5,7 +5,7 @@
 use super::stack::{Reach, this_thread};
 use super::watch::Purpose;
 use super::watches::{Sampled, Watches, is_due};
-use super::{Handle, gate, patch_for_good};
+use super::{Handle, LOST, gate, patch_for_good};
 use heapscope_core::heap::{Site, SiteId};
 use magnus::Ruby;
 use rustc_hash::FxHashMap;
@@ -110,10 +110,13 @@ impl Tally {
     /// The error is a clause for a report.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
         patch_for_good(ruby)?;
-        let mut slot = None;
-        let claim = |id| Claim::new(id, gap).inspect(|claim| slot = Some(claim.slot)).map(Purpose::Request);
-        let handle = Watches::begin(library_prefixes, gap, claim).map(Handle);
-        handle.zip(slot).map(|(handle, slot)| Self { handle, slot }).ok_or(TOO_MANY)
+        let mut slot = Err(LOST);
+        let id = Watches::begin(library_prefixes, gap, |id| {
+            let claim = Claim::new(id, gap);
+            slot = claim.as_ref().map(|claim| claim.slot).ok_or(TOO_MANY);
+            claim.map(Purpose::Request)
+        });
+        Ok(Self { slot: slot?, handle: Handle(id.ok_or(LOST)?) })
     }
 
     /// Says whether the calling thread works for the request from now on.
