@@ -2,7 +2,9 @@
 
 require_relative "../lockstep"
 
-seconds = Integer(ENV.fetch("TRACES_SECONDS", 90))
+seconds = Integer(ENV.fetch("TRACES_SECONDS", 150))
+# A new process traces everything until its first credit is spent, and samples each route densely at first.
+HEAD_START_ROUNDS = 8
 
 # Bundler hides the gems that are not in Redmine's Gemfile. Gives whether this one is installed.
 load_gem = lambda do |name|
@@ -32,23 +34,30 @@ tracing = lambda do |rate|
   ->(path) { get.call(app, path) || traced }
 end
 
-probe(:cpu) do
-  variants = { plain:, control: plain, default: -> { tracing.call(nil) }, every: -> { tracing.call(1.0) },
+# Each variant's ratio to the plain app, and every turn that was measured.
+race = lambda do |variants|
+  Bench::Lockstep.open({ plain:, **variants }) do |lockstep|
+    round = -> { Drive::PATHS.map { |path| lockstep.call(path) } }
+    HEAD_START_ROUNDS.times { round.call }
+    deadline = Time.now + seconds
+    rounds = [round.call]
+    rounds << round.call while Time.now < deadline
+    [variants.keys.to_h { [_1, Bench::Lockstep.ratio(rounds, _1, :plain)] }, rounds.flatten]
+  end
+end
+
+probe(:default) do
+  ratios, turns = race.call(control: plain, default: -> { tracing.call(nil) })
+  ratios.merge(share: turns.count { |turn| turn[:default][:value] }.fdiv(turns.size))
+end
+
+probe(:every) do
+  variants = { every: -> { tracing.call(1.0) },
                peak: -> { ->(path) { HeapScope.peak { get.call(Rails.application, path) }.bytes } } }
   if load_gem.call("stackprof")
     variants[:stackprof] = -> { StackProf.start(mode: :object, interval: 1000) && plain.call }
   end
-  Bench::Lockstep.open(variants) do |lockstep|
-    round = -> { Drive::PATHS.map { |path| lockstep.call(path) } }
-    share = ->(turns) { turns.count { |turn| turn[:default][:value] }.fdiv(turns.size) }
-    # A new process traces everything until its first credit is spent.
-    30.times.find { share.call(round.call) < 0.5 } or raise "the default setting never settled"
-    deadline = Time.now + seconds
-    rounds = [round.call]
-    rounds << round.call while Time.now < deadline
-    variants.keys.to_h { [_1, Bench::Lockstep.ratio(rounds, _1, :plain)] }
-            .merge(share: share.call(rounds.flatten), rounds: rounds.size)
-  end
+  race.call(variants).first
 end
 
 probe(:memory_profiler) do
@@ -82,12 +91,11 @@ probe(:endless_names) { growth.call { "name #{Process.clock_gettime(Process::CLO
 
 report do
   each_workload(%i[redmine]) do |workload|
-    cpu = measure(:cpu, on: workload)
+    cpu = measure(:default, on: workload).merge(measure(:every, on: workload))
     figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
     check "redmine: CPU at the default setting", cpu[:default][:value],
           target: 1.01, detail: "#{figure.call(:default)}; #{(cpu[:share] * 100).round}% of requests traced"
-    check "redmine: CPU with every request traced", cpu[:every][:value],
-          target: 1.07, detail: "#{figure.call(:every)}; #{cpu[:rounds]} rounds of 8 pages"
+    check "redmine: CPU with every request traced", cpu[:every][:value], target: 1.07, detail: figure.call(:every)
     if cpu[:stackprof]
       check "redmine: the same / stackprof's object mode", cpu[:every][:value] / cpu[:stackprof][:value],
             target: 1, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
