@@ -55,17 +55,18 @@ RSpec.describe "bloat and cold requests on Redmine" do
       warm = run.call
       cold.endpoints.map { [_1.name, _1.unsure, _1.allocations[:mean] / warm[_1.name].allocations[:mean]] }
     RUBY
-    sure = rows.reject { |_, unsure| unsure }
+    # That action has two pages of different sizes, so its mean depends on which of them were traced.
+    mixed, plain = rows.partition { |name, *| name == "IssuesController#index" }
 
-    expect(sure.size).to be >= 4
-    expect(sure.map(&:last)).to all(be_within(0.1).of(1)), rows.inspect
+    expect(plain.map(&:last)).to all(be_within(0.1).of(1)).and(have_attributes(size: 6)), rows.inspect
+    expect(mixed).to all(satisfy { |_, unsure, share| unsure || (share - 1).abs <= 0.1 })
   end
 
   it "compares two runs of the same code as unchanged, and shows an added N+1 query" do
     same, worse = on_redmine(<<~RUBY)
       HeapScope.config.trace_rate = 1.0
       random = Random.new(1)
-      run = -> { window { 200.times { get(Traffic.path(random)) } } }
+      run = -> { window { 250.times { get(Traffic.path(random)) } } }
       first, second = Array.new(2) { run.call }
       ProjectsController.before_action(only: :show) { 1.upto(25) { Issue.find(_1) } }
       [second.compare(first), run.call.compare(first)].map(&:to_h)

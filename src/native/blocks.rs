@@ -29,13 +29,14 @@ pub struct Blocks {
     serial: u64,
     bytes: u64,
     peak: u64,
-    /// The last block that came before the peak, and what has been freed of those since.
+    /// The last block that came before the peak, and by serial those of the peak that have been freed since.
     peak_serial: u64,
-    freed: FxHashMap<Caller, u64>,
+    freed: FxHashMap<u64, Block>,
 }
 
 impl Blocks {
-    /// The table takes 3 MB when it is full. Later samples are then dropped, and a leak's earlier ones stay.
+    /// The table takes 3 MB when it is full, and a peak that has passed as much again.
+    /// Later samples are then dropped, and a leak's earlier ones stay.
     pub const MAX: usize = 50_000;
 
     pub fn bytes(&self) -> u64 {
@@ -46,10 +47,10 @@ impl Blocks {
         self.peak
     }
 
-    /// `weight` is the bytes that the block stands for. False if the table is full, or has the address.
-    pub fn insert(&mut self, address: usize, weight: u64, caller: Caller) -> bool {
-        if self.live.len() >= Self::MAX || self.contains(address) || self.live.try_reserve(1).is_err() {
-            return false;
+    /// `weight` is the bytes that the block stands for. Gives its serial, unless the table is full or has the address.
+    pub fn insert(&mut self, address: usize, weight: u64, caller: Caller) -> Option<u64> {
+        if self.live.len() >= Self::MAX || self.live.contains_key(&address) || self.live.try_reserve(1).is_err() {
+            return None;
         }
         (self.serial, self.bytes) = (self.serial + 1, self.bytes + weight);
         self.live.insert(address, Block { weight, caller, serial: self.serial });
@@ -57,28 +58,23 @@ impl Blocks {
             (self.peak, self.peak_serial) = (self.bytes, self.serial);
             self.freed.clear();
         }
-        true
+        Some(self.serial)
     }
 
     /// Whether it was a sampled block.
     pub fn remove(&mut self, address: usize) -> bool {
         let Some(block) = self.live.remove(&address) else { return false };
         self.bytes -= block.weight;
-        if block.serial <= self.peak_serial {
-            *self.freed.entry(block.caller).or_default() += block.weight;
+        if block.serial <= self.peak_serial && self.freed.try_reserve(1).is_ok() {
+            self.freed.insert(block.serial, block);
         }
         true
     }
 
-    /// For a block whose line could not be read until later.
-    pub fn place(&mut self, address: usize, site: SiteId) {
-        if let Some(block) = self.live.get_mut(&address) {
-            block.caller.site.get_or_insert(site);
-        }
-    }
-
-    pub fn contains(&self, address: usize) -> bool {
-        self.live.contains_key(&address)
+    /// For a block whose line could not be read until later. `None` once it is neither live nor a part of the peak.
+    pub fn site_of(&mut self, address: usize, serial: u64) -> Option<&mut Option<SiteId>> {
+        let live = self.live.get_mut(&address).filter(|block| block.serial == serial);
+        live.or_else(|| self.freed.get_mut(&serial)).map(|block| &mut block.caller.site)
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = usize> {
@@ -87,9 +83,9 @@ impl Blocks {
 
     /// The estimated bytes that each caller had at the peak.
     pub fn at_peak(&self) -> FxHashMap<Caller, u64> {
-        let mut bytes = self.freed.clone();
-        let still_live = self.live.values().filter(|block| block.serial <= self.peak_serial);
-        still_live.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight);
+        let mut bytes = FxHashMap::default();
+        let blocks = self.live.values().chain(self.freed.values()).filter(|block| block.serial <= self.peak_serial);
+        blocks.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight);
         bytes
     }
 
@@ -129,9 +125,11 @@ mod tests {
     #[test]
     fn the_peak_keeps_the_callers_that_had_blocks_then() {
         let (mut blocks, line) = (Blocks::default(), |site| Caller { site: Some(SiteId(site)), ..RUBY });
-        assert!(blocks.insert(1, 500, line(1)) && blocks.remove(1));
-        assert!(blocks.insert(2, 400, line(2)) && blocks.insert(3, 300, line(3)) && blocks.remove(2));
-        assert!(blocks.insert(4, 350, line(4)));
+        assert!(blocks.insert(1, 500, line(1)).is_some() && blocks.remove(1));
+        assert!(blocks.insert(2, 400, RUBY).is_some() && blocks.insert(3, 300, line(3)).is_some() && blocks.remove(2));
+        assert!(blocks.insert(4, 350, line(4)).is_some());
+        assert!(blocks.site_of(1, 1).is_none());
+        *blocks.site_of(2, 2).unwrap() = Some(SiteId(2));
         assert_eq!((blocks.peak(), blocks.bytes()), (700, 650));
         assert_eq!(blocks.at_peak(), [(line(2), 400), (line(3), 300)].into_iter().collect());
     }
@@ -139,9 +137,9 @@ mod tests {
     #[test]
     fn a_full_table_takes_no_more_until_a_block_is_freed() {
         let mut blocks = Blocks::default();
-        assert!((0..Blocks::MAX).all(|address| blocks.insert(address, 8, RUBY)));
-        assert!(!blocks.insert(Blocks::MAX, 8, RUBY));
-        assert!(blocks.remove(0) && !blocks.remove(0) && blocks.insert(Blocks::MAX, 8, RUBY));
+        assert!((0..Blocks::MAX).all(|address| blocks.insert(address, 8, RUBY).is_some()));
+        assert!(blocks.insert(Blocks::MAX, 8, RUBY).is_none());
+        assert!(blocks.remove(0) && !blocks.remove(0) && blocks.insert(Blocks::MAX, 8, RUBY).is_some());
     }
 
     #[test]

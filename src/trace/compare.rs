@@ -13,6 +13,9 @@ const OF_REQUEST: f64 = 0.01;
 const FLOORS: [f64; 2] = [10.0, 65_536.0];
 /// A span that runs this many times more or less matters, however large its request.
 const CALLS: f64 = 5.0;
+/// How many standard errors a change must be. Few spans differ by that many calls, so chance has fewer tries there.
+const ERRORS: f64 = 4.0;
+const ERRORS_WITH_CALLS: f64 = 3.0;
 /// A span is left out if its changed children make this share of its change.
 const EXPLAINED: f64 = 0.8;
 /// The most objects, and bytes, that one sample of a line stands for.
@@ -144,10 +147,11 @@ impl<'a> Sides<'a> {
     }
 
     fn has_changed(&self, spans: [Option<&Span>; 2], of_itself: f64, has_other_calls: bool) -> bool {
+        let (of_request, errors) = if has_other_calls { (0.0, ERRORS_WITH_CALLS) } else { (OF_REQUEST, ERRORS) };
         MEASURES.into_iter().zip(self.means(spans)).any(|(measure, mean)| {
             let squares = spans.map(|span| span.map_or(0.0, |span| span.squares[measure]));
-            self.matters(measure, mean, of_itself, if has_other_calls { 0.0 } else { OF_REQUEST })
-                && self.requests(measure).is_some_and(|requests| is_beyond_noise(mean, squares, requests))
+            self.matters(measure, mean, of_itself, of_request)
+                && self.requests(measure).is_some_and(|requests| is_beyond_noise(mean, squares, requests, errors))
         })
     }
 
@@ -224,14 +228,14 @@ impl<'a> Sides<'a> {
 
 /// Thousands of spans are compared, so both tests are strict. The first is Welch's. The second sets the difference
 /// against the spread of all the requests together, which keeps a few that happen to be alike from passing for exact.
-fn is_beyond_noise(mean: Pair, squares: [f64; 2], [before, after]: [f64; 2]) -> bool {
+fn is_beyond_noise(mean: Pair, squares: [f64; 2], [before, after]: [f64; 2], errors: f64) -> bool {
     let variance = |mean: f64, squares: f64, count: f64| (squares - count * mean * mean).max(0.0) / (count - 1.0);
     let welch =
         (variance(mean.before, squares[0], before) / before + variance(mean.after, squares[1], after) / after).sqrt();
     let all = before + after;
     let together = variance((mean.before * before + mean.after * after) / all, squares[0] + squares[1], all);
-    mean.size() > welch * (4.0 + 12.0 / (before.min(after) - 1.0))
-        && mean.size() > (together * (1.0 / before + 1.0 / after)).sqrt() * (0.9 * (all - 1.0).sqrt()).min(4.0)
+    mean.size() > welch * (errors + 12.0 / (before.min(after) - 1.0))
+        && mean.size() > (together * (1.0 / before + 1.0 / after)).sqrt() * (0.9 * (all - 1.0).sqrt()).min(errors)
 }
 
 impl Amounts {

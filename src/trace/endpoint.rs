@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Later than this, a request that loads code is doing what the endpoint always does.
 const EARLY_REQUESTS: u64 = 50;
-/// First requests stay out of the figures once this many later ones show that they were this much heavier.
+/// First requests stay out of the figures once later ones show that they were this much heavier. Unless they loaded
+/// code, that takes this many.
 const WARM_ENOUGH: u64 = 3;
 const HEAVIER: f64 = 1.1;
 /// A mean is sure if it rests on this many requests, and 2.5 standard errors are within this share of it.
@@ -33,6 +34,9 @@ pub struct Endpoint {
     /// The requests that loaded code and filled caches. They are in none of the histograms and spans above.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first: Option<Box<Endpoint>>,
+    /// Some request loaded or compiled code.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub loaded_code: bool,
     #[serde(skip)]
     pub(super) size: Size,
 }
@@ -97,10 +101,11 @@ impl Endpoint {
         }
     }
 
-    /// All but its spans.
+    /// All but its spans and its bloat.
     pub(super) fn record(&mut self, request: &Request) {
         self.duration_micros.record(request.nanos / 1000);
         self.gc_micros.record(request.gc_nanos / 1000);
+        self.loaded_code |= request.loaded_code;
         if let Some(spans) = request.spans.as_ref().filter(|_| request.counted) {
             self.allocations.record(spans.allocations);
             if request.weighed {
@@ -109,11 +114,13 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn merge_histograms(&mut self, other: &Self) {
+    /// All but their spans and their bloat.
+    pub(super) fn merge_requests(&mut self, other: &Self) {
         self.duration_micros.merge(&other.duration_micros);
         self.gc_micros.merge(&other.gc_micros);
         self.allocations.merge(&other.allocations);
         self.bytes.merge(&other.bytes);
+        self.loaded_code |= other.loaded_code;
     }
 
     pub(super) fn add_bloat(&mut self, growth: RssGrowth, held: Option<&Held>) {
@@ -125,14 +132,16 @@ impl Endpoint {
 
     /// Takes the first requests in with the others, unless they are known to be heavier.
     pub(super) fn settle(&mut self, names: &mut Names) {
-        let is_heavier =
-            |first: &Histogram, warm: &Histogram| warm.count() >= WARM_ENOUGH && first.mean() > warm.mean() * HEAVIER;
-        let joins = |first: &mut Box<Self>| !is_heavier(&first.allocations, &self.allocations);
+        let warm = &self.allocations;
+        let joins = |first: &mut Box<Self>| {
+            warm.count() < if first.loaded_code { 1 } else { WARM_ENOUGH }
+                || first.allocations.mean() <= warm.mean() * HEAVIER
+        };
         if let Some(first) = self.first.take_if(joins) {
             // The spans keep the order in which they first ran.
             let (warm, mut room) = (std::mem::take(&mut self.spans), Room(MAX_SPANS));
             [&first.spans, &warm].into_iter().for_each(|spans| self.spans.merge(spans, 0, &mut room, names));
-            self.merge_histograms(&first);
+            self.merge_requests(&first);
         }
     }
 

@@ -92,7 +92,7 @@ impl Totals {
         for (name, theirs) in &other.endpoints {
             self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
             for (is_first, part) in [(false, theirs)].into_iter().chain(theirs.first.as_deref().map(|it| (true, it))) {
-                self.update(name, is_first, Some(&part.spans), |ours| ours.merge_histograms(part));
+                self.update(name, is_first, Some(&part.spans), |ours| ours.merge_requests(part));
             }
         }
     }

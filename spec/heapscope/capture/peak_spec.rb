@@ -33,6 +33,10 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
     end
   end
 
+  it "gives the line of memory that a call without the GVL frees before it returns" do
+    expect(peak_of("Leaky.churn(3, 10_000_000)")).to include(sites: start_with(line(2, 20_000_000)))
+  end
+
   it "counts slots, and forgets those that the GC frees" do
     expect(peak_of("list = nil; 500_000.times { list = [list] }")).to include(sites: start_with(line(2, 20_000_000)))
     expect(peak_of("3_000_000.times { [] }")[:bytes]).to be_between(1, 12_000_000)

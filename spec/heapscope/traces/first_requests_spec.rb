@@ -20,6 +20,11 @@ RSpec.describe "an endpoint's first requests", :hook do
     )
   end
 
+  it "are left out after one later request if they loaded code" do
+    expect(after(2, "eval('make(9000)') if turn.zero?; make(1000)"))
+      .to include(allocations: include(max: be < 1010), unsure: true)
+  end
+
   it "stay in while there is little else, and the figure is then marked" do
     expect(after(2, cold)).to include(allocations: include(max: be > 50_000), unsure: true, first_requests: nil,
                                       text: /The advice on page is unsure.* 26,\d+\? .*^A mean with \? is unsure/m)

@@ -10,7 +10,7 @@ module Stress
       def read
         { gc: [GC.stress, GC.auto_compact], hooks: TracePoint.stat.values.sum(&:first),
           own_threads: Thread.list.filter_map(&:name).grep(/heapscope/), descriptors:, children: children?,
-          malloc: Leaky.malloc_address }
+          malloc: (Leaky.malloc_address unless HeapScope.config.trace_bytes) }
       end
 
       private

@@ -92,12 +92,6 @@ module Stress
         Stress.expect("the bytes of the peak's line", found&.fetch(:bytes), LOST_BYTES..)
       end
 
-      def check_imports
-        return if !LINUX || HeapScope.config.trace_bytes
-
-        Stress.expect("the import of malloc", Leaky.malloc_address, Leaky.real_malloc_address)
-      end
-
       def memory = HeapScope.memory.then { Stress.expect("the sum of the parts", _1.parts.values.sum, _1.rss_bytes) }
 
       def agent_capture = check_heap(HeapScope.const_get(:AgentLink)::Client.new(Process.pid).capture.heap)

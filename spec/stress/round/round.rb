@@ -31,7 +31,6 @@ module Stress
       end
       Stress.expect("what is left", Leftovers.read, before)
       Operations.check_traces
-      Operations.check_imports
       @counts
     end
 

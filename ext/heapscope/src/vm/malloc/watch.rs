@@ -12,7 +12,8 @@ use std::time::Instant;
 
 /// Later blocks get no line, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
-const MAX_WAITING: usize = 1024;
+/// Blocks that no longer matter are dropped from those that wait for a line, each time that these double beyond this.
+const FEW_WAITING: usize = 512;
 
 pub enum Purpose {
     /// It alone needs each block's library.
@@ -33,14 +34,22 @@ pub struct Watch {
     sites: SiteIds,
     /// `GC.count` when `frames` last forgot what it knew.
     gc_count: usize,
-    /// The blocks that have no line yet.
-    waiting: Vec<(Sampled, Wait)>,
+    waiting: Vec<Waiting>,
+    /// How many were waiting after they were last thinned.
+    waited: usize,
+}
+
+/// A block that has no line yet.
+struct Waiting {
+    block: Sampled,
+    serial: u64,
+    wait: Wait,
 }
 
 impl Watch {
     pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
         let (blocks, frames, sites) = (Blocks::default(), FrameReader::new(library_prefixes), SiteIds::default());
-        Self { id, purpose, stride, blocks, frames, sites, gc_count: 0, waiting: Vec::new() }
+        Self { id, purpose, stride, blocks, frames, sites, gc_count: 0, waiting: Vec::new(), waited: 0 }
     }
 
     pub fn sees_all_threads(&self) -> bool {
@@ -48,7 +57,7 @@ impl Watch {
     }
 
     pub fn has_blocked_waiting(&self) -> bool {
-        self.waiting.iter().any(|(_, wait)| matches!(wait, Wait::Return(_)))
+        self.waiting.iter().any(|it| matches!(it.wait, Wait::Return(_)))
     }
 
     pub fn site(&self, id: SiteId) -> Site {
@@ -70,16 +79,24 @@ impl Watch {
         // SAFETY: this reach says that the calling thread may read its frames.
         let site = matches!(reach, Reach::Now).then(|| unsafe { self.read_site() }).flatten();
         self.remove(block.address);
-        if self.blocks.insert(block.address, block.size as u64, Caller { site, ..caller }) {
-            filter(block.address).fetch_add(1, Relaxed);
-            self.changed();
-        }
-        if self.waiting.len() >= MAX_WAITING {
-            self.waiting.retain(|(block, _)| self.blocks.contains(block.address));
-        }
-        match (self.waiting.len() < MAX_WAITING).then(|| stack::wait_for_line(reach)).flatten() {
-            Some(wait) => self.waiting.push((block, wait)),
+        let Some(serial) = self.blocks.insert(block.address, block.size as u64, Caller { site, ..caller }) else {
+            return self.purpose.credit(site, block);
+        };
+        filter(block.address).fetch_add(1, Relaxed);
+        self.changed();
+        match stack::wait_for_line(reach) {
+            Some(wait) => self.waiting.push(Waiting { block, serial, wait }),
             None => self.purpose.credit(site, block),
+        }
+        if self.waiting.len() > 2 * self.waited.max(FEW_WAITING) {
+            self.waiting.retain(|it| {
+                let matters = self.blocks.site_of(it.block.address, it.serial).is_some();
+                if !matters {
+                    self.purpose.credit(None, it.block);
+                }
+                matters
+            });
+            self.waited = self.waiting.len();
         }
     }
 
@@ -95,13 +112,14 @@ impl Watch {
     /// # Safety
     /// As for [`Self::read_site`].
     pub unsafe fn place_waiting(&mut self, reached: Wait) {
-        let is_awaited = self.waiting.iter().any(|&(_, wait)| wait == reached);
+        let is_awaited = self.waiting.iter().any(|it| it.wait == reached);
         // SAFETY: the caller's promise.
         let site = is_awaited.then(|| unsafe { self.read_site() }).flatten();
-        self.waiting.retain(|&(block, wait)| {
+        self.waiting.retain(|&Waiting { block, serial, wait }| {
             let is_over = wait == reached || matches!((wait, reached), (Wait::Job(_), Wait::Job(_)));
             if is_over {
-                let site = site.filter(|_| wait == reached).inspect(|&site| self.blocks.place(block.address, site));
+                let site = site.filter(|_| wait == reached);
+                self.blocks.site_of(block.address, serial).into_iter().for_each(|place| *place = site);
                 self.purpose.credit(site, block);
             }
             !is_over
