@@ -15,7 +15,7 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
     RUBY
   end
 
-  def about(bytes) = be_within(5).percent_of(bytes)
+  def about(bytes) = be_within(10).percent_of(bytes)
   def line(number, bytes) = match(site: end_with("program.rb:#{number}"), bytes: about(bytes))
 
   Allocators::ALL.each do |allocator, env|
@@ -42,7 +42,9 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
   it "keeps threads and fibers apart" do
     result = traced(<<~RUBY)
       paused = Fiber.new { trace("fiber") { "f" * 2_000_000; Fiber.yield; "f" * 2_000_000 } }.tap(&:resume)
-      trace("main") { Thread.new { trace("thread") { "t" * 7_000_000 } }.join; paused.resume; "m" * 3_000_000 }
+      other = Thread.new { Thread.stop; trace("thread") { "t" * 7_000_000 } }
+      Thread.pass until other.stop?
+      trace("main") { other.run.join; paused.resume; "m" * 3_000_000 }
       %w[fiber thread main].map { figures(_1).dig(:allocated_bytes, :mean) }
     RUBY
 

@@ -155,7 +155,7 @@ RSpec.describe "HeapScope.trace" do
               3.times { Object.new }
               [].clear
             end
-            span("library") { 500.times { Shellwords.split("a b c") } }
+            span(:library) { 500.times { Shellwords.split("a b c") } }
           end
         end
         [HeapScope.traces["lines"].root.sites, HeapScope.traces["lines"].spans[0].sites[0]]

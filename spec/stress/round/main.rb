@@ -25,7 +25,7 @@ module Stress
 
   class << self
     # Whether this round has begun to start Ractors.
-    attr_accessor :ractors
+    attr_accessor :ractors, :disturbed
 
     def expect(what, found, wanted)
       raise Wrong, "#{what}: wanted #{wanted.inspect}, found #{found.inspect}" unless wanted === found # rubocop:disable Style/CaseEquality

@@ -81,7 +81,10 @@ module Stress
         line = __LINE__ + 1
         report = HeapScope.retention_test(cycles: CYCLES + 1) { 64.times { Leaky.lose_without_gvl(LOST_BYTES / 64) } }
         refused_for_ractors(report)
-        leak = report.native_leaks.first
+        leak = report.native_leaks.find { _1.library == "leaky" }
+        # The stacks of threads that come and go can hide the leak, since Ruby 3.3 takes them from malloc.
+        return if leak.nil? && Stress.disturbed
+
         found = "#{leak&.library} #{leak&.site}"
         Stress.expect("the native leak in #{report}", found, /\Aleaky .*operations.rb:#{line}\z/)
       end

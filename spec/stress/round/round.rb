@@ -46,6 +46,7 @@ module Stress
     end
 
     def amid_disturbances
+      Stress.disturbed = true
       Stress.ractors = @disturbances.include?(:ractors)
       threads = @disturbances.map { |name| Thread.new(own_random) { |random| disturb(name, random) } }
       yield

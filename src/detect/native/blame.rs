@@ -86,8 +86,10 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     let is_spread = !held.iter().chain(shares.iter().map(|(rate, _)| rate)).any(|&rate| counts(rate));
     shares.sort_by(|a, b| b.0.total_cmp(&a.0));
     let kept = shares.iter().enumerate().filter(|(rank, (rate, _))| counts(*rate) || (is_spread && *rank == 0));
-    let has_library = |group: &[&Source]| group.first().is_some_and(|source| source.library != Source::RUBY);
-    let kept = kept.filter(|(_, (rate, group))| has_library(group) || *rate > growth.drift);
+    let kept = kept.filter(|(_, (rate, group))| match group.first() {
+        None => *rate > growth.drift[0],
+        Some(source) => source.library != Source::RUBY || *rate > growth.drift[1],
+    });
     let leaks = kept.map(|(_, (rate, group))| NativeLeak::new(evidence, growth, *rate, group)).collect();
     if let Some(holders) = &mut evidence.holders {
         let parts = holders.iter_mut().zip(held).filter(|(_, rate)| Growth::is_notable(*rate));
@@ -105,7 +107,8 @@ fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
     evidence.holders.iter().flatten().chain(excused.filter(|_| evidence.rule != Rule::Suspects)).collect()
 }
 
-/// The holder whose objects come from the same line. A C object's library may also add to it from other lines.
+/// The holder whose objects come from the same line. A C object's library may also add to it from other lines. A
+/// holder of C objects that has no lines is taken for the owner, as it is where there are no samples.
 fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> {
     let shares_line = |holder: &Holder, source: &Source| {
         let place = source.site.as_ref().map(|site| site.place());
@@ -113,7 +116,9 @@ fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> 
             && holder.allocation_sites.iter().any(|share| Some(&share.site) == place.as_ref())
     };
     let shares_library = |holder: &Holder| {
-        holder.traits.wraps_native && all.iter().any(|it| it.library == source.library && shares_line(holder, it))
+        let has_no_lines = holder.allocation_sites.is_empty() && source.library != Source::RUBY;
+        holder.traits.wraps_native
+            && (has_no_lines || all.iter().any(|it| it.library == source.library && shares_line(holder, it)))
     };
     holders.iter().position(|it| shares_line(it, source)).or_else(|| holders.iter().position(|it| shares_library(it)))
 }

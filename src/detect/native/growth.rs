@@ -59,8 +59,8 @@ pub(super) struct Growth {
     pub overhead: f64,
     /// The rate of what the objects do count.
     pub buffers: f64,
-    /// The rate that caches and the VM's warming up could explain, unless samples show a library.
-    pub drift: f64,
+    /// The rates that caches and warming up could explain: of growth that no sample found, and of the VM's own.
+    pub drift: [f64; 2],
 }
 
 impl Growth {
@@ -71,7 +71,9 @@ impl Growth {
         let Some(in_use) = in_use(memory) else {
             return Self::resident(evidence, Basis::Rss, rss).filter(|_| is_comparable);
         };
-        let unknown = column(memory, |it| it.parts.other.saturating_sub(it.own + it.gaps));
+        // A block that was never touched lets `native` take in resident memory that is not the allocator's.
+        let rest = column(memory, |it| (it.parts.other + it.parts.native).saturating_sub(it.own + it.gaps));
+        let unknown: Vec<_> = rest.iter().zip(&in_use).map(|(rest, bytes)| rest - (bytes - in_use[0])).collect();
         Self::in_allocator(evidence, &in_use)
             .or_else(|| Self::resident(evidence, Basis::Mappings, &unknown))
             .filter(|_| is_comparable || evidence.rule == Rule::Live)
@@ -91,7 +93,7 @@ impl Growth {
             rate: rule.rate(series),
             overhead: 0.0,
             buffers: 0.0,
-            drift: 0.0,
+            drift: [0.0; 2],
         }
     }
 
@@ -109,7 +111,7 @@ impl Growth {
         let growth = Self {
             trend,
             // A run that can go on sees whether it stops.
-            drift: if rule == Rule::Suspects { 0.0 } else { drift(memory) as f64 / cycles as f64 },
+            drift: if rule == Rule::Suspects { [0.0; 2] } else { drift(memory).map(|it| it as f64 / cycles as f64) },
             overhead: overhead(memory, |series| rule.rate(series)),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
             ..Self::new(rule, Basis::Allocator, in_use)
@@ -160,12 +162,13 @@ fn column(memory: &[Memory], read: fn(&Memory) -> u64) -> Vec<i64> {
     memory.iter().map(|it| read(it) as i64).collect()
 }
 
-fn drift(memory: &[Memory]) -> u64 {
-    let of = |it: &Memory| {
-        let cache = if it.allocator == Allocator::Glibc { GLIBC_CACHE_BYTES } else { CACHE_BYTES };
-        cache * u64::from(it.threads.saturating_sub(1)) + if it.parts.jit > 0 { JIT_BYTES } else { VM_BYTES }
+fn drift(memory: &[Memory]) -> [u64; 2] {
+    let caches = |it: &Memory| {
+        let each = if it.allocator == Allocator::Glibc { GLIBC_CACHE_BYTES } else { CACHE_BYTES };
+        each * u64::from(it.threads.saturating_sub(1))
     };
-    memory.iter().map(of).max().unwrap_or(0)
+    let (caches, has_jit) = (memory.iter().map(caches).max().unwrap_or(0), memory.iter().any(|it| it.parts.jit > 0));
+    [caches + VM_BYTES, caches + if has_jit { JIT_BYTES } else { VM_BYTES }]
 }
 
 fn overhead(memory: &[Memory], growth: impl Fn(&[i64]) -> f64) -> f64 {
