@@ -23,8 +23,9 @@ module HeapScope
       def to_s
         title = "Allocations in #{Format.plural(@endpoints.sum(&:requests), "request")}"
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
-        Page.render(title, [tag(:h1, title), period, tag(:ul, sentences.map { tag(:li, _1) }, class: "advice"),
-                            (changes if @changes), (ranking if @endpoints.any?), details])
+        Page.render(title, [tag(:h1, title), period, (changes if @changes),
+                            tag(:ul, sentences.map { tag(:li, _1) }, class: "advice"),
+                            (ranking if @endpoints.any?), details])
       end
 
       private
@@ -48,7 +49,8 @@ module HeapScope
                                                     end,
                                  sortable: false)]
         end
-        section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) })
+        [section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) }),
+         tag(:h2, "Advice")]
       end
 
       def ranking
