@@ -36,8 +36,8 @@ module HeapScope
     def to_text
       heading = "#{headline}  #{Format.sparkline(highs)}".rstrip
       rows = Table.columns(listed.map { ["", Format.bytes(_2), Format.percent(_2, bytes), _1] }, right: [1, 2])
-      [heading, *(["", "Live at that moment (estimated from samples)", *rows] if sites.any?), *limitations,
-       ""].join("\n")
+      live = ["", "Live at that moment (estimated from samples)", *rows] if sites.any?
+      "#{[heading, *live, *limitations].join("\n")}\n"
     end
     alias to_s to_text
 

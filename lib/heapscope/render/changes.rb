@@ -54,8 +54,8 @@ module HeapScope
     def row(label, pair, unit)
       before, after = pair.values_at(:before, :after)
       figures = [before, after].map { |figure| unit == :bytes ? Format.bytes(figure) : Format.plural(figure, "object") }
-      [label, *figures,
-       before.zero? ? "new" : "#{Format.count((100.0 * (after - before) / before).round, signed: true)}%"]
+      change = before.zero? ? "new" : "#{Format.count((100.0 * (after - before) / before).round, signed: true)}%"
+      [label, *figures, change]
     end
   end
 end
