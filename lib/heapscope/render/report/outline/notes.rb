@@ -101,7 +101,7 @@ module HeapScope
 
         def period = @report.metadata[:captures] ? "capture" : "cycle"
 
-        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.map(&:brief) }.flatten
+        def minor_findings = Layout.first(@minor.reject(&:holder), SHOWN) { |entries| entries.flat_map(&:brief) }
 
         def budget
           return unless @report.budget_result
