@@ -5,7 +5,7 @@ require_relative "socket_folder"
 
 module HeapScope
   module AgentLink
-    # One process's socket, the thread that accepts on it, and a thread for each client.
+    # One process's socket, the thread that accepts on it, and the threads that serve its clients.
     class Listener
       MAX_CLIENTS = 8
       # Seconds to wait when the process is out of descriptors or threads.
@@ -17,7 +17,9 @@ module HeapScope
       def initialize
         @pid = Process.pid
         @capturing = Mutex.new
-        @clients = {}
+        @clients = []
+        @waiting = Queue.new
+        @workers = []
       end
 
       def start
@@ -34,7 +36,7 @@ module HeapScope
 
       # In a forked child it only lets go of what was inherited.
       def stop
-        [@thread, *@clients.values].each { |thread| thread.kill.join } if @pid == Process.pid
+        [@thread, *@workers].each { |thread| thread.kill.join } if @pid == Process.pid
         close
       end
 
@@ -59,19 +61,31 @@ module HeapScope
 
       def accept
         socket = @server.accept
-        @clients.select! { |other, thread| thread.alive? || other.close }
+        @clients.reject!(&:closed?)
         return Exchange.new(socket, @capturing).turn_away if @clients.size >= MAX_CLIENTS
 
-        @clients[socket] = background { Exchange.new(socket, @capturing).run }
+        @workers.select!(&:alive?)
+        @workers << background { serve } if @workers.size <= @clients.size
+        @clients << socket
+        @waiting << socket
       rescue SystemCallError, ThreadError => e
         socket&.close
         Guard.log(:warn, "the agent could not take a client: #{e.message}")
         sleep BACK_OFF
       end
 
+      # It stays for the next client. On newer Rubies a thread that has ended keeps its stack of 1 MB until the next GC,
+      # so a thread for each capture would look like a native leak in an idle process.
+      def serve
+        loop do
+          exchange = Exchange.new(@waiting.pop, @capturing)
+          Guard.run("the agent") { exchange.run }
+        end
+      end
+
       def close
         stop_listening
-        @clients.each_key(&:close)
+        @clients.each(&:close)
       end
 
       def stop_listening
