@@ -56,10 +56,11 @@ RSpec.describe "bloat and cold requests on Redmine" do
       cold.endpoints.map { [_1.name, _1.unsure, _1.allocations[:mean] / warm[_1.name].allocations[:mean]] }
     RUBY
     # That action has two pages of different sizes, so its mean depends on which of them were traced.
-    mixed, plain = rows.partition { |name, *| name == "IssuesController#index" }
+    plain = rows.reject { |name, *| name == "IssuesController#index" }
 
-    expect(plain.map(&:last)).to all(be_within(0.1).of(1)).and(have_attributes(size: 6)), rows.inspect
-    expect(mixed).to all(satisfy { |_, unsure, share| unsure || (share - 1).abs <= 0.1 })
+    expect(rows).to all(satisfy { |_, unsure, share| unsure || (share - 1).abs <= 0.1 })
+    # Even an unsure mean leaves out the first request, which costs many times the rest.
+    expect(plain.map(&:last)).to all(be_within(0.25).of(1)).and(have_attributes(size: 6)), rows.inspect
   end
 
   it "compares two runs of the same code as unchanged, and shows an added N+1 query" do

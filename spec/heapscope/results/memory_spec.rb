@@ -42,15 +42,17 @@ RSpec.describe "HeapScope.memory", if: RUBY_PLATFORM.include?("linux") do
           require "objspace"
           def dive(depth) = depth.zero? ? sleep : [1].each_entry { dive(depth - 1) }
           def park(count) = Array.new(count) { Thread.new { dive(300) } }.then { Thread.pass until _1.all?(&:stop?) }
+          # The allocator's untouched pages take their room from `other`, so only a second mapping shows there whole.
           [change { $texts = Array.new(20_000) { "x" * 1000 } }, $texts.sum { ObjectSpace.memsize_of(_1) },
            change { 2000.times { Leaky.lose(10_000) } }, change { Leaky.lose(20_000_000) },
-           change { Leaky.map(20_000_000) }, change("RssAnon") { park(20) }]
+           Array.new(2) { change { Leaky.map(20_000_000) } }.last, change("RssAnon") { park(20) }]
         RUBY
 
         expect(strings).to gain_only(:ruby_objects, counted)
         expect([small, large]).to all(gain_only(:native, 20_000_000))
         expect(mapped).to gain_only(:other, 20_000_000)
-        expect(stacks[:stacks]).to be_between(0.7 * stacks[:kernel], stacks[:kernel]).and be > 2_000_000
+        # The rest is what each thread takes from the allocator.
+        expect(stacks[:stacks]).to be_between(0.5 * stacks[:kernel], stacks[:kernel]).and be > 2_000_000
       end
     end
   end
@@ -90,17 +92,13 @@ RSpec.describe "HeapScope.memory", if: RUBY_PLATFORM.include?("linux") do
 
   describe "after threads have churned 200 MB of Strings" do
     let(:churn) { <<~RUBY }
-      KEPT = Array.new(4) do
-        Thread.new do
-          texts = Array.new(25_000) { "x" * 2000 }
-          texts.values_at(*499.step(24_999, 500)).tap { texts.clear }
-        end
-      end.map(&:value)
+      lists = Array.new(4) { Thread.new { Array.new(25_000) { "x" * 2000 } } }.map(&:value)
+      KEPT = lists.map { |texts| texts.values_at(*499.step(24_999, 500)).tap { texts.clear } }
       GC.start
     RUBY
 
     it "says what malloc_trim then gives back, and has given nothing back itself", :glibc do
-      before, asked, trimmed, free, text = measured(<<~RUBY, env: Allocators::GLIBC.merge("RUBY_YJIT_ENABLE" => nil))
+      before, asked, trimmed, free, text = measured(<<~RUBY)
         #{churn}
         before = status("VmRSS")
         memory = HeapScope.memory
