@@ -44,6 +44,27 @@ RSpec.describe "an interrupted measurement" do
     end
   end
 
+  # Ruby delivers interrupts in an exception's `initialize`. This one stands for an interrupt that arrives just then.
+  describe "an error of the extension that is being raised" do
+    { "Thread#kill" => ["Thread.current.kill", nil], "throw" => ['throw :out, "thrown"', "thrown"],
+      "another exception" => ['raise "stop"', "stop"] }.each do |way, (code, outcome)|
+      it "gives way to #{way}, and leaves the GC on" do
+        found = ruby_json(<<~RUBY)
+          HeapScope.config.max_objects = 100
+          HeapScope::AnalysisLimitError.define_method(:initialize) { |*| #{code} }
+          outcome = Thread.new do
+            catch(:out) { HeapScope.snapshot(mode: :deep) && "finished" }
+          rescue RuntimeError => e
+            e.message
+          end.value
+          puts JSON.generate(outcome:, disabled: GC.enable)
+        RUBY
+
+        expect(found).to eq(outcome:, disabled: false)
+      end
+    end
+  end
+
   describe "the analysis" do
     # Runs `interrupt` on another thread whenever the analysing one has released the GVL, which it does for nothing
     # else. `outcome` is the largest retainer's path, or the class of what was raised.

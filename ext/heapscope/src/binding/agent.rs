@@ -4,7 +4,7 @@ use super::heap::capture;
 use super::heap_file::saved_bytes;
 use super::to_json;
 use crate::vm::{self, Job, Peer};
-use magnus::{Error, Module, Object, RModule, Ruby, function};
+use magnus::{Error, Module, Object, RModule, Ruby};
 use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 

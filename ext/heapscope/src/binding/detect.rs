@@ -7,7 +7,7 @@ use heapscope_core::aside;
 use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
 use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
 use heapscope_core::native::{Memory, Sampling};
-use magnus::{Error, Object, RArray, RModule, Ruby, Value, function};
+use magnus::{Error, Object, RArray, RModule, Ruby, Value};
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("codes", function!(codes, 0))?;

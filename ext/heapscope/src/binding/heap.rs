@@ -9,7 +9,7 @@ use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
 use heapscope_core::native::Sampling;
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value, function, method};
+use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value};
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 

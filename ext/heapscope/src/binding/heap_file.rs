@@ -3,7 +3,7 @@
 use super::heap::Heap;
 use crate::vm::{self, Descriptor};
 use heapscope_core::format::{open, saved};
-use magnus::{Error, Module, Object, RClass, RString, Ruby, Value, function, method};
+use magnus::{Error, Module, Object, RClass, RString, Ruby, Value};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -7,7 +7,7 @@ use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Size, Sizes, Wa
 use heapscope_core::heap::{Heap, NodeId, PathOptions, PathTree};
 use heapscope_core::{Cancel, Result as CoreResult, TryPush};
 use magnus::value::ReprValue;
-use magnus::{Error, Object, RArray, RModule, Ruby, Value, function};
+use magnus::{Error, Object, RArray, RModule, Ruby, Value};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use super::{from_json, to_json};
 use crate::vm;
 use heapscope_core::detect;
-use magnus::{Error, IntoValue, Module, Object, RModule, Ruby, Value, function};
+use magnus::{Error, IntoValue, Module, Object, RModule, Ruby, Value};
 use serde_json::Value as Json;
 
 pub fn define(native: RModule) -> Result<(), Error> {

@@ -2,6 +2,9 @@
 //!
 //! Results cross to Ruby as JSON text, so no Ruby object is made until the caller asks for one.
 
+#[macro_use]
+mod methods;
+
 mod agent;
 mod detect;
 mod heap;

@@ -2,7 +2,7 @@
 
 use super::to_json;
 use crate::vm::{self, PeakSampler};
-use magnus::{Class, Error, Module, Object, RModule, Ruby, function, method};
+use magnus::{Class, Error, Module, Object, RModule, Ruby};
 use std::cell::Cell;
 
 #[magnus::wrap(class = "HeapScope::Native::Peak", free_immediately, wb_protected)]

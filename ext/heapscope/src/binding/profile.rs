@@ -6,7 +6,7 @@ use crate::vm;
 use heapscope_core::detect::{Counts, Reading};
 use heapscope_core::growth::{self, History};
 use heapscope_core::native::Usage;
-use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert, function, method};
+use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert};
 
 #[magnus::wrap(class = "HeapScope::Native::Profile", free_immediately, wb_protected)]
 pub struct Profile {

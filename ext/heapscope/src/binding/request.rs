@@ -6,7 +6,7 @@ use crate::vm::{self, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
 use magnus::value::ReprValue;
-use magnus::{Class, Error, Module, Object, RModule, Ruby, TryConvert, Value, function};
+use magnus::{Class, Error, Module, Object, RModule, Ruby, TryConvert, Value};
 use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;

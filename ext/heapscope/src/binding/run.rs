@@ -11,7 +11,7 @@ use heapscope_core::growth::{self, History, Inspection, schedule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::native::{Memory, Sampling, Usage};
 use heapscope_core::try_collect;
-use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value, function, method};
+use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value};
 use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};

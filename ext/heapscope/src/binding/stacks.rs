@@ -1,7 +1,7 @@
 //! The module functions of `Native` that write stacks of names for flame graph viewers.
 
 use heapscope_core::format::Stacks;
-use magnus::{Error, Object, RModule, function};
+use magnus::{Error, Object, RModule};
 
 /// Each stack's names, and its weight.
 type Rows = Vec<(Vec<String>, u64)>;

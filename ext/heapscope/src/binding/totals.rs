@@ -5,7 +5,7 @@ use crate::vm;
 use heapscope_core::format::Stacks;
 use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
-use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, function, method};
+use magnus::{Class, Error, Module, Object, RModule, RString, Ruby};
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

@@ -3,7 +3,7 @@
 use super::to_json;
 use crate::vm::{self, SiteRecorder};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Error, Module, Object, RModule, Ruby, Value, function};
+use magnus::{Error, Module, Object, RModule, Ruby, Value};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 static RECORDER: Mutex<Option<Arc<SiteRecorder>>> = Mutex::new(None);
