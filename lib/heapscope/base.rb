@@ -7,7 +7,8 @@ require_relative "version"
 {
   support: %w[errors extension arguments clock format heap_friend library_paths native_json positional process_info
               timestamp typed],
-  files: %w[atomic_file json_file json_output shape text_file], settings: %w[config graph_walk guard noise],
+  files: %w[atomic_file json_file json_output shape text_file],
+  settings: %w[config graph_walk guard noise own_thread],
   results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sampler],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
