@@ -34,7 +34,7 @@ module HeapScope
     HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Confirmation: "leaks/confirmation", Memory: "results/memory", MemoryParts: "results/memory",
     NativeLeak: "results/native_leak", OutsideHeap: "results/finding", Peak: "capture/peak",
-    EndpointFigures: "render/endpoint_figures", Changes: "render/changes",
+    EndpointFigures: "render/endpoint_figures", Changes: "render/changes", Flights: "traces/flights",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report"
@@ -43,7 +43,7 @@ module HeapScope
   private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName,
                    :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native,
                    :NativeLeak, :OutsideHeap, :Page, :Peak, :ProgressLine, :Regression, :Spelling, :Survey, :Table,
-                   :TableData, :ThreadLocals, :Why
+                   :Flights, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -20,7 +20,7 @@ pub use budget::{Budget, Policy, route_key};
 pub use compare::Comparison;
 pub use endpoint::{Endpoint, Sums};
 pub use histogram::{Histogram, Stats};
-pub use names::{Name, OTHER};
+pub use names::{Name, OTHER, clip};
 pub use recording::{Recording, Request, Used};
 pub use span::{Line, Span};
 pub use summary::{AppLine, ByteSite, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, Summary, UNSAMPLED};

@@ -8,7 +8,7 @@ const MAX_NAME_BYTES: usize = 200;
 pub type Name = Arc<str>;
 
 /// The part of a name that is kept.
-pub(super) fn clip(name: &str) -> &str {
+pub fn clip(name: &str) -> &str {
     let end = (0..=name.len().min(MAX_NAME_BYTES)).rev().find(|&end| name.is_char_boundary(end));
     &name[..end.unwrap_or(0)]
 }

@@ -35,6 +35,7 @@ module HeapScope
           @listener = nil
           @listener = AgentLink::Listener.new.tap(&:start)
           Process.singleton_class.prepend(Forks)
+          Flights.follow
           true
         end
       end

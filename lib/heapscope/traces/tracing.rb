@@ -20,9 +20,11 @@ module HeapScope
         prepare unless @pid == Process.pid
         config = HeapScope.config
         @writer.watch(config.trace_dir)
-        Native::Request.run(name, route, config.trace_rate, config.trace_overhead, config.trace_bytes) do
-          @listener&.follow
-          yield
+        Native::Flight.run(name, true) do
+          Native::Request.run(name, route, config.trace_rate, config.trace_overhead, config.trace_bytes) do
+            @listener&.follow
+            yield
+          end
         end
       end
 

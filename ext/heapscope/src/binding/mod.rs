@@ -7,6 +7,7 @@ mod methods;
 
 mod agent;
 mod detect;
+mod flight;
 mod heap;
 mod heap_file;
 mod inventory;
@@ -28,6 +29,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     agent::define(native)?;
     detect::define(native)?;
+    flight::define(ruby, native)?;
     inventory::define(native)?;
     memory::define(native)?;
     peak::define(ruby, native)?;

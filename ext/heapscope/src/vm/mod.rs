@@ -1,10 +1,12 @@
 //! Every unsafe call and every difference between Ruby versions, behind safe functions.
 
 mod allocator;
+mod cell;
 mod compaction;
 mod descriptor;
 mod ensure;
 mod errors;
+pub mod flights;
 #[cfg(target_os = "linux")]
 mod fork;
 mod frames;

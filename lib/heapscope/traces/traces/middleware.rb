@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../tracing/jobs"
 require_relative "../tracing/route"
 
 module HeapScope
@@ -18,14 +19,18 @@ module HeapScope
         return pass(env) if Native::Request.open?
 
         route = env[Tracing::Route::KEY] = Tracing::Route.new(env)
+        Native::Flight.run(route.provisional_name(env), false) { trace(route, env) }
+      end
+
+      private
+
+      def trace(route, env)
         Tracing.request(Tracing::Route::NONE, route.path) do
           response = @app.call(env)
         ensure
           Tracing.uncounted { finish(route, env, response) }
         end
       end
-
-      private
 
       # Inside another trace, the request is counted already.
       def pass(env)
@@ -36,7 +41,9 @@ module HeapScope
 
       def finish(route, env, response)
         choose(route, env)
-        Guard.run("Naming an endpoint") { Native::Request.rename(route.name(env, response)) }
+        name = Guard.run("Naming an endpoint") { route.name(env, response) } or return
+        Native::Request.rename(name)
+        Native::Flight.rename(name)
       end
 
       def choose(route, env)
@@ -46,10 +53,7 @@ module HeapScope
 
     # Sidekiq server middleware that makes each job a trace, named for its class.
     class SidekiqMiddleware
-      # Active Job runs every job through one worker class, and names the real one in "wrapped".
-      def call(_worker, job, _queue, &)
-        Tracing.request(Tracing.uncounted { (job["wrapped"] || job["class"]).to_s }, &)
-      end
+      def call(_worker, job, _queue, &) = Tracing.request(Tracing::Jobs.name_in(job), &)
     end
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "active_support/notifications"
+require_relative "jobs"
 require_relative "route"
 require_relative "span_names"
 
@@ -57,19 +58,13 @@ module HeapScope
         def name_endpoint(event, payload)
           env = payload[:request]&.env
           route = env[Route::KEY] if env && !env["action_dispatch.exception"]
-          route.action ||= SpanNames.action(event, payload) if route
+          Native::Flight.rename(route.action ||= SpanNames.action(event, payload)) if route
         end
       end
 
-      # A notification cannot wrap the job in a block, and a callback would miss the loading of its arguments.
+      # For Active Job.
       module Job
-        # A gem that later wraps a prepended method by an alias calls itself for ever. So this is prepended only where
-        # such a wrapper is there already, and would hide an included method.
-        def self.add_to(base) = base.method_defined?(:perform_now, false) ? base.prepend(self) : base.include(self)
-
-        def perform_now
-          Tracing.request(Tracing.uncounted { self.class.name || "(anonymous job)" }) { super }
-        end
+        def perform_now = Tracing.request(Jobs.name_of(self)) { super }
       end
 
       SUBSCRIBERS = {
@@ -113,25 +108,8 @@ module HeapScope
           @installed = true
           ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
           Tracing.listener = Subscriptions.new
-          ::ActiveSupport.on_load(:active_job) { Job.add_to(self) }
-          add_to_sidekiq if defined?(::Sidekiq.configure_server)
-        end
-
-        private
-
-        def add_to_sidekiq
-          ::Sidekiq.configure_server do |sidekiq|
-            sidekiq.server_middleware { |chain| chain.prepend(Traces::SidekiqMiddleware) }
-            own_chains(sidekiq).each { |chain| chain.prepend(Traces::SidekiqMiddleware) }
-          end
-        end
-
-        # From Sidekiq 7, a capsule copies the chain when it is first asked for it. So asking here would lose it the
-        # middleware that the app adds later.
-        def own_chains(sidekiq)
-          return [] unless sidekiq.respond_to?(:capsules)
-
-          sidekiq.capsules.values.filter_map { |capsule| capsule.instance_variable_get(:@server_chain) }
+          Jobs.around_active_job(Job)
+          Jobs.around_sidekiq(Traces::SidekiqMiddleware)
         end
       end
     end

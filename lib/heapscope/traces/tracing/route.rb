@@ -6,6 +6,7 @@ module HeapScope
     class Route
       KEY = "heapscope.route"
       NONE = "(no route)"
+      UNROUTED = "(not yet routed)"
       METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS].freeze
       UNROUTED_STATUSES = [404, 405].freeze
       # Any part of a path may be a user's name, so only these and the first word after them are kept.
@@ -22,6 +23,9 @@ module HeapScope
         @path = env["PATH_INFO"].to_s.dup
         @chosen = @action = nil
       end
+
+      # Its name until it is routed. Rails will soon give a better one.
+      def provisional_name(env) = env.key?("action_dispatch.routes") ? UNROUTED : guessed(env, nil)
 
       # `response` is nil if the app raised.
       def name(env, response)

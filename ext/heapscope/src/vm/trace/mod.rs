@@ -1,7 +1,6 @@
 //! Counts each traced request's allocations, whatever else runs at the time. See `docs/vm.md`.
 
 mod active;
-mod cell;
 mod fibers;
 mod polling;
 mod sampling;

@@ -1,10 +1,10 @@
 //! The process's traced requests, and the two hooks that are installed for as long as there is one.
 
 use super::active::{Active, Counts};
-use super::cell::GvlCell;
 use super::fibers::{OpenRequest, Wake, Worker, open_request};
 use super::polling::FiberId;
 use super::sampling::Sampler;
+use crate::vm::cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::hook::{Event, FiberHook, Hook, Listener};
 use crate::vm::malloc::Tally;

@@ -1,0 +1,38 @@
+//! `Native::Flight`: notes each request, job or trace for as long as it runs, whether or not it is traced.
+
+use crate::vm::flights::{self, Flight};
+use crate::vm::{self, with_name};
+use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
+
+/// It lies on the flight's own stack, so it is collected early only along with a fiber that will never end it.
+#[magnus::wrap(class = "HeapScope::Native::Flight", free_immediately, wb_protected)]
+struct Owner(Flight);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Flight", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("run", function!(run, 2))?;
+    class.define_singleton_method("unnamed?", function!(|| flights::current().is_some_and(|it| !it.is_named()), 0))?;
+    class.define_singleton_method("rename", function!(rename, 1))
+}
+
+/// Yields. Inside another flight it only does that. A name that is not final stands until `rename`.
+fn run(ruby: &Ruby, name: Value, is_final: bool) -> Value {
+    flights::take_abandoned(ruby);
+    let owner = ruby.obj_wrap(Owner(with_name(name, |name| Flight::new(name, is_final))));
+    if !owner.0.begin(ruby) {
+        return vm::yield_ensuring(ruby, &|| ());
+    }
+    vm::yield_ensuring(ruby, &|| owner.0.end(ruby))
+}
+
+/// Only the first call for a flight does anything.
+fn rename(name: Value) {
+    flights::current().filter(|flight| with_name(name, |name| flight.rename(name)));
+}
