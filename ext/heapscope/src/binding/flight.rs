@@ -1,5 +1,6 @@
 //! `Native::Flight`: notes each request, job or trace for as long as it runs, whether or not it is traced.
 
+use super::timeline;
 use crate::vm::flights::{self, Flight};
 use crate::vm::{self, with_name};
 use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
@@ -24,15 +25,19 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 
 /// Yields. Inside another flight it only does that. A name that is not final stands until `rename`.
 fn run(ruby: &Ruby, name: Value, is_final: bool) -> Value {
-    flights::take_abandoned(ruby);
+    flights::take_abandoned(ruby).iter().for_each(timeline::ended);
     let owner = ruby.obj_wrap(Owner(with_name(name, |name| Flight::new(name, is_final))));
     if !owner.0.begin(ruby) {
         return vm::yield_ensuring(ruby, &|| ());
     }
-    vm::yield_ensuring(ruby, &|| owner.0.end(ruby))
+    timeline::began(&owner.0);
+    vm::yield_ensuring(ruby, &|| {
+        owner.0.end(ruby);
+        timeline::ended(&owner.0);
+    })
 }
 
 /// Only the first call for a flight does anything.
 fn rename(name: Value) {
-    flights::current().filter(|flight| with_name(name, |name| flight.rename(name)));
+    flights::current().filter(|flight| with_name(name, |name| flight.rename(name))).inspect(timeline::renamed);
 }

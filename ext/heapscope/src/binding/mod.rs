@@ -20,6 +20,7 @@ mod request;
 mod run;
 mod sample;
 mod stacks;
+mod timeline;
 mod totals;
 mod tracer;
 
@@ -37,6 +38,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     request::define(ruby, native)?;
     run::define(ruby, native)?;
     stacks::define(native)?;
+    timeline::define(native)?;
     totals::define(ruby, native)?;
     tracer::define(native)?;
     heap::define(ruby, native)?;

@@ -28,8 +28,10 @@ mod site_table;
 mod sites;
 mod tether;
 mod text;
+mod timeline;
 pub mod trace;
 
+pub use cell::GvlCell;
 pub use compaction::watch_compaction;
 pub use descriptor::Descriptor;
 pub use ensure::yield_ensuring;
@@ -46,4 +48,5 @@ pub use memory::{Trial, resources};
 pub use peer::{Job, Peer};
 pub use process::{loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;
-pub use text::with_name;
+pub use text::{with_bytes, with_name};
+pub use timeline::{Output as TimelineOutput, Timeline};

@@ -1,11 +1,13 @@
 //! What the operating system knows about this process.
 
+use super::memory::page_size;
 use heapscope_core::heap::Origin;
+use heapscope_core::timeline::Worker;
 use heapscope_core::trace::Pages;
 use magnus::rb_sys::FromRawValue;
 use magnus::{RArray, Ruby, Value};
 use std::borrow::Cow;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -35,22 +37,54 @@ pub fn rss_bytes() -> Option<u64> {
 }
 
 /// Only Linux counts page faults for each thread. Elsewhere they are the whole process's.
+#[cfg(target_os = "linux")]
+const THIS_THREAD: c_int = libc::RUSAGE_THREAD;
+#[cfg(not(target_os = "linux"))]
+const THIS_THREAD: c_int = libc::RUSAGE_SELF;
+
 pub fn pages() -> Option<Pages> {
+    let (usage, unit) = (usage(THIS_THREAD), if cfg!(target_os = "linux") { 1024 } else { 1 });
+    Some(Pages { rss: rss_bytes()?, highest_rss: usage.ru_maxrss as u64 * unit, touched: touched(&usage) })
+}
+
+/// The calling thread.
+pub(super) fn worker() -> Worker {
     #[cfg(target_os = "linux")]
-    let (whose, unit) = (libc::RUSAGE_THREAD, 1024);
+    // SAFETY: the call takes no argument.
+    let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
     #[cfg(not(target_os = "linux"))]
-    let (whose, unit) = (libc::RUSAGE_SELF, 1);
-    // SAFETY: `rusage` is plain data, and stays zero if the call fails. Every system has a page size.
-    let (usage, page) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
+    let thread = 0;
+    Worker { thread, touched: touched(&usage(THIS_THREAD)) }
+}
+
+/// What the process has had the system map in, since it started.
+pub(super) fn touched_by_process() -> u64 {
+    touched(&usage(libc::RUSAGE_SELF))
+}
+
+/// The same for one of its threads.
+pub(super) fn touched_by_thread(thread: u32) -> Option<u64> {
+    if !cfg!(target_os = "linux") {
+        return Some(touched_by_process());
+    }
+    let stat = std::fs::read(format!("/proc/self/task/{thread}/stat")).ok()?;
+    // The minor faults are the eighth field after the name.
+    let faults: u64 =
+        String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_ascii_whitespace().nth(7)?.parse().ok()?;
+    Some(faults * page_size() as u64)
+}
+
+fn usage(whose: c_int) -> libc::rusage {
+    // SAFETY: `rusage` is plain data, and stays zero if the call fails.
+    unsafe {
+        let mut usage = std::mem::zeroed();
         libc::getrusage(whose, &mut usage);
-        (usage, libc::sysconf(libc::_SC_PAGESIZE) as u64)
-    };
-    Some(Pages {
-        rss: rss_bytes()?,
-        highest_rss: usage.ru_maxrss as u64 * unit,
-        touched: usage.ru_minflt as u64 * page,
-    })
+        usage
+    }
+}
+
+fn touched(usage: &libc::rusage) -> u64 {
+    usage.ru_minflt as u64 * page_size() as u64
 }
 
 /// How many files have been required.

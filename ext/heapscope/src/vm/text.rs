@@ -6,8 +6,13 @@ use rb_sys::VALUE;
 
 /// `work` must not run Ruby code. Bytes that are not UTF-8 become U+FFFD, and any other object is the empty name.
 pub fn with_name<T>(value: Value, work: impl FnOnce(&str) -> T) -> T {
-    // SAFETY: a `Value` exists only on a Ruby thread with the GVL, and `work` does not use the bytes past a Ruby call.
-    work(&String::from_utf8_lossy(unsafe { name_bytes(value.as_raw()) }.unwrap_or_default()))
+    with_bytes(value, |bytes| work(&String::from_utf8_lossy(bytes)))
+}
+
+/// Like [`with_name`], with the bytes as they are.
+pub fn with_bytes<T>(value: impl AsRawValue, work: impl FnOnce(&[u8]) -> T) -> T {
+    // SAFETY: a value exists only on a Ruby thread with the GVL, and `work` does not use the bytes past a Ruby call.
+    work(unsafe { name_bytes(value.as_raw()) }.unwrap_or_default())
 }
 
 /// The bytes of a String or Symbol, good until Ruby next runs. `None` for anything else.

@@ -6,9 +6,10 @@ mod system;
 mod trial;
 
 pub use resources::resources;
+pub(super) use system::page_size;
 pub use trial::Trial;
 #[cfg(target_os = "linux")]
-pub(super) use {allocator::symbol, system::page_size, system::resident};
+pub(super) use {allocator::symbol, system::resident};
 
 use heapscope_core::native::{Measures, ObjectBytes, Regions, Resident};
 use magnus::Ruby;

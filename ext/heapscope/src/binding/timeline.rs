@@ -1,0 +1,79 @@
+//! `Native::Timeline`: writes this process's timeline, and reads any process's.
+
+use super::{from_json, to_json};
+use crate::vm::flights::{self, Flight};
+use crate::vm::{self, GvlCell, Timeline};
+use heapscope_core::timeline as core;
+use magnus::{Error, Module, Object, RModule, RString, Ruby};
+use std::io;
+use std::path::PathBuf;
+
+static TIMELINE: GvlCell<Timeline> = GvlCell::new();
+
+pub fn define(native: RModule) -> Result<(), Error> {
+    let timeline = native.define_module("Timeline")?;
+    timeline.define_singleton_method("start", function!(start, 2))?;
+    timeline.define_singleton_method("stop", function!(|| drop(TIMELINE.with(Option::take)), 0))?;
+    timeline.define_singleton_method("lost?", function!(|| with(Timeline::is_lost).unwrap_or(true), 0))?;
+    timeline.define_singleton_method("failure", function!(|| with(Timeline::take_failure).flatten().map(errno), 0))?;
+    timeline.define_singleton_method("rss", function!(|| journal(|it, _| it.latest().rss).unwrap_or(0), 0))?;
+    timeline.define_singleton_method("requests", function!(|| journal(|it, _| it.requests()).unwrap_or(0), 0))?;
+    timeline.define_singleton_method("rising", function!(|| journal(|it, age| it.rising(age)).flatten(), 0))?;
+    timeline.define_singleton_method("locate", function!(locate, 2))?;
+    timeline.define_singleton_method("note", function!(note, 1))?;
+    timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_json(ruby, &parse(ruby, text)?), 1))?;
+    timeline.define_singleton_method("long_gap?", function!(ends_with_long_gap, 2))?;
+    timeline.define_singleton_method("causes", function!(causes, 2))
+}
+
+pub fn began(flight: &Flight) {
+    with(|timeline| timeline.begin(flight.id(), flight.name()));
+}
+
+pub fn renamed(flight: &Flight) {
+    journal(|journal, _| journal.rename(flight.id(), flight.name()));
+}
+
+pub fn ended(flight: &Flight) {
+    journal(|journal, _| journal.end(flight.id()));
+}
+
+fn with<T>(work: impl FnOnce(&Timeline) -> T) -> Option<T> {
+    TIMELINE.with(|timeline| timeline.as_ref().map(work))?
+}
+
+fn journal<T>(work: impl FnOnce(&mut core::Journal<vm::TimelineOutput>, f64) -> T) -> Option<T> {
+    with(|timeline| timeline.with(work))?
+}
+
+fn errno(error: io::Error) -> i32 {
+    error.raw_os_error().unwrap_or(libc::EIO)
+}
+
+/// Gives the number of the system's error, if there was one. A child that is forked inside a flight goes on with it.
+fn start(ruby: &Ruby, path: PathBuf, process: String) -> Result<Option<i32>, Error> {
+    let started = Timeline::start(&path, from_json(ruby, &process)?);
+    let failure = started.map(|timeline| TIMELINE.with(|slot| slot.replace(timeline))).err();
+    flights::current().iter().for_each(began);
+    Ok(failure.map(errno))
+}
+
+fn locate(id: u64, site: String) {
+    journal(|journal, _| journal.locate(id, &site));
+}
+
+fn note(text: Option<String>) {
+    journal(|journal, _| journal.note(text.as_deref()));
+}
+
+fn parse(ruby: &Ruby, text: RString) -> Result<core::Timeline, Error> {
+    vm::with_bytes(text, core::Timeline::parse).map_err(|cause| vm::core_error(ruby, cause))
+}
+
+fn ends_with_long_gap(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<bool, Error> {
+    Ok(parse(ruby, text)?.ends_with_long_gap(&times))
+}
+
+fn causes(ruby: &Ruby, text: RString, found: String) -> Result<String, Error> {
+    to_json(ruby, &parse(ruby, text)?.causes(&from_json(ruby, &found)?))
+}

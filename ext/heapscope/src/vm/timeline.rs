@@ -1,0 +1,163 @@
+//! Keeps a timeline's file up to date. Its thread is not Ruby's, so it ticks whoever holds the GVL.
+
+use super::process::{rss_bytes, touched_by_process, touched_by_thread, worker};
+use heapscope_core::timeline::{Flight, Journal, Process, Pulse, Sink};
+use heapscope_core::trace::Name;
+use std::fs::File;
+use std::mem::{self, ManuallyDrop};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::{io, process, ptr};
+
+/// One request can take 100 MB in a twentieth of a second.
+const BUSY_TICK: Duration = Duration::from_millis(25);
+const IDLE_TICK: Duration = Duration::from_millis(400);
+const STACK_BYTES: usize = 256 << 10;
+
+/// Dropping it ends the thread and closes the file. In a forked child it does nothing but close that.
+pub struct Timeline {
+    shared: Arc<Shared>,
+    file: Arc<OwnFile>,
+    thread: Option<JoinHandle<()>>,
+    pid: u32,
+}
+
+struct Shared {
+    journal: Mutex<Journal<Output>>,
+    started: Instant,
+    is_idle: AtomicBool,
+    is_over: AtomicBool,
+}
+
+/// A program that closes every descriptor may open a file of its own under the same number. So each use checks first.
+struct OwnFile {
+    file: ManuallyDrop<File>,
+    identity: (u64, u64),
+}
+
+/// It is written to and not mapped, because a mapping of a file on a full disk ends in SIGBUS.
+pub struct Output {
+    file: Arc<OwnFile>,
+    failure: Option<io::Error>,
+}
+
+impl OwnFile {
+    /// `None` if the descriptor is no longer this file's.
+    fn links(&self) -> Option<u64> {
+        self.file.metadata().ok().filter(|it| (it.dev(), it.ino()) == self.identity).map(|it| it.nlink())
+    }
+
+    fn close(&self) {
+        if self.links().is_some() {
+            // SAFETY: the descriptor is still this file's, and it is checked again before any other use.
+            unsafe { libc::close(std::os::fd::AsRawFd::as_raw_fd(&*self.file)) };
+        }
+    }
+}
+
+impl Sink for Output {
+    fn write(&mut self, offset: u64, bytes: &[u8]) {
+        if self.file.links().is_some() {
+            self.failure = self.file.file.write_all_at(bytes, offset).err().or(self.failure.take());
+        }
+    }
+}
+
+impl Timeline {
+    /// The file must not exist.
+    pub fn start(path: &Path, process: Process) -> io::Result<Self> {
+        let file = File::create_new(path)?;
+        let identity = file.metadata().map(|it| (it.dev(), it.ino()))?;
+        let (file, started) = (Arc::new(OwnFile { file: ManuallyDrop::new(file), identity }), Instant::now());
+        let journal = Journal::new(Output { file: file.clone(), failure: None }, process, pulse(started)).into();
+        let shared = Arc::new(Shared { journal, started, is_idle: false.into(), is_over: false.into() });
+        let mut timeline = Self { shared: shared.clone(), file, thread: None, pid: process::id() };
+        timeline.take_failure().map_or(Ok(()), Err)?;
+        let builder = thread::Builder::new().name("heapscope-tick".into()).stack_size(STACK_BYTES);
+        timeline.thread = Some(without_signals(|| builder.spawn(move || shared.run()))?);
+        Ok(timeline)
+    }
+
+    /// `None` in a forked child, where the lock's holder may not exist.
+    pub fn with<T>(&self, work: impl FnOnce(&mut Journal<Output>, f64) -> T) -> Option<T> {
+        (self.pid == process::id()).then(|| self.shared.with(|journal| work(journal, age(self.shared.started))))
+    }
+
+    /// Call it on the flight's own thread.
+    pub fn begin(&self, id: u64, name: Name) {
+        let is_begun = self.with(|journal, age| journal.begin(Flight { id, name, age }, worker())).is_some();
+        if is_begun && self.shared.is_idle.swap(false, Relaxed) {
+            self.thread.iter().for_each(|thread| thread.thread().unpark());
+        }
+    }
+
+    /// Whether the file was removed, or its descriptor closed.
+    pub fn is_lost(&self) -> bool {
+        self.file.links().is_none_or(|links| links == 0)
+    }
+
+    pub fn take_failure(&self) -> Option<io::Error> {
+        self.with(|journal, _| journal.sink.failure.take())?
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        self.shared.is_over.store(true, Relaxed);
+        match self.thread.take() {
+            Some(thread) if self.pid == process::id() => {
+                thread.thread().unpark();
+                drop(thread.join());
+            }
+            inherited => mem::forget(inherited),
+        }
+        self.file.close();
+    }
+}
+
+impl Shared {
+    fn with<T>(&self, work: impl FnOnce(&mut Journal<Output>) -> T) -> T {
+        work(&mut self.journal.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// It stays quick for a while after the last flight, so that a busy server seldom has to wake it.
+    fn run(&self) {
+        let mut busy_at = Instant::now();
+        while !self.is_over.load(Relaxed) {
+            let now = pulse(self.started);
+            let is_idle = self.with(|journal| {
+                journal.tick(now, touched_by_thread);
+                busy_at = if journal.is_busy() { Instant::now() } else { busy_at };
+                self.is_idle.store(busy_at.elapsed() > IDLE_TICK, Relaxed);
+                self.is_idle.load(Relaxed)
+            });
+            thread::park_timeout(if is_idle { IDLE_TICK } else { BUSY_TICK });
+        }
+    }
+}
+
+/// In whole milliseconds, which keeps a line short.
+fn age(started: Instant) -> f64 {
+    started.elapsed().as_millis() as f64 / 1000.0
+}
+
+fn pulse(started: Instant) -> Pulse {
+    Pulse { age: age(started), rss: rss_bytes().unwrap_or(0), touched: touched_by_process() }
+}
+
+/// A thread inherits its creator's mask. The app's signals must go to Ruby's threads.
+fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the signal sets are plain data, and this thread's mask is put back.
+    unsafe {
+        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let outcome = work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        outcome
+    }
+}

@@ -1,0 +1,112 @@
+//! Why a recorded process's memory grew, from its timeline and from what its captures showed.
+
+use super::{MB, Surge, Timeline};
+use crate::detect::allocator_advice;
+use crate::native::Memory;
+use serde::{Deserialize, Serialize};
+
+/// RSS that rose by less than this is level.
+const LEVEL_BYTES: u64 = 2 * MB;
+/// A surge that was under way at the end is a peak if it is one part in this many of RSS.
+const OPEN_PEAK: u64 = 10;
+/// One that is over must be larger, because the first requests of any process load code.
+const PAST_PEAK: u64 = 4;
+const PAST_PEAK_BYTES: u64 = 50 * MB;
+/// A surge counts as under way for this many seconds after it last grew, as its response is still being sent.
+const RECENT_SECONDS: f64 = 2.0;
+/// Less than this is not worth a change of the allocator's settings.
+const KEPT_BYTES: u64 = 10 * MB;
+/// Growth has had time to show if the last gap between captures had one part in this many of all their requests.
+const LONG_GAP: u64 = 3;
+
+/// What the captures showed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Found {
+    pub has_leak: bool,
+    pub is_healthy: bool,
+    /// At the newest one.
+    pub memory: Option<Memory>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    /// The captures name it.
+    Leak,
+    Peak {
+        #[serde(flatten)]
+        surge: Surge,
+        in_flight: bool,
+    },
+    Allocator {
+        bytes: u64,
+        advice: Vec<String>,
+    },
+    /// The captures rule out a leak.
+    Healthy,
+    /// RSS did not grow, or has long stopped.
+    Level,
+    Unknown,
+}
+
+impl Timeline {
+    /// At least one, the most direct first.
+    pub fn causes(&self, found: &Found) -> Vec<Cause> {
+        let kept = found.memory.as_ref().and_then(|memory| self.kept(memory));
+        let peak = self.final_peak().or_else(|| self.lasting_peak().filter(|_| !found.has_leak));
+        let causes: Vec<_> = [found.has_leak.then_some(Cause::Leak), peak, kept].into_iter().flatten().collect();
+        match causes.is_empty() {
+            false => causes,
+            _ if found.is_healthy => vec![Cause::Healthy],
+            _ if self.is_level() => vec![Cause::Level],
+            _ => vec![Cause::Unknown],
+        }
+    }
+
+    /// Whether the process did so much work between the last two of these captures that what did not grow then has
+    /// stopped. Without requests, it may only have been idle.
+    pub fn ends_with_long_gap(&self, times: &[f64]) -> bool {
+        let served = |time: &f64| self.at(time - self.process.started_at).requests;
+        let [first, .., before, last] = times else { return false };
+        let gap = served(last).saturating_sub(served(before));
+        gap > 0 && times.len() > 3 && gap * LONG_GAP >= served(last).saturating_sub(served(first))
+    }
+
+    fn final_peak(&self) -> Option<Cause> {
+        let last = self.last();
+        let is_recent = |surge: &Surge| last.age - surge.age < RECENT_SECONDS && surge.bytes >= PAST_PEAK_BYTES;
+        self.peak(|surge| (self.is_open(surge) || is_recent(surge)) && surge.bytes * OPEN_PEAK >= last.rss)
+    }
+
+    fn lasting_peak(&self) -> Option<Cause> {
+        self.peak(|surge| surge.bytes >= PAST_PEAK_BYTES && surge.bytes * PAST_PEAK >= self.last().rss)
+    }
+
+    /// The largest such surge that RSS has not come down from. It may have its line from an earlier one.
+    fn peak(&self, counts: impl Fn(&Surge) -> bool) -> Option<Cause> {
+        let surge = self.surges.iter().find(|it| counts(it) && self.last().rss >= it.from + it.bytes / 2)?;
+        let earlier = || self.surges.iter().filter(|other| other.name == surge.name).find_map(|it| it.site.clone());
+        let site = surge.site.clone().or_else(earlier);
+        Some(Cause::Peak { in_flight: self.is_open(surge), surge: Surge { site, ..surge.clone() } })
+    }
+
+    fn is_open(&self, surge: &Surge) -> bool {
+        self.flights.iter().any(|flight| flight.id == surge.id)
+    }
+
+    /// What is free in the allocator must be half of all that RSS rose by, at the capture and at the end.
+    fn kept(&self, memory: &Memory) -> Option<Cause> {
+        let (start, bytes) = (self.at(0.0).rss, memory.parts.allocator_free + memory.gaps);
+        let (then, now) = (memory.rss_bytes.saturating_sub(start), self.last().rss.saturating_sub(start));
+        let explains = bytes.min(then).min(now) >= KEPT_BYTES && bytes * 2 >= then.max(now);
+        explains.then(|| Cause::Allocator { bytes, advice: allocator_advice(memory) })
+    }
+
+    /// The later half of its life counts only if a rise then would have been captured.
+    fn is_level(&self) -> bool {
+        let last = self.last();
+        let since = if last.age / 2.0 >= self.process.every { last.age / 2.0 } else { 0.0 };
+        last.rss < self.at(since).rss + LEVEL_BYTES
+    }
+}
