@@ -3,6 +3,7 @@
 mod blocks;
 mod maps;
 mod memory;
+mod overview;
 mod peak;
 mod resources;
 mod sources;
@@ -11,6 +12,7 @@ mod stride;
 pub use blocks::{Blocks, Caller, LibraryId, library_name};
 pub use maps::Regions;
 pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
+pub use overview::Overview;
 pub use peak::{Curve, Peak};
 pub use resources::Resources;
 pub use sources::{Checkpoints, Sampling, Source};

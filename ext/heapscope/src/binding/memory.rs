@@ -9,8 +9,13 @@ use serde_json::Value as Json;
 pub fn define(native: RModule) -> Result<(), Error> {
     let memory = native.define_module("Memory")?;
     memory.define_singleton_method("read", function!(|ruby: &Ruby| to_ruby(ruby, &vm::memory(ruby)?), 0))?;
+    memory.define_singleton_method("overview", function!(overview, 1))?;
     memory.define_singleton_method("children", function!(|| vm::resources().map(|it| it.children + it.zombies), 0))?;
     memory.define_singleton_method("advice", function!(advice, 1))
+}
+
+fn overview(ruby: &Ruby, page_bytes: Option<u64>) -> Result<Value, Error> {
+    to_ruby(ruby, &vm::overview(ruby, page_bytes))
 }
 
 fn advice(ruby: &Ruby, memory: String) -> Result<Vec<String>, Error> {

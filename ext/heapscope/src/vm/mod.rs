@@ -40,7 +40,7 @@ pub use headroom::require_room;
 pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
 pub use hook::hook_hazard;
 pub use malloc::{MallocSampler, PeakSampler};
-pub use memory::{Trial, resources};
+pub use memory::{Trial, overview, resources};
 pub use peer::{Job, Peer};
 pub use process::{loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;

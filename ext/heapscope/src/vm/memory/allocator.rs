@@ -73,17 +73,23 @@ pub fn header_bytes() -> usize {
     if kind() == Allocator::Glibc { size_of::<usize>() } else { 0 }
 }
 
+/// Makes [`counts`] repeatable. What the GC has just freed lies in this thread's cache, where it counts as in use.
+pub fn settle_thread_cache() {
+    match library() {
+        Library::Glibc { .. } => fill_thread_cache(),
+        Library::Jemalloc(control) => _ = command(control, c"thread.tcache.flush"),
+        Library::Other => {}
+    }
+}
+
 pub fn counts() -> Option<AllocatorCounts> {
     match library() {
         Library::Glibc { info, .. } => {
-            fill_thread_cache();
             // SAFETY: it takes no argument.
             let MallInfo(info) = unsafe { info?() };
             Some(AllocatorCounts::Glibc { in_arenas: info[IN_ARENAS] as u64, mapped: info[MAPPED] as u64 })
         }
         Library::Jemalloc(control) => {
-            // What the GC has just freed lies in this thread's cache, where it would count as in use.
-            command(control, c"thread.tcache.flush");
             let mut epoch = 1_u64;
             // SAFETY: `epoch` takes a `uint64_t`. Writing it brings the statistics up to date.
             unsafe {

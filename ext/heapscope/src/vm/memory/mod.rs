@@ -10,7 +10,7 @@ pub use trial::Trial;
 #[cfg(target_os = "linux")]
 pub(super) use {allocator::symbol, system::page_size, system::resident};
 
-use heapscope_core::native::{Measures, ObjectBytes, Regions, Resident};
+use heapscope_core::native::{Measures, ObjectBytes, Overview, Regions, Resident};
 use magnus::Ruby;
 use std::ops::Range;
 
@@ -26,6 +26,12 @@ pub struct Gauge {
 pub struct Reading {
     gauge: Gauge,
     stacks: Vec<Range<usize>>,
+}
+
+/// It reads no object, and leaves the allocator as it is. `page_bytes` is the size of Ruby's pages.
+pub fn overview(ruby: &Ruby, page_bytes: Option<u64>) -> Option<Overview> {
+    let Gauge { measures, ruby_pages, .. } = Gauge::read(ruby)?.with_counts(|| ()).gauge;
+    Some(measures.overview(page_bytes.map(|bytes| bytes * ruby_pages).filter(|&bytes| bytes > 0)))
 }
 
 impl Gauge {
@@ -46,7 +52,11 @@ impl Gauge {
     }
 
     /// Call it before the heap is read, which takes memory.
-    pub fn with_allocator(mut self) -> Reading {
+    pub fn with_allocator(self) -> Reading {
+        self.with_counts(allocator::settle_thread_cache)
+    }
+
+    fn with_counts(mut self, prepare: impl FnOnce()) -> Reading {
         let maps = std::fs::read("/proc/self/maps").ok();
         let regions = maps.map(|maps| Regions::parse(&String::from_utf8_lossy(&maps)));
         self.measures.resident = regions.as_ref().and_then(|regions| {
@@ -54,6 +64,7 @@ impl Gauge {
                 [&regions.arenas, &regions.stacks, &regions.jit].map(|it| system::resident_in(it));
             Some(Resident { files: self.files, arenas: arenas?, stacks: stacks?, jit: jit? })
         });
+        prepare();
         self.measures.counts = allocator::counts();
         (self.measures.own_allocated, self.measures.own_mapped) =
             super::allocator::own_bytes(allocator::header_bytes());
