@@ -36,7 +36,7 @@ module HeapScope
     def stop
       @ticker&.stop
       # The first Report loads code, which a signal handler may leave only to another thread.
-      Thread.new { finish_report }.tap { |thread| thread.report_on_exception = false }.value
+      on_another_thread { finish_report }
     end
 
     # The Report for the samples so far. The monitor keeps running.
@@ -51,6 +51,16 @@ module HeapScope
     def inspect = "#<#{self.class} #{mode} every #{interval} s, #{@ticker&.running? ? "running" : "stopped"}>"
 
     private
+
+    def on_another_thread
+      result = failure = nil
+      OwnThread.run("report") do
+        result = yield
+      rescue *Guard::FAILURES => e
+        failure = e
+      end.await
+      failure ? raise(failure) : result
+    end
 
     # A forked child has no use for its parent's samples.
     def recording

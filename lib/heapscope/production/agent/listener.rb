@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "entrance"
 require_relative "exchange"
-require_relative "socket_folder"
 
 module HeapScope
   module AgentLink
@@ -10,9 +10,10 @@ module HeapScope
       MAX_CLIENTS = 8
       # Seconds to wait when the process is out of descriptors or threads.
       BACK_OFF = 1
-
-      # A capture does not enter instances of heapscope's classes, so these threads are never growth.
-      class OwnThread < Thread; end
+      # Seconds between looks at whether the socket is still there, and between tries to make another.
+      CHECK_EVERY = 10
+      # Seconds for a server that is closing every IO to finish.
+      REOPEN_AFTER = 0.05
 
       def initialize
         @pid = Process.pid
@@ -23,10 +24,11 @@ module HeapScope
       end
 
       def start
-        @server = SocketFolder.own.listen
-        @path = @server.path
+        @uid = Process.euid
+        @folder = SocketFolder.own
+        @entrance = Entrance.new(@folder)
         started = Queue.new
-        @thread = background { listen(started) }
+        @thread = OwnThread.run("agent") { listen(started) }
         started.pop
       ensure
         close unless @thread
@@ -36,42 +38,52 @@ module HeapScope
 
       # In a forked child it only lets go of what was inherited.
       def stop
-        [@thread, *@workers].each { |thread| thread.kill.join } if @pid == Process.pid
+        [@thread, *@workers].each(&:stop) if @pid == Process.pid
         close
       end
 
       private
 
-      # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
-      def background(&work)
-        OwnThread.new do
-          Thread.current.name = "heapscope-agent"
-          Thread.current.thread_variable_set(:fork_safe, true) # Or Puma warns of it.
-          Thread.handle_interrupt(Object => :immediate) { Guard.run("the agent") { work.call } }
-        end
-      end
-
       # Ruby kills this thread as the process exits, which removes the socket.
       def listen(started)
         started.close
-        loop { accept }
+        loop do
+          accept
+          reopen unless @entrance.open?
+        end
       ensure
-        stop_listening
+        @entrance.close
+      end
+
+      # A server may close every IO after it forks, as Pitchfork's `close_all_ios!` does, and change user too.
+      def reopen
+        @entrance.close
+        sleep REOPEN_AFTER
+        folder = Process.euid == @uid ? @folder : SocketFolder.own
+        Thread.handle_interrupt(Object => :never) { @entrance = Entrance.new(folder) }
+      rescue CapabilityError, IOError => e
+        warned ||= Guard.log(:warn, "the agent lost its socket, and keeps trying to make another: #{e.message}") || true
+        sleep CHECK_EVERY
+        retry
       end
 
       def accept
-        socket = @server.accept
+        socket = @entrance.accept(CHECK_EVERY) or return
         @clients.reject!(&:closed?)
         return Exchange.new(socket, @capturing).turn_away if @clients.size >= MAX_CLIENTS
 
-        @workers.select!(&:alive?)
-        @workers << background { serve } if @workers.size <= @clients.size
-        @clients << socket
-        @waiting << socket
+        hand_over(socket)
       rescue SystemCallError, ThreadError => e
         socket&.close
         Guard.log(:warn, "the agent could not take a client: #{e.message}")
         sleep BACK_OFF
+      end
+
+      def hand_over(socket)
+        @workers.select!(&:alive?)
+        @workers << OwnThread.run("agent") { serve } if @workers.size <= @clients.size
+        @clients << socket
+        @waiting << socket
       end
 
       # It stays for the next client. On newer Rubies a thread that has ended keeps its stack of 1 MB until the next GC,
@@ -84,18 +96,8 @@ module HeapScope
       end
 
       def close
-        stop_listening
+        @entrance&.close
         @clients.each(&:close)
-      end
-
-      def stop_listening
-        path = @path
-        @path = nil
-        File.unlink(path) if path && @pid == Process.pid
-      rescue Errno::ENOENT, Errno::EACCES
-        nil # It is gone, or the process has changed user. The next agent removes a stale socket.
-      ensure
-        @server&.close
       end
     end
   end

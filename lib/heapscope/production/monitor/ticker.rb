@@ -18,8 +18,7 @@ module HeapScope
       end
 
       def start
-        # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
-        @thread = Thread.new { Thread.handle_interrupt(Object => :immediate) { run } }
+        @thread = OwnThread.run("monitor") { run }
         @started.pop
       end
 
@@ -32,13 +31,12 @@ module HeapScope
         return unless running?
 
         @wake.signal
-        @wake.signal until @thread.join(RESIGNAL_SECONDS)
+        @wake.signal until @thread.await(RESIGNAL_SECONDS)
       end
 
       private
 
       def run
-        Thread.current.name = "heapscope-monitor"
         @recording.sample
         @started.close
         loop { break unless tick }
