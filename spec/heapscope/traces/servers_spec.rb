@@ -57,6 +57,19 @@ RSpec.describe "traces from real servers", :native_gems do
     expect(requests_in(dir)).to eq("small" => survived, "boot" => 1)
   end
 
+  it "has the memory gauges of both workers in every scrape, until one is killed" do
+    with_app(window: 0.05) do |puma|
+      gauged = -> { puma.get("/metrics").body.scan(/^heapscope_rss_bytes.*pid="(\d+)"/).flatten.map(&:to_i) }
+      pids = []
+      puma.await("both workers") { pids.concat(send_load(puma, "/small?1", 40)).uniq!&.size == 2 }
+      puma.await("their gauges") { (pids - gauged.call).empty? }
+      expect(Array.new(10) { gauged.call }).to all(include(*pids))
+      Process.kill(:KILL, pids.first)
+      puma.await_output(/Worker \d+ .* booted/, times: 3)
+      expect(gauged.call & pids).to eq([pids.last])
+    end
+  end
+
   describe "in Prometheus" do
     let(:queries) { File.read("#{Subprocess::ROOT}/docs/traces-fleet.md").scan(/```promql\n(.*?)```/m).flatten }
 

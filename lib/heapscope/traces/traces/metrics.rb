@@ -1,13 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "../tracing/gauge_board"
 require_relative "../tracing/ledger"
 require_relative "prometheus"
 require_relative "read_only_app"
 
 module HeapScope
   class Traces
-    # A Rack app for Prometheus to scrape. It serves the counters of every process that writes to `trace_dir`, so the
-    # answer is the same from each of them. Mount the class or an instance.
+    # A Rack app for Prometheus to scrape. It serves the counters and gauges of every process that writes to
+    # `trace_dir`, so the answer is the same from each of them. Mount the class or an instance.
     class Metrics < ReadOnlyApp
       CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
       ALONE = "# These counters cover only the process that answered. Set trace_dir to cover all workers.\n"
@@ -57,10 +58,17 @@ module HeapScope
       def respond(_env)
         folder = HeapScope.config.trace_dir
         text = folder ? render(saved(folder)) : OWN.read { |books| ALONE + render(books) }
-        [200, CONTENT_TYPE, text]
+        [200, CONTENT_TYPE, text + Prometheus.gauges(gauges(folder))]
       rescue InvalidReportError, SystemCallError => e
         cause = e.is_a?(SystemCallError) ? e.class.new.message : e.message
         [503, TEXT, "The counters in trace_dir are unavailable: #{cause}\n"]
+      end
+
+      # The counters are served even where the gauges cannot be.
+      def gauges(folder)
+        Guard.run("Reading the memory gauges") do
+          folder ? Tracing::GaugeBoard.new(folder).read : [Tracing::Gauges.current].compact
+        end || []
       end
 
       def saved(folder) = Tracing::Counters::BOOKS.map { |book| Tracing::Ledger.new(folder, book).read }

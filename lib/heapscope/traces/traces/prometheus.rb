@@ -19,6 +19,8 @@ module HeapScope
         rss_growth: ["heapscope_rss_growth_bytes_total", "Bytes by which requests raised their process's RSS."]
       }.freeze
       METRICS = { Tracing::Counters::OBJECTS => OBJECTS, Tracing::Counters::BYTES => BYTES }.freeze
+      RSS = ["heapscope_rss_bytes", "A process's resident memory."].freeze
+      PARTS = ["heapscope_rss_part_bytes", "The parts of a process's resident memory, which sum to it."].freeze
       ESCAPES = { "\\" => "\\\\", '"' => '\\"', "\n" => "\\n" }.freeze
 
       class << self
@@ -35,12 +37,23 @@ module HeapScope
 
               "#{metric}{#{pairs(endpoint:, **labels)}} #{row[field].round(6)}\n"
             end
-            "# HELP #{metric} #{help}\n# TYPE #{metric} counter\n#{samples.join}"
+            family(metric, help, "counter", samples)
           end.join
+        end
+
+        # `processes` has the Gauges of each.
+        def gauges(processes)
+          totals = processes.map { |one| "#{RSS.first}{#{owner(one)}} #{one.rss_bytes}\n" }
+          parts = processes.flat_map do |one|
+            one.parts.map { |part, bytes| "#{PARTS.first}{#{owner(one, part: part.name)}} #{bytes}\n" }
+          end
+          family(*RSS, "gauge", totals) + family(*PARTS, "gauge", parts)
         end
 
         private
 
+        def family(metric, help, type, samples) = "# HELP #{metric} #{help}\n# TYPE #{metric} #{type}\n#{samples.join}"
+        def owner(gauges, **more) = pairs(host: gauges.host, pid: gauges.pid.to_s, process: gauges.process, **more)
         def pairs(labels) = labels.map { |name, value| %(#{name}="#{value.gsub(/[\\"\n]/, ESCAPES)}") }.join(",")
       end
     end

@@ -1,21 +1,26 @@
 # frozen_string_literal: true
 
+require_relative "gauge_board"
 require_relative "housekeeper"
 require_relative "ledger"
 require_relative "trace_file"
 
 module HeapScope
   module Tracing
-    # Moves this process's window to a folder. What cannot be written waits for the next try, in totals that are bounded
-    # like any others. One thread uses it at a time.
+    # Moves this process's window and gauges to a folder. What cannot be written waits for the next try, in totals that
+    # are bounded like any others. One thread uses it at a time.
     class Outbox
       # Most important first.
       STEPS = { window: "write traces to", counters: "update the counters in",
-                bytes: "update the counters of bytes in", tidy: "merge or remove old traces in" }.freeze
+                bytes: "update the counters of bytes in", gauges: "update the memory gauges in",
+                tidy: "merge or remove old traces in" }.freeze
+      # Gauges outlast two late windows, and a little difference between the hosts' clocks.
+      GAUGE_WINDOWS = 3
+      GAUGE_SLACK_SECONDS = 30
 
       def initialize
-        @waiting = STEPS.except(:tidy).transform_values { Native::Totals.new }
-        @tidied_hour = nil
+        @waiting = STEPS.except(:gauges, :tidy).transform_values { Native::Totals.new }
+        @tidied_hour = @posted = nil
         @failures = {}
       end
 
@@ -29,6 +34,25 @@ module HeapScope
           deliver(:counters, folder) { |totals| Ledger.new(folder, Counters::OBJECTS).add(totals) }
           deliver(:bytes, folder) { |totals| Ledger.new(folder, Counters::BYTES).add(totals) }
         end
+      end
+
+      # An interrupt must not leave a file that `withdraw_gauges` does not know of.
+      def post_gauges(folder, window_seconds)
+        attempt(:gauges, folder) do
+          gauges = Gauges.current or next
+          board = GaugeBoard.new(folder)
+          seconds = (window_seconds * GAUGE_WINDOWS) + GAUGE_SLACK_SECONDS
+          Thread.handle_interrupt(Object => :never) { @posted = board.post(gauges, seconds) }
+          board.sweep
+        end
+      end
+
+      def withdraw_gauges
+        File.unlink(@posted) if @posted
+      rescue SystemCallError
+        nil # They expire by themselves.
+      ensure
+        @posted = nil
       end
 
       # Once in each hour.

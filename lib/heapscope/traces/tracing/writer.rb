@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "standstill"
+
 module HeapScope
   module Tracing
     # Decides when one process writes its windows: from a thread at intervals, at exit, and before `Process.daemon`.
@@ -19,12 +21,14 @@ module HeapScope
       def initialize
         @pid = Process.pid
         @starting = Mutex.new
+        @standstill = Standstill.new
         @thread = @outbox = nil
         @hooked = @warned = false
       end
 
       # Called before each request. It never waits, and allocates only when it has something to start.
       def watch(folder)
+        @standstill.lift
         start(folder) unless @hooked && (folder.nil? || @thread&.alive?)
       end
 
@@ -33,7 +37,8 @@ module HeapScope
         return unless @pid == Process.pid
 
         Guard.run("Writing the last traces") do
-          @thread&.kill&.join
+          @thread&.stop
+          @outbox&.withdraw_gauges
           write(merge: false)
         end
       end
@@ -62,21 +67,18 @@ module HeapScope
 
       def start_thread
         Process.singleton_class.prepend(BeforeDaemon)
-        # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
-        @thread = Thread.new { Thread.handle_interrupt(Object => :immediate) { run } }
-        @thread.name = "heapscope-traces"
+        @thread = OwnThread.run("traces") { run }
       rescue ThreadError, FrozenError => e
         Guard.log(:warn, "Traces are written only at exit until a thread can start (#{e.class}).") unless @warned
         @warned = true
       end
 
       def run
-        # Puma warns of threads that run before it forks, unless they say this.
-        Thread.current.thread_variable_set(:fork_safe, true)
         seconds = window_seconds
         loop do
           sleep(seconds)
-          Guard.run("Writing traces") { write(merge: true) }
+          Guard.run("Writing traces") { write(merge: true) { |folder| @outbox.post_gauges(folder, seconds) } }
+          Guard.run("Looking for a deadlock") { @standstill.join_in }
         end
       end
 
@@ -86,6 +88,7 @@ module HeapScope
 
         Thread.handle_interrupt(Object => :never) { @outbox ||= new_outbox }
         @outbox.flush(folder)
+        yield folder if block_given?
         @outbox.tidy(folder, merge:)
       end
 
