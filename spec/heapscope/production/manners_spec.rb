@@ -1,0 +1,122 @@
+# frozen_string_literal: true
+
+RSpec.describe "heapscope's threads" do
+  include_context "with an agent"
+
+  let(:traced) { 'HeapScope.config.trace_dir = ARGV[0]; HeapScope.trace("a") {}' }
+
+  def run_program(source)
+    run_ruby(source, File.expand_path("traces"), env: { "HEAPSCOPE_TRACE_WINDOW" => "0.02" }, timeout: 30)
+  end
+
+  it "let a program join every other thread, and go on working" do
+    result = run_program(<<~RUBY).check!
+      #{traced}
+      HeapScope::Agent.start
+      client = UNIXSocket.new(Dir[ENV["HEAPSCOPE_AGENT_DIR"] + "/*"].first)
+      monitor = HeapScope::Monitor.start(interval: 0.01)
+      sleep 0.01 until Thread.list.filter_map(&:name).size == 4
+      own = Thread.new { sleep 0.1 }
+      (Thread.list - [Thread.current]).each(&:join).each(&:value)
+      puts own.alive?, Thread.list.filter_map(&:name).sort, monitor.stop.class
+    RUBY
+    names = %w[agent agent monitor traces].map { "heapscope-#{_1}" }
+    expect(result.stdout.split).to eq(["false", *names, "HeapScope::Report"])
+  end
+
+  describe "with trace_dir" do
+    { "after a request" => "Queue.new.pop",
+      "inside a request" => 'HeapScope.trace("b") { Thread.new { Thread.stop }.join }' }.each do |name, hang|
+      it "let Ruby report a deadlock #{name}" do
+        result = run_program("#{traced}; #{hang}")
+        expect(result.stderr).to include("No live threads left")
+        expect(HeapScope::Traces.load("traces")["a"].requests).to eq(1)
+      end
+    end
+
+    it "write again when the program outlives a deadlock" do
+      result = run_program(<<~RUBY).check!
+        #{traced}
+        begin; Queue.new.pop; rescue Exception => e; print e.class; end
+        HeapScope.trace("b") {}
+        sleep 0.01 until HeapScope::Traces.load(ARGV[0])["b"]
+      RUBY
+      expect(result.stdout).to eq("fatal")
+    end
+
+    it "go on writing while the program only waits" do
+      result = run_program(<<~RUBY).check!
+        #{traced}
+        reader, writer = IO.pipe
+        fork do
+          stamps = []
+          stamps |= Dir[ARGV[0] + "/.heapscope-gauges/*"].map { File.mtime(_1) } while sleep(0.02) && stamps.size < 15
+          writer.print "fresh"
+        end
+        writer.close
+        print Thread.new { reader.read }.value
+      RUBY
+      expect(result.stdout).to eq("fresh")
+    end
+  end
+
+  describe "the agent's" do
+    let(:quick) do
+      "HeapScope::Agent; HeapScope.const_get(:AgentLink)::Listener.class_eval " \
+        "{ remove_const(:CHECK_EVERY); const_set(:CHECK_EVERY, 0.05) }"
+    end
+
+    def await_capture(app, pid = app.pid) = app.await("a capture") { capture(pid).status.zero? }
+
+    { "at once" => "", "later" => "sleep 0.2" }.each do |time, wait|
+      it "comes back when a server closes every IO #{time} after a fork" do
+        with_app(main: <<~RUBY) do |app|
+          fork do
+            #{wait}
+            (ObjectSpace.each_object(IO).to_a - [STDIN, STDOUT, STDERR]).each { |io| io.close rescue nil }
+            warn "child \#{$$}."
+            sleep 30
+          end
+          sleep
+        RUBY
+          child = app.await("the child") { app.output[/child (\d+)\./, 1] }.to_i
+          await_capture(app, child)
+          expect(capture(app.pid).status).to eq(0)
+          expect(app.output).not_to include("[heapscope]")
+        ensure
+          Process.kill(:KILL, child) if child
+        end
+      end
+    end
+
+    it "leaves alone a socket of the program's that has taken its descriptor" do
+      with_app(quick, main: <<~RUBY) do |app|
+        own = UNIXServer.new(#{File.expand_path("own.sock").dump})
+        agents = ObjectSpace.each_object(UNIXServer).find { _1 != own }
+        taken = UNIXServer.for_fd(agents.fileno).reopen(own)
+        own.close
+        warn "taken"
+        sleep 0.3
+        GC.start
+        loop { taken.accept.tap { _1.write("mine") }.close }
+      RUBY
+        app.await_output("taken")
+        expect(UNIXSocket.open("own.sock", &:read)).to eq("mine")
+        await_capture(app)
+      end
+    end
+
+    it "comes back when its folder is removed, and warns once while it cannot" do
+      with_app(quick) do |app|
+        folder = ENV.fetch("HEAPSCOPE_AGENT_DIR")
+        File.chmod(0o755, folder)
+        File.unlink(socket_of(app.pid))
+        app.await_output("lost its socket")
+        sleep 0.3
+        Dir.rmdir(folder)
+        await_capture(app)
+        expect(app.output.scan("[heapscope]").size).to eq(1)
+      end
+    end
+  end
+end
