@@ -9,8 +9,8 @@ module Bench
     include Meter
 
     # Each variant is called once in its own process, and gives the job, which takes a String.
-    def self.open(variants)
-      lockstep = new(variants)
+    def self.open(variants, with_gc: false)
+      lockstep = new(variants, with_gc)
       yield lockstep
     ensure
       lockstep&.close
@@ -23,7 +23,8 @@ module Bench
       { value:, error: Math.sqrt(times.zip(bases).sum { |time, base| (time - (value * base))**2 }) / bases.sum }
     end
 
-    def initialize(variants)
+    def initialize(variants, with_gc)
+      @with_gc = with_gc
       @random = Random.new(1)
       @pipes = {}
       pin
@@ -45,14 +46,14 @@ module Bench
       system("taskset", "-pc", core, Process.pid.to_s, out: File::NULL, exception: true)
     end
 
-    # GC time is left out: one major GC more or less would outweigh what is being measured.
+    # GC time is usually left out: one major GC more or less would outweigh what is being measured.
     def serve(variant)
       @pipes.each_value(&:close)
       job = variant.call
       $stdin.each_line(chomp: true) do |argument|
         value = nil
         gc_nanos = GC.total_time
-        seconds = cpu_time { value = job.call(argument) } - ((GC.total_time - gc_nanos) / 1e9)
+        seconds = cpu_time { value = job.call(argument) } - (@with_gc ? 0 : (GC.total_time - gc_nanos) / 1e9)
         $stdout.syswrite("#{JSON.generate(seconds:, value:)}\n")
       end
       exit!(true)

@@ -37,13 +37,14 @@ module HeapScope
     EndpointFigures: "render/endpoint_figures", Changes: "render/changes", Flights: "traces/flights",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
-    Session: "history/session", TrendStore: "history/trend_store", Report: "api/report"
+    Session: "history/session", TrendStore: "history/trend_store", Report: "api/report",
+    Recorder: "production/recorder", Postmortem: "production/postmortem", PostmortemOutline: "render/postmortem_outline"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
   private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName,
                    :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native,
                    :NativeLeak, :OutsideHeap, :Page, :Peak, :ProgressLine, :Regression, :Spelling, :Survey, :Table,
-                   :Flights, :TableData, :ThreadLocals, :Why
+                   :Flights, :Postmortem, :PostmortemOutline, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

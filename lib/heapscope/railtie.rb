@@ -6,6 +6,9 @@ require "active_support/ordered_options"
 module HeapScope
   # Gives a Rails app the rake tasks and `config.heapscope`.
   class Railtie < ::Rails::Railtie
+    # The settings that only Rails has.
+    SWITCHES = %i[traces agent record_dir record_every record_rss_limit].freeze
+
     config.heapscope = ActiveSupport::OrderedOptions.new
 
     rake_tasks { require_relative "rake" }
@@ -19,11 +22,16 @@ module HeapScope
       app.config.after_initialize { apply((app.config.heapscope.to_a - early.to_a).to_h) }
     end
 
-    # An agent that cannot listen is no reason for the app not to boot.
+    # An agent or a recorder that cannot start is no reason for the app not to boot.
     config.after_initialize do |app|
-      next unless app.config.heapscope.agent
+      settings = app.config.heapscope
+      Guard.run("starting the agent") { Agent.start } if settings.agent
+      next unless settings.record_dir.present?
 
-      Guard.run("starting the agent") { Agent.start }
+      Guard.run("starting the recorder") do
+        Recorder.start(dir: File.expand_path(settings.record_dir, app.root),
+                       **{ every: settings.record_every, rss_limit: settings.record_rss_limit }.compact)
+      end
     end
 
     # The app's own initializers run after config/initializers, and before its middleware is built.
@@ -39,7 +47,7 @@ module HeapScope
     private
 
     def apply(settings)
-      settings.except(:traces, :agent).each do |name, value|
+      settings.except(*SWITCHES).each do |name, value|
         next HeapScope.config.public_send(:"#{name}=", value) if HeapScope.config.respond_to?(:"#{name}=")
 
         HeapScope.config.log(:warn, "config.heapscope.#{name} is not a setting, and has no effect.#{nearest(name)}")
@@ -47,8 +55,8 @@ module HeapScope
     end
 
     def nearest(name)
-      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop } + %w[traces agent]
-      found = Spelling.likely(name.to_s, names)
+      names = Config.public_instance_methods(false).grep(/=\z/).map { |writer| writer.name.chop }
+      found = Spelling.likely(name.to_s, names + SWITCHES.map(&:name))
       " Did you mean #{found}?" if found
     end
   end

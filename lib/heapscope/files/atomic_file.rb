@@ -8,9 +8,11 @@ module HeapScope
 
     class << self
       # Returns `path`. A failure raises the system's error, naming `path`, and leaves the old file as it was.
-      def write(path, text)
+      # In place of `text`, a block may write to the open file.
+      def write(path, text = nil, &contents)
+        contents ||= ->(file) { file.write(text) }
         name = File.absolute_path(Arguments.path!(:path, path))
-        stream?(name) ? append(name, text) : replace(name, text)
+        stream?(name) ? append(name, contents) : replace(name, contents)
         path
       rescue SystemCallError => e
         raise e.class, "cannot write #{Format.plain(path)}"
@@ -20,27 +22,27 @@ module HeapScope
 
       def stream?(name) = name.b.match?(DESCRIPTOR) || (File.exist?(name) && !File.file?(name))
 
-      def append(name, text)
+      def append(name, contents)
         { "/dev/stdout" => $stdout, "/dev/stderr" => $stderr }[name]&.flush
-        File.open(name, "ab") { |file| file.write(text) }
+        File.open(name, "ab", &contents)
       end
 
-      def replace(name, text)
+      def replace(name, contents)
         make_folder(File.dirname(name))
         target = File.realdirpath(name)
         old = File.stat(target) if File.exist?(target)
         raise Errno::EACCES if old && !File.writable?(target)
 
         temporary = File.join(File.dirname(target), ".heapscope-#{Random.urandom(8).unpack1("H*")}.tmp")
-        fill(temporary, text, old)
+        fill(temporary, contents, old)
         File.rename(temporary, target)
       ensure
         File.unlink(temporary) if temporary && File.exist?(temporary)
       end
 
-      def fill(name, text, old)
+      def fill(name, contents, old)
         File.open(name, File::WRONLY | File::CREAT | File::EXCL, old ? 0o600 : 0o666, binmode: true) do |file|
-          file.write(text)
+          contents.call(file)
           file.chown(old.uid, old.gid) if old && Process.euid.zero?
           file.chmod(old.mode & 0o777) if old
           file.fsync

@@ -11,6 +11,7 @@ module HeapScope
     autoload :HeapPage, "#{__dir__}/page/heap_page"
     autoload :LeakPage, "#{__dir__}/page/leak_page"
     autoload :PeakPage, "#{__dir__}/page/peak_page"
+    autoload :PostmortemPage, "#{__dir__}/page/postmortem_page"
     autoload :TracesPage, "#{__dir__}/page/traces_page"
 
     SCRIPTS = %w[format tables icicle main].freeze

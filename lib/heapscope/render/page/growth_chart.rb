@@ -12,8 +12,9 @@ module HeapScope
       BOTTOM = 122
       MAX_DOTS = 60
 
-      # `ends` label the ends of the time axis.
-      def initialize(series, unit, ends)
+      # `ends` label the ends of the time axis. `times` start at zero, and are for values that are not evenly spaced.
+      def initialize(series, unit, ends, times: series.each_index.to_a)
+        @times = times
         @series = series
         @unit = unit
         @ends = ends
@@ -39,7 +40,7 @@ module HeapScope
       end
 
       def outline(points) = points.map { |point| point.join(",") }.join(" ")
-      def x(index) = (LEFT + ((RIGHT - LEFT) * index.fdiv([@series.size - 1, 1].max))).round(1)
+      def x(index) = (LEFT + ((RIGHT - LEFT) * @times[index].fdiv(@times.last.nonzero? || 1))).round(1)
       def y(value) = (BOTTOM - ((BOTTOM - TOP) * value.fdiv(@peak).clamp(0, 1))).round(1)
       def figure(value) = @unit == "bytes" ? Format.bytes(value) : Format.count(value)
       def amount(value) = @unit == "bytes" ? figure(value) : "#{figure(value)} #{@unit}"

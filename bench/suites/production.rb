@@ -1,0 +1,83 @@
+# frozen_string_literal: true
+
+require "tmpdir"
+require_relative "../lockstep"
+
+seconds = Integer(ENV.fetch("PRODUCTION_SECONDS", 150))
+# The recorder's default.
+INTERVAL = 600
+
+plain = -> { ->(path) { Drive.get(path) } }
+records = -> { require("heapscope").then { HeapScope::Recorder && HeapScope.const_get(:Records) } }
+lines = -> { records.call && HeapScope.const_get(:Lines).new }
+
+# Each variant's ratio to the plain app.
+race = lambda do |variants, **options|
+  Bench::Lockstep.open({ plain:, **variants }, **options) do |lockstep|
+    round = -> { Drive::PATHS.map { |path| lockstep.call(path) } }
+    3.times { round.call }
+    deadline = Time.now + seconds
+    rounds = [round.call]
+    rounds << round.call while Time.now < deadline
+    variants.keys.to_h { [_1, Bench::Lockstep.ratio(rounds, _1, :plain)] }
+  end
+end
+
+# The timeline and the noting of requests, with no capture.
+probe(:between) do
+  Dir.mktmpdir do |dir|
+    recording = lambda do
+      records.call::Schedule.define_method(:step) { |_| :wait }
+      HeapScope::Recorder.start(dir:) && plain.call
+    end
+    race.call({ control: plain, recording: })
+  end
+end
+
+# The hook also runs as objects are freed, so GC time counts. The client is a real one, with its default settings.
+probe(:lines) do
+  Dir.mktmpdir do |dir|
+    ENV["HEAPSCOPE_AGENT_DIR"] = dir
+    window = -> { lines.call.then { |open| ->(path) { [open.record, Drive.get(path)].last } } }
+    watched = lambda do
+      HeapScope::Agent.start
+      command = [RbConfig.ruby, File.expand_path("../../exe/heapscope", __dir__), "leaks", "--pid", Process.pid.to_s]
+      Bundler.with_unbundled_env { spawn({ "HEAPSCOPE_AGENT_DIR" => dir }, *command, %i[out err] => File::NULL) }
+      plain.call
+    end
+    race.call({ window:, watched: }, with_gc: true)
+  end
+end
+
+# The CPU seconds of a capture in this process and its child, and the most that a record of 100 captures ever takes.
+probe(:captures) do
+  Dir.mktmpdir do |dir|
+    record = records.call::Folder.new(dir).begin_record(host: "bench", pid: Process.pid, started_at: Time.now.to_f)
+    open = lines.call
+    most = 0
+    times = Array.new(100) do
+      open.record
+      Drive.run(2)
+      before = Process.times.sum
+      record.add_capture { |file| open.capture(file).tap { most = [most, record.bytes].max } }
+      Process.times.sum - before
+    end
+    { seconds: median(times), megabytes: most / 1e6 }
+  end
+end
+
+report do
+  each_workload(%i[redmine]) do |workload|
+    cpu = measure(:between, on: workload).merge(measure(:lines, on: workload))
+    capture = measure(:captures, on: workload)
+    figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
+    in_windows = (cpu[:window][:value] - 1) * records.call::Schedule::WINDOW_SECONDS
+    check "redmine: CPU with the recorder on", cpu[:recording][:value] + ((in_windows + capture[:seconds]) / INTERVAL),
+          target: 1.01, detail: "#{figure.call(:recording)} between captures; #{figure.call(:window)} in a window; " \
+                                "#{capture[:seconds].round(2)} s a capture"
+    puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
+    check "redmine: CPU while leaks --pid records lines", cpu[:watched][:value],
+          target: 1.05, detail: figure.call(:watched)
+    check "redmine: MB of disk for one worker", capture[:megabytes], target: 30
+  end
+end

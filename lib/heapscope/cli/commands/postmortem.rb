@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+module HeapScope
+  class CLI
+    module Commands
+      # Reads what the recorder left.
+      class PostmortemCommand < Command
+        include Reporting
+
+        STATUSES = { healthy: EXIT_OK, leaking: EXIT_REGRESSION, inconclusive: EXIT_CAPABILITY }.freeze
+
+        command "postmortem", "Say which recorded processes ended without a clean exit, and why their memory grew.",
+                arguments: "DIR..."
+        takes Options.output("Save the answer as JSON."), Options::HTML
+
+        def call(*folders)
+          postmortem = Postmortem.new(folders, console)
+          console.result(postmortem) { postmortem.to_text }
+          save(postmortem, output: :save, html: :save_html)
+          STATUSES.fetch(postmortem.report.verdict)
+        end
+      end
+    end
+  end
+end

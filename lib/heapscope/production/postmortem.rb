@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require_relative "postmortem/life"
+
+module HeapScope
+  # What the recorder's folders say about each process, and one Report of the leaks in all of them.
+  class Postmortem
+    include JsonOutput
+
+    STATES = %i[killed running exited].freeze
+    # A living process writes its timeline more often than this, in seconds. Clocks may differ by the second figure.
+    TICK_SECONDS = 1.2
+    SKEW_SECONDS = 120
+
+    # Each process's facts: the killed first, and among them the latest.
+    attr_reader :processes
+
+    # `console` has `progress` and `error`, which is told of each file that is skipped.
+    def initialize(folders, console)
+      @lives = find(folders).filter_map { |record| Records::Life.open(record, console) }.uniq(&:name)
+      raise InvalidReportError, "no record in #{folders.join(", ")} can be read" if @lives.empty?
+
+      running = still_running
+      @processes = @lives.map { |life| life.facts(running: running.include?(life)) }
+                         .sort_by { |facts| [STATES.index(facts[:state]), -facts[:last_seen_at].to_f] }
+    end
+
+    # Only a process that has enough captures for a trend is in it.
+    def report
+      @report ||= Fleet.merge(@lives.select(&:report).to_h { [_1.name, _1.report] }, { kind: "postmortem" },
+                              inconclusive: undecided?)
+    end
+
+    def to_h = report.to_h.merge(processes:)
+    def to_text = PostmortemOutline.new(processes, report).to_text
+    def save(path) = JsonOutput.save(path, to_h)
+    def save_html(path) = AtomicFile.write(path, Page::PostmortemPage.new(processes, report).to_s)
+
+    private
+
+    # A folder may be one process's, the recorder's, or have the folders of several hosts.
+    def find(folders)
+      folders.flat_map do |folder|
+        raise InvalidReportError, "#{folder} #{File.exist?(folder) ? "is not a folder" : "does not exist"}" unless
+          File.directory?(folder)
+
+        found = Dir.glob("**/{timeline,capture-*.heap}", base: folder).map { File.dirname(File.join(folder, _1)) }
+        raise InvalidReportError, "#{folder} has no record. Give the recorder's folder." if found.empty?
+
+        found.uniq.map { |path| Records::Record.new(path) }
+      end
+    end
+
+    # A pid says nothing on another machine, so a process lives if its timeline moves.
+    def still_running
+      silent = candidates = @lives.select { |life| life.seen_within?(SKEW_SECONDS) }
+      deadline = Clock.now + TICK_SECONDS
+      sleep 0.05 while (silent = silent.reject(&:moved?)).any? && Clock.now < deadline
+      candidates - silent
+    end
+
+    # A process that exited by itself before anything could be told, such as a rake task, is no cause for doubt.
+    def undecided?
+      unknown = processes.select { |facts| facts[:causes].first[:kind] == :unknown }
+      unknown == processes || unknown.any? { |facts| facts[:state] != :exited }
+    end
+  end
+end

@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Records
+    # The captures of one Record that can be read.
+    class Captures
+      include HeapFriend
+
+      def initialize(record, console)
+        @record = record
+        @series = HeapSeries.new
+        @origins = record.captures.values.filter_map { |path| add(path, console) }
+      end
+
+      def size = @origins.size
+      def times = @origins.filter_map { |origin| origin[:captured_at] }
+
+      # The core's figures at the newest.
+      def memory = @origins.last&.dig(:usage, :memory)
+
+      # Nil for fewer than two.
+      def report(long_gap:) = (@series.report(long_gap:) if size > 1)
+
+      # What stands in for a timeline that is lost. Nil without a capture.
+      def as_timeline
+        return unless (start = times.first)
+
+        process = { version: 1, host: File.basename(@record.path), pid: @origins.first[:pid].to_i, started_at: start }
+        ticks = @origins.map do |origin|
+          rss = origin.dig(:usage, :memory, :rss_bytes).to_i
+          { tick: { age: [origin[:captured_at].to_f - start, 0].max, rss:, high: rss, requests: 0 } }
+        end
+        [{ heapscope_timeline: process }, *ticks].map { |line| NativeJson.generate(line) }.join("\n")
+      end
+
+      private
+
+      # A living process may have thinned it away meanwhile.
+      def add(path, console)
+        console.progress("reading #{File.basename(@record.path)}/#{File.basename(path)}")
+        heap = Heap.load(path)
+        @series.add(heap, File.basename(path))
+        NativeJson.parse(heap.native.origin)
+      rescue InvalidReportError => e
+        console.error("skipped #{e.message}") if File.exist?(path)
+      end
+    end
+  end
+end

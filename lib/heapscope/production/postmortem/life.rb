@@ -1,0 +1,104 @@
+# frozen_string_literal: true
+
+require_relative "../recorder/record"
+require_relative "captures"
+
+module HeapScope
+  module Records
+    # One recorded process, as read back.
+    class Life
+      # A timeline has about 160 KB.
+      MAX_TIMELINE_BYTES = 4 << 20
+
+      class << self
+        # Nil if neither its timeline nor any capture can be read.
+        def open(record, console)
+          captures = Captures.new(record, console)
+          text = checked_timeline(record, console) || captures.as_timeline
+          new(record, text, captures) if text
+        end
+
+        def read(record) = File.binread(record.timeline, MAX_TIMELINE_BYTES) || ""
+        def parse(text) = NativeJson.parse(Native::Timeline.read(text))
+
+        private
+
+        def checked_timeline(record, console)
+          text = read(record)
+          damaged = parse(text)[:damaged]
+          console.error("skipped #{Format.plural(damaged, "damaged line")} of #{record.timeline}") if damaged.positive?
+          text
+        rescue InvalidReportError, SystemCallError => e
+          console.error("skipped #{record.timeline}: #{e.is_a?(Error) ? e.message : e.class.new.message}")
+        end
+      end
+
+      # The Report of its captures, if they are enough for a trend.
+      attr_reader :report
+
+      def initialize(record, text, captures)
+        @record = record
+        @text = text
+        @timeline = Life.parse(text)
+        @count = captures.size
+        @memory = captures.memory
+        found = captures.report(long_gap: Native::Timeline.long_gap?(text, captures.times))
+        @report = found if @count > 2
+        @grew_once = @count == 2 ? found.holders : []
+      end
+
+      # A container's pid comes again at each restart.
+      def name = "#{@timeline[:host]} pid #{@timeline[:pid]} (#{time(0).strftime("started %F %T")})"
+
+      def seen_within?(seconds) = !@record.exited? && (Time.now - time(last[:age])).abs < seconds
+
+      def moved?
+        Life.parse(Life.read(@record))[:ticks].last[:age] > last[:age]
+      rescue InvalidReportError, SystemCallError
+        false
+      end
+
+      def facts(running:)
+        state = running ? :running : :killed
+        { **@timeline.slice(:host, :pid, :program, :rss_limit, :container_limit, :every),
+          state: @record.exited? ? :exited : state, started_at: time(0), last_seen_at: time(last[:age]), **rss,
+          requests: last[:requests], captures: @count, last_failure: @timeline[:note], in_flight:, causes:,
+          folder: Format.utf8(@record.path), timeline: ticks.map { { seconds: _1[:age], rss_bytes: _1[:high] } } }
+      end
+
+      private
+
+      def ticks = @timeline[:ticks]
+      def last = ticks.last
+      def time(age) = Time.at(@timeline[:started_at] + age).utc
+
+      def rss
+        { first_rss_bytes: ticks.first[:rss], rss_bytes: last[:rss], highest_rss_bytes: ticks.map { _1[:high] }.max }
+      end
+
+      def in_flight
+        @timeline[:flights].map { |flight| { name: flight[:name], seconds: [last[:age] - flight[:age], 0].max.round(3) } }
+      end
+
+      def causes
+        found = { has_leak: report&.verdict == :leaking, is_healthy: report&.verdict == :healthy, memory: @memory }
+        NativeJson.parse(Native::Timeline.causes(@text, NativeJson.generate(found))).flat_map do |cause|
+          case cause[:kind].to_sym
+          when :leak then leaks
+          when :peak then [peak(cause)]
+          when :unknown then [{ kind: :unknown, grew: @grew_once.map(&:path), doubts: report&.limitations || [] }]
+          else [cause.merge(kind: cause[:kind].to_sym)]
+          end
+        end
+      end
+
+      def peak(surge) = { kind: :peak, **surge.slice(:name, :bytes, :site, :in_flight), at: time(surge[:age]) }
+
+      def leaks
+        named = report.holders.map { { kind: :ruby_leak, name: _1.path, fingerprint: _1.fingerprint } } +
+                report.native_leaks.map { { kind: :native_leak, name: _1.to_s, site: _1.site, fingerprint: _1.fingerprint } }
+        named.any? ? named : [{ kind: :other_leak, name: report.ranked_findings.first.then { _1.subject || _1.title } }]
+      end
+    end
+  end
+end

@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require_relative "../lines"
+require_relative "container"
+require_relative "schedule"
+
+module HeapScope
+  module Records
+    # Takes one process's captures when they are due, and when it is safe to.
+    class Capturer
+      # The kernel adds up a cgroup's figures each time that they are read.
+      CONTAINER_SECONDS = 0.5
+      # The child needs its graph, and a copy of each page that the worker changes while the child lives.
+      BYTES_AN_OBJECT = 48
+      COPIED_SHARE = 1.0 / 3
+
+      def initialize(folder, record, schedule, container)
+        @folder = folder
+        @record = record
+        @schedule = schedule
+        @container = container
+        @lines = Lines.new
+        @look_at = 0
+        @had_last_chance = false
+      end
+
+      def poll
+        now = state
+        step = @schedule.step(now)
+        @lines.pause if step == :overdue
+        @lines.record if step == :record
+        capture_alone(now) if step == :capture || step == :overdue || last_chance?(now)
+      end
+
+      def stop = @lines.stop
+
+      private
+
+      def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests)
+      def need(now) = (GC.stat(:heap_live_slots) * BYTES_AN_OBJECT) + (now.rss * COPIED_SHARE)
+
+      # Whether a child still fits in the container, and soon will not.
+      def last_chance?(now)
+        return false if now.time < @look_at || !@schedule.rising?(now)
+
+        @look_at = now.time + CONTAINER_SECONDS
+        group = @container.tightest or return false
+        @had_last_chance &&= !group.roomy?(need(now))
+        !@had_last_chance && group.closing?(need(now))
+      end
+
+      # While another worker captures, or the agent does, this one tries again at its next poll.
+      def capture_alone(before)
+        conclude(before, nil) if @folder.alone { capture(before) }
+      rescue Lines::Busy
+        nil
+      rescue StandardError => e
+        conclude(before, Recording.cause_of(e))
+        raise
+      end
+
+      def capture(now)
+        group = @container.tightest
+        raise CapabilityError, group.refusal(need(now)) if group && !group.fits?(need(now))
+
+        @record.add_capture { |file| @lines.capture(file) }
+        @folder.tidy
+      end
+
+      # RSS had the table of lines before, and may have risen meanwhile.
+      def conclude(before, failure)
+        @lines.pause
+        Native::Timeline.note(failure)
+        @had_last_chance = true if @container.tightest&.closing?(need(before))
+        @schedule.captured(state.tap { |now| now.rss = [now.rss, before.rss].min })
+      end
+    end
+  end
+end

@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require_relative "record"
+
+module HeapScope
+  module Records
+    # The folder that all workers share. It has a Record for each process, and is held under a size.
+    class Folder
+      MOST_BYTES = 500 << 20
+      MOST_ENDED = 200
+      # A process whose timeline is older than this many seconds has ended.
+      SILENT_SECONDS = 60
+
+      attr_reader :path
+
+      def initialize(path)
+        @path = path
+      end
+
+      # Starts the timeline in a new Record. `process` is the timeline's first line.
+      def begin_record(**process)
+        record = Record.new(File.join(path, Record.name_for(**process)))
+        FileUtils.mkdir_p(record.path)
+        errno = Native::Timeline.start(record.timeline, NativeJson.generate(process)) or return record
+        record.remove
+        raise SystemCallError.new(nil, errno)
+      end
+
+      # Whether the block ran, which it does for one process at a time.
+      def alone(&) = FileLock.try(path, "capture", &)
+
+      # Removes the records that are worth least, and only then the captures of living processes.
+      def tidy
+        sizes = records.to_h { |record| [record, record.bytes] }
+        living, ended = sizes.keys.partition { |record| living?(record) }
+        ended = ended.sort_by { |record| worth(record) }
+        sizes.delete(ended.shift.tap(&:remove)) while ended.any? && (ended.size > MOST_ENDED || full?(sizes))
+        nil while full?(sizes) && shrink(living, sizes)
+      end
+
+      private
+
+      def records
+        Dir.children(path).select { |name| name.b.match?(Record::NAME) }.map { Record.new(File.join(path, _1)) }
+      end
+
+      def full?(sizes) = sizes.values.sum > MOST_BYTES
+      def living?(record) = !record.exited? && Time.now.to_f - last_written(record) < SILENT_SECONDS
+
+      # A clean exit with no capture has nothing to tell. Of the others, the oldest goes first.
+      def worth(record) = [record.exited? && record.captures.empty? ? 0 : 1, last_written(record)]
+
+      # A record that is being made has no timeline yet.
+      def last_written(record)
+        File.mtime(File.exist?(record.timeline) ? record.timeline : record.path).to_f
+      rescue Errno::ENOENT
+        0
+      end
+
+      # Takes the oldest capture of the largest record, which leaves the others evenly spaced.
+      def shrink(living, sizes)
+        record = living.select { |it| it.captures.any? }.max_by(&sizes) or return false
+        FileUtils.rm_f(record.captures.values.first(1))
+        sizes[record].then { |before| (sizes[record] = record.bytes) < before }
+      end
+    end
+  end
+end

@@ -1,0 +1,128 @@
+# frozen_string_literal: true
+
+require "etc"
+require_relative "capturer"
+require_relative "endings"
+require_relative "folder"
+
+module HeapScope
+  module Records
+    # One process's recorder. A native thread keeps the timeline, and this one does all that needs Ruby.
+    class Recording
+      POLL_SECONDS = 0.1
+      RETRY_SECONDS = 10
+
+      class << self
+        # A trouble such as a full disk comes back at every try, and in every worker that is forked afterwards.
+        def warn_once(text)
+          Guard.log(:warn, "The recorder #{text}. It keeps trying, and will not warn again.") unless @warned
+          @warned = true
+        end
+
+        # Only heapscope's own messages are sure to hold no value.
+        def cause_of(error)
+          return error.class.new.message if error.is_a?(SystemCallError)
+
+          Format.plain(error.is_a?(Error) ? error.message : error.class)
+        end
+      end
+
+      def initialize(dir, every, rss_limit)
+        @pid = Process.pid
+        @folder = Folder.new(dir)
+        @every = every
+        @rss_limit = rss_limit
+        @container = Container.new
+        @record = @capturer = @thread = nil
+        @retry_at = 0
+      end
+
+      def start
+        open_record
+        started = Queue.new
+        @thread = OwnThread.run("recorder") { run(started) }
+        started.pop
+      ensure
+        finish unless @thread
+      end
+
+      def running? = @pid == Process.pid && @thread.alive?
+
+      def stop = @pid == Process.pid ? @thread.stop : let_go
+
+      private
+
+      # Ruby kills this thread as the process exits, after the last `at_exit` block. A server may run inside one.
+      def run(started)
+        started.close
+        attempt { @folder.tidy }
+        loop do
+          sleep POLL_SECONDS
+          attempt { poll }
+        end
+      ensure
+        Thread.handle_interrupt(Object => :never) { finish }
+      end
+
+      def poll
+        open_record if Native::Timeline.lost? && Clock.now >= @retry_at
+        return unless @capturer
+
+        locate_surge
+        @capturer.poll
+        Native::Timeline.failure&.then { |errno| raise SystemCallError.new(nil, errno) }
+      end
+
+      def attempt
+        yield
+      rescue *Guard::FAILURES => e
+        Recording.warn_once("could not record in #{Format.plain(@folder.path)}: #{Recording.cause_of(e)}")
+      end
+
+      def open_record
+        let_go
+        @retry_at = Clock.now + [@every, RETRY_SECONDS].min
+        attempt do
+          @record = @folder.begin_record(**identity, every: @every, rss_limit: @rss_limit,
+                                                     container_limit: @container.tightest&.limit)
+          @capturer = Capturer.new(@folder, @record, Schedule.new(@every, @rss_limit), @container)
+          Endings.record = @record
+        end
+      end
+
+      # The rest of a process's title may hold a job's arguments.
+      def identity
+        title = Format.utf8($PROGRAM_NAME)
+        { host: Format.utf8(Etc.uname[:nodename]), pid: @pid, started_at: Time.now.to_f,
+          program: (File.file?(title) ? File.basename(title) : title)[/[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s }
+      end
+
+      # Before Ruby 3.3, the main thread keeps its parent's id after a fork.
+      def locate_surge
+        flight, id = Native::Timeline.rising
+        return unless flight
+
+        thread = id == @pid ? Thread.main : Thread.list.find { |candidate| candidate.native_thread_id == id }
+        site = app_line(thread&.backtrace_locations || [])
+        Native::Timeline.locate(flight, site) if site
+      end
+
+      def app_line(frames)
+        libraries = @libraries ||= ["<internal:", "(eval", *LibraryPaths.prefixes]
+        frame = frames.find { |it| it.path && !Format.utf8(it.path).start_with?(*libraries) }
+        "#{LibraryPaths.shorten(frame.path)}:#{frame.lineno}" if frame
+      end
+
+      def finish
+        attempt { @record&.mark_exit } if @pid == Process.pid
+        let_go
+      end
+
+      def let_go
+        Native::Timeline.stop
+        @capturer&.stop
+        Endings.record = @record = @capturer = nil
+      end
+    end
+  end
+end

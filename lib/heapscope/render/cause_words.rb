@@ -1,0 +1,56 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # One cause of a process's growth, and what to do about it.
+  class CauseWords
+    LEAKS = { ruby_leak: "A Ruby leak", native_leak: "A native leak", other_leak: "A leak" }.freeze
+    BATCHES = "Work in batches (find_each, in_batches), or stream the response, so that less is held at once."
+    FOR_LINE = "HeapScope.peak { } around that work gives the lines whose memory is live at the top."
+
+    def initialize(cause, facts)
+      @cause = cause
+      @facts = facts
+    end
+
+    def answer
+      case @cause[:kind]
+      when *LEAKS.keys then "#{LEAKS[@cause[:kind]]}: #{@cause[:name]}#{site}. The report below has more."
+      when :peak then peak
+      when :allocator then "The allocator keeps #{Format.bytes(@cause[:bytes])} that was freed. That is no leak."
+      when :healthy then "No leak: nothing kept growing in #{Format.plural(@facts[:captures], "capture")}."
+      when :level then "No leak: its RSS was level."
+      else "Cannot tell: #{why_unknown}"
+      end
+    end
+
+    def advice
+      case @cause[:kind]
+      when :peak then [BATCHES, FOR_LINE]
+      when :allocator then @cause[:advice]
+      when :unknown then unknown_advice
+      else []
+      end
+    end
+
+    private
+
+    def site = (", at #{@cause[:site]}" if @cause[:site])
+
+    def peak
+      "A peak: #{@cause[:name]} raised RSS by #{Format.bytes(@cause[:bytes])}#{site}. " +
+        (@cause[:in_flight] ? "It was still in flight." : "That was at #{@cause[:at].strftime("%F %T")}, and RSS stayed up.")
+    end
+
+    def why_unknown
+      @cause[:doubts].first ||
+        "RSS rose, and a trend needs three captures, where it has #{@facts[:captures]}."
+    end
+
+    def unknown_advice
+      failure = @facts[:last_failure]
+      [("Between its two captures, #{@cause[:grew].first} grew most." if @cause[:grew].any?),
+       failure ? "Its last capture failed: #{failure}." : "Record with a shorter `every`, or for longer."].compact
+    end
+  end
+  private_constant :CauseWords
+end

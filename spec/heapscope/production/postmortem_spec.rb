@@ -1,0 +1,133 @@
+# frozen_string_literal: true
+
+RSpec.describe "heapscope postmortem" do
+  include_context "with a recorder"
+
+  let(:leak) { "work_for(6) { HeapScope.trace('Import') { Audit.record }; HeapScope.trace('Show') { 'x' * 9000 } }" }
+  let(:fixture) { File.join(Subprocess::ROOT, "spec/fixtures/records-1") }
+
+  it "names a leak in two killed workers once, with its line and its source, and no value", :hook do
+    record("2.times.map { fork { #{leak}; die } }.each { Process.wait(_1) }").check!
+    FileUtils.mkdir("hosts")
+    FileUtils.cp_r("records", "hosts/web-1")
+    answer = postmortem("hosts")
+
+    expect(answer[:holders]).to match([include(path: "Audit::LOG", sources: [include(name: "Import")])])
+    expect(answer[:holders][0][:allocation_sites][0][:site]).to end_with("program.rb:6")
+    expect(answer[:processes].take(2)).to all(include(state: "killed", causes: [include(kind: "ruby_leak")]))
+    expect(cli("postmortem", "records", "hosts")).to have_attributes(status: 1, stdout: start_with("2 of 3 processes"))
+    expect(contents).to include("Import").and(satisfy { !_1.include?("s3cret") })
+  end
+
+  it "blames a peak on the request that made it, with its line" do
+    record(<<~RUBY, settings: "")
+      Thread.new { HeapScope.trace("Bystander") { loop { sleep 0.01 } } }
+      HeapScope.trace("Export") do
+        rows = Array.new(100) { sleep 0.01; "x" * 1_000_000 }
+        die
+      end
+    RUBY
+
+    expect(cli("postmortem", "records")).to have_attributes(
+      status: 0, stdout: match(/A peak: Export raised RSS by \d\d MB, at \S*program.rb:12. It was still in flight/)
+    )
+  end
+
+  it "says that the allocator keeps what was freed" do
+    record(<<~RUBY)
+      kept = Array.new(100_000) { "x" * 1000 }.each_slice(500).map(&:first)
+      3.times { GC.start }
+      sleep 0.5
+      work_for(captures + 1) { Audit.record }
+      die
+    RUBY
+
+    expect(processes[0][:causes]).to match([include(kind: "allocator", bytes: be > 80e6, advice: include(/malloc_trim/))])
+  end
+
+  it "does not call a cache a leak once it has long been full" do
+    record(<<~RUBY)
+      work_for(5) { HeapScope.trace("Fill") { Audit.record } }
+      Audit::LOG.freeze
+      sleep 1
+      work_for(captures + 1) { 50.times { HeapScope.trace("Read") {} } }
+      die
+    RUBY
+
+    expect(postmortem).to include(holders: [], processes: [include(causes: [{ kind: "healthy" }])])
+  end
+
+  it "cannot tell from two captures, and says what grew" do
+    record("work_for(1) { Audit.record }; 200.times { Audit.record }; work_for(2) {}; die")
+
+    expect(cli("postmortem", "records"))
+      .to have_attributes(status: 3, stdout: include("Cannot tell", "Audit::LOG grew most", "Inconclusive"))
+  end
+
+  it "tells a living worker from a killed one" do
+    program = "HeapScope::Recorder.start(dir: #{File.expand_path("records").dump}); " \
+              "Process.wait(fork { Process.kill(:KILL, $$) }); warn 'ready'; sleep"
+    with_server([*Subprocess::RUBY, "-rheapscope", "-e", program]) do |app|
+      app.await_output("ready")
+
+      expect(processes.map { [_1[:state], _1[:pid] == app.pid] }).to eq([["killed", false], ["running", true]])
+    end
+  end
+
+  it "opens the folder after a kill at any moment" do
+    record(<<~RUBY, settings: "every: 0.05").check!
+      8.times do
+        pid = fork { loop { HeapScope.trace("Job") { Audit.record }; sleep 0.001 } }
+        sleep rand(0.2..0.6)
+        Process.kill(:KILL, pid)
+        Process.wait(pid)
+      end
+    RUBY
+
+    expect(cli("postmortem", "records")).to have_attributes(stderr: "", stdout: start_with("8 of 9 processes"))
+  end
+
+  describe "on the records of format 1" do
+    before { FileUtils.cp_r(fixture, "records") }
+
+    let(:folder) { Dir["records/*"].first }
+
+    it "gives the leak and the peak, and saves them" do
+      result = cli("postmortem", "records", "-o", "answer.json", "--html", "page.html")
+
+      expect(result).to have_attributes(status: 1, stdout: include("A Ruby leak: Audit::LOG", "A peak: Export"))
+      expect(HeapScope::Report.load("answer.json").holders.map(&:path)).to eq(["Audit::LOG"])
+      expect(File.read("page.html", encoding: "UTF-8")).to include("Its RSS over its life")
+    end
+
+    it "skips a damaged capture and a damaged line, with a warning for each" do
+      File.truncate(Dir["#{folder}/capture-*"].first, 500)
+      File.binwrite("#{folder}/timeline", File.binread("#{folder}/timeline").sub('{"tick"', "\0\xFF".b))
+      result = cli("postmortem", "records")
+
+      expect(result.stderr.lines).to match([/skipped .*capture-0+.heap: .*cut off/, /skipped 1 damaged line of/])
+      expect(result).to have_attributes(status: 1, stdout: include("A Ruby leak: Audit::LOG"))
+    end
+
+    it "still reads the captures if the timeline is lost" do
+      File.write("#{folder}/timeline", "")
+
+      expect(cli("postmortem", "records"))
+        .to have_attributes(status: 1, stdout: include("Audit::LOG"), stderr: /\A.*skipped .*not a timeline.*\n\z/)
+    end
+
+    it "reads one process's folder, whatever its name" do
+      FileUtils.mv(folder, "caf\u00e9 [1]*")
+
+      expect(processes("caf\u00e9 [1]*").map { kinds(_1) }).to eq([%w[ruby_leak peak]])
+    end
+  end
+
+  it "refuses what is not the recorder's folder" do
+    FileUtils.mkdir("empty")
+
+    expect(cli("postmortem", "missing")).to be_refused(/missing does not exist/)
+    expect(cli("postmortem", Dir["*.json"].first)).to be_refused(/is not a folder/)
+    expect(cli("postmortem", "empty")).to be_refused(/empty has no record/)
+  end
+end

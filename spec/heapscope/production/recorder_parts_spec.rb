@@ -1,0 +1,151 @@
+# frozen_string_literal: true
+
+require "fileutils"
+
+RSpec.describe "The recorder's parts" do
+  let(:records) { HeapScope::Recorder && HeapScope.const_get(:Records) }
+  let(:mb) { 1 << 20 }
+
+  around { |example| Dir.mktmpdir("heapscope-records") { |dir| Dir.chdir(dir) { example.run } } }
+
+  def write(path, text = "", size: text.size)
+    FileUtils.mkdir_p(File.dirname(path))
+    File.write(path, text)
+    File.truncate(path, size)
+  end
+
+  describe "the schedule" do
+    # The seconds of each capture, and how many seconds had lines. The block gives RSS in MB, and the requests.
+    def run(seconds, limit: nil)
+      schedule = records::Schedule.new(600, limit && (limit * mb))
+      steps = (0..seconds).map do |time|
+        megabytes, requests = yield time
+        now = records::Schedule::State.new(time, (megabytes * mb).to_i, requests.to_i)
+        schedule.step(now).tap { |step| schedule.captured(now) if step == :capture }
+      end
+      [steps.each_index.select { steps[_1] == :capture }, steps.count(:record)]
+    end
+
+    it "captures early and then at each interval while RSS rises, with lines just before each" do
+      expect(run(2000) { |time| 100 + (time / 50.0) }).to eq([[60, 660, 1260, 1860], 40])
+    end
+
+    it "does nothing while RSS is level, and begins again when it rises" do
+      expect(run(6000) { |time| time < 5000 ? 100 : 120 }).to eq([[5010], 10])
+    end
+
+    it "follows a leak that is below an earlier peak" do
+      captures, = run(3000) { |time| time.between?(30, 100) ? 900 : 100 + (time / 50.0) }
+      expect(captures.size).to eq(5)
+    end
+
+    it "captures once as RSS nears the limit, and again only after it has been far from it" do
+      captures, = run(50, limit: 1000) { |time| [100, 860, 840, 870, 700, 900][time / 10] }
+      expect(captures).to eq([10, 50])
+    end
+
+    it "takes one more capture after much work with no rise, and none after idling" do
+      rss = ->(time) { 100 + ([time, 1260].min / 50.0) }
+      expect(run(20_000) { |time| [rss.call(time), time] }.first).to eq([60, 660, 1260, 3070])
+      expect(run(20_000) { |time| [rss.call(time), [time, 1300].min] }.first).to eq([60, 660, 1260])
+    end
+  end
+
+  describe "a record's captures" do
+    def kept(count, megabytes)
+      record = records::Record.new("one")
+      count.times do
+        record.add_capture { |file| file.truncate((megabytes * mb).to_i) }
+        yield record if block_given?
+      end
+      record.captures.keys
+    end
+
+    it "span the process's life evenly, and end with the newest" do
+      expect(kept(100, 0.001)).to eq([0, 16, 32, 48, 64, 80, 96, 99])
+    end
+
+    it "stay under 25 MB at every age" do
+      expect(kept(70, 3) { |record| expect(record.bytes).to be <= 25 * mb }.size).to be >= 5
+    end
+
+    it "are enough for a trend however large they are" do
+      expect(kept(20, 20)).to eq([0, 8, 16, 19])
+    end
+  end
+
+  describe "the folder" do
+    def record(pid, age:, megabytes: [], exited: false)
+      path = "all/web-#{pid}-20260101T000000000Z"
+      megabytes.each_with_index { |size, number| write("#{path}/capture-#{number}.heap", size: size * mb) }
+      write("#{path}/exited") if exited
+      write("#{path}/timeline")
+      File.utime(Time.now - age, Time.now - age, "#{path}/timeline")
+    end
+
+    def tidy
+      records::Folder.new("all").tidy
+      Dir.glob("all/web-*").to_h { |path| [path[/\d+/].to_i, Dir.glob("capture-*", base: path).size] }
+    end
+
+    it "loses its oldest ended processes until it is under 500 MB, and no file that is not the recorder's" do
+      1.upto(4) { |pid| record(pid, age: 1000 - pid, megabytes: [150]) }
+      record(5, age: 0, megabytes: [150])
+      write("all/production.log", size: 900 * mb)
+
+      expect(tidy).to eq(3 => 1, 4 => 1, 5 => 1)
+      expect(File.size("all/production.log")).to eq(900 * mb)
+    end
+
+    it "takes captures from the largest living process if that is not enough" do
+      record(1, age: 0, megabytes: [100] * 5)
+      record(2, age: 0, megabytes: [40] * 4)
+
+      expect(tidy).to eq(1 => 3, 2 => 4)
+    end
+
+    it "keeps an old kill however many programs have exited since" do
+      record(1, age: 100_000)
+      2.upto(230) { |pid| record(pid, age: 1000 - pid, exited: true) }
+
+      expect(tidy.keys).to match_array([1, *32..230])
+    end
+  end
+
+  describe "the container" do
+    def tightest(membership, root, kind)
+      write("self/cgroup", membership)
+      write("self/mountinfo", "22 1 0:5 / /proc rw - proc proc rw\n36 27 0:3 #{root} #{Dir.pwd}/c\\040g rw - #{kind}\n")
+      records::Container.new("self").tightest&.to_a
+    end
+
+    def group(path, files) = files.each { |name, text| write("c g/#{path}/memory.#{name}", "#{text}\n") }
+
+    it "has the tightest limit above a cgroup v2, less the cache that can be reclaimed" do
+      group("pod", max: 1000, current: 900, stat: "anon 500\nfile 400\nshmem 100\ninactive_file 200\nactive_file 100")
+      group("pod/app", max: "max", current: 700)
+      group("pod/app/worker", max: 2000, current: 300)
+
+      expect(tightest("0::/pod/app/worker\n", "/", "cgroup2 cgroup2 rw")).to eq([1000, 600])
+    end
+
+    it "reads a cgroup v1 that is the root of its mount" do
+      group(".", limit_in_bytes: 1000, usage_in_bytes: 800, stat: "inactive_file 1\ntotal_inactive_file 300")
+
+      expect(tightest("5:cpu:/x\n4:memory:/docker/ab\n0::/\n", "/docker/ab", "cgroup cgroup rw,memory")).to eq([1000, 500])
+    end
+
+    it "has no limit where none is set, or where there are no cgroups" do
+      group(".", limit_in_bytes: 9_223_372_036_854_771_712, usage_in_bytes: 800)
+
+      expect(tightest("4:memory:/\n", "/", "cgroup cgroup rw,memory")).to be_nil
+      expect(records::Container.new("nowhere").tightest).to be_nil
+    end
+
+    it "has room for a child only with a tenth to spare" do
+      groups = [600, 780, 850].map { |usage| records::Container::Group.new(1000, usage) }
+
+      expect(groups.map { [_1.fits?(100), _1.closing?(100)] }).to eq([[true, false], [true, true], [false, false]])
+    end
+  end
+end

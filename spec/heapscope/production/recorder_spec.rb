@@ -1,0 +1,186 @@
+# frozen_string_literal: true
+
+require "time"
+
+RSpec.describe "HeapScope::Recorder" do
+  include_context "with a recorder"
+
+  describe "its timeline" do
+    it "has what is in flight from the moment that it starts, and nothing that has ended" do
+      record(<<~RUBY)
+        HeapScope.config.trace_rate = 0
+        HeapScope.trace("Done") {}
+        HeapScope.trace("Failed") { raise "no" } rescue nil
+        other = Thread.new { HeapScope.trace("Waiting") { sleep } }
+        Thread.pass until other.stop?
+        HeapScope.trace("Fatal") { HeapScope.trace("Inner") { die } }
+      RUBY
+
+      expect(processes).to match([include(state: "killed", program: "program.rb",
+                                          in_flight: [include(name: "Waiting"), include(name: "Fatal")])])
+    end
+
+    it "forgets a trace whose fiber was dropped" do
+      record(<<~RUBY)
+        Thread.new { 20.times { Fiber.new { HeapScope.trace("Dropped") { Fiber.yield } }.resume } }.join
+        3.times { GC.start }
+        HeapScope.trace("Fatal") { die }
+      RUBY
+
+      expect(processes[0][:in_flight].size).to be_between(1, 3)
+    end
+
+    it "goes on while one call holds the GVL" do
+      result = record(<<~RUBY, settings: "")
+        spawn("sleep 2.5; date +%s.%N; kill -9 \#{Process.pid}")
+        big = (1 << 30_000_000) - 1
+        Thread.handle_interrupt(Object => :never) { loop { big.to_s } }
+      RUBY
+
+      expect(Time.iso8601(processes[0][:last_seen_at]).to_f).to be > Float(result.stdout) - 1
+    end
+
+    it "is begun anew if its folder is removed" do
+      record("FileUtils.rm_r('records'); sleep 0.05 until Dir['records/*/timeline'].any?; sleep 0.2; die")
+
+      expect(processes.size).to eq(1)
+    end
+
+    it "never writes to a file that has taken its descriptor's number" do
+      record(<<~RUBY, settings: "").check!
+        number = Dir.children("/proc/self/fd").find { File.realpath("/proc/self/fd/\#{_1}").end_with?("timeline") }
+        theirs = IO.for_fd(number.to_i, autoclose: false).reopen("theirs", "w")
+        HeapScope.trace("Request") { sleep 0.6 }
+        HeapScope::Recorder.stop
+        theirs.syswrite("open")
+      RUBY
+
+      expect(File.read("theirs")).to eq("open")
+    end
+  end
+
+  describe "an ending" do
+    ["exit 3", "raise 'no'", "exit!", "Process.exit!", "exec('true')", "Kernel.exec('true')",
+     "Process.kill(:TERM, $$); sleep", "HeapScope::Recorder.stop; die"].each do |ending|
+      it "is clean for `#{ending}`" do
+        record(ending)
+
+        expect(processes.map { _1[:state] }).to eq(["exited"])
+      end
+    end
+
+    ["(exec('/no/such/program') rescue nil); die", "at_exit { die }"].each do |ending|
+      it "is not clean for `#{ending}`" do
+        record(ending)
+
+        expect(processes.map { _1[:state] }).to eq(["killed"])
+      end
+    end
+
+    it "belongs to each forked process by itself" do
+      result = record("p [fork { exit! }, fork { HeapScope.trace('Job') { die } }, fork {}].each { Process.wait(_1) }")
+      states = processes.to_h { |process| process.values_at(:pid, :state) }
+
+      expect(states.values_at(*JSON.parse(result.stdout))).to eq(%w[exited killed exited])
+      expect(states.size).to eq(4)
+    end
+  end
+
+  describe "its captures" do
+    it "are not taken while RSS is level" do
+      record("sleep 1.5; before = captures; sleep 1; exit(captures == before)").check!
+    end
+
+    it "include one as RSS nears the limit, long before the next is due" do
+      limit = "rss_limit: HeapScope.runtime.rss_bytes + 60_000_000"
+      result = record(<<~RUBY, settings: limit).check!
+        sleep 0.5
+        p captures
+        kept = "x" * 55_000_000
+        work_for(1) {}
+        sleep 0.5
+        p captures
+      RUBY
+
+      expect(result.stdout.split).to eq(%w[0 1])
+    end
+
+    it "wait for another worker's" do
+      result = record(<<~RUBY).check!
+        File.open("records/.capture.lock", "w") do |lock|
+          lock.flock(File::LOCK_EX)
+          100.times { Audit.record; sleep 0.01 }
+          p captures
+        end
+        work_for(1) {}
+      RUBY
+
+      expect(result.stdout).to eq("0\n")
+    end
+
+    it "are left out if the child would not fit in the container, and the postmortem says so" do
+      result = record(<<~RUBY)
+        records = HeapScope.const_get(:Records)
+        records::Container.prepend(Module.new { define_method(:tightest) { records::Container::Group.new(1 << 30, 950 << 20) } })
+        200.times { Audit.record; sleep 0.005 }
+        die
+      RUBY
+
+      expect(result.stderr.lines).to match([include("the container uses 950 MB of 1 GB")])
+      expect(cli("postmortem", "records")).to have_attributes(status: 3, stdout: include("0 captures", "950 MB of 1 GB"))
+    end
+
+    it "include one while the child only just fits in the container" do
+      record(<<~RUBY, settings: "").check!
+        records = HeapScope.const_get(:Records)
+        records::Container.prepend(Module.new { define_method(:tightest) { records::Container::Group.new(1 << 30, 875 << 20) } })
+        work_for(1) { Audit.record }
+        100.times { Audit.record; sleep 0.01 }
+        exit(captures == 1)
+      RUBY
+    end
+  end
+
+  describe "a disk that fails" do
+    it "costs one warning if the folder cannot be made, in the process and its children together" do
+      File.write("records", "")
+      result = record("Process.wait(fork { sleep 0.5 }); puts HeapScope.trace('Request') { sleep 0.5; 'served' }")
+
+      expect(result).to have_attributes(stdout: "served\n", stderr: match(/\A[^\n]*could not record in [^\n]*\n\z/))
+    end
+
+    it "costs one warning if a capture does not fit, and leaves no part of it" do
+      result = record(<<~RUBY).check!
+        ITEMS = Array.new(20_000) { Object.new }
+        PICKS = Array.new(600_000) { ITEMS.sample }
+        trap("XFSZ", "IGNORE")
+        Process.setrlimit(:FSIZE, 300_000)
+        FileUtils.rm_f(Dir["records/*/capture-*"])
+        300.times { Audit.record; sleep 0.005 }
+      RUBY
+
+      expect(result.stderr.lines).to match([include("File too large")])
+      expect(Dir.children(Dir["records/*"].first)).to contain_exactly("timeline", "exited")
+    end
+  end
+
+  it "starts once for the same settings, and leaves no thread when it stops" do
+    result = record(<<~RUBY).check!
+      threads = -> { Dir["/proc/self/task/*/comm"].count { File.read(_1).start_with?("heapscope") } }
+      (Thread.list - [Thread.current]).each(&:join)
+      p HeapScope::Recorder.start(dir: "records", every: 0.2), threads.call
+      p HeapScope::Recorder.stop, HeapScope::Recorder.stop, Thread.list.size
+      sleep 0.01 until Dir["/proc/self/task/*/comm"].none? { (File.read(_1) rescue "").include?("heapscope-tick") }
+    RUBY
+
+    expect(result.stdout.split).to eq(%w[false 2 true false 1])
+  end
+
+  it "refuses a wrong setting by name" do
+    { { every: 0 } => /every must be/, { every: "600" } => /every must be/, { rss_limit: "2GB" } => /rss_limit must be/,
+      { dir: nil } => /dir must be/ }.each do |setting, message|
+      expect { HeapScope::Recorder.start(dir: "records", **setting) }.to raise_error(ArgumentError, message)
+    end
+    expect(File.exist?("records")).to be(false)
+  end
+end
