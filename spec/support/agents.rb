@@ -37,9 +37,11 @@ RSpec.shared_context "with an agent" do
     HeapScope::Heap.load("saved.heap")
   end
 
-  # Runs `leaks --pid`, with the block in place of each wait, so that the work between captures is fixed.
+  # Runs `leaks --pid`, with the block in place of each wait, so that the work between captures is fixed. It
+  # runs while lines are recorded, except before the first capture.
   def watch(pid, *flags, &between)
     count = -1
+    allow_any_instance_of(HeapScope::CLI.const_get(:Watch)).to receive(:idle_until)
     allow_any_instance_of(HeapScope::CLI.const_get(:Watch)).to receive(:wait_until) { between.call(count += 1) }
     cli("leaks", "--pid", pid.to_s, *flags)
   end

@@ -29,5 +29,5 @@ use evidence::Evidence;
 pub use finding::Finding;
 pub use holders::growing_collection;
 pub use inventory::Observation;
-pub use native::{NativeLeak, is_native_mismatch, suspected_rate};
+pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use program::{Program, Settings};

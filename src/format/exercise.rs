@@ -38,6 +38,7 @@ pub fn analyse(heap: &Heap) {
         .unwrap();
     }
     crate::growth::Floor::of(&history);
+    crate::native::Survivors::sampling(&[&heap.lines().malloc], 1000.0);
 }
 
 /// The heap as it might have been in an earlier capture, with a share of each size and of each object's references.

@@ -11,7 +11,7 @@ mod tags;
 mod tests;
 mod wire;
 
-use crate::heap::Heap;
+use crate::heap::{Heap, Lines};
 use crate::{Cancel, Error, Result};
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 use std::io::{BufRead, Write};
@@ -19,8 +19,8 @@ use wire::{Input, Output, damaged, unreadable};
 
 /// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
 pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
-/// Version 1 lacks the process's usage.
-const VERSION: u16 = 2;
+/// Version 1 lacks the process's usage, and version 2 its lines.
+const VERSION: u16 = 3;
 /// Higher levels take several times as long, for a few percent.
 const LEVEL: u32 = 2;
 
@@ -38,12 +38,15 @@ pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     let version = read_header(&mut input)?;
     let mut body = Input::new(GzDecoder::new(&mut input), cancel);
     let builder = decode::heap(&mut body, version)?;
+    let lines = if version > 2 { decode::lines(&mut body)? } else { Lines::default() };
     if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
         return Err(damaged("more follows its end"));
     }
-    builder.finish().and_then(Heap::with_named_vm_roots).map_err(|cause| match cause {
-        Error::Inconsistent(fault) => damaged(&fault),
-        other => other,
+    builder.finish().and_then(|heap| heap.with_lines(lines)).and_then(Heap::with_named_vm_roots).map_err(|cause| {
+        match cause {
+            Error::Inconsistent(fault) => damaged(&fault),
+            other => other,
+        }
     })
 }
 

@@ -45,6 +45,7 @@ pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         native_bytes_per_cycle: 0.0,
         retained_bytes: last(&bytes) + last(&caches) * BYTES_PER_CACHE as u64,
         allocation_sites: Vec::new(),
+        sources: Vec::new(),
         entry_site: None,
         former_path: former_path(table, lead),
         fingerprint: fingerprint(&if lead.spread.is_some() { path.clone() } else { table.stable_text(lead.anchor) }),

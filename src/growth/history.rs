@@ -1,7 +1,10 @@
+use super::makers::Batch;
 use super::profile::{Amount, Profile};
 use crate::heap::{PathId, PathInterner, PathTable};
 use crate::{Result, TryPush, try_filled};
 use rustc_hash::FxHashMap;
+
+pub(super) const NOWHERE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Measure {
@@ -21,6 +24,8 @@ pub struct History {
     changed: FxHashMap<PathId, Vec<Amount>>,
     /// Our id for each path of the newest profile.
     pub(super) newest_ids: Vec<PathId>,
+    /// What was made in the windows of all the profiles.
+    pub(super) batches: Vec<Batch>,
 }
 
 impl History {
@@ -41,6 +46,7 @@ impl History {
                 self.changed.insert(path, samples);
             }
         }
+        profile.batches.iter().try_for_each(|batch| self.batches.try_push(batch.renumbered(&ids)))?;
         (self.newest, self.newest_ids, self.len) = (amounts, ids, self.len + 1);
         Ok(())
     }
@@ -82,6 +88,15 @@ impl History {
             }
         }
         sums
+    }
+
+    /// For each path, the first of `groups` that has it, or [`NOWHERE`].
+    pub(super) fn group_of<P: Iterator<Item = PathId>>(&self, groups: impl Iterator<Item = P>) -> Result<Vec<u32>> {
+        let mut group_of = try_filled(NOWHERE, self.table().len())?;
+        for (group, paths) in groups.enumerate() {
+            paths.for_each(|path| group_of[path.index()] = group_of[path.index()].min(group as u32));
+        }
+        Ok(group_of)
     }
 
     pub(super) fn is_constant(&self, path: PathId) -> bool {

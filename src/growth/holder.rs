@@ -21,6 +21,8 @@ pub struct Holder {
     /// What it gained, most bytes first.
     pub top_classes: Vec<ClassGrowth>,
     pub allocation_sites: Vec<SiteShare>,
+    /// The requests, jobs or traces that made what it gained, most bytes first.
+    pub sources: Vec<SourceShare>,
     /// The line that made most of its entries themselves, which is where they are usually stored.
     pub entry_site: Option<String>,
     /// How the path began in heapscope 1.0, if it was written another way there.
@@ -143,8 +145,16 @@ impl SiteShare {
 
     pub fn add(&mut self, class: &str, count: u64, bytes: u64) {
         self.count += count;
-        self.shallow_bytes += bytes;
+        self.shallow_bytes = self.shallow_bytes.saturating_add(bytes);
         *self.classes.entry(class.into()).or_default() += count;
-        *self.class_bytes.entry(class.into()).or_default() += bytes;
+        let class_bytes = self.class_bytes.entry(class.into()).or_default();
+        *class_bytes = class_bytes.saturating_add(bytes);
     }
+}
+
+/// One source's estimated part of what a holder gained.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SourceShare {
+    pub name: String,
+    pub bytes: u64,
 }

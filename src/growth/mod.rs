@@ -7,6 +7,7 @@ mod floor;
 mod history;
 mod holder;
 mod inspection;
+mod makers;
 mod pattern;
 mod profile;
 mod region;
@@ -22,7 +23,7 @@ mod trend;
 
 pub use floor::Floor;
 pub use history::History;
-pub use holder::{ClassGrowth, Holder, Owner, SiteShare, Traits, Unit};
+pub use holder::{ClassGrowth, Holder, Owner, SiteShare, SourceShare, Traits, Unit};
 pub use inspection::Inspection;
 pub use pattern::{Pattern, Shape};
 pub use profile::Profile;

@@ -1,3 +1,4 @@
+use super::makers::{self, Batch};
 use crate::heap::{ClassTotal, EdgeKind, Heap, Kind, PathTable, PathTree, Via};
 use crate::{Cancel, Error, Result, try_collect, try_filled};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ pub(super) struct Amount {
 pub struct Profile {
     pub(super) table: PathTable,
     pub(super) amounts: Vec<Amount>,
+    /// What was made in the window before the capture.
+    #[serde(skip)]
+    pub(super) batches: Vec<Batch>,
 }
 
 impl Profile {
@@ -43,11 +47,15 @@ impl Profile {
         for (structure, link) in table.links() {
             amounts[structure.index()].length += amounts[link.index()].count;
         }
-        Ok(Self { table: table.try_clone()?, amounts })
+        let lines = heap.lines();
+        let batches = makers::batches(heap, tree, (&lines.sites, &lines.sources), lines.objects.iter().copied())?;
+        Ok(Self { table: table.try_clone()?, amounts, batches })
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { table: self.table.try_clone()?, amounts: try_collect(self.amounts.iter().copied())? })
+        let (amounts, batches) =
+            (try_collect(self.amounts.iter().copied())?, try_collect(self.batches.iter().cloned())?);
+        Ok(Self { table: self.table.try_clone()?, amounts, batches })
     }
 
     pub fn from_json(text: &str) -> Result<Self> {

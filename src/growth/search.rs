@@ -3,9 +3,9 @@
 use super::history::Measure;
 use super::rule::Stages;
 use super::series::deepest_fall;
-use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, spread};
+use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, makers, spread};
 use crate::heap::Kind;
-use crate::{Cancel, Result};
+use crate::{Cancel, Result, try_collect};
 use rustc_hash::FxHashMap;
 
 /// A collection that loses this many entries between two samples could hide a slow leak.
@@ -15,8 +15,8 @@ const STRAY_OBJECTS: i64 = 10;
 
 /// One holder for each cause, fastest first. Those that may be no leak have a reason.
 ///
-/// `newest` is the heap behind the last profile. Without it there are no sites, retained sizes are the bytes under
-/// each path, and paths that share their objects stay apart.
+/// `newest` is the heap behind the last profile. Without it only windows give sites, retained sizes are the bytes
+/// under each path, and paths that share their objects stay apart.
 pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cancel: &Cancel) -> Result<Vec<Holder>> {
     if history.len() < 2 {
         return Ok(Vec::new());
@@ -34,6 +34,10 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
     if let Some(newest) = newest {
         newest.complete(history, &causes, &mut holders, cancel)?;
     }
+    let unbroken = newest
+        .filter(|newest| !newest.site_ids.is_empty())
+        .map(|newest| try_collect(newest.batches()?.iter().map(|batch| batch.renumbered(&history.newest_ids))));
+    makers::credit(history, rule, unbroken.transpose()?.as_ref().unwrap_or(&history.batches), &causes, &mut holders)?;
     Holder::sort(&mut holders);
     if history.len() == 2 {
         leave_out_what_moved(history, &mut holders);

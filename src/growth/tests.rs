@@ -1,7 +1,7 @@
 use super::{History, Holder, Inspection, Profile, Rule, Unit};
 use crate::Cancel;
 use crate::heap::sketch::Sketch;
-use crate::heap::{NodeId, PathOptions, PathTree, RootKind};
+use crate::heap::{Heap, Lines, Made, NodeId, PathOptions, PathTree, RootKind, Site, SiteId, SourceId};
 
 /// Builds the heap as it is after 0 to 8 cycles, and gives all holders, set aside or not.
 fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
@@ -9,12 +9,18 @@ fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
 }
 
 fn hunt_by(rule: Rule, samples: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
-    let (mut history, cancel) = (History::default(), Cancel::default());
-    let mut newest = None;
-    for cycle in 0..samples {
+    let heap = |cycle| {
         let mut sketch = Sketch::new();
         build(&mut sketch, cycle);
-        let heap = sketch.heap();
+        sketch.heap()
+    };
+    hunt_in(rule, (0..samples).map(heap))
+}
+
+fn hunt_in(rule: Rule, heaps: impl Iterator<Item = Heap>) -> Vec<Holder> {
+    let (mut history, cancel) = (History::default(), Cancel::default());
+    let mut newest = None;
+    for heap in heaps {
         let tree = PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap();
         history.push(&Profile::new(&heap, &tree, &cancel).unwrap()).unwrap();
         newest = Some((heap, tree));
@@ -241,4 +247,32 @@ fn a_dump_leads_to_the_module_and_then_each_class() {
         fill(sketch, entries, "Entry", capture * 20_000);
     });
     assert_eq!(found, [("Ops::Audit.<Hash>".into(), true)]);
+}
+
+#[test]
+fn the_windows_of_all_captures_give_a_holder_its_lines_and_sources() {
+    let holders = hunt_in(
+        Rule::Live,
+        (0..5).map(|capture| {
+            let mut sketch = Sketch::new();
+            let bystander = list(&mut sketch, "STEADY", "Order", 1)[0];
+            let orders = list(&mut sketch, "ORDERS", "Order", 10 + capture * 10);
+            orders.iter().for_each(|&order| sketch.set_bytes(order, 100_000));
+            let made = |node, id, source, weight| Made { node, site: SiteId(id), source, weight };
+            let objects = match capture {
+                1 => vec![made(bystander, 0, Some(SourceId(0)), 9), made(orders[0], 0, Some(SourceId(0)), 1)],
+                2 => vec![made(orders[0], 1, Some(SourceId(1)), 6), made(orders[1], 0, None, 1)],
+                _ => Vec::new(),
+            };
+            let site = |line| Site { file: "app.rb".into(), line, method: "call".into(), allocated_in: None };
+            let (sites, sources) = (vec![site(1), site(2)], vec!["Show".into(), "Import".into()]);
+            sketch.heap().with_lines(Lines { sites, sources, objects, ..Lines::default() }).unwrap()
+        }),
+    );
+    let [holder] = &holders[..] else { panic!("{holders:?}") };
+    let sites: Vec<_> = holder.allocation_sites.iter().map(|it| (&*it.site, it.count, it.shallow_bytes)).collect();
+    assert_eq!(sites, [("app.rb:2", 6, 600_000), ("app.rb:1", 2, 200_000)]);
+    assert_eq!(holder.entry_site.as_deref(), Some("app.rb:2"));
+    let sources: Vec<_> = holder.sources.iter().map(|it| (&*it.name, it.bytes)).collect();
+    assert_eq!(sources, [("Import", 3_000_000), ("Show", 500_000)]);
 }

@@ -1,4 +1,4 @@
-use super::{Class, ClassId, Label, LabelId, NodeId, Origin, Root, Site, SiteId};
+use super::{Class, ClassId, Label, LabelId, Lines, NodeId, Origin, Root, Site, SiteId};
 use crate::{Error, Result, try_collect};
 use rustc_hash::FxHashMap;
 
@@ -34,6 +34,7 @@ pub struct Heap {
     pub(super) origin: Origin,
     pub(super) sites: Vec<Site>,
     pub(super) site_ids: Vec<Option<SiteId>>,
+    pub(super) lines: Lines,
 }
 
 impl Heap {
@@ -125,6 +126,18 @@ impl Heap {
     /// The table of allocation sites, and each object's entry by [`NodeId`]. Only a dump made while tracing has any.
     pub fn sites(&self) -> (&[Site], &[Option<SiteId>]) {
         (&self.sites, &self.site_ids)
+    }
+
+    pub fn lines(&self) -> &Lines {
+        &self.lines
+    }
+
+    pub fn with_lines(self, lines: Lines) -> Result<Self> {
+        if lines.fits(self.nodes.len()) {
+            Ok(Self { lines, ..self })
+        } else {
+            Err(Error::Inconsistent("a sampled object is unknown, or has an unknown site or source".into()))
+        }
     }
 
     /// Every id points into its table. The analysis indexes without further checks.

@@ -1,6 +1,6 @@
 //! The sampled blocks that have not been freed, and those that had not been when they came to most.
 
-use super::Source;
+use super::{Asker, Source};
 use crate::heap::{Site, SiteId, vocabulary::id};
 use rustc_hash::FxHashMap;
 
@@ -89,22 +89,24 @@ impl Blocks {
         bytes
     }
 
-    /// The estimated bytes that each caller has not freed.
-    pub fn by_caller(&self) -> FxHashMap<Caller, f64> {
+    /// The serial of the newest block.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    /// The estimated bytes that each caller has not freed, of the blocks up to this serial.
+    pub fn by_caller(&self, until: u64) -> FxHashMap<Caller, f64> {
         let mut bytes = FxHashMap::default();
-        self.live.values().for_each(|block| *bytes.entry(block.caller).or_default() += block.weight as f64);
+        let blocks = self.live.values().filter(|block| block.serial <= until);
+        blocks.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight as f64);
         bytes
     }
 }
 
 impl Caller {
-    pub(super) fn source(self, bytes_per_cycle: f64, libraries: &[String], site: impl Fn(SiteId) -> Site) -> Source {
-        Source {
-            library: self.library.map_or(Source::RUBY, |id| &libraries[id.index()]).into(),
-            through_ruby: self.through_ruby,
-            site: self.site.map(site),
-            bytes_per_cycle,
-        }
+    pub fn named(self, libraries: &[String], site: impl Fn(SiteId) -> Site) -> Asker {
+        let library = self.library.map_or(Source::RUBY, |id| &libraries[id.index()]).into();
+        Asker { library, through_ruby: self.through_ruby, site: self.site.map(site) }
     }
 }
 

@@ -8,6 +8,7 @@ mod peak;
 mod resources;
 mod sources;
 mod stride;
+mod survivors;
 
 pub use blocks::{Blocks, Caller, LibraryId, library_name};
 pub use maps::Regions;
@@ -17,6 +18,7 @@ pub use peak::{Curve, Peak};
 pub use resources::Resources;
 pub use sources::{Checkpoints, Sampling, Source};
 pub use stride::Stride;
+pub use survivors::{Asker, Survivors};
 
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,9 @@
 //! Which callers' sampled blocks keep growing over a run.
 
 use super::Caller;
-use crate::heap::{Site, SiteId};
+use crate::heap::Site;
 use rustc_hash::FxHashMap;
+use std::hash::Hash;
 
 /// Older checkpoints are thinned to this many, so a run of any length takes bounded memory.
 const MAX_CHECKPOINTS: usize = 8;
@@ -23,7 +24,7 @@ impl Source {
 /// What the sampling of `malloc` found.
 #[derive(Clone, Debug, Default)]
 pub enum Sampling {
-    /// Nobody asked for it, or the samples come from another process.
+    /// Nobody asked for it.
     #[default]
     Off,
     /// The run ended before native memory was suspect.
@@ -34,14 +35,14 @@ pub enum Sampling {
 }
 
 /// The bytes that each caller had not freed after some of the cycles.
-pub struct Checkpoints(Vec<(usize, FxHashMap<Caller, f64>)>);
+pub struct Checkpoints<C = Caller>(Vec<(usize, FxHashMap<C, f64>)>);
 
-impl Checkpoints {
+impl<C: Copy + Eq + Hash> Checkpoints<C> {
     pub fn since(cycle: usize) -> Self {
         Self(vec![(cycle, FxHashMap::default())])
     }
 
-    pub fn push(&mut self, cycle: usize, bytes: FxHashMap<Caller, f64>) {
+    pub fn push(&mut self, cycle: usize, bytes: FxHashMap<C, f64>) {
         if self.0.len() >= MAX_CHECKPOINTS {
             let span = |at: usize| self.0[at + 1].0 - self.0[at - 1].0;
             let closest = (2..self.0.len() - 1).min_by_key(|&at| span(at)).unwrap_or(2);
@@ -52,18 +53,18 @@ impl Checkpoints {
 
     /// A caller's rate is the lower of those over the whole time and over its later half, so a step or a cache that has
     /// filled counts for little. Both start after the first cycle, whose blocks merely replace ones from before.
-    pub fn sources(&self, libraries: &[String], site: impl Fn(SiteId) -> Site) -> Sampling {
+    pub fn sampling(&self, source: impl Fn(C, f64) -> Source) -> Sampling {
         let [.., _, (end, newest)] = &self.0[..] else { return Sampling::TooLate };
         let earlier = &self.0[usize::from(self.0.len() > 2)..self.0.len() - 1];
         let middle = earlier.iter().rfind(|(cycle, _)| cycle * 2 <= earlier[0].0 + end).unwrap_or(&earlier[0]);
         let rates = newest.iter().map(|(caller, bytes)| {
-            let since = |(cycle, before): &(usize, FxHashMap<Caller, f64>)| {
+            let since = |(cycle, before): &(usize, FxHashMap<C, f64>)| {
                 (bytes - before.get(caller).unwrap_or(&0.0)) / (end - cycle) as f64
             };
             (caller, since(&earlier[0]).min(since(middle)))
         });
         let growing = rates.filter(|(_, rate)| *rate > 0.0);
-        Sampling::Done(growing.map(|(caller, rate)| caller.source(rate, libraries, &site)).collect())
+        Sampling::Done(growing.map(|(caller, rate)| source(*caller, rate)).collect())
     }
 }
 
@@ -82,7 +83,8 @@ mod tests {
             let caller = |index| Caller { library: Some(LibraryId(index)), through_ruby: false, site: None };
             checkpoints.push(cycle, (0..).map(caller).zip(bytes).collect());
         }
-        let Sampling::Done(sources) = checkpoints.sources(&names, |_| unreachable!()) else { panic!("no sources") };
+        let source = |caller: Caller, rate| caller.named(&names, |_| unreachable!()).source(rate);
+        let Sampling::Done(sources) = checkpoints.sampling(source) else { panic!("no sources") };
         assert_eq!(sources.iter().map(|it| (&*it.library, it.bytes_per_cycle)).collect::<Vec<_>>(), [("leak", 500.0)]);
         assert_eq!(checkpoints.0.len(), MAX_CHECKPOINTS);
     }

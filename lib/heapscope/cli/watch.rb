@@ -16,46 +16,86 @@ module HeapScope
     end
     private_constant :LiveProcess
 
-    # Captures a running process at intervals. If that is cut short, it reports on the captures that it has.
+    # Captures a running process at intervals, or each of a master's workers in turn. If that is cut short, it reports
+    # on the captures that it has.
     class Watch
-      def initialize(client, console, every:, samples:)
-        @client = client
+      # Lines are recorded for this share of the time between two captures, and for at most this many seconds.
+      WINDOW_SHARE = 1 / 6.0
+      MAX_WINDOW = 10
+
+      # `asking` is for each Watcher.
+      def initialize(pid, console, every:, samples:, **asking)
+        require_relative "watch/subject"
+        @pid = pid
         @console = console
         @every = every
         @samples = samples
-        @series = HeapSeries.new
-        @taken = 0
+        @subjects = Hash.new { |all, one| all[one] = Subject.new(one, every:, **asking) }
+        @round = 0
       end
 
-      def report(metadata)
+      def report
         collect
-        @series.report(metadata)
+        conclude([])
       rescue Interrupt, SnapshotError, CapabilityError => e
-        raise if @taken < 2
+        raise if @subjects.values.none?(&:comparable?)
 
         reason = e.is_a?(Interrupt) ? "it was interrupted" : e.message
-        @series.report(metadata, ["The run ended after #{@taken} of #{@samples} captures: #{reason.chomp(".")}."])
+        conclude(["The run ended after #{@round} of #{@samples} captures: #{reason.chomp(".")}."])
       end
 
       private
 
+      def workers = AgentLink::Target.new(@pid).workers
+
       def collect
-        due = Clock.now
-        @samples.times do
-          wait_until(due)
-          due = Clock.now + @every
-          @console.progress("capture #{@taken + 1} of #{@samples}")
-          @series.add(@client.capture.heap, "capture #{@taken + 1}")
-          @taken += 1
+        @master = workers.any?
+        until @round == @samples
+          @master ? visit_workers : visit(@subjects[@pid], 1)
+          @round += 1
         end
+        raise SnapshotError, "no worker of process #{@pid} was captured twice" if @subjects.values.none?(&:comparable?)
+
         @console.progress("analysing")
+      ensure
+        @subjects.each_value(&:close)
       end
 
-      def wait_until(due)
+      # One worker's failure ends the run only if no worker has answered yet.
+      def visit_workers
+        pids = workers
+        idle_until(Clock.now + @every) if pids.empty?
+        failures = pids.filter_map { |pid| @subjects[pid].attempt { |subject| visit(subject, pids.size) } }
+        raise failures.first if failures.any? && @subjects.values.none?(&:captured?)
+      end
+
+      # The workers' windows follow one another, so only one worker is slowed at a time.
+      def visit(subject, count)
+        window = subject.lines? && @subjects.values.any?(&:captured?) ? window_among(count) : 0
+        idle_until(subject.due - window)
+        subject.record if window.positive?
+        wait_until(Clock.now + window)
+        @console.progress("capture #{@round + 1} of #{@samples}#{" of worker #{subject.pid}" if @master}")
+        subject.capture
+      end
+
+      def window_among(count) = [@every * WINDOW_SHARE, @every.fdiv(count), MAX_WINDOW].min
+
+      def idle_until(due) = count_down(due, "waiting")
+      def wait_until(due) = count_down(due, "recording lines")
+
+      def count_down(due, activity)
         while (left = due - Clock.now).positive?
-          @console.progress("#{@taken} of #{@samples} captured; next in #{left.ceil} s; Ctrl-C reports now")
+          @console.progress("#{@round} of #{@samples} captured; #{activity} for #{left.ceil} s; Ctrl-C reports now")
           sleep [left, 1].min
         end
+      end
+
+      def conclude(remarks)
+        return @subjects[@pid].report({ pid: @pid }, remarks) unless @master
+
+        reports = @subjects.values.select(&:captured?).to_h { |subject| [subject.name, subject.report] }
+        Fleet.merge(reports, { pid: @pid }, remarks + @subjects.values.filter_map { _1.shortfall(@round) })
       end
     end
     private_constant :Watch

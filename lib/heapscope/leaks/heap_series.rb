@@ -6,9 +6,12 @@ module HeapScope
   class HeapSeries
     include HeapFriend
 
-    Entry = Struct.new(:name, :origin, :profile)
+    Entry = Struct.new(:name, :origin, :profile, :lost_lines)
     # A shorter run says nothing about an hour.
     MIN_SECONDS_FOR_RATE = 1
+    # The fewest heaps that give a trend.
+    MIN_HEAPS = 3
+    SENSITIVITY = "The smallest leak that this run could see is"
 
     def initialize(config: HeapScope.config)
       @config = config
@@ -18,7 +21,7 @@ module HeapScope
     # Takes a Heap, and the name that notes call it by.
     def add(heap, name)
       native = heap.native
-      entry = Entry.new(name, NativeJson.parse(native.origin), native.profile)
+      entry = Entry.new(name, NativeJson.parse(native.origin), native.profile, native.lost_lines)
       @entries << entry
       @newest = native if in_order.last.equal?(entry)
       self
@@ -37,7 +40,7 @@ module HeapScope
 
     def attributes(analysis, floor, remarks)
       analysis.report_attributes.except(:fragmentation, :summary).tap do |attributes|
-        attributes[:limitations] += remarks + doubts + notes(floor, attributes)
+        attributes[:limitations] += remarks + doubts + lost_lines + notes(floor, attributes)
         attributes[:findings].each { |finding| finding.derived.concat(pace(rate_of(finding, attributes))) }
         attributes[:inconclusive] ||= doubts.any?
       end
@@ -86,7 +89,7 @@ module HeapScope
     def doubts
       mixed = @entries.map { |entry| entry.origin[:is_dump] }.uniq.size > 1
       {
-        "Two heaps show only what grew once. A trend needs three, and eight are better." => @entries.size < 3,
+        "Two heaps show only what grew once. A trend needs three, and eight are better." => @entries.size < MIN_HEAPS,
         "The same heap was given more than once." => repeated?,
         "Dumps and saved heaps have different paths, so they cannot be compared." => mixed,
         "The heaps come from different processes: #{processes.join(", ")}." => !mixed && processes.size > 1,
@@ -98,6 +101,12 @@ module HeapScope
 
     # The first heap of each.
     def processes = @entries.select { _1.origin[:process] }.uniq { _1.origin[:process] }.map(&:name)
+
+    def lost_lines
+      @entries.filter_map(&:lost_lines).tally.map do |reason, count|
+        "#{Format.plural(count, "capture")} had no lines, because #{Format.plain(reason)}."
+      end
+    end
 
     def notes(floor, attributes)
       [
@@ -111,7 +120,7 @@ module HeapScope
     def sensitivity(floor)
       steady, uneven = floor.values_at(:steady, :uneven).map { |bytes| Format.bytes(bytes) }
       rate = hourly(floor[:steady])
-      "The smallest leak that this run could see is #{steady} in all#{" (#{rate})" if rate}" \
+      "#{SENSITIVITY} #{steady} in all#{" (#{rate})" if rate}" \
         "#{", or #{uneven} if it grows unevenly" if uneven != steady}. A longer run sees slower ones."
     end
   end

@@ -11,7 +11,7 @@ module HeapScope
     }.freeze
     private_constant :DEFAULTS
 
-    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle).each_key do |name|
+    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle, :sources).each_key do |name|
       define_method(name) { @attributes[name] }
     end
 
@@ -30,6 +30,9 @@ module HeapScope
 
     # A report from 1.0 has none, and is written back as it was.
     def native_bytes_per_cycle = @attributes.fetch(:native_bytes_per_cycle, 0.0)
+
+    # `{name, bytes}` for the endpoints, jobs or traces that made what it gained, largest first.
+    def sources = @attributes.fetch(:sources, [].freeze)
 
     def [](key) = @attributes[key.to_sym]
     def to_h = @attributes.dup

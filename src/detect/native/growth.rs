@@ -14,7 +14,7 @@ const UNIT: i64 = 1024;
 const UNSURE_BYTES: i64 = 1 << 20;
 /// Between captures, requests in flight and garbage hold native memory too. Growth must also be this many times the
 /// largest fall.
-const LIVE_BYTES: i64 = 4 << 20;
+pub(super) const LIVE_BYTES: i64 = 4 << 20;
 const OVER_NOISE: i64 = 2;
 
 /// Ruby's own growth takes more from the allocator than its objects count: rounded sizes and headers, the VM's tables,
@@ -148,6 +148,12 @@ pub fn suspected_rate(memory: &[Memory], cycles: usize) -> Option<f64> {
     let (memory, in_use, cycles) = (memory.get(1..)?, &in_use[1..], cycles.checked_sub(1)? as f64);
     let rate = (rise(in_use) as f64 - overhead(memory, |series| rise(series) as f64)) / cycles;
     (rises >= 2 && Growth::is_notable(rate)).then_some(rate)
+}
+
+/// The bytes that the allocator gained between two moments, beyond what Ruby's own growth explains.
+pub(super) fn unexplained(before: &Memory, after: &Memory) -> f64 {
+    let both = [before.clone(), after.clone()];
+    in_use(&both).map_or(0.0, |in_use| rise(&in_use) as f64 - overhead(&both, |series| rise(series) as f64))
 }
 
 fn outgrows_heap(rss: i64, heap_bytes: i64, slots: i64) -> bool {

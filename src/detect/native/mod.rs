@@ -2,11 +2,13 @@
 
 mod blame;
 mod growth;
+mod suspicion;
 #[cfg(test)]
 mod tests;
 
 pub use blame::NativeLeak;
 pub use growth::{is_native_mismatch, suspected_rate};
+pub use suspicion::Suspicion;
 
 use super::code::{self, Severity};
 use super::{Evidence, Finding, advice, holders};
@@ -81,7 +83,10 @@ fn why_no_line(evidence: &Evidence, growth: &Growth, sampling: &Sampling) -> Str
             "this allocator gives no counts, so only RSS was judged. It may also be keeping freed memory"
         }
         (_, Sampling::Off) if evidence.settings.live => {
-            "captures have no samples of malloc. Run the work under retention_test"
+            "these captures have no samples of malloc. The recorder takes them, and so does leaks --pid without --no-lines"
+        }
+        (_, Sampling::TooLate) if evidence.settings.live => {
+            "the captures ended before malloc had been sampled for long enough. Take more of them"
         }
         (_, Sampling::Off) => "malloc was not sampled. retention_test samples it, unless track_allocations is false",
         (_, Sampling::TooLate) => "the run ended before malloc could be sampled. Run more cycles",

@@ -1,8 +1,9 @@
 //! Heaps that pass the integrity check and obey nothing else: any kind of object may have any kind of reference.
 
 use super::tags::Tagged;
-use crate::heap::{Heap, HeapBuilder, NodeId, Origin, Site, SiteId};
-use proptest::collection::vec;
+use crate::heap::{Heap, HeapBuilder, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
+use crate::native::{Asker, Survivors};
+use proptest::collection::{btree_map, vec};
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -69,13 +70,39 @@ fn site() -> impl Strategy<Value = Site> {
     })
 }
 
+fn survivors() -> impl Strategy<Value = Survivors> {
+    let asker = (name(), any::<bool>(), option::of(site())).prop_map(|(library, through_ruby, site)| Asker {
+        library,
+        through_ruby,
+        site,
+    });
+    let counted = (any::<u64>(), size(), vec((asker, any::<u64>()), 0..3))
+        .prop_map(|(since, millis, bytes)| Survivors::Counted { since, millis, bytes });
+    prop_oneof![Just(Survivors::Off), Just(Survivors::Waiting), name().prop_map(Survivors::Failed), counted]
+}
+
+fn lines(objects: u32) -> impl Strategy<Value = Lines> {
+    let made = btree_map(0..objects, (0..SITES, option::of(0..SITES), any::<u8>()), 0..=objects as usize / 2);
+    (vec(site(), SITES as usize), vec(name(), SITES as usize), made, option::of(name()), survivors()).prop_map(
+        |(sites, sources, made, lost, malloc)| {
+            let objects = made.into_iter().map(|(node, (site, source, weight))| Made {
+                node: NodeId(node),
+                site: SiteId(site),
+                source: source.map(SourceId),
+                weight,
+            });
+            Lines { sites, sources, objects: objects.collect(), lost, malloc }
+        },
+    )
+}
+
 pub fn heap() -> impl Strategy<Value = Heap> {
     (1..40_u32).prop_flat_map(|count| {
         let node = move || (0..count).prop_map(NodeId);
         let object = (named(), size(), size(), option::weighted(0.2, name()), vec((named(), node()), 0..5));
         let sites = (vec(site(), SITES as usize), vec(option::of((0..SITES).prop_map(SiteId)), 0..45));
         let parts = (vec(object, count as usize), vec((named(), vec(node(), 0..3)), 0..5), origin(count), sites);
-        parts.prop_map(|(objects, roots, origin, (sites, site_ids))| {
+        (parts, lines(count)).prop_map(|((objects, roots, origin, (sites, site_ids)), lines)| {
             let mut builder = HeapBuilder::default();
             for ((kind, class), bytes, length, module_name, edges) in objects {
                 for ((kind, name), to) in edges {
@@ -93,7 +120,7 @@ pub fn heap() -> impl Strategy<Value = Heap> {
             }
             builder.origin(origin);
             builder.sites(sites, site_ids);
-            builder.finish().unwrap()
+            builder.finish().unwrap().with_lines(lines).unwrap()
         })
     })
 }

@@ -2,8 +2,8 @@
 
 use super::tags::Tagged;
 use super::wire::{Input, damaged};
-use crate::heap::{ClassId, HeapBuilder, LabelId, NodeId, Origin, Site, SiteId};
-use crate::native::{Memory, Usage};
+use crate::heap::{ClassId, HeapBuilder, LabelId, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
+use crate::native::{Memory, Survivors, Usage};
 use crate::{Result, try_filled};
 use std::io::Read;
 
@@ -81,10 +81,26 @@ fn module_names(input: &mut Input<impl Read>, builder: &mut HeapBuilder) -> Resu
 }
 
 fn sites(input: &mut Input<impl Read>, builder: &mut HeapBuilder) -> Result<()> {
-    let sites = input.list(|input| {
-        let (file, line, method) = (input.text()?, input.number()?, input.text()?);
-        Ok(Site { file, line, method, allocated_in: input.optional(Input::text)? })
-    })?;
-    builder.sites(sites, input.list(|input| Ok(input.optional(Input::number)?.map(SiteId)))?);
+    builder.sites(input.list(site)?, input.list(|input| Ok(input.optional(Input::number)?.map(SiteId)))?);
     Ok(())
+}
+
+fn site(input: &mut Input<impl Read>) -> Result<Site> {
+    let (file, line, method) = (input.text()?, input.number()?, input.text()?);
+    Ok(Site { file, line, method, allocated_in: input.optional(Input::text)? })
+}
+
+pub fn lines(input: &mut Input<impl Read>) -> Result<Lines> {
+    let (sites, sources, mut previous) = (input.list(site)?, input.list(Input::text)?, 0);
+    let objects = input.list(|input| {
+        let (node, site) = (NodeId(input.step(&mut previous)?), SiteId(input.number()?));
+        Ok(Made { node, site, source: input.optional(Input::number)?.map(SourceId), weight: input.number()? })
+    })?;
+    let lost = input.optional(Input::text)?;
+    Ok(Lines { sites, sources, objects, lost, malloc: input.optional(survivors)?.unwrap_or_default() })
+}
+
+fn survivors(input: &mut Input<impl Read>) -> Result<Survivors> {
+    let survivors = serde_json::from_str(&input.text()?).ok();
+    survivors.filter(Survivors::is_sane).ok_or_else(|| damaged("its samples of malloc are wrong"))
 }

@@ -2,8 +2,8 @@
 
 use super::tags::Tagged;
 use super::wire::Output;
-use crate::heap::{Heap, Origin};
-use crate::native::Usage;
+use crate::heap::{Heap, Lines, Origin, Site};
+use crate::native::{Survivors, Usage};
 use crate::{Cancel, Result, try_filled};
 use std::io::{self, Write};
 
@@ -18,7 +18,8 @@ pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Resul
         let mut previous = 0;
         out.list(&root.nodes, |out, node| out.step(&mut previous, node.0))
     })?;
-    sites(heap, out)
+    sites(heap, out)?;
+    lines(heap.lines(), out)
 }
 
 fn origin(origin: &Origin, out: &mut Output<impl Write>) -> Result<()> {
@@ -29,8 +30,11 @@ fn origin(origin: &Origin, out: &mut Output<impl Write>) -> Result<()> {
     out.optional(process.as_deref(), Output::text)?;
     out.optional(ruby.as_deref(), Output::text)?;
     out.number(*is_dump)?;
-    let json = (*usage != Usage::default()).then(|| serde_json::to_string(usage)).transpose();
-    out.optional(json.map_err(io::Error::from)?.as_deref(), Output::text)
+    out.optional((*usage != Usage::default()).then_some(usage), json)
+}
+
+fn json(out: &mut Output<impl Write>, value: &impl serde::Serialize) -> Result<()> {
+    out.text(&serde_json::to_string(value).map_err(io::Error::from)?)
 }
 
 fn named(out: &mut Output<impl Write>, kind: impl Tagged, name: &str) -> Result<()> {
@@ -64,11 +68,27 @@ fn module_names(heap: &Heap, out: &mut Output<impl Write>) -> Result<()> {
 
 fn sites(heap: &Heap, out: &mut Output<impl Write>) -> Result<()> {
     let (sites, site_ids) = heap.sites();
-    out.list(sites, |out, site| {
-        out.text(&site.file)?;
-        out.number(site.line)?;
-        out.text(&site.method)?;
-        out.optional(site.allocated_in.as_deref(), Output::text)
-    })?;
+    out.list(sites, site)?;
     out.list(site_ids, |out, id| out.optional(id.map(|id| id.0), Output::number))
+}
+
+fn site(out: &mut Output<impl Write>, site: &Site) -> Result<()> {
+    out.text(&site.file)?;
+    out.number(site.line)?;
+    out.text(&site.method)?;
+    out.optional(site.allocated_in.as_deref(), Output::text)
+}
+
+fn lines(lines: &Lines, out: &mut Output<impl Write>) -> Result<()> {
+    let (Lines { sites, sources, objects, lost, malloc }, mut previous) = (lines, 0);
+    out.list(sites, site)?;
+    out.list(sources, |out, name| out.text(name))?;
+    out.list(objects, |out, made| {
+        out.step(&mut previous, made.node.0)?;
+        out.number(made.site.0)?;
+        out.optional(made.source.map(|id| id.0), Output::number)?;
+        out.number(made.weight)
+    })?;
+    out.optional(lost.as_deref(), Output::text)?;
+    out.optional((*malloc != Survivors::Off).then_some(malloc), json)
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::format::exercise::analyse;
-use crate::heap::{EdgeKind, HeapBuilder, Kind, NodeId, Origin, RootKind, Site, SiteId};
-use crate::native::{Memory, Parts, Resources, Usage};
+use crate::heap::{EdgeKind, HeapBuilder, Kind, Made, NodeId, Origin, RootKind, Site, SiteId, SourceId};
+use crate::native::{Asker, Memory, Parts, Resources, Survivors, Usage};
 use flate2::read::GzDecoder;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -41,6 +41,23 @@ fn sealed(body: &[u8]) -> Vec<u8> {
 }
 
 fn specimen() -> Heap {
+    specimen_without_lines().with_lines(lines()).unwrap()
+}
+
+fn lines() -> Lines {
+    let site = Site { file: "app/job.rb".into(), line: 9, method: "perform".into(), allocated_in: None };
+    let asker = Asker { library: "libsqlite3".into(), through_ruby: false, site: Some(site.clone()) };
+    let made = |node, source, weight| Made { node: NodeId(node), site: SiteId(0), source, weight };
+    Lines {
+        sites: vec![site],
+        sources: vec!["Job".into()],
+        objects: vec![made(2, None, 1), made(5, Some(SourceId(0)), 16)],
+        lost: Some("a reason".into()),
+        malloc: Survivors::Counted { since: 1_700_000_000_000, millis: 30_000, bytes: vec![(asker, 1 << 20)] },
+    }
+}
+
+fn specimen_without_lines() -> Heap {
     let parts = Parts { ruby_objects: 500, native: 300, other: 200, ..Parts::default() };
     let memory = Memory { rss_bytes: 1000, parts, native_in_use: Some(-7), ..Memory::default() };
     specimen_with(Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }) })
@@ -72,7 +89,23 @@ fn specimen_with(usage: Usage) -> Heap {
 #[test]
 fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-1.heap")).unwrap(), specimen_with(Usage::default()));
-    assert_eq!(load(include_bytes!("version-2.heap")).unwrap(), specimen());
+    assert_eq!(load(include_bytes!("version-2.heap")).unwrap(), specimen_without_lines());
+    assert_eq!(load(include_bytes!("version-3.heap")).unwrap(), specimen());
+}
+
+#[test]
+fn a_sampled_object_must_exist_once_and_have_a_known_site_and_source() {
+    let faults: [fn(&mut Made); 4] = [
+        |made| made.node = NodeId(1000),
+        |made| made.node = NodeId(2),
+        |made| made.site = SiteId(1),
+        |made| made.source = Some(SourceId(1)),
+    ];
+    for fault in faults {
+        let mut lines = lines();
+        fault(&mut lines.objects[1]);
+        assert!(specimen_without_lines().with_lines(lines).is_err());
+    }
 }
 
 #[test]
@@ -101,15 +134,15 @@ fn foreign_newer_and_overlong_files_are_told_apart() {
     let mut file = save(&specimen());
     assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
     assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
-    file[MAGIC.len()] = 3;
-    assert!(complaint(&file).contains("version 3, and this heapscope reads up to 2"));
+    file[MAGIC.len()] = 4;
+    assert!(complaint(&file).contains("version 4, and this heapscope reads up to 3"));
 }
 
 #[test]
 fn a_stated_count_reserves_nothing() {
     // Each list of an empty heap in turn claims 4 billion entries.
     let body = body_of(&save(&Heap::default()));
-    for position in 7..body.len() {
+    for position in 7..body.len() - 2 {
         let claim = sealed(&[&body[..position], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
         assert!(complaint(&claim).contains("holds less than it lists"));
     }
@@ -117,7 +150,7 @@ fn a_stated_count_reserves_nothing() {
 
 #[test]
 fn sizes_that_no_sum_could_hold_are_refused() {
-    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 4]);
+    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 9]);
     let terabyte_object = [0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20, 0, 0];
     let objects = [&[0x80, 0x40][..], &terabyte_object.repeat(8192)].concat();
     let body = [&origin[..], &classes, &labels, &objects, &rest].concat();

@@ -6,7 +6,6 @@ use super::to_json;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
-use heapscope_core::native::Sampling;
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value};
@@ -30,6 +29,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
+    class.define_method("lost_lines", method!(|heap: &Heap| heap.graph.lines().lost.clone(), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
     class.define_method("diagnose", method!(Heap::diagnose, 3))?;
     class.define_method("classes", method!(Heap::classes, 0))?;
@@ -47,7 +47,8 @@ impl From<heap::Heap> for Heap {
 impl Heap {
     fn profile(ruby: &Ruby, this: &Self) -> Result<Profile, Error> {
         let paths = vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel))?;
-        Ok(Profile { paths, usage: this.graph.origin().usage.clone() })
+        let (origin, malloc) = (this.graph.origin(), this.graph.lines().malloc.clone());
+        Ok(Profile { paths, usage: origin.usage.clone(), malloc, captured_at: origin.captured_at })
     }
 
     /// The diagnosis across the profiles of one process, the last of which is this heap's.
@@ -56,7 +57,7 @@ impl Heap {
         let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
         let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
         Case::new(ruby, &settings, program, Some(&history), Some(newest))?
-            .answer(profile::counts(profiles)?, Sampling::Off)
+            .answer(profile::counts(profiles)?, profile::sampling(profiles)?)
     }
 
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
@@ -95,7 +96,7 @@ impl Heap {
     }
 }
 
-pub(super) fn capture(ruby: &Ruby) -> Result<heap::Heap, Error> {
+fn capture(ruby: &Ruby) -> Result<heap::Heap, Error> {
     Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, ..CaptureRequest::default() })?.heap)
 }
 

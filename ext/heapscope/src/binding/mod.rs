@@ -11,6 +11,8 @@ mod flight;
 mod heap;
 mod heap_file;
 mod inventory;
+mod lines;
+mod malloc_survey;
 mod malloc_watch;
 mod memory;
 mod peak;
@@ -32,6 +34,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     detect::define(native)?;
     flight::define(ruby, native)?;
     inventory::define(native)?;
+    lines::define(ruby, native)?;
     memory::define(native)?;
     peak::define(ruby, native)?;
     profile::define(ruby, native)?;

@@ -5,19 +5,21 @@ use super::to_json;
 use crate::vm;
 use heapscope_core::detect::{Counts, Reading};
 use heapscope_core::growth::{self, History};
-use heapscope_core::native::Usage;
+use heapscope_core::native::{Sampling, Survivors, Usage};
 use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert};
 
 #[magnus::wrap(class = "HeapScope::Native::Profile", free_immediately, wb_protected)]
 pub struct Profile {
     pub paths: growth::Profile,
-    /// Only that of a heap has any. A snapshot keeps it by itself.
+    /// Only that of a heap has these. A snapshot keeps its usage by itself.
     pub usage: Usage,
+    pub malloc: Survivors,
+    pub captured_at: Option<f64>,
 }
 
 impl From<growth::Profile> for Profile {
     fn from(paths: growth::Profile) -> Self {
-        Self { paths, usage: Usage::default() }
+        Self { paths, usage: Usage::default(), malloc: Survivors::Off, captured_at: None }
     }
 }
 
@@ -52,6 +54,14 @@ pub fn counts(profiles: RArray) -> Result<Counts, Error> {
         ..Reading::default()
     });
     Ok(Counts::of(&readings.collect::<Vec<_>>()))
+}
+
+/// What their samples of `malloc` show.
+pub fn sampling(profiles: RArray) -> Result<Sampling, Error> {
+    let all = profiles.into_iter().map(<&Profile>::try_convert).collect::<Result<Vec<_>, Error>>()?;
+    let seconds = all.first().zip(all.last()).and_then(|(first, last)| Some(last.captured_at? - first.captured_at?));
+    let interval_millis = seconds.unwrap_or(0.0) * 1000.0 / (all.len().max(2) - 1) as f64;
+    Ok(Survivors::sampling(&all.iter().map(|profile| &profile.malloc).collect::<Vec<_>>(), interval_millis))
 }
 
 pub fn history(ruby: &Ruby, profiles: RArray) -> Result<History, Error> {

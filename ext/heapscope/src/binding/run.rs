@@ -92,7 +92,7 @@ impl Run {
     fn sites(ruby: &Ruby, this: &Self) -> Result<String, Error> {
         let state = this.state(ruby)?;
         let newest = state.newest.as_ref().filter(|newest| !newest.site_ids.is_empty()).map(Newest::inspection);
-        to_json(ruby, &newest.map_or(Ok(Vec::new()), |newest| vm::without_gvl(ruby, |_| Ok(newest.all_sites())))?)
+        to_json(ruby, &newest.map_or(Ok(Vec::new()), |newest| vm::without_gvl(ruby, |_| newest.all_sites()))?)
     }
 
     /// Takes a sample of `GC.stat` and RSS alone.

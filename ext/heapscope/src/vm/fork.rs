@@ -7,9 +7,10 @@ mod relay;
 use super::gc_stat::{allocated_objects, is_collecting};
 use super::heap::{CaptureRequest, Pause, Prepared};
 use super::memory::Gauge;
-use super::{Job, Peer, error, resources, without_gvl};
+use super::{Findings, Job, Peer, error, resources, without_gvl};
 use child::Task;
 use handle::Handle;
+use heapscope_core::native::Memory;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
 use std::fs::File;
@@ -26,23 +27,32 @@ const MAX_FORKS: usize = 3;
 
 const WITHOUT_FORK: &str = "--in-process captures without a fork, and pauses the process meanwhile";
 
-/// Sends the job's answer to `peer`, and gives how long the process was paused. The child is gone when it returns.
-pub fn capture_forked(ruby: &Ruby, peer: &mut Peer, job: Job) -> Result<Duration, Error> {
+/// Sends the job's answer to `peer`, and gives how long the process was paused and the parts of its RSS. The child is
+/// gone when it returns. `close_window` is called once, with the GC off, and must call no Ruby method.
+pub fn capture_forked(
+    ruby: &Ruby,
+    peer: &mut Peer,
+    job: Job,
+    close_window: impl Fn() -> Findings,
+) -> Result<(Duration, Option<Memory>), Error> {
     let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
+    let mut left_over = None;
     for _ in 0..MAX_FORKS {
         let (started, mut prepared) = prepare_between_collections(ruby)?;
         prepared.origin.usage.resources = resources;
-        let forked = fork(
-            Task { pause: &Pause::begin(ruby), prepared: &prepared, gauge: Gauge::read(ruby), job },
-            peer.time_limit(),
-        );
+        let still = Pause::begin(ruby);
+        let findings = left_over.take().unwrap_or_else(&close_window);
+        let task = Task { pause: &still, prepared: &prepared, gauge: Gauge::read(ruby), findings: &findings, job };
+        let forked = fork(task, peer.time_limit());
+        drop(still);
+        left_over = Some(findings.without_window("the child that had them waited for a lock, and was replaced"));
         pause += started.elapsed();
         prepared.values.clear()?;
         let (child, pipe) = forked
             .map_err(|cause| error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {WITHOUT_FORK}")))?;
         let mut relay = Relay::new(child, pipe, peer);
         match without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))? {
-            Relayed::Answer => return Ok(pause),
+            Relayed::Answer => return Ok((pause, relay.memory())),
             Relayed::Deadlock => {}
         }
     }

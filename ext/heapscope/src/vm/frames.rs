@@ -213,9 +213,14 @@ pub struct SiteIds {
 
 impl SiteIds {
     #[inline]
+    pub fn known(&self, position: Position) -> Option<SiteId> {
+        self.ids.get(&position).copied()
+    }
+
+    #[inline]
     pub fn of(&mut self, position: Position) -> Result<SiteId> {
-        if let Some(site) = self.ids.get(&position) {
-            return Ok(*site);
+        if let Some(site) = self.known(position) {
+            return Ok(site);
         }
         let site = SiteId(self.positions.len() as u32);
         self.ids.try_reserve(1)?;

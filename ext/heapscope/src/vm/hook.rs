@@ -85,6 +85,12 @@ pub trait Listener: Send + Sync + 'static {
     const WATCHES_GC: bool;
 
     fn on(&self, event: Event);
+
+    /// Why the hook is to take itself out now, if it is.
+    #[inline]
+    fn trouble(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// A hook that is installed until `remove` or its drop.
@@ -187,7 +193,8 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
         (&*pointer, event)
     };
     if !shared.is_closed.load(Relaxed) {
-        let reason = match ractor_trouble(event).or_else(|| stack_trouble(event)) {
+        let reason = match ractor_trouble(event).or_else(|| stack_trouble(event)).or_else(|| shared.listener.trouble())
+        {
             None if catch_unwind(AssertUnwindSafe(|| shared.listener.on(event))).is_ok() => return,
             None => "the allocation hook hit a bug in heapscope",
             Some(reason) => reason,

@@ -15,6 +15,7 @@ mod gvl;
 mod headroom;
 mod heap;
 mod hook;
+mod lot;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod malloc;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
@@ -30,6 +31,7 @@ mod tether;
 mod text;
 mod timeline;
 pub mod trace;
+mod window;
 
 pub use cell::GvlCell;
 pub use compaction::watch_compaction;
@@ -50,3 +52,4 @@ pub use process::{loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;
 pub use text::{with_bytes, with_name};
 pub use timeline::{Output as TimelineOutput, Timeline};
+pub use window::{Findings, Window};

@@ -1,4 +1,5 @@
-//! The socket of an agent's client, written to without the GVL. No call blocks for longer than [`TICK_MS`].
+//! The socket of an agent's client, or a file, written to without the GVL. No call on a socket blocks for longer than
+//! [`TICK_MS`].
 
 use heapscope_core::{Cancel, Result};
 use std::ffi::{c_int, c_short};
@@ -28,13 +29,24 @@ pub struct Peer {
     time_limit: Duration,
     progressed: Instant,
     stall_limit: Duration,
+    /// The error number with which a file refused a write.
+    pub file_error: Option<i32>,
 }
 
 impl Peer {
     /// `time_limit` is for the whole capture, and `stall_limit` for a client that takes nothing.
     pub fn new(socket: RawFd, time_limit: Duration, stall_limit: Duration) -> Self {
         let now = Instant::now();
-        Self { socket, queued: Vec::new(), sent: 0, started: now, time_limit, progressed: now, stall_limit }
+        Self {
+            socket,
+            queued: Vec::new(),
+            sent: 0,
+            started: now,
+            time_limit,
+            progressed: now,
+            stall_limit,
+            file_error: None,
+        }
     }
 
     /// What was queued before must have been sent.
@@ -56,10 +68,7 @@ impl Peer {
     /// Whether all that was queued has gone.
     pub(super) fn send_some(&mut self) -> Outcome<bool> {
         if self.sent < self.queued.len() && self.poll(self.socket, libc::POLLOUT)? {
-            let (rest, flags) = (&self.queued[self.sent..], libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
-            // SAFETY: the pointer and the length are the slice's.
-            let count = unsafe { libc::send(self.socket, rest.as_ptr().cast(), rest.len(), flags) };
-            match usize::try_from(count).map_err(|_| io::Error::last_os_error()) {
+            match self.write() {
                 Ok(count) => (self.sent, self.progressed) = (self.sent + count, Instant::now()),
                 Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 Err(cause) => return Err(format!("cannot write to the client: {cause}")),
@@ -70,6 +79,21 @@ impl Peer {
             return Err("the client stopped reading".into());
         }
         Ok(is_done)
+    }
+
+    fn write(&mut self) -> io::Result<usize> {
+        let (rest, flags) = (&self.queued[self.sent..], libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+        let checked = |count: isize| usize::try_from(count).map_err(|_| io::Error::last_os_error());
+        // SAFETY: the pointer and the length are the slice's.
+        match checked(unsafe { libc::send(self.socket, rest.as_ptr().cast(), rest.len(), flags) }) {
+            Err(cause) if cause.raw_os_error() == Some(libc::ENOTSOCK) => {
+                // SAFETY: as above.
+                let written = checked(unsafe { libc::write(self.socket, rest.as_ptr().cast(), rest.len()) });
+                self.file_error = written.as_ref().err().and_then(io::Error::raw_os_error);
+                written
+            }
+            sent => sent,
+        }
     }
 
     /// Whether `source` can be read.

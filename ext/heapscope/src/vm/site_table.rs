@@ -2,6 +2,7 @@
 
 use super::frames::{FrameReader, Position, SiteIds};
 use super::hook::Event;
+use super::lot::{Lot, Ticket};
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
@@ -17,8 +18,10 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 #[derive(Default)]
 pub struct SiteTable {
     frames: FrameReader,
-    objects: HashMap<VALUE, SiteId, BuildHasherDefault<NearbyHasher>>,
+    objects: HashMap<VALUE, (SiteId, Ticket), BuildHasherDefault<NearbyHasher>>,
     sites: SiteIds,
+    /// Without one, every object is recorded.
+    pub lot: Option<Lot>,
     /// `GC.count` at the last GC that the hook saw begin.
     gc_count: Option<usize>,
     /// A GC has begun, and the hook has not seen it end.
@@ -28,8 +31,8 @@ pub struct SiteTable {
 }
 
 impl SiteTable {
-    pub fn new(library_prefixes: Vec<String>) -> Self {
-        Self { frames: FrameReader::new(library_prefixes), ..Self::default() }
+    pub fn new(library_prefixes: Vec<String>, lot: Option<Lot>) -> Self {
+        Self { frames: FrameReader::new(library_prefixes), lot, ..Self::default() }
     }
 
     /// Call it once the hook is on, with whether a GC is under way.
@@ -38,12 +41,16 @@ impl SiteTable {
         self.check_gc_count(0);
     }
 
-    pub fn lookup(&self, address: usize) -> Option<SiteId> {
+    pub fn lookup(&self, address: usize) -> Option<(SiteId, Ticket)> {
         self.objects.get(&(address as VALUE)).copied()
     }
 
     pub fn sites(&self) -> Vec<Site> {
         self.sites.positions.iter().map(|&position| self.frames.site(position)).collect()
+    }
+
+    pub fn site(&self, id: SiteId) -> Site {
+        self.frames.site(self.sites.positions[id.index()])
     }
 
     pub fn lost(&self) -> Option<&'static str> {
@@ -53,7 +60,7 @@ impl SiteTable {
     /// A hash table's size is the power of two above its capacity, and each entry has a control byte.
     pub fn bytes(&self) -> usize {
         let capacity = self.objects.capacity();
-        if capacity == 0 { 0 } else { capacity.next_power_of_two() * (size_of::<(VALUE, SiteId)>() + 1) }
+        if capacity == 0 { 0 } else { capacity.next_power_of_two() * (size_of::<(VALUE, (SiteId, Ticket))>() + 1) }
     }
 
     /// Gives up the addresses and their memory. The sites stay.
@@ -81,8 +88,9 @@ impl SiteTable {
         match event {
             _ if self.is_closed => {}
             Event::Allocated(object) => {
+                let Some(ticket) = self.lot.as_mut().map_or(Some(Ticket::PLAIN), Lot::draw) else { return };
                 // SAFETY: a hook runs with the GVL.
-                if unsafe { self.frames.position() }.and_then(|position| self.record(object, position)).is_err() {
+                if unsafe { self.frames.position() }.and_then(|at| self.record(object, at, ticket)).is_err() {
                     self.close(Some(NO_MEMORY));
                 }
             }
@@ -130,11 +138,11 @@ impl SiteTable {
         Ok(())
     }
 
-    fn record(&mut self, object: VALUE, position: Option<Position>) -> Result<()> {
+    fn record(&mut self, object: VALUE, position: Option<Position>, ticket: Ticket) -> Result<()> {
         let Some(position) = position else { return Ok(()) };
         let site = self.sites.of(position)?;
         self.objects.try_reserve(1)?;
-        self.objects.insert(object, site);
+        self.objects.insert(object, (site, ticket));
         Ok(())
     }
 }

@@ -3,11 +3,18 @@
 use super::compaction::{self, Follower};
 use super::gc_stat::is_collecting;
 use super::hook::{Event, Hook, Hooked, Listener, in_mutator};
+use super::lot::Lot;
 use super::site_table::SiteTable;
 use heapscope_core::heap::{Site, SiteId};
 use magnus::Ruby;
 use std::process;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
+
+const DAMAGED: &str = "the table of allocation sites was damaged";
+
+/// How many forks lie between the first process that opened a window and this one.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
 
 /// Each recorder has a hook and a table of its own, so they may nest and overlap. Dropping one stops it.
 pub struct SiteRecorder(Arc<Recording>);
@@ -20,12 +27,23 @@ struct Recording {
 struct Sites {
     table: Mutex<SiteTable>,
     pid: u32,
+    /// That of the process which it must stay in, if it must.
+    generation: Option<u32>,
 }
 
 impl SiteRecorder {
     /// Files under `library_prefixes` are not the app's own.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
-        let sites = Arc::new(Sites { table: Mutex::new(SiteTable::new(library_prefixes)), pid: process::id() });
+        Self::with_table(ruby, SiteTable::new(library_prefixes, None), None)
+    }
+
+    /// Records only a sample of the objects, each with its flight. In a forked child it stops at the first event.
+    pub(super) fn sample(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
+        Self::with_table(ruby, SiteTable::new(library_prefixes, Some(Lot::new())), Some(generation()))
+    }
+
+    fn with_table(ruby: &Ruby, table: SiteTable, generation: Option<u32>) -> Result<Hooked<Self>, magnus::Error> {
+        let sites = Arc::new(Sites { table: Mutex::new(table), pid: process::id(), generation });
         let recording = match Hook::install(ruby, sites.clone())? {
             Ok(hook) => Arc::new(Recording { hook, sites }),
             Err(hazard) => return Ok(Err(hazard)),
@@ -49,7 +67,7 @@ impl SiteRecorder {
 
     /// The site of the object that is at `address` now. An address from before the last GC may be out of date.
     pub fn lookup(&self, address: usize) -> Option<SiteId> {
-        self.0.table()?.lookup(address)
+        self.0.table()?.lookup(address).map(|(site, _)| site)
     }
 
     /// Every site so far, indexed by `SiteId`.
@@ -59,11 +77,18 @@ impl SiteRecorder {
 
     /// Why the sites are missing or incomplete, if they are, as a clause for a report.
     pub fn lost(&self) -> Option<String> {
-        let Some(mut table) = self.0.table() else { return Some("the table of allocation sites was damaged".into()) };
+        let Some(mut table) = self.0.table() else { return Some(DAMAGED.into()) };
         if in_mutator() {
             table.check_gc_count(0);
         }
         table.lost().map(String::from)
+    }
+
+    /// Stops it and gives its table, whose addresses hold only for as long as the GC stays off. The error is a clause.
+    pub(super) fn into_table(self) -> Result<SiteTable, String> {
+        self.lost().map_or(Ok(()), Err)?;
+        self.0.hook.remove();
+        self.0.table().map(|mut table| std::mem::take(&mut *table)).ok_or_else(|| DAMAGED.into())
     }
 
     /// The memory that the table of addresses takes, which is no growth of the app's.
@@ -107,6 +132,11 @@ impl Listener for Sites {
             unsafe { table.apply(event) };
         }
     }
+
+    #[inline]
+    fn trouble(&self) -> Option<&'static str> {
+        self.generation.is_some_and(|own| own != GENERATION.load(Relaxed)).then_some("the process forked")
+    }
 }
 
 impl Follower for Recording {
@@ -116,4 +146,15 @@ impl Follower for Recording {
             unsafe { table.follow_moves() };
         }
     }
+}
+
+/// Asking for the pid at each allocation would take a system call.
+fn generation() -> u32 {
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Relaxed);
+    }
+    static WATCH: Once = Once::new();
+    // SAFETY: the handler only uses an atomic.
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    GENERATION.load(Relaxed)
 }

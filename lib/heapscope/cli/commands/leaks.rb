@@ -14,9 +14,11 @@ module HeapScope
 
         command "leaks", "Name the holders that grow in a running process, or across saved heaps or dump_all files, " \
                          "oldest first.", arguments: "[FILE...]"
-        option "--pid PID", "Watch this process, which has the agent, in place of reading files.", type: :count
+        option "--pid PID", "Watch this process, or all the workers of this master, in place of reading files. " \
+                            "They need the agent.", type: :count
         option "--every SECONDS", "The time between captures. Default: #{EVERY}.", type: :positive
         option "--samples N", "How many captures to take. Default: #{SAMPLES}.", type: :count
+        option "--[no-]lines", "Record the lines, endpoints and jobs that make new objects. Default: on."
         takes LiveProcess::IN_PROCESS, Options::MARKDOWN, Options.output("Save the report as JSON."), Options::HTML
 
         def call(*paths) = conclude(options[:pid] ? watch(paths) : compare(paths))
@@ -24,7 +26,7 @@ module HeapScope
         private
 
         def compare(paths)
-          stray = %i[every samples in_process].find { |key| options[key] }
+          stray = %i[every samples lines in_process].find { |key| !options[key].nil? }
           raise UsageError, "--#{stray.name.tr("_", "-")} needs --pid" if stray
           raise UsageError, "leaks needs at least two files, or --pid PID" if paths.size < 2
 
@@ -36,7 +38,8 @@ module HeapScope
           raise UsageError, "--samples must be at least 2" if options[:samples] == 1
 
           pace = { every: options[:every] || EVERY, samples: options[:samples] || SAMPLES }
-          Watch.new(client_of(options[:pid]), console, **pace).report(pid: options[:pid])
+          Watch.new(options[:pid], console, **pace, lines: options[:lines] != false,
+                                                    in_process: options[:in_process]).report
         end
 
         def conclude(report)

@@ -2,6 +2,7 @@
 
 require "io/wait"
 require "tempfile"
+require_relative "../lines"
 require_relative "protocol"
 require_relative "target"
 
@@ -40,8 +41,14 @@ module HeapScope
       def answer_to(request)
         bytes, outcome = Protocol.split(ask(request))
         failed("it exited or stopped its agent midway") unless outcome
-        failed(outcome[:error], outcome[:refused] ? CapabilityError : SnapshotError) if outcome[:error]
+        failed(outcome[:error], error_class(outcome)) if outcome[:error]
         [bytes, outcome[:pause_seconds]]
+      end
+
+      def error_class(outcome)
+        return Lines::Busy if outcome[:busy]
+
+        outcome[:refused] ? CapabilityError : SnapshotError
       end
 
       def ask(request)
@@ -59,10 +66,11 @@ module HeapScope
       end
 
       def receive(socket, answer)
-        loop do
+        until Protocol.whole?(answer)
           failed("it sent nothing for #{SILENCE_LIMIT} s") unless socket.wait_readable(SILENCE_LIMIT)
           answer << socket.readpartial(CHUNK_BYTES)
         end
+        answer
       rescue EOFError, Errno::ECONNRESET
         answer
       end

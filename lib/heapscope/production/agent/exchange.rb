@@ -1,19 +1,21 @@
 # frozen_string_literal: true
 
 require "io/wait"
+require_relative "../lines"
 require_relative "protocol"
 
 module HeapScope
   module AgentLink
     # The agent's side of one connection.
     class Exchange
-      def initialize(socket, capturing)
+      # `watching` is the process's lock for watches, since each would slow it again.
+      def initialize(socket, watching)
         @socket = socket
-        @capturing = capturing
+        @watching = watching
       end
 
       def run
-        finish(answer, patience: Protocol::STALL_LIMIT)
+        finish(outcome { answer }, patience: Protocol::STALL_LIMIT)
       ensure
         @socket.close
       end
@@ -26,15 +28,28 @@ module HeapScope
 
       private
 
+      def outcome
+        yield
+      rescue Error, SystemCallError => e
+        { error: Format.plain(e.message), refused: e.is_a?(CapabilityError), busy: e.is_a?(Lines::Busy) }
+      end
+
       def answer
         raise CapabilityError, "only the process's own user, or root, may ask" unless trusted?
 
-        { pause_seconds: capture(read_request) }
-      rescue Error, SystemCallError => e
-        { error: Format.plain(e.message), refused: e.is_a?(CapabilityError) }
+        case read_request
+        when Protocol::FORKED then { pause_seconds: Lines.send_to(@socket) }
+        when Protocol::IN_PROCESS then { pause_seconds: Lines.send_to(@socket, in_process: true) }
+        when Protocol::MEMORY_FORKED then { pause_seconds: Lines.send_to(@socket, only_memory: true) }
+        when Protocol::MEMORY_IN_PROCESS
+          { pause_seconds: Lines.send_to(@socket, only_memory: true, in_process: true) }
+        when Protocol::WATCH then watch(Regexp.last_match(1).to_i)
+        else unknown
+        end
       end
 
       def trusted? = [Process.euid, 0].include?(@socket.getpeereid.first)
+      def unknown = raise(CapabilityError, "the agent, of heapscope #{VERSION}, does not know this request")
 
       def read_request
         deadline = Clock.now + Protocol::STALL_LIMIT
@@ -47,31 +62,47 @@ module HeapScope
         request
       end
 
-      def capture(request)
-        only_memory = [Protocol::MEMORY_FORKED, Protocol::MEMORY_IN_PROCESS].include?(request)
-        arguments = [@socket.fileno, only_memory, Protocol::TIME_LIMIT, Protocol::STALL_LIMIT]
-        case request
-        when Protocol::FORKED, Protocol::MEMORY_FORKED then alone { Native::Agent.send_forked(*arguments) }
-        when Protocol::IN_PROCESS, Protocol::MEMORY_IN_PROCESS
-          GraphWalk.permit!("--in-process") unless only_memory
-          alone { Native::Agent.send_in_process(*arguments) }
-        else raise CapabilityError, "the agent, of heapscope #{VERSION}, does not know this request"
-        end
-      end
+      # It ends with an error, which is "no request came" once the client has closed its end. A client that is stopped,
+      # or whose socket another process has inherited, never closes it, so every wait has a limit.
+      def watch(every)
+        lines = Lines.new(eager: true)
+        raise CapabilityError, "another command is recording its lines" unless @watching.try_lock
 
-      def alone
-        raise CapabilityError, "another capture is under way; try again shortly" unless @capturing.try_lock
-
-        yield
+        reply = {}
+        reply = serve(lines) while say(reply, patience: Protocol::STALL_LIMIT) && asked?(lines, every)
+        raise SnapshotError, "the watch ended, because its client was silent for too long"
       ensure
-        @capturing.unlock if @capturing.owned?
+        lines&.stop
+        @watching.unlock if @watching.owned?
       end
 
-      # The line is short, so it goes whole or not at all.
-      def finish(outcome, patience:)
+      def asked?(lines, every)
+        return true if @socket.wait_readable(Protocol::WINDOW_LIMIT)
+
+        lines.pause
+        @socket.wait_readable((2 * every) + Protocol::TIME_LIMIT)
+      end
+
+      def serve(lines)
+        case read_request
+        when Protocol::RECORD then {}.tap { lines.record }
+        when Protocol::FORKED then { pause_seconds: lines.capture(@socket) }
+        when Protocol::IN_PROCESS then { pause_seconds: lines.capture(@socket, in_process: true) }
+        else unknown
+        end
+      rescue Lines::Busy => e
+        outcome { raise e }
+      end
+
+      # The line is short, so it goes whole or not at all. False if it did not go.
+      def say(outcome, patience:)
         line = Protocol.closing(outcome)
-        waiting = @socket.write_nonblock(line, exception: false) == :wait_writable
-        @socket.write_nonblock(line, exception: false) if waiting && @socket.wait_writable(patience)
+        write = -> { @socket.write_nonblock(line, exception: false) != :wait_writable }
+        write.call || (@socket.wait_writable(patience) && write.call)
+      end
+
+      def finish(outcome, patience:)
+        say(outcome, patience:)
         @socket.shutdown # A process that the app has forked may have the socket too.
       rescue Errno::EPIPE, Errno::ECONNRESET, Errno::ENOTCONN
         nil # The client has left, and nobody else needs to know.

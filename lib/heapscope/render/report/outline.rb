@@ -79,12 +79,14 @@ module HeapScope
       end
 
       def extent
-        return " in #{Format.plural(count(:captures), "capture")}" if count(:captures)
+        return " in #{Format.plural(count(:captures), "capture")}#{processes}" if count(:captures)
         return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
 
         warmup = count(:warmup)
         " in #{Format.plural(cycles, "cycle")}#{" (after #{Format.count(warmup)} to warm up)" if warmup}"
       end
+
+      def processes = (" of #{Format.count(count(:processes))} processes" if count(:processes).to_i > 1)
 
       # Metadata is the caller's, and may hold anything under these keys.
       def count(key)

@@ -1,9 +1,10 @@
 //! The forked child's whole life. It calls no Ruby method, starts no thread, and ends with `_exit`.
 
-use crate::vm::Job;
 use crate::vm::heap::{Caps, Pause, Prepared, walk, weigh};
 use crate::vm::memory::Gauge;
+use crate::vm::{Findings, Job};
 use heapscope_core::format::saved;
+use heapscope_core::native::Memory;
 use heapscope_core::{Cancel, Error, Result};
 use rb_sys::{Qnil, VALUE};
 use std::ffi::{c_int, c_uint};
@@ -14,7 +15,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{mem, ptr};
 
-/// The first byte on the pipe says what follows: the answer, or the reason that there is none.
+/// The first byte on the pipe says what follows: the answer, or the reason that there is none. An answer starts with a
+/// line for the parent alone, which has the parts of RSS as JSON.
 pub const ANSWER: u8 = b'H';
 const REASON: u8 = b'R';
 
@@ -24,6 +26,7 @@ pub struct Task<'a> {
     pub pause: &'a Pause,
     pub prepared: &'a Prepared,
     pub gauge: Option<Gauge>,
+    pub findings: &'a Findings,
     pub job: Job,
 }
 
@@ -50,27 +53,33 @@ pub unsafe fn run(task: Task, pipe: File, parent: u32, time_limit: Duration) -> 
     unsafe { libc::_exit(status) }
 }
 
-fn send(Task { pause, prepared, gauge, job }: Task, pipe: &File) -> bool {
+fn send(Task { pause, prepared, gauge, findings, job }: Task, pipe: &File) -> bool {
     let reading = gauge.map(|gauge| gauge.with_allocator().after_giving_back());
     match job {
         Job::Heap => {
-            send_answer(pipe, walk(pause, prepared, Caps::default(), reading).map(|it| it.heap), |heap, out| {
+            let heap = walk(pause, prepared, Caps::default(), reading).and_then(|capture| findings.add_to(capture));
+            send_answer(pipe, heap.map(|heap| (heap.origin().usage.memory.clone(), heap)), |heap, out| {
                 saved::write(&heap, out, &Cancel::default()).is_ok()
             })
         }
         Job::Memory => {
-            let measures = reading.map(|reading| weigh(pause, reading, 0, |_| false)).transpose();
-            send_answer(pipe, measures, |measures, out| {
-                serde_json::to_writer(out, &measures.map(|it| it.split())).is_ok()
-            })
+            let memory = reading.map(|reading| weigh(pause, reading, 0, |_| false).map(|it| it.split())).transpose();
+            send_answer(pipe, memory.map(|it| (None, it)), |memory, out| serde_json::to_writer(out, &memory).is_ok())
         }
     }
 }
 
-fn send_answer<T>(pipe: &File, answer: Result<T>, write: impl FnOnce(T, &mut BufWriter<&File>) -> bool) -> bool {
+fn send_answer<T>(
+    pipe: &File,
+    answer: Result<(Option<Memory>, T)>,
+    write: impl FnOnce(T, &mut BufWriter<&File>) -> bool,
+) -> bool {
     let mut out = BufWriter::new(pipe);
     match answer {
-        Ok(answer) => out.write_all(&[ANSWER]).is_ok() && write(answer, &mut out) && out.flush().is_ok(),
+        Ok((memory, answer)) => {
+            let line = serde_json::to_string(&memory).unwrap_or_default();
+            writeln!(out, "{}{line}", char::from(ANSWER)).is_ok() && write(answer, &mut out) && out.flush().is_ok()
+        }
         Err(cause) => {
             send_reason(&mut out, &cause);
             false

@@ -3,6 +3,7 @@
 use super::child::ANSWER;
 use super::handle::{Ending, Handle};
 use crate::vm::peer::{Outcome, Peer};
+use heapscope_core::native::Memory;
 use heapscope_core::{Cancel, Result};
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -30,14 +31,15 @@ pub struct Relay<'a> {
     peer: &'a mut Peer,
     /// The child's first byte.
     tag: Option<u8>,
-    reason: Vec<u8>,
+    /// What is for the parent: the line before an answer, or the reason.
+    note: Vec<u8>,
     /// The CPU time with which the child was last found asleep, and since when.
     asleep: Option<(u64, Instant)>,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(child: Handle, pipe: File, peer: &'a mut Peer) -> Self {
-        Self { child, pipe, peer, tag: None, reason: Vec::new(), asleep: None }
+        Self { child, pipe, peer, tag: None, note: Vec::new(), asleep: None }
     }
 
     /// After it was cancelled, it goes on from where it was.
@@ -89,18 +91,27 @@ impl<'a> Relay<'a> {
 
     fn take(&mut self, bytes: &[u8]) {
         let rest = &bytes[usize::from(self.tag.is_none())..];
-        if *self.tag.get_or_insert(bytes[0]) == ANSWER {
-            self.peer.queue(rest.to_vec())
-        } else {
-            self.reason.extend(rest)
-        }
+        let noted = match *self.tag.get_or_insert(bytes[0]) {
+            ANSWER if self.note.ends_with(b"\n") => 0,
+            ANSWER => rest.iter().position(|&byte| byte == b'\n').map_or(rest.len(), |end| end + 1),
+            _ => rest.len(),
+        };
+        self.note.extend(&rest[..noted]);
+        self.peer.queue(rest[noted..].to_vec());
+    }
+
+    /// The parts of RSS that came with the answer.
+    pub fn memory(&self) -> Option<Memory> {
+        serde_json::from_slice(&self.note).ok()?
     }
 
     fn judge(&self, ending: Ending) -> Outcome {
         Err(match ending {
             // Without the exit status, the heap's checksum still tells the client whether it is whole.
             Ending::Exited(0) | Ending::Unknown if self.tag == Some(ANSWER) => return Ok(()),
-            _ if !self.reason.is_empty() => format!("the child failed: {}", String::from_utf8_lossy(&self.reason)),
+            _ if self.tag != Some(ANSWER) && !self.note.is_empty() => {
+                format!("the child failed: {}", String::from_utf8_lossy(&self.note))
+            }
             Ending::Killed(libc::SIGKILL) => "the child was killed by SIGKILL, perhaps for lack of memory".into(),
             Ending::Killed(libc::SIGALRM) => self.peer.too_late(),
             Ending::Killed(signal) => format!("the child was killed by signal {signal}"),

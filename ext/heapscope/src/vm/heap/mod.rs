@@ -38,6 +38,7 @@ pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub(super) use layout::running_fiber;
 pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
+pub use walk::Capture;
 pub use weigh::memory;
 #[cfg(target_os = "linux")]
 pub(super) use {pause::Pause, prepare::Prepared, walk::walk, weigh::weigh};

@@ -1,7 +1,7 @@
 //! Stands in for the sampling of `malloc` on systems whose import tables heapscope cannot patch.
 
 use heapscope_core::heap::Site;
-use heapscope_core::native::{Caller, Checkpoints, Peak, Sampling};
+use heapscope_core::native::{Asker, Caller, Checkpoints, Peak, Sampling};
 use magnus::{Error, Ruby};
 use rustc_hash::FxHashMap;
 
@@ -21,6 +21,14 @@ impl MallocSampler {
     }
 
     pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
+        match *self {}
+    }
+
+    pub fn mark(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn survivors(&self, _: u64) -> Result<Vec<(Asker, u64)>, &'static str> {
         match *self {}
     }
 

@@ -12,7 +12,7 @@ mod watches;
 pub use peak::PeakSampler;
 pub use tally::Tally;
 
-use heapscope_core::native::{Caller, Checkpoints, Sampling};
+use heapscope_core::native::{Asker, Caller, Checkpoints, Sampling};
 use magnus::Ruby;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -101,12 +101,28 @@ impl MallocSampler {
 
     /// The estimated bytes that each caller has not freed.
     pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
-        self.0.with(|watch| watch.blocks.by_caller()).unwrap_or_default()
+        self.0.with(|watch| watch.blocks.by_caller(u64::MAX)).unwrap_or_default()
+    }
+
+    /// Stands for now, in [`Self::survivors`].
+    pub fn mark(&self) -> u64 {
+        self.0.with(|watch| watch.blocks.serial()).unwrap_or(0)
+    }
+
+    /// The estimated bytes that each caller asked for before a mark, and has not freed.
+    pub fn survivors(&self, mark: u64) -> Result<Vec<(Asker, u64)>, &'static str> {
+        self.with_names(|watch, named| {
+            watch.blocks.by_caller(mark).into_iter().map(|(caller, bytes)| (named(caller), bytes as u64)).collect()
+        })
     }
 
     pub fn sources(&self, checkpoints: &Checkpoints) -> Sampling {
+        let sources = self.with_names(|_, named| checkpoints.sampling(|caller, rate| named(caller).source(rate)));
+        sources.unwrap_or_else(|reason| Sampling::Failed(reason.into()))
+    }
+
+    fn with_names<T>(&self, work: impl FnOnce(&Watch, &dyn Fn(Caller) -> Asker) -> T) -> Result<T, &'static str> {
         let names = Watches::with(|watches| watches.code.names.clone()).unwrap_or_default();
-        let sources = self.0.with(|watch| checkpoints.sources(&names, |site| watch.site(site)));
-        sources.unwrap_or_else(|| Sampling::Failed(LOST.into()))
+        self.0.with(|watch| work(watch, &|caller| caller.named(&names, |site| watch.site(site)))).ok_or(LOST)
     }
 }

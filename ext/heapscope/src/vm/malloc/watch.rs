@@ -10,7 +10,7 @@ use heapscope_core::native::{Blocks, Caller, Curve, Peak, Stride};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-/// Later blocks get no line, so that the tables stay small.
+/// Later lines are not kept, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
 /// Blocks that no longer matter are dropped from those that wait for a line, each time that these double beyond this.
 const FEW_WAITING: usize = 512;
@@ -142,14 +142,19 @@ impl Watch {
     unsafe fn read_site(&mut self) -> Option<SiteId> {
         // SAFETY: the caller's promise.
         unsafe {
-            if is_stack_low() || self.sites.positions.len().max(self.frames.name_count()) >= MAX_SITES {
+            if is_stack_low() || self.frames.name_count() >= MAX_SITES {
                 return None;
             }
             // A GC may have put other code at an address that the reader knows.
             if std::mem::replace(&mut self.gc_count, rb_sys::rb_gc_count() as usize) != self.gc_count {
                 self.frames.forget_all();
             }
-            self.sites.of(self.frames.position().ok()??).ok()
+            let position = self.frames.position().ok()??;
+            if self.sites.positions.len() < MAX_SITES {
+                self.sites.of(position).ok()
+            } else {
+                self.sites.known(position)
+            }
         }
     }
 }

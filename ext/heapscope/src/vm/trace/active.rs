@@ -1,8 +1,8 @@
 //! A traced request that is under way.
 
 use super::polling::FiberId;
-use super::sampling::Abbreviations;
 use crate::vm::malloc::Tally;
+use heapscope_core::heap::Abbreviations;
 use heapscope_core::trace::{Held, Recording, Request, UNSAMPLED, Used};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};

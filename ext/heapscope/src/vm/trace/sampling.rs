@@ -3,22 +3,12 @@
 use super::active::Active;
 use crate::vm::frames::{Frame, FrameReader};
 use crate::vm::heap::new_object_class;
+use heapscope_core::heap::Abbreviations;
 use rb_sys::VALUE;
 use std::rc::Rc;
 
 /// `eval` can make file names without end. Beyond this many, the reader starts afresh.
 const MAX_NAMES: usize = 20_000;
-
-/// What each folder is written as, longest first, so that a line has the same name on every machine.
-#[derive(Default)]
-pub(super) struct Abbreviations(Vec<(String, String)>);
-
-impl Abbreviations {
-    pub fn shorten(&self, path: &str) -> String {
-        let shortened = self.0.iter().find_map(|(folder, short)| Some([short, path.strip_prefix(folder)?].concat()));
-        shortened.unwrap_or_else(|| path.into())
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Sampler {
@@ -29,9 +19,8 @@ pub(super) struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(library_prefixes: Vec<String>, mut abbreviations: Vec<(String, String)>) -> Self {
-        abbreviations.sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
-        let abbreviations = Rc::new(Abbreviations(abbreviations));
+    pub fn new(library_prefixes: Vec<String>, abbreviations: Vec<(String, String)>) -> Self {
+        let abbreviations = Rc::new(Abbreviations::new(abbreviations));
         Self { reader: FrameReader::new(library_prefixes.clone()), library_prefixes, abbreviations, gc_count: 0 }
     }
 

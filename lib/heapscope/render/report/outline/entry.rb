@@ -82,7 +82,7 @@ module HeapScope
           {
             "Contains" => contains, "Through" => (holder.heaviest_path unless holder.heaviest_path == holder.path),
             "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated,
-            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1)
+            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1), "From" => sources
           }
         end
 
@@ -104,6 +104,12 @@ module HeapScope
             [row[:site], "#{share}#{" of the bytes" if index.zero?}#{", in #{Format.plain(inner)}" if inner}"]
           end
           Table.columns(pairs)
+        end
+
+        def sources
+          Layout.first(holder.sources, SHOWN) do |rows|
+            Table.columns(rows.map { |row| [Format.plain(row[:name]), Format.bytes(row[:bytes], signed: true)] })
+          end
         end
 
         # The largest rows, each with its share of all the rows' bytes.

@@ -1,0 +1,128 @@
+//! Who made a holder's objects: the lines, and the requests, jobs or traces that ran them.
+
+use super::region::Cause;
+use super::{History, Holder, Rule, SiteShare, SourceShare, history::Measure};
+use crate::heap::{EdgeKind, Heap, Kind, Made, PathId, PathTable, PathTree, Site, Via};
+use crate::{Result, TryPush, try_collect};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The objects on one path that one line made for one source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Batch {
+    pub path: PathId,
+    site: Arc<Site>,
+    source: Option<Arc<str>>,
+    count: u64,
+    bytes: u64,
+}
+
+impl Batch {
+    /// `paths` has the new id of each path.
+    pub fn renumbered(&self, paths: &[PathId]) -> Self {
+        Self { path: paths[self.path.index()], ..self.clone() }
+    }
+}
+
+/// Sums objects by path, site and source.
+pub(super) fn batches(
+    heap: &Heap,
+    tree: &PathTree,
+    (sites, sources): (&[Site], &[String]),
+    objects: impl Iterator<Item = Made>,
+) -> Result<Vec<Batch>> {
+    let mut sums = FxHashMap::<_, (u64, u64)>::default();
+    for Made { node, site, source, weight } in objects {
+        let Some(path) = tree.path_of(node) else { continue };
+        sums.try_reserve(1)?;
+        let (count, bytes) = sums.entry((path, site, source)).or_default();
+        *count += u64::from(weight);
+        *bytes = bytes.saturating_add(heap.bytes(node) * u64::from(weight));
+    }
+    let mut sums = try_collect(sums.into_iter())?;
+    sums.sort_unstable();
+    let sites = try_collect(sites.iter().cloned().map(Arc::new))?;
+    let sources = try_collect(sources.iter().map(|name| Arc::<str>::from(name.as_str())))?;
+    try_collect(sums.into_iter().map(|((path, site, source), (count, bytes))| {
+        let (site, source) = (sites[site.index()].clone(), source.map(|id| sources[id.index()].clone()));
+        Batch { path, site, source, count, bytes }
+    }))
+}
+
+/// Gives each cause's holder its lines and sources. The batches' paths are the history's.
+pub(super) fn credit(
+    history: &History,
+    rule: Rule,
+    batches: &[Batch],
+    causes: &[Cause],
+    holders: &mut [Holder],
+) -> Result<()> {
+    let table = history.table();
+    let members = causes.iter().map(|it| it.regions().iter().flat_map(|it| it.members().iter().copied()));
+    let (cause_of, mut groups) = (history.group_of(members)?, vec![Vec::new(); causes.len()]);
+    for batch in batches {
+        if let Some(group) = groups.get_mut(cause_of[batch.path.index()] as usize) {
+            group.try_push(batch)?;
+        }
+    }
+    for ((cause, holder), mut own) in causes.iter().zip(holders).zip(groups) {
+        holder.entry_site = entry_site(table, &own, cause.lead().origin);
+        own.retain(|batch| cause.lead().measure == Measure::Caches || table.class(batch.path).kind != Kind::Cache);
+        holder.allocation_sites = site_shares(table, own.iter().copied());
+        holder.sources = source_shares(&own, rule.gain(&history.total(cause.paths(), Measure::Bytes)));
+    }
+    Ok(())
+}
+
+/// Most bytes first.
+pub(super) fn site_shares<'a>(table: &PathTable, batches: impl Iterator<Item = &'a Batch>) -> Vec<SiteShare> {
+    let mut by_site = BTreeMap::<&Site, Vec<&Batch>>::new();
+    batches.for_each(|batch| by_site.entry(&batch.site).or_default().push(batch));
+    // One line of the app may allocate through several library frames. The heaviest one is shown beside it.
+    let mut parts: Vec<_> = by_site.into_iter().collect();
+    parts.sort_by_cached_key(|(_, batches)| Reverse(total_bytes(batches)));
+    let mut by_line = BTreeMap::new();
+    for (site, batches) in parts {
+        let share = by_line.entry((&site.file, site.line)).or_insert_with(|| SiteShare::at(site));
+        batches.iter().for_each(|batch| share.add(&table.class(batch.path).name, batch.count, batch.bytes));
+    }
+    let mut shares: Vec<_> = by_line.into_values().collect();
+    shares.sort_by_key(|share| Reverse(share.shallow_bytes));
+    shares
+}
+
+/// The batches are a sample of the gain, so they give each source only its share of that. What was made outside any
+/// source is in no row.
+fn source_shares(batches: &[&Batch], gain: i64) -> Vec<SourceShare> {
+    let scale = gain.max(0) as f64 / total_bytes(batches).max(1) as f64;
+    let mut by_name = BTreeMap::<&str, f64>::new();
+    for batch in batches {
+        batch.source.iter().for_each(|name| *by_name.entry(name).or_default() += batch.bytes as f64 * scale);
+    }
+    let share = |(name, bytes): (&str, f64)| SourceShare { name: name.into(), bytes: bytes.round() as u64 };
+    let mut shares: Vec<_> = by_name.into_iter().map(share).filter(|share| share.bytes > 0).collect();
+    shares.sort_by_key(|share| Reverse(share.bytes));
+    shares
+}
+
+/// The line that made most of a collection's own entries. A Hash copies a String key as it stores the entry, so the
+/// keys' line counts first.
+fn entry_site(table: &PathTable, batches: &[&Batch], collection: PathId) -> Option<String> {
+    let mut made = BTreeMap::<(bool, &str, u32), u64>::new();
+    for Batch { path, site, count, .. } in batches {
+        let via = table.step(*path).via;
+        let is_key = via == Via::Edge(EdgeKind::Key);
+        if (is_key || via == Via::Edge(EdgeKind::Element)) && table.parent(*path) == Some(collection) {
+            let is_copied = is_key && table.class(*path).kind == Kind::String;
+            *made.entry((is_copied, &site.file, site.line)).or_default() += count;
+        }
+    }
+    let (&(_, file, line), _) = made.iter().max_by_key(|&(&(is_copied, ..), &count)| (is_copied, count))?;
+    Some(format!("{file}:{line}"))
+}
+
+fn total_bytes(batches: &[&Batch]) -> u64 {
+    batches.iter().fold(0, |sum, batch| sum.saturating_add(batch.bytes))
+}
