@@ -34,19 +34,18 @@ module HeapScope
     HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Confirmation: "leaks/confirmation", Memory: "results/memory", MemoryParts: "results/memory",
     NativeLeak: "results/native_leak", OutsideHeap: "results/finding", Peak: "capture/peak",
-    Fleet: "leaks/fleet", Lines: "production/lines",
     EndpointFigures: "render/endpoint_figures", Changes: "render/changes", Flights: "traces/flights",
     Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
-    Session: "history/session", TrendStore: "history/trend_store", Report: "api/report",
-    Recorder: "production/recorder", Postmortem: "production/postmortem", PostmortemOutline: "render/postmortem_outline"
+    Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
+    Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
+    PostmortemOutline: "render/postmortem_outline"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Fleet, :Lines
-  private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName,
-                   :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Markup, :Memory, :MemoryParts, :Native,
-                   :NativeLeak, :OutsideHeap, :Page, :Peak, :ProgressLine, :Regression, :Spelling, :Survey, :Table,
-                   :Flights, :Postmortem, :PostmortemOutline, :TableData, :ThreadLocals, :Why
+  private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
+                   :Flights, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup, :Memory,
+                   :MemoryParts, :Native, :NativeLeak, :OutsideHeap, :Page, :Peak, :Postmortem, :PostmortemOutline,
+                   :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

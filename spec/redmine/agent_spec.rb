@@ -3,33 +3,15 @@
 # Run by `rake redmine`. Requests are in flight during every capture.
 RSpec.describe "leaks --pid on Redmine under Puma" do
   include_context "with an agent"
+  include_context "with traffic for Redmine"
 
   # The leak is about 10 KB a request, so seven gaps of this many requests are twice the floor.
   let(:gap) { 30 }
   let(:warm_up) { 40 }
-  let(:statuses) { [] }
-
-  def send_requests(puma, requests)
-    while (request = requests.pop)
-      Net::HTTP.start(Servers::HOST, puma.port, nil, read_timeout: 300) do |http|
-        http.max_retries = 0
-        statuses << [request[:path], http.get(request[:path], "Accept-Language" => request[:locale]).code]
-      end
-    end
-  end
-
-  def under_traffic(puma, threads)
-    requests = Queue.new(puma.json_lines("requests.jsonl")).close
-    clients = Array.new(threads) { Thread.new { send_requests(puma, requests) } }
-    yield.tap { expect(requests).not_to be_empty }
-  ensure
-    requests&.clear
-    clients&.each(&:join)
-  end
 
   def watch_redmine(seed:, threads:, leak:, workers: 0, lookups: nil, samples: 8)
     env = { "SEED" => seed.to_s, "REQUESTS" => "5000", "LEAK" => leak ? "1" : nil, "LOOKUPS" => lookups&.to_s }
-    with_puma("spec/redmine/fixtures/agent.ru", threads:, workers:, env:) do |puma|
+    with_puma("spec/redmine/fixtures/production.ru", threads:, workers:, env:) do |puma|
       under_traffic(puma, threads) do
         goal = warm_up
         watch(puma.pid, "--json", "--samples", samples.to_s) do
@@ -39,9 +21,6 @@ RSpec.describe "leaks --pid on Redmine under Puma" do
       end
     end
   end
-
-  # Traffic asks for missing things by numbers from 1000.
-  def failures = statuses.reject { |path, code| code == (path.match?(%r{[/p]\d{4,}\z}) ? "404" : "200") }
 
   def report_of(result) = HeapScope::Report.from_h(JSON.parse(result.stdout))
 

@@ -3,15 +3,20 @@
 # Run by `rake redmine`. Nothing is run against the cluster while it lives, and SIGKILL ends all of it.
 RSpec.describe "postmortem on Redmine under Puma with two workers" do
   include_context "with a recorder"
-  include RedmineTraffic
+  include_context "with traffic for Redmine"
 
   def run_and_kill(seed:, requests: 900, **env)
-    env = { "SEED" => seed.to_s, "RECORD_DIR" => File.expand_path("records"), **env.transform_keys(&:to_s) }
-    with_puma("spec/redmine/fixtures/recorder.ru", workers: 2, threads: 3, env:) do |puma|
+    env = { "SEED" => seed.to_s, "REQUESTS" => "5000", "RECORD_DIR" => File.expand_path("records"),
+            **env.transform_keys(&:to_s) }
+    with_puma("spec/redmine/fixtures/production.ru", workers: 2, threads: 3, env:) do |puma|
       under_traffic(puma, 4) { 1.upto(requests) { |count| puma.await("request #{count}") { statuses.size >= count } } }
       yield puma if block_given?
       Process.kill(:KILL, -puma.pid)
     end
+    morning_after
+  end
+
+  def morning_after
     expect(failures).to be_empty
     expect(contents).not_to match(%r{/(issues|nope)/\d|Lorem|set_filter=})
     cli("postmortem", "records", "--json").tap { |result| expect(result.stderr).to eq("") }
@@ -36,10 +41,10 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
       end
 
       it "names libsqlite3 and its line" do
-        faults = ENV.fetch("FAULTS", File.join(Subprocess::ROOT, "bench/redmine/faults.rb"))
+        faults = File.join(Subprocess::ROOT, "bench/redmine/faults.rb")
         line = File.foreach(faults).find_index { _1.end_with?("# native\n") } + 1
 
-        expect(answer_of(run_and_kill(seed:, requests: 1200, LOOKUP: "1")))
+        expect(answer_of(run_and_kill(seed:, requests: 1200, LOOKUPS: "0.2")))
           .to include(holders: [], native_leaks: [include(library: "libsqlite3", site: end_with("faults.rb:#{line}"))])
       end
 
@@ -53,7 +58,7 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
   end
 
   it "calls a kill during /export a peak" do
-    result = run_and_kill(seed: 1, requests: 100) do |puma|
+    result = run_and_kill(seed: 1, requests: 100, LOOKUPS: "0") do |puma|
       limit = most_rss + (150 << 20)
       Thread.new { puma.get("/export") }.report_on_exception = false
       Timeout.timeout(Servers::WAIT_LIMIT) { sleep 0.001 until most_rss > limit }

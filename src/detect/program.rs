@@ -3,6 +3,9 @@
 use crate::growth::{Rule, schedule};
 use serde::Deserialize;
 
+/// A long gap has a third of the work or more. A leak gains more in it than one part in this many of its whole growth.
+const REST_SHARE: i64 = 20;
+
 /// What only Ruby can answer. It knows nothing of the program if the samples came from another process.
 pub trait Program {
     /// Whether the user ignores this class name or path.
@@ -27,6 +30,8 @@ pub struct Settings {
     pub min_cycles: usize,
     /// The samples are captures of a process that was serving requests.
     pub live: bool,
+    /// Much of the process's work came between the last two captures.
+    pub long_gap: bool,
     /// The samples were taken ever further apart.
     pub widening: bool,
     /// One request or job was measured from inside a server.
@@ -42,6 +47,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a series gained next to nothing over such a gap, so that it has come to rest.
+    pub(super) fn has_stopped(&self, series: &[i64]) -> bool {
+        let [first, .., before, last] = series else { return false };
+        self.long_gap && (last - before) * REST_SHARE <= last - first
+    }
+
     pub fn rule(&self, samples: usize) -> Rule {
         if self.live {
             Rule::for_captures(samples)

@@ -52,6 +52,7 @@ impl<'a> Sieve<'a> {
         let is_ignored = |name| self.program.ignores(name) || (may_be_noise(name) && self.program.is_noise(name));
         declared
             .or(shown.filter(|_| unsure.is_none()))
+            .or(self.settings.has_stopped(&holder.series).then_some(&aside::SLOWING))
             .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
             .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
             .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))

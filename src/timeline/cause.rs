@@ -1,6 +1,6 @@
 //! Why a recorded process's memory grew, from its timeline and from what its captures showed.
 
-use super::{MB, Surge, Timeline};
+use super::{Flight, MB, Surge, Timeline};
 use crate::detect::allocator_advice;
 use crate::native::Memory;
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,7 @@ impl Timeline {
     /// At least one, the most direct first.
     pub fn causes(&self, found: &Found) -> Vec<Cause> {
         let kept = found.memory.as_ref().and_then(|memory| self.kept(memory));
-        let peak = self.final_peak().or_else(|| self.lasting_peak().filter(|_| !found.has_leak));
+        let peak = self.final_peak(found.has_leak).or_else(|| self.lasting_peak().filter(|_| !found.has_leak));
         let causes: Vec<_> = [found.has_leak.then_some(Cause::Leak), peak, kept].into_iter().flatten().collect();
         match causes.is_empty() {
             false => causes,
@@ -73,10 +73,13 @@ impl Timeline {
         gap > 0 && times.len() > 3 && gap * LONG_GAP >= served(last).saturating_sub(served(first))
     }
 
-    fn final_peak(&self) -> Option<Cause> {
+    /// A flight that has run through several captures may only have fed the leak that they show.
+    fn final_peak(&self, has_leak: bool) -> Option<Cause> {
         let last = self.last();
+        let is_long = |flight: &Flight| has_leak && last.age - flight.age > 2.0 * self.process.every;
+        let feeds_leak = |surge: &Surge| self.flights.iter().any(|flight| flight.id == surge.id && is_long(flight));
         let is_recent = |surge: &Surge| last.age - surge.age < RECENT_SECONDS && surge.bytes >= PAST_PEAK_BYTES;
-        self.peak(|surge| (self.is_open(surge) || is_recent(surge)) && surge.bytes * OPEN_PEAK >= last.rss)
+        self.peak(|it| (self.is_open(it) || is_recent(it)) && it.bytes * OPEN_PEAK >= last.rss && !feeds_leak(it))
     }
 
     fn lasting_peak(&self) -> Option<Cause> {

@@ -117,6 +117,13 @@ fn a_peak_has_the_line_that_was_seen_as_it_rose() {
 }
 
 #[test]
+fn a_long_job_that_leaks_is_no_peak_as_well() {
+    let leak = Found { has_leak: true, ..Found::default() };
+    let causes = |seconds| Life::new().begin(1, "job").pass(seconds, 1, 300).read().causes(&leak).len();
+    assert_eq!([causes(5.0), causes(5000.0)], [2, 1]);
+}
+
+#[test]
 fn the_latest_surge_is_kept_however_many_were_larger() {
     let many =
         (1..40).fold(Life::new(), |it, id| it.begin(id * 4, "old").pass(1.0, 0, 500).end(id * 4).pass(9.0, 0, -500));

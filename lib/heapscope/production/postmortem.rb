@@ -27,8 +27,11 @@ module HeapScope
 
     # Only a process that has enough captures for a trend is in it.
     def report
-      @report ||= Fleet.merge(@lives.select(&:report).to_h { [_1.name, _1.report] }, { kind: "postmortem" },
-                              inconclusive: undecided?)
+      @report ||= begin
+        judged = @lives.select(&:report).to_h { |life| [life.name, life.report] }
+        leaks = Fleet.merge(judged, { kind: "postmortem" }) if judged.any?
+        leaks&.verdict == :leaking ? leaks : without_leaks(leaks)
+      end
     end
 
     def to_h = report.to_h.merge(processes:)
@@ -57,6 +60,12 @@ module HeapScope
       deadline = Clock.now + TICK_SECONDS
       sleep 0.05 while (silent = silent.reject(&:moved?)).any? && Clock.now < deadline
       candidates - silent
+    end
+
+    # The timelines can tell what the captures cannot, such as a peak.
+    def without_leaks(leaks)
+      Report.new(metadata: leaks&.metadata || { kind: "postmortem" }, inconclusive: undecided?,
+                 limitations: leaks&.limitations, set_aside: leaks&.set_aside)
     end
 
     # A process that exited by itself before anything could be told, such as a rake task, is no cause for doubt.

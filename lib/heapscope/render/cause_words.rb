@@ -18,7 +18,7 @@ module HeapScope
       when :peak then peak
       when :allocator then "The allocator keeps #{Format.bytes(@cause[:bytes])} that was freed. That is no leak."
       when :healthy then "No leak: nothing kept growing in #{Format.plural(@facts[:captures], "capture")}."
-      when :level then "No leak: its RSS was level."
+      when :level then "No leak: RSS was level in the later half of its life."
       else "Cannot tell: #{why_unknown}"
       end
     end
@@ -37,13 +37,14 @@ module HeapScope
     def site = (", at #{@cause[:site]}" if @cause[:site])
 
     def peak
-      "A peak: #{@cause[:name]} raised RSS by #{Format.bytes(@cause[:bytes])}#{site}. " +
-        (@cause[:in_flight] ? "It was still in flight." : "That was at #{@cause[:at].strftime("%F %T")}, and RSS stayed up.")
+      since = "That was at #{@cause[:at].strftime("%F %T")}, and RSS stayed up."
+      "A peak: #{@cause[:name]} raised RSS by #{Format.bytes(@cause[:bytes])}#{site}. " \
+        "#{@cause[:in_flight] ? "It was still in flight." : since}"
     end
 
     def why_unknown
-      @cause[:doubts].first ||
-        "RSS rose, and a trend needs three captures, where it has #{@facts[:captures]}."
+      @cause[:doubts].first || "RSS rose, and there #{@facts[:captures] == 1 ? "is" : "are"} only " \
+                               "#{Format.plural(@facts[:captures], "capture")}. A trend needs three."
     end
 
     def unknown_advice

@@ -35,14 +35,16 @@ RSpec.describe "heapscope postmortem" do
 
   it "says that the allocator keeps what was freed" do
     record(<<~RUBY)
-      kept = Array.new(100_000) { "x" * 1000 }.each_slice(500).map(&:first)
+      kept = Array.new(100_000) { "x" * 1000 }
+      kept.select!.with_index { |_, index| index % 500 == 0 }
       3.times { GC.start }
       sleep 0.5
       work_for(captures + 1) { Audit.record }
       die
     RUBY
 
-    expect(processes[0][:causes]).to match([include(kind: "allocator", bytes: be > 80e6, advice: include(/malloc_trim/))])
+    expect(processes[0][:causes])
+      .to match([include(kind: "allocator", bytes: be > 8e7, advice: include(/malloc_trim/))])
   end
 
   it "does not call a cache a leak once it has long been full" do

@@ -33,8 +33,9 @@ RSpec.describe "The recorder in a server", :native_gems do
   end
 
   it "notes an Active Job by its class, and takes Rails' settings" do
+    settings = "config.heapscope.record_every = 5.minutes; config.heapscope.record_rss_limit = 2 << 30"
     in_shop("AnnouncePostJob.before_perform { die }; AnnouncePostJob.perform_now(1)",
-            config: "#{recording}; config.heapscope.record_every = 5.minutes; config.heapscope.record_rss_limit = 2.gigabytes")
+            config: "#{recording}; #{settings}")
 
     expect(processes).to match([include(every: 300, rss_limit: 2 << 30, in_flight: [include(name: "AnnouncePostJob")])])
   end

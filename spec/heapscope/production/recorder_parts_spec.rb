@@ -132,7 +132,8 @@ RSpec.describe "The recorder's parts" do
     it "reads a cgroup v1 that is the root of its mount" do
       group(".", limit_in_bytes: 1000, usage_in_bytes: 800, stat: "inactive_file 1\ntotal_inactive_file 300")
 
-      expect(tightest("5:cpu:/x\n4:memory:/docker/ab\n0::/\n", "/docker/ab", "cgroup cgroup rw,memory")).to eq([1000, 500])
+      expect(tightest("5:cpu:/x\n4:memory:/docker/ab\n0::/\n", "/docker/ab",
+                      "cgroup cgroup rw,memory")).to eq([1000, 500])
     end
 
     it "has no limit where none is set, or where there are no cgroups" do

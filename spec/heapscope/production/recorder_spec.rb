@@ -49,7 +49,7 @@ RSpec.describe "HeapScope::Recorder" do
     it "never writes to a file that has taken its descriptor's number" do
       record(<<~RUBY, settings: "").check!
         number = Dir.children("/proc/self/fd").find { File.realpath("/proc/self/fd/\#{_1}").end_with?("timeline") }
-        theirs = IO.for_fd(number.to_i, autoclose: false).reopen("theirs", "w")
+        theirs = File.for_fd(number.to_i, autoclose: false).reopen(File.open("theirs", "w"))
         HeapScope.trace("Request") { sleep 0.6 }
         HeapScope::Recorder.stop
         theirs.syswrite("open")
@@ -127,7 +127,8 @@ RSpec.describe "HeapScope::Recorder" do
       RUBY
 
       expect(result.stderr.lines).to match([include("the container uses 950 MB of 1 GB")])
-      expect(cli("postmortem", "records")).to have_attributes(status: 3, stdout: include("0 captures", "950 MB of 1 GB"))
+      expect(cli("postmortem",
+                 "records")).to have_attributes(status: 3, stdout: include("0 captures", "950 MB of 1 GB"))
     end
 
     it "include one while the child only just fits in the container" do

@@ -28,7 +28,8 @@ pub(super) struct Verdict {
 
 /// It also gives each holder its native bytes, and so changes their order.
 pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
-    let Some(growth) = Growth::of(evidence) else { return Verdict::default() };
+    let growth = Growth::of(evidence).filter(|growth| !evidence.settings.has_stopped(&growth.series));
+    let Some(growth) = growth else { return Verdict::default() };
     let leaks = blame::divide(evidence, &growth, sampling);
     if growth.trend == Trend::Unsure {
         let is_open = leaks.iter().any(|leak| !is_ignored(evidence, leak));

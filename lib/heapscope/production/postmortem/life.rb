@@ -77,27 +77,30 @@ module HeapScope
       end
 
       def in_flight
-        @timeline[:flights].map { |flight| { name: flight[:name], seconds: [last[:age] - flight[:age], 0].max.round(3) } }
+        @timeline[:flights].map { { name: _1[:name], seconds: [last[:age] - _1[:age], 0].max.round(3) } }
       end
 
       def causes
-        found = { has_leak: report&.verdict == :leaking, is_healthy: report&.verdict == :healthy, memory: @memory }
-        NativeJson.parse(Native::Timeline.causes(@text, NativeJson.generate(found))).flat_map do |cause|
-          case cause[:kind].to_sym
-          when :leak then leaks
-          when :peak then [peak(cause)]
-          when :unknown then [{ kind: :unknown, grew: @grew_once.map(&:path), doubts: report&.limitations || [] }]
-          else [cause.merge(kind: cause[:kind].to_sym)]
-          end
+        verdict = report&.verdict
+        found = { has_leak: verdict == :leaking, is_healthy: verdict == :healthy, memory: @memory }
+        NativeJson.parse(Native::Timeline.causes(@text, NativeJson.generate(found))).flat_map { detailed(_1) }
+      end
+
+      def detailed(cause)
+        case (kind = cause[:kind].to_sym)
+        when :leak then leaks
+        when :peak then { kind:, **cause.slice(:name, :bytes, :site, :in_flight), at: time(cause[:age]) }
+        when :unknown then { kind:, grew: @grew_once.map(&:path), doubts: report&.limitations.to_a }
+        else cause.merge(kind:)
         end
       end
 
-      def peak(surge) = { kind: :peak, **surge.slice(:name, :bytes, :site, :in_flight), at: time(surge[:age]) }
-
       def leaks
-        named = report.holders.map { { kind: :ruby_leak, name: _1.path, fingerprint: _1.fingerprint } } +
-                report.native_leaks.map { { kind: :native_leak, name: _1.to_s, site: _1.site, fingerprint: _1.fingerprint } }
-        named.any? ? named : [{ kind: :other_leak, name: report.ranked_findings.first.then { _1.subject || _1.title } }]
+        ruby = report.holders.map { { kind: :ruby_leak, name: _1.path, fingerprint: _1.fingerprint } }
+        native = report.native_leaks.map { { kind: :native_leak, name: _1.to_s, **_1.to_h.slice(:site, :fingerprint) } }
+        return ruby + native if ruby.any? || native.any?
+
+        { kind: :other_leak, name: report.ranked_findings.first.then { _1.subject || _1.title } }
       end
     end
   end

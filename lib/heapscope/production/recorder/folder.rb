@@ -34,12 +34,15 @@ module HeapScope
       def tidy
         sizes = records.to_h { |record| [record, record.bytes] }
         living, ended = sizes.keys.partition { |record| living?(record) }
-        ended = ended.sort_by { |record| worth(record) }
-        sizes.delete(ended.shift.tap(&:remove)) while ended.any? && (ended.size > MOST_ENDED || full?(sizes))
+        remove_some(ended.sort_by { |record| worth(record) }, sizes)
         nil while full?(sizes) && shrink(living, sizes)
       end
 
       private
+
+      def remove_some(ended, sizes)
+        sizes.delete(ended.shift.tap(&:remove)) while ended.any? && (ended.size > MOST_ENDED || full?(sizes))
+      end
 
       def records
         Dir.children(path).select { |name| name.b.match?(Record::NAME) }.map { Record.new(File.join(path, _1)) }

@@ -16,7 +16,7 @@ module HeapScope
       attr_reader :path
 
       def self.name_for(host:, pid:, started_at:, **)
-        "#{FileName.from(:host, host.empty? ? "host" : host)}-#{pid}-#{Time.at(started_at).utc.strftime("%Y%m%dT%H%M%S%LZ")}"
+        [FileName.from(:host, "#{host}-#{pid}"), Time.at(started_at).utc.strftime("%Y%m%dT%H%M%S%LZ")].join("-")
       end
 
       def initialize(path)

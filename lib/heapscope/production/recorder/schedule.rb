@@ -30,11 +30,11 @@ module HeapScope
 
       # :wait, :record, :capture, or :overdue if the capture has waited for so long that its lines should be given up.
       def step(now)
-        @mark = [@mark || now.rss, now.rss + RIPPLE_BYTES].min
-        @due ||= now.time + [@every, FIRST_SECONDS].min
+        follow(now)
         @opened ||= now.time if now.time >= @due - @window && (rising?(now) || rested?(now))
-        @was_near &&= now.rss >= FAR * @rss_limit
-        phase(now)
+        return :capture if near?(now) && !@was_near
+
+        @opened ? in_window(now.time - @opened) : :wait
       end
 
       def rising?(now) = now.rss >= @mark + RISE_BYTES
@@ -53,12 +53,17 @@ module HeapScope
 
       private
 
-      def phase(now)
-        open_for = @opened && (now.time - @opened)
-        return :overdue if open_for && open_for > (2 * @window) + 1
-        return :capture if (near?(now) && !@was_near) || (open_for && open_for >= @window)
+      def follow(now)
+        @mark = [@mark || now.rss, now.rss + RIPPLE_BYTES].min
+        @due ||= now.time + [@every, FIRST_SECONDS].min
+        @was_near &&= now.rss >= FAR * @rss_limit
+        nil
+      end
 
-        open_for ? :record : :wait
+      def in_window(seconds)
+        return :record if seconds < @window
+
+        seconds > (2 * @window) + 1 ? :overdue : :capture
       end
 
       def near?(now) = !@rss_limit.nil? && now.rss >= NEAR * @rss_limit

@@ -18,13 +18,14 @@ module HeapScope
         @outline = outline
       end
 
-      def to_s
+      def to_s = Page.render(@outline.headline, body(:h1))
+
+      # `heading` is the tag for the verdict.
+      def body(heading)
         notes = @outline.notes
-        Page.render(@outline.headline, [
-                      tag(:h1, @outline.headline, class: @report.verdict), summary, @outline.entries.map { leak(_1) },
-                      definitions(notes.except(*DRAWN)), parts, set_aside, limitations(notes["Limits"]), tables,
-                      tag(:footer, definitions(@outline.origin))
-                    ])
+        [tag(heading, @outline.headline, class: @report.verdict), summary, @outline.entries.map { leak(_1) },
+         definitions(notes.except(*DRAWN)), parts, set_aside, limitations(notes["Limits"]), tables,
+         tag(:footer, definitions(@outline.origin))]
       end
 
       private

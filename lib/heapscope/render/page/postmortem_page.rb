@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../report/html"
 require_relative "growth_chart"
 
 module HeapScope
@@ -33,11 +34,7 @@ module HeapScope
             GrowthChart.new(bytes, "bytes", ends, times: seconds).to_html)
       end
 
-      def leaks
-        return tag(:h2, @outline.verdict) unless @outline.leaks?
-
-        Report::HTML.page(@report).sections(:h2)
-      end
+      def leaks = @outline.leaks? ? Page.of(@report).body(:h2) : tag(:h2, @outline.verdict)
     end
   end
 end
