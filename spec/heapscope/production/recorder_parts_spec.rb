@@ -17,7 +17,7 @@ RSpec.describe "The recorder's parts" do
   describe "the schedule" do
     # The seconds of each capture, and how many seconds had lines. The block gives RSS in MB, and the requests.
     def run(seconds, limit: nil)
-      schedule = records::Schedule.new(600, limit && (limit * mb))
+      schedule = records::Schedule.new(600, limit && (limit * mb), records::Schedule::State.new(0, 100 * mb, 0))
       steps = (0..seconds).map do |time|
         megabytes, requests = yield time
         now = records::Schedule::State.new(time, (megabytes * mb).to_i, requests.to_i)

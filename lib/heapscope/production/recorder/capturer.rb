@@ -14,10 +14,10 @@ module HeapScope
       BYTES_AN_OBJECT = 48
       COPIED_SHARE = 1.0 / 3
 
-      def initialize(folder, record, schedule, container)
+      def initialize(folder, record, container, every:, rss_limit:)
         @folder = folder
         @record = record
-        @schedule = schedule
+        @schedule = Schedule.new(every, rss_limit, state)
         @container = container
         @lines = Lines.new
         @look_at = 0

@@ -85,7 +85,7 @@ module HeapScope
         attempt do
           @record = @folder.begin_record(**identity, every: @every, rss_limit: @rss_limit,
                                                      container_limit: @container.tightest&.limit)
-          @capturer = Capturer.new(@folder, @record, Schedule.new(@every, @rss_limit), @container)
+          @capturer = Capturer.new(@folder, @record, @container, every: @every, rss_limit: @rss_limit)
           Endings.record = @record
         end
       end

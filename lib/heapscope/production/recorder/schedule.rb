@@ -19,18 +19,20 @@ module HeapScope
       # A trend needs this many captures, and a rest counts after this many intervals.
       TREND = 3
 
-      def initialize(every, rss_limit)
+      def initialize(every, rss_limit, start)
         @every = every
         @rss_limit = rss_limit
         @window = [every / 2, WINDOW_SECONDS].min
         @captures = 0
-        @first = @last = @mark = @due = @opened = nil
+        @mark = start.rss
+        @due = start.time + [every, FIRST_SECONDS].min
+        @first = @last = @opened = nil
         @was_near = @was_level = false
       end
 
       # :wait, :record, :capture, or :overdue if the capture has waited for so long that its lines should be given up.
       def step(now)
-        follow(now)
+        follow(now.rss)
         @opened ||= now.time if now.time >= @due - @window && (rising?(now) || rested?(now))
         return :capture if near?(now) && !@was_near
 
@@ -53,11 +55,9 @@ module HeapScope
 
       private
 
-      def follow(now)
-        @mark = [@mark || now.rss, now.rss + RIPPLE_BYTES].min
-        @due ||= now.time + [@every, FIRST_SECONDS].min
-        @was_near &&= now.rss >= FAR * @rss_limit
-        nil
+      def follow(rss)
+        @mark = [@mark, rss + RIPPLE_BYTES].min
+        @was_near = false if @was_near && rss < FAR * @rss_limit
       end
 
       def in_window(seconds)
