@@ -41,7 +41,7 @@ pub(super) fn batches(
         *count += u64::from(weight);
         *bytes = bytes.saturating_add(heap.bytes(node) * u64::from(weight));
     }
-    let mut sums = try_collect(sums.into_iter())?;
+    let mut sums = try_collect(sums)?;
     sums.sort_unstable();
     let sites = try_collect(sites.iter().cloned().map(Arc::new))?;
     let sources = try_collect(sources.iter().map(|name| Arc::<str>::from(name.as_str())))?;

@@ -19,8 +19,9 @@ module HeapScope
     # Captures a running process at intervals, or each of a master's workers in turn. If that is cut short, it reports
     # on the captures that it has.
     class Watch
-      # Lines are recorded for this share of the time between two captures, and for at most this many seconds.
-      WINDOW_SHARE = 1 / 6.0
+      # Lines are recorded for this share of the time between two captures, and for at most this many seconds. A Rails
+      # worker is about a fifth slower meanwhile.
+      WINDOW_SHARE = 1 / 8.0
       MAX_WINDOW = 10
 
       # `asking` is for each Watcher.

@@ -124,6 +124,16 @@ RSpec.describe "The lines of a live process", :hook do
                                                             bytes_per_cycle: be_within(10).percent_of(8_000_000))])
     end
 
+    it "leave malloc alone until then, and put it back when they stop" do
+      patched = program(<<~RUBY)
+        #{LeakyExtension.loading}
+        lines = Lines.new
+        steps = [0, 0, 8 << 20].map { |bytes| -> { Leaky.lose(bytes); save(lines, 0) } } << -> { lines.stop }
+        p(steps.map { |step| step.call; Leaky.malloc_address != Leaky.real_malloc_address })
+      RUBY
+      expect(patched).to eq([false, false, true, false])
+    end
+
     it "are not sampled in a healthy process, unless it is eager" do
       expect([false, true].map { |eager| leak(eager:, bytes: 1) && sampled.count(true) }).to eq([0, 4])
     end

@@ -6,7 +6,7 @@
 
 require "fileutils"
 require "heapscope"
-require "heapscope/production/agent/client"
+require "heapscope/production/agent/watcher"
 require "json"
 require "timeout"
 require_relative "../../support/leaky_extension"

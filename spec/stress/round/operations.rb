@@ -11,7 +11,7 @@ module Stress
   # What heapscope is asked to do. Each operation knows its answer from how it set the heap up.
   module Operations
     # These use something that a process has one of, so only one lane runs them.
-    EXCLUSIVE = %i[leak_hunt native_hunt agent_capture allocation_tracing].freeze
+    EXCLUSIVE = %i[leak_hunt native_hunt agent_capture agent_lines allocation_tracing].freeze
     SHARED = %i[snapshot deep_snapshot capture why save_and_load trace memory peak].freeze
     MADE = 200
     CYCLES = 4
@@ -20,7 +20,7 @@ module Stress
 
     class << self
       def all
-        lacking = [*(%i[agent_capture native_hunt peak] unless LINUX), (:allocation_tracing unless HOOKS)]
+        lacking = [*(%i[agent_capture agent_lines native_hunt peak] unless LINUX), (:allocation_tracing unless HOOKS)]
         SHARED + EXCLUSIVE - lacking
       end
 
@@ -98,6 +98,17 @@ module Stress
       def memory = HeapScope.memory.then { Stress.expect("the sum of the parts", _1.parts.values.sum, _1.rss_bytes) }
 
       def agent_capture = check_heap(HeapScope.const_get(:AgentLink)::Client.new(Process.pid).capture.heap)
+
+      def agent_lines
+        watcher = HeapScope.const_get(:AgentLink)::Watcher.new(Process.pid, every: 1, lines: true)
+        2.times do
+          watcher.record
+          HeapScope.trace("disturbed") { make }
+          check_heap(watcher.capture.heap)
+        end
+      ensure
+        watcher&.close
+      end
 
       # Takes every operation's place in a control run.
       def control

@@ -7,9 +7,9 @@ use heapscope_core::native::{Asker, Memory, Survivors};
 use magnus::Ruby;
 use std::time::Instant;
 
-/// The bytes between two samples. The smallest leak that captures can show gets 16 in a watch of minutes, and a
+/// The bytes between two samples. The smallest leak that captures can show gets 8 in a watch of minutes, and a
 /// process that samples for days has the time for a wider gap.
-const EAGER_GAP: usize = 256 << 10;
+const EAGER_GAP: usize = 512 << 10;
 const PATIENT_GAP: usize = 1 << 20;
 
 pub struct MallocSurvey {

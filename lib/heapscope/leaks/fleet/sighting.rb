@@ -52,12 +52,8 @@ module HeapScope
         end
 
         def sum_rows(rows, name, size)
-          sums = largest_first(rows, size).group_by { |row| row[name] }.values.map do |same|
-            same.inject do
-              add(_1, _2)
-            end
-          end
-          largest_first(sums, size)
+          groups = largest_first(rows, size).group_by { |row| row[name] }.values
+          largest_first(groups.map { |same| same.inject { |sum, row| add(sum, row) } }, size)
         end
 
         def largest_first(rows, size) = rows.sort_by.with_index { |row, index| [-row[size].to_i, index] }

@@ -15,7 +15,7 @@ module HeapScope
       end
 
       def run
-        finish(outcome { answer }, patience: Protocol::STALL_LIMIT)
+        finish(answer, patience: Protocol::STALL_LIMIT)
       ensure
         @socket.close
       end
@@ -28,16 +28,20 @@ module HeapScope
 
       private
 
-      def outcome
-        yield
-      rescue Error, SystemCallError => e
-        { error: Format.plain(e.message), refused: e.is_a?(CapabilityError), busy: e.is_a?(Lines::Busy) }
+      def failure(error)
+        { error: Format.plain(error.message), refused: error.is_a?(CapabilityError), busy: error.is_a?(Lines::Busy) }
       end
 
       def answer
         raise CapabilityError, "only the process's own user, or root, may ask" unless trusted?
 
-        case read_request
+        carry_out(read_request)
+      rescue Error, SystemCallError => e
+        failure(e)
+      end
+
+      def carry_out(request)
+        case request
         when Protocol::FORKED then { pause_seconds: Lines.send_to(@socket) }
         when Protocol::IN_PROCESS then { pause_seconds: Lines.send_to(@socket, in_process: true) }
         when Protocol::MEMORY_FORKED then { pause_seconds: Lines.send_to(@socket, only_memory: true) }
@@ -77,21 +81,29 @@ module HeapScope
       end
 
       def asked?(lines, every)
-        return true if @socket.wait_readable(Protocol::WINDOW_LIMIT)
-
-        lines.pause
-        @socket.wait_readable((2 * every) + Protocol::TIME_LIMIT)
+        close_window { lines.pause } if @window_ends && !asked_before?(@window_ends)
+        asked_before?(Clock.now + (2 * every) + Protocol::TIME_LIMIT)
       end
+
+      def asked_before?(deadline) = (deadline - Clock.now).then { |left| left.positive? && @socket.wait_readable(left) }
+
+      def open_window(lines)
+        @window_ends ||= Clock.now + Protocol::WINDOW_LIMIT
+        lines.record
+        {}
+      end
+
+      def close_window = yield.tap { @window_ends = nil }
 
       def serve(lines)
         case read_request
-        when Protocol::RECORD then {}.tap { lines.record }
-        when Protocol::FORKED then { pause_seconds: lines.capture(@socket) }
-        when Protocol::IN_PROCESS then { pause_seconds: lines.capture(@socket, in_process: true) }
+        when Protocol::RECORD then open_window(lines)
+        when Protocol::FORKED then { pause_seconds: close_window { lines.capture(@socket) } }
+        when Protocol::IN_PROCESS then { pause_seconds: close_window { lines.capture(@socket, in_process: true) } }
         else unknown
         end
       rescue Lines::Busy => e
-        outcome { raise e }
+        failure(e)
       end
 
       # The line is short, so it goes whole or not at all. False if it did not go.
