@@ -8,8 +8,8 @@ seconds = Integer(ENV.fetch("PRODUCTION_SECONDS", 150))
 INTERVAL = 600
 
 plain = -> { ->(path) { Drive.get(path) } }
-records = -> { require("heapscope").then { HeapScope::Recorder && HeapScope.const_get(:Records) } }
-lines = -> { records.call && HeapScope.const_get(:Lines).new }
+records = -> { HeapScope::Recorder && HeapScope.const_get(:Records) }
+lines = ->(**options) { HeapScope.const_get(:Lines).new(**options) }
 
 # Each variant's ratio to the plain app.
 race = lambda do |variants, **options|
@@ -23,14 +23,19 @@ race = lambda do |variants, **options|
   end
 end
 
-# The timeline and the noting of requests, with no capture.
+# The timeline and the noting of requests, with no capture; and the sampling of malloc that a native leak turns on.
 probe(:between) do
   Dir.mktmpdir do |dir|
     recording = lambda do
       records.call::Schedule.define_method(:step) { |_| :wait }
       HeapScope::Recorder.start(dir:) && plain.call
     end
-    race.call({ control: plain, recording: })
+    sampling = lambda do
+      open = lines.call(eager: true)
+      File.open(File.join(dir, "first.heap"), "wb") { |file| open.capture(file) }
+      ->(path) { open && Drive.get(path) }
+    end
+    race.call({ control: plain, recording:, sampling: })
   end
 end
 
@@ -62,7 +67,7 @@ probe(:captures) do
       record.add_capture { |file| open.capture(file).tap { most = [most, record.bytes].max } }
       Process.times.sum - before
     end
-    { seconds: median(times), megabytes: most / 1e6 }
+    { seconds: median(times), megabytes: most / 1e6, window: records.call::Schedule::WINDOW_SECONDS }
   end
 end
 
@@ -71,10 +76,11 @@ report do
     cpu = measure(:between, on: workload).merge(measure(:lines, on: workload))
     capture = measure(:captures, on: workload)
     figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
-    in_windows = (cpu[:window][:value] - 1) * records.call::Schedule::WINDOW_SECONDS
+    in_windows = (cpu[:window][:value] - 1) * capture[:window]
     check "redmine: CPU with the recorder on", cpu[:recording][:value] + ((in_windows + capture[:seconds]) / INTERVAL),
           target: 1.01, detail: "#{figure.call(:recording)} between captures; #{figure.call(:window)} in a window; " \
                                 "#{capture[:seconds].round(2)} s a capture"
+    puts "  while a native leak is suspect, that is multiplied by #{figure.call(:sampling)}"
     puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
     check "redmine: CPU while leaks --pid records lines", cpu[:watched][:value],
           target: 1.05, detail: figure.call(:watched)

@@ -23,6 +23,7 @@ const LONG_GAP: u64 = 3;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Found {
+    pub captures: usize,
     pub has_leak: bool,
     pub is_healthy: bool,
     /// At the newest one.
@@ -59,7 +60,7 @@ impl Timeline {
         match causes.is_empty() {
             false => causes,
             _ if found.is_healthy => vec![Cause::Healthy],
-            _ if self.is_level() => vec![Cause::Level],
+            _ if self.is_level(found.captures) => vec![Cause::Level],
             _ => vec![Cause::Unknown],
         }
     }
@@ -106,10 +107,11 @@ impl Timeline {
         explains.then(|| Cause::Allocator { bytes, advice: allocator_advice(memory) })
     }
 
-    /// The later half of its life counts only if a rise then would have been captured.
-    fn is_level(&self) -> bool {
-        let last = self.last();
-        let since = if last.age / 2.0 >= self.process.every { last.age / 2.0 } else { 0.0 };
-        last.rss < self.at(since).rss + LEVEL_BYTES
+    /// The later half of its life counts only if a rise then would have been captured. One that grew for longer than
+    /// a boot takes must also have worked then, because a leak rests while its process is idle.
+    fn is_level(&self, captures: usize) -> bool {
+        let (last, middle) = (self.last(), self.at(self.last().age / 2.0));
+        let counts = last.age / 2.0 >= self.process.every && (captures < 2 || last.requests > middle.requests);
+        last.rss < (if counts { middle } else { self.at(0.0) }).rss + LEVEL_BYTES
     }
 }

@@ -146,6 +146,8 @@ fn growth_without_a_verdict_is_unknown_unless_it_stopped_long_ago() {
     let warm = || Life::new().pass(60.0, 0, 30);
     assert_eq!(warm().pass(100.0, 0, 0).causes(), [Cause::Unknown]);
     assert_eq!(warm().pass(2000.0, 0, 0).causes(), [Cause::Level]);
+    let twice = |life: Life| life.pass(2000.0, 0, 0).read().causes(&Found { captures: 2, ..Found::default() });
+    assert_eq!([twice(warm()), twice(warm().begin(1, "a").end(1))], [[Cause::Unknown], [Cause::Level]]);
     assert_eq!(warm().read().causes(&Found { is_healthy: true, ..Found::default() }), [Cause::Healthy]);
 }
 

@@ -35,11 +35,13 @@ RSpec.describe "heapscope postmortem" do
 
   it "says that the allocator keeps what was freed" do
     record(<<~RUBY)
-      kept = Array.new(100_000) { "x" * 1000 }
-      kept.select!.with_index { |_, index| index % 500 == 0 }
-      3.times { GC.start }
-      sleep 0.5
-      work_for(captures + 1) { Audit.record }
+      File.open("records/.capture.lock", "w") do |lock|
+        lock.flock(File::LOCK_EX)
+        $kept = Array.new(100_000) { "x" * 1000 }
+        $kept.select!.with_index { |_, index| index % 500 == 0 }
+        3.times { GC.start }
+      end
+      work_for(captures + 1) {}
       die
     RUBY
 

@@ -82,7 +82,7 @@ module HeapScope
 
       def causes
         verdict = report&.verdict
-        found = { has_leak: verdict == :leaking, is_healthy: verdict == :healthy, memory: @memory }
+        found = { captures: @count, has_leak: verdict == :leaking, is_healthy: verdict == :healthy, memory: @memory }
         NativeJson.parse(Native::Timeline.causes(@text, NativeJson.generate(found))).flat_map { detailed(_1) }
       end
 

@@ -10,6 +10,8 @@ module HeapScope
     class Capturer
       # The kernel adds up a cgroup's figures each time that they are read.
       CONTAINER_SECONDS = 0.5
+      # Once a capture is this much overdue, RSS has stopped rising, and any sampling of malloc ends.
+      QUIET_SECONDS = 3600
       # The child needs its graph, and a copy of each page that the worker changes while the child lives.
       BYTES_AN_OBJECT = 48
       COPIED_SHARE = 1.0 / 3
@@ -20,13 +22,15 @@ module HeapScope
         @schedule = Schedule.new(every, rss_limit, state)
         @container = container
         @lines = Lines.new
-        @look_at = 0
+        @quiet_seconds = every + QUIET_SECONDS
+        @look_at = @quiet_at = 0
         @had_last_chance = false
       end
 
       def poll
         now = state
         step = @schedule.step(now)
+        @lines.stop if step == :wait && now.time > @quiet_at
         @lines.pause if step == :overdue
         @lines.record if step == :record
         capture_alone(now) if step == :capture || step == :overdue || last_chance?(now)
@@ -70,6 +74,7 @@ module HeapScope
       # RSS had the table of lines before, and may have risen meanwhile.
       def conclude(before, failure)
         @lines.pause
+        @quiet_at = Clock.now + @quiet_seconds
         Native::Timeline.note(failure)
         @had_last_chance = true if @container.tightest&.closing?(need(before))
         @schedule.captured(state.tap { |now| now.rss = [now.rss, before.rss].min })
