@@ -5,7 +5,7 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
   include_context "with a recorder"
   include_context "with traffic for Redmine"
 
-  def run_and_kill(seed:, requests: 900, **env)
+  def run_and_kill(seed:, requests: 2500, **env)
     env = { "SEED" => seed.to_s, "REQUESTS" => "5000", "RECORD_DIR" => File.expand_path("records"),
             **env.transform_keys(&:to_s) }
     with_puma("spec/redmine/fixtures/production.ru", workers: 2, threads: 3, env:) do |puma|
@@ -44,7 +44,7 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
         faults = File.join(Subprocess::ROOT, "bench/redmine/faults.rb")
         line = File.foreach(faults).find_index { _1.end_with?("# native\n") } + 1
 
-        expect(answer_of(run_and_kill(seed:, requests: 1200, LOOKUPS: "0.2")))
+        expect(answer_of(run_and_kill(seed:, LOOKUPS: "0.2")))
           .to include(holders: [], native_leaks: [include(library: "libsqlite3", site: end_with("faults.rb:#{line}"))])
       end
 

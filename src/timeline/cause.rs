@@ -5,8 +5,9 @@ use crate::detect::allocator_advice;
 use crate::native::Memory;
 use serde::{Deserialize, Serialize};
 
-/// RSS that rose by less than this is level.
+/// RSS that rose by less than this is level, and so is RSS that rose by less than one part in this many.
 const LEVEL_BYTES: u64 = 2 * MB;
+const LEVEL_SHARE: u64 = 30;
 /// A surge that was under way at the end is a peak if it is one part in this many of RSS.
 const OPEN_PEAK: u64 = 10;
 /// One that is over must be larger, because the first requests of any process load code.
@@ -16,8 +17,8 @@ const PAST_PEAK_BYTES: u64 = 50 * MB;
 const RECENT_SECONDS: f64 = 2.0;
 /// Less than this is not worth a change of the allocator's settings.
 const KEPT_BYTES: u64 = 10 * MB;
-/// Growth has had time to show if the last gap between captures had one part in this many of all their requests.
-const LONG_GAP: u64 = 3;
+/// A leak shows in one part in this many of a process's requests.
+const LATE_WORK: u64 = 3;
 
 /// What the captures showed.
 #[derive(Default, Deserialize)]
@@ -65,13 +66,13 @@ impl Timeline {
         }
     }
 
-    /// Whether the process did so much work between the last two of these captures that what did not grow then has
-    /// stopped. Without requests, it may only have been idle.
-    pub fn ends_with_long_gap(&self, times: &[f64]) -> bool {
-        let served = |time: &f64| self.at(time - self.process.started_at).requests;
-        let [first, .., before, last] = times else { return false };
-        let gap = served(last).saturating_sub(served(before));
-        gap > 0 && times.len() > 3 && gap * LONG_GAP >= served(last).saturating_sub(served(first))
+    /// The latest of the captures at these times after which much of their work came. What has not grown since then has
+    /// stopped. `None` without requests, because the process may then only have been idle.
+    pub fn late_work_from(&self, times: &[f64]) -> Option<usize> {
+        let served: Vec<_> = times.iter().map(|time| self.at(time - self.process.started_at).requests).collect();
+        let since = |requests: &u64| served[served.len() - 1].saturating_sub(*requests);
+        let all = since(served.first()?);
+        served.iter().rposition(|requests| since(requests) > 0 && since(requests) * LATE_WORK >= all)
     }
 
     /// A flight that has run through several captures may only have fed the leak that they show.
@@ -112,6 +113,6 @@ impl Timeline {
     fn is_level(&self, captures: usize) -> bool {
         let (last, middle) = (self.last(), self.at(self.last().age / 2.0));
         let counts = last.age / 2.0 >= self.process.every && (captures < 2 || last.requests > middle.requests);
-        last.rss < (if counts { middle } else { self.at(0.0) }).rss + LEVEL_BYTES
+        last.rss < (if counts { middle } else { self.at(0.0) }).rss + LEVEL_BYTES.max(last.rss / LEVEL_SHARE)
     }
 }

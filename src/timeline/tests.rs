@@ -152,11 +152,12 @@ fn growth_without_a_verdict_is_unknown_unless_it_stopped_long_ago() {
 }
 
 #[test]
-fn a_gap_is_long_by_its_requests_and_not_its_time() {
+fn late_work_is_counted_in_requests_and_not_in_time() {
     let serve = |life: Life, count| (0..count).fold(life, |life, _| life.begin(1, "a").end(1)).pass(10.0, 0, 0);
-    let is_long = |last| [10, 10, 10, last].into_iter().fold(Life::new(), serve).read();
-    let times = [0.0, 10.0, 20.0, 30.0, 40.0];
-    assert_eq!([0, 10, 30].map(|last| is_long(last).ends_with_long_gap(&times)), [false, false, true]);
+    let from = |gaps: [u32; 4]| {
+        gaps.into_iter().fold(Life::new(), serve).read().late_work_from(&[0.0, 10.0, 20.0, 30.0, 40.0])
+    };
+    assert_eq!([[9, 9, 9, 30], [9, 9, 9, 9], [9, 9, 0, 0], [0; 4]].map(from), [Some(3), Some(2), Some(1), None]);
 }
 
 #[test]

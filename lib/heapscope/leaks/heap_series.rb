@@ -27,9 +27,9 @@ module HeapScope
       self
     end
 
-    # `remarks` are added to the limitations. `long_gap` says that much of the work came after the last heap but one.
-    def report(metadata = {}, remarks = [], long_gap: false)
-      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true, long_gap:)
+    # `remarks` are added to the limitations. `facts` are for the core's settings.
+    def report(metadata = {}, remarks = [], **facts)
+      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true, **facts)
       analysis = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis)
       Report.new(**attributes(analysis, diagnosis[:floor], remarks),
                  summary: summary(analysis),

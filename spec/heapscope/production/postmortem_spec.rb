@@ -52,9 +52,7 @@ RSpec.describe "heapscope postmortem" do
   it "does not call a cache a leak once it has long been full" do
     record(<<~RUBY)
       work_for(5) { HeapScope.trace("Fill") { Audit.record } }
-      Audit::LOG.freeze
-      sleep 1
-      work_for(captures + 1) { 50.times { HeapScope.trace("Read") {} } }
+      300.times { 50.times { HeapScope.trace("Read") {} }; sleep 0.01 }
       die
     RUBY
 

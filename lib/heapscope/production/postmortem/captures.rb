@@ -19,7 +19,7 @@ module HeapScope
       def memory = @origins.last&.dig(:usage, :memory)
 
       # Nil for fewer than two.
-      def report(long_gap:) = (@series.report(long_gap:) if size > 1)
+      def report(late_work_from) = (@series.report({}, [], late_work_from:) if size > 1)
 
       # What stands in for a timeline that is lost. Nil without a capture.
       def as_timeline

@@ -9,6 +9,8 @@ module HeapScope
     class Life
       # A timeline has about 160 KB.
       MAX_TIMELINE_BYTES = 4 << 20
+      # What grew once is worth naming if it is this much of the rise of RSS. Requests in flight always hold a little.
+      NOTABLE_SHARE = 0.2
 
       class << self
         # Nil if neither its timeline nor any capture can be read.
@@ -42,7 +44,7 @@ module HeapScope
         @timeline = Life.parse(text)
         @count = captures.size
         @memory = captures.memory
-        found = captures.report(long_gap: Native::Timeline.long_gap?(text, captures.times))
+        found = captures.report(Native::Timeline.late_work_from(text, captures.times))
         @report = found if @count > 2
         @grew_once = @count == 2 ? found.holders : []
       end
@@ -90,9 +92,14 @@ module HeapScope
         case (kind = cause[:kind].to_sym)
         when :leak then leaks
         when :peak then { kind:, **cause.slice(:name, :bytes, :site, :in_flight), at: time(cause[:age]) }
-        when :unknown then { kind:, grew: @grew_once.map(&:path), doubts: report&.limitations.to_a }
+        when :unknown then { kind:, grew: large_gains, doubts: report&.limitations.to_a }
         else cause.merge(kind:)
         end
+      end
+
+      def large_gains
+        rise = last[:rss] - ticks.first[:rss]
+        @grew_once.select { |holder| holder.bytes_per_cycle >= rise * NOTABLE_SHARE }.map(&:path)
       end
 
       def leaks

@@ -71,13 +71,13 @@ module HeapScope
         @folder.tidy
       end
 
-      # RSS had the table of lines before, and may have risen meanwhile.
+      # The timeline's RSS may be from before the capture, whose own memory must not pass for a rise.
       def conclude(before, failure)
         @lines.pause
         @quiet_at = Clock.now + @quiet_seconds
         Native::Timeline.note(failure)
         @had_last_chance = true if @container.tightest&.closing?(need(before))
-        @schedule.captured(state.tap { |now| now.rss = [now.rss, before.rss].min })
+        @schedule.captured(state.tap { |now| now.rss = Native::Run.rss_bytes.to_i })
       end
     end
   end
