@@ -35,7 +35,9 @@ module HeapScope
       private
 
       def with_lock_file(folder, name)
-        File.open(File.join(folder, ".#{name}.lock"), File::RDWR | File::CREAT) do |lock|
+        path = File.join(folder, ".#{name}.lock")
+        # Another user's lock file can still be locked, except on NFS.
+        File.open(path, File.exist?(path) && !File.writable?(path) ? File::RDONLY : File::RDWR | File::CREAT) do |lock|
           yield lock
         ensure
           # Closing is not enough: a child forked meanwhile shares the lock.

@@ -17,7 +17,7 @@ module HeapScope
 
     # `console` has `progress` and `error`, which is told of each file that is skipped.
     def initialize(folders, console)
-      @lives = find(folders).filter_map { |record| Records::Life.open(record, console) }.uniq(&:name)
+      @lives = find(folders).filter_map { |record| Records::Life.open(record, console) }.uniq(&:full_name)
       raise InvalidReportError, "no record in #{folders.join(", ")} can be read" if @lives.empty?
 
       running = still_running
@@ -28,7 +28,6 @@ module HeapScope
     # Only a process that has enough captures for a trend is in it.
     def report
       @report ||= begin
-        judged = @lives.select(&:report).to_h { |life| [life.name, life.report] }
         leaks = Fleet.merge(judged, { kind: "postmortem" }) if judged.any?
         leaks&.verdict == :leaking ? leaks : without_leaks(leaks)
       end
@@ -60,6 +59,11 @@ module HeapScope
       deadline = Clock.now + TICK_SECONDS
       sleep 0.05 while (silent = silent.reject(&:moved?)).any? && Clock.now < deadline
       candidates - silent
+    end
+
+    def judged
+      naming = @lives.uniq(&:name) == @lives ? :name : :full_name
+      @lives.select(&:report).to_h { |life| [life.public_send(naming), life.report] }
     end
 
     # The timelines can tell what the captures cannot, such as a peak.

@@ -43,8 +43,8 @@ module HeapScope
     end
 
     def why_unknown
-      @cause[:doubts].first || "RSS rose, and there #{@facts[:captures] == 1 ? "is" : "are"} only " \
-                               "#{Format.plural(@facts[:captures], "capture")}. A trend needs three."
+      count = @facts[:captures]
+      @cause[:doubts].first || "RSS rose, but a trend needs three captures, and it has #{count.zero? ? "none" : count}."
     end
 
     def unknown_advice

@@ -40,8 +40,12 @@ RSpec.describe "The recorder's parts" do
     end
 
     it "captures once as RSS nears the limit, and again only after it has been far from it" do
-      captures, = run(50, limit: 1000) { |time| [100, 860, 840, 870, 700, 900][time / 10] }
-      expect(captures).to eq([10, 50])
+      captures, = run(700, limit: 1000) { |time| { 0 => 100, 1 => 860, 65 => 700, 66 => 851 }.fetch(time / 10, 840) }
+      expect(captures).to eq([10, 660])
+    end
+
+    it "does not capture at every swing around the limit" do
+      expect(run(1200, limit: 1000) { |time| time.odd? ? 900 : 500 }.first.size).to be <= 4
     end
 
     it "takes one more capture after much work with no rise, and none after idling" do

@@ -91,6 +91,18 @@ RSpec.describe "HeapScope::Recorder" do
       record("sleep 1.5; before = captures; sleep 1; exit(captures == before)").check!
     end
 
+    it "come at the interval while RSS rises, and stop when it does" do
+      result = record(<<~RUBY, settings: "every: 1").check!
+        started = Time.now
+        work_for(3) { 4.times { Audit.record } }
+        p Time.now - started
+        sleep 3.5
+        p captures
+      RUBY
+
+      expect(result.stdout.split.map(&:to_f)).to match([be >= 3, be <= 4])
+    end
+
     it "include one as RSS nears the limit, long before the next is due" do
       limit = "rss_limit: HeapScope.runtime.rss_bytes + 60_000_000"
       result = record(<<~RUBY, settings: limit).check!
@@ -140,6 +152,34 @@ RSpec.describe "HeapScope::Recorder" do
         exit(captures == 1)
       RUBY
     end
+  end
+
+  it "bounds the folder however briefly its processes live" do
+    record("400.times { Process.wait(fork { exit! }) }", settings: "").check!
+
+    expect(Dir["records/*"].size).to be <= 301
+  end
+
+  it "writes no capture into a file that has taken the number of one that the app closed" do
+    record(<<~RUBY).check!
+      ITEMS = Array.new(300_000) { Object.new }
+      open = nil
+      until open
+        Audit.record
+        sleep 0.001
+        next unless Dir["/proc/self/task/*/children"].any? { File.read(_1) != "" }
+
+        open = ObjectSpace.each_object(File).find { !_1.closed? && _1.path.end_with?(".tmp") }
+      end
+      open.reopen("theirs", "w")
+      sleep 1.5
+    RUBY
+
+    expect(File.size("theirs")).to eq(0)
+  end
+
+  it "lets another Ractor end the process" do
+    expect(record("Ractor.new { exit!(7) }; sleep").status.exitstatus).to eq(7)
   end
 
   describe "a disk that fails" do

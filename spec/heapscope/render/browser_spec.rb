@@ -35,6 +35,22 @@ RSpec.describe "The HTML reports in a browser", :browser do
     browser.execute_cdp("Emulation.clearDeviceMetricsOverride")
   end
 
+  it "shows a postmortem's causes beside its timeline, and then the leak" do
+    visit do |path|
+      folder = File.join(File.dirname(path), "records")
+      FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/records-1"), folder)
+      Dir["#{folder}/*/timeline"].each { |file| File.write(file, File.read(file).gsub("Export", hostile)) }
+      run_command(*Subprocess::RUBY, "exe/heapscope", "postmortem", folder, "--html", path)
+      path
+    end
+
+    expect(texts("h1") + texts("h2.leaking"))
+      .to eq(["1 of 1 process ended without a clean exit", "1 leak found in 4 captures"])
+    expect(texts("article dd")).to include(start_with("A peak: #{hostile} raised RSS"), start_with("Import"))
+    expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to 1\d\d MB\z/)
+    expect(overflow_when_narrow).to be <= 0
+  end
+
   it "shows a leak's verdict, path, chart, contents and next step, in light and dark" do
     visit_page_of("HeapScope.retention_test(cycles: 6) { thread[:rows] << 'r' * 5000 }")
     backgrounds = %w[light dark].map do |value|

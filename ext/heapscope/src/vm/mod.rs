@@ -15,6 +15,7 @@ mod gvl;
 mod headroom;
 mod heap;
 mod hook;
+mod lent;
 mod lot;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod malloc;

@@ -1,6 +1,7 @@
 //! The socket of an agent's client, or a file, written to without the GVL. No call on a socket blocks for longer than
 //! [`TICK_MS`].
 
+use super::lent::Lent;
 use heapscope_core::{Cancel, Result};
 use std::ffi::{c_int, c_short};
 use std::io::{self, ErrorKind};
@@ -21,8 +22,9 @@ pub enum Job {
 }
 
 pub struct Peer {
-    /// Ruby owns it, and keeps it open meanwhile.
+    /// Ruby owns it. The number is only for waiting on.
     socket: RawFd,
+    lent: Lent,
     queued: Vec<u8>,
     sent: usize,
     started: Instant,
@@ -39,6 +41,7 @@ impl Peer {
         let now = Instant::now();
         Self {
             socket,
+            lent: Lent::new(socket),
             queued: Vec::new(),
             sent: 0,
             started: now,
@@ -83,12 +86,13 @@ impl Peer {
 
     fn write(&mut self) -> io::Result<usize> {
         let (rest, flags) = (&self.queued[self.sent..], libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+        let fd = self.lent.get()?;
         let checked = |count: isize| usize::try_from(count).map_err(|_| io::Error::last_os_error());
         // SAFETY: the pointer and the length are the slice's.
-        match checked(unsafe { libc::send(self.socket, rest.as_ptr().cast(), rest.len(), flags) }) {
+        match checked(unsafe { libc::send(fd, rest.as_ptr().cast(), rest.len(), flags) }) {
             Err(cause) if cause.raw_os_error() == Some(libc::ENOTSOCK) => {
                 // SAFETY: as above.
-                let written = checked(unsafe { libc::write(self.socket, rest.as_ptr().cast(), rest.len()) });
+                let written = checked(unsafe { libc::write(fd, rest.as_ptr().cast(), rest.len()) });
                 self.file_error = written.as_ref().err().and_then(io::Error::raw_os_error);
                 written
             }

@@ -1,11 +1,13 @@
 //! Keeps a timeline's file up to date. Its thread is not Ruby's, so it ticks whoever holds the GVL.
 
+use super::lent::Lent;
 use super::process::{rss_bytes, touched_by_process, touched_by_thread, worker};
 use heapscope_core::timeline::{Flight, Journal, Process, Pulse, Sink};
 use heapscope_core::trace::Name;
 use std::fs::File;
 use std::mem::{self, ManuallyDrop};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -21,7 +23,7 @@ const STACK_BYTES: usize = 256 << 10;
 /// Dropping it ends the thread and closes the file. In a forked child it does nothing but close that.
 pub struct Timeline {
     shared: Arc<Shared>,
-    file: Arc<OwnFile>,
+    file: Arc<Lent>,
     thread: Option<JoinHandle<()>>,
     pid: u32,
 }
@@ -33,36 +35,18 @@ struct Shared {
     is_over: AtomicBool,
 }
 
-/// A program that closes every descriptor may open a file of its own under the same number. So each use checks first.
-struct OwnFile {
-    file: ManuallyDrop<File>,
-    identity: (u64, u64),
-}
-
 /// It is written to and not mapped, because a mapping of a file on a full disk ends in SIGBUS.
 pub struct Output {
-    file: Arc<OwnFile>,
+    file: Arc<Lent>,
     failure: Option<io::Error>,
-}
-
-impl OwnFile {
-    /// `None` if the descriptor is no longer this file's.
-    fn links(&self) -> Option<u64> {
-        self.file.metadata().ok().filter(|it| (it.dev(), it.ino()) == self.identity).map(|it| it.nlink())
-    }
-
-    fn close(&self) {
-        if self.links().is_some() {
-            // SAFETY: the descriptor is still this file's, and it is checked again before any other use.
-            unsafe { libc::close(std::os::fd::AsRawFd::as_raw_fd(&*self.file)) };
-        }
-    }
 }
 
 impl Sink for Output {
     fn write(&mut self, offset: u64, bytes: &[u8]) {
-        if self.file.links().is_some() {
-            self.failure = self.file.file.write_all_at(bytes, offset).err().or(self.failure.take());
+        if let Ok(fd) = self.file.get() {
+            // SAFETY: the descriptor is still the timeline's, and this does not close it.
+            let file = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
+            self.failure = file.write_all_at(bytes, offset).err().or(self.failure.take());
         }
     }
 }
@@ -70,10 +54,8 @@ impl Sink for Output {
 impl Timeline {
     /// The file must not exist.
     pub fn start(path: &Path, process: Process) -> io::Result<Self> {
-        let file = File::create_new(path)?;
-        let identity = file.metadata().map(|it| (it.dev(), it.ino()))?;
-        let (file, started) = (Arc::new(OwnFile { file: ManuallyDrop::new(file), identity }), Instant::now());
-        let journal = Journal::new(Output { file: file.clone(), failure: None }, process, pulse(started)).into();
+        let (file, started) = (Arc::new(Lent::new(File::create_new(path)?.into_raw_fd())), Instant::now());
+        let journal = Journal::new(Output { file: file.clone(), failure: None }, process, pulse(started, 0)).into();
         let shared = Arc::new(Shared { journal, started, is_idle: false.into(), is_over: false.into() });
         let mut timeline = Self { shared: shared.clone(), file, thread: None, pid: process::id() };
         timeline.take_failure().map_or(Ok(()), Err)?;
@@ -97,7 +79,7 @@ impl Timeline {
 
     /// Whether the file was removed, or its descriptor closed.
     pub fn is_lost(&self) -> bool {
-        self.file.links().is_none_or(|links| links == 0)
+        !self.file.is_linked()
     }
 
     pub fn take_failure(&self) -> Option<io::Error> {
@@ -115,7 +97,10 @@ impl Drop for Timeline {
             }
             inherited => mem::forget(inherited),
         }
-        self.file.close();
+        if let Ok(fd) = self.file.get() {
+            // SAFETY: the descriptor is still the timeline's, and no thread is left to use it.
+            unsafe { libc::close(fd) };
+        }
     }
 }
 
@@ -126,9 +111,9 @@ impl Shared {
 
     /// It stays quick for a while after the last flight, so that a busy server seldom has to wake it.
     fn run(&self) {
-        let mut busy_at = Instant::now();
+        let (mut busy_at, mut now) = (Instant::now(), self.with(|journal| journal.latest()));
         while !self.is_over.load(Relaxed) {
-            let now = pulse(self.started);
+            now = pulse(self.started, now.rss);
             let is_idle = self.with(|journal| {
                 journal.tick(now, touched_by_thread);
                 busy_at = if journal.is_busy() { Instant::now() } else { busy_at };
@@ -145,8 +130,9 @@ fn age(started: Instant) -> f64 {
     started.elapsed().as_millis() as f64 / 1000.0
 }
 
-fn pulse(started: Instant) -> Pulse {
-    Pulse { age: age(started), rss: rss_bytes().unwrap_or(0), touched: touched_by_process() }
+/// RSS cannot be read while the process is out of descriptors, and is then taken to be as it was.
+fn pulse(started: Instant, last_rss: u64) -> Pulse {
+    Pulse { age: age(started), rss: rss_bytes().unwrap_or(last_rss), touched: touched_by_process() }
 }
 
 /// A thread inherits its creator's mask. The app's signals must go to Ruby's threads.

@@ -31,7 +31,7 @@ module HeapScope
           console.error("skipped #{Format.plural(damaged, "damaged line")} of #{record.timeline}") if damaged.positive?
           text
         rescue InvalidReportError, SystemCallError => e
-          console.error("skipped #{record.timeline}: #{e.is_a?(Error) ? e.message : e.class.new.message}")
+          console.error("skipped #{record.timeline}: #{e.message}")
         end
       end
 
@@ -49,8 +49,10 @@ module HeapScope
         @grew_once = @count == 2 ? found.holders : []
       end
 
+      def name = "#{@timeline[:host]} pid #{@timeline[:pid]}"
+
       # A container's pid comes again at each restart.
-      def name = "#{@timeline[:host]} pid #{@timeline[:pid]} (#{time(0).strftime("started %F %T")})"
+      def full_name = "#{name} from #{Timestamp.dump(time(0))}"
 
       def seen_within?(seconds) = !@record.exited? && (Time.now - time(last[:age])).abs < seconds
 

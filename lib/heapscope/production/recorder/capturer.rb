@@ -8,10 +8,13 @@ module HeapScope
   module Records
     # Takes one process's captures when they are due, and when it is safe to.
     class Capturer
+      CAPTURING = %i[capture overdue].freeze
       # The kernel adds up a cgroup's figures each time that they are read.
       CONTAINER_SECONDS = 0.5
       # Once a capture is this much overdue, RSS has stopped rising, and any sampling of malloc ends.
       QUIET_SECONDS = 3600
+      # A capture may itself add this much to RSS. Any more is the app's growth meanwhile, which calls for another.
+      OWN_BYTES = 1 << 20
       # The child needs its graph, and a copy of each page that the worker changes while the child lives.
       BYTES_AN_OBJECT = 48
       COPIED_SHARE = 1.0 / 3
@@ -22,7 +25,7 @@ module HeapScope
         @schedule = Schedule.new(every, rss_limit, state)
         @container = container
         @lines = Lines.new
-        @quiet_seconds = every + QUIET_SECONDS
+        @every = every
         @look_at = @quiet_at = 0
         @had_last_chance = false
       end
@@ -33,7 +36,7 @@ module HeapScope
         @lines.stop if step == :wait && now.time > @quiet_at
         @lines.pause if step == :overdue
         @lines.record if step == :record
-        capture_alone(now) if step == :capture || step == :overdue || last_chance?(now)
+        capture_alone(now) if CAPTURING.include?(step) || last_chance?(now)
       end
 
       def stop = @lines.stop
@@ -71,13 +74,16 @@ module HeapScope
         @folder.tidy
       end
 
-      # The timeline's RSS may be from before the capture, whose own memory must not pass for a rise.
       def conclude(before, failure)
         @lines.pause
-        @quiet_at = Clock.now + @quiet_seconds
         Native::Timeline.note(failure)
-        @had_last_chance = true if @container.tightest&.closing?(need(before))
-        @schedule.captured(state.tap { |now| now.rss = Native::Run.rss_bytes.to_i })
+        after = state.tap { |now| now.rss = [Native::Run.rss_bytes.to_i, before.rss + OWN_BYTES].min }
+        @schedule.captured(after)
+        @quiet_at = after.time + @every + QUIET_SECONDS
+        return unless @container.tightest&.closing?(need(before))
+
+        @had_last_chance = true
+        @look_at = after.time + @every
       end
     end
   end

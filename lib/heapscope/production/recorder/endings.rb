@@ -30,7 +30,7 @@ module HeapScope
 
         # If the block returns, the process has not ended.
         def marked
-          record = @record if @pid == Process.pid
+          record = @record if Ractor.current == Ractor.main && @pid == Process.pid
           quietly { record&.mark_exit }
           yield
         ensure

@@ -9,6 +9,8 @@ module HeapScope
     class Folder
       MOST_BYTES = 500 << 20
       MOST_ENDED = 200
+      # With this many records, a new process tidies before it goes on, because it may not live to do so later.
+      CROWDED = 300
       # A process whose timeline is older than this many seconds has ended.
       SILENT_SECONDS = 60
 
@@ -22,6 +24,7 @@ module HeapScope
       def begin_record(**process)
         record = Record.new(File.join(path, Record.name_for(**process)))
         FileUtils.mkdir_p(record.path)
+        tidy if records.size > CROWDED
         errno = Native::Timeline.start(record.timeline, NativeJson.generate(process)) or return record
         record.remove
         raise SystemCallError.new(nil, errno)
@@ -57,7 +60,7 @@ module HeapScope
       # A record that is being made has no timeline yet.
       def last_written(record)
         File.mtime(File.exist?(record.timeline) ? record.timeline : record.path).to_f
-      rescue Errno::ENOENT
+      rescue Errno::ENOENT, Errno::EACCES
         0
       end
 

@@ -46,8 +46,8 @@ module HeapScope
       def remove
         files.each { |file| File.unlink(file) }
         Dir.rmdir(path)
-      rescue Errno::ENOENT, Errno::ENOTEMPTY
-        nil # Another worker is removing it, or it has a file that is not the recorder's.
+      rescue SystemCallError
+        nil # Another worker is removing it, it is another user's, or it has a file that is not the recorder's.
       end
 
       private
@@ -57,7 +57,7 @@ module HeapScope
 
       def names(pattern)
         Dir.children(path).select { |name| name.b.match?(pattern) }
-      rescue Errno::ENOENT, Errno::ENOTDIR
+      rescue Errno::ENOENT, Errno::ENOTDIR, Errno::EACCES
         []
       end
 

@@ -21,7 +21,7 @@ module HeapScope
 
         # Only heapscope's own messages are sure to hold no value.
         def cause_of(error)
-          return error.class.new.message if error.is_a?(SystemCallError)
+          return SystemCallError.new(nil, error.errno).message if error.is_a?(SystemCallError)
 
           Format.plain(error.is_a?(Error) ? error.message : error.class)
         end
@@ -94,7 +94,7 @@ module HeapScope
       def identity
         title = Format.utf8($PROGRAM_NAME)
         { host: Format.utf8(Etc.uname[:nodename]), pid: @pid, started_at: Time.now.to_f,
-          program: (File.file?(title) ? File.basename(title) : title)[/[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s }
+          program: (File.file?(title) ? File.basename(title) : title)[/\A[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s }
       end
 
       # Before Ruby 3.3, the main thread keeps its parent's id after a fork.

@@ -27,24 +27,22 @@ module HeapScope
         @mark = start.rss
         @due = start.time + [every, FIRST_SECONDS].min
         @first = @last = @opened = nil
-        @was_near = @was_level = false
+        @is_near = @was_near = @was_level = false
       end
 
       # :wait, :record, :capture, or :overdue if the capture has waited for so long that its lines should be given up.
       def step(now)
-        follow(now.rss)
-        @opened ||= now.time if now.time >= @due - @window && (rising?(now) || rested?(now))
-        return :capture if near?(now) && !@was_near
-
-        @opened ? in_window(now.time - @opened) : :wait
+        follow(now)
+        open_window(now) unless @opened || now.time < @due - @window
+        step = @opened ? in_window(now.time - @opened) : :wait
+        step != :overdue && @is_near && !@was_near ? :capture : step
       end
 
       def rising?(now) = now.rss >= @mark + RISE_BYTES
 
       # Also for a capture that failed, which is not tried again before the next is due.
       def captured(now)
-        @was_level = !rising?(now)
-        @was_near = near?(now)
+        @was_near ||= @is_near
         @mark = now.rss
         @due = now.time + @every
         @opened = nil
@@ -55,9 +53,18 @@ module HeapScope
 
       private
 
-      def follow(rss)
-        @mark = [@mark, rss + RIPPLE_BYTES].min
-        @was_near = false if @was_near && rss < FAR * @rss_limit
+      # RSS that swings around the limit gets at most one capture for that in each interval.
+      def follow(now)
+        @mark = [@mark, now.rss + RIPPLE_BYTES].min
+        @is_near = !@rss_limit.nil? && now.rss >= NEAR * @rss_limit
+        @was_near = false if @was_near && now.rss < FAR * @rss_limit && now.time - @last.time >= @every
+      end
+
+      def open_window(now)
+        return unless rising?(now) || rested?(now)
+
+        @opened = now.time
+        @was_level = !rising?(now)
       end
 
       def in_window(seconds)
@@ -65,8 +72,6 @@ module HeapScope
 
         seconds > (2 * @window) + 1 ? :overdue : :capture
       end
-
-      def near?(now) = !@rss_limit.nil? && now.rss >= NEAR * @rss_limit
 
       # One more capture, after much work without a rise, tells a cache that has filled from a leak.
       def rested?(now)

@@ -3,6 +3,7 @@
 require_relative "outline"
 
 module HeapScope
+  # Its page.
   class Report
     # It is defined here, where the private Outline can be named.
     def Page.of(report) = Page::LeakPage.new(report, Outline.new(report))
