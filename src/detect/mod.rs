@@ -19,6 +19,7 @@ mod sieve;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod work;
 
 pub use allocator::{allocator_advice, is_retaining};
 pub use baseline::regression;
@@ -31,3 +32,4 @@ pub use holders::growing_collection;
 pub use inventory::Observation;
 pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use program::{Program, Settings};
+pub use work::Work;

@@ -1,11 +1,8 @@
 //! What the detectors ask of Ruby, and what the caller tells them.
 
-use crate::growth::series::rise;
+use super::Work;
 use crate::growth::{Rule, schedule};
 use serde::Deserialize;
-
-/// Over a third of the work, a leak gains more than one part in this many of its whole growth.
-const REST_SHARE: i64 = 20;
 
 /// What only Ruby can answer. It knows nothing of the program if the samples came from another process.
 pub trait Program {
@@ -31,8 +28,7 @@ pub struct Settings {
     pub min_cycles: usize,
     /// The samples are captures of a process that was serving requests.
     pub live: bool,
-    /// The capture after which a third of the process's requests came, where those were counted.
-    pub late_work_from: Option<usize>,
+    pub work: Work,
     /// The samples were taken ever further apart.
     pub widening: bool,
     /// One request or job was measured from inside a server.
@@ -48,12 +44,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether a series gained next to nothing over the late work, so that it has come to rest.
-    pub(super) fn has_stopped(&self, series: &[i64]) -> bool {
-        let late = self.late_work_from.filter(|&from| from > 0).and_then(|from| series.get(from..));
-        late.is_some_and(|late| rise(late) * REST_SHARE <= rise(series))
-    }
-
     pub fn rule(&self, samples: usize) -> Rule {
         if self.live {
             Rule::for_captures(samples)

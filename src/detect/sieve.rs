@@ -3,7 +3,7 @@
 use super::{Counts, Evidence, Program, Settings};
 use crate::aside::{self, Bound, Excuse, Until};
 use crate::growth::series::rise;
-use crate::growth::{Holder, Rule};
+use crate::growth::{Floor, Holder, Rule};
 use crate::heap::Class;
 
 /// A larger bound than these does not keep a process alive.
@@ -45,18 +45,26 @@ impl<'a> Sieve<'a> {
 
     fn excuse(&self, holder: &Holder, collected: bool) -> Option<&'static Excuse> {
         let declared = holder.declared.filter(|excuse| self.holds(excuse, holder));
-        let (unsure, shown) = (holder.reason.filter(|&it| *it == aside::UNSURE), holder.reason);
+        let shown = holder.reason.filter(|reason| !self.only_had_less_work(reason, holder));
+        let unsure = shown.filter(|&it| *it == aside::UNSURE);
         let class = holder.traits.growing_classes.first().map(|class| class.name.as_str());
         let names = || [holder.path.as_str(), holder.heaviest_path.as_str()].into_iter().chain(class);
         let may_be_noise = |name: &str| self.rule == Rule::Once || unsure.is_some() || Class::names_own(name);
         let is_ignored = |name| self.program.ignores(name) || (may_be_noise(name) && self.program.is_noise(name));
         declared
             .or(shown.filter(|_| unsure.is_none()))
-            .or(self.settings.has_stopped(&holder.series).then_some(&aside::SLOWING))
+            .or(self.settings.work.has_stopped(&holder.series).then_some(&aside::SLOWING))
             .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
             .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
             .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))
             .or(unsure)
+    }
+
+    fn only_had_less_work(&self, reason: &Excuse, holder: &Holder) -> bool {
+        let gained = holder.bytes_per_cycle * holder.series.len().saturating_sub(1) as f64;
+        [&aside::SLOWING, &aside::UNSURE].contains(&reason)
+            && gained >= Floor::MIN_BYTES
+            && self.settings.work.keeps_pace(&holder.series)
     }
 
     fn holds(&self, excuse: &Excuse, holder: &Holder) -> bool {

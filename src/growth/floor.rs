@@ -7,8 +7,6 @@ use super::{History, Rule};
 use crate::aside::{TOO_SMALL, UNSURE};
 use serde::Serialize;
 
-/// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
-const MIN_BYTES: f64 = 1_048_576.0;
 /// Growth that chance could explain must be this many times the largest fall of the whole heap.
 const OVER_NOISE: f64 = 2.0;
 /// A request's state can rise by chance in every one of fewer captures than this.
@@ -24,10 +22,13 @@ pub struct Floor {
 }
 
 impl Floor {
+    /// With this floor a busy Rails app had no false holder, and with a quarter of it one in every few runs.
+    pub const MIN_BYTES: f64 = 1_048_576.0;
+
     pub fn of(history: &History) -> Self {
         let total = history.total(history.table().ids(), Measure::Bytes);
         let noise = deepest_fall(&total);
-        Self { steady: MIN_BYTES, uneven: MIN_BYTES.max(OVER_NOISE * noise as f64) }
+        Self { steady: Self::MIN_BYTES, uneven: Self::MIN_BYTES.max(OVER_NOISE * noise as f64) }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Why a recorded process's memory grew, from its timeline and from what its captures showed.
 
 use super::{Flight, MB, Surge, Timeline};
-use crate::detect::allocator_advice;
+use crate::detect::{Work, allocator_advice};
 use crate::native::Memory;
 use serde::{Deserialize, Serialize};
 
 /// RSS that rose by less than this is level, and so is RSS that rose by less than one part in this many.
 const LEVEL_BYTES: u64 = 2 * MB;
 const LEVEL_SHARE: u64 = 30;
+/// RSS has stopped rising if the later half of its life had less than one part in this many of the whole rise.
+const LATE_SHARE: u64 = 10;
 /// A surge that was under way at the end is a peak if it is one part in this many of RSS.
 const OPEN_PEAK: u64 = 10;
 /// One that is over must be larger, because the first requests of any process load code.
@@ -17,8 +19,8 @@ const PAST_PEAK_BYTES: u64 = 50 * MB;
 const RECENT_SECONDS: f64 = 2.0;
 /// Less than this is not worth a change of the allocator's settings.
 const KEPT_BYTES: u64 = 10 * MB;
-/// A leak shows in one part in this many of a process's requests.
-const LATE_WORK: u64 = 3;
+/// Fewer requests or jobs than this, such as a few long jobs, are no measure of the work.
+const FEW_REQUESTS: f64 = 50.0;
 
 /// What the captures showed.
 #[derive(Default, Deserialize)]
@@ -66,13 +68,20 @@ impl Timeline {
         }
     }
 
-    /// The latest of the captures at these times after which much of their work came. What has not grown since then has
-    /// stopped. `None` without requests, because the process may then only have been idle.
-    pub fn late_work_from(&self, times: &[f64]) -> Option<usize> {
-        let served: Vec<_> = times.iter().map(|time| self.at(time - self.process.started_at).requests).collect();
-        let since = |requests: &u64| served[served.len() - 1].saturating_sub(*requests);
-        let all = since(served.first()?);
-        served.iter().rposition(|requests| since(requests) > 0 && since(requests) * LATE_WORK >= all)
+    /// What it had done at each of these Unix times.
+    pub fn work(&self, times: &[f64]) -> Work {
+        let served: Vec<_> = times.iter().map(|time| self.requests_at(time - self.process.started_at)).collect();
+        let is_requests = served.first().zip(served.last()).is_some_and(|(first, last)| last - first >= FEW_REQUESTS);
+        Work { done: if is_requests { served } else { times.to_vec() }, is_requests }
+    }
+
+    fn requests_at(&self, age: f64) -> f64 {
+        let before = self.at(age);
+        let Some(after) = self.ticks.iter().find(|it| it.age > age.max(before.age)) else {
+            return before.requests as f64;
+        };
+        let part = (age - before.age).max(0.0) / (after.age - before.age);
+        before.requests as f64 + part * after.requests.saturating_sub(before.requests) as f64
     }
 
     /// A flight that has run through several captures may only have fed the leak that they show.
@@ -113,6 +122,8 @@ impl Timeline {
     fn is_level(&self, captures: usize) -> bool {
         let (last, middle) = (self.last(), self.at(self.last().age / 2.0));
         let counts = last.age / 2.0 >= self.process.every && (captures < 2 || last.requests > middle.requests);
-        last.rss < (if counts { middle } else { self.at(0.0) }).rss + LEVEL_BYTES.max(last.rss / LEVEL_SHARE)
+        let (whole, late) = (last.rss.saturating_sub(self.at(0.0).rss), last.rss.saturating_sub(middle.rss));
+        let little = LEVEL_BYTES.max(last.rss / LEVEL_SHARE);
+        whole < little || (counts && late < little.min(whole / LATE_SHARE))
     }
 }

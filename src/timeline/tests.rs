@@ -152,12 +152,15 @@ fn growth_without_a_verdict_is_unknown_unless_it_stopped_long_ago() {
 }
 
 #[test]
-fn late_work_is_counted_in_requests_and_not_in_time() {
+fn work_is_counted_in_requests_where_there_are_enough() {
     let serve = |life: Life, count| (0..count).fold(life, |life, _| life.begin(1, "a").end(1)).pass(10.0, 0, 0);
-    let from = |gaps: [u32; 4]| {
-        gaps.into_iter().fold(Life::new(), serve).read().late_work_from(&[0.0, 10.0, 20.0, 30.0, 40.0])
-    };
-    assert_eq!([[9, 9, 9, 30], [9, 9, 9, 9], [9, 9, 0, 0], [0; 4]].map(from), [Some(3), Some(2), Some(1), None]);
+    let done = |gaps: [u32; 3]| gaps.into_iter().fold(Life::new(), serve).read().work(&[5.0, 20.0, 40.0]).done;
+    assert_eq!([done([100, 0, 30]), done([1, 1, 1])], [[50.0, 100.0, 130.0], [5.0, 20.0, 40.0]]);
+}
+
+#[test]
+fn a_slow_and_steady_rise_is_not_level() {
+    assert_eq!((0..10).fold(Life::new(), |life, _| life.pass(600.0, 0, 1)).causes(), [Cause::Unknown]);
 }
 
 #[test]

@@ -49,6 +49,24 @@ RSpec.describe "heapscope postmortem" do
       .to match([include(kind: "allocator", bytes: be > 8e7, advice: include(/malloc_trim/))])
   end
 
+  it "names a leak whose captures came ever closer together" do
+    record(<<~RUBY)
+      File.open("records/.capture.lock", "w") do |lock|
+        [100, 400, 300, 200, 60, 60].each_with_index do |requests, index|
+          lock.flock(File::LOCK_EX)
+          requests.times { HeapScope.trace("Import") { Audit.record } }
+          GC.start
+          sleep 0.5
+          lock.flock(File::LOCK_UN)
+          work_for(index + 1) {}
+        end
+      end
+      die
+    RUBY
+
+    expect(postmortem[:holders]).to match([include(path: "Audit::LOG")])
+  end
+
   it "does not call a cache a leak once it has long been full" do
     record(<<~RUBY)
       work_for(5) { HeapScope.trace("Fill") { Audit.record } }

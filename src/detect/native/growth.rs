@@ -99,7 +99,8 @@ impl Growth {
 
     fn in_allocator(evidence: &Evidence, in_use: &[i64]) -> Option<Self> {
         let (rule, memory) = (evidence.rule, &evidence.counts.memory);
-        let trend = rule.trend(&in_use.iter().map(|bytes| (bytes - in_use[0]) / UNIT).collect::<Vec<_>>());
+        let units: Vec<_> = in_use.iter().map(|bytes| (bytes - in_use[0]) / UNIT).collect();
+        let trend = if evidence.settings.work.keeps_pace(&units) { Trend::Growing } else { rule.trend(&units) };
         let floor = match (rule, trend) {
             (_, Trend::Steady | Trend::Slowing) => return None,
             (Rule::Once, _) => ONCE_BYTES,

@@ -28,7 +28,7 @@ pub(super) struct Verdict {
 
 /// It also gives each holder its native bytes, and so changes their order.
 pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
-    let growth = Growth::of(evidence).filter(|growth| !evidence.settings.has_stopped(&growth.series));
+    let growth = Growth::of(evidence).filter(|growth| !evidence.settings.work.has_stopped(&growth.series));
     let Some(growth) = growth else { return Verdict::default() };
     let leaks = blame::divide(evidence, &growth, sampling);
     if growth.trend == Trend::Unsure {

@@ -22,7 +22,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
     timeline.define_singleton_method("locate", function!(locate, 2))?;
     timeline.define_singleton_method("note", function!(note, 1))?;
     timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_json(ruby, &parse(ruby, text)?), 1))?;
-    timeline.define_singleton_method("late_work_from", function!(late_work_from, 2))?;
+    timeline.define_singleton_method("work", function!(work, 2))?;
     timeline.define_singleton_method("causes", function!(causes, 2))
 }
 
@@ -70,8 +70,8 @@ fn parse(ruby: &Ruby, text: RString) -> Result<core::Timeline, Error> {
     vm::with_bytes(text, core::Timeline::parse).map_err(|cause| vm::core_error(ruby, cause))
 }
 
-fn late_work_from(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<Option<usize>, Error> {
-    Ok(parse(ruby, text)?.late_work_from(&times))
+fn work(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<String, Error> {
+    to_json(ruby, &parse(ruby, text)?.work(&times))
 }
 
 fn causes(ruby: &Ruby, text: RString, found: String) -> Result<String, Error> {

@@ -18,8 +18,8 @@ module HeapScope
       # The core's figures at the newest.
       def memory = @origins.last&.dig(:usage, :memory)
 
-      # Nil for fewer than two.
-      def report(late_work_from) = (@series.report({}, [], late_work_from:) if size > 1)
+      # `work` is the core's measure of what was done by each. Nil for fewer than two.
+      def report(work) = (@series.report({}, [], work:) if size > 1)
 
       # What stands in for a timeline that is lost. Nil without a capture.
       def as_timeline

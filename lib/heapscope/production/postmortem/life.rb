@@ -44,7 +44,7 @@ module HeapScope
         @timeline = Life.parse(text)
         @count = captures.size
         @memory = captures.memory
-        found = captures.report(Native::Timeline.late_work_from(text, captures.times))
+        found = captures.report(NativeJson.parse(Native::Timeline.work(text, captures.times)))
         @report = found if @count > 2
         @grew_once = @count == 2 ? found.holders : []
       end
