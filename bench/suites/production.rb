@@ -7,7 +7,8 @@ seconds = Integer(ENV.fetch("PRODUCTION_SECONDS", 150))
 # The recorder's default.
 INTERVAL = 600
 
-plain = -> { ->(path) { Drive.get(path) } }
+# Ruby takes short cuts in a process with one thread, which no server is.
+plain = -> { Thread.new { sleep } && ->(path) { Drive.get(path) } }
 records = -> { HeapScope::Recorder && HeapScope.const_get(:Records) }
 lines = ->(**options) { HeapScope.const_get(:Lines).new(**options) }
 
@@ -33,9 +34,21 @@ probe(:between) do
     sampling = lambda do
       open = lines.call(eager: true)
       File.open(File.join(dir, "first.heap"), "wb") { |file| open.capture(file) }
-      ->(path) { open && Drive.get(path) }
+      plain.call.then { |job| ->(path) { open && job.call(path) } }
     end
-    race.call({ control: plain, recording:, sampling: })
+    race.call({ control: plain, recording:, sampling: }, counting: :thread)
+  end
+end
+
+# The recorder's threads wake by the clock, so a race on one core would count them several times over.
+probe(:threads) do
+  Dir.mktmpdir do |dir|
+    HeapScope::Recorder.start(dir:)
+    sleep 1
+    own = 0
+    all = cpu_time { own = cpu_time(own_thread: true) { Drive.run(400) } }
+    HeapScope::Recorder.stop
+    (all - own) / own
   end
 end
 
@@ -43,14 +56,14 @@ end
 probe(:lines) do
   Dir.mktmpdir do |dir|
     ENV["HEAPSCOPE_AGENT_DIR"] = dir
-    window = -> { lines.call.then { |open| ->(path) { [open.record, Drive.get(path)].last } } }
+    window = -> { [lines.call, plain.call].then { |open, job| ->(path) { [open.record, job.call(path)].last } } }
     watched = lambda do
       HeapScope::Agent.start
       command = [RbConfig.ruby, File.expand_path("../../exe/heapscope", __dir__), "leaks", "--pid", Process.pid.to_s]
       Bundler.with_unbundled_env { spawn({ "HEAPSCOPE_AGENT_DIR" => dir }, *command, %i[out err] => File::NULL) }
       plain.call
     end
-    race.call({ window:, watched: }, with_gc: true)
+    race.call({ window:, watched: }, counting: :process)
   end
 end
 
@@ -77,9 +90,11 @@ report do
     capture = measure(:captures, on: workload)
     figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
     in_windows = (cpu[:window][:value] - 1) * capture[:window]
-    check "redmine: CPU with the recorder on", cpu[:recording][:value] + ((in_windows + capture[:seconds]) / INTERVAL),
-          target: 1.01, detail: "#{figure.call(:recording)} between captures; #{figure.call(:window)} in a window; " \
-                                "#{capture[:seconds].round(2)} s a capture"
+    threads = measure(:threads, on: workload)
+    check "redmine: CPU with the recorder on",
+          cpu[:recording][:value] + threads + ((in_windows + capture[:seconds]) / INTERVAL),
+          target: 1.01, detail: "requests #{figure.call(:recording)}; its threads #{threads.round(4)}; " \
+                                "#{figure.call(:window)} in a window; #{capture[:seconds].round(2)} s a capture"
     puts "  while a native leak is suspect, that is multiplied by #{figure.call(:sampling)}"
     puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
     check "redmine: CPU while leaks --pid records lines", cpu[:watched][:value],

@@ -25,7 +25,7 @@ const TICK_BYTES: u64 = MB;
 /// The allocator gives back and takes again less than this all the time.
 const SURGE_BYTES: u64 = 20 * MB;
 /// A surge that has not grown for this many seconds may have left the line that made it.
-const RISING_SECONDS: f64 = 0.06;
+const RISING_SECONDS: f64 = 0.08;
 /// No character of a name takes more than six bytes in JSON, so this many always fit a flight's line.
 const SHORT_NAME_CHARACTERS: usize = 64;
 

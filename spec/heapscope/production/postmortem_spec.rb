@@ -23,7 +23,7 @@ RSpec.describe "heapscope postmortem" do
     record(<<~RUBY, settings: "")
       Thread.new { HeapScope.trace("Bystander") { loop { sleep 0.01 } } }
       HeapScope.trace("Export") do
-        rows = Array.new(100) { sleep 0.01; "x" * 1_000_000 }
+        rows = Array.new(100) { sleep 0.02; "x" * 1_000_000 }
         die
       end
     RUBY

@@ -15,8 +15,11 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, process, ptr};
 
-/// One request can take 100 MB in a twentieth of a second.
-const BUSY_TICK: Duration = Duration::from_millis(25);
+/// Waking is most of a tick's cost. But one request can take 100 MB in a twentieth of a second, so it hurries once RSS
+/// has risen by this much in one tick.
+const RISE_BYTES: u64 = 4 << 20;
+const RISING_TICK: Duration = Duration::from_millis(15);
+const BUSY_TICK: Duration = Duration::from_millis(60);
 const IDLE_TICK: Duration = Duration::from_millis(400);
 const STACK_BYTES: usize = 256 << 10;
 
@@ -113,14 +116,16 @@ impl Shared {
     fn run(&self) {
         let (mut busy_at, mut now) = (Instant::now(), self.with(|journal| journal.latest()));
         while !self.is_over.load(Relaxed) {
-            now = pulse(self.started, now.rss);
+            let before = now.rss;
+            now = pulse(self.started, before);
             let is_idle = self.with(|journal| {
                 journal.tick(now, touched_by_thread);
                 busy_at = if journal.is_busy() { Instant::now() } else { busy_at };
                 self.is_idle.store(busy_at.elapsed() > IDLE_TICK, Relaxed);
                 self.is_idle.load(Relaxed)
             });
-            thread::park_timeout(if is_idle { IDLE_TICK } else { BUSY_TICK });
+            let pause = if is_idle { IDLE_TICK } else { BUSY_TICK };
+            thread::park_timeout(if now.rss >= before + RISE_BYTES { RISING_TICK } else { pause });
         }
     }
 }

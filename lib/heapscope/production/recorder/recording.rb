@@ -9,7 +9,7 @@ module HeapScope
   module Records
     # One process's recorder. A native thread keeps the timeline, and this one does all that needs Ruby.
     class Recording
-      POLL_SECONDS = 0.1
+      POLL_SECONDS = 0.25
       RETRY_SECONDS = 10
 
       class << self
@@ -57,7 +57,7 @@ module HeapScope
         started.close
         attempt { @folder.tidy }
         loop do
-          sleep POLL_SECONDS
+          sleep [POLL_SECONDS, @every / 4].min
           attempt { poll }
         end
       ensure
