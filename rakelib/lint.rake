@@ -18,6 +18,16 @@ namespace :lint do
     sh({ "NODE_PATH" => "/usr/share/nodejs" }, *%w[eslint --format unix lib/heapscope/render/page/assets])
   end
 
+  desc "Check the workflow for GitHub Actions with actionlint, which micromamba installs if it is not on PATH"
+  task :workflows do
+    prefix = Matrix.cache("actionlint")
+    actionlint = system("actionlint", "-version", out: File::NULL) ? "actionlint" : File.join(prefix, "bin/actionlint")
+    unless actionlint == "actionlint" || File.executable?(actionlint)
+      sh(*%w[micromamba create --quiet --yes --override-channels --channel conda-forge --prefix], prefix, "actionlint")
+    end
+    sh actionlint, "examples/ci/github-actions.yml"
+  end
+
   task :rbs do
     # Debian adds Ruby's version to the name.
     versioned = File.join(RbConfig::CONFIG["bindir"], "rbs#{RUBY_VERSION[/\d+\.\d+/]}")

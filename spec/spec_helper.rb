@@ -2,6 +2,9 @@
 
 require "heapscope"
 
+# Under GitHub Actions, every leak that a spec plants would be marked in its output.
+ENV.delete("GITHUB_ACTIONS")
+
 Dir[File.join(__dir__, "support/*.rb")].each { |file| require file }
 
 RSpec.configure do |config|

@@ -39,9 +39,10 @@ module HeapScope
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
     Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
-    PostmortemOutline: "render/postmortem_outline"
+    PostmortemOutline: "render/postmortem_outline", CI: "render/ci"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
+  private_constant :CI
   private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
                    :Flights, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup, :Memory,
                    :MemoryParts, :Native, :NativeLeak, :OutsideHeap, :Page, :Peak, :Postmortem, :PostmortemOutline,

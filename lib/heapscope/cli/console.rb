@@ -38,6 +38,9 @@ module HeapScope
       # Only a terminal gets it, until the next output replaces it.
       def progress(text) = @progress.show(text)
 
+      # A line for a program that reads the log, which must not mix with the result.
+      def aside(line) = write(@err, "#{line}\n")
+
       def notice(text) = HeapScope.config.quiet ? nil : write(@err, "#{Format.plain(text)}\n")
       def error(text) = write(@err, "heapscope: #{Format.plain(text)}\n")
 

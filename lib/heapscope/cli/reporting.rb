@@ -16,6 +16,7 @@ module HeapScope
       # For commands that look for a leak: a run that could not tell must not pass for a healthy one.
       def deliver_verdict(report, &)
         status = deliver(report, &)
+        CI.annotations(report).each { |line| console.aside(line) }
         status == EXIT_OK && report.verdict == :inconclusive ? EXIT_CAPABILITY : status
       end
 

@@ -29,6 +29,12 @@ module HeapScope
       # Any other path stays as it is. It may end in ":line".
       def shorten(path) = shortener[path]
 
+      # The whole path of a file that `shorten` has named, if it is one of the app's.
+      def in_app(name)
+        path = text(File.absolute_path(name, app_root))
+        path if File.file?(path) && !path.start_with?(*prefixes)
+      end
+
       # A Hash that gives what `shorten` does. It looks the folders up once, which is most of the work.
       def shortener
         pairs = abbreviations

@@ -7,10 +7,10 @@ module HeapScope
       class ReportCommand < Command
         include Reporting
 
-        EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown }.freeze
+        EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown, ".xml" => :junit }.freeze
 
         command "report", "Print a saved report, or convert it.", arguments: "FILE"
-        option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md]
+        option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md junit]
         takes Options.output("Save it instead: in --format, or as the name's ending says, or as JSON."),
               Options::HTML, Options::GATE
 
@@ -39,6 +39,7 @@ module HeapScope
           case format
           when :text then report.to_text
           when :html then Report::HTML.render(report)
+          when :junit then CI.junit(report)
           when :json then "#{report.to_json}\n"
           else report.to_markdown
           end

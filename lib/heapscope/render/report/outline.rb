@@ -32,6 +32,9 @@ module HeapScope
 
       def entries = @leaks.first(IN_FULL) + @others
 
+      # However many there are, and with the holders that only grew once.
+      def all_entries = @leaks + @others + @minor.select(&:holder)
+
       # Each label with its values, or none if every leak is shown in full.
       def summary
         return {} if @leaks.size <= IN_FULL

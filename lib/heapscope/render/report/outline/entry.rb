@@ -41,6 +41,15 @@ module HeapScope
           kind ? "#{name}  (#{Format.plain(kind).sub(/\A\((.*)\)\z/, '\1')})" : name
         end
 
+        def summary = [(code(@lead) if @lead), *sentences(@lead ? @lead.facts : []).first].compact.join(": ")
+
+        # Its lines, the one to look at first.
+        def sites
+          return [*@native&.site] unless holder
+
+          [*holder[:entry_site], *holder.allocation_sites.map { |row| row[:site] }]
+        end
+
         def remark = "#{severity.upcase}  #{code(@lead)}"
 
         def rows
