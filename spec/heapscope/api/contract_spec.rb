@@ -11,7 +11,7 @@ RSpec.describe "The public interface" do
       HeapScope.constants.each { HeapScope.const_get(_1) }
       puts JSON.generate(HeapScope.constants)
     RUBY
-    expect(names - %w[Traces Agent]).to match_array(
+    expect(names - %w[Traces Agent Recorder]).to match_array(
       %w[Aging AllocationTracer AnalysisLimitError Analyzer Baseline Budget BudgetExceededError CLI Capabilities
          CapabilityError Catalog Classification Closures Collector Config ConfigLoader ConfigurationError Detectors
          Diagnostics Diff Dominators Error Extrapolation Fibers Finding Findings Flamegraph Fragmentation GCTracker
