@@ -9,11 +9,12 @@ module HeapScope
   private_constant :Tasks
 
   {
-    leaks: "Find what leaks in PATHS=/a,/b or FILE=work.rb or TASK=name (CYCLES, WITHIN, WARMUP, IGNORE, OUTPUT)",
-    heap: "Show what holds the app's memory, after PATHS, FILE or TASK if given (TOP, CLASS, OUTPUT)",
-    traces: "Show where the requests to PATHS=/a,/b allocate, by span and line (CYCLES, WARMUP, OUTPUT)",
-    baseline: "Record what PATHS, FILE or TASK retains, for heapscope:check (BASELINE)",
-    check: "Fail if the work retains more than its baseline, or has a new leak (BASELINE, THRESHOLD)"
+    leaks: "Find what leaks in PATHS=/a,/b or HAR=visit.har or FILE=work.rb or TASK=name " \
+           "(HEADERS, RELOAD, CYCLES, WITHIN, WARMUP, IGNORE, OUTPUT)",
+    heap: "Show what holds the app's memory, after PATHS, HAR, FILE or TASK if given (HEADERS, TOP, CLASS, OUTPUT)",
+    traces: "Show where requests of PATHS=/a,/b or HAR allocate, by span and line (HEADERS, CYCLES, WARMUP, OUTPUT)",
+    baseline: "Record what PATHS, HAR, FILE or TASK retains, for heapscope:check (BASELINE, HEADERS, RELOAD)",
+    check: "Fail if the work retains more than its baseline, or has a new leak (BASELINE, THRESHOLD, HEADERS, RELOAD)"
   }.each do |name, description|
     ::Rake.application.last_description = description
     ::Rake::Task.define_task("heapscope:#{name}") { Tasks.run(name) }

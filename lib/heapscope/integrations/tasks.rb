@@ -3,7 +3,12 @@
 require_relative "tasks/settings"
 require_relative "tasks/console"
 require_relative "tasks/app"
+require_relative "tasks/headers"
+require_relative "tasks/cookie_jar"
+require_relative "tasks/answer"
+require_relative "tasks/visit"
 require_relative "tasks/requests"
+require_relative "tasks/replay"
 require_relative "tasks/work"
 require_relative "tasks/hunt"
 require_relative "tasks/gate"
@@ -50,7 +55,7 @@ module HeapScope
         give_up(e, console)
       end
 
-      # A file or a task can do real writes, so it is repeated no further unless its user asks.
+      # A recording, a file or a task can do real writes, so it is repeated no further unless its user asks.
       def leaks(settings, console)
         STATUS.fetch(Hunt.new(settings, console, **(settings.work == "PATHS" ? { cycles: :auto } : {})).run.verdict)
       end

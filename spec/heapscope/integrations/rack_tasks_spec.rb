@@ -67,8 +67,8 @@ RSpec.describe "the rake tasks", :frameworks do
       expect(result.to_s).not_to include("secret")
     end
 
-    it "only mentions a redirect" do
-      expect(run(:leaks, "PATHS=/private")).to exit_with(0).and have_attributes(stdout: /answered 302/)
+    it "is inconclusive when a path redirects" do
+      expect(run(:leaks, "PATHS=/,/private")).to exit_with(3).and have_attributes(stdout: /answered 302/)
     end
 
     it "is inconclusive with too few cycles" do

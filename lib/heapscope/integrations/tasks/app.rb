@@ -22,7 +22,7 @@ module HeapScope
         def rack? = !rails.nil? || File.file?(RACKUP)
 
         def rack
-          raise BadInput, "PATHS needs a Rails app or a #{RACKUP}, and #{Dir.pwd} has neither" unless rack?
+          raise BadInput, "PATHS and HAR need a Rails app or a #{RACKUP}, and #{Dir.pwd} has neither" unless rack?
 
           app = rails || Tasks.guard(RACKUP) { rackup }
           keep_out_of_trace_dir

@@ -8,7 +8,7 @@ module HeapScope
 
       def initialize(settings, console)
         @console = console
-        @work = (Work.new(settings) if settings.work)
+        @work = (Work.new(settings, console) if settings.work)
         @cycles = settings.read("CYCLES", :count, 1)
         @top = settings.read("TOP", :count, TOP)
         @class_name = settings["CLASS"]

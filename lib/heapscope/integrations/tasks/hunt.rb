@@ -10,7 +10,7 @@ module HeapScope
       # `cycles` is what CYCLES defaults to.
       def initialize(settings, console, cycles: LeakHunt::FIRST_CYCLES)
         @console = console
-        @work = Work.new(settings)
+        @work = Work.new(settings, console)
         @cycles = settings.read("CYCLES", :cycles, cycles)
         @within = settings.read("WITHIN", :amount, nil)
         @warmup = settings.read("WARMUP", :whole, WARMUP)

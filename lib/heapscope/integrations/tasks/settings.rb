@@ -4,9 +4,9 @@ module HeapScope
   module Tasks
     # The NAME=value settings of a task. An empty one counts as not given, and a wrong one raises BadInput.
     class Settings
-      WORK = %w[PATHS FILE TASK].freeze
-      # What decides how much a run retains, and so belongs with its baseline.
-      RUN = [*WORK, "CYCLES", "WITHIN", "WARMUP", "REPEAT", "IGNORE"].freeze
+      WORK = %w[PATHS HAR FILE TASK].freeze
+      # What decides how much a run retains, and so belongs with its baseline. HEADERS may be a secret, and never does.
+      RUN = [*WORK, "CYCLES", "WITHIN", "WARMUP", "REPEAT", "IGNORE", "RELOAD"].freeze
       # A comma or a space separates paths only before a slash, so "?ids=1,2" stays whole.
       BETWEEN_PATHS = %r{[,\s]+(?=/|https?://|\z)}
       IGNORE_ITEM = %r{\s*(?:/(.+?)/\s*(?=,|\z)|([^,]+))}
@@ -25,10 +25,10 @@ module HeapScope
         Settings.new(@values.merge(defaults.slice(*RUN).except(*(WORK if work)), of_run))
       end
 
-      # Which of PATHS, FILE and TASK was given, or nil.
+      # Which of PATHS, HAR, FILE and TASK was given, or nil.
       def work
         given = WORK.select { |name| self[name] }
-        raise BadInput, "give one of PATHS, FILE and TASK, not #{given.join(" and ")}" if given.size > 1
+        raise BadInput, "give one of PATHS, HAR, FILE and TASK, not #{given.join(" and ")}" if given.size > 1
 
         given.first
       end
@@ -45,6 +45,8 @@ module HeapScope
 
         HOST.match(self["HOST"])&.captures || reject("HOST", "like example.com or https://example.com:8443")
       end
+
+      def headers = Headers.parse(self["HEADERS"])
 
       # `type` is one for Typed.read.
       def read(name, type, default) = self[name] ? Typed.read(self[name], type) { reject(name, _1) } : default

@@ -2,36 +2,43 @@
 
 module HeapScope
   module Tasks
-    # What one cycle does: send PATHS, load FILE or run TASK, REPEAT times.
+    # What one cycle does: send PATHS, replay HAR, load FILE or run TASK, REPEAT times.
     class Work
+      REQUESTS = { "PATHS" => Requests, "HAR" => Replay }.freeze
+      NO_WORK = "name the work with PATHS=/posts,/posts/1 or HAR=visit.har or FILE=work.rb or TASK=name"
+
       # Checks the settings, which needs no boot.
-      def initialize(settings)
+      def initialize(settings, console, repeat: settings.read("REPEAT", :count, 1))
         @settings = settings
-        @repeat = settings.read("REPEAT", :count, 1)
+        @console = console
+        @repeat = repeat
         @kind = settings.work
-        @subject = find_subject
-        @host = settings.host if @kind == "PATHS"
-        @requests = nil
+        @requests = REQUESTS[@kind]&.new(settings)
+        @subject = find_subject unless @requests
       end
 
+      # A block gets the Rack app, and gives what to send the requests to.
       def boot
+        @requests&.warnings&.each { |warning| @console.warn(warning) }
         App.boot
-        @requests = Requests.new(App.rack, @subject, origin: App.origin(*@host)) if @kind == "PATHS"
+        @requests&.connect(block_given? ? yield(App.rack) : App.rack)
       end
 
       def call
         @repeat.times do
           next @requests.call if @requests
+          next unless @kind
 
           Tasks.guard(@settings[@kind]) { @kind == "FILE" ? load(@subject) : invoke(*@subject) }
         end
       end
 
-      def notes = App.notes + (@requests&.notes || [])
+      def notes = App.notes + missed
+      def missed = @requests&.notes || []
       def failed? = @requests&.failed? || false
 
       def to_s
-        what = @kind == "PATHS" ? "GET #{@subject.join(", ")}" : @settings[@kind]
+        what = @requests || (@kind ? @settings[@kind] : "No work")
         Format.plain("#{what}#{", #{Format.count(@repeat)} times a cycle" if @repeat > 1}")
       end
 
@@ -39,10 +46,9 @@ module HeapScope
 
       def find_subject
         case @kind
-        when "PATHS" then @settings.paths
         when "FILE" then find_file(@settings["FILE"])
         when "TASK" then find_task(@settings["TASK"])
-        else raise BadInput, "name the work with PATHS=/posts,/posts/1 or FILE=work.rb or TASK=name"
+        else raise BadInput, NO_WORK unless @settings["RELOAD"] == "1"
         end
       end
 

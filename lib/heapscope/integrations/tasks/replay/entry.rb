@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Tasks
+    class Replay
+      # One request of a HAR file, and what its answer was. It keeps none of the recorded response's body.
+      class Entry
+        READS = %w[GET HEAD OPTIONS].freeze
+        # These belong to the recording's connection, cache or session. Without them, the app sends each page whole.
+        NOT_SENT = /\A(?:CONTENT_\w+|HTTP_(?:HOST|COOKIE|CONNECTION|TE|TRANSFER_ENCODING|ACCEPT_ENCODING|IF_\w+))\z/
+        # A kind is Chromium's _resourceType, or else the request's Sec-Fetch-Dest.
+        PAGE_KINDS = %w[document iframe frame].freeze
+        ASSET_KINDS = %w[stylesheet style script image font media audio video texttrack track manifest].freeze
+        ASSET_TYPE = %r{\A(?:image|font|audio|video)/|\Atext/css|(?:java|ecma)script|/wasm|font-}i
+        ASSET_FILE = /\.(?:css|m?js|map|ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|otf|eot|wasm|webmanifest)\z/i
+
+        # `number` counts from 1 in the file. `created_id` is the "id" in the JSON that answered a write.
+        attr_reader :number, :verb, :address, :headers, :cookies, :body, :status, :location, :created_id, :started
+
+        # The "id" of a JSON object, as text, or nil.
+        def self.id_in(text)
+          document = NativeJson.library.parse(Format.utf8(text)) if text.b.match?(/\A\s*\{/)
+          document["id"]&.to_s if document
+        rescue JSON::ParserError
+          nil
+        end
+
+        def initialize(fields, number)
+          @number = number
+          @fields = fields
+          read_request
+          read_response
+          @started = Timestamp.parse(field(String, "startedDateTime").to_s)
+          @kind = field(String, "_resourceType") || @headers["HTTP_SEC_FETCH_DEST"]
+          @cached = fields["_fromCache"]
+          @fields = nil
+        end
+
+        def write? = !READS.include?(verb)
+        def page? = @kind ? PAGE_KINDS.include?(@kind) : @type.match?(/html/i)
+
+        # Why it is not replayed on any host, or nil.
+        def left_out
+          return "for streams" if stream?
+          return "for assets" if !address.http? || asset?
+          return "from the cache" if @cached
+
+          "unanswered" if status < 100
+        end
+
+        private
+
+        def stream? = status == 101 || address.scheme&.start_with?("ws") || @type.match?(/event-stream/i)
+
+        # A script that a page asks for by XHR, as Rails' remote links do, is an action's answer.
+        def asset?
+          return false if write? || PAGE_KINDS.include?(@kind) || headers.key?("HTTP_X_REQUESTED_WITH")
+
+          ASSET_KINDS.include?(@kind) || ASSET_TYPE.match?(@type) || ASSET_FILE.match?(address.path)
+        end
+
+        def read_request
+          @verb = field(String, "request", "method")&.upcase
+          damaged("request.method") unless @verb&.match?(/\A[A-Z-]{1,20}\z/)
+          @address = Address.new(field(String, "request", "url") || damaged("request.url"))
+          all = headers_of("request")
+          @cookies = all["HTTP_COOKIE"] || pairs("request", "cookies").map { _1.join("=") }.join("; ")
+          @headers = all.reject { |key, _| NOT_SENT.match?(key) }
+          @body = read_body(all["CONTENT_TYPE"])
+        end
+
+        def read_body(type)
+          type ||= field(String, "request", "postData", "mimeType")&.then { _1 unless _1.empty? }
+          Body.new(type, text("request", "postData"), named("request", "postData", "params"))
+        end
+
+        def read_response
+          @status = field(Numeric, "response", "status")&.to_i || damaged("response.status")
+          @type = field(String, "response", "content", "mimeType").to_s
+          url = headers_of("response")["HTTP_LOCATION"] || field(String, "response", "redirectURL")
+          @location = (Address.new(url, address.path) unless url.to_s.empty?)
+          @created_id = (Entry.id_in(text("response", "content")) if write?)
+        end
+
+        def text(*keys)
+          text = field(String, *keys, "text").to_s
+          field(String, *keys, "encoding") == "base64" ? text.unpack1("m") : text
+        end
+
+        def headers_of(side) = Headers.to_env(pairs(side, "headers"))
+        def pairs(*keys) = named(*keys).map { |item| [item["name"], item["value"].to_s] }
+
+        def named(*keys)
+          items = field(Array, *keys) || []
+          items.all? { _1.is_a?(Hash) && _1["name"].is_a?(String) } ? items : damaged(keys.join("."))
+        end
+
+        def field(type, *keys)
+          value = keys.reduce(@fields) { |at, key| at.is_a?(Hash) ? at[key] : at && damaged(keys.join(".")) }
+          damaged(keys.join(".")) unless value.nil? || value.is_a?(type)
+          value.is_a?(String) ? Format.utf8(value) : value
+        end
+
+        def damaged(name) = raise(InvalidReportError, "entry #{number} has no valid #{name}")
+      end
+    end
+  end
+end
