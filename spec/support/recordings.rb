@@ -1,37 +1,38 @@
 # frozen_string_literal: true
 
-# Writes small HAR files, and runs the rake tasks on an app whose answers an example chooses.
-RSpec.shared_context "with recordings" do
-  include ValueBuilders
+# Runs programs that have the recorder on, and reads what they leave in the folder "records".
+RSpec.shared_context "with a recorder" do
+  include_context "with the command line"
 
-  let(:app) { File.expand_path("../heapscope/integrations/fixtures/scripted_app", __dir__) }
-  # A status, headers and a body for each path. Any other path answers 200.
-  let(:answers) { {} }
+  before { skip "a forked capture needs Linux" unless RUBY_PLATFORM.include?("linux") }
 
-  # `line` is like "GET /posts". `form` is a urlencoded body, and `post` is HAR's own postData.
-  def entry(line, status = 200, headers: {}, form: nil, post: nil, to: "", content: {}, **fields)
-    verb, url = line.split
-    post ||= { mimeType: "application/x-www-form-urlencoded", text: form } if form
-    request = { method: verb, url: url.sub(%r{\A/}, "http://recorded.test:3000/"), postData: post,
-                headers: headers.map { |name, value| { name:, value: } } }
-    { request: request.compact, response: { status:, redirectURL: to, content: { mimeType: "text/html", **content } },
-      **fields }
-  end
-
-  def har(*entries) = "HAR=#{scratch_file("visit.har", JSON.generate(log: { version: "1.2", entries: }))}"
-
-  def run(name, *settings, **env)
-    files = { "ANSWERS" => scratch_file("answers.json", JSON.generate(answers)), "LOG" => scratch_file("log", "") }
-    rake("heapscope:#{name}", *settings, chdir: app, env: files.merge(env.transform_keys(&:to_s)))
-  end
-
-  # The quickest task that says whether each page was reached.
-  def once(*settings, **env) = run(:traces, "WARMUP=0", "CYCLES=1", *settings, **env)
-
-  # One key of each env that the app got in the last run.
-  def received(key)
-    File.open(scratch("log"), "rb") do |log|
-      [].tap { |values| values << Marshal.load(log)[key] until log.eof? } # rubocop:disable Security/MarshalLoad
+  # The program may call these. `work_for` repeats its block until this process has taken so many captures.
+  let(:helpers) { <<~'RUBY' }
+    def die = Process.kill(:KILL, Process.pid)
+    def captures = Dir["records/*-#{Process.pid}-*/capture-*"].map { _1[/(\d+)\.heap/, 1].to_i + 1 }.max.to_i
+    def work_for(count) = ((yield; sleep 0.01) until captures >= count)
+    module Audit
+      LOG = []
+      def self.record = LOG << ("s3cret" * 4000) # leak
     end
+  RUBY
+
+  def record(source, settings: "every: 0.2", **options)
+    run_ruby(<<~RUBY, chdir: Dir.pwd, **options)
+      #{helpers}
+      HeapScope::Recorder.start(dir: "records", #{settings})
+      #{source}
+    RUBY
+  end
+
+  def postmortem(folder = "records") = cli_json("postmortem", folder)
+  def processes(...) = postmortem(...).fetch(:processes)
+  def kinds(process) = process[:causes].map { |cause| cause[:kind] }
+
+  # All the text that the files have, with each capture unpacked.
+  def contents(folder = "records")
+    require "zlib"
+    Dir["#{folder}/*/*"].map { |path| File.binread(path) }
+                        .map { |bytes| bytes.start_with?("\x89".b) ? Zlib.gunzip(bytes.byteslice(14..)) : bytes }.join
   end
 end

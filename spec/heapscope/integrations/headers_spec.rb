@@ -10,13 +10,17 @@ RSpec.describe "headers and cookies in the rake tasks", :frameworks do
       .to eq([["Bearer a:b"] * 2, ["text/csv"] * 2, ["1, 2"] * 2])
   end
 
-  it "keeps cookies by their paths and dates, and starts each round with those of HEADERS" do
+  it "keeps cookies by their paths and dates, from those of HEADERS on and from round to round" do
     answers["/in"] = [200, { "Set-Cookie" => "id=new%3D=; Path=/; Secure\ngone=; Max-Age=0\nown=1; path=/my" }]
     answers["/out"] = [200, { "set-cookie" => ["id=; expires=Thu, 01 Jan 1970 00:00:00 GMT", "k=v; expires=?"] }]
     once("PATHS=/in,/my/page,/mystery,/out,/", "CYCLES=2", HEADERS: "Cookie: id=old; gone=1").check!
 
-    expect(received("HTTP_COOKIE")).to eq(["id=old; gone=1", "own=1; id=new%3D=", "id=new%3D=", "id=new%3D=",
-                                           "k=v"] * 2)
+    expect(received("HTTP_COOKIE")).to eq(["id=old; gone=1", "own=1; id=new%3D=", "id=new%3D=", "id=new%3D=", "k=v",
+                                           "k=v", "own=1; k=v; id=new%3D=", "k=v; id=new%3D=", "k=v; id=new%3D=", "k=v"])
+  end
+
+  it "reaches a page that redirects only a visitor who has no cookie" do
+    expect(once("PATHS=/welcome", "CYCLES=2")).to exit_with(0)
   end
 
   it "keeps no more cookies than a browser does" do

@@ -9,37 +9,38 @@ module HeapScope
         @paths = settings.paths
         @host = settings.host
         @headers = settings.headers
-        @missed = {}
+        @errors = {}
+        @redirects = {}
+        @rounds = 0
       end
 
       # What to say before the first request.
       def warnings = []
 
       def connect(app)
-        @app = app
-        @origin = App.origin(*@host)
+        @visit = Visit.new(app, origin: App.origin(*@host), headers: @headers)
       end
 
-      # Requests each path once, as a new visitor.
+      # Requests each path once. A page may redirect a new visitor, to set a cookie, and be reached from then on.
       def call
-        visit = Visit.new(@app, origin: @origin, headers: @headers)
-        @paths.each { |path| note(path, visit.request("GET", path)) }
+        @redirects.clear if (@rounds += 1) == 2
+        @paths.each { |path| note(path, @visit.request("GET", path)) }
       end
 
       # A sentence for each path that answered with an error or a redirect.
-      def notes = @paths.uniq.filter_map { |path| @missed[path] }
+      def notes = @paths.uniq.filter_map { |path| @errors[path] || @redirects[path] }
 
-      def failed? = @missed.any?
+      def failed? = notes.any?
       def to_s = "GET #{@paths.join(", ")}"
 
       private
 
       def note(path, answer)
         if answer.error?
-          @missed[path] ||= "GET #{path} #{answer}, so the page itself was not tested."
+          @errors[path] ||= "GET #{path} #{answer}, so the page itself was not tested."
         elsif answer.redirect?
-          @missed[path] ||= "GET #{path} #{answer}, a redirect#{destination(answer)}, so the page itself was not " \
-                            "tested. If it needs a login, give valid HEADERS= or HAR=."
+          @redirects[path] ||= "GET #{path} #{answer}, a redirect#{destination(answer)}, so the page itself was " \
+                               "not tested. If it needs a login, give valid HEADERS= or HAR=."
         end
       end
 

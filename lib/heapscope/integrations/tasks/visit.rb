@@ -3,7 +3,6 @@
 module HeapScope
   module Tasks
     # One visitor's requests to a Rack app in this process, with the cookies that the app sets on the way.
-    # A visit lasts for one round of the work and is then dropped, so that it is never a holder itself.
     class Visit
       NOT_IN_A_URL = %r{[^\w\-.~:/?@!$&'()*+,;=%\[\]]|%(?!\h\h)}n
       HEADERS = { "REMOTE_ADDR" => "127.0.0.1", "HTTP_ACCEPT" => "text/html,*/*;q=0.8",
