@@ -39,6 +39,7 @@ module HeapScope
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
     Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
+    Generations: "inventory/generations", OldCode: "leaks/old_code",
     PostmortemOutline: "render/postmortem_outline"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
@@ -46,6 +47,7 @@ module HeapScope
                    :Flights, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup, :Memory,
                    :MemoryParts, :Native, :NativeLeak, :OutsideHeap, :Page, :Peak, :Postmortem, :PostmortemOutline,
                    :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
+  private_constant :Generations, :OldCode
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -3,7 +3,7 @@
 # Runs rake in a fresh process, with this checkout's gem on the load path.
 module RakeTasks
   # Settings that a developer's shell may have exported.
-  UNSET = %w[HOST FILE TASK PATHS HAR HEADERS RELOAD OUTPUT CLASS TOP RAILS_ENV LEAK]
+  UNSET = %w[HOST FILE TASK PATHS HAR HEADERS RELOAD OUTPUT CLASS TOP RAILS_ENV LEAK RELOAD]
           .to_h { |name| [name, nil] }.freeze
 
   def rake(*arguments, chdir:, env: {}, **options)

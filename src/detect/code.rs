@@ -56,4 +56,6 @@ codes! {
         "RSS grew while the bytes in use did not. The allocator keeps freed memory for later, which is no leak.";
     RESOURCE_LEAK = "HS012", "resource_leak", Medium, 11, "Resource leak",
         "Open descriptors or child processes keep growing.";
+    OLD_CODE = "HS013", "old_code", High, 19, "Old code",
+        "Old copies of reloaded classes stay in memory, because something that outlives a reload holds them.";
 }

@@ -94,6 +94,34 @@ impl Heap {
         self.module_names.get(&node).map(String::as_str)
     }
 
+    /// Whether the module has its name from this constant of `namespace`.
+    pub(super) fn is_named_by(&self, module: NodeId, namespace: NodeId, constant: &str) -> bool {
+        let Some(name) = self.module_name(module) else { return false };
+        let split = name.rsplit_once("::").map_or((None, name), |(outer, last)| (Some(outer), last));
+        split == (self.module_name(namespace).filter(|&name| name != "Object"), constant)
+    }
+
+    /// A copy of the graph with only some of the references.
+    pub(super) fn with_edges(&self, keep: impl Fn(NodeId, &Edge) -> bool) -> Result<Self> {
+        let (mut nodes, mut edges) = (try_collect(self.nodes.iter().copied())?, Vec::new());
+        edges.try_reserve_exact(self.edges.len())?;
+        for node in self.nodes() {
+            edges.extend(self.edges(node).iter().filter(|edge| keep(node, edge)));
+            nodes[node.index()].edges_end = edges.len() as u32;
+        }
+        Ok(Self {
+            nodes,
+            edges,
+            huge: self.huge.clone(),
+            module_names: self.module_names.clone(),
+            classes: try_collect(self.classes.iter().cloned())?,
+            labels: try_collect(self.labels.iter().cloned())?,
+            roots: try_collect(self.roots.iter().cloned())?,
+            origin: self.origin.clone(),
+            ..Self::default()
+        })
+    }
+
     /// In the order of their ids.
     pub(crate) fn named_modules(&self) -> Result<Vec<(NodeId, &str)>> {
         let mut names = try_collect(self.module_names.iter().map(|(&node, name)| (node, name.as_str())))?;

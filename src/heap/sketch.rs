@@ -74,6 +74,13 @@ impl Sketch {
         module
     }
 
+    /// A module that no constant has.
+    pub fn lost_module(&mut self, name: &str) -> NodeId {
+        let module = self.add("Module");
+        self.objects[module.index()].name = Some(name.into());
+        module
+    }
+
     pub fn set_bytes(&mut self, node: NodeId, bytes: u64) {
         self.objects[node.index()].bytes = bytes;
     }

@@ -1,6 +1,6 @@
 //! What holds one object.
 
-use super::{EdgeKind, Heap, NodeId, PathOptions, PathTree, RootKind, RouteStep, Via};
+use super::{Class, EdgeKind, Heap, Kind, NodeId, PathOptions, PathTree, RootKind, RouteStep, Via};
 use crate::{Cancel, Result};
 use serde::Serialize;
 
@@ -48,8 +48,20 @@ impl Why {
             Some(Via::Root(RootKind::Vm)) => HeldBy::Vm,
             _ => HeldBy::Name,
         };
+        name_inline_caches(heap, &mut steps);
         shorten(&mut steps, ends);
         Ok(Self { held_by, steps })
+    }
+}
+
+/// Without this, a method would seem to hold what it merely called once. On Ruby 3.1 the cache of an instance
+/// variable is part of the code, and points straight at a class.
+fn name_inline_caches(heap: &Heap, steps: &mut [RouteStep]) {
+    for index in 1..steps.len() {
+        let is_cache = matches!(heap.class(steps[index].node).kind, Kind::Cache | Kind::Module);
+        if is_cache && steps[index - 1].class == Class::ISEQ && steps[index].via.is_empty() {
+            steps[index].via = ".<inline cache>".into();
+        }
     }
 }
 
@@ -85,6 +97,16 @@ mod tests {
         sketch.captured_by(thread);
         assert_eq!(ask(&sketch, item), (HeldBy::Caller, "Thread.main.<stack>[*]".into()));
         assert_eq!(ask(&sketch, list), (HeldBy::Caller, String::new()));
+    }
+
+    #[test]
+    fn names_an_inline_cache() {
+        let mut sketch = Sketch::new();
+        let module = sketch.module(Sketch::OBJECT, "Router");
+        let code = sketch.child(module, "<method>", "(iseq)");
+        let cache = sketch.child(code, "<internal>", "(callcache)");
+        let class = sketch.child(cache, "<internal>", "Class");
+        assert_eq!(ask(&sketch, class).1, "Router.instance_methods[*].<inline cache>");
     }
 
     #[test]

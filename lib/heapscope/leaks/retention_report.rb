@@ -15,18 +15,21 @@ module HeapScope
     end
 
     # `notes` and `inconclusive` are what the caller knows about the work. The inventories cost another capture.
+    # A block may change the Report's attributes.
     def build(metadata, summary: {}, notes: [], inconclusive: false, inventories: true)
       attributes = report_attributes
       attributes[:limitations] += [*too_few_cycles, *gaps, *@ending&.note, *notes]
-      attributes[:inconclusive] ||= inconclusive || too_few_cycles.any? || unsafe?
+      attributes[:inconclusive] ||= inconclusive || cut_short?
       attributes.merge!(Inventories.for_report(@config)) if inventories && diagnosis[:reachable]
       attributes[:summary].merge!(own_summary, summary)
+      yield attributes if block_given?
       Reproduction.attach!(Report.new(**attributes, metadata:, retention:, gc_correlation:, aging:), metadata)
     end
 
     private
 
     def samples = diagnosis[:samples]
+    def cut_short? = too_few_cycles.any? || unsafe?
     def unsafe? = @ending&.unsafe? && diagnosis.findings.all? { |finding| finding.severity == :low }
 
     def own_summary

@@ -36,6 +36,13 @@ module HeapScope
     # "" for the app, and nil if it is not known.
     def library_of(name) = (@libraries[name] ||= library(files_of(name).map { Format.utf8(_1) }) if @here)
 
+    # The "file:line" of the app's own constant that a path starts with, or nil.
+    def definition_of(path)
+      outer, _, last = path[/\A[[:upper:]][[:word:]:]*/].to_s.rpartition("::")
+      file, line = place_of(modules[outer.empty? ? "Object" : outer], last)
+      "#{shorten(file)}:#{line}" if line&.positive? && library([Format.utf8(file)]) == ""
+    end
+
     private
 
     def call(owner, name, object, *arguments) = owner.instance_method(name).bind_call(object, *arguments)

@@ -55,7 +55,7 @@ module HeapScope
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, smallest_leak: String,
-        top: [{ pattern: Symbol }], memory_parts: [PARTS]
+        top: [{ pattern: Symbol }], memory_parts: [PARTS], reloads: String
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
       native_leaks: [NATIVE_LEAK], suspects: [suspect], classes: [class_delta],

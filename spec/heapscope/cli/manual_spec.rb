@@ -26,7 +26,7 @@ RSpec.describe "The commands that describe" do
 
   it "explains codes, and describes the set-up" do
     ENV["HEAPSCOPE_MODE"] = "deep"
-    expect(cli("codes").stdout.scan(/^HS\d+/)).to eq(("HS001".."HS012").to_a)
+    expect(cli("codes").stdout.scan(/^HS\d+/)).to eq(("HS001".."HS013").to_a)
     expect(cli("explain", "4").stdout).to include("HS004", "unbounded_collection")
     expect(cli("env").stdout).to match(/HEAPSCOPE_MODE +deep/)
     expect(cli("doctor").stdout).to include(RUBY_VERSION).and match(/mode +deep/)

@@ -39,12 +39,12 @@ RSpec.describe "advice on a report" do
 
     it "knows no other code" do
       expect(described_class.lookup("HS999")).to be_nil
-      expect { described_class.explain("HS999") }.to raise_error(ArgumentError, /HS001 to HS012, got "HS999"/)
+      expect { described_class.explain("HS999") }.to raise_error(ArgumentError, /HS001 to HS013, got "HS999"/)
     end
 
     it "lists every code, as the manual does" do
       manual = File.read(File.expand_path("../../../docs/finding-codes.md", __dir__), encoding: "UTF-8")
-      expect(described_class.to_text.scan(/HS\d+/)).to eq(("HS001".."HS012").to_a)
+      expect(described_class.to_text.scan(/HS\d+/)).to eq(("HS001".."HS013").to_a)
       expect(manual.scan(/^\| (HS\d+) \| `(\w+)` \| (\w+) \| (\d+) \|/))
         .to eq(HeapScope.codes.map { _1.values_at(:id, :name, :default_severity, :priority).map(&:to_s) })
     end

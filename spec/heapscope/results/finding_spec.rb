@@ -3,8 +3,8 @@
 RSpec.describe HeapScope::Finding do
   include ValueBuilders
 
-  it "has twelve codes, each with its priority" do
-    expect(HeapScope::Findings::CODE_PRIORITY.values).to eq([15, 20, 18, 18, 12, 12, 14, 17, 4, 10, 6, 11])
+  it "has thirteen codes, each with its priority" do
+    expect(HeapScope::Findings::CODE_PRIORITY.values).to eq([15, 20, 18, 18, 12, 12, 14, 17, 4, 10, 6, 11, 19])
     expect(HeapScope::Diagnostics::CODES["HS002"])
       .to include(id: "HS002", name: "high_retention_ratio", default_severity: :high)
   end

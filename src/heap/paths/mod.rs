@@ -16,5 +16,7 @@ mod vm_roots;
 
 pub(crate) use interner::PathInterner;
 pub use route::{Route, RouteStep};
+pub(crate) use search::with_fibers;
 pub use search::{PathOptions, PathTree};
 pub use table::{PathId, PathTable, Step, Via};
+pub(crate) use text::root_text;

@@ -167,15 +167,12 @@ impl<'a> Search<'a> {
         let heap = self.heap;
         let mut namespaces = vec![top];
         while let Some(namespace) = namespaces.pop() {
-            let outer = heap.module_name(namespace).filter(|&name| name != "Object");
             for edge in heap.edges(namespace) {
                 let label = &heap.labels()[edge.label.index()];
                 if label.kind != EdgeKind::Constant || self.is_claimed(edge.to) {
                     continue;
                 }
-                let Some(name) = heap.module_name(edge.to) else { continue };
-                let split = name.rsplit_once("::").map_or((None, name), |(outer, last)| (Some(outer), last));
-                if split == (outer, &label.name) {
+                if heap.is_named_by(edge.to, namespace, &label.name) {
                     let (owner, name) = (self.paths[namespace.index()], self.names[edge.label.index()]);
                     let path = self.interner.path(Some(owner), Via::Edge(label.kind), name, self.class_of(edge.to))?;
                     self.claim(edge.to, namespace, path);
@@ -257,7 +254,7 @@ impl<'a> Search<'a> {
 }
 
 /// A thread and the fibers that run on its stack.
-fn with_fibers(heap: &Heap, thread: NodeId) -> Vec<NodeId> {
+pub(crate) fn with_fibers(heap: &Heap, thread: NodeId) -> Vec<NodeId> {
     let on_stack = heap.edges(thread).iter().filter(|edge| heap.labels()[edge.label.index()].kind == EdgeKind::Stack);
     on_stack.map(|edge| edge.to).filter(|&to| heap.class(to).kind == Kind::Fiber).chain([thread]).collect()
 }

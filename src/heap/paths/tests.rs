@@ -212,7 +212,7 @@ fn the_vms_roots_are_told_apart_in_each_rubys_order() {
         assert_eq!(naming(&heap, trap), renamed("Signal.trap", "<VM vm>"));
         assert_eq!(naming(&heap, features), side_table("<VM loaded features>"));
         assert_eq!(naming(&heap, coverage), side_table("<VM coverage data>"));
-        assert_eq!(naming(&heap, cache), side_table("<VM internals>"));
+        assert_eq!(naming(&heap, cache), side_table("<VM global call cache>"));
         assert_eq!(sketch.heap().with_named_vm_roots().and_then(Heap::with_named_vm_roots).unwrap(), heap);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::table::NameId;
 use super::{PathId, PathTable, Step, Via, vm_roots};
-use crate::heap::{Class, EdgeKind, Kind, Label, RootKind};
+use crate::heap::{Class, EdgeKind, Kind, Label, Root, RootKind};
 
 /// Collections that keep their entries in a Hash of their own. People know the outer object.
 const WRAPPERS: &[(&str, &str)] = &[("Set", "@hash"), ("Concurrent::Map", "@backend")];
@@ -32,6 +32,13 @@ impl PathTable {
         write(&self.parts(path, |step| step.name))
     }
 
+    /// The text and the stable text of the path with one more step.
+    pub(crate) fn texts_through(&self, path: PathId, label: &Label, class: &Class) -> [String; 2] {
+        let last = Part { via: Via::Edge(label.kind), name: &label.name, owner: Some(self.class(path)), class };
+        [self.parts(path, |step| step.shown), self.parts(path, |step| step.name)]
+            .map(|parts| write(&[&parts[..], &[last]].concat()))
+    }
+
     /// The last step adds nothing to the text, so people know this path by its parent's.
     pub fn is_silent(&self, path: PathId) -> bool {
         let part = |path| self.part(path, |step| step.shown);
@@ -57,6 +64,10 @@ impl PathTable {
         let owner = step.parent.map(|owner| self.class(owner));
         Part { via: step.via, name: &self.names[name(step).index()], owner, class: self.class(path) }
     }
+}
+
+pub(crate) fn root_text(root: &Root, class: &Class) -> String {
+    write(&[Part { via: Via::Root(root.kind), name: &root.name, owner: None, class }])
 }
 
 fn write(parts: &[Part]) -> String {

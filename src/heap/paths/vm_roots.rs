@@ -20,7 +20,7 @@ use std::iter::{Peekable, once};
 pub(super) const PIN_LIST: &str = "(internal VM/pin_array_list)";
 const HIDDEN_ARRAY: &str = "(internal Array)";
 
-// Roots are searched in the order of their names. These follow the VM's other roots as `vm` does, and `REST` is last.
+// Roots are searched in the order of their names. These follow the VM's other roots as `vm` does, and the caches are last.
 const UNDIVIDED: &str = "vm";
 const C_VARIABLES: &str = "vm/c_variables";
 const COVERAGE: &str = "vm/coverage";
@@ -34,6 +34,8 @@ const SYMBOLS: &str = "vm/symbols";
 const TRACE_POINTS: &str = "vm/trace_points";
 const TRAPS: &str = "vm/traps";
 const REST: &str = "vm/unnamed";
+const CALL_CACHE: &str = "vm/warm_calls";
+const METHOD_TABLES: &str = "vm/warm_methods";
 
 /// The roots that hold the user's objects for the user, each with its text.
 const HOLDERS: &[(&str, &str)] = &[
@@ -62,6 +64,8 @@ const SIDE_TABLES: &[(&str, &str)] = &[
     (STRINGS, "<VM interned strings>"),
     (SYMBOLS, "Symbol.all_symbols"),
     (REST, "<VM internals>"),
+    (CALL_CACHE, "<VM global call cache>"),
+    (METHOD_TABLES, "<VM method caches>"),
 ];
 
 pub(super) fn text(root: &str) -> Option<&'static str> {
@@ -238,10 +242,13 @@ fn c_variable(class: &str) -> &'static str {
 }
 
 /// Among the last roots, the only objects of the user's are the signal handlers and the modules that C code defined.
+/// The method entries are those of `negative_cme_table` and `overloaded_cme_table`, and `global_cc_cache_table` follows.
 fn late(class: &Class) -> &'static str {
     match class.kind {
         Kind::Hash => COVERAGE,
         Kind::Module => PINNED,
+        Kind::Cache if class.name == Class::METHOD => METHOD_TABLES,
+        Kind::Cache if class.name == "(callcache)" => CALL_CACHE,
         Kind::Block | Kind::Object | Kind::Native if !class.is_hidden() && class.name != "RubyVM" => TRAPS,
         _ => REST,
     }

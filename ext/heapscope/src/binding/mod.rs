@@ -15,6 +15,7 @@ mod lines;
 mod malloc_survey;
 mod malloc_watch;
 mod memory;
+mod old_code;
 mod peak;
 mod profile;
 mod program;
@@ -36,6 +37,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     inventory::define(native)?;
     lines::define(ruby, native)?;
     memory::define(native)?;
+    old_code::define(native)?;
     peak::define(ruby, native)?;
     profile::define(ruby, native)?;
     request::define(ruby, native)?;

@@ -7,11 +7,12 @@ module HeapScope
       WARMUP = 2
       WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown }.freeze
 
-      # `cycles` is what CYCLES defaults to.
+      # `cycles` is what CYCLES defaults to. A reload is slow, so with RELOAD it is always a fixed number.
       def initialize(settings, console, cycles: LeakHunt::FIRST_CYCLES)
         @console = console
         @work = Work.new(settings, console)
-        @cycles = settings.read("CYCLES", :cycles, cycles)
+        @work = @reloading = Reloading.new(@work, alone: !settings.work) if Reloading.wanted?(settings)
+        @cycles = settings.read("CYCLES", :cycles, @reloading ? LeakHunt::FIRST_CYCLES : cycles)
         @within = settings.read("WITHIN", :amount, nil)
         @warmup = settings.read("WARMUP", :whole, WARMUP)
         @ignored = settings.ignore_patterns
@@ -31,19 +32,22 @@ module HeapScope
       private
 
       def hunt
-        LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config:, patterns_go: "IGNORE='…'")
+        LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'")
                 .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
-          result.build(metadata, notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted?)
+          known = { notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted? }
+          result.build(metadata, **known) { |attributes| @reloading&.add_pins(attributes, config) }
         end
       end
 
       def config = HeapScope.config.dup.tap { |copy| copy.ignore_patterns += @ignored }
+      def hunt_config = @reloading ? OldCode.leave_to_pins(config) : config
 
       def cycle(index)
         done = index - @warmup
         total = @cycles == :auto ? LeakHunt::FIRST_CYCLES : @cycles
         stage = done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{total}"
         @console.progress(stage) if done < total
+        @reloading&.cycles_left(total - done)
         @work.call
       end
     end

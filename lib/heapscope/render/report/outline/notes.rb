@@ -20,7 +20,7 @@ module HeapScope
         def rows
           all = measured.merge(
             (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
-            "Set aside" => set_aside, "Limits" => limitations
+            "Reloads" => @report.summary[:reloads], "Set aside" => set_aside, "Limits" => limitations
           )
           Layout.filled(all)
         end
