@@ -83,7 +83,8 @@ fn row(pin: &Pin, reloads: usize, growing: &[String], site_of: SiteOf) -> PinRow
     };
     let explains = |path: &str| match pin.keeper {
         Keeper::Program => piles && pin.slots.iter().any(|slot| is_collection_of(path, slot) || leads_to(slot, path)),
-        _ => leads_to(&pin.path, path) || pin.slots.iter().any(|slot| leads_to(slot, path)),
+        // The slots of a cache are written as the code that has them, which may hold a leak of its own.
+        _ => leads_to(&pin.path, path),
     };
     PinRow {
         path: pin.path.clone(),

@@ -142,7 +142,7 @@ fn kept<'a>(
         heap.edges(node).iter().map(|edge| edge.to).filter(&mut is_new).try_for_each(|it| queue.try_push(it))?;
         next += 1;
     }
-    let mut names = try_collect(names.into_iter())?;
+    let mut names = try_collect(names)?;
     names.sort_unstable_by_key(|&(_, (count, nearness))| (Reverse(count), nearness));
     Ok(Kept { copies: try_collect(names.into_iter().map(|(name, (count, _))| (name.into(), count)))?, ..kept })
 }

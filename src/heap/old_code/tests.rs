@@ -117,6 +117,20 @@ fn only_a_pile_is_a_leak() {
 }
 
 #[test]
+fn a_pile_explains_only_its_own_growth() {
+    let mut app = App::new();
+    app.registry("ALL", 0..RELOADS);
+    app.registry("BOOTED", [0]);
+    let router = app.sketch.module(Sketch::OBJECT, "Router");
+    let cache = app.sketch.child(router, "<internal>", "(callcache)");
+    app.sketch.link(cache, "<internal>", app.posts[0]);
+    let growing = ["ALL_LINES", "BOOTED", "Router.@log", "ALL", "ALL[*].@columns"].map(String::from);
+    let judged = serde_json::to_value(Reloads::judge(&app.old_code(), RELOADS, &growing, &|_| None)).unwrap();
+    let explained: Vec<_> = judged["pins"].as_array().unwrap().iter().map(|row| row["explains"].to_string()).collect();
+    assert_eq!(explained, ["[3,4]", "[]", "[]"]);
+}
+
+#[test]
 fn a_module_that_never_had_a_constant_is_no_copy() {
     let mut sketch = Sketch::new();
     let fatal = sketch.lost_module("fatal");
