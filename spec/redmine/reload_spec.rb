@@ -33,7 +33,7 @@ RSpec.describe "rake heapscope:leaks RELOAD=1 on Redmine" do
   it "frees the old classes when all that it names is released, and not before the VM's table is" do
     counts = release(pins)
 
-    expect(counts).to include(before: be > 2, roots: include("<VM global call cache>"), after: be <= 2)
+    expect(counts).to include(before: be >= 2, roots: include("<VM global call cache>"), after: be <= 1)
   end
 
   it "frees next to none while the program's own pin is left" do

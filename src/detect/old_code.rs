@@ -75,7 +75,7 @@ fn piles_up(pin: &Pin, reloads: usize) -> bool {
 
 fn row(pin: &Pin, reloads: usize, growing: &[String], site_of: SiteOf) -> PinRow {
     let (kept, piles) = (&pin.kept, piles_up(pin, reloads));
-    let rate = |total: u64| if piles { total as f64 / kept.generations.len() as f64 } else { 0.0 };
+    let rate = |total: u64| if piles { total as f64 / reloads as f64 } else { 0.0 };
     let severity = match pin.keeper {
         Keeper::Program if piles => Severity::High,
         _ if rate(kept.bytes) >= HEAVY_COPY_BYTES => Severity::Medium,
