@@ -39,7 +39,8 @@ module HeapScope
     Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
     Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
-    PostmortemOutline: "render/postmortem_outline", CI: "render/ci"
+    PostmortemOutline: "render/postmortem_outline", CI: "render/ci", Generations: "inventory/generations",
+    OldCode: "leaks/old_code"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
   private_constant :CI
@@ -47,6 +48,7 @@ module HeapScope
                    :Flights, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup, :Memory,
                    :MemoryParts, :Native, :NativeLeak, :OutsideHeap, :Page, :Peak, :Postmortem, :PostmortemOutline,
                    :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
+  private_constant :Generations, :OldCode
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -14,6 +14,8 @@ module HeapScope
   # A report for a CI service. In each method, `accepted` has the names of the leaks that fail no build.
   module CI
     class << self
+      def leak_names(report) = outline(report).all_entries.map(&:name)
+
       def junit(report, accepted: []) = JUnit.new(report, accepted).to_s
       def save_junit(report, path, accepted: []) = AtomicFile.write(path, junit(report, accepted:))
 

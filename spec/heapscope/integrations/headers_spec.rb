@@ -16,7 +16,8 @@ RSpec.describe "headers and cookies in the rake tasks", :frameworks do
     once("PATHS=/in,/my/page,/mystery,/out,/", "CYCLES=2", HEADERS: "Cookie: id=old; gone=1").check!
 
     expect(received("HTTP_COOKIE")).to eq(["id=old; gone=1", "own=1; id=new%3D=", "id=new%3D=", "id=new%3D=", "k=v",
-                                           "k=v", "own=1; k=v; id=new%3D=", "k=v; id=new%3D=", "k=v; id=new%3D=", "k=v"])
+                                           "k=v", "own=1; k=v; id=new%3D=", "k=v; id=new%3D=", "k=v; id=new%3D=",
+                                           "k=v"])
   end
 
   it "reaches a page that redirects only a visitor who has no cookie" do

@@ -9,6 +9,18 @@ RSpec.describe "the rake tasks", :frameworks do
 
   def run(name, *arguments, **env) = rake("heapscope:#{name}", *arguments, chdir: app, env: env.transform_keys(&:to_s))
 
+  it "tells CI of a new leak on its line, and of one that the baseline accepts only in passing" do
+    baseline = "BASELINE=#{scratch("known.json")}"
+    run(:baseline, "PATHS=/leak", baseline).check!
+    known, new = ["PATHS=/leak", "FILE=work.rb"].map do |work|
+      result = run(:check, work, baseline, "OUTPUT=#{scratch("out.xml")}", GITHUB_ACTIONS: "true", GITHUB_WORKSPACE: app)
+      [result.stdout.lines.grep(/\A::/), File.read(scratch("out.xml"), encoding: "UTF-8")]
+    end
+
+    expect(known).to match([[start_with("::notice file=config.ru,line=")], include('failures="0" errors="0" skipped="1"')])
+    expect(new).to match([[start_with("::error file=work.rb,line=")], include('failures="1"')])
+  end
+
   describe "heapscope:leaks" do
     it "is quiet about a healthy app, shows no progress in a log, and lets the next task run" do
       result = run(:leaks, "after", "PATHS=/")

@@ -15,7 +15,7 @@ module HeapScope
 
       def record
         @settings.writable("BASELINE", @path)
-        report = Hunt.new(@settings, @console).run
+        report = Hunt.new(@settings, @console).run { |found| CI.leak_names(found) }
         return inconclusive("no baseline was saved") if report.inconclusive || report.capped
 
         baseline = Regression.baseline(report, task: @settings.of_run)
@@ -27,8 +27,11 @@ module HeapScope
 
       def check
         options = { threshold: @settings.read("THRESHOLD", :rise, nil) }.compact
-        report = Hunt.new(settings_over(recorded), @console).run
-        outcome = Baseline.compare(@path, report, **options) unless report.capped
+        outcome = nil
+        Hunt.new(settings_over(recorded), @console).run do |report|
+          outcome = Baseline.compare(@path, report, **options) unless report.capped
+          accepted(report, outcome)
+        end
         return inconclusive("nothing was compared") if outcome.nil? || outcome[:inconclusive]
 
         @console.say("", "#{outcome[:result]} against #{Format.plain(@path)}", comparison(outcome))
@@ -36,6 +39,14 @@ module HeapScope
       end
 
       private
+
+      # A regression that is no one leak's fault is that of all.
+      def accepted(report, outcome)
+        return [] unless outcome
+
+        blamed = outcome[:new_leaks] + outcome[:findings].filter_map(&:subject)
+        outcome[:regression] && blamed.empty? ? [] : CI.leak_names(report) - blamed.map { Format.plain(_1) }
+      end
 
       # The settings that the baseline was made with. One from the command line has none.
       def recorded
