@@ -13,11 +13,13 @@ RSpec.describe "the rake tasks", :frameworks do
     baseline = "BASELINE=#{scratch("known.json")}"
     run(:baseline, "PATHS=/leak", baseline).check!
     known, new = ["PATHS=/leak", "FILE=work.rb"].map do |work|
-      result = run(:check, work, baseline, "OUTPUT=#{scratch("out.xml")}", GITHUB_ACTIONS: "true", GITHUB_WORKSPACE: app)
+      result = run(:check, work, baseline, "OUTPUT=#{scratch("out.xml")}", GITHUB_ACTIONS: "true",
+                                                                           GITHUB_WORKSPACE: app)
       [result.stdout.lines.grep(/\A::/), File.read(scratch("out.xml"), encoding: "UTF-8")]
     end
 
-    expect(known).to match([[start_with("::notice file=config.ru,line=")], include('failures="0" errors="0" skipped="1"')])
+    expect(known).to match([[start_with("::notice file=config.ru,line=")],
+                            include('failures="0" errors="0" skipped="1"')])
     expect(new).to match([[start_with("::error file=work.rb,line=")], include('failures="1"')])
   end
 
