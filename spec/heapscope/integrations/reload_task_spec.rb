@@ -43,7 +43,8 @@ RSpec.describe "the rake tasks with RELOAD=1" do
         [/\AActiveSupport::Notifications.*subscribers/, line("subscribe")]
       )
       expect(result.stdout).to include(report.to_text)
-      expect([report.to_text, report.to_markdown, report.to_html])
+      report.save_html("#{@dir}/report.html")
+      expect([report.to_text, report.to_markdown, File.read("#{@dir}/report.html")])
         .to all(include("9 old copies of Post", "10 reloads left", "1 old copy of AnnouncePostJob", line("FIRST_JOB")))
     end
 
