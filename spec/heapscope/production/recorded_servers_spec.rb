@@ -40,6 +40,16 @@ RSpec.describe "The recorder in a server", :native_gems do
     expect(processes).to match([include(every: 300, rss_limit: 2 << 30, in_flight: [include(name: "AnnouncePostJob")])])
   end
 
+  it "is stopped by heapscope's rake tasks, whose work is no real traffic" do
+    File.write("Rakefile", <<~RUBY)
+      require "heapscope/rake"
+      HeapScope::Recorder.start(dir: "records")
+      task(:work) { exit!(9) if HeapScope::Recorder.stop }
+    RUBY
+
+    expect(rake("heapscope:leaks", "TASK=work", chdir: Dir.pwd)).to exit_with(0)
+  end
+
   it "is off unless it is asked for, and a wrong setting does not stop the boot" do
     off = in_shop("p Thread.list.filter_map(&:name).grep(/heapscope/), HeapScope::Recorder.stop", config: "")
     wrong = in_shop("p get('/posts')", config: "#{recording}; config.heapscope.record_every = -1")

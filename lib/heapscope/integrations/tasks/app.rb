@@ -16,7 +16,7 @@ module HeapScope
             rails&.require_environment!
             keeping_eager_load { ::Rake::Task["environment"].invoke } if ::Rake::Task.task_defined?("environment")
           end
-          keep_out_of_trace_dir
+          stop_recording
         end
 
         def rack? = !rails.nil? || File.file?(RACKUP)
@@ -25,7 +25,7 @@ module HeapScope
           raise BadInput, "PATHS and HAR need a Rails app or a #{RACKUP}, and #{Dir.pwd} has neither" unless rack?
 
           app = rails || Tasks.guard(RACKUP) { rackup }
-          keep_out_of_trace_dir
+          stop_recording
           app || raise(BadInput, "#{RACKUP} exited before it gave an app")
         end
 
@@ -41,7 +41,10 @@ module HeapScope
         def rails = (::Rails.application if defined?(::Rails.application))
 
         # A task's work is no part of the app's real traffic.
-        def keep_out_of_trace_dir = HeapScope.config.trace_dir = nil
+        def stop_recording
+          HeapScope.config.trace_dir = nil
+          Recorder.stop unless HeapScope.autoload?(:Recorder)
+        end
 
         # Even in a booted app, that task changes the setting, which Rails and gems go on reading.
         def keeping_eager_load
