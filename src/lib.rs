@@ -11,6 +11,7 @@ pub mod growth;
 pub mod heap;
 mod memory;
 pub mod native;
+pub mod suite;
 pub mod timeline;
 pub mod trace;
 mod words;

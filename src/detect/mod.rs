@@ -16,6 +16,7 @@ mod native;
 mod program;
 mod resources;
 mod sieve;
+mod suite;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -32,4 +33,5 @@ pub use holders::growing_collection;
 pub use inventory::Observation;
 pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use program::{Program, Settings};
+pub(crate) use suite::in_suite;
 pub use work::Work;

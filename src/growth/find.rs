@@ -183,7 +183,7 @@ fn fills_slots(history: &History, rule: Rule, path: PathId) -> bool {
 }
 
 /// A list, tree or nest of collections is known by its head.
-fn anchor(table: &PathTable, origin: PathId) -> PathId {
+pub(super) fn anchor(table: &PathTable, origin: PathId) -> PathId {
     let identity = |path| (table.step(path).via, table.name(path), table.class_id(path));
     let is_entry = |path| table.step(path).via == Via::Edge(EdgeKind::Element);
     let above = || table.ancestry(origin).skip(1);

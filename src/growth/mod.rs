@@ -2,8 +2,11 @@
 
 mod cause;
 mod describe;
+mod fed;
 mod find;
 mod floor;
+mod framework;
+mod harvest;
 mod history;
 mod holder;
 mod inspection;
@@ -22,6 +25,8 @@ mod totals;
 mod trend;
 
 pub use floor::Floor;
+pub use harvest::Yield;
+pub(crate) use harvest::{Fed, harvest};
 pub use history::History;
 pub use holder::{ClassGrowth, Holder, Owner, SiteShare, SourceShare, Traits, Unit};
 pub use inspection::Inspection;

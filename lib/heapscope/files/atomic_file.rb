@@ -18,6 +18,15 @@ module HeapScope
         raise e.class, "cannot write #{Format.plain(path)}"
       end
 
+      # For a check before long work. Missing folders are made when the file is written.
+      def writable?(path)
+        existing = File.absolute_path(path)
+        return !File.directory?(existing) && File.writable?(existing) if File.exist?(existing)
+
+        existing = File.dirname(existing) until File.exist?(existing)
+        File.directory?(existing) && File.writable?(existing)
+      end
+
       private
 
       def stream?(name) = name.b.match?(DESCRIPTOR) || (File.exist?(name) && !File.file?(name))

@@ -43,11 +43,7 @@ module HeapScope
 
     private
 
-    def holder(row)
-      @sites ||= SiteRows.new
-      Holder.new(**row, allocation_sites: @sites.for_people(row[:allocation_sites]),
-                        entry_site: @sites.shorten(row[:entry_site]))
-    end
+    def holder(row) = (@sites ||= SiteRows.new).holder(row)
   end
 
   # The core's rows of allocation sites, as reports show them.
@@ -57,6 +53,10 @@ module HeapScope
     end
 
     def shorten(site) = site&.sub(/\A.*(?=:\d+\z)/m) { |file| @short[file] }
+
+    def holder(row)
+      Holder.new(**row, allocation_sites: for_people(row[:allocation_sites]), entry_site: shorten(row[:entry_site]))
+    end
 
     def for_people(rows)
       rows.map do |row|

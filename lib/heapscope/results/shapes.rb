@@ -50,12 +50,16 @@ module HeapScope
       holder: String
     }.freeze
 
+    kept = { name:, examples: amount, objects: amount, bytes: amount }
+    ends = Shape::Required.new({ before: amount, after: amount })
+    SUITE = { objects: ends, bytes: ends, files: Shape::Required.new([kept]), framework: Shape::Required.new(kept) }.freeze
+
     REPORT = {
       runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, smallest_leak: String,
-        top: [{ pattern: Symbol }], memory_parts: [PARTS]
+        top: [{ pattern: Symbol }], memory_parts: [PARTS], suite: SUITE
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
       native_leaks: [NATIVE_LEAK], suspects: [suspect], classes: [class_delta],

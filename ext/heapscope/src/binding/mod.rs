@@ -22,6 +22,7 @@ mod request;
 mod run;
 mod sample;
 mod stacks;
+mod suite;
 mod timeline;
 mod totals;
 mod tracer;
@@ -41,6 +42,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     request::define(ruby, native)?;
     run::define(ruby, native)?;
     stacks::define(native)?;
+    suite::define(ruby, native)?;
     timeline::define(native)?;
     totals::define(ruby, native)?;
     tracer::define(native)?;

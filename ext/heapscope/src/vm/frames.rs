@@ -13,6 +13,8 @@ use std::ffi::{CStr, c_int};
 /// before. So the stack is read that deep plus `SLACK`, and then `DEEPER` times as deep while no frame of the app shows.
 const SLACK: usize = 6;
 const DEEPER: usize = 3;
+/// Most objects are made by Ruby code, or by a C method that it called.
+const SHALLOW: usize = 2;
 
 /// A file's path or a method's label.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -96,13 +98,27 @@ impl FrameReader {
         self.known = FxHashMap::default();
     }
 
+    /// The innermost frame alone, which costs the same however far off the app's code is.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn innermost(&mut self) -> Result<Option<Position>> {
+        // SAFETY: the caller holds the GVL.
+        unsafe { self.search(SHALLOW, false) }
+    }
+
     /// `None` if no Ruby code is on the stack. It allocates no Ruby object.
     ///
     /// # Safety
     /// The calling thread holds the GVL.
     pub unsafe fn position(&mut self) -> Result<Option<Position>> {
-        let (mut innermost, mut is_top) = (None, true);
-        let (mut seen, mut depth) = (0, self.last_depth + SLACK);
+        // SAFETY: the caller holds the GVL.
+        unsafe { self.search(self.last_depth + SLACK, true) }
+    }
+
+    #[inline]
+    unsafe fn search(&mut self, mut depth: usize, seeks_app: bool) -> Result<Option<Position>> {
+        let (mut innermost, mut is_top, mut seen) = (None, true, 0);
         loop {
             // SAFETY: the caller holds the GVL.
             let count = unsafe { self.read_stack(depth) }?;
@@ -119,6 +135,9 @@ impl FrameReader {
                 }
                 let frame = Frame { file: code.file, line: line.max(0) as u32, method: code.method };
                 let innermost = *innermost.get_or_insert(frame);
+                if !seeks_app {
+                    return Ok(Some(Position { innermost, app: (code.owner == Owner::App).then_some(frame) }));
+                }
                 if code.owner == Owner::App {
                     self.last_depth = index;
                     return Ok(Some(Position { innermost, app: Some(frame) }));

@@ -10,15 +10,26 @@ const ONE_IN: u8 = 16;
 
 /// What is known of a chosen object besides its site.
 #[derive(Clone, Copy)]
-pub struct Ticket {
-    /// Its place in the lot's flights, if it is one.
-    pub flight: u16,
-    /// How many objects it stands for.
-    pub weight: u8,
-}
+pub struct Ticket(u32);
 
 impl Ticket {
-    pub const PLAIN: Self = Self { flight: u16::MAX, weight: 1 };
+    const NO_SOURCE: u32 = u32::MAX >> 8;
+    pub const PLAIN: Self = Self::new(Self::NO_SOURCE, 1);
+
+    #[inline]
+    pub const fn new(source: u32, weight: u8) -> Self {
+        Self((if source < Self::NO_SOURCE { source } else { Self::NO_SOURCE }) << 8 | weight as u32)
+    }
+
+    /// Its place in the lot's flights, if it is one, or its stretch of a suite.
+    pub fn source(self) -> u32 {
+        self.0 >> 8
+    }
+
+    /// How many objects it stands for.
+    pub fn weight(self) -> u8 {
+        self.0 as u8
+    }
 }
 
 pub struct Lot {
@@ -55,7 +66,7 @@ impl Lot {
         if self.allowance == 0 {
             self.gap = self.random.u8(..2 * ONE_IN - 1);
         }
-        Some(Ticket { flight: flights::current().and_then(|it| self.place(it)).unwrap_or(u16::MAX), weight })
+        Some(Ticket::new(flights::current().and_then(|it| self.place(it)).map_or(Ticket::NO_SOURCE, u32::from), weight))
     }
 
     /// `None` once the list is full.

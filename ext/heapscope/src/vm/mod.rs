@@ -26,6 +26,7 @@ mod mapping;
 mod memory;
 mod peer;
 mod process;
+mod register;
 mod site_table;
 mod sites;
 mod tether;

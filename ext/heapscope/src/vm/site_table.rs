@@ -3,7 +3,9 @@
 use super::frames::{FrameReader, Position, SiteIds};
 use super::hook::Event;
 use super::lot::{Lot, Ticket};
-use heapscope_core::heap::{Site, SiteId};
+use super::register::Register;
+use heapscope_core::heap::{NodeId, Site, SiteId};
+use heapscope_core::suite::{Birth, Stretch};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
 use rustc_hash::FxBuildHasher;
@@ -22,6 +24,7 @@ pub struct SiteTable {
     sites: SiteIds,
     /// Without one, every object is recorded.
     pub lot: Option<Lot>,
+    register: Option<Register>,
     /// `GC.count` at the last GC that the hook saw begin.
     gc_count: Option<usize>,
     /// A GC has begun, and the hook has not seen it end.
@@ -33,6 +36,19 @@ pub struct SiteTable {
 impl SiteTable {
     pub fn new(library_prefixes: Vec<String>, lot: Option<Lot>) -> Self {
         Self { frames: FrameReader::new(library_prefixes), lot, ..Self::default() }
+    }
+
+    pub fn for_suite(library_prefixes: Vec<String>) -> Self {
+        Self { register: Some(Register::new()), ..Self::new(library_prefixes, None) }
+    }
+
+    pub fn enter(&mut self, stretch: Stretch) {
+        self.register.iter_mut().for_each(|register| register.enter(stretch, &mut self.objects));
+    }
+
+    pub fn birth(&self, node: NodeId, address: usize) -> Option<Birth> {
+        let (site, ticket) = self.lookup(address)?;
+        Some(Birth { node, site, stretch: Stretch(ticket.source()), weight: ticket.weight() })
     }
 
     /// Call it once the hook is on, with whether a GC is under way.
@@ -89,8 +105,10 @@ impl SiteTable {
             _ if self.is_closed => {}
             Event::Allocated(object) => {
                 let Some(ticket) = self.lot.as_mut().map_or(Some(Ticket::PLAIN), Lot::draw) else { return };
+                let (ticket, seeks_app) = self.register.as_mut().map_or((ticket, true), Register::draw);
                 // SAFETY: a hook runs with the GVL.
-                if unsafe { self.frames.position() }.and_then(|at| self.record(object, at, ticket)).is_err() {
+                let position = unsafe { if seeks_app { self.frames.position() } else { self.frames.innermost() } };
+                if position.and_then(|at| self.record(object, at, ticket)).is_err() {
                     self.close(Some(NO_MEMORY));
                 }
             }
@@ -106,8 +124,12 @@ impl SiteTable {
             Event::GcStarted => {
                 self.is_collecting = true;
                 self.check_gc_count(1);
+                self.register.iter_mut().for_each(Register::gc_started);
             }
-            Event::GcEnded => self.is_collecting = false,
+            Event::GcEnded => {
+                self.is_collecting = false;
+                self.register.iter_mut().for_each(Register::gc_ended);
+            }
         }
     }
 

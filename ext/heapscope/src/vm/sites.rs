@@ -6,6 +6,7 @@ use super::hook::{Event, Hook, Hooked, Listener, in_mutator};
 use super::lot::Lot;
 use super::site_table::SiteTable;
 use heapscope_core::heap::{Site, SiteId};
+use heapscope_core::suite::Stretch;
 use magnus::Ruby;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -40,6 +41,16 @@ impl SiteRecorder {
     /// Records only a sample of the objects, each with its flight. In a forked child it stops at the first event.
     pub(super) fn sample(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
         Self::with_table(ruby, SiteTable::new(library_prefixes, Some(Lot::new())), Some(generation()))
+    }
+
+    /// Records every object with its stretch of a test suite. In a forked child it stops at the first event.
+    pub fn follow_suite(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
+        Self::with_table(ruby, SiteTable::for_suite(library_prefixes), Some(generation()))
+    }
+
+    /// The objects that follow belong to this stretch.
+    pub fn enter(&self, stretch: Stretch) {
+        self.0.table().iter_mut().for_each(|table| table.enter(stretch));
     }
 
     fn with_table(ruby: &Ruby, table: SiteTable, generation: Option<u32>) -> Result<Hooked<Self>, magnus::Error> {
@@ -85,7 +96,7 @@ impl SiteRecorder {
     }
 
     /// Stops it and gives its table, whose addresses hold only for as long as the GC stays off. The error is a clause.
-    pub(super) fn into_table(self) -> Result<SiteTable, String> {
+    pub fn into_table(self) -> Result<SiteTable, String> {
         self.lost().map_or(Ok(()), Err)?;
         self.0.hook.remove();
         self.0.table().map(|mut table| std::mem::take(&mut *table)).ok_or_else(|| DAMAGED.into())

@@ -67,13 +67,13 @@ impl Findings {
                 lines.sites.push(abbreviations.shorten_site(table.site(site)));
                 SiteId(lines.sites.len() as u32 - 1)
             });
-            let source = self.names.get(usize::from(ticket.flight)).map(|name| {
+            let source = self.names.get(ticket.source() as usize).map(|name| {
                 *source_ids.entry(name).or_insert_with(|| {
                     lines.sources.push(name.to_string());
                     SourceId(lines.sources.len() as u32 - 1)
                 })
             });
-            lines.objects.try_push(Made { node, site, source, weight: ticket.weight })?;
+            lines.objects.try_push(Made { node, site, source, weight: ticket.weight() })?;
         }
         heap.with_lines(lines)
     }

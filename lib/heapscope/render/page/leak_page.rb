@@ -53,6 +53,7 @@ module HeapScope
 
       def ends(series)
         return ["first capture", "last capture"] if @report.metadata[:captures]
+        return ["before", "after the suite"] if @report.summary[:suite]
 
         cycles = (@report.metadata[:cycles] in Integer) ? @report.metadata[:cycles] : series.size - 1
         ["before", "after cycle #{cycles}"]

@@ -49,7 +49,7 @@ module HeapScope
       def headline = "#{answer}#{extent}"
 
       # Each label with its values.
-      def notes = Notes.new(report, @minor, cycles:).rows
+      def notes = SuiteNotes.new(report.summary[:suite]).rows.merge(Notes.new(report, @minor, cycles:).rows)
 
       # The tables that follow the notes in a document, by title.
       def tables
@@ -82,6 +82,7 @@ module HeapScope
       end
 
       def extent
+        return " in #{Format.plural(count(:examples), "example")}#{processes}" if report.summary[:suite] && count(:examples)
         return " in #{Format.plural(count(:captures), "capture")}#{processes}" if count(:captures)
         return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
 
@@ -103,3 +104,4 @@ end
 
 require_relative "outline/entry"
 require_relative "outline/notes"
+require_relative "outline/suite_notes"

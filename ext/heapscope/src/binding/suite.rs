@@ -1,0 +1,123 @@
+//! `Native::Suite`: what one process records while it runs a test suite.
+
+use super::program::Program;
+use super::{from_json, to_json};
+use crate::vm::{self, CaptureRequest, SiteRecorder};
+use heapscope_core::heap::NodeId;
+use heapscope_core::suite::{Observation, Verdict, Watch};
+use heapscope_core::try_collect;
+use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
+use std::cell::{RefCell, RefMut};
+
+#[magnus::wrap(class = "HeapScope::Native::Suite", free_immediately, wb_protected)]
+pub struct Suite(RefCell<State>);
+
+#[derive(Default)]
+struct State {
+    watch: Watch,
+    recorder: Option<SiteRecorder>,
+    refusal: Option<String>,
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Suite", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("new", function!(Suite::new, 1))?;
+    class.define_singleton_method("verdict", function!(verdict, 1))?;
+    class.define_method("enter_file", method!(Suite::enter_file, 1))?;
+    class.define_method("enter_example", method!(Suite::enter_example, 0))?;
+    class.define_method("leave_example", method!(Suite::leave_example, 0))?;
+    class.define_method("finish", method!(Suite::finish, 2))?;
+    class
+        .define_method("lost", method!(|ruby: &Ruby, this: &Suite| this.state(ruby).map(|it| it.refusal.clone()), 0))?;
+    class.define_method("release", method!(Suite::release, 0))
+}
+
+/// Takes what `finish` gave in each process.
+fn verdict(ruby: &Ruby, observations: Vec<String>) -> Result<String, Error> {
+    let observations = observations.iter().map(|text| from_json::<Observation>(ruby, text));
+    to_json(ruby, &Verdict::of(observations.collect::<Result<_, _>>()?))
+}
+
+impl Suite {
+    /// Takes the first sample, and starts to record.
+    fn new(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Self, Error> {
+        let mut state = State::default();
+        vm::full_gc(ruby)?;
+        state.sample(ruby)?;
+        match SiteRecorder::follow_suite(ruby, library_prefixes)? {
+            Ok(recorder) => state.recorder = Some(recorder),
+            Err(reason) => state.refusal = Some(reason),
+        }
+        Ok(Self(RefCell::new(state)))
+    }
+
+    fn enter_file(ruby: &Ruby, this: &Self, name: Value) -> Result<(), Error> {
+        this.state(ruby)?.step(|watch| vm::with_name(name, |name| watch.roster.enter_file(name)));
+        Ok(())
+    }
+
+    fn enter_example(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        let mut state = this.state(ruby)?;
+        state.step(|watch| watch.roster.leave_example());
+        if state.recorder.is_some() && state.watch.is_due(allocated(ruby)?) {
+            state.sample(ruby)?;
+        }
+        state.step(|watch| watch.roster.enter_example());
+        Ok(())
+    }
+
+    fn leave_example(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        this.state(ruby)?.step(|watch| watch.roster.leave_example());
+        Ok(())
+    }
+
+    /// Takes the last sample, stops recording, and gives the observation. `lost` then says why it has no births.
+    fn finish(ruby: &Ruby, this: &Self, settings: String, program: Value) -> Result<String, Error> {
+        let mut state = this.state(ruby)?;
+        state.step(|watch| watch.roster.leave_example());
+        vm::scrub_stack();
+        vm::full_gc(ruby)?;
+        let recorder = state.recorder.take();
+        let (heap, births, table) = vm::capture_then(ruby, &CaptureRequest::default(), |capture| {
+            let table = recorder.map(SiteRecorder::into_table);
+            let known = table.as_ref().and_then(|table| table.as_ref().ok());
+            let nodes = (0..).map(NodeId).zip(capture.addresses);
+            let births = try_collect(nodes.filter_map(|(node, address)| known?.birth(node, address)));
+            (capture.heap, births, table.map(|table| table.map(|table| table.sites())))
+        })?;
+        let births = births.map_err(|cause| vm::core_error(ruby, cause))?;
+        let sites = table.transpose().map_err(|reason| state.refusal = Some(reason)).ok().flatten().unwrap_or_default();
+        let (count, watch) = (allocated(ruby)?, &mut state.watch);
+        let tree = vm::without_gvl(ruby, |cancel| watch.sample(&heap, count, cancel))?;
+        let found = vm::without_gvl(ruby, |_| watch.harvest(&heap, &tree, &sites, &births))?;
+        let settings = from_json(ruby, &settings)?;
+        to_json(ruby, &Program::consult(program, |program| watch.observation(found, &settings, program))?)
+    }
+
+    /// Removes the hook and frees the memory now.
+    fn release(ruby: &Ruby, this: &Self) -> Result<(), Error> {
+        *this.state(ruby)? = State::default();
+        Ok(())
+    }
+
+    fn state(&self, ruby: &Ruby) -> Result<RefMut<'_, State>, Error> {
+        self.0.try_borrow_mut().map_err(|_| vm::error(ruby, "SnapshotError", "another thread is sampling this suite"))
+    }
+}
+
+impl State {
+    fn step(&mut self, change: impl FnOnce(&mut Watch)) {
+        change(&mut self.watch);
+        self.recorder.iter().for_each(|recorder| recorder.enter(self.watch.roster.now()));
+    }
+
+    fn sample(&mut self, ruby: &Ruby) -> Result<(), Error> {
+        let (heap, count) = (vm::capture(ruby, &CaptureRequest::default())?.heap, allocated(ruby)?);
+        vm::without_gvl(ruby, |cancel| self.watch.sample(&heap, count, cancel)).map(drop)
+    }
+}
+
+fn allocated(ruby: &Ruby) -> Result<u64, Error> {
+    ruby.gc_stat("total_allocated_objects").map(|count| count as u64)
+}

@@ -1,0 +1,117 @@
+//! Sorts what a suite has left on the heap by the examples that made it, and by the places that hold it.
+
+use super::history::{Measure, NOWHERE};
+use super::region::{Cause, Region};
+use super::{History, Holder, Rule, describe, fed, framework, makers};
+use crate::heap::{Heap, Kind, Made, PathId, PathTree, Site, SiteId};
+use crate::suite::{Birth, Feeding, Roster, Stretch};
+use crate::{Result, TryPush, try_collect, try_filled};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Even 16 processes that each kept this much would have no leak between them.
+const MIN_BYTES: u64 = 1 << 10;
+
+/// Amounts are objects and bytes.
+pub struct Yield {
+    /// What each file of the roster left, without the framework's.
+    pub(crate) files: Vec<(u64, u64)>,
+    pub(crate) framework: (u64, u64),
+    pub(crate) fed: Vec<Fed>,
+}
+
+/// A holder that several examples fed. With no files, it grew and gained no object.
+pub(crate) struct Fed {
+    pub holder: Holder,
+    pub whole: Feeding,
+    pub files: BTreeMap<String, Feeding>,
+}
+
+/// A birth, on a path of the history's.
+#[derive(Clone, Copy)]
+pub(super) struct Survivor {
+    pub birth: Birth,
+    pub path: PathId,
+    pub bytes: u64,
+}
+
+/// `taken` says when each sample of the history was, and `heap` is the last.
+pub(crate) fn harvest(
+    history: &History,
+    (heap, tree): (&Heap, &PathTree),
+    (roster, taken): (&Roster, &[Stretch]),
+    sites: &[Site],
+    births: &[Birth],
+) -> Result<Yield> {
+    let table = history.table();
+    let survivors = try_collect(births.iter().filter_map(|&birth| {
+        let path = history.newest_ids[tree.path_of(birth.node)?.index()];
+        Some(Survivor { birth, path, bytes: heap.bytes(birth.node) * u64::from(birth.weight) })
+    }))?;
+    let is_new = |path| !history.is_constant(path) && history.series(path, Measure::Count)[0] == 0;
+    let is_frameworks = framework::paths(table, is_new)?;
+    let mut found = Yield { files: try_filled((0, 0), roster.files.len())?, framework: (0, 0), fed: Vec::new() };
+    for it in &survivors {
+        let file = roster.locate(it.birth.stretch).map(|(file, _)| &mut found.files[file]);
+        if let Some(sum) = if is_frameworks[it.path.index()] { Some(&mut found.framework) } else { file } {
+            *sum = (sum.0 + u64::from(it.birth.weight), sum.1 + it.bytes);
+        }
+    }
+
+    let regions = fed::regions(history, taken, &survivors, &is_frameworks)?;
+    let region_of = history.group_of(regions.iter().map(|region| region.members().iter().copied()))?;
+    let mut groups = vec![Vec::new(); regions.len()];
+    for it in survivors.iter().filter(|it| region_of[it.path.index()] != NOWHERE) {
+        groups[region_of[it.path.index()] as usize].try_push(*it)?;
+    }
+    let weighty = |(_, own): &(_, &Vec<Survivor>)| own.iter().map(|it| it.bytes).sum::<u64>() >= MIN_BYTES;
+    let (regions, groups): (Vec<&Region>, Vec<_>) = regions.iter().zip(&groups).filter(weighty).unzip();
+    let causes: Vec<_> = regions.iter().map(|&region| Cause(vec![region])).collect();
+    let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, Rule::Once, cause)).collect();
+    let made = groups.iter().flat_map(|own| with_callers(own, sites, roster));
+    let batches = makers::batches(heap, tree, (sites, &[]), made)?;
+    let batches = try_collect(batches.iter().map(|batch| batch.renumbered(&history.newest_ids)))?;
+    makers::credit(history, Rule::Once, &batches, &causes, &mut holders)?;
+    let is_cache = |it: &&Survivor| table.class(it.path).kind == Kind::Cache;
+    for (holder, own) in holders.into_iter().zip(groups) {
+        found.fed.push(feeding(holder, roster, own.iter().filter(|it| !is_cache(it))));
+    }
+    for (region, bytes) in fed::buffers(history, &region_of, &is_frameworks) {
+        let holder = describe::holder(history, Rule::Once, &Cause(vec![&region]));
+        found.fed.push(Fed { holder, whole: Feeding { bytes, ..Feeding::default() }, files: BTreeMap::new() });
+    }
+    Ok(found)
+}
+
+fn feeding<'a>(holder: Holder, roster: &Roster, own: impl Iterator<Item = &'a Survivor>) -> Fed {
+    let mut by_file = BTreeMap::<usize, (BTreeSet<u32>, u64)>::new();
+    for it in own {
+        let Some((file, place)) = roster.locate(it.birth.stretch) else { continue };
+        let (places, bytes) = by_file.entry(file).or_default();
+        places.extend(place);
+        *bytes += it.bytes;
+    }
+    let (mut files, mut all, mut ran, mut total) = (BTreeMap::new(), Vec::new(), 0, 0);
+    for (file, (places, bytes)) in by_file {
+        let (name, examples) = &roster.files[file];
+        all.extend(places.iter().map(|place| ran + place));
+        files.insert(name.clone(), Feeding::new(*examples, places.into_iter(), bytes));
+        (ran, total) = (ran + examples, total + bytes);
+    }
+    Fed { holder, whole: Feeding::new(ran, all.into_iter(), total), files }
+}
+
+/// Only some of the objects that a library makes know the app's line that called it. The others take that from one
+/// which the same line of the library made, for the same path and file.
+fn with_callers(own: &[Survivor], sites: &[Site], roster: &Roster) -> Vec<Made> {
+    let mut inner = FxHashMap::<SiteId, String>::default();
+    for Survivor { birth, .. } in own {
+        let site = &sites[birth.site.index()];
+        inner.entry(birth.site).or_insert_with(|| site.allocated_in.clone().unwrap_or_else(|| site.place()));
+    }
+    let key = |it: &Survivor| (it.path, roster.locate(it.birth.stretch).map(|(file, _)| file), &inner[&it.birth.site]);
+    let has_caller = |it: &&Survivor| sites[it.birth.site.index()].allocated_in.is_some();
+    let callers: FxHashMap<_, _> = own.iter().filter(has_caller).map(|it| (key(it), it.birth.site)).collect();
+    let site = |it| callers.get(&key(it)).copied().filter(|_| !has_caller(&it)).unwrap_or(it.birth.site);
+    own.iter().map(|it| Made { node: it.birth.node, site: site(it), source: None, weight: it.birth.weight }).collect()
+}

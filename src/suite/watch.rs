@@ -1,0 +1,76 @@
+//! Follows one process through its part of a suite.
+
+use super::verdict::{Candidate, Kept, Observation};
+use super::{Birth, Roster, Stretch};
+use crate::detect::{self, Program, Settings};
+use crate::growth::{self, History, Profile, Yield};
+use crate::heap::{Heap, PathOptions, PathTree, Site};
+use crate::{Cancel, Result};
+
+/// The examples before the first sample that follows the start. Each later one waits for twice as many.
+const FIRST_SAMPLE: u32 = 8;
+/// A sample costs about as much as allocating the heap's objects again, so it waits for this many times as many.
+const ALLOCATIONS_PER_OBJECT: u64 = 12;
+/// A heap of this many objects is sampled in a moment.
+const SMALL_HEAP: u64 = 150_000;
+
+#[derive(Default)]
+pub struct Watch {
+    pub roster: Roster,
+    history: History,
+    samples: Vec<Sample>,
+}
+
+#[derive(Clone, Copy)]
+struct Sample {
+    stretch: Stretch,
+    examples: u32,
+    allocated: u64,
+    objects: u64,
+    bytes: u64,
+}
+
+impl Watch {
+    /// The samples between the ends show which collections drop old entries. `allocated` is the process's count.
+    pub fn is_due(&self, allocated: u64) -> bool {
+        self.samples.last().is_none_or(|last| {
+            let cost = last.objects.saturating_sub(SMALL_HEAP) * ALLOCATIONS_PER_OBJECT;
+            self.roster.examples() >= FIRST_SAMPLE.max(last.examples * 2) && allocated >= last.allocated + cost
+        })
+    }
+
+    pub fn sample(&mut self, heap: &Heap, allocated: u64, cancel: &Cancel) -> Result<PathTree> {
+        let tree = PathTree::new(heap, &PathOptions::default(), cancel)?;
+        // Nothing after the profile can be cancelled, so a rerun never adds it twice.
+        self.history.push(&Profile::new(heap, &tree, cancel)?)?;
+        let (stretch, examples) = (self.roster.now(), self.roster.examples());
+        let (objects, bytes) = (heap.object_count() as u64, heap.total_bytes());
+        self.samples.push(Sample { stretch, examples, allocated, objects, bytes });
+        Ok(tree)
+    }
+
+    /// `heap` and `tree` are those of the last sample.
+    pub fn harvest(&self, heap: &Heap, tree: &PathTree, sites: &[Site], births: &[Birth]) -> Result<Yield> {
+        let taken: Vec<_> = self.samples.iter().map(|sample| sample.stretch).collect();
+        growth::harvest(&self.history, (heap, tree), (&self.roster, &taken), sites, births)
+    }
+
+    pub fn observation(&self, found: Yield, settings: &Settings, program: &dyn Program) -> Observation {
+        let ends =
+            |figure: fn(&Sample) -> u64| [self.samples.first(), self.samples.last()].map(|it| it.map_or(0, figure));
+        let file = |((name, examples), (objects, bytes)): (&(String, u32), _)| {
+            (name.clone(), Kept { examples: *examples, objects, bytes })
+        };
+        let candidate = |fed: growth::Fed| {
+            let (holder, finding) = detect::in_suite(fed.holder, settings, program);
+            Candidate::new(holder, finding, fed.whole, fed.files)
+        };
+        Observation {
+            objects: ends(|sample| sample.objects),
+            bytes: ends(|sample| sample.bytes),
+            files: self.roster.files.iter().zip(found.files).map(file).collect(),
+            framework: Kept { examples: self.roster.examples(), objects: found.framework.0, bytes: found.framework.1 },
+            candidates: found.fed.into_iter().map(candidate).collect(),
+        }
+    }
+}
