@@ -25,3 +25,9 @@ task redmine: :compile do
   sh "bench/redmine/setup"
   sh(*rspec, "--exclude-pattern", "", "spec/redmine")
 end
+
+desc "Set up Debian's sources of Grape and Rack, and run heapscope/suite on their suites"
+task grape: :compile do
+  sh "bench/grape/setup"
+  sh(*rspec, "--exclude-pattern", "", "spec/grape")
+end

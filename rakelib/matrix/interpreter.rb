@@ -11,7 +11,7 @@ module Matrix
 
     # The system's native gems load only in the system's Ruby.
     SYSTEM_TAGS = %w[native_gems browser].freeze
-    SLOW = %w[spec/install_spec.rb spec/redmine/**/*_spec.rb].freeze
+    SLOW = %w[spec/install_spec.rb spec/grape/**/*_spec.rb spec/redmine/**/*_spec.rb].freeze
 
     NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
                     "HEAPSCOPE_RUBIES to a folder that has"

@@ -4,7 +4,7 @@ require "fileutils"
 
 # Runs test suites under heapscope/suite, each in a process of its own.
 module Suites
-  RSPEC = ["-e", 'require "rspec/core"; RSpec::Core::Runner.invoke', "--"].freeze
+  RSPEC = ["-e", 'require "rspec/core"; RSpec::Core::Runner.invoke', "--", "spec"].freeze
   MINITEST = ["-e", 'Dir["./test/*_test.rb"].each { require _1 }', "--"].freeze
 
   Run = Struct.new(:result, :report)

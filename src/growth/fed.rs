@@ -2,6 +2,7 @@
 
 use super::harvest::Survivor;
 use super::history::{Measure, NOWHERE};
+use super::keeper::Keeper;
 use super::region::Region;
 use super::series::rise;
 use super::{History, find};
@@ -20,11 +21,15 @@ pub(super) fn regions(
     history: &History,
     taken: &[Stretch],
     survivors: &[Survivor],
-    is_frameworks: &[bool],
+    keepers: &[Keeper],
 ) -> Result<Vec<Region>> {
     let table = history.table();
     let structures: FxHashMap<_, _> = table.links().map(|(structure, link)| (link, structure)).collect();
-    let place = |it: &Survivor| place_of(table, &structures, it.path).filter(|_| !is_frameworks[it.path.index()]);
+    let mut places = FxHashMap::default();
+    let mut place = |it: &Survivor| {
+        let is_apps = keepers[it.path.index()] == Keeper::App;
+        *places.entry(it.path).or_insert_with(|| is_apps.then(|| place_of(table, &structures, it.path)).flatten())
+    };
     let mut entries = try_collect(survivors.iter().filter_map(|it| Some((place(it)?, it.birth.stretch, it))))?;
     entries.sort_unstable_by_key(|&((path, _), stretch, _)| (path, stretch));
     let mut fed = FxHashMap::default();
@@ -54,7 +59,7 @@ pub(super) fn regions(
 }
 
 /// The Strings and collections that grew much, with their bytes, though what they gained is no new object.
-pub(super) fn buffers(history: &History, region_of: &[u32], is_frameworks: &[bool]) -> Vec<(Region, u64)> {
+pub(super) fn buffers(history: &History, region_of: &[u32], keepers: &[Keeper]) -> Vec<(Region, u64)> {
     let table = history.table();
     let changed = || table.ids().filter(|&path| !history.is_constant(path));
     let mut gained = FxHashMap::<PathId, i64>::default();
@@ -72,7 +77,7 @@ pub(super) fn buffers(history: &History, region_of: &[u32], is_frameworks: &[boo
     changed()
         .filter(|&path| matches!(table.class(path).kind, Kind::String | Kind::Array | Kind::Hash))
         .filter(|&path| {
-            region_of[path.index()] == NOWHERE && !is_frameworks[path.index()] && !table.is_side_table(path)
+            region_of[path.index()] == NOWHERE && keepers[path.index()] == Keeper::App && !table.is_side_table(path)
         })
         .filter_map(buffer)
         .collect()
@@ -92,7 +97,6 @@ fn place_of(table: &PathTable, structures: &FxHashMap<PathId, PathId>, path: Pat
         _ if structures.contains_key(&path) => Some((structures[&path], Measure::Length)),
         Via::Edge(EdgeKind::Element | EdgeKind::Key) => Some((step.parent?, Measure::Length)),
         Via::Edge(EdgeKind::Stack | EdgeKind::Class | EdgeKind::Binding | EdgeKind::Receiver) => None,
-        Via::Edge(_) if step.parent.is_some_and(|it| table.class(it).kind == Kind::Code) => None,
         Via::Edge(_) if !step.recursive && !name.is_empty() && !table.stable_text(path).ends_with('*') => None,
         _ => Some((path, Measure::Count)),
     }

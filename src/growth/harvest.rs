@@ -1,9 +1,10 @@
 //! Sorts what a suite has left on the heap by the examples that made it, and by the places that hold it.
 
 use super::history::{Measure, NOWHERE};
+use super::keeper::{self, Keeper};
 use super::region::{Cause, Region};
-use super::{History, Holder, Rule, describe, fed, framework, makers};
-use crate::heap::{Heap, Kind, Made, PathId, PathTree, Site, SiteId};
+use super::{History, Holder, Rule, describe, fed, makers};
+use crate::heap::{Heap, Made, PathId, PathTree, Site, SiteId};
 use crate::suite::{Birth, Feeding, Roster, Stretch};
 use crate::{Result, TryPush, try_collect, try_filled};
 use rustc_hash::FxHashMap;
@@ -13,11 +14,26 @@ use std::collections::{BTreeMap, BTreeSet};
 const MIN_BYTES: u64 = 1 << 10;
 
 /// Amounts are objects and bytes.
+#[derive(Default)]
 pub struct Yield {
     /// What each file of the roster left, without the framework's.
     pub(crate) files: Vec<(u64, u64)>,
     pub(crate) framework: (u64, u64),
+    /// The part of the files' that only compiled code keeps.
+    pub(crate) code: (u64, u64),
     pub(crate) fed: Vec<Fed>,
+}
+
+impl Yield {
+    fn count(&mut self, it: &Survivor, keeper: Keeper, roster: &Roster) {
+        let add = |sum: &mut (u64, u64)| *sum = (sum.0 + u64::from(it.birth.weight), sum.1 + it.bytes);
+        match keeper {
+            Keeper::Framework => return add(&mut self.framework),
+            Keeper::Code => add(&mut self.code),
+            Keeper::App => {}
+        }
+        roster.locate(it.birth.stretch).into_iter().for_each(|(file, _)| add(&mut self.files[file]));
+    }
 }
 
 /// A holder that several examples fed. With no files, it grew and gained no object.
@@ -48,17 +64,16 @@ pub(crate) fn harvest(
         let path = history.newest_ids[tree.path_of(birth.node)?.index()];
         Some(Survivor { birth, path, bytes: heap.bytes(birth.node) * u64::from(birth.weight) })
     }))?;
-    let is_new = |path| !history.is_constant(path) && history.series(path, Measure::Count)[0] == 0;
-    let is_frameworks = framework::paths(table, is_new)?;
-    let mut found = Yield { files: try_filled((0, 0), roster.files.len())?, framework: (0, 0), fed: Vec::new() };
-    for it in &survivors {
-        let file = roster.locate(it.birth.stretch).map(|(file, _)| &mut found.files[file]);
-        if let Some(sum) = if is_frameworks[it.path.index()] { Some(&mut found.framework) } else { file } {
-            *sum = (sum.0 + u64::from(it.birth.weight), sum.1 + it.bytes);
-        }
-    }
+    let mut made = try_filled(0, table.len())?;
+    survivors.iter().for_each(|it| made[it.path.index()] += i64::from(it.birth.weight));
+    let is_new = |path: PathId| {
+        made[path.index()] > 0 && history.series(path, Measure::Count).last() < Some(&(made[path.index()] * 2))
+    };
+    let keepers = keeper::of_paths(table, is_new)?;
+    let mut found = Yield { files: try_filled((0, 0), roster.files.len())?, ..Yield::default() };
+    survivors.iter().for_each(|it| found.count(it, keepers[it.path.index()], roster));
 
-    let regions = fed::regions(history, taken, &survivors, &is_frameworks)?;
+    let regions = fed::regions(history, taken, &survivors, &keepers)?;
     let region_of = history.group_of(regions.iter().map(|region| region.members().iter().copied()))?;
     let mut groups = vec![Vec::new(); regions.len()];
     for it in survivors.iter().filter(|it| region_of[it.path.index()] != NOWHERE) {
@@ -72,11 +87,11 @@ pub(crate) fn harvest(
     let batches = makers::batches(heap, tree, (sites, &[]), made)?;
     let batches = try_collect(batches.iter().map(|batch| batch.renumbered(&history.newest_ids)))?;
     makers::credit(history, Rule::Once, &batches, &causes, &mut holders)?;
-    let is_cache = |it: &&Survivor| table.class(it.path).kind == Kind::Cache;
+
     for (holder, own) in holders.into_iter().zip(groups) {
-        found.fed.push(feeding(holder, roster, own.iter().filter(|it| !is_cache(it))));
+        found.fed.push(feeding(holder, roster, own.iter().filter(|it| keepers[it.path.index()] == Keeper::App)));
     }
-    for (region, bytes) in fed::buffers(history, &region_of, &is_frameworks) {
+    for (region, bytes) in fed::buffers(history, &region_of, &keepers) {
         let holder = describe::holder(history, Rule::Once, &Cause(vec![&region]));
         found.fed.push(Fed { holder, whole: Feeding { bytes, ..Feeding::default() }, files: BTreeMap::new() });
     }

@@ -53,10 +53,9 @@ impl Feeding {
     pub fn judge<'a>(&self, files: impl Iterator<Item = &'a Self> + Clone) -> Judgement {
         let habits = files.clone().filter(|file| file.is_habit());
         let by_file = habits.clone().filter(|file| file.repeats >= MIN_REPEATS).map(|file| file.bytes).sum::<u64>();
-        let least = if self.is_habit() { MIN_BYTES } else { MANY_BYTES };
         let goes_on = self.fed[1] * 2 >= self.fed[0];
         let is_repeated = self.repeats >= MIN_REPEATS;
-        if by_file >= MIN_BYTES || (goes_on && self.repeats >= MANY_REPEATS && self.bytes >= least) {
+        if by_file >= MIN_BYTES || (goes_on && self.repeats >= MANY_REPEATS && self.bytes >= MANY_BYTES) {
             Judgement::Leak
         } else if habits.clone().any(|file| file.repeats > 0 && file.bytes >= MANY_BYTES)
             || (goes_on && is_repeated && self.bytes >= MANY_BYTES)

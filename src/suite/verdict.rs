@@ -18,6 +18,7 @@ pub struct Observation {
     pub(super) bytes: [u64; 2],
     pub(super) files: BTreeMap<String, Kept>,
     pub(super) framework: Kept,
+    pub(super) code_bytes: u64,
     pub(super) candidates: Vec<Candidate>,
 }
 
@@ -46,6 +47,7 @@ pub struct Verdict {
     bytes: [u64; 2],
     files: BTreeMap<String, Kept>,
     framework: Kept,
+    code_bytes: u64,
     /// Each with its finding, largest first.
     leaks: Vec<(Value, Value)>,
     set_aside: Vec<Value>,
@@ -138,6 +140,7 @@ impl Verdict {
             }
             seen.files.into_iter().for_each(|(name, kept)| verdict.files.entry(name).or_default().add(kept));
             verdict.framework.add(seen.framework);
+            verdict.code_bytes += seen.code_bytes;
             all.extend(seen.candidates);
         }
         merge(all).iter().for_each(|candidate| verdict.judge(candidate));

@@ -10,7 +10,7 @@ use crate::{Cancel, Result};
 /// The examples before the first sample that follows the start. Each later one waits for twice as many.
 const FIRST_SAMPLE: u32 = 8;
 /// A sample costs about as much as allocating the heap's objects again, so it waits for this many times as many.
-const ALLOCATIONS_PER_OBJECT: u64 = 12;
+const ALLOCATIONS_PER_OBJECT: u64 = 16;
 /// A heap of this many objects is sampled in a moment.
 const SMALL_HEAP: u64 = 150_000;
 
@@ -70,6 +70,7 @@ impl Watch {
             bytes: ends(|sample| sample.bytes),
             files: self.roster.files.iter().zip(found.files).map(file).collect(),
             framework: Kept { examples: self.roster.examples(), objects: found.framework.0, bytes: found.framework.1 },
+            code_bytes: found.code.1,
             candidates: found.fed.into_iter().map(candidate).collect(),
         }
     }

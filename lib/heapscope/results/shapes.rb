@@ -52,7 +52,8 @@ module HeapScope
 
     kept = { name:, examples: amount, objects: amount, bytes: amount }
     ends = Shape::Required.new({ before: amount, after: amount })
-    SUITE = { objects: ends, bytes: ends, files: Shape::Required.new([kept]), framework: Shape::Required.new(kept) }.freeze
+    SUITE = { objects: ends, bytes: ends, code_bytes: amount,
+              files: Shape::Required.new([kept]), framework: Shape::Required.new(kept) }.freeze
 
     REPORT = {
       runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,

@@ -11,7 +11,7 @@ RSpec.describe "heapscope/suite" do
       RECENT = {}
       PRICES = {}
       def self.audit(size = 5000) = AUDIT << "secret".ljust(size)
-      def self.catalog = @catalog ||= Array.new(2000) { |index| "item \#{index}" * 50 }
+      def self.catalog = @catalog ||= Array.new(20_000) { |index| "item \#{index}" }
       def self.price(key) = PRICES[key] ||= "p" * 20_000
       def self.visit = (RECENT[Object.new] = "v" * 5000) && RECENT.size > 30 && RECENT.shift
     end
@@ -69,7 +69,6 @@ RSpec.describe "heapscope/suite" do
       files = specs(healthy.merge(first: [40, "Shop.visit"], second: [40, "Shop.visit"])).merge("count.rb" => <<~RUBY)
         live = -> { GC.start || GC.stat(:heap_live_slots) }
         RSpec.configuration.before(:suite) { $before = live.call }
-        RSpec.configuration.before(:context) { $after = nil }
         RSpec.configuration.after(:context) { File.write(ENV["GROWTH"], live.call - $before) }
       RUBY
       Tempfile.create do |growth|
@@ -91,6 +90,13 @@ RSpec.describe "heapscope/suite" do
       expect(run.result.stdout).not_to include("heapscope/")
     end
 
+    it "takes the classes that calls last saw for compiled code's, and no leak" do
+      examples = Array.new(12) { "it('calls') { Class.new { @rows = 'x' * 50_000; def run = 1 }.new.run }" }
+      report = run_rspec({ "spec/calls_spec.rb" => "RSpec.describe('calls') do\n#{examples.join("\n")}\nend" }).report
+      expect(report).to have_attributes(verdict: :healthy, holders: [])
+      expect(report.summary.dig(:suite, :framework, :bytes)).to be < 100_000
+    end
+
     it "finds a leak in a variable that a spec's blocks share" do
       run = run_rspec({ "spec/seen_spec.rb" => <<~RUBY })
         RSpec.describe "seen" do
@@ -99,6 +105,11 @@ RSpec.describe "heapscope/suite" do
         end
       RUBY
       expect(run.report.holders.map(&:path)).to match([end_with(".seen")])
+    end
+
+    it "gives the app's line for objects that a library makes" do
+      files = specs(tokens: [6, "Shop::AUDIT << SecureRandom.hex(4000)"]).merge(".rspec" => "-r securerandom")
+      expect(run_rspec(files).report.holders.first.allocation_sites.first[:site]).to eq("spec/tokens_spec.rb:2")
     end
 
     it "fails a suite that leaks only when it is asked to, and tells CI" do
@@ -160,7 +171,8 @@ RSpec.describe "heapscope/suite" do
     end
 
     it "joins the workers that Rails forks into one report", :frameworks do
-      helper = 'require "active_support"; require "active_support/test_case"; ActiveSupport::TestCase.parallelize(workers: 3)'
+      helper = 'require "active_support"; require "active_support/test_case"; ' \
+               'ActiveSupport::TestCase.parallelize(workers: 3)'
       run = run_minitest(tests(leaky, parent: "ActiveSupport::TestCase", helper:), env: { "PARALLEL_WORKERS" => "3" })
       expect_audit(run.report, "test/orders_test.rb")
       expect(run.report.metadata).to include(examples: 64, processes: be > 1)

@@ -43,7 +43,6 @@ impl Suite {
     /// Takes the first sample, and starts to record.
     fn new(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Self, Error> {
         let mut state = State::default();
-        vm::full_gc(ruby)?;
         state.sample(ruby)?;
         match SiteRecorder::follow_suite(ruby, library_prefixes)? {
             Ok(recorder) => state.recorder = Some(recorder),

@@ -105,10 +105,9 @@ impl SiteTable {
             _ if self.is_closed => {}
             Event::Allocated(object) => {
                 let Some(ticket) = self.lot.as_mut().map_or(Some(Ticket::PLAIN), Lot::draw) else { return };
-                let (ticket, seeks_app) = self.register.as_mut().map_or((ticket, true), Register::draw);
+                let ticket = self.register.as_ref().map_or(ticket, Register::ticket);
                 // SAFETY: a hook runs with the GVL.
-                let position = unsafe { if seeks_app { self.frames.position() } else { self.frames.innermost() } };
-                if position.and_then(|at| self.record(object, at, ticket)).is_err() {
+                if unsafe { self.position() }.and_then(|at| self.record(object, at, ticket)).is_err() {
                     self.close(Some(NO_MEMORY));
                 }
             }
@@ -142,6 +141,21 @@ impl SiteTable {
         if self.rekey(|object| unsafe { rb_sys::rb_gc_location(object) }).is_err() {
             self.close(Some(NO_MEMORY));
         }
+    }
+
+    /// # Safety
+    /// The calling thread holds the GVL.
+    #[inline]
+    unsafe fn position(&mut self) -> Result<Option<Position>> {
+        if let Some(register) = &mut self.register {
+            // SAFETY: the caller holds the GVL.
+            let near = unsafe { self.frames.innermost() }?;
+            if near.is_none_or(|at| at.app.is_some() || !register.seeks_app(at.innermost)) {
+                return Ok(near);
+            }
+        }
+        // SAFETY: the caller holds the GVL.
+        unsafe { self.frames.position() }
     }
 
     fn rekey(&mut self, location: impl Fn(VALUE) -> VALUE) -> Result<()> {

@@ -16,7 +16,7 @@ module HeapScope
         def after_teardown
           super
         ensure
-          MinitestHooks.run.leave_example
+          MinitestHooks.leave
         end
       end
 
@@ -31,8 +31,6 @@ module HeapScope
       end
 
       class << self
-        attr_reader :run
-
         # Minitest::Test includes this last.
         def loaded? = defined?(::Minitest::Test) ? ::Minitest::Test.include?(::Minitest::Guard) : false
 
@@ -46,7 +44,7 @@ module HeapScope
 
         # A test may run a reporter of its own.
         def start(reporter)
-          return if @pid
+          return if @pid || run.open?
 
           @pid = Process.pid
           @reporter = reporter
@@ -56,6 +54,7 @@ module HeapScope
         def finish(reporter)
           return unless reporter.equal?(@reporter)
 
+          @reporter = nil
           run.stop
           # Minitest sets the exit status after its own callbacks.
           run.close { |exit_if_failed| ::Minitest.after_run { at_exit(&exit_if_failed) } }
@@ -64,11 +63,15 @@ module HeapScope
         def enter(test)
           Guard.run("Watching a test") do
             join_as_worker unless @pid
-            run.enter_example(file_of(test.class, test.name))
+            run.enter_example(file_of(test.class, test.name)) if @pid
           end
         end
 
+        def leave = (run.leave_example if @pid)
+
         private
+
+        attr_reader :run
 
         def open
           @began.call

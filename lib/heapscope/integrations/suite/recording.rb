@@ -35,7 +35,8 @@ module HeapScope
       def finish
         return unless @native
 
-        observation = @native.finish(*Diagnosis.question(config: HeapScope.config, here: true, patterns_go: PATTERNS_GO))
+        observation = @native.finish(*Diagnosis.question(config: HeapScope.config, here: true,
+                                                         patterns_go: PATTERNS_GO))
         lost = @native.lost&.then { |reason| "No object could be traced to its example, because #{reason}." }
         Part.new(observation, @limitations, [*lost])
       ensure

@@ -15,6 +15,9 @@ module HeapScope
         @lock = Mutex.new
       end
 
+      # A suite that an example runs is only a part of that example.
+      def open? = !@recording.nil? && @pid == Process.pid
+
       def open(framework)
         @framework = framework
         @pid = Process.pid
@@ -56,7 +59,7 @@ module HeapScope
 
       # A process that a test forks records nothing.
       def record
-        return unless @recording && @pid == Process.pid
+        return unless open?
 
         @lock.synchronize do
           next if @recording.nil? || Guard.run("Watching the suite") { [yield] }

@@ -38,7 +38,9 @@ module HeapScope
         files = @verdict[:files].map { |name, kept| { name: name.name, **kept } }
         ends = @verdict.slice(:objects, :bytes).transform_values { |before, after| { before:, after: } }
         { smallest_leak: @verdict[:smallest_leak],
-          suite: { **ends, files: files.sort_by { |file| [-file[:bytes], file[:name]] },
+          suite: { **ends, code_bytes: @verdict[:code_bytes], files: files.sort_by do |file|
+                                                                       [-file[:bytes], file[:name]]
+                                                                     end,
                            framework: { name: @framework, **@verdict[:framework] } } }
       end
     end

@@ -82,7 +82,10 @@ module HeapScope
       end
 
       def extent
-        return " in #{Format.plural(count(:examples), "example")}#{processes}" if report.summary[:suite] && count(:examples)
+        if report.summary[:suite] && count(:examples)
+          return " in #{Format.plural(count(:examples),
+                                      "example")}#{processes}"
+        end
         return " in #{Format.plural(count(:captures), "capture")}#{processes}" if count(:captures)
         return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
 

@@ -15,7 +15,8 @@ module HeapScope
         def rows
           return {} unless @suite
 
-          Layout.filled("Heap" => heap, "Kept most" => files, Format.plain(@suite[:framework][:name]) => framework)
+          Layout.filled("Heap" => heap, "Kept most" => files, Format.plain(@suite[:framework][:name]) => framework,
+                        "Code" => code)
         end
 
         private
@@ -29,14 +30,20 @@ module HeapScope
 
         def files
           rows = @suite[:files].first(SHOWN).select { |file| file[:bytes].positive? }.map do |file|
-            [Format.plain(file[:name]), Format.bytes(file[:bytes], signed: true), Format.plural(file[:examples], "example")]
+            [Format.plain(file[:name]), Format.bytes(file[:bytes], signed: true),
+             Format.plural(file[:examples], "example")]
           end
           Table.columns(rows, right: [1])
         end
 
+        def code
+          "#{Format.bytes(@suite[:code_bytes], signed: true)} in compiled code, and the classes that its calls last saw"
+        end
+
         def framework
           bytes, examples = @suite[:framework].values_at(:bytes, :examples)
-          "#{Format.bytes(bytes, signed: true)} for its own records, or #{Format.bytes(bytes / [examples, 1].max)} an example"
+          "#{Format.bytes(bytes,
+                          signed: true)} for its own records, or #{Format.bytes(bytes / [examples, 1].max)} an example"
         end
       end
       private_constant :SuiteNotes

@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+# Calls a block with the file of each example as it begins, and another after the last.
+module EachExample
+  def self.call(finish: -> {}, &each)
+    Dir.exist?("spec") ? rspec(each, finish) : minitest(each, finish)
+  end
+
+  def self.rspec(each, finish)
+    require "rspec/core"
+    RSpec.configuration.before { |example| each.call(example.metadata[:rerun_file_path].delete_prefix("./")) }
+    RSpec.configuration.after(:suite) { finish.call }
+  end
+
+  def self.minitest(each, finish)
+    require "minitest"
+    hook = Module.new do
+      define_method(:after_setup) do
+        each.call(self.class.instance_method(name).source_location.first.delete_prefix("#{Dir.pwd}/"))
+      end
+    end
+    Minitest::Test.include(hook)
+    Minitest::SummaryReporter.prepend(Module.new { define_method(:report) { super().tap { finish.call } } })
+  end
+end
