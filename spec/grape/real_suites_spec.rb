@@ -22,7 +22,7 @@ RSpec.describe "heapscope/suite on real, unedited suites" do
     context "with #{name}" do
       before(:context) { @plain, @measured = run_project(name, "#{__dir__}/measure.rb") }
 
-      it "agrees with GC.stat, orders the files as a full GC after each does, and changes no result" do
+      it "agrees with GC.stat, orders the files as Ruby's own tracing does, and changes no result" do
         run, = run_project(name, "heapscope/suite")
         objects, files = run.report.summary[:suite].values_at(:objects, :files)
         expect(totals(run)).to eq(totals(@plain)).and be_a(String)

@@ -12,8 +12,9 @@ pub struct Thinning {
 }
 
 impl Thinning {
-    /// The table is thinned once this many of its objects have outlived a GC.
-    pub const MOST: usize = 50_000;
+    /// The table is thinned once this many of its objects have outlived a GC. With a tenth of that, the sizes of files
+    /// were several percent off.
+    pub const MOST: usize = 500_000;
     const MAX_WEIGHT: u8 = 128;
 
     /// Takes each object's line and present weight.
@@ -43,12 +44,12 @@ mod tests {
 
     #[test]
     fn a_crowded_line_keeps_its_total_and_a_rare_one_all_its_objects() {
-        let objects = || (0..400_020).map(|index| (SiteId(u32::from(index < 20)), 1));
+        let objects = || (0..1_000_020).map(|index| (SiteId(u32::from(index < 20)), 1));
         let (thinning, mut random) = (Thinning::new(objects()), fastrand::Rng::with_seed(1));
         let reweigh = |(site, weight)| Some((site, thinning.reweigh(site, weight, random.u8(..))?));
         let left: Vec<_> = objects().filter_map(reweigh).collect();
         let total: u32 = left.iter().map(|&(_, weight)| u32::from(weight)).sum();
-        assert!(left.len() < Thinning::MOST && total.abs_diff(400_020) < 12_000);
+        assert!(left.len() < Thinning::MOST && total.abs_diff(1_000_020) < 12_000);
         assert_eq!(left.iter().filter(|&&object| object == (SiteId(1), 1)).count(), 20);
     }
 }

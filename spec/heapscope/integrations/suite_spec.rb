@@ -124,9 +124,9 @@ RSpec.describe "heapscope/suite" do
     end
 
     it "still weighs a leak after the table of objects has been thinned" do
-      report = run_rspec(specs(bulk: [40, "Shop::AUDIT << Array.new(8000) { Object.new }"])).report
+      report = run_rspec(specs(bulk: [40, "Shop::AUDIT << Array.new(20_000) { Object.new }"])).report
       expect(report.holders.map(&:path)).to eq(["Shop::AUDIT"])
-      expect(report.holders.first.sources.first[:bytes]).to be_within(10).percent_of(40 * 8000 * 48)
+      expect(report.holders.first.sources.first[:bytes]).to be_within(10).percent_of(40 * 20_000 * 48)
     end
 
     it "says that it cannot tell from a buffer that grows, or from too few examples" do
@@ -172,7 +172,7 @@ RSpec.describe "heapscope/suite" do
 
     it "joins the workers that Rails forks into one report", :frameworks do
       helper = 'require "active_support"; require "active_support/test_case"; ' \
-               'ActiveSupport::TestCase.parallelize(workers: 3)'
+               "ActiveSupport::TestCase.parallelize(workers: 3)"
       run = run_minitest(tests(leaky, parent: "ActiveSupport::TestCase", helper:), env: { "PARALLEL_WORKERS" => "3" })
       expect_audit(run.report, "test/orders_test.rb")
       expect(run.report.metadata).to include(examples: 64, processes: be > 1)
