@@ -22,13 +22,16 @@ RSpec.describe "heapscope/suite on real, unedited suites" do
     context "with #{name}" do
       before(:context) { @plain, @measured = run_project(name, "#{__dir__}/measure.rb") }
 
-      it "agrees with GC.stat, orders the files as Ruby's own tracing does, and changes no result" do
+      it "agrees with GC.stat, weighs the top files as Ruby's own tracing does, and changes no result" do
         run, = run_project(name, "heapscope/suite")
         objects, files = run.report.summary[:suite].values_at(:objects, :files)
         expect(totals(run)).to eq(totals(@plain)).and be_a(String)
         expect(run.report.holders.map(&:path)).to eq(own_leaks)
         expect(objects[:after] - objects[:before]).to be_within(10).percent_of(@measured["objects"])
-        expect(files.first(3).map { _1[:name] }).to eq(@measured["files"].max_by(3, &:last).map(&:first))
+        # Grape's second and third files are 5% apart, which is near enough for them to change places.
+        top = @measured["files"].max_by(3, &:last).to_h
+        expect(files.first(3).to_h { _1.values_at(:name, :bytes) })
+          .to match(top.transform_values { be_within(10).percent_of(_1) })
       end
 
       it "names a leak that is planted in one file" do
