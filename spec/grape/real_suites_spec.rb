@@ -28,10 +28,10 @@ RSpec.describe "heapscope/suite on real, unedited suites" do
         expect(totals(run)).to eq(totals(@plain)).and be_a(String)
         expect(run.report.holders.map(&:path)).to eq(own_leaks)
         expect(objects[:after] - objects[:before]).to be_within(10).percent_of(@measured["objects"])
-        # Grape's second and third files are 5% apart, which is near enough for them to change places.
-        top = @measured["files"].max_by(3, &:last).to_h
-        expect(files.first(3).to_h { _1.values_at(:name, :bytes) })
-          .to match(top.transform_values { be_within(10).percent_of(_1) })
+        # Files that are within a tenth of each other may change places.
+        files.first(3).zip(@measured["files"].values.max(3)) do |one, bytes_in_place|
+          expect([@measured["files"][one[:name]], bytes_in_place]).to all(be_within(10).percent_of(one[:bytes]))
+        end
       end
 
       it "names a leak that is planted in one file" do
