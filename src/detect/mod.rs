@@ -17,6 +17,7 @@ mod old_code;
 mod program;
 mod resources;
 mod sieve;
+mod suite;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -34,4 +35,5 @@ pub use inventory::Observation;
 pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use old_code::Reloads;
 pub use program::{Program, Settings};
+pub(crate) use suite::in_suite;
 pub use work::Work;

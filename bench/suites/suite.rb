@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+require_relative "../grape/projects"
+
+ruby = [RbConfig.ruby, "-I", File.expand_path("../../lib", __dir__)]
+watched = [*ruby, "-rheapscope/suite"]
+projects = Bench::Projects
+
+# The seconds from its start to its exit, with loading and the report.
+run = lambda do |command, name|
+  started = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+  output = IO.popen([*command, *projects.arguments(name)], chdir: projects.folder(name), err: %i[child out], &:read)
+  ending = command == watched ? /^heapscope: .* in [\d,]+ examples/ : /^\d+ (examples|runs), /
+  abort "The suite of #{name} did not finish:\n#{output}" unless output.scrub.match?(ending)
+  Process.clock_gettime(Process::CLOCK_MONOTONIC) - started
+end
+
+# A suite of ARGV[0] tests that keep nothing, which prints its RSS before heapscope reports. RSpec's heap grows with
+# its examples, in steps that are larger than heapscope's share.
+rss = 'puts "", File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i * 1024'
+generated = <<~RUBY
+  require "minitest/autorun"
+  class RowsTest < Minitest::Test
+    def self.runnable_methods = ["test_rows"] * ARGV[0].to_i
+    def test_rows
+      assert Array.new(50) { |index| index.to_s }
+      #{rss} if ($ran = $ran.to_i + 1) == ARGV[0].to_i
+    end
+  end
+RUBY
+own_bytes = lambda do |source, count|
+  with, without = [watched, ruby].map do |command|
+    Integer(IO.popen([*command, "-e", source, count.to_s], err: File::NULL, &:read)[/^\d+$/])
+  end
+  with - without
+end
+
+report do
+  %i[grape rack].each do |name|
+    next puts("  #{name}: skipped; #{projects.missing(name)}") if projects.missing(name)
+
+    with, without = Array.new(3) { [watched, ruby].map { |command| run.call(command, name) } }.transpose.map(&:min)
+    next compare("grape: its suite with heapscope/suite / without", with, without, target: 1.3) if name == :grape
+
+    puts format("    rack's suite: %<with>.1f s, or %<without>.1f s without", with:, without:)
+  end
+  few, many = [5000, 40_000].map { |count| own_bytes.call(generated, count) / 1024.0 / 1024 }
+  check "own memory, 40,000 tests / 5,000", many / few, target: 1.25, detail: "#{many.round(1)} MB / #{few.round(1)} MB"
+end
