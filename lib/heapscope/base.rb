@@ -43,12 +43,11 @@ module HeapScope
     OldCode: "leaks/old_code"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :CI
-  private_constant :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
-                   :Flights, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup, :Memory,
-                   :MemoryParts, :Native, :NativeLeak, :OutsideHeap, :Page, :Peak, :Postmortem, :PostmortemOutline,
-                   :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
-  private_constant :Generations, :OldCode
+  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
+                   :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup,
+                   :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Page, :Peak, :Postmortem,
+                   :PostmortemOutline, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,
+                   :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -66,12 +66,7 @@ module HeapScope
       end
 
       # Checked before the run, which may take minutes. Missing folders are made when the file is written.
-      def writable(name, path)
-        folder = File.dirname(File.expand_path(path))
-        folder = File.dirname(folder) until File.exist?(folder)
-        usable = File.directory?(folder) && File.writable?(folder) && !File.directory?(path)
-        usable ? path : reject(name, "a file that can be written", path)
-      end
+      def writable(name, path) = AtomicFile.writable?(path) ? path : reject(name, "a file that can be written", path)
 
       private
 
