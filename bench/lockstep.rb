@@ -9,10 +9,8 @@ module Bench
     include Meter
 
     # Each variant is called once in its own process, and gives the job, which takes a String.
-    # `counting` is :process for all its CPU time, :mutator for that less the GC's, or :thread for that of the job's
-    # thread less the GC's.
-    def self.open(variants, counting: :mutator)
-      lockstep = new(variants, counting)
+    def self.open(variants, with_gc: false)
+      lockstep = new(variants, with_gc)
       yield lockstep
     ensure
       lockstep&.close
@@ -25,8 +23,8 @@ module Bench
       { value:, error: Math.sqrt(times.zip(bases).sum { |time, base| (time - (value * base))**2 }) / bases.sum }
     end
 
-    def initialize(variants, counting)
-      @counting = counting
+    def initialize(variants, with_gc)
+      @with_gc = with_gc
       @random = Random.new(1)
       @pipes = {}
       pin
@@ -55,8 +53,7 @@ module Bench
       $stdin.each_line(chomp: true) do |argument|
         value = nil
         gc_nanos = GC.total_time
-        seconds = cpu_time(own_thread: @counting == :thread) { value = job.call(argument) }
-        seconds -= (GC.total_time - gc_nanos) / 1e9 unless @counting == :process
+        seconds = cpu_time { value = job.call(argument) } - (@with_gc ? 0 : (GC.total_time - gc_nanos) / 1e9)
         $stdout.syswrite("#{JSON.generate(seconds:, value:)}\n")
       end
       exit!(true)

@@ -19,12 +19,11 @@ module Bench
 
     def median(values) = values.sort[values.size / 2]
 
-    # User and system time, on all threads or on this one.
-    def cpu_time(own_thread: false)
-      clock = own_thread ? Process::CLOCK_THREAD_CPUTIME_ID : Process::CLOCK_PROCESS_CPUTIME_ID
-      start = Process.clock_gettime(clock)
+    # User and system time, on all threads.
+    def cpu_time
+      start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
       yield
-      Process.clock_gettime(clock) - start
+      Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - start
     end
 
     def peak_bytes_per_object(&)

@@ -24,32 +24,35 @@ race = lambda do |variants, **options|
   end
 end
 
-# The timeline and the noting of requests, with no capture; and the sampling of malloc that a native leak turns on.
+# The timeline and the noting of requests, with no capture. The recorder's threads wake by the clock, so a race on one
+# core would count them several times over. One process therefore takes turns with and without it, in an order by lot.
 probe(:between) do
   Dir.mktmpdir do |dir|
-    recording = lambda do
-      records.call::Schedule.define_method(:step) { |_| :wait }
-      HeapScope::Recorder.start(dir:) && plain.call
+    bare = Rails.application.method(:call)
+    turn = lambda do |is_on|
+      is_on ? HeapScope::Recorder.start(dir:) : HeapScope::Recorder.stop
+      app = Rack::MockRequest.new(is_on ? Rails.application : bare)
+      sleep 0.02 # It tidies its folder first.
+      gc_nanos = GC.total_time
+      spent = cpu_time { Drive::PATHS.each { |path| app.get(path, "HTTP_HOST" => "localhost") } }
+      [is_on, { seconds: spent - ((GC.total_time - gc_nanos) / 1e9) }]
     end
-    sampling = lambda do
-      open = lines.call(eager: true)
-      File.open(File.join(dir, "first.heap"), "wb") { |file| open.capture(file) }
-      plain.call.then { |job| ->(path) { open && job.call(path) } }
-    end
-    race.call({ control: plain, recording:, sampling: }, counting: :thread)
+    deadline = Time.now + seconds
+    rounds = []
+    rounds << [[true, false].shuffle.to_h(&turn)] while Time.now < deadline
+    HeapScope::Recorder.stop
+    { recording: Bench::Lockstep.ratio(rounds, true, false) }
   end
 end
 
-# The recorder's threads wake by the clock, so a race on one core would count them several times over.
-probe(:threads) do
-  Dir.mktmpdir do |dir|
-    HeapScope::Recorder.start(dir:)
-    sleep 1
-    own = 0
-    all = cpu_time { own = cpu_time(own_thread: true) { Drive.run(400) } }
-    HeapScope::Recorder.stop
-    (all - own) / own
+# The sampling of malloc that a native leak turns on.
+probe(:sampling) do
+  sampling = lambda do
+    open = lines.call(eager: true)
+    File.open(File::NULL, "wb") { |file| open.capture(file) }
+    plain.call.then { |job| ->(path) { open && job.call(path) } }
   end
+  race.call({ control: plain, sampling: })
 end
 
 # The hook also runs as objects are freed, so GC time counts. The client is a real one, with its default settings.
@@ -63,7 +66,7 @@ probe(:lines) do
       Bundler.with_unbundled_env { spawn({ "HEAPSCOPE_AGENT_DIR" => dir }, *command, %i[out err] => File::NULL) }
       plain.call
     end
-    race.call({ window:, watched: }, counting: :process)
+    race.call({ window:, watched: }, with_gc: true)
   end
 end
 
@@ -86,15 +89,13 @@ end
 
 report do
   each_workload(%i[redmine]) do |workload|
-    cpu = measure(:between, on: workload).merge(measure(:lines, on: workload))
+    cpu = %i[between sampling lines].map { |name| measure(name, on: workload) }.inject(:merge)
     capture = measure(:captures, on: workload)
     figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
     in_windows = (cpu[:window][:value] - 1) * capture[:window]
-    threads = measure(:threads, on: workload)
-    check "redmine: CPU with the recorder on",
-          cpu[:recording][:value] + threads + ((in_windows + capture[:seconds]) / INTERVAL),
-          target: 1.01, detail: "requests #{figure.call(:recording)}; its threads #{threads.round(4)}; " \
-                                "#{figure.call(:window)} in a window; #{capture[:seconds].round(2)} s a capture"
+    check "redmine: CPU with the recorder on", cpu[:recording][:value] + ((in_windows + capture[:seconds]) / INTERVAL),
+          target: 1.01, detail: "#{figure.call(:recording)} between captures; #{figure.call(:window)} in a window; " \
+                                "#{capture[:seconds].round(2)} s a capture"
     puts "  while a native leak is suspect, that is multiplied by #{figure.call(:sampling)}"
     puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
     check "redmine: CPU while leaks --pid records lines", cpu[:watched][:value],
