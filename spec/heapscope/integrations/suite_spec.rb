@@ -170,7 +170,8 @@ RSpec.describe "heapscope/suite" do
       expect(run.result.stderr.scan("No leak found in 67 examples").size).to eq(1)
     end
 
-    it "joins the workers that Rails forks into one report", :frameworks do
+    # The newest Rubies bring Minitest 6, with which the workers of Rails 6.1 cannot run.
+    it "joins the workers that Rails forks into one report", :native_gems do
       helper = 'require "active_support"; require "active_support/test_case"; ' \
                "ActiveSupport::TestCase.parallelize(workers: 3)"
       run = run_minitest(tests(leaky, parent: "ActiveSupport::TestCase", helper:), env: { "PARALLEL_WORKERS" => "3" })
