@@ -146,10 +146,11 @@ RSpec.describe "HeapScope.trace" do
       expect(result).to eq([["list"], ["view", 1, 67, 7], ["sql", 20, 60, 60]])
     end
 
+    # About 8,000 samples give each count a standard deviation of 200.
     it "estimates each line and its classes, with the app's line beside a library's" do
       result = traced(<<~RUBY)
         require "shellwords"
-        20.times do
+        200.times do
           trace("lines") do
             10_000.times do
               3.times { Object.new }
