@@ -2,13 +2,14 @@
 
 # Calls a block with the file of each example as it begins, and another after the last.
 module EachExample
-  def self.call(finish: -> {}, &each)
-    Dir.exist?("spec") ? rspec(each, finish) : minitest(each, finish)
+  # With the `scope` :context, RSpec calls it once for each group, before that group's own hooks.
+  def self.call(scope: :example, finish: -> {}, &each)
+    Dir.exist?("spec") ? rspec(each, finish, scope) : minitest(each, finish)
   end
 
-  def self.rspec(each, finish)
+  def self.rspec(each, finish, scope)
     require "rspec/core"
-    RSpec.configuration.before { |example| each.call(example.metadata[:rerun_file_path].delete_prefix("./")) }
+    RSpec.configuration.before(scope) { each.call(self.class.parent_groups.last.file_path.delete_prefix("./")) }
     RSpec.configuration.after(:suite) { finish.call }
   end
 

@@ -26,4 +26,4 @@ finish = lambda do
   end
   File.write(ENV.fetch("NOTES"), JSON.generate(objects: marks.last[2] - marks.first[2], files: files.except(nil)))
 end
-EachExample.call(finish:) { |file| mark.call(file) unless marks.last&.first == file }
+EachExample.call(scope: :context, finish:) { |file| mark.call(file) unless marks.last&.first == file }

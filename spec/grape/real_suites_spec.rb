@@ -22,16 +22,16 @@ RSpec.describe "heapscope/suite on real, unedited suites" do
     context "with #{name}" do
       before(:context) { @plain, @measured = run_project(name, "#{__dir__}/measure.rb") }
 
-      it "agrees with GC.stat, weighs the top files as Ruby's own tracing does, and changes no result" do
+      it "agrees with GC.stat, orders the top files as Ruby's own tracing does, and changes no result" do
         run, = run_project(name, "heapscope/suite")
         objects, files = run.report.summary[:suite].values_at(:objects, :files)
         expect(totals(run)).to eq(totals(@plain)).and be_a(String)
         expect(run.report.holders.map(&:path)).to eq(own_leaks)
         expect(objects[:after] - objects[:before]).to be_within(10).percent_of(@measured["objects"])
-        # Files that are within a tenth of each other may change places.
-        files.first(3).zip(@measured["files"].values.max(3)) do |one, bytes_in_place|
-          expect([@measured["files"][one[:name]], bytes_in_place]).to all(be_within(10).percent_of(one[:bytes]))
-        end
+        top = @measured["files"].max_by(3, &:last)
+        expect(files.first(3)).to match(top.map do |path, bytes|
+                                          include(name: path, bytes: be_within(10).percent_of(bytes))
+                                        end)
       end
 
       it "names a leak that is planted in one file" do

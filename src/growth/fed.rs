@@ -109,7 +109,7 @@ fn keeps_old<'a>(history: &History, taken: &[Stretch], own: impl Iterator<Item =
     paths.dedup();
     let counts = history.total(paths, Measure::Count);
     taken.iter().enumerate().all(|(sample, &stretch)| {
-        let made: i64 = own.clone().filter(|it| it.birth.stretch > stretch).map(|it| i64::from(it.birth.weight)).sum();
+        let made = own.clone().filter(|it| it.birth.stretch > stretch).count() as i64;
         made == 0 || rise(&counts[sample..]) * 2 >= made
     })
 }

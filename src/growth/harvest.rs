@@ -26,7 +26,7 @@ pub struct Yield {
 
 impl Yield {
     fn count(&mut self, it: &Survivor, keeper: Keeper, roster: &Roster) {
-        let add = |sum: &mut (u64, u64)| *sum = (sum.0 + u64::from(it.birth.weight), sum.1 + it.bytes);
+        let add = |sum: &mut (u64, u64)| *sum = (sum.0 + 1, sum.1 + it.bytes);
         match keeper {
             Keeper::Framework => return add(&mut self.framework),
             Keeper::Code => add(&mut self.code),
@@ -62,10 +62,10 @@ pub(crate) fn harvest(
     let table = history.table();
     let survivors = try_collect(births.iter().filter_map(|&birth| {
         let path = history.newest_ids[tree.path_of(birth.node)?.index()];
-        Some(Survivor { birth, path, bytes: heap.bytes(birth.node) * u64::from(birth.weight) })
+        Some(Survivor { birth, path, bytes: heap.bytes(birth.node) })
     }))?;
     let mut made = try_filled(0, table.len())?;
-    survivors.iter().for_each(|it| made[it.path.index()] += i64::from(it.birth.weight));
+    survivors.iter().for_each(|it| made[it.path.index()] += 1);
     let is_new = |path: PathId| {
         made[path.index()] > 0 && history.series(path, Measure::Count).last() < Some(&(made[path.index()] * 2))
     };
@@ -128,5 +128,5 @@ fn with_callers(own: &[Survivor], sites: &[Site], roster: &Roster) -> Vec<Made> 
     let has_caller = |it: &&Survivor| sites[it.birth.site.index()].allocated_in.is_some();
     let callers: FxHashMap<_, _> = own.iter().filter(has_caller).map(|it| (key(it), it.birth.site)).collect();
     let site = |it| callers.get(&key(it)).copied().filter(|_| !has_caller(&it)).unwrap_or(it.birth.site);
-    own.iter().map(|it| Made { node: it.birth.node, site: site(it), source: None, weight: it.birth.weight }).collect()
+    own.iter().map(|it| Made { node: it.birth.node, site: site(it), source: None, weight: 1 }).collect()
 }

@@ -7,6 +7,7 @@ mod overview;
 mod peak;
 mod resources;
 mod sources;
+mod stat;
 mod stride;
 mod survivors;
 
@@ -17,6 +18,7 @@ pub use overview::Overview;
 pub use peak::{Curve, Peak};
 pub use resources::Resources;
 pub use sources::{Checkpoints, Sampling, Source};
+pub use stat::Stat;
 pub use stride::Stride;
 pub use survivors::{Asker, Survivors};
 

@@ -1,3 +1,4 @@
+use super::Stat;
 use serde::{Deserialize, Serialize};
 
 /// A process's open descriptors and its children, by kind. It has no path and no address.
@@ -25,11 +26,9 @@ impl Resources {
         } += 1;
     }
 
-    /// Counts the process that has this `/proc/PID/stat`, if it is a child of `parent`.
-    pub fn add_process(&mut self, stat: &str, parent: u32) {
-        let mut fields = stat.rsplit_once(')').map_or("", |(_, rest)| rest).split_ascii_whitespace();
-        let count = if fields.next() == Some("Z") { &mut self.zombies } else { &mut self.children };
-        *count += u32::from(fields.next().and_then(|pid| pid.parse().ok()) == Some(parent));
+    /// Counts a process if it is a child of `parent`.
+    pub fn add_process(&mut self, stat: &Stat, parent: u32) {
+        *if stat.state == 'Z' { &mut self.zombies } else { &mut self.children } += u32::from(stat.parent == parent);
     }
 }
 
@@ -43,8 +42,8 @@ mod tests {
         for target in ["/dev/null", "/tmp/pipe:x", "socket:[7]", "pipe:[8]", "anon_inode:[eventfd]"] {
             counted.add_descriptor(target.as_bytes());
         }
-        for stat in ["9 (a) Z 7 (b) S 5 0", "10 (sleep) Z 5 0", "11 (sleep) S 55 0", ""] {
-            counted.add_process(stat, 5);
+        for (state, parent) in [('S', 5), ('Z', 5), ('S', 55)] {
+            counted.add_process(&Stat { state, parent, minor_faults: 0, cpu_ticks: 0, threads: 1 }, 5);
         }
         assert_eq!(
             counted,

@@ -5,13 +5,11 @@
 
 mod feeding;
 mod roster;
-mod thinning;
 mod verdict;
 mod watch;
 
 pub(crate) use feeding::{Feeding, Judgement};
 pub use roster::{Roster, Stretch};
-pub use thinning::Thinning;
 pub use verdict::{Observation, Verdict};
 pub use watch::Watch;
 
@@ -23,6 +21,4 @@ pub struct Birth {
     pub node: NodeId,
     pub site: SiteId,
     pub stretch: Stretch,
-    /// How many objects it stands for.
-    pub weight: u8,
 }

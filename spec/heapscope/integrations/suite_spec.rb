@@ -123,10 +123,24 @@ RSpec.describe "heapscope/suite" do
       end
     end
 
-    it "still weighs a leak after the table of objects has been thinned" do
-      report = run_rspec(specs(bulk: [40, "Shop::AUDIT << Array.new(20_000) { Object.new }"])).report
-      expect(report.holders.map(&:path)).to eq(["Shop::AUDIT"])
-      expect(report.holders.first.sources.first[:bytes]).to be_within(10).percent_of(40 * 20_000 * 48)
+    it "keeps each object's example and line while the GC frees and moves objects" do
+      keep = "Shop::AUDIT << Array.new(20_000) { Object.new }.each_slice(10).map(&:first)"
+      files = specs(bulk: [20, "#{keep}; GC.compact if index % 5 == 4"],
+                    churn: [4, "50_000.times { +'row' }; GC.compact"])
+      holder, *others = run_rspec(files).report.holders
+      expect([holder.path, *others]).to eq(["Shop::AUDIT"])
+      expect(holder.sources).to match([{ name: "spec/bulk_spec.rb", bytes: be_between(40_000 * 48, 40_000 * 56) }])
+      expect(holder.allocation_sites.map { _1[:site] }).to eq(["spec/bulk_spec.rb:2"])
+    end
+
+    it "saves the report in the format that the file's ending names" do
+      with_project(specs(orders: [8, "Shop.audit"])) do |dir|
+        { html: /\A<!doctype html>/i, md: /\A# /, txt: /\A1 leak found in 8 examples/ }.each do |ending, start|
+          run_suite(dir, *Suites::RSPEC, "-rheapscope/suite", env: { "HEAPSCOPE_SUITE_OUTPUT" => "out.#{ending}" })
+          expect(File.read("#{dir}/out.#{ending}", encoding: "UTF-8"))
+            .to match(start).and include("Shop::AUDIT", "app.rb:5", "spec/orders", "Kept most")
+        end
+      end
     end
 
     it "says that it cannot tell from a buffer that grows, or from too few examples" do

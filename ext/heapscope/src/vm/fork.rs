@@ -7,6 +7,7 @@ mod relay;
 use super::gc_stat::{allocated_objects, is_collecting};
 use super::heap::{CaptureRequest, Pause, Prepared};
 use super::memory::Gauge;
+use super::signals::without_signals;
 use super::{Findings, Job, Peer, error, resources, without_gvl};
 use child::Task;
 use handle::Handle;
@@ -14,9 +15,9 @@ use heapscope_core::native::Memory;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
 use std::fs::File;
+use std::io;
 use std::os::fd::FromRawFd;
 use std::time::{Duration, Instant};
-use std::{io, mem, ptr};
 
 /// How long a busy process is given to finish a collection by itself.
 const GC_PATIENCE: Duration = Duration::from_secs(2);
@@ -86,19 +87,14 @@ fn fork(task: Task, time_limit: Duration) -> io::Result<(Handle, File)> {
     let parent = std::process::id();
     // SAFETY: the GVL is held and there is one Ractor, so no other thread is changing the heap, and the C library keeps
     // `malloc` usable across `fork`. Signals are blocked so that none of the app's handlers runs in the child, which
-    // never returns. The signal sets are plain data.
-    let forked = unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let forked = match libc::fork() {
+    // never returns.
+    let forked = without_signals(|| unsafe {
+        match libc::fork() {
             0 => child::run(task, writer, parent, time_limit),
             -1 => Err(io::Error::last_os_error()),
             pid => Ok(Handle::new(pid)),
-        };
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        forked
-    };
+        }
+    });
     Ok((forked?, reader))
 }
 

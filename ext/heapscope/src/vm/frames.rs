@@ -36,6 +36,26 @@ pub struct Position {
     pub app: Option<Frame>,
 }
 
+/// The line that is running, which is quicker to read than a frame. It is told apart by the address of its file's name,
+/// so it means nothing once a GC has freed or moved that.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Line(usize, c_int);
+
+impl Line {
+    /// `None` outside Ruby code, and for a name such as `<internal:kernel>`, which may say nothing of the caller.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    #[inline]
+    pub unsafe fn running() -> Option<Self> {
+        // SAFETY: the caller holds the GVL. The path is null or a C string that a frame on the stack keeps alive.
+        unsafe {
+            let path = rb_sys::rb_sourcefile();
+            (*path.cast::<u8>().as_ref()? != b'<').then(|| Self(path as usize, rb_sys::rb_sourceline()))
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
     App,

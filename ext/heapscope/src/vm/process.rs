@@ -2,6 +2,7 @@
 
 use super::memory::page_size;
 use heapscope_core::heap::Origin;
+use heapscope_core::native::Stat;
 use heapscope_core::timeline::Worker;
 use heapscope_core::trace::Pages;
 use magnus::rb_sys::FromRawValue;
@@ -67,11 +68,8 @@ pub(super) fn touched_by_thread(thread: u32) -> Option<u64> {
     if !cfg!(target_os = "linux") {
         return Some(touched_by_process());
     }
-    let stat = std::fs::read(format!("/proc/self/task/{thread}/stat")).ok()?;
-    // The minor faults are the eighth field after the name.
-    let faults: u64 =
-        String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_ascii_whitespace().nth(7)?.parse().ok()?;
-    Some(faults * page_size() as u64)
+    let stat = Stat::parse(&std::fs::read(format!("/proc/self/task/{thread}/stat")).ok()?)?;
+    Some(stat.minor_faults * page_size() as u64)
 }
 
 fn usage(whose: c_int) -> libc::rusage {

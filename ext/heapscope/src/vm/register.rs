@@ -1,24 +1,26 @@
-//! Marks every object of a test suite with the stretch of the run that made it.
+//! Knows which stretch of a test suite is running, and spares most of its objects a reading of the stack.
 
-use super::frames::Frame;
+use super::frames::{Frame, Line, Position};
 use super::lot::Ticket;
 use heapscope_core::heap::SiteId;
-use heapscope_core::suite::{Stretch, Thinning};
-use rustc_hash::FxHashSet;
-use std::collections::HashMap;
+use heapscope_core::suite::Stretch;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
 
 /// Under a library's frames, the search for the app's line is made for one object in this many.
 const ONE_IN: u8 = 64;
-/// In every eighth example it is also made for each line's first object, so that a rare line is not missed.
+/// In one stretch of this many, which is every fourth example, it is also made for each line's first object, so that a
+/// rare line is not missed.
 const THOROUGH_EVERY: u32 = 8;
+/// About as many lines as allocate between two GCs.
+const RECENT_LINES: usize = 4096;
+
+/// A line's innermost frame, and the site of that alone.
+type Known = (Position, SiteId);
 
 pub struct Register {
     now: Stretch,
-    /// The stretch in which the running or last GC began, and the one in which the last finished GC did.
-    collecting: Stretch,
-    collected: Stretch,
-    /// A GC has ended since the table was last looked at.
-    is_swept: bool,
+    recent: Vec<Option<(Line, Known)>>,
     /// The lines of libraries that this stretch has searched under.
     seen: FxHashSet<Frame>,
     random: fastrand::Rng,
@@ -26,8 +28,13 @@ pub struct Register {
 
 impl Register {
     pub fn new() -> Self {
-        let (now, collecting, collected, seen) = Default::default();
-        Self { now, collecting, collected, seen, is_swept: false, random: fastrand::Rng::with_seed(1) }
+        let (now, seen) = Default::default();
+        Self { now, recent: vec![None; RECENT_LINES], seen, random: fastrand::Rng::with_seed(1) }
+    }
+
+    pub fn enter(&mut self, stretch: Stretch) {
+        self.now = stretch;
+        self.seen.clear();
     }
 
     #[inline]
@@ -42,31 +49,22 @@ impl Register {
         self.random.u8(..) % ONE_IN == 0 || (is_thorough && self.seen.try_reserve(1).is_ok() && self.seen.insert(frame))
     }
 
-    pub fn gc_started(&mut self) {
-        self.collecting = self.now;
+    #[inline]
+    pub fn recall(&self, line: Line) -> Option<Known> {
+        self.recent[place(line)].filter(|&(known, _)| known == line).map(|(_, known)| known)
     }
 
-    pub fn gc_ended(&mut self) {
-        (self.collected, self.is_swept) = (self.collecting, true);
+    pub fn remember(&mut self, line: Line, known: Known) {
+        self.recent[place(line)] = Some((line, known));
     }
 
-    /// Begins a stretch, and thins the objects that have outlived a GC if they are too many. The others are mostly
-    /// garbage, which Ruby's own heap bounds.
-    pub fn enter<K, S>(&mut self, stretch: Stretch, objects: &mut HashMap<K, (SiteId, Ticket), S>) {
-        self.now = stretch;
-        self.seen.clear();
-        let collected = self.collected.0;
-        let settled = || objects.values().filter(|(_, ticket)| ticket.source() < collected);
-        if !std::mem::take(&mut self.is_swept) || settled().count() < Thinning::MOST {
-            return;
-        }
-        let thinning = Thinning::new(settled().map(|(site, ticket)| (*site, ticket.weight())));
-        objects.retain(|_, (site, ticket)| {
-            ticket.source() >= collected
-                || thinning
-                    .reweigh(*site, ticket.weight(), self.random.u8(..))
-                    .map(|weight| *ticket = Ticket::new(ticket.source(), weight))
-                    .is_some()
-        });
+    /// Must be called as each GC begins and ends.
+    pub fn forget_lines(&mut self) {
+        self.recent.fill(None);
     }
+}
+
+#[inline]
+fn place(line: Line) -> usize {
+    FxBuildHasher.hash_one(line) as usize % RECENT_LINES
 }

@@ -1,16 +1,14 @@
 //! The site of each live object that was allocated while a recorder was on.
 
-use super::frames::{FrameReader, Position, SiteIds};
+use super::frames::{FrameReader, Line, SiteIds};
 use super::hook::Event;
 use super::lot::{Lot, Ticket};
+use super::notes::{Note, Notes, Shadow};
 use super::register::Register;
 use heapscope_core::heap::{NodeId, Site, SiteId};
 use heapscope_core::suite::{Birth, Stretch};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
-use rustc_hash::FxBuildHasher;
-use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 
 const NO_MEMORY: &str = "there was not enough memory to record where each object was allocated";
 const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as it does inside another tool's hook";
@@ -20,7 +18,7 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 #[derive(Default)]
 pub struct SiteTable {
     frames: FrameReader,
-    objects: HashMap<VALUE, (SiteId, Ticket), BuildHasherDefault<NearbyHasher>>,
+    objects: Notes,
     sites: SiteIds,
     /// Without one, every object is recorded.
     pub lot: Option<Lot>,
@@ -39,16 +37,17 @@ impl SiteTable {
     }
 
     pub fn for_suite(library_prefixes: Vec<String>) -> Self {
-        Self { register: Some(Register::new()), ..Self::new(library_prefixes, None) }
+        let (register, objects) = (Some(Register::new()), Notes::Most(Shadow::default()));
+        Self { register, objects, ..Self::new(library_prefixes, None) }
     }
 
     pub fn enter(&mut self, stretch: Stretch) {
-        self.register.iter_mut().for_each(|register| register.enter(stretch, &mut self.objects));
+        self.register.iter_mut().for_each(|register| register.enter(stretch));
     }
 
     pub fn birth(&self, node: NodeId, address: usize) -> Option<Birth> {
         let (site, ticket) = self.lookup(address)?;
-        Some(Birth { node, site, stretch: Stretch(ticket.source()), weight: ticket.weight() })
+        Some(Birth { node, site, stretch: Stretch(ticket.source()) })
     }
 
     /// Call it once the hook is on, with whether a GC is under way.
@@ -57,8 +56,8 @@ impl SiteTable {
         self.check_gc_count(0);
     }
 
-    pub fn lookup(&self, address: usize) -> Option<(SiteId, Ticket)> {
-        self.objects.get(&(address as VALUE)).copied()
+    pub fn lookup(&self, address: usize) -> Option<Note> {
+        self.objects.get(address as VALUE)
     }
 
     pub fn sites(&self) -> Vec<Site> {
@@ -73,17 +72,15 @@ impl SiteTable {
         self.lost
     }
 
-    /// A hash table's size is the power of two above its capacity, and each entry has a control byte.
     pub fn bytes(&self) -> usize {
-        let capacity = self.objects.capacity();
-        if capacity == 0 { 0 } else { capacity.next_power_of_two() * (size_of::<(VALUE, (SiteId, Ticket))>() + 1) }
+        self.objects.bytes()
     }
 
     /// Gives up the addresses and their memory. The sites stay.
     pub fn close(&mut self, lost: Option<&'static str>) {
         if !std::mem::replace(&mut self.is_closed, true) {
             self.lost = lost;
-            self.objects = HashMap::default();
+            self.objects = Notes::default();
             self.frames.forget_all();
         }
     }
@@ -107,12 +104,16 @@ impl SiteTable {
                 let Some(ticket) = self.lot.as_mut().map_or(Some(Ticket::PLAIN), Lot::draw) else { return };
                 let ticket = self.register.as_ref().map_or(ticket, Register::ticket);
                 // SAFETY: a hook runs with the GVL.
-                if unsafe { self.position() }.and_then(|at| self.record(object, at, ticket)).is_err() {
+                let site = unsafe { self.running_site() };
+                if site
+                    .and_then(|site| site.map_or(Ok(()), |site| self.objects.insert(object, (site, ticket))))
+                    .is_err()
+                {
                     self.close(Some(NO_MEMORY));
                 }
             }
             Event::Freed(object) => {
-                self.objects.remove(&object);
+                self.objects.remove(object);
                 // SAFETY: an object that is about to be freed still has its flags.
                 if unsafe { rb_sys::RB_TYPE(object) } == ruby_value_type::RUBY_T_IMEMO {
                     self.frames.forget(object);
@@ -123,11 +124,11 @@ impl SiteTable {
             Event::GcStarted => {
                 self.is_collecting = true;
                 self.check_gc_count(1);
-                self.register.iter_mut().for_each(Register::gc_started);
+                self.register.iter_mut().for_each(Register::forget_lines);
             }
             Event::GcEnded => {
                 self.is_collecting = false;
-                self.register.iter_mut().for_each(Register::gc_ended);
+                self.register.iter_mut().for_each(Register::forget_lines);
             }
         }
     }
@@ -146,60 +147,35 @@ impl SiteTable {
     /// # Safety
     /// The calling thread holds the GVL.
     #[inline]
-    unsafe fn position(&mut self) -> Result<Option<Position>> {
+    unsafe fn running_site(&mut self) -> Result<Option<SiteId>> {
         if let Some(register) = &mut self.register {
             // SAFETY: the caller holds the GVL.
-            let near = unsafe { self.frames.innermost() }?;
-            if near.is_none_or(|at| at.app.is_some() || !register.seeks_app(at.innermost)) {
-                return Ok(near);
+            let line = unsafe { Line::running() };
+            let (near, site) = match line.and_then(|line| register.recall(line)) {
+                Some(known) => known,
+                None => {
+                    // SAFETY: the caller holds the GVL.
+                    let Some(near) = unsafe { self.frames.innermost() }? else { return Ok(None) };
+                    let known = (near, self.sites.of(near)?);
+                    line.into_iter().for_each(|line| register.remember(line, known));
+                    known
+                }
+            };
+            if near.app.is_some() || !register.seeks_app(near.innermost) {
+                return Ok(Some(site));
             }
         }
         // SAFETY: the caller holds the GVL.
-        unsafe { self.frames.position() }
+        unsafe { self.frames.position() }?.map(|position| self.sites.of(position)).transpose()
     }
 
     fn rekey(&mut self, location: impl Fn(VALUE) -> VALUE) -> Result<()> {
         let mut moves = Vec::new();
-        for (&from, &site) in &self.objects {
-            let to = location(from);
-            if to != from {
-                moves.try_push((from, to, site))?;
-            }
-        }
-        for (from, ..) in &moves {
-            self.objects.remove(from);
-        }
-        self.objects.try_reserve(moves.len())?;
-        self.objects.extend(moves.into_iter().map(|(_, to, site)| (to, site)));
-        Ok(())
-    }
-
-    fn record(&mut self, object: VALUE, position: Option<Position>, ticket: Ticket) -> Result<()> {
-        let Some(position) = position else { return Ok(()) };
-        let site = self.sites.of(position)?;
-        self.objects.try_reserve(1)?;
-        self.objects.insert(object, (site, ticket));
-        Ok(())
-    }
-}
-
-/// Ruby allocates and sweeps in address order. Giving neighbours in the heap neighbouring buckets saves a cache miss
-/// for most events. The table takes its bucket from a hash's low bits, and tells keys apart by the top seven.
-#[derive(Default)]
-struct NearbyHasher(u64);
-
-impl Hasher for NearbyHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = FxBuildHasher.hash_one((self.0, bytes));
-    }
-
-    #[inline]
-    fn write_u64(&mut self, address: u64) {
-        let (neighbourhood, slot) = (address >> 10, (address >> 5) & 31);
-        self.0 = FxBuildHasher.hash_one(neighbourhood).wrapping_add(slot | (slot << 57));
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
+        self.objects.try_for_each(|from, note| match location(from) {
+            to if to == from => Ok(()),
+            to => moves.try_push((from, to, note)),
+        })?;
+        moves.iter().for_each(|&(from, ..)| self.objects.remove(from));
+        moves.into_iter().try_for_each(|(_, to, note)| self.objects.insert(to, note))
     }
 }

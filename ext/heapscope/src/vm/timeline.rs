@@ -2,6 +2,7 @@
 
 use super::lent::Lent;
 use super::process::{rss_bytes, touched_by_process, touched_by_thread, worker};
+use super::signals::without_signals;
 use heapscope_core::timeline::{Flight, Journal, Process, Pulse, Sink};
 use heapscope_core::trace::Name;
 use std::fs::File;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, process, ptr};
+use std::{io, process};
 
 /// Waking is most of a tick's cost. But one request can take 100 MB in a twentieth of a second, so it hurries once RSS
 /// has risen by this much in one tick.
@@ -138,17 +139,4 @@ fn age(started: Instant) -> f64 {
 /// RSS cannot be read while the process is out of descriptors, and is then taken to be as it was.
 fn pulse(started: Instant, last_rss: u64) -> Pulse {
     Pulse { age: age(started), rss: rss_bytes().unwrap_or(last_rss), touched: touched_by_process() }
-}
-
-/// A thread inherits its creator's mask. The app's signals must go to Ruby's threads.
-fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: the signal sets are plain data, and this thread's mask is put back.
-    unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let outcome = work();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        outcome
-    }
 }

@@ -3,6 +3,7 @@
 //! The app's own `Process.wait` may reap the child first, and the pid may then go to another process. A pidfd always
 //! means the same process. Without one, the pid is signalled only just after `waitid` has said that it is a live child.
 
+use heapscope_core::native::Stat;
 use std::ffi::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::{io, mem, ptr};
@@ -40,12 +41,8 @@ impl Handle {
 
     /// If the child is asleep, the CPU time that it has used, in clock ticks. `None` too where `/proc` does not tell.
     pub fn ticks_if_asleep(&self) -> Option<u64> {
-        let stat = std::fs::read(format!("/proc/{}/stat", self.pid)).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // After the name come the state and the parent, and ten places later the user and the system time.
-        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_ascii_whitespace().collect();
-        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
-        (*fields.first()? == "S" && number(1)? == u64::from(self.owner)).then_some(number(11)? + number(12)?)
+        let stat = Stat::parse(&std::fs::read(format!("/proc/{}/stat", self.pid)).ok()?)?;
+        (stat.state == 'S' && stat.parent == self.owner).then_some(stat.cpu_ticks)
     }
 
     pub fn kill_and_reap(&mut self) {

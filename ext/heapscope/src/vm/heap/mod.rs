@@ -36,6 +36,7 @@ pub use capture::{capture, capture_then};
 pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub(super) use layout::running_fiber;
+pub(super) use object::SLOT_WORDS;
 pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
 pub use walk::Capture;

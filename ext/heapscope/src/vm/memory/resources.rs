@@ -1,6 +1,6 @@
 //! Counts this process's descriptors and children.
 
-use heapscope_core::native::Resources;
+use heapscope_core::native::{Resources, Stat};
 use std::os::unix::ffi::OsStrExt;
 use std::{fs, mem, process};
 
@@ -18,8 +18,8 @@ pub fn resources() -> Option<Resources> {
             .ok()?
             .flatten()
             .filter(is_process)
-            .filter_map(|it| fs::read(it.path().join("stat")).ok());
-        stats.for_each(|stat| counted.add_process(&String::from_utf8_lossy(&stat), process::id()));
+            .filter_map(|it| Stat::parse(&fs::read(it.path().join("stat")).ok()?));
+        stats.for_each(|stat| counted.add_process(&stat, process::id()));
     }
     Some(counted)
 }

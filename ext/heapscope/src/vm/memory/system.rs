@@ -1,5 +1,6 @@
 //! What Linux says about this process's pages.
 
+use heapscope_core::native::Stat;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -20,10 +21,7 @@ pub fn resident() -> Option<(u64, u64)> {
 
 /// 0 where the system does not tell.
 pub fn threads() -> u32 {
-    let stat = std::fs::read("/proc/self/stat").unwrap_or_default();
-    // It is the eighteenth field after the name.
-    let count = |stat: &str| stat.rsplit_once(')')?.1.split_ascii_whitespace().nth(17)?.parse().ok();
-    count(&String::from_utf8_lossy(&stat)).unwrap_or(0)
+    std::fs::read("/proc/self/stat").ok().and_then(|text| Stat::parse(&text)).map_or(0, |stat| stat.threads as u32)
 }
 
 /// The resident bytes of these mappings. One that has just gone counts for nothing.

@@ -92,11 +92,8 @@ fn reap(child: libc::pid_t, flags: i32) -> bool {
 #[cfg(target_os = "linux")]
 fn copy_process(answer: &AtomicU64) -> Option<libc::pid_t> {
     // SAFETY: all signals are blocked, so none of the app's handlers runs in the copy. That takes no lock but the
-    // allocator's, is ended by its alarm if one was taken, and never returns. The signal sets are plain data.
-    unsafe {
-        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, &mut before);
+    // allocator's, is ended by its alarm if one was taken, and never returns. The signal set is plain data.
+    crate::vm::signals::without_signals(|| unsafe {
         let child =
             libc::syscall(libc::SYS_clone, libc::CLONE_FILES as libc::c_long, 0_usize, 0_usize, 0_usize, 0_usize);
         if child == 0 {
@@ -104,15 +101,16 @@ fn copy_process(answer: &AtomicU64) -> Option<libc::pid_t> {
             libc::syscall(libc::SYS_close_range, 0_usize, u32::MAX as usize, libc::CLOSE_RANGE_UNSHARE as usize);
             libc::prctl(libc::PR_SET_DUMPABLE, 0_usize);
             libc::signal(libc::SIGALRM, libc::SIG_DFL);
-            libc::sigdelset(&mut blocked, libc::SIGALRM);
-            libc::sigprocmask(libc::SIG_SETMASK, &blocked, ptr::null_mut());
+            let mut alarm = std::mem::zeroed();
+            libc::sigemptyset(&mut alarm);
+            libc::sigaddset(&mut alarm, libc::SIGALRM);
+            libc::sigprocmask(libc::SIG_UNBLOCK, &alarm, ptr::null_mut());
             libc::alarm(TIME_LIMIT);
             answer.store(give_back().unwrap_or(NO_ANSWER), SeqCst);
             libc::_exit(0);
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
         (child > 0).then_some(child as libc::pid_t)
-    }
+    })
 }
 
 #[cfg(not(target_os = "linux"))]
