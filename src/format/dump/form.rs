@@ -15,6 +15,9 @@ pub(super) enum Role {
     HashWithDefault,
     /// Ruby 4.0's store for another object's variables.
     Fields,
+    Class,
+    /// A module's place among a class's ancestors.
+    Proxy,
     MethodEntry,
     Binding,
     Ractor,
@@ -88,6 +91,8 @@ impl Forms {
 impl Form {
     fn new(ty: &str, detail: &str) -> Self {
         let role = match (ty, detail) {
+            ("CLASS", _) => Role::Class,
+            ("ICLASS", _) => Role::Proxy,
             ("IMEMO", "fields") => Role::Fields,
             ("IMEMO", "ment") => Role::MethodEntry,
             ("DATA", "binding") => Role::Binding,

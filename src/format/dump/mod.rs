@@ -4,6 +4,7 @@
 //! so the graph is then made by a walk from the roots. No object's value is ever copied out of the line it is on.
 
 mod addresses;
+mod ancestry;
 mod classes;
 mod cursor;
 mod fields;
@@ -30,7 +31,9 @@ pub fn read(input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
         cancel.check()?;
         collector.add(line, number)
     })?;
-    walk::build(collector.finish()?, cancel)
+    let mut records = collector.finish()?;
+    ancestry::infer(&mut records)?;
+    walk::build(records, cancel)
 }
 
 /// `fault` is fixed text, because any part of a damaged line could be a secret.

@@ -3,7 +3,7 @@
 use super::addresses::{Addresses, NONE};
 use super::bad_line;
 use super::fields::{FOREIGN, Fields};
-use super::form::{ClassWord, Form, Forms};
+use super::form::{ClassWord, Form, Forms, Role};
 use super::sites::Sites;
 use crate::heap::Kind;
 use crate::{Error, Result, TryPush, try_collect};
@@ -36,8 +36,8 @@ pub(super) struct Records {
     /// Each ROOT line's name and references.
     pub roots: Vec<(String, Vec<u32>)>,
     pub sites: Sites,
-    /// The class `Object`, and its address.
-    pub object_class: Option<(u32, u64)>,
+    /// The classes that have the name `Object`, with their addresses.
+    pub named_object: Vec<(u32, u64)>,
     references: Vec<u32>,
     huge: FxHashMap<u32, u64>,
 }
@@ -64,6 +64,19 @@ impl Records {
 
     pub fn module_name(&self, record: u32) -> Option<&str> {
         self.modules.get(&record)?.name.as_deref()
+    }
+
+    pub fn is_class(&self, record: u32) -> bool {
+        self.form(record).is_some_and(|form| form.role == Role::Class)
+    }
+
+    pub fn is_proxy(&self, record: u32) -> bool {
+        self.form(record).is_some_and(|form| form.role == Role::Proxy)
+    }
+
+    /// The class `Object`, and its address.
+    pub fn object_class(&self) -> Option<(u32, u64)> {
+        self.named_object.iter().copied().find(|&(record, _)| self.module_name(record).is_some())
     }
 
     pub fn reference_count(&self) -> usize {
@@ -147,7 +160,7 @@ impl Collector {
             skipped: fields.singleton || fields.ty == b"ICLASS",
         };
         if fields.name == b"Object" {
-            self.records.object_class.get_or_insert((index, fields.address));
+            self.records.named_object.try_push((index, fields.address))?;
         }
         self.records.modules.try_reserve(1)?;
         self.records.modules.insert(index, module);

@@ -13,7 +13,7 @@ const MAX_BARE_THREAD_BYTES: u64 = 4096;
 /// Of the modules only `Object` is one. The rest hang on its constants, so a class that lost its constant is
 /// garbage, or is retained by whatever still holds it.
 pub(super) fn list(records: &Records) -> Result<Vec<(RootKind, &str, u32)>> {
-    let mut roots = Vec::from_iter(records.object_class.map(|(record, _)| (RootKind::Module, "Object", record)));
+    let mut roots = Vec::from_iter(records.object_class().map(|(record, _)| (RootKind::Module, "Object", record)));
     for (name, references) in &records.roots {
         for &record in references {
             let (kind, name) = match name.as_str() {
@@ -28,6 +28,9 @@ pub(super) fn list(records: &Records) -> Result<Vec<(RootKind, &str, u32)>> {
             }
         }
     }
+    if !roots.iter().any(|root| root.0 == RootKind::Thread) {
+        add_threads_of_vm(records, &mut roots)?;
+    }
     // The order of the VM's own roots tells them apart, so it is kept.
     let mut order = try_collect(0..roots.len())?;
     order
@@ -41,6 +44,15 @@ fn add_threads(records: &Records, ractor: u32, roots: &mut Vec<(RootKind, &str, 
     records.references(ractor).iter().filter(is_thread).try_for_each(|&thread| {
         let name = if records.bytes(thread) < MAX_BARE_THREAD_BYTES { "Thread.main" } else { "Thread.list[*]" };
         roots.try_push((RootKind::Thread, name, thread))
+    })
+}
+
+/// Before Ruby 3.0 there is no Ractor. The VM itself refers to the living threads, and to the main one first.
+fn add_threads_of_vm(records: &Records, roots: &mut Vec<(RootKind, &str, u32)>) -> Result<()> {
+    let held = records.roots.iter().filter(|(name, _)| name == "vm").flat_map(|(_, references)| references);
+    let threads = held.filter(|&&record| records.form(record).is_some_and(|form| form.kind == Kind::Thread));
+    threads.enumerate().try_for_each(|(position, &thread)| {
+        roots.try_push((RootKind::Thread, if position == 0 { "Thread.main" } else { "Thread.list[*]" }, thread))
     })
 }
 

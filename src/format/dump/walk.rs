@@ -30,7 +30,7 @@ pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
     }
     let Walk { mut builder, queue, missing, .. } = walk;
     let whole = missing <= builder.edge_count() / REFERENCES_PER_MISSING;
-    let (_, address) = records.object_class.filter(|_| whole).ok_or_else(incomplete)?;
+    let (_, address) = records.object_class().filter(|_| whole).ok_or_else(incomplete)?;
     // `Object` is pinned, at an address that each boot picks at random.
     let process = Some(format!("dump-{:08x}", FxBuildHasher.hash_one(address) as u32));
     builder.origin(Origin { is_dump: true, process, ..Origin::default() });
