@@ -5,8 +5,8 @@
 # These are loaded now, so that no measurement counts their code, and so that a signal handler can save a heap.
 require_relative "version"
 {
-  support: %w[errors extension arguments clock format heap_friend library_paths native_json positional process_info
-              timestamp typed],
+  support: %w[errors extension arguments clock error_line file_path format heap_friend launchers library library_paths
+              native_json positional process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread],
   results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sampler],
@@ -17,7 +17,7 @@ require_relative "version"
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope
   {
-    FileLock: "files/file_lock", FileName: "files/file_name", ErrorLine: "support/error_line", Markup: "support/markup",
+    FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap", Markup: "support/markup",
     Spelling: "support/spelling", Table: "support/table", ConfigLoader: "settings/config_loader",
     Catalog: "results/catalog", Diagnostics: "results/catalog", Classification: "results/classification",
     Extrapolation: "results/extrapolation", Finding: "results/finding", Findings: "results/finding",
@@ -40,14 +40,14 @@ module HeapScope
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
     Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
     PostmortemOutline: "render/postmortem_outline", CI: "render/ci", Generations: "inventory/generations",
-    OldCode: "leaks/old_code"
+    OldCode: "leaks/old_code", PackPaths: "history/pack"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
+  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet,
                    :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup,
                    :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Page, :Peak, :Postmortem,
                    :PostmortemOutline, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,
-                   :ThreadLocals, :Why
+                   :Overlap, :PackPaths, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -11,6 +11,7 @@ module HeapScope
     EXIT_CAPABILITY = 3
     # What a shell gives for a program that SIGINT ended.
     EXIT_INTERRUPTED = 130
+    LIMITS = [CapabilityError, UnsupportedRuntimeError, AnalysisLimitError, NoMemoryError].freeze
 
     # The command line, or the code that it names, is wrong.
     class UsageError < Error; end
@@ -18,32 +19,41 @@ module HeapScope
     # The namespace of the commands' classes.
     module Commands; end
 
-    private_constant :EXIT_INTERRUPTED, :UsageError, :Commands
+    private_constant :EXIT_INTERRUPTED, :LIMITS, :UsageError, :Commands
 
     def self.run(argv = ARGV) = new.run(argv)
 
     # Gives the exit status. It never exits, and leaves `argv` and the config as it found them.
     def run(argv = ARGV)
       console = Console.new
-      dispatch(Invocation.new(argv), console)
+      dispatch(invocation = Invocation.new(argv), console)
     rescue Interrupt
       EXIT_INTERRUPTED
-    rescue CapabilityError, UnsupportedRuntimeError, AnalysisLimitError => e
-      console.error(e.message)
-      EXIT_CAPABILITY
-    rescue Error, SystemCallError, SystemExit => e
-      console.error(e.is_a?(SystemExit) ? "the config file called exit" : e.message)
-      EXIT_INVALID
+    rescue SignalException
+      raise
+    rescue Exception => e # rubocop:disable Lint/RescueException -- left to Ruby, it would exit as a leak does
+      console.failure(complaint(e), (e if invocation&.options&.[](:verbose)))
+      LIMITS.any? { |type| e.is_a?(type) } ? EXIT_CAPABILITY : EXIT_INVALID
     end
 
     private
+
+    def complaint(error)
+      case error
+      when Error, SystemCallError then error.message
+      when SystemExit then "the config file called exit"
+      else "unexpected #{ErrorLine.cause(error)}; --verbose shows more"
+      end
+    end
 
     def dispatch(invocation, console)
       options = invocation.options
       console.open(json: options[:json], color: options[:color]) do
         with_own_config do
+          command = invocation.command.new(options, console)
+          command.check_files(*invocation.arguments)
           configure(options) if invocation.command.configured?
-          invocation.command.new(options, console).call(*invocation.arguments)
+          command.call(*invocation.arguments)
         end
       end
     end

@@ -2,6 +2,7 @@
 
 require_relative "base"
 require_relative "integrations/spot_check"
+require_relative "traces/tracing/route"
 
 module HeapScope
   # Rack middleware that measures a share of the requests. A measurement covers the app's `call`, and not the
@@ -16,7 +17,17 @@ module HeapScope
 
     private
 
-    def measured_call(env) = Tracing.uncounted { @check.run(-> { metadata(env) }) { @app.call(env) } }
+    def measured_call(env)
+      Tracing.uncounted do
+        route = Guard.run("Naming an endpoint") { Tracing::Route.new(env) }
+        @check.run(-> { metadata(env) }, ->(response) { endpoint(route, env, response) }) { @app.call(env) }
+      end
+    end
+
+    # For the log, which must not have the path. The action that renders an error page is not the request's.
+    def endpoint(route, env, response)
+      (Tracing::Route.action_in(env) unless env["action_dispatch.exception"]) || route&.name(env, response)
+    end
 
     def metadata(env)
       { kind: "rack_request", path: Format.utf8(env["PATH_INFO"].to_s),

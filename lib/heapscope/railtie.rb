@@ -29,7 +29,7 @@ module HeapScope
       next unless settings.record_dir.present?
 
       Guard.run("starting the recorder") do
-        Recorder.start(dir: File.expand_path(settings.record_dir, app.root),
+        Recorder.start(dir: FilePath.expand(settings.record_dir, app.root),
                        **{ every: settings.record_every, rss_limit: settings.record_rss_limit }.compact)
       end
     end

@@ -16,15 +16,16 @@ module HeapScope
     def call(worker, job, queue, &work)
       return yield unless @check&.due?
 
-      Tracing.uncounted { @check.run(-> { metadata(worker, job, queue) }, &work) }
+      Tracing.uncounted { @check.run(-> { metadata(worker, job, queue) }, ->(_) { name(worker, job) }, &work) }
     end
 
     private
 
     # Active Job runs every job through one worker class, and names the real one in "wrapped".
+    def name(worker, job) = Format.utf8((job["wrapped"] || Format.module_name(worker.class)).to_s)
+
     def metadata(worker, job, queue)
-      { kind: "sidekiq_job", worker: Format.utf8((job["wrapped"] || Format.module_name(worker.class)).to_s),
-        queue: queue&.to_s, jid: job["jid"] }
+      { kind: "sidekiq_job", worker: name(worker, job), queue: queue&.to_s, jid: job["jid"] }
     end
   end
 end

@@ -167,6 +167,26 @@ impl Label {
     /// The name of an [`EdgeKind::Internal`] reference that YJIT's machine code makes.
     pub const JIT: &str = "jit";
 
+    /// What is shown in place of a key that may be data.
+    pub const HIDDEN_KEY: &str = "*";
+
+    /// Whether a key of a thread or fiber may have been made from the app's data, as `:"user bob@example.com"` was.
+    /// One that is typed in code is words joined by `::`, and by one dot at most.
+    pub fn may_be_data(key: &str) -> bool {
+        let is_word = |word: &str| !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || it == '_');
+        !key.trim_end_matches(['?', '!']).splitn(2, '.').flat_map(|part| part.split("::")).all(is_word)
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        matches!(self.kind, EdgeKind::FiberLocal | EdgeKind::FiberStorage | EdgeKind::ThreadVariable)
+            && Self::may_be_data(&self.name)
+    }
+
+    /// The name for a path.
+    pub fn shown(&self) -> &str {
+        if self.is_hidden() { Self::HIDDEN_KEY } else { &self.name }
+    }
+
     pub fn is_jit(&self) -> bool {
         self.kind == EdgeKind::Internal && self.name == Self::JIT
     }
@@ -208,4 +228,19 @@ pub struct Root {
     pub kind: RootKind,
     pub name: String,
     pub nodes: Vec<NodeId>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Label;
+
+    #[test]
+    fn tells_a_typed_key_from_one_that_may_be_data() {
+        for key in ["i18n_config", "attr_Shop::Cart_current", "rack.session", "größe", "in_job?"] {
+            assert!(!Label::may_be_data(key), "{key}");
+        }
+        for key in ["user bob@example.com", "user:bob", "acme.example.com", "cart-bob", "/posts/1", "", "*7"] {
+            assert!(Label::may_be_data(key), "{key}");
+        }
+    }
 }

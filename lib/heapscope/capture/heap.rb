@@ -75,7 +75,7 @@ module HeapScope
         Native::Heap.read(file.fileno, stat&.mtime&.to_f) { |bytes| yield bytes, stat&.size if block_given? }
       end
     rescue SystemCallError => e
-      raise InvalidReportError, "#{Format.plain(name)}: cannot be read (#{e.class.new.message})"
+      raise InvalidReportError, "#{Format.plain(name)}: cannot be read (#{ErrorLine.cause(e)})"
     rescue InvalidReportError => e
       raise InvalidReportError, "#{Format.plain(name)}: #{Format.plain(e.message)}"
     end

@@ -5,8 +5,11 @@ module HeapScope
     # A subclass declares one command, and its `call` takes the arguments and gives the exit status. Parsing, help, the
     # manual page and completion all come from the declaration.
     class Command
+      # The arguments that are no file or folder.
+      WORDS = /\A(?:[a-z]|\[?(?:PID|CLASS|CODE|COMMAND)\b)/
+
       class << self
-        attr_reader :word, :words, :summary, :arguments
+        attr_reader :word, :words, :summary, :arguments, :folder_pattern
 
         # In `arguments`, "[NAME]" is optional, "NAME..." repeats, and "a|b" or a lower-case word is literal.
         def command(word, summary, arguments: "", aliases: [], configured: true)
@@ -17,6 +20,9 @@ module HeapScope
           @configured = configured
           Registry.add(self)
         end
+
+        # The glob of the files that it reads in a folder.
+        def reads(pattern) = @folder_pattern = pattern
 
         def option(...) = options << Option.new(...)
         def takes(*shared) = options.concat(shared.flatten)
@@ -39,9 +45,31 @@ module HeapScope
         @console = console
       end
 
+      # Refuses, before any work, to write over an input or to write one file twice.
+      def check_files(*arguments)
+        overlap = Overlap.among(inputs(arguments), outputs(*arguments))
+        raise UsageError, overlap if overlap
+      end
+
       private
 
       attr_reader :options, :console
+
+      def inputs(arguments)
+        files = arguments.reject.with_index { |_, index| self.class.arguments[index]&.match?(WORDS) }
+        pattern = self.class.folder_pattern
+        ([nil].product(files) + paths_of(:input)).flat_map do |flag, path|
+          [flag].product(pattern && File.directory?(path) ? FilePath.glob(pattern, path) : [path])
+        end
+      end
+
+      # Pairs of a flag and a path. A command that works out other paths than its flags give has its own.
+      def outputs(*) = paths_of(:path)
+
+      def paths_of(type)
+        declared = (Options::GLOBAL + self.class.options).select { |option| option.type == type }
+        declared.map { |option| [option.long, options[option.key]] }.select(&:last)
+      end
 
       def show(data, &)
         console.result(data, &)

@@ -44,6 +44,14 @@ module HeapScope
       def notice(text) = HeapScope.config.quiet ? nil : write(@err, "#{Format.plain(text)}\n")
       def error(text) = write(@err, "heapscope: #{Format.plain(text)}\n")
 
+      # The last words, with the backtrace of `exception` if there is one. Nowhere is left to report their own failure.
+      def failure(text, exception)
+        error(text)
+        write(@err, exception.full_message(highlight: false)) if exception && !exception.is_a?(Error)
+      rescue IOError, SystemCallError
+        nil
+      end
+
       private
 
       def terminal? = @out.tty? && ENV.fetch("TERM", nil) != "dumb"

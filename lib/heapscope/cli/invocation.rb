@@ -15,6 +15,7 @@ module HeapScope
         parse(:order!, Options::GLOBAL)
         @command = Registry.fetch(@arguments.shift) if @arguments.any?
         parse(:permute!, Options::GLOBAL + command.options) if command
+        arguments.map! { |word| Option.readable(word) }
         redirect
         check_arguments
         complete_options

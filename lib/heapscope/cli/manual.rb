@@ -11,7 +11,7 @@ module HeapScope
       STATUSES = {
         EXIT_OK => "Fine.",
         EXIT_REGRESSION => "A leak from `leaks`, a regression, a finding at the --fail-on level or a failed self-test.",
-        EXIT_INVALID => "Bad input: a flag, a file, or an error in the measured code.",
+        EXIT_INVALID => "Bad input, an error in the measured code, or any other error.",
         EXIT_CAPABILITY => "A capability is missing, or a search for leaks was inconclusive.",
         EXIT_INTERRUPTED => "Interrupted."
       }.freeze

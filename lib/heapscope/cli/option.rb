@@ -6,7 +6,13 @@ module HeapScope
     class Option
       attr_reader :long, :short, :placeholder, :type, :default, :env
 
-      # `usage` is "--slim", "--[no-]force-gc" or "--top N". `type` is :text, :path, or one for Typed.read.
+      # A word from the system that its locale cannot read keeps its bytes, because it may be a file's name.
+      def self.readable(word)
+        word.valid_encoding? && word.encoding != Encoding::BINARY ? word : String.new(word, encoding: Encoding::UTF_8)
+      end
+
+      # `usage` is "--slim", "--[no-]force-gc" or "--top N". `type` is :text, :path for a file that the command writes,
+      # :input for one that it reads, or one for Typed.read.
       def initialize(usage, summary, short: nil, type: :text, default: nil, env: nil)
         @long, @placeholder = usage.split
         @summary = summary
@@ -38,7 +44,7 @@ module HeapScope
 
       def convert(value, source = long)
         return value unless placeholder
-        return text(value, source) if type in :text | :path
+        return text(value, source) if type in :text | :path | :input
 
         Typed.read(value, type) { |expected| raise UsageError, "#{source} must be #{expected}, got #{value.inspect}" }
       end
@@ -47,9 +53,9 @@ module HeapScope
 
       # A path that looks like a flag means that the path was left out.
       def text(value, source)
-        raise UsageError, "#{source} needs a value" if value.empty? || (type == :path && value.start_with?("--"))
+        raise UsageError, "#{source} needs a value" if value.empty? || (type != :text && value.start_with?("--"))
 
-        value
+        Option.readable(value)
       end
     end
     private_constant :Option
@@ -59,10 +65,10 @@ module HeapScope
       LEVELS = %i[low medium high].freeze
 
       GLOBAL = [
-        Option.new("--config PATH", "Load settings from a YAML or Ruby file.", type: :path, env: "HEAPSCOPE_CONFIG"),
+        Option.new("--config PATH", "Load settings from a YAML or Ruby file.", type: :input, env: "HEAPSCOPE_CONFIG"),
         Option.new("--json", "Print JSON, and nothing else, on standard output."),
         Option.new("--quiet", "Print no notices or warnings.", env: "HEAPSCOPE_QUIET"),
-        Option.new("--verbose", "Log progress, and the backtrace of an error in the measured code."),
+        Option.new("--verbose", "Log progress, and the backtrace of an error."),
         Option.new("--[no-]color", "Colour the output. Default: only on a terminal."),
         Option.new("--help", "Show the help.", short: "-h"),
         Option.new("--version", "Show the version.", short: "-v")
@@ -74,7 +80,7 @@ module HeapScope
       MARKDOWN = Option.new("--markdown", "Print Markdown.")
 
       CODE = [
-        Option.new("--file PATH", "The Ruby file to run.", type: :path),
+        Option.new("--file PATH", "The Ruby file to run.", type: :input),
         Option.new("--eval CODE", "The Ruby code to run.", short: "-e")
       ].freeze
 

@@ -12,7 +12,7 @@ module HeapScope
         raise UsageError, "give --file or --eval, not both" if file && code
         return new(code, EVAL_NAME, EVAL_NAME) if code
 
-        new(read(file), file, File.absolute_path(file)) if file
+        new(read(file), file, FilePath.absolute(file)) if file
       end
 
       def self.required(options)
@@ -22,7 +22,7 @@ module HeapScope
       def self.read(file)
         File.read(file, mode: TextFile::MODE)
       rescue SystemCallError => e
-        raise UsageError, "#{Format.plain(file)}: cannot be read (#{e.class.new.message})"
+        raise UsageError, "#{Format.plain(file)}: cannot be read (#{ErrorLine.cause(e)})"
       end
       private_class_method :new, :read
 

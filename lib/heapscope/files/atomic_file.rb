@@ -11,25 +11,35 @@ module HeapScope
       # In place of `text`, a block may write to the open file.
       def write(path, text = nil, &contents)
         contents ||= ->(file) { file.write(text) }
-        name = File.absolute_path(Arguments.path!(:path, path))
+        name = FilePath.absolute(Arguments.path!(:path, path))
         stream?(name) ? append(name, contents) : replace(name, contents)
         path
       rescue SystemCallError => e
-        raise e.class, "cannot write #{Format.plain(path)}"
+        raise SystemCallError.new("cannot write #{Format.plain(path)}", e.errno)
       end
 
       # For a check before long work. Missing folders are made when the file is written.
       def writable?(path)
-        existing = File.absolute_path(path)
+        existing = FilePath.absolute(path)
         return !File.directory?(existing) && File.writable?(existing) if File.exist?(existing)
 
         existing = File.dirname(existing) until File.exist?(existing)
         File.directory?(existing) && File.writable?(existing)
       end
 
-      private
-
       def stream?(name) = name.b.match?(DESCRIPTOR) || (File.exist?(name) && !File.file?(name))
+
+      # With those above it.
+      def make_folder(folder)
+        return if File.exist?(folder)
+
+        make_folder(File.dirname(folder))
+        Dir.mkdir(folder)
+      rescue Errno::EEXIST
+        raise unless File.directory?(folder)
+      end
+
+      private
 
       def append(name, contents)
         { "/dev/stdout" => $stdout, "/dev/stderr" => $stderr }[name]&.flush
@@ -56,15 +66,6 @@ module HeapScope
           file.chmod(old.mode & 0o777) if old
           file.fsync
         end
-      end
-
-      def make_folder(folder)
-        return if File.exist?(folder)
-
-        make_folder(File.dirname(folder))
-        Dir.mkdir(folder)
-      rescue Errno::EEXIST
-        raise unless File.directory?(folder)
       end
     end
   end

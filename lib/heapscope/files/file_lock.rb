@@ -8,9 +8,8 @@ module HeapScope
     class << self
       # The lock is on a hidden file beside it, because the file itself is replaced by each write.
       def hold(path)
-        require "fileutils"
-        FileUtils.mkdir_p(File.dirname(path))
-        folder, name = File.split(File.realdirpath(path))
+        AtomicFile.make_folder(File.dirname(path))
+        folder, name = File.split(File.realdirpath(FilePath.absolute(path)))
         with_lock_file(folder, name) do |lock|
           lock.flock(File::LOCK_EX)
           yield

@@ -14,8 +14,7 @@ module HeapScope
       text = Format.utf8(name.to_s).gsub(UNSAFE) { |mark| mark.bytes.map { |byte| format("%%%02X", byte) }.join }
       return text if text.bytesize <= MAX_BYTES
 
-      require "digest/sha2"
-      "#{text.byteslice(0, MAX_BYTES - 17).scrub("")}-#{Digest::SHA256.hexdigest(text)[0, 16]}"
+      "#{text.byteslice(0, MAX_BYTES - 17).scrub("")}-#{Native.sha256(text).unpack1("H16")}"
     end
   end
 end

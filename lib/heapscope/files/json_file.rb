@@ -3,9 +3,11 @@
 module HeapScope
   # Reads a saved JSON file. Whatever is wrong with it, the error is one line that names the file and the cause.
   module JsonFile
-    # A report on a large application is a few megabytes, and under ten levels deep.
+    # A report on a large application is a few megabytes.
     MAX_BYTES = 1 << 30
-    MAX_NESTING = 100
+    # A browser writes half of a surrogate pair into a HAR file, which no UTF-8 text can hold.
+    SURROGATE = /\\ud[89a-f]/i
+    ESCAPE = /\\(?:ud[89ab]\h\h\\ud[c-f]\h\h|(?<half>ud[89a-f]\h\h)|\\)/i
 
     class << self
       # The parsed document, a Hash or an Array as `type` says. With a block, what the block makes of it;
@@ -21,16 +23,10 @@ module HeapScope
       private
 
       def parse(text)
-        json = NativeJson.library
         raise InvalidReportError, "the file is empty" if text.match?(/\A\s*\z/)
 
-        json.parse(text, max_nesting: MAX_NESTING)
-      rescue JSON::NestingError
-        raise InvalidReportError, "the JSON is nested over the limit of #{MAX_NESTING} levels"
-      rescue JSON::ParserError
-        # The parser's message quotes the file, which may be any file, so it is not passed on.
-        cause = text.match?(/\A\s*[{\[]/) ? "the JSON is cut off or damaged" : "the file is not JSON"
-        raise InvalidReportError, cause, cause: nil
+        text = text.gsub(ESCAPE) { |escape| Regexp.last_match(:half) ? "\uFFFD" : escape } if text.match?(SURROGATE)
+        NativeJson.parse(text, symbolize: false)
       end
 
       def check(document, type)

@@ -11,7 +11,7 @@ module HeapScope
     def to_json(*) = JsonOutput.generate(to_h)
 
     class << self
-      def generate(value) = NativeJson.library.pretty_generate(plain(value))
+      def generate(value) = NativeJson.pretty(plain(value))
       def save(path, value) = AtomicFile.write(path, "#{generate(value)}\n")
 
       # Only what JSON can hold. An object of any other class is named, since its value may be a secret.

@@ -14,7 +14,7 @@ module HeapScope
 
       raise InvalidReportError, "the file is over the limit of #{Format.bytes(max_bytes)}"
     rescue SystemCallError => e
-      raise InvalidReportError, "cannot be read (#{e.class.new.message})"
+      raise InvalidReportError, "cannot be read (#{ErrorLine.cause(e)})"
     end
   end
   private_constant :TextFile

@@ -1,6 +1,20 @@
 # frozen_string_literal: true
 
 module HeapScope
+  # Where the files of a Pack go.
+  module PackPaths
+    HEADING = "HeapScope report pack"
+
+    # A README that someone else wrote is left alone.
+    def self.of(dir, label)
+      base = File.join(dir, FileName.from(:label, label))
+      readme = File.join(dir, "README.txt")
+      readme = "#{base}.README.txt" if File.file?(readme) && File.binread(readme, HEADING.size) != HEADING
+      { json: "#{base}.json", html: "#{base}.html", markdown: "#{base}.md", readme: }
+    end
+  end
+  private_constant :PackPaths
+
   # A folder to hand to a colleague: one report in every format, and a note on what is there.
   module Pack
     class << self
@@ -8,28 +22,19 @@ module HeapScope
       def export(report, dir, label: "heapscope-report")
         Arguments.instance!(:report, report, Report)
         dir = Arguments.path!(:dir, dir)
-        stem = FileName.from(:label, label)
-        base = File.join(dir, stem)
-        { dir:, json: report.save("#{base}.json"), html: report.save_html("#{base}.html"),
-          markdown: report.save_markdown("#{base}.md"),
-          readme: AtomicFile.write(readme_path(dir, stem), readme(report, stem)) }
+        paths = PackPaths.of(dir, label)
+        report.save(paths[:json])
+        report.save_html(paths[:html])
+        report.save_markdown(paths[:markdown])
+        AtomicFile.write(paths[:readme], readme(report, FileName.from(:label, label)))
+        { dir:, **paths }
       end
 
       private
 
-      HEADING = "HeapScope report pack"
-      private_constant :HEADING
-
-      # A README that someone else wrote is left alone.
-      def readme_path(dir, stem)
-        path = File.join(dir, "README.txt")
-        foreign = File.file?(path) && File.binread(path, HEADING.size) != HEADING
-        foreign ? File.join(dir, "#{stem}.README.txt") : path
-      end
-
       def readme(report, stem)
         <<~TEXT
-          #{HEADING}
+          #{PackPaths::HEADING}
 
           #{report.scorecard.to_text}
           #{stem}.html  opens in a browser, and needs no network

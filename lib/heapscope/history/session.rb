@@ -15,8 +15,8 @@ module HeapScope
       # Each session's `{name, id, created_at, reports, heapscope_version, dir}`, oldest first.
       # A damaged one is logged and left out.
       def list(root: Dir.pwd)
-        folder = File.absolute_path(FOLDER, Arguments.path!(:root, root))
-        found = Dir.glob("*/#{META}", base: folder).filter_map { |meta| entry(File.join(folder, meta)) }
+        folder = FilePath.absolute(FOLDER, Arguments.path!(:root, root))
+        found = FilePath.glob("*/#{META}", folder).filter_map { |meta| entry(meta) }
         found.sort_by { |meta| meta.values_at(:created_at, :name) }
              .map { |meta| meta.merge(created_at: Timestamp.dump(meta[:created_at])) }
       end
@@ -32,7 +32,7 @@ module HeapScope
 
     # Opens the session, and creates it if there is none.
     def initialize(name, root: Dir.pwd)
-      @dir = File.absolute_path(File.join(FOLDER, FileName.from(:name, name)), Arguments.path!(:root, root))
+      @dir = FilePath.absolute(File.join(FOLDER, FileName.from(:name, name)), Arguments.path!(:root, root))
       @name = name.to_s
       create unless File.exist?(meta_path)
       @id, @created_at = meta.values_at(:id, :created_at)

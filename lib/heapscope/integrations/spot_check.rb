@@ -28,13 +28,13 @@ module HeapScope
     end
 
     # Yields exactly once, and gives the block's value. Call it only when `due?`, which rules out a nested run.
-    # `describe` gives the report's metadata. Work that raises or throws has no report. Call it inside
-    # `Tracing.uncounted`, so that a trace counts only the work.
-    def run(describe, &)
+    # `describe` gives the report's metadata, and `name` makes the work's name for the log from its value. Work that
+    # raises or throws has no report. Call it inside `Tracing.uncounted`, so that a trace counts only the work.
+    def run(describe, name, &)
       measurement = prepare(describe) if BUSY.try_lock
       started = measurement && Guard.run("Starting a measurement") { measurement.start || true }
       value = Tracing.counted(&)
-      deliver(measurement) if started
+      deliver(measurement) { name.call(value) } if started
       value
     ensure
       BUSY.unlock if BUSY.owned?
@@ -56,19 +56,19 @@ module HeapScope
       end
     end
 
-    def deliver(measurement)
+    def deliver(measurement, &)
       report = Guard.run("Finishing a measurement") { measurement.finish }
       return unless report
+      return Guard.run("on_report") { @on_report.call(report) } if @on_report
 
-      @on_report ? Guard.run("on_report") { @on_report.call(report) } : Guard.run("Logging a report") { log(report) }
+      Guard.run("Logging a report") { log(report, &) }
     end
 
     def log(report)
       news = finding_in(report) || rss_rise_in(report)
       return unless news
 
-      work = report.metadata.values_at(:method, :path, :worker).compact.join(" ")
-      Guard.log(:warn, ["#{work}: #{news}.", *report.limitations].join(" "))
+      Guard.log(:warn, ["#{yield}: #{news}.", *report.limitations].join(" "))
     end
 
     def finding_in(report)

@@ -30,16 +30,18 @@ module HeapScope
       # Returns on success, so that rake goes on to its next task.
       def run(name)
         console = Console.new("heapscope:#{name}")
-        status = perform(name, Settings.new(ENV), console)
+        status = status_of(console) { perform(name, Settings.new(ENV), console) }
         exit(status) unless status.zero?
       end
 
-      # Runs the user's code. Left to rake, its failure would exit with the status that means a leak.
+      # Runs the user's code. Its failure is bad input.
       def guard(subject)
         yield
       rescue SystemExit => e
         raise BadInput, "#{subject} exited with status #{e.status}" unless e.success?
-      rescue StandardError, ScriptError, SystemStackError => e
+      rescue SignalException
+        raise
+      rescue Exception => e # rubocop:disable Lint/RescueException -- a failed assertion is no StandardError
         raise BadInput, "#{subject} raised #{ErrorLine.place(e)}: #{ErrorLine.of(e)}"
       end
 
@@ -53,7 +55,14 @@ module HeapScope
         when :baseline then Gate.new(settings, console).record
         when :check then Gate.new(settings, console).check
         end
-      rescue Error, SystemCallError => e
+      end
+
+      # Left to rake, an error would exit with the status that means a leak.
+      def status_of(console)
+        yield
+      rescue SignalException
+        raise
+      rescue Exception => e # rubocop:disable Lint/RescueException
         give_up(e, console)
       end
 
@@ -63,9 +72,21 @@ module HeapScope
       end
 
       def give_up(error, console)
-        console.warn(error.message)
-        warn(error.full_message) if ::Rake.application.options.backtrace
-        error.is_a?(CapabilityError) || error.is_a?(AnalysisLimitError) ? STATUS[:inconclusive] : BAD_INPUT
+        begin
+          console.warn(complaint(error))
+          warn(error.full_message) if ::Rake.application.options.backtrace
+        rescue IOError, SystemCallError
+          nil # Standard error is closed or full, so only the status is left to say it.
+        end
+        (error in CapabilityError | AnalysisLimitError | NoMemoryError) ? STATUS[:inconclusive] : BAD_INPUT
+      end
+
+      def complaint(error)
+        case error
+        when Error, SystemCallError then error.message
+        when SystemExit then "the app exited with status #{error.status}"
+        else "unexpected #{ErrorLine.cause(error)}; --trace shows more"
+        end
       end
     end
   end

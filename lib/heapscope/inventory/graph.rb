@@ -10,7 +10,8 @@ module HeapScope
 
       # One line, such as "Pricing::QUOTES[*].@items (Array)". A path of low confidence ends with its note.
       def to_s
-        route = "#{nodes.map { |node| node[:via] }.join} (#{nodes.last[:class]})" unless nodes.empty?
+        first, second = [nodes.map { |node| node[:via] }.join, nodes.last&.[](:class).to_s].reject(&:empty?)
+        route = second ? "#{first} (#{second})" : first
         Format.plain([route, (note unless route && confidence == :high)].compact.join(": "))
       end
     end
@@ -57,10 +58,17 @@ module HeapScope
       Arguments.instance!(:path, path, Graph::Path)
       steps = path.nodes.to_a.map.with_index do |node, depth|
         branch = depth.zero? ? "" : "#{"  " * [depth - 1, MAX_INDENT].min}└─ "
-        branch + [node[:via].to_s, "(#{node[:class]})"].reject(&:empty?).join(" ")
+        branch + step(node)
       end
       lines = [*(steps.empty? ? "(no path)" : steps), "Confidence: #{path.confidence}", *path.note]
       lines.map { |line| Format.plain(line) }.join("\n")
     end
+
+    # A node that a caller made may lack its way or its class.
+    def self.step(node)
+      via, name = node.values_at(:via, :class)
+      via && name ? [via.to_s, "(#{name})"].reject(&:empty?).join(" ") : (via || name).to_s
+    end
+    private_class_method :step
   end
 end

@@ -24,9 +24,10 @@ module HeapScope
         list&.clear
       end
 
+      # All but heapscope's own blocks.
       # Some instances are garbage, which the core leaves out as long as `list` is the only Array that has them.
       def add_all(type, list)
-        ObjectSpace.each_object(type) { |object| list << object }
+        ObjectSpace.each_object(type) { |object| list << object unless (object in Proc) && own?(object) }
         list
       end
 
@@ -37,11 +38,11 @@ module HeapScope
       end
 
       # `contexts` has the core's answers for the threads and then the fibers that `list` starts with.
-      def fiber_rows(threads, list, contexts)
+      def fiber_rows(threads, list, contexts, discreet: false)
         contexts.zip(list).drop(threads.size).select(&:first).map do |context, fiber|
           thread = context[:thread] && list[context[:thread]]
           locals = thread ? ThreadLocals.locals(thread, contexts[context[:thread]]) : context[:rows]
-          fiber_row(fiber, locals.reject { |row| row[:kind].to_sym == :thread_variable }, context[:count])
+          fiber_row(fiber, locals.reject { |row| row[:kind].to_sym == :thread_variable }, context[:count], discreet)
         end
       end
 
@@ -77,6 +78,8 @@ module HeapScope
 
       private
 
+      def own?(block) = LibraryPaths.own?(Proc.instance_method(:source_location).bind_call(block)&.first)
+
       def wanted?(config)
         Survey.walks?(config) && [config.max_objects, config.max_edges, config.max_graph_depth].none? &&
           [config.detect_thread_locals, config.detect_fibers, config.detect_globals, config.detect_closures].any?
@@ -87,14 +90,14 @@ module HeapScope
         answer = Survey.ask(list, config, contexts:, largest: REPORT_ROWS, globals: named, constants: named)
         {
           **(config.detect_thread_locals ? thread_attributes(threads, answer[:contexts]) : {}),
-          fibers: (heaviest(fiber_rows(threads, list, answer[:contexts])) if config.detect_fibers),
+          fibers: (heaviest(fiber_rows(threads, list, answer[:contexts], discreet: true)) if config.detect_fibers),
           globals: (global_rows(answer, REPORT_ROWS) if config.detect_globals),
           closures: (closure_rows(list.drop(contexts), answer[:largest]) if config.detect_closures)
         }.compact
       end
 
       def thread_attributes(threads, contexts)
-        rows = ThreadLocals.rows(threads, contexts)
+        rows = ThreadLocals.rows(threads, contexts, discreet: true)
         trimmed = rows.map do |row|
           row.merge(keys: row[:keys].max_by(REPORT_ROWS) { |_, entry| entry[:retained_bytes] }.to_h)
         end
@@ -107,9 +110,10 @@ module HeapScope
                   .map { |row| row.merge(storage_keys: row[:storage_keys].first(REPORT_ROWS)) }
       end
 
-      def fiber_row(fiber, locals, count)
+      def fiber_row(fiber, locals, count, discreet)
+        shown = discreet ? ThreadLocals.discreet(locals) : locals
         { object_id: BasicObject.instance_method(:__id__).bind_call(fiber), alive: alive?(fiber),
-          storage_keys: locals.map { |row| ":#{row[:key]}" }, storage_size: [count, locals.size].max,
+          storage_keys: shown.map { |row| ":#{row[:key]}" }, storage_size: [count, locals.size].max,
           retained_bytes: locals.sum { |row| row[:retained] } }
       end
 

@@ -5,6 +5,8 @@ module HeapScope
   module ThreadLocals
     # How Ruby code reads each kind of key.
     READERS = { fiber_local: "[%s]", fiber_storage: ".storage[%s]", thread_variable: ".thread_variable_get(%s)" }.freeze
+    # The fiber local of an open request.
+    OWN_KEY = "__heapscope_request__"
 
     class << self
       def inventory(config)
@@ -20,11 +22,12 @@ module HeapScope
         { inventory: rows, findings: config.detect_thread_locals ? Survey.findings(observations, config) : [] }
       end
 
-      # `contexts` has the core's answer for each thread.
-      def rows(threads, contexts)
+      # `contexts` has the core's answer for each thread. With `discreet`, as for a report, no key may be data.
+      def rows(threads, contexts, discreet: false)
         threads.zip(contexts).map.with_index do |(thread, context), index|
           name = call(thread, :name) || (Thread.main.equal?(thread) ? "main" : "thread-#{index}")
-          { name: Format.utf8(name), status: call(thread, :status), keys: keys(thread, context) }
+          found = locals(thread, context)
+          { name: Format.utf8(name), status: call(thread, :status), keys: keys(discreet ? discreet(found) : found) }
         end
       end
 
@@ -43,14 +46,22 @@ module HeapScope
           name = Format.utf8(key.name)
           measured[[kind, name]] ||= { kind:, key: name, **Survey.shallow(value) }
         end
-        measured.values.reject { |row| row[:class].start_with?("HeapScope::") }
+        measured.values.reject { |row| row[:class].start_with?("HeapScope::") || row[:key] == OWN_KEY }
+      end
+
+      # The keys that may be data become one key of each kind, with their sums and the class of the largest.
+      def discreet(locals)
+        locals.group_by { |row| [row[:kind].to_sym, Native.shown_key(row[:key])] }.map do |(_, key), same|
+          sums = %i[shallow retained objects].to_h { |figure| [figure, same.sum { |row| row[figure] }] }
+          same.max_by { |row| row[:retained] }.merge(key:, **sums)
+        end
       end
 
       private
 
       # A key that is in two of a thread's tables is spelt out the second time.
-      def keys(thread, context)
-        locals(thread, context).sort_by { |row| row[:kind].to_s }.each_with_object({}) do |row, keys|
+      def keys(locals)
+        locals.sort_by { |row| row[:kind].to_s }.each_with_object({}) do |row, keys|
           key = ":#{row[:key]}"
           keys[keys.key?(key) ? reader(row[:kind].to_sym, key) : key] = entry(row)
         end

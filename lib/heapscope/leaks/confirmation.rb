@@ -20,7 +20,7 @@ module HeapScope
       @progress = ProgressLine.new
       @bounds = ResourceBounds.new
       @note = @passed = nil
-      NativeJson.library
+      NativeJson.core
     end
 
     # Yields the index of each further cycle.

@@ -46,7 +46,7 @@ module HeapScope
         raise InvalidReportError, "#{folder} #{File.exist?(folder) ? "is not a folder" : "does not exist"}" unless
           File.directory?(folder)
 
-        found = Dir.glob("**/{timeline,capture-*.heap}", base: folder).map { File.dirname(File.join(folder, _1)) }
+        found = FilePath.glob("**/{timeline,capture-*.heap}", folder).map { File.dirname(_1) }
         raise InvalidReportError, "#{folder} has no record. Give the recorder's folder." if found.empty?
 
         found.uniq.map { |path| Records::Record.new(path) }

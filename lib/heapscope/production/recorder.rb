@@ -17,7 +17,7 @@ module HeapScope
       def start(dir:, every: 600, rss_limit: nil)
         Arguments.reject!(:every, "a number above 0", every) unless Arguments.number!(:every, every).positive?
         rss_limit &&= Arguments.number!(:rss_limit, rss_limit, min: 1, max: 2**48).to_i
-        @service.start(File.expand_path(Arguments.path!(:dir, dir)), every.to_f, rss_limit)
+        @service.start(FilePath.expand(Arguments.path!(:dir, dir)), every.to_f, rss_limit)
       end
 
       # Ends the record as a clean exit would. False if there was no recorder.

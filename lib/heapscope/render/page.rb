@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "digest/sha2"
 require_relative "page/tags"
 
 module HeapScope
@@ -30,7 +29,7 @@ module HeapScope
 
       def policy
         "default-src 'none'; img-src data:; style-src 'unsafe-inline'; " \
-          "script-src 'sha256-#{Digest::SHA256.base64digest(script)}'"
+          "script-src 'sha256-#{[Native.sha256(script)].pack("m0")}'"
       end
 
       def style = @style ||= asset("page.css")

@@ -35,7 +35,7 @@ module HeapScope
 
     def to_text
       lines = Table.labelled(rows.reject { |_, text| text.to_s.empty? })
-      ["#{title}: #{verdict}#{" (inconclusive)" if @doubts}", *lines].map { |line| "#{Format.plain(line)}\n" }.join
+      ["#{title}: #{@doubts ? "INCONCLUSIVE" : verdict}", *lines].map { |line| "#{Format.plain(line)}\n" }.join
     end
     alias to_s to_text
 

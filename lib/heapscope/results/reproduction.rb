@@ -1,20 +1,20 @@
 # frozen_string_literal: true
 
-require "shellwords"
-
 module HeapScope
   # The command that runs a measurement again.
   module Reproduction
+    # What a shell may read as more than a letter of a word.
+    SPECIAL = %r{[^\w+,./:@-]}
+    private_constant :SPECIAL
+
     class << self
       # `metadata` may give the whole `command`, or its `script` and `mode`. The script defaults to this process's.
       # The process's arguments are left out, since they may hold secrets.
       def command(metadata = {})
-        given = Arguments.hash!(:metadata, metadata).transform_keys { |key| key.to_s.to_sym }
+        given = Arguments.hash!(:metadata, metadata).transform_keys { |key| Format.utf8(key.to_s).to_sym }
         return given[:command].to_s if given[:command]
 
-        mode, script = [given[:mode] || HeapScope.config.mode, given[:script] || $PROGRAM_NAME].map do |word|
-          Shellwords.escape(Format.plain(word))
-        end
+        mode, script = [given[:mode] || HeapScope.config.mode, given[:script] || $PROGRAM_NAME].map { quote(_1) }
         "HEAPSCOPE_MODE=#{mode} bundle exec ruby #{"-- " if script.start_with?("-")}#{script}"
       end
 
@@ -24,6 +24,10 @@ module HeapScope
         report.reproduction = { command: command(metadata), captured_at: Timestamp.dump(Time.now) }
         report
       end
+
+      private
+
+      def quote(word) = word.to_s.empty? ? "''" : Format.plain(word).gsub(SPECIAL) { |character| "\\#{character}" }
     end
   end
 end

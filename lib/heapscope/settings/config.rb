@@ -56,7 +56,7 @@ module HeapScope
         def duration(name, value) = value.nil? ? nil : Arguments.number!(name, value, min: 0)
         def fraction(name, value) = Arguments.number!(name, value, min: 0, max: 1).to_f
         def optional_fraction(name, value) = value.nil? ? nil : fraction(name, value)
-        def folder(name, value) = value.nil? ? nil : File.expand_path(Arguments.path!(name, value))
+        def folder(name, value) = value.nil? ? nil : FilePath.expand(Arguments.path!(name, value))
         def callable(name, value) = responding(name, value, :call)
         def logger(name, value) = responding(name, value, :warn)
         def patterns(name, value) = Array(value).map { |item| pattern(name, item) }

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "config_loader/yaml_file"
 require_relative "config_loader/entries"
 require_relative "config_loader/ruby_file"
 require_relative "config_loader/starter"
@@ -10,7 +9,10 @@ module HeapScope
   module ConfigLoader
     # HeapScope 0.7's sample file spells out its default caps, which would cut short any real application's heap.
     OLD_CAPS = { max_objects: 100_000, max_edges: 500_000, max_graph_depth: 6 }.freeze
-    private_constant :OLD_CAPS
+    # A file with every setting is 3 KB.
+    MAX_BYTES = 1 << 20
+    autoload :YamlFile, "#{__dir__}/config_loader/yaml_file"
+    private_constant :OLD_CAPS, :MAX_BYTES, :YamlFile
 
     class << self
       # Returns the config. A bad file raises ConfigurationError, naming the file and the cause, and changes nothing.

@@ -5,15 +5,13 @@ module HeapScope
   module Guard
     # Signals, exits and the exceptions of request timeouts that descend from Exception are meant for the program.
     FAILURES = [StandardError, ScriptError, NoMemoryError, SystemStackError].freeze
-    # Ruby puts an object's value in these errors' messages, so only their class and line are logged.
-    QUOTING = [NameError, KeyError, FrozenError, NoMatchingPatternError].freeze
 
     class << self
       # The block's value, or nil once its error is logged.
       def run(action)
         yield
       rescue *FAILURES => e
-        log(:error, "#{action} failed: #{describe(e)}")
+        log(:error, "#{action} failed: #{ErrorLine.cause(e)}")
       end
 
       # Falls back on standard error if the logger raises.
@@ -24,11 +22,6 @@ module HeapScope
       end
 
       private
-
-      def describe(error)
-        cause = [error.class, error.backtrace&.first].compact.join(" at ")
-        QUOTING.any? { |type| error.is_a?(type) } ? cause : "#{error.message} (#{cause})"
-      end
 
       def last_resort(line)
         $stderr.write(line)

@@ -57,9 +57,9 @@ module HeapScope
         block || raise(ArgumentError, "#{method_name} needs a block")
       end
 
-      # A String, from a String or a Pathname.
+      # A FilePath, from a String or a Pathname.
       def path!(name, value)
-        path = File.path(value)
+        path = FilePath.of(value)
         path.empty? ? reject!(name, "a file's path", value) : path
       rescue TypeError
         reject!(name, "a file's path", value)

@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The first line of the message of an error in the user's code. Ruby puts a whole object into some messages, and a
-  # Rails config has the app's secrets, so those name only its class.
+  # One line about an error.
   module ErrorLine
     UNDEFINED = /\A(?<what>.*?(?:method|variable)) [`'](?<name>[^']*)'(?<called> called)? for /
 
     class << self
+      # The first line of its message, for the person who ran the code that raised it. Ruby puts a whole object into
+      # some messages, and a Rails config has the app's secrets, so those name only its class.
       def of(error)
         line = Format.utf8(error.message).lines.first.to_s.chomp
         case error
@@ -22,11 +23,27 @@ module HeapScope
       # The class of an exception and the app's line that led to it. Its message may hold the app's data.
       def place(error)
         libraries = LibraryPaths.prefixes
-        frame = error.backtrace&.find { |line| !line.start_with?("<internal:", *libraries) }
-        "#{error.class}#{" at #{LibraryPaths.shorten(frame.sub(/:in .*/m, ""))}" if frame}"
+        frame = frames(error).find { |line| !line.start_with?("<internal:", *libraries) }
+        at(error, frame && LibraryPaths.shorten(frame))
+      end
+
+      # For a log or a page. Only heapscope's own messages, and the system's without their paths, are sure to hold no
+      # value. Any other error is its class and where it was raised.
+      def cause(error)
+        return SystemCallError.new(nil, error.errno).message if error in SystemCallError
+
+        own?(error) ? Format.utf8(error.message) : at(error, frames(error).first)
       end
 
       private
+
+      def frames(error) = (error.backtrace || []).map { |frame| Format.utf8(frame) }
+
+      def at(error, frame) = [Format.utf8(class_name(error)), frame&.sub(/:in .*/m, "")].compact.join(" at ")
+
+      def own?(error)
+        (error in Error) || ((error in ArgumentError) && LibraryPaths.own?(frames(error).first))
+      end
 
       def undefined(error, line)
         match = UNDEFINED.match(line) or return line
@@ -44,4 +61,5 @@ module HeapScope
       def class_name(object) = Format.module_name(Kernel.instance_method(:class).bind_call(object))
     end
   end
+  private_constant :ErrorLine
 end

@@ -7,22 +7,20 @@ module HeapScope
   module LibraryPaths
     OWN_LIB = File.expand_path("../..", __dir__)
 
+    OWN_FILES = "#{OWN_LIB}/heapscope/".b.freeze
     # Most specific first: one of these may lie inside a later one.
     RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
 
-    # An app's own binstub for one of these is under every frame of the main thread, and explains none of them.
-    LAUNCHERS = %w[bundle puma rails rake rspec sidekiq spring].freeze
-
-    private_constant :OWN_LIB, :RUBY_DIRS, :LAUNCHERS
+    private_constant :OWN_LIB, :OWN_FILES, :RUBY_DIRS
 
     class << self
-      # The folders that hold library code, each with a closing slash, and the binstub that is running. None of the
+      # The folders that hold library code, each with a closing slash, and the Launchers that are running. None of the
       # folders holds the app itself.
       def prefixes
         root = app_root
         around_app, apart = folders([*gem_homes, *ruby_dirs, *bin_dirs]).partition { |dir| root&.start_with?(dir) }
-        neighbours = folders(loaded_gem_dirs).select { |dir| dir.start_with?(*around_app) }
-        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) } | binstubs
+        neighbours = folders(loaded_gems.map(&:full_gem_path)).select { |dir| dir.start_with?(*around_app) }
+        apart | (neighbours | folders([OWN_LIB])).reject { |dir| root&.start_with?(dir) } | launchers(root)
       end
 
       # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
@@ -31,9 +29,12 @@ module HeapScope
 
       # The whole path of a file that `shorten` has named, if it is one of the app's.
       def in_app(name)
-        path = text(File.absolute_path(name, app_root))
+        path = text(FilePath.absolute(name, app_root))
         path if File.file?(path) && !path.start_with?(*prefixes)
       end
+
+      # Whether a path, which may be nil, is one of heapscope's own files.
+      def own?(path) = path.to_s.b.start_with?(OWN_FILES)
 
       # A Hash that gives what `shorten` does. It looks the folders up once, which is most of the work.
       def shortener
@@ -77,13 +78,13 @@ module HeapScope
       # The stubs of commands such as rspec, which lie at the bottom of the stack.
       def bin_dirs = [RbConfig::CONFIG["bindir"], (Gem.bindir if loaded?(:Gem))]
 
-      # A frame has the path as it was typed, or the whole one where another program loaded the file.
-      def binstubs
-        running = [Process.argv0, $PROGRAM_NAME].select { |path| LAUNCHERS.include?(File.basename(path)) }
-        running.flat_map { |path| [text(path), *(text(File.realpath(path)) if File.file?(path))] }
+      # The commands of a gem that is itself the app are the app's.
+      def launchers(root)
+        Launchers.paths { loaded_gems.reject { root&.start_with?(folder(_1.full_gem_path)) }.flat_map(&:executables) }
+                 .map { |path| text(path) }.uniq
       end
 
-      def loaded_gem_dirs = loaded?(:Gem) ? Gem.loaded_specs.values.map(&:full_gem_path) : []
+      def loaded_gems = loaded?(:Gem) ? Gem.loaded_specs.values : []
 
       def loaded?(name) = Object.const_defined?(name) && !Object.autoload?(name)
 

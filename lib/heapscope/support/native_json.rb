@@ -1,23 +1,20 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The JSON text that data crosses to and from the core in.
+  # The JSON text that data crosses to and from the core in, and that files have.
   module NativeJson
     class << self
-      def parse(text, freeze: false) = library.parse(text, symbolize_names: true, freeze:)
-      def generate(data) = library.generate(data)
+      # Raises InvalidReportError with the cause.
+      def parse(text, symbolize: true, freeze: false) = core.parse(text, symbolize, freeze)
+      def generate(data) = core.generate(data, false)
+      def pretty(data) = core.generate(data, true)
 
-      # Ruby's JSON. It is loaded on first use, because it adds `to_json` to the app's objects.
-      def library = @library ||= load_library
-
-      private
-
-      # That JSON is defined proves nothing: another thread may be half way through loading it. `require` waits.
-      def load_library
-        require "json"
-        ::JSON
-      rescue ThreadError # In a signal handler, `require` fails even for a file that is loaded.
-        defined?(::JSON::Parser) ? ::JSON : raise
+      # Programs count on Ruby's JSON once they have a result, so the first use loads it wherever it can be loaded.
+      # Nothing here needs it. It is not loaded sooner, because it adds `to_json` to the app's objects.
+      def core
+        @core ||= Native::Json.tap { require "json" unless Object.frozen? }
+      rescue ThreadError, FrozenError # In a signal handler, `require` fails even for a file that is loaded.
+        Native::Json
       end
     end
   end

@@ -28,7 +28,11 @@ module HeapScope
     # Those that bloat their process first, and then by their allocations in all.
     def endpoints = @endpoints ||= summary[:endpoints].map { |row| Endpoint.from(row) }.freeze
 
-    def [](name) = endpoints.find { |endpoint| endpoint.name == name.to_s }
+    # The core takes a name's bytes for UTF-8.
+    def [](name)
+      wanted = String.new(name.to_s, encoding: Encoding::UTF_8).scrub
+      endpoints.find { |endpoint| endpoint.name == wanted }
+    end
 
     def save(path) = AtomicFile.write(path, @totals.dump)
 

@@ -176,6 +176,11 @@ RSpec.describe "The commands that measure" do
       expect(heapscope("self-test")).to have_attributes(status: 0, stdout: /\A(PASS .*\n){4}\z/)
     end
 
+    it "has the planted leak's scorecard and a note in its JSON" do
+      expect(JSON.parse(heapscope("self-test", "--json").stdout, symbolize_names: true))
+        .to include(passed: true, note: String, scorecard: include(verdict: "ATTENTION", healthy: false))
+    end
+
     it "fails when the leak is missed" do
       allow(HeapScope).to receive(:retention_test).and_return(HeapScope::Report.new)
       expect(cli("self-test")).to have_attributes(status: 1, stdout: /FAIL  a planted leak is found/)

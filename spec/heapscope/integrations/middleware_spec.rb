@@ -49,7 +49,7 @@ RSpec.describe "the middleware" do
     it "survives a logger that raises" do
       options[:on_report] = ->(_) { raise NotImplementedError, "callback" }
       allow(HeapScope.config.logger).to receive(:error).and_raise(IOError)
-      expect { perform { nil } }.to output(/on_report failed: callback.*the logger raised IOError/).to_stderr
+      expect { perform { nil } }.to output(/on_report failed: NotImplementedError.*the logger raised IOError/).to_stderr
     end
 
     it "leaves the random number sequence alone" do

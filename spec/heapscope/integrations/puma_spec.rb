@@ -23,9 +23,9 @@ RSpec.describe "HeapScope::Middleware under Puma", :native_gems do
       expect(puma.get("/raise").code).to eq("500")
       expect(puma.get("/hijack").body).to eq("raw")
       puma.await("the hijack's report") { reports(puma, "/hijack").any? }
-      puma.await("a sampled request") { puma.get("/bad-callback").value || puma.output.include?("on_report broke") }
+      puma.await("a sampled request") { puma.get("/bad-callback").value || puma.output.include?("on_report failed") }
 
-      expect(puma.output).to include("the app broke", "[heapscope] on_report failed: on_report broke")
+      expect(puma.output).to include("the app broke", "[heapscope] on_report failed: RuntimeError at ")
     end
   end
 

@@ -12,7 +12,7 @@ RSpec.describe "HeapScope::SidekiqMiddleware under Sidekiq", :native_gems do
                                 kept: 3000, holders: include("KEPT"), limitations: include(/whole process's/))
         expect(leak[:json]).not_to include("s3cret")
         expect(sidekiq.json_lines("deaths.jsonl")).to eq([{ job: "FailingJob", error: "the job broke" }])
-        expect(sidekiq.output).to include("[heapscope] on_report failed: on_report broke")
+        expect(sidekiq.output).to include("[heapscope] on_report failed: RuntimeError at ")
       end
     end
   end

@@ -141,7 +141,7 @@ RSpec.describe "heapscope/suite" do
     files = specs(orders: [8, "Shop.audit"]).merge("break.rb" => "def (HeapScope.config).dup = raise('broken')")
     run = run_rspec(files, "-r./break", env: { "HEAPSCOPE_SUITE_FAIL" => "1" })
     expect(run.result).to be_success
-    expect(run.result.stderr.lines).to match([include("Watching the suite failed: broken")])
+    expect(run.result.stderr.lines).to match([include("Watching the suite failed: RuntimeError at ")])
   end
 
   { "HEAPSCOPE_SUITE_OUTPUT" => ["report.pdf", "app.rb/report.json"], "HEAPSCOPE_SUITE_FAIL" => ["maybe"] }

@@ -154,4 +154,12 @@ RSpec.describe HeapScope::Graph do
     expect(HeapScope::Paths.format_tree(path).lines(chomp: true).first(4))
       .to eq(['top\e (Array)', "└─ [*] (Array)", "  └─ [*] (Object)", "Confidence: high"])
   end
+
+  it "shows a step that lacks its way or its class as what it has" do
+    nodes = [{ class: "Thread" }, { via: ".@a", class: "Hash" }, { via: "[*]" }]
+    tree, root = [nodes, nodes.first(1)].map { HeapScope::Graph::Path.new(_1, :high) }
+
+    expect(HeapScope::Paths.format_tree(tree)).to eq("Thread\n└─ .@a (Hash)\n  └─ [*]\nConfidence: high")
+    expect([tree.to_s, root.to_s]).to eq([".@a[*]", "Thread"])
+  end
 end

@@ -54,11 +54,9 @@ RSpec.describe "HeapScope.why" do
   end
 
   it "keeps a name with control characters on one line" do
-    Thread.current[:"two\nlines"] = item = Object.new
+    stub_const("HOLDER", Struct.new(:"two\nlines").new(item = Object.new))
 
-    expect(HeapScope.why(item).to_s).to end_with '[:two\nlines] (Object)'
-  ensure
-    Thread.current[:"two\nlines"] = nil
+    expect(HeapScope.why(item).to_s).to end_with '.two\nlines (Object)'
   end
 
   it "refuses in :production_safe mode" do

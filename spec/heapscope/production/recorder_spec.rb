@@ -196,6 +196,7 @@ RSpec.describe "HeapScope::Recorder" do
         PICKS = Array.new(600_000) { ITEMS.sample }
         trap("XFSZ", "IGNORE")
         Process.setrlimit(:FSIZE, 300_000)
+        require "fileutils"
         FileUtils.rm_f(Dir["records/*/capture-*"])
         300.times { Audit.record; sleep 0.005 }
       RUBY

@@ -80,7 +80,7 @@ RSpec.describe "a report's formats" do
     it "shows an inconclusive run as that" do
       expect(HeapScope::Report.new.scorecard.to_text).to eq("HeapScope: HEALTHY\n")
       expect(HeapScope::Report.new(inconclusive: true, limitations: ["No GC."]).scorecard.to_text)
-        .to eq("HeapScope: HEALTHY (inconclusive)\n  Limits      No GC.\n")
+        .to eq("HeapScope: INCONCLUSIVE\n  Limits      No GC.\n")
     end
 
     it "is printed by probe, unless that is turned off" do

@@ -50,4 +50,33 @@ RSpec.describe "library paths" do
     expect(classify(%w[gems/gems/rack-3.0.1/a.rb], app: "old", gem_home: "gems", setup: "Dir.rmdir(Dir.pwd)"))
       .to eq([["rack-3.0.1/a.rb", true]])
   end
+
+  describe "a launcher" do
+    # Whether the command counts as a library, once it has changed its title and its folder as a server does.
+    def library?(name, source, through: [])
+      FileUtils.mkdir_p(File.join(root, "bin"))
+      File.write(File.join(root, "bin", name), "#{source}\nrequire_relative '../server'")
+      File.write(File.join(root, "server.rb"), <<~RUBY)
+        Gem.loaded_specs["pitchfork"] = Gem::Specification.new("pitchfork", "1") { _1.executables = ["pitchfork"] }
+        $0 = "worker 1"
+        Dir.chdir("bin")
+        p caller_locations.select { _1.path.end_with?("bin/#{name}") }
+                          .map { _1.path.start_with?(*HeapScope.const_get(:LibraryPaths).prefixes) }.uniq
+      RUBY
+      JSON.parse(run_command(*Subprocess::RUBY, "-rheapscope", *through, "bin/#{name}", chdir: root).check!.stdout)
+    end
+
+    it "is a command that only hands over, whatever its name" do
+      expect(%w[jobs unicorn].map { library?(_1, "# What to do\nENV['A'] ||= \"\#{1}\"") }).to all(eq([true]))
+      expect(library?("jobs", "", through: ["-e", "load File.expand_path(ARGV.shift)"])).to eq([true])
+    end
+
+    it "is a command that a loaded gem has too, whatever its code" do
+      expect(library?("pitchfork", "def patch = nil")).to eq([true])
+    end
+
+    it "is no script, and no command with code of its own" do
+      expect([library?("jobs.rb", ""), library?("import", "3.times { [] }")]).to all(eq([false]))
+    end
+  end
 end

@@ -20,10 +20,11 @@ module Signatures
       "they damage each field of a file, and a report keeps the fields that it does not compute with as they are" => {
         "report_spec.rb" => ["in any field"]
       },
-      "they build a report or a snapshot from parts that lack what the gem's own always have" => {
+      "they build a report, a snapshot or a path from parts that lack what the gem's own always have" => {
         "baseline_spec.rb" => ["by steady growth", "the new and the faster holders", "a slow new or faster holder",
                                "the baselines that 0.7 and 1.0 saved"],
         "formats_spec.rb" => ["keeps names as text in"],
+        "graph_spec.rb" => ["lacks its way or its class"],
         "report_spec.rb" => ["passes its budget unless one failed"],
         "snapshot_spec.rb" => ["saves a profile as a plain Hash"]
       }

@@ -1,7 +1,7 @@
 //! Heaps that pass the integrity check and obey nothing else: any kind of object may have any kind of reference.
 
 use super::tags::Tagged;
-use crate::heap::{Heap, HeapBuilder, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
+use crate::heap::{Heap, HeapBuilder, Label, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
 use crate::native::{Asker, Survivors};
 use proptest::collection::{btree_map, vec};
 use proptest::option;
@@ -106,7 +106,8 @@ pub fn heap() -> impl Strategy<Value = Heap> {
             let mut builder = HeapBuilder::default();
             for ((kind, class), bytes, length, module_name, edges) in objects {
                 for ((kind, name), to) in edges {
-                    let label = builder.label(kind, &name);
+                    let label = Label { kind, name };
+                    let label = builder.label(kind, if label.is_hidden() { "key" } else { &label.name });
                     builder.edge(label, to).unwrap();
                 }
                 let class = builder.class(&class, kind);

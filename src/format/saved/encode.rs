@@ -2,7 +2,7 @@
 
 use super::tags::Tagged;
 use super::wire::Output;
-use crate::heap::{Heap, Lines, Origin, Site};
+use crate::heap::{Heap, Label, Lines, Origin, Site};
 use crate::native::{Survivors, Usage};
 use crate::{Cancel, Result, try_filled};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use std::io::{self, Write};
 pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Result<()> {
     origin(heap.origin(), out)?;
     out.list(heap.classes(), |out, class| named(out, class.kind, &class.name))?;
-    out.list(heap.labels(), |out, label| named(out, label.kind, &label.name))?;
+    labels(heap, out)?;
     objects(heap, out, cancel)?;
     module_names(heap, out)?;
     out.list(heap.roots(), |out, root| {
@@ -40,6 +40,15 @@ fn json(out: &mut Output<impl Write>, value: &impl serde::Serialize) -> Result<(
 fn named(out: &mut Output<impl Write>, kind: impl Tagged, name: &str) -> Result<()> {
     out.number(kind.tag())?;
     out.text(name)
+}
+
+/// A key that may be data is not saved. No two labels may be equal, so it is numbered, and is hidden again when read.
+fn labels(heap: &Heap, out: &mut Output<impl Write>) -> Result<()> {
+    out.count(heap.labels().len())?;
+    heap.labels().iter().enumerate().try_for_each(|(number, label)| match label.is_hidden() {
+        true => named(out, label.kind, &format!("{}{number}", Label::HIDDEN_KEY)),
+        false => named(out, label.kind, &label.name),
+    })
 }
 
 /// Neighbours tend to point at neighbours, so a target is a step from the last one with the same label.

@@ -1,6 +1,6 @@
 use super::text::{Part, fragment, join};
 use super::{PathTree, Via};
-use crate::heap::{EdgeKind, Heap, NodeId, RootKind};
+use crate::heap::{EdgeKind, Heap, Label, NodeId, RootKind};
 use crate::{Result, TryPush, try_copy};
 use serde::Serialize;
 
@@ -53,9 +53,11 @@ fn real_name(heap: &Heap, via: Via, owner: Option<NodeId>, node: NodeId) -> &str
         Some(owner) => {
             let edges = heap.edges(owner).iter().filter(|edge| edge.to == node);
             let mut labels = edges.map(|edge| &heap.labels()[edge.label.index()]);
-            labels.find(|label| Via::Edge(label.kind) == via).map(|label| &label.name)
+            labels.find(|label| Via::Edge(label.kind) == via).map(Label::shown)
         }
-        None => heap.roots().iter().find(|it| Via::Root(it.kind) == via && it.nodes.contains(&node)).map(|it| &it.name),
+        None => {
+            heap.roots().iter().find(|it| Via::Root(it.kind) == via && it.nodes.contains(&node)).map(|it| &*it.name)
+        }
     };
-    name.map_or("", String::as_str)
+    name.unwrap_or_default()
 }

@@ -89,7 +89,7 @@ impl<'a> Search<'a> {
         let mut order = Vec::new();
         order.try_reserve_exact(heap.object_count())?;
         Ok(Self {
-            names: try_collect(heap.labels().iter().map(|label| interner.name(&label.name)))?,
+            names: try_collect(heap.labels().iter().map(|label| interner.name(label.shown())))?,
             classes: try_collect(heap.classes().iter().map(|class| interner.class(class)))?,
             links: heap.labels().iter().map(Link::new).collect(),
             ends: heap.classes().iter().map(End::new).collect(),

@@ -34,7 +34,7 @@ impl PathTable {
 
     /// The text and the stable text of the path with one more step.
     pub(crate) fn texts_through(&self, path: PathId, label: &Label, class: &Class) -> [String; 2] {
-        let last = Part { via: Via::Edge(label.kind), name: &label.name, owner: Some(self.class(path)), class };
+        let last = Part { via: Via::Edge(label.kind), name: label.shown(), owner: Some(self.class(path)), class };
         [self.parts(path, |step| step.shown), self.parts(path, |step| step.name)]
             .map(|parts| write(&[&parts[..], &[last]].concat()))
     }

@@ -4,7 +4,7 @@ use super::{from_json, to_json};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::detect::Observation;
 use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Size, Sizes, Way};
-use heapscope_core::heap::{Heap, NodeId, PathOptions, PathTree};
+use heapscope_core::heap::{Heap, Label, NodeId, PathOptions, PathTree};
 use heapscope_core::{Cancel, Result as CoreResult, TryPush};
 use magnus::value::ReprValue;
 use magnus::{Error, Object, RArray, RModule, Ruby, Value};
@@ -14,6 +14,7 @@ use std::time::Duration;
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("survey", function!(survey, 3))?;
     native.define_singleton_method("way", function!(way, 4))?;
+    native.define_singleton_method("shown_key", function!(shown_key, 1))?;
     native.define_singleton_method("judge", function!(judge, 1))
 }
 
@@ -54,6 +55,11 @@ fn capture(
     let mut capture = vm::capture(ruby, &CaptureRequest { given, caps, ..Default::default() })?;
     let nodes = inventory::take_given(&mut capture.heap, count).map_err(failed)?;
     Ok((capture.heap, nodes))
+}
+
+/// A key of a thread or fiber, as a path shows it.
+fn shown_key(key: String) -> String {
+    if Label::may_be_data(&key) { Label::HIDDEN_KEY.into() } else { key }
 }
 
 fn survey(ruby: &Ruby, list: RArray, question: String, pause_ms: Option<f64>) -> Result<String, Error> {

@@ -1,24 +1,36 @@
-//! `Native::Request`: a request that is being timed, and perhaps traced. It is its fiber's local while it is open.
+//! `Native::Request`: a request that is being timed, and perhaps traced.
+//!
+//! While it is open, a local of its fiber has its number. That is an Integer, because libraries copy and marshal a
+//! fiber's locals.
 
 use super::totals;
 use crate::vm::trace::{self, OpenRequest, Ticket};
 use crate::vm::{self, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
-use magnus::value::ReprValue;
-use magnus::{Class, Error, Module, Object, RModule, Ruby, TryConvert, Value};
-use std::cell::RefCell;
+use magnus::{Class, Error, Fixnum, IntoValue, Module, Object, RModule, Ruby, Value};
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+/// By number. It is never locked across a call into Ruby.
+static OPEN: Mutex<BTreeMap<u64, Open>> = Mutex::new(BTreeMap::new());
+static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
+
+/// Only the stack of the request's fiber holds it, so the GC closes the request of a fiber that is abandoned.
 #[magnus::wrap(class = "HeapScope::Native::Request", free_immediately, wb_protected)]
 pub struct Request {
+    number: u64,
+}
+
+struct Open {
     /// The thread's address, as a number. A copy of the fiber local on another thread is no open request.
     thread: u64,
     pid: u32,
-    name: RefCell<String>,
-    ticket: RefCell<Option<Ticket>>,
-    is_open: std::cell::Cell<bool>,
+    name: String,
+    ticket: Option<Ticket>,
 }
 
 /// How things stood as a request began.
@@ -34,7 +46,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.undef_default_alloc_func();
     class.define_singleton_method("configure", function!(trace::configure, 2))?;
     class.define_singleton_method("run", function!(run, 5))?;
-    class.define_singleton_method("open?", function!(|ruby: &Ruby| open(ruby).is_some(), 0))?;
+    class.define_singleton_method("open?", function!(|ruby: &Ruby| with_own(ruby, |_| ()).is_some(), 0))?;
     class.define_singleton_method("traced?", function!(|| trace::with_current(|_| ()).is_some(), 0))?;
     class.define_singleton_method("any_traced?", function!(trace::is_tracing, 0))?;
     class.define_singleton_method("rename", function!(rename, 1))?;
@@ -45,23 +57,33 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 
 impl OpenRequest for Request {
     fn trace_of(value: Value) -> Option<Option<u64>> {
-        Self::from(&Ruby::get_with(value), value)
-            .map(|request| request.ticket.borrow().as_ref().map(|ticket| ticket.id))
+        with_open(&Ruby::get_with(value), value, |open| open.ticket.as_ref().map(|ticket| ticket.id))
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        all_open().remove(&self.number);
     }
 }
 
 impl Request {
-    fn from(ruby: &Ruby, value: Value) -> Option<&'static Self> {
-        let request = (!value.is_nil()).then(|| <&Self>::try_convert(value).ok())??;
-        let here = request.thread == ruby.thread_current().as_raw() && request.pid == std::process::id();
-        (request.is_open.get() && here).then_some(request)
+    fn close(&self, ruby: &Ruby, finish: impl FnOnce(Open)) {
+        let open = all_open().remove(&self.number);
+        if let Some(open) = open {
+            finish(open);
+        }
+        // It fails only if the block froze its Thread, and the number of a closed request is ignored.
+        let _ = trace::set_open_request(ruby, None);
     }
+}
 
+impl Open {
     /// A child that was forked inside the request leaves it to its parent.
-    fn record(&self, ruby: &Ruby, key: u64, start: &Start) {
+    fn record(self, ruby: &Ruby, key: u64, start: &Start) {
         let (nanos, gc_millis) = (start.time.elapsed().as_nanos() as u64, vm::gc_millis(ruby));
         let pages = start.pages.zip(vm::pages());
-        let (traced, note) = self.ticket.take().and_then(|ticket| trace::end(ruby, &ticket)).unwrap_or_default();
+        let (traced, note) = self.ticket.and_then(|ticket| trace::end(ruby, &ticket)).unwrap_or_default();
         if self.pid == std::process::id() {
             let request = core::Request {
                 nanos,
@@ -71,19 +93,24 @@ impl Request {
                 ..traced
             };
             trace::review(key, &request);
-            totals::record(&self.name.borrow(), &request, note.as_deref());
+            totals::record(&self.name, &request, note.as_deref());
         }
-    }
-
-    fn close(&self, ruby: &Ruby) {
-        self.is_open.set(false);
-        // It fails only if the block froze its Thread, and a closed request is ignored.
-        let _ = trace::set_open_request(ruby, None);
     }
 }
 
-fn open(ruby: &Ruby) -> Option<&'static Request> {
-    Request::from(ruby, trace::open_request(ruby))
+fn all_open() -> MutexGuard<'static, BTreeMap<u64, Open>> {
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `local` is a fiber's local, and `work` must not call into Ruby.
+fn with_open<T>(ruby: &Ruby, local: Value, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
+    let number = Fixnum::from_value(local)?.to_i64() as u64;
+    let here = (ruby.thread_current().as_raw(), std::process::id());
+    all_open().get_mut(&number).filter(|open| (open.thread, open.pid) == here).map(work)
+}
+
+fn with_own<T>(ruby: &Ruby, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
+    with_open(ruby, trace::open_request(ruby), work)
 }
 
 /// Yields, and records the request however the block ends. No Ruby code runs between the block and the record, so no
@@ -91,23 +118,23 @@ fn open(ruby: &Ruby) -> Option<&'static Request> {
 fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64, weighs: bool) -> Result<Value, Error> {
     let (key, name) = (with_name(route, |route| route_key(route.as_bytes())), with_name(name, str::to_owned));
     let (thread, pid) = (ruby.thread_current().as_raw(), std::process::id());
-    let request = ruby.obj_wrap(Request { thread, pid, name: name.into(), ticket: None.into(), is_open: true.into() });
-    if trace::set_open_request(ruby, Some(request.as_value())).is_err() {
-        return Ok(vm::yield_ensuring(ruby, &|| ()));
+    let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
+    let request = ruby.obj_wrap(Request { number });
+    all_open().insert(number, Open { thread, pid, name, ticket: None });
+    if trace::set_open_request(ruby, Some(number.into_value_with(ruby))).is_err() {
+        return Ok(vm::yield_ensuring(ruby, &|| drop(all_open().remove(&request.number))));
     }
     let ticket = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
-    request.ticket.replace(ticket.inspect_err(|_| request.close(ruby))?);
+    let ticket = ticket.inspect_err(|_| request.close(ruby, drop))?;
+    all_open().entry(number).and_modify(|open| open.ticket = ticket);
     let (pages, features) = (vm::pages(), vm::loaded_features(ruby));
     let start = Start { pages, features, gc_millis: vm::gc_millis(ruby), time: Instant::now() };
-    Ok(vm::yield_ensuring(ruby, &|| {
-        request.record(ruby, key, &start);
-        request.close(ruby);
-    }))
+    Ok(vm::yield_ensuring(ruby, &|| request.close(ruby, |open| open.record(ruby, key, &start))))
 }
 
 /// Names the running fiber's request, once the app has routed it.
 fn rename(ruby: &Ruby, name: Value) {
-    open(ruby).into_iter().for_each(|request| drop(request.name.replace(with_name(name, str::to_owned))));
+    with_name(name, |name| with_own(ruby, |open| name.clone_into(&mut open.name)));
 }
 
 /// Opens a span, and gives what `leave` takes. That is `event` where one is given, for a caller that cannot keep a value.
@@ -116,7 +143,7 @@ fn enter(name: Value, event: Option<Value>) -> Option<u64> {
 }
 
 fn leave(token: Value) {
-    let serial = magnus::Fixnum::from_value(token).map(|serial| serial.to_i64() as u64);
+    let serial = Fixnum::from_value(token).map(|serial| serial.to_i64() as u64);
     trace::with_current(|active| active.leave(serial.unwrap_or_else(|| event_token(token))));
 }
 

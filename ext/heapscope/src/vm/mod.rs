@@ -50,7 +50,7 @@ pub use hook::hook_hazard;
 pub use malloc::{MallocSampler, PeakSampler};
 pub use memory::{Trial, overview, resources};
 pub use peer::{Job, Peer};
-pub use process::{loaded_features, pages, rss_bytes, unix_time};
+pub use process::{host_name, loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;
 pub use text::{with_bytes, with_name};
 pub use timeline::{Output as TimelineOutput, Timeline};

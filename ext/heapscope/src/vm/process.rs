@@ -106,6 +106,13 @@ pub fn ruby_version() -> Cow<'static, str> {
     unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy()
 }
 
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the buffer has the room that is passed, and a zero after that.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into()
+}
+
 pub fn unix_time() -> f64 {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }

@@ -21,6 +21,8 @@ module HeapScope
 
         private
 
+        def outputs = options[:fix] ? super : []
+
         def write_starter(path)
           force = options[:force] || false
           raise UsageError, "#{Format.plain(path)} exists; add --force to replace it" if File.exist?(path) && !force

@@ -56,11 +56,16 @@ module HeapScope
 
         def call(path)
           report = Report.load(path)
-          page = File.absolute_path(options[:output] || options[:html] || "#{path.delete_suffix(".json")}.html")
+          page = FilePath.absolute(page_for(path))
           report.save_html(page)
           console.result({ html: page }) { Format.plain(page) }
           gate(report.findings)
         end
+
+        private
+
+        def page_for(path) = options[:output] || options[:html] || "#{path.delete_suffix(".json")}.html"
+        def outputs(path) = [["the page", page_for(path)]]
       end
 
       # Writes a report in every format.
@@ -74,6 +79,10 @@ module HeapScope
           files = Pack.export(Report.load(path), options[:output], label: options[:label])
           show(files) { listing(files) }
         end
+
+        private
+
+        def outputs(_path) = ["the pack's"].product(PackPaths.of(options[:output], options[:label]).values)
       end
     end
   end

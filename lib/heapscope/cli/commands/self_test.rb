@@ -7,6 +7,7 @@ module HeapScope
       class SelfTestCommand < Command
         CYCLES = 5
         ENTRIES = 200
+        NOTE = "The scorecard is that of a leak that the test planted, so it should ask for attention."
 
         command "self-test", "Check that a planted leak is found, and that healthy code passes.", configured: false
 
@@ -15,7 +16,8 @@ module HeapScope
           reports = { leak: planted_leak, healthy: hunt { batch } }
           checks = judge(**reports)
           passed = checks.values.all?
-          console.result({ passed:, checks: checks.map { |name, ok| { name:, passed: ok } } }) do
+          console.result({ passed:, checks: checks.map { |name, ok| { name:, passed: ok } },
+                           scorecard: reports[:leak].scorecard(title: "self-test"), note: NOTE }) do
             checks.map { |name, ok| "#{ok ? "PASS" : "FAIL"}  #{name}" } + (passed ? [] : reports.values.map(&:to_text))
           end
           passed ? EXIT_OK : failure(reports.values)

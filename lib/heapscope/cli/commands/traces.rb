@@ -14,10 +14,11 @@ module HeapScope
         option "--since TIME", "Leave out what is older: a time ago such as 30m, 2h or 7d, or a date and time. " \
                                "Without a zone it is UTC."
         option "--till TIME", "Leave out what is newer, written the same way."
-        option "--against DIR", "Show what changed since these earlier traces, which are read whole.", type: :path
+        option "--against DIR", "Show what changed since these earlier traces, which are read whole.", type: :input
         option "--endpoint NAME", "Only this endpoint."
         option "--top N", "How many endpoints to show in detail.", type: :whole, default: 3
         option "--format FORMAT", "What to print.", type: %i[text folded speedscope pprof prometheus], default: :text
+        reads "*.json"
         takes Options.output("Save it instead of printing it."), Options::HTML
 
         def call(*paths)

@@ -6,7 +6,7 @@ module HeapScope
     class Handover
       def initialize
         base = [ENV.fetch("TMPDIR", ""), "/tmp"].find { |dir| File.directory?(dir) && File.writable?(dir) } || "."
-        @stem = File.join(File.expand_path(base), "heapscope-suite-#{Random.urandom(8).unpack1("H*")}")
+        @stem = File.join(FilePath.expand(base), "heapscope-suite-#{Random.urandom(8).unpack1("H*")}")
       end
 
       # A worker's file stays empty until it has finished.

@@ -46,7 +46,7 @@ module HeapScope
 
       def checked(path)
         reject(OUTPUT, "a file ending in #{WRITERS.keys.join(", ")}", path) unless WRITERS.key?(File.extname(path))
-        AtomicFile.writable?(path) ? File.absolute_path(path) : reject(OUTPUT, "a file that can be written", path)
+        AtomicFile.writable?(path) ? FilePath.absolute(path) : reject(OUTPUT, "a file that can be written", path)
       end
 
       def reject(name, expected, value) = raise(ConfigurationError, "#{name} must be #{expected}, got #{value.inspect}")

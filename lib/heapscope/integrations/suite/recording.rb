@@ -51,7 +51,7 @@ module HeapScope
         GraphWalk.permit!("heapscope/suite")
         short = LibraryPaths.shortener
         folder = Dir.pwd
-        @names = Hash.new { |names, path| names[path] = short[File.absolute_path(path, folder)] }
+        @names = Hash.new { |names, path| names[path] = short[FilePath.absolute(path, folder)] }
         @native = Native::Suite.new(LibraryPaths.prefixes)
       end
     end

@@ -41,12 +41,10 @@ module HeapScope
       def error? = status.nil? || status >= 400
 
       # The name that the app's own code has for what it ran, or nil.
+      # For a 404, Route guesses nothing from the path, where any part may be a user's name.
       def endpoint
-        controller = @env["action_controller.instance"]
-        return "#{controller.class}##{controller.action_name}" if controller&.action_name
-
-        # For a 404, Route guesses nothing from the path, where any part may be a user's name.
-        @route.name(@env, [404]).then { _1 unless _1 == Tracing::Route::NONE }
+        name = Tracing::Route.action_in(@env) || @route.name(@env, [404])
+        name unless name == Tracing::Route::NONE
       end
 
       def to_s = status ? "answered #{status}#{cause}" : "raised #{ErrorLine.place(@error)}"

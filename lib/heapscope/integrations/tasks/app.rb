@@ -22,7 +22,7 @@ module HeapScope
         def rack? = !rails.nil? || File.file?(RACKUP)
 
         def rack
-          raise BadInput, "PATHS and HAR need a Rails app or a #{RACKUP}, and #{Dir.pwd} has neither" unless rack?
+          raise BadInput, "PATHS and HAR need a Rails app or a #{RACKUP}, and #{here} has neither" unless rack?
 
           app = rails || Tasks.guard(RACKUP) { rackup }
           stop_recording
@@ -38,6 +38,7 @@ module HeapScope
 
         private
 
+        def here = FilePath.of(Dir.pwd)
         def rails = (::Rails.application if defined?(::Rails.application))
 
         # A task's work is no part of the app's real traffic.
@@ -58,7 +59,7 @@ module HeapScope
         # rubocop:disable Style/GlobalVars
         def rackup
           require "rack"
-          $rack_app, = ::Rack::Builder.parse_file(File.expand_path(RACKUP)) unless defined?($rack_app)
+          $rack_app, = ::Rack::Builder.parse_file(FilePath.absolute(RACKUP)) unless defined?($rack_app)
           $rack_app
         end
         # rubocop:enable Style/GlobalVars

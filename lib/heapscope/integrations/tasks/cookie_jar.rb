@@ -10,7 +10,6 @@ module HeapScope
 
       # Each of `headers` is the value of a Cookie header. A later cookie replaces an earlier one of its name.
       def initialize(*headers)
-        require "time"
         @values = {}
         headers.flat_map { pairs(_1) }.each { |name, value| keep(name, "/", value) if value }
       end

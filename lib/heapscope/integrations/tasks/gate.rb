@@ -10,11 +10,12 @@ module HeapScope
       def initialize(settings, console)
         @settings = settings
         @console = console
-        @path = settings["BASELINE"] || DEFAULT_PATH
+        @path = settings.path("BASELINE") || DEFAULT_PATH
       end
 
       def record
         @settings.writable("BASELINE", @path)
+        @settings.check_files(writes: { "BASELINE" => @path })
         report = Hunt.new(@settings, @console).run { |found| CI.leak_names(found) }
         return inconclusive("no baseline was saved") if report.inconclusive || report.capped
 
@@ -28,6 +29,7 @@ module HeapScope
       def check
         options = { threshold: @settings.read("THRESHOLD", :rise, nil) }.compact
         outcome = nil
+        @settings.check_files(reads: { "BASELINE" => @path })
         Hunt.new(settings_over(recorded), @console).run do |report|
           outcome = Baseline.compare(@path, report, **options) unless report.capped
           accepted(report, outcome)

@@ -22,7 +22,7 @@ module HeapScope
         @name = File.basename(settings["HAR"])
         @scheme, @host = settings.host
         @headers = settings.headers.except("HTTP_ACCEPT_ENCODING") # The pages are read for their tokens.
-        @har = Har.read(settings["HAR"], host: @host)
+        @har = Har.read(settings.path("HAR"), host: @host)
         @missed = {}
       end
 

@@ -18,11 +18,14 @@ module HeapScope
 
       def [](name) = @values[name]&.then { |value| Format.utf8(value).strip }&.then { _1 unless _1.empty? }
 
+      # With its bytes, which need not be valid text.
+      def path(name) = (FilePath.of(@values[name].b.strip) if self[name])
+
       def of_run = RUN.to_h { |name| [name, self[name]] }.compact
 
       # With `defaults` for what was not given. Work that was given replaces theirs.
       def over(defaults)
-        Settings.new(@values.merge(defaults.slice(*RUN).except(*(WORK if work)), of_run))
+        Settings.new(@values.merge(defaults.slice(*RUN).except(*(WORK if work)), @values.slice(*of_run.keys)))
       end
 
       # Which of PATHS, HAR, FILE and TASK was given, or nil.
@@ -60,9 +63,18 @@ module HeapScope
       end
 
       def output(extensions)
-        path = self["OUTPUT"] or return
+        path = path("OUTPUT") or return
         reject("OUTPUT", "a file ending in #{extensions.join(", ")}") unless extensions.include?(File.extname(path))
+        check_files
         writable("OUTPUT", path)
+      end
+
+      # Refuses to write over an input, or to write one file twice. `reads` and `writes` have a task's other paths.
+      def check_files(reads: {}, writes: {})
+        inputs = %w[FILE HAR].to_h { |name| [name, path(name)] }.merge(reads)
+        overlap = Overlap.among([*inputs, [nil, ::Rake.application.rakefile], [nil, App::RACKUP]],
+                                [*writes, ["OUTPUT", path("OUTPUT")]])
+        raise BadInput, overlap if overlap
       end
 
       # Checked before the run, which may take minutes. Missing folders are made when the file is written.

@@ -8,11 +8,12 @@ module HeapScope
       HEADERS = { "REMOTE_ADDR" => "127.0.0.1", "HTTP_ACCEPT" => "text/html,*/*;q=0.8",
                   "HTTP_USER_AGENT" => "heapscope/#{VERSION}", "SERVER_PROTOCOL" => "HTTP/1.1" }.freeze
 
+      # For before the app boots, because it may then freeze Object. A Rakefile has chosen its gems by now.
+      def self.load_libraries = App.rack? && Library.load("rack", "rack/mock", "time", "cgi/escape")
+
       # `origin` is like "https://example.com", and nothing connects to it. `headers` go with every request.
       # `cookies` is a Cookie header to start with, under those in `headers`.
       def initialize(app, origin:, headers:, cookies: nil)
-        require "rack"
-        require "rack/mock"
         @app = app
         @origin = origin
         @headers = headers.except("HTTP_COOKIE")

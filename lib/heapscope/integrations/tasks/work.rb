@@ -20,6 +20,7 @@ module HeapScope
       # A block gets the Rack app, and gives what to send the requests to.
       def boot
         @requests&.warnings&.each { |warning| @console.warn(warning) }
+        Visit.load_libraries if @requests
         App.boot
         @requests&.connect(block_given? ? yield(App.rack) : App.rack)
       end
@@ -46,14 +47,14 @@ module HeapScope
 
       def find_subject
         case @kind
-        when "FILE" then find_file(@settings["FILE"])
+        when "FILE" then find_file(@settings.path("FILE"))
         when "TASK" then find_task(@settings["TASK"])
         else raise BadInput, NO_WORK unless @settings["RELOAD"] == "1"
         end
       end
 
       def find_file(name)
-        File.file?(name) ? File.expand_path(name) : raise(BadInput, "FILE #{File.expand_path(name)} is not a file")
+        File.file?(name) ? FilePath.expand(name) : raise(BadInput, "FILE #{FilePath.expand(name)} is not a file")
       end
 
       def find_task(text)

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "io/wait"
 require "tempfile"
 require_relative "../lines"
 require_relative "protocol"
@@ -30,9 +29,9 @@ module HeapScope
       # A Memory, and the seconds that the process paused.
       def memory
         json, pause_seconds = answer_to(@in_process ? Protocol::MEMORY_IN_PROCESS : Protocol::MEMORY_FORKED)
-        figures = JSON.parse(json, symbolize_names: true) || failed("its system does not tell RSS", CapabilityError)
+        figures = NativeJson.parse(json) || failed("its system does not tell RSS", CapabilityError)
         [Memory.new(figures), pause_seconds]
-      rescue JSON::ParserError
+      rescue InvalidReportError
         failed("the answer came incomplete. Its child may have been killed")
       end
 

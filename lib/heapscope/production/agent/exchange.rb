@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "io/wait"
 require_relative "../lines"
 require_relative "protocol"
 

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "json"
-
 module HeapScope
   # Both ends of the socket between an agent and a command.
   module AgentLink
@@ -29,7 +27,7 @@ module HeapScope
 
       def self.watch(every) = "heapscope/1 watch #{[every.ceil, 9_999_999].min}\n"
 
-      def self.closing(outcome) = "#{CLOSING}#{JSON.generate(outcome)}\n"
+      def self.closing(outcome) = "#{CLOSING}#{NativeJson.generate(outcome)}\n"
 
       # Whether a closing line has come. Only the end is searched, because the rest may be megabytes.
       def self.whole?(answer) = answer.end_with?("}\n") && (answer.byteslice(-4096, 4096) || answer).include?(CLOSING)
@@ -39,8 +37,8 @@ module HeapScope
         at = answer.rindex(CLOSING)
         return unless at && answer.end_with?("}\n")
 
-        [answer.byteslice(0, at), JSON.parse(answer.byteslice((at + CLOSING.size)..), symbolize_names: true)]
-      rescue JSON::ParserError
+        [answer.byteslice(0, at), NativeJson.parse(answer.byteslice((at + CLOSING.size)..))]
+      rescue InvalidReportError
         nil
       end
     end

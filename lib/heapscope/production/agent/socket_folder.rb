@@ -1,9 +1,11 @@
 # frozen_string_literal: true
 
-require "socket"
 require_relative "protocol"
 
+# The agent's sockets.
 module HeapScope
+  Library.load("socket", "io/wait")
+
   module AgentLink
     # One user's private folder, with a socket for each process that has an agent.
     class SocketFolder
@@ -14,7 +16,7 @@ module HeapScope
 
       # TMPDIR plays no part, because a client's is seldom the server's.
       def self.default_path(uid) = "/tmp/heapscope-#{uid}"
-      def self.chosen_path = ENV.fetch(VARIABLE, "").then { |path| File.absolute_path(path) unless path.empty? }
+      def self.chosen_path = ENV.fetch(VARIABLE, "").then { |path| FilePath.absolute(path) unless path.empty? }
       def self.own = new(chosen_path || default_path(Process.euid), Process.euid)
 
       attr_reader :path
@@ -35,7 +37,7 @@ module HeapScope
         remove_stale
         UNIXServer.new(name)
       rescue SystemCallError => e
-        refuse(e.message)
+        refuse(ErrorLine.cause(e))
       end
 
       # A connection to the process's agent, or nil if nothing listens.

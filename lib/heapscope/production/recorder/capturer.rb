@@ -62,7 +62,7 @@ module HeapScope
       rescue Lines::Busy
         nil
       rescue StandardError => e
-        conclude(before, Recording.cause_of(e))
+        conclude(before, Format.plain(ErrorLine.cause(e)))
         raise
       end
 

@@ -25,7 +25,7 @@ module HeapScope
           return if record.nil? || Object.include?(PrivateCalls)
 
           [Kernel, Process].each { |owner| owner.singleton_class.prepend(Calls) }
-          Object.include(PrivateCalls)
+          Object.frozen? ? Kernel.prepend(PrivateCalls) : Object.include(PrivateCalls)
         end
 
         # If the block returns, the process has not ended.

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "fileutils"
 require_relative "record"
 
 module HeapScope
@@ -23,7 +22,7 @@ module HeapScope
       # Starts the timeline in a new Record. `process` is the timeline's first line.
       def begin_record(**process)
         record = Record.new(File.join(path, Record.name_for(**process)))
-        FileUtils.mkdir_p(record.path)
+        AtomicFile.make_folder(record.path)
         tidy if records.size > CROWDED
         errno = Native::Timeline.start(record.timeline, NativeJson.generate(process)) or return record
         record.remove
@@ -48,7 +47,7 @@ module HeapScope
       end
 
       def records
-        Dir.children(path).select { |name| name.b.match?(Record::NAME) }.map { Record.new(File.join(path, _1)) }
+        Dir.children(path).select { _1.b.match?(Record::NAME) }.map { Record.new(File.join(path, FilePath.of(_1))) }
       end
 
       def full?(sizes) = sizes.values.sum > MOST_BYTES
@@ -67,7 +66,7 @@ module HeapScope
       # Takes the oldest capture of the largest record, which leaves the others evenly spaced.
       def shrink(living, sizes)
         record = living.select { |it| it.captures.any? }.max_by(&sizes) or return false
-        FileUtils.rm_f(record.captures.values.first(1))
+        record.remove_oldest_capture
         sizes[record].then { |before| (sizes[record] = record.bytes) < before }
       end
     end

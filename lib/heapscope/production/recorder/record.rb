@@ -43,6 +43,12 @@ module HeapScope
         thin
       end
 
+      def remove_oldest_capture
+        File.unlink(*captures.values.first(1))
+      rescue SystemCallError
+        nil # Its own process has thinned it away, or it is another user's.
+      end
+
       def remove
         files.each { |file| File.unlink(file) }
         Dir.rmdir(path)

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "etc"
 require_relative "capturer"
 require_relative "endings"
 require_relative "folder"
@@ -17,13 +16,6 @@ module HeapScope
         def warn_once(text)
           Guard.log(:warn, "The recorder #{text}. It keeps trying, and will not warn again.") unless @warned
           @warned = true
-        end
-
-        # Only heapscope's own messages are sure to hold no value.
-        def cause_of(error)
-          return SystemCallError.new(nil, error.errno).message if error.is_a?(SystemCallError)
-
-          Format.plain(error.is_a?(Error) ? error.message : error.class)
         end
       end
 
@@ -76,7 +68,7 @@ module HeapScope
       def attempt
         yield
       rescue *Guard::FAILURES => e
-        Recording.warn_once("could not record in #{Format.plain(@folder.path)}: #{Recording.cause_of(e)}")
+        Recording.warn_once("could not record in #{Format.plain(@folder.path)}: #{ErrorLine.cause(e)}")
       end
 
       def open_record
@@ -93,7 +85,7 @@ module HeapScope
       # The rest of a process's title may hold a job's arguments.
       def identity
         title = Format.utf8($PROGRAM_NAME)
-        { host: Format.utf8(Etc.uname[:nodename]), pid: @pid, started_at: Time.now.to_f,
+        { host: Native.host_name, pid: @pid, started_at: Time.now.to_f,
           program: (File.file?(title) ? File.basename(title) : title)[/\A[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s }
       end
 

@@ -35,7 +35,7 @@ module HeapScope
 
       # The first of its lines that is in the repository, whose root may be above the app's. A gem's line is not.
       def place(entry)
-        workspace = File.join(Format.utf8(File.expand_path(ENV.fetch("GITHUB_WORKSPACE", "."))), "")
+        workspace = File.join(Format.utf8(FilePath.expand(ENV.fetch("GITHUB_WORKSPACE", "."))), "")
         entry.sites.each do |site|
           file, _, line = site.rpartition(":")
           path = LibraryPaths.in_app(file)

@@ -6,13 +6,13 @@ module HeapScope
     module RubyFile
       class << self
         def run(name)
-          text = TextFile.read(name, max_bytes: YamlFile::MAX_BYTES)
+          text = TextFile.read(name, max_bytes: MAX_BYTES)
           # Ruby would take the file for one line, and so run nothing after a comment.
           if text.lines.one? && text.chomp.include?("\r")
             raise ConfigurationError, "its lines end in CR alone; save it with LF or CRLF"
           end
 
-          load_file(File.absolute_path(name), text)
+          load_file(FilePath.absolute(name), text)
         end
 
         private
@@ -22,7 +22,7 @@ module HeapScope
         rescue InvalidReportError
           raise
         rescue StandardError, ScriptError => e
-          line = e.backtrace_locations.to_a.find { |location| location.path == file }&.lineno
+          line = e.backtrace_locations.to_a.find { |location| location.path&.b == file.b }&.lineno
           raise ConfigurationError, "#{"line #{line}: " if line}#{cause(e, file, line && text.lines[line - 1])}"
         end
 

@@ -1,13 +1,13 @@
 # frozen_string_literal: true
 
-require "psych"
-
+# The reader of YAML, which is loaded only for such a file.
 module HeapScope
+  Library.load("psych")
+
   module ConfigLoader
     # Reads YAML, or JSON, as plain data. It builds no object but Symbols and Regexps.
     module YamlFile
-      # A file with every setting is 3 KB, and three levels deep.
-      MAX_BYTES = 1 << 20
+      # A file with every setting is three levels deep.
       MAX_NESTING = 20
 
       # Lines that the parser's own message does not explain, each with what to do.
@@ -97,6 +97,5 @@ module HeapScope
         end
       end
     end
-    private_constant :YamlFile
   end
 end

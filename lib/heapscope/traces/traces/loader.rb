@@ -50,7 +50,7 @@ module HeapScope
 
         Tracing::TraceFile.list(path).select { |file| file.own? || File.file?(file.path) }
       rescue SystemCallError => e
-        raise InvalidReportError, "#{Format.plain(path)}: cannot be read (#{e.class.new.message})"
+        raise InvalidReportError, "#{Format.plain(path)}: cannot be read (#{ErrorLine.cause(e)})"
       end
 
       def settled?(before, after)
@@ -81,7 +81,7 @@ module HeapScope
 
       # An own name is unique, so it also tells a copy.
       def identity(file)
-        name = File.realpath(file.path)
+        name = File.realpath(file.path.b)
         Tracing::TraceFile.new(name).then { |real| real.own? ? real.name : name }
       rescue SystemCallError
         file.path # Reading it gives the cause, unless it is a pipe, which has no real path.

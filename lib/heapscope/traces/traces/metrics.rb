@@ -60,8 +60,7 @@ module HeapScope
         text = folder ? render(saved(folder)) : OWN.read { |books| ALONE + render(books) }
         [200, CONTENT_TYPE, text + Prometheus.gauges(gauges(folder))]
       rescue InvalidReportError, SystemCallError => e
-        cause = e.is_a?(SystemCallError) ? e.class.new.message : e.message
-        [503, TEXT, "The counters in trace_dir are unavailable: #{cause}\n"]
+        [503, TEXT, "The counters in trace_dir are unavailable: #{ErrorLine.cause(e)}\n"]
       end
 
       # The counters are served even where the gauges cannot be.

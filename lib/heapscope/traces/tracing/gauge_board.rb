@@ -64,7 +64,7 @@ module HeapScope
         fields = NativeJson.parse(TextFile.read(path(name), max_bytes: MAX_BYTES))
         gauges = Gauges.new(**fields.slice(:host, :space, :pid, :parts)) if usable?(fields)
         gauges if gauges && name == "#{gauges.process}.json"
-      rescue InvalidReportError, NativeJson.library::ParserError
+      rescue InvalidReportError
         nil
       end
 

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "etc"
-
 module HeapScope
   module Tracing
     # The coarse parts of one process's RSS. Reading them walks no heap, runs no GC, makes no fork and trims nothing.
@@ -34,7 +32,7 @@ module HeapScope
 
         private
 
-        def host = Etc.uname[:nodename].dup.force_encoding(Encoding::UTF_8).scrub
+        def host = Native.host_name
         def cpu_seconds = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
       end
 

@@ -41,14 +41,18 @@ module HeapScope
       def parse(text)
         return Counters.new(@book) unless text
 
-        case NativeJson.parse(text)
+        case document(text)
         in { version: VERSION, source: String => source, endpoints: Array => rows } if rows.all? { |row| row?(row) }
           Counters.new(@book, source, rows.to_h { |row| [row[:name], row.slice(*@book.fields)] })
         in { version: Integer => version } if version > VERSION
           raise InvalidReportError, "#{@book.file} has format #{version}, and this heapscope reads up to #{VERSION}"
         else nil
         end
-      rescue JSON::ParserError
+      end
+
+      def document(text)
+        NativeJson.parse(text)
+      rescue InvalidReportError
         nil
       end
 

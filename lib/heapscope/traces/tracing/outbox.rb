@@ -78,18 +78,11 @@ module HeapScope
         true
       rescue *Guard::FAILURES => e
         unless STEPS.keys[..STEPS.keys.index(step)].intersect?(@failures.keys)
-          Guard.log(:warn, "Could not #{STEPS[step]} #{folder}: #{cause(e)}. This process tries again while it runs.")
+          Guard.log(:warn, "Could not #{STEPS[step]} #{folder}: #{ErrorLine.cause(e)}. " \
+                           "This process tries again while it runs.")
         end
         @failures[step] = true
         false
-      end
-
-      def cause(error)
-        case error
-        when SystemCallError then error.class.new.message
-        when Error then error.message
-        else "#{error.class} at #{error.backtrace&.first}"
-        end
       end
     end
   end

@@ -13,14 +13,23 @@ module HeapScope
       PREFIX = /\A(?:api|admin|v\d{1,2})\z/
       WORD = /\A[a-z][a-z_-]{0,23}\z/
       MAX_PARTS = 5
+      # Where Rails' router and Hanami's leave what they read from the path.
+      PARAMETERS = %w[action_dispatch.request.path_parameters router.params].freeze
 
       attr_reader :path
       # The name from the app's own callable, and that of the first controller action to run.
       attr_accessor :chosen, :action
 
+      # The controller action that answered last, or nil.
+      def self.action_in(env)
+        controller = env["action_controller.instance"]
+        "#{controller.class}##{controller.action_name}" if controller&.action_name
+      end
+
       def initialize(env)
         @method = METHODS.include?(env["REQUEST_METHOD"]) ? env["REQUEST_METHOD"] : "OTHER"
         @path = env["PATH_INFO"].to_s.dup
+        @mounted_at = env["SCRIPT_NAME"].to_s.bytesize
         @chosen = @action = nil
       end
 
@@ -29,10 +38,12 @@ module HeapScope
 
       # `response` is nil if the app raised.
       def name(env, response)
-        chosen || action || env["sinatra.route"] || declared(env) || guessed(env, response&.first&.to_i)
+        chosen || action || env["sinatra.route"] || declared(env) || guessed(env, status_of(response))
       end
 
       private
+
+      def status_of(response) = (response.first.to_i if response in [Integer | String, *])
 
       # An error page has a route of its own, which is not the request's.
       def declared(env)
@@ -48,13 +59,27 @@ module HeapScope
       # Without an action, Rails succeeds only for files and mounted apps. It may refuse or redirect any path at all.
       def guessed(env, status)
         refused = env.key?("action_dispatch.routes") && !(status && (status < 300 || status == 304))
-        refused || UNROUTED_STATUSES.include?(status) ? NONE : "#{@method} /#{outline.join("/")}"
+        refused || UNROUTED_STATUSES.include?(status) ? NONE : "#{@method} /#{outline(env).join("/")}"
       end
 
-      def outline
+      def outline(env)
         parts = @path.b.scan(%r{[^/]+}).first(MAX_PARTS)
-        prefixes = parts.take_while { |part| PREFIX.match?(part) }.size
-        parts.map.with_index { |part, index| index < prefixes || (index == prefixes && WORD.match?(part)) ? part : "*" }
+        kept = parts.take_while { |part| PREFIX.match?(part) }.size
+        kept += 1 if WORD.match?(parts[kept]) && !parameter?(parts[kept], env) && !tenant?(parts[kept], env)
+        parts.fill("*", kept)
+      end
+
+      # A parameter may be a piece of a part, or several parts.
+      def parameter?(word, env)
+        values = env.values_at(*PARAMETERS).grep(Hash).flat_map { _1.except(:controller, :action).values }
+        values.grep(String).map(&:b).any? { |value| !value.empty? && (word.include?(value) || value.include?(word)) }
+      end
+
+      # Middleware for tenants moves the name to SCRIPT_NAME. So does Rails with a mount's path, which it adds last.
+      def tenant?(word, env)
+        moved = env["SCRIPT_NAME"].to_s.b.byteslice(@mounted_at..).to_s.split("/")
+        moved.pop if env.key?(PARAMETERS.first)
+        moved.include?(word)
       end
     end
   end

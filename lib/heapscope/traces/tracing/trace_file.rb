@@ -19,7 +19,7 @@ module HeapScope
         # The visible JSON files directly in a folder.
         def list(folder)
           names = Dir.children(folder).select { |name| name.b.end_with?(".json") && !name.b.start_with?(".") }
-          names.sort.map { |name| new(File.join(folder.b, name.b).force_encoding(folder.encoding)) }
+          names.sort.map { |name| new(File.join(folder, FilePath.of(name))) }
         end
 
         def write_window(folder, totals) = write(folder, Time.now, "#{MARK}.window", totals.dump)

@@ -27,7 +27,7 @@ pub trait OpenRequest {
     fn trace_of(value: Value) -> Option<Option<u64>>;
 }
 
-/// The running fiber's request, or nil.
+/// The number of the running fiber's request, or nil.
 pub fn open_request(_: &Ruby) -> Value {
     // SAFETY: the GVL is held. It reads a table, and gives nil or an object that the fiber keeps alive.
     unsafe { Value::from_raw(rb_sys::rb_thread_local_aref(rb_sys::rb_thread_current(), key())) }

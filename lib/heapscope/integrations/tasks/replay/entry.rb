@@ -19,9 +19,9 @@ module HeapScope
 
         # The "id" of a JSON object, as text, or nil.
         def self.id_in(text)
-          document = NativeJson.library.parse(Format.utf8(text)) if text.b.match?(/\A\s*\{/)
+          document = NativeJson.parse(text, symbolize: false) if text.b.match?(/\A\s*\{/)
           document["id"]&.to_s if document
-        rescue JSON::ParserError
+        rescue InvalidReportError
           nil
         end
 

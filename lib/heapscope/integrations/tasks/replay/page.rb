@@ -13,7 +13,6 @@ module HeapScope
 
         # `path` is where the page was, and so where a form without an action goes.
         def initialize(html, path)
-          require "cgi/escape"
           @path = path
           @forms = []
           @meta = {}
