@@ -5,8 +5,8 @@
 # These are loaded now, so that no measurement counts their code, and so that a signal handler can save a heap.
 require_relative "version"
 {
-  support: %w[errors extension arguments clock error_line file_path format heap_friend launchers library library_paths
-              native_json positional process_info timestamp typed],
+  support: %w[errors extension arguments clock error_line exit_status file_path format heap_friend launchers library
+              library_paths native_json positional process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread],
   results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sampler],

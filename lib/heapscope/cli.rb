@@ -5,13 +5,12 @@ require_relative "base"
 module HeapScope
   # The `heapscope` command. Each file in cli/commands/ declares one command or one family of them.
   class CLI
-    EXIT_OK = 0
-    EXIT_REGRESSION = 1
-    EXIT_INVALID = 2
-    EXIT_CAPABILITY = 3
+    EXIT_OK = ExitStatus.of(:healthy)
+    EXIT_REGRESSION = ExitStatus.of(:leaking)
+    EXIT_INVALID = ExitStatus::BAD_INPUT
+    EXIT_CAPABILITY = ExitStatus.of(:inconclusive)
     # What a shell gives for a program that SIGINT ended.
     EXIT_INTERRUPTED = 130
-    LIMITS = [CapabilityError, UnsupportedRuntimeError, AnalysisLimitError, NoMemoryError].freeze
 
     # The command line, or the code that it names, is wrong.
     class UsageError < Error; end
@@ -19,7 +18,7 @@ module HeapScope
     # The namespace of the commands' classes.
     module Commands; end
 
-    private_constant :EXIT_INTERRUPTED, :LIMITS, :UsageError, :Commands
+    private_constant :EXIT_INTERRUPTED, :UsageError, :Commands
 
     def self.run(argv = ARGV) = new.run(argv)
 
@@ -33,7 +32,7 @@ module HeapScope
       raise
     rescue Exception => e # rubocop:disable Lint/RescueException -- left to Ruby, it would exit as a leak does
       console.failure(complaint(e), (e if invocation&.options&.[](:verbose)))
-      LIMITS.any? { |type| e.is_a?(type) } ? EXIT_CAPABILITY : EXIT_INVALID
+      ExitStatus.of_error(e)
     end
 
     private

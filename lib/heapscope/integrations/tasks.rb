@@ -23,9 +23,6 @@ module HeapScope
     # The task cannot go on, for a reason that its user can put right.
     class BadInput < Error; end
 
-    BAD_INPUT = 2
-    STATUS = { healthy: 0, leaking: 1, inconclusive: 3 }.freeze
-
     class << self
       # Returns on success, so that rake goes on to its next task.
       def run(name)
@@ -68,7 +65,7 @@ module HeapScope
 
       # A recording, a file or a task can do real writes, so it is repeated no further unless its user asks.
       def leaks(settings, console)
-        STATUS.fetch(Hunt.new(settings, console, **(settings.work == "PATHS" ? { cycles: :auto } : {})).run.verdict)
+        ExitStatus.of(Hunt.new(settings, console, **(settings.work == "PATHS" ? { cycles: :auto } : {})).run.verdict)
       end
 
       def give_up(error, console)
@@ -78,7 +75,7 @@ module HeapScope
         rescue IOError, SystemCallError
           nil # Standard error is closed or full, so only the status is left to say it.
         end
-        (error in CapabilityError | AnalysisLimitError | NoMemoryError) ? STATUS[:inconclusive] : BAD_INPUT
+        ExitStatus.of_error(error)
       end
 
       def complaint(error)

@@ -28,7 +28,7 @@ module HeapScope
     # Only a process that has enough captures for a trend is in it.
     def report
       @report ||= begin
-        leaks = Fleet.merge(judged, { kind: "postmortem" }) if judged.any?
+        leaks = judged.then { |reports| Fleet.merge(reports, { kind: "postmortem" }) if reports.any? }
         leaks&.verdict == :leaking ? leaks : without_leaks(leaks)
       end
     end

@@ -14,6 +14,22 @@ module HeapScope
       end
     end
 
+    # As `run`, and the thread calls `finish` however it ends, even if it is stopped as soon as this returns. Ruby kills
+    # it as the process exits, after the last `at_exit` block.
+    def self.keep(name, finish)
+      started = Queue.new
+      thread = run(name) do
+        started.close
+        yield
+      ensure
+        Thread.handle_interrupt(Object => :never) { finish.call }
+      end
+      started.pop
+      kept = thread
+    ensure
+      thread&.kill unless kept
+    end
+
     # The real `join`.
     alias await join
 

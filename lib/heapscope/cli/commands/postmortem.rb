@@ -7,8 +7,6 @@ module HeapScope
       class PostmortemCommand < Command
         include Reporting
 
-        STATUSES = { healthy: EXIT_OK, leaking: EXIT_REGRESSION, inconclusive: EXIT_CAPABILITY }.freeze
-
         command "postmortem", "Say which recorded processes ended without a clean exit, and why their memory grew.",
                 arguments: "DIR..."
         reads "**/{timeline,exited,capture-*.heap}"
@@ -18,7 +16,7 @@ module HeapScope
           postmortem = Postmortem.new(folders, console)
           console.result(postmortem) { postmortem.to_text }
           save(postmortem, output: :save, html: :save_html)
-          STATUSES.fetch(postmortem.report.verdict)
+          ExitStatus.of(postmortem.report.verdict)
         end
       end
     end

@@ -12,8 +12,6 @@ module HeapScope
         ".txt" => ->(report, path) { AtomicFile.write(path, report.to_text) }
       }.freeze
       SWITCH = { "1" => true, "true" => true, "0" => false, "false" => false, "" => false }.freeze
-      STATUSES = { leaking: 1, inconclusive: 3 }.freeze
-      BAD_INPUT = 2
 
       # A wrong setting ends the process before the suite runs. `exit` would make RSpec print a backtrace.
       def self.from_env
@@ -21,7 +19,7 @@ module HeapScope
       rescue ConfigurationError => e
         $stderr.write("heapscope: #{Format.plain(e.message)}\n")
         [$stdout, $stderr].each(&:flush)
-        exit!(BAD_INPUT)
+        exit!(ExitStatus::BAD_INPUT)
       end
 
       def initialize(path, fails)
@@ -34,7 +32,7 @@ module HeapScope
         $stdout.flush unless $stdout.closed?
         $stderr.write("\nheapscope: #{report.to_text}", *CI.annotations(report).map { |line| "#{line}\n" })
         Guard.run("Saving the suite's report") { save(report) } if @path
-        STATUSES[report.verdict] if @fails
+        ExitStatus.of(report.verdict).nonzero? if @fails
       end
 
       private

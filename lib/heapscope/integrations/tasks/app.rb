@@ -19,6 +19,7 @@ module HeapScope
           stop_recording
         end
 
+        def rails = (::Rails.application if defined?(::Rails.application))
         def rack? = !rails.nil? || File.file?(RACKUP)
 
         def rack
@@ -39,7 +40,6 @@ module HeapScope
         private
 
         def here = FilePath.of(Dir.pwd)
-        def rails = (::Rails.application if defined?(::Rails.application))
 
         # A task's work is no part of the app's real traffic.
         def stop_recording

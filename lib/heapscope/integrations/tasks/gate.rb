@@ -37,7 +37,7 @@ module HeapScope
         return inconclusive("nothing was compared") if outcome.nil? || outcome[:inconclusive]
 
         @console.say("", "#{outcome[:result]} against #{Format.plain(@path)}", comparison(outcome))
-        STATUS[outcome[:regression] ? :leaking : :healthy]
+        ExitStatus.of(outcome[:regression] ? :leaking : :healthy)
       end
 
       private
@@ -79,7 +79,7 @@ module HeapScope
 
       def inconclusive(consequence)
         @console.warn("the run was inconclusive, so #{consequence}")
-        STATUS[:inconclusive]
+        ExitStatus.of(:inconclusive)
       end
     end
   end

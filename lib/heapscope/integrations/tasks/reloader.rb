@@ -21,7 +21,7 @@ module HeapScope
 
         private
 
-        def rails = (::Rails.application if defined?(::Rails.application))
+        def rails = App.rails
         def load_rails = rails.executor.wrap { rails.eager_load! }
 
         def loaders

@@ -29,7 +29,7 @@ module HeapScope
         @console.say(text = traces.to_text)
         @work.missed.each { |note| @console.warn(note) }
         @output.save(traces, text)
-        @work.failed? ? STATUS[:inconclusive] : 0
+        ExitStatus.of(@work.failed? ? :inconclusive : :healthy)
       end
 
       private

@@ -17,7 +17,7 @@ module HeapScope
 
       def initialize
         @pid = Process.pid
-        @capturing = Mutex.new
+        @watching = Mutex.new
         @clients = []
         @waiting = Queue.new
         @workers = []
@@ -27,9 +27,7 @@ module HeapScope
         @uid = Process.euid
         @folder = SocketFolder.own
         @entrance = Entrance.new(@folder)
-        started = Queue.new
-        @thread = OwnThread.run("agent") { listen(started) }
-        started.pop
+        @thread = OwnThread.keep("agent", -> { @entrance.close }) { listen }
       ensure
         close unless @thread
       end
@@ -44,15 +42,11 @@ module HeapScope
 
       private
 
-      # Ruby kills this thread as the process exits, which removes the socket.
-      def listen(started)
-        started.close
+      def listen
         loop do
           accept
           reopen unless @entrance.open?
         end
-      ensure
-        @entrance.close
       end
 
       # A server may close every IO after it forks, as Pitchfork's `close_all_ios!` does, and change user too.
@@ -70,7 +64,7 @@ module HeapScope
       def accept
         socket = @entrance.accept(CHECK_EVERY) or return
         @clients.reject!(&:closed?)
-        return Exchange.new(socket, @capturing).turn_away if @clients.size >= MAX_CLIENTS
+        return Exchange.new(socket, @watching).turn_away if @clients.size >= MAX_CLIENTS
 
         hand_over(socket)
       rescue SystemCallError, ThreadError => e
@@ -90,7 +84,7 @@ module HeapScope
       # so a thread for each capture would look like a native leak in an idle process.
       def serve
         loop do
-          exchange = Exchange.new(@waiting.pop, @capturing)
+          exchange = Exchange.new(@waiting.pop, @watching)
           Guard.run("the agent") { exchange.run }
         end
       end

@@ -31,9 +31,7 @@ module HeapScope
 
       def start
         open_record
-        started = Queue.new
-        @thread = OwnThread.run("recorder") { run(started) }
-        started.pop
+        @thread = OwnThread.keep("recorder", -> { finish }) { run }
       ensure
         finish unless @thread
       end
@@ -44,16 +42,13 @@ module HeapScope
 
       private
 
-      # Ruby kills this thread as the process exits, after the last `at_exit` block. A server may run inside one.
-      def run(started)
-        started.close
+      # A server may run inside an `at_exit` block, so only the end of this thread is the end of the process.
+      def run
         attempt { @folder.tidy }
         loop do
           sleep [POLL_SECONDS, @every / 4].min
           attempt { poll }
         end
-      ensure
-        Thread.handle_interrupt(Object => :never) { finish }
       end
 
       def poll
