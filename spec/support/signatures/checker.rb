@@ -9,8 +9,8 @@ module Signatures
   # Checks the calls in this process. A mismatch is kept for later and not raised, because the gem rescues errors and
   # has threads of its own.
   class Checker
-    # These load a framework that would change the specs' own process. The specs run them only in other processes.
-    FRAMEWORK_FILES = %w[minitest.rb railtie.rb rake.rb rails_spans.rb].freeze
+    # These load or watch a framework, which would change the specs' own process. The specs run them only in others.
+    FRAMEWORK_FILES = %w[minitest.rb railtie.rb rake.rb rails_spans.rb suite.rb].freeze
 
     # Each sentence, with the place of the first call that gave it.
     attr_reader :mismatches
