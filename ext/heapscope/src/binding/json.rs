@@ -2,7 +2,9 @@
 //!
 //! Ruby's own library cannot be loaded once `Object` is frozen.
 
+use super::methods::with_exception;
 use crate::vm::{self, with_name};
+use magnus::error::ErrorType;
 use magnus::r_hash::ForEach;
 use magnus::value::ReprValue;
 use magnus::{Error, Float, Integer, IntoValue, Module, Object, RArray, RHash, RModule, RString, Ruby, Value};
@@ -150,7 +152,8 @@ impl Json {
     /// An object that JSON has no type for, such as a Symbol, is its text.
     fn of(ruby: &Ruby, value: Value, depth: usize) -> Result<Self, Error> {
         if depth > MAX_DEPTH {
-            return Err(vm::error(ruby, "Error", too_deep()));
+            // Inside a Hash, magnus raises this by itself.
+            return Err(with_exception(vm::error(ruby, "Error", too_deep())));
         }
         Ok(if value.is_nil() {
             Self::Null
@@ -178,5 +181,9 @@ impl Json {
 /// Bytes that its encoding cannot give as UTF-8 are taken for UTF-8.
 fn text(value: Value) -> Result<String, Error> {
     let string = value.to_r_string()?;
-    Ok(string.to_string().unwrap_or_else(|_| with_name(string.as_value(), str::to_owned)))
+    string.to_string().or_else(|error| match error.error_type() {
+        ErrorType::Error(..) => Ok(with_name(string.as_value(), str::to_owned)),
+        // An interrupt can arrive while Ruby loads a converter.
+        _ => Err(error),
+    })
 }

@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 const NEWOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_NEWOBJ;
 const FREEOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_FREEOBJ;
 const GC_START: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_START;
+const MARK_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_MARK;
 const GC_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_SWEEP;
 
 const LOW_STACK: &str = "a stack was nearly full, and an overflow inside an allocation hook hangs Ruby";
@@ -75,6 +76,8 @@ pub enum Event {
     /// The object is about to be freed. What it refers to may be gone already.
     Freed(VALUE),
     GcStarted,
+    /// What is not marked now will be freed.
+    MarkEnded,
     /// The sweep is over.
     GcEnded,
 }
@@ -111,7 +114,7 @@ impl<L: Listener> Hook<L> {
         }
         let (is_listed, is_closed) = (AtomicBool::new(true), AtomicBool::new(false));
         let hook = Self(Arc::new(Shared { listener, is_listed, is_closed, lost: OnceLock::new() }));
-        let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START | GC_END } else { NEWOBJ };
+        let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START | MARK_END | GC_END } else { NEWOBJ };
         let data = as_fixnum(Arc::into_raw(hook.0.clone()));
         // SAFETY: the GVL is held, the events are all internal, and the flags match the callback's type.
         unsafe { rb_add_event_hook2(dispatch::<L>, events, data, SAFE_WITH_RAW_ARG) };
@@ -188,6 +191,7 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
             NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
             FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
             GC_START => Event::GcStarted,
+            MARK_END => Event::MarkEnded,
             _ => Event::GcEnded,
         };
         (&*pointer, event)

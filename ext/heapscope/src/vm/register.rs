@@ -58,7 +58,7 @@ impl Register {
         self.recent[place(line)] = Some((line, known));
     }
 
-    /// Must be called as each GC begins and ends.
+    /// Must be called before a GC frees objects, and after it moves them.
     pub fn forget_lines(&mut self) {
         self.recent.fill(None);
     }

@@ -124,12 +124,9 @@ impl SiteTable {
             Event::GcStarted => {
                 self.is_collecting = true;
                 self.check_gc_count(1);
-                self.register.iter_mut().for_each(Register::forget_lines);
             }
-            Event::GcEnded => {
-                self.is_collecting = false;
-                self.register.iter_mut().for_each(Register::forget_lines);
-            }
+            Event::MarkEnded => self.register.iter_mut().for_each(Register::forget_lines),
+            Event::GcEnded => self.is_collecting = false,
         }
     }
 
@@ -138,6 +135,7 @@ impl SiteTable {
     pub unsafe fn follow_moves(&mut self) {
         self.check_gc_count(0);
         self.frames.forget_all();
+        self.register.iter_mut().for_each(Register::forget_lines);
         // SAFETY: each key is an object that was not freed, so its slot holds it or says where it went.
         if self.rekey(|object| unsafe { rb_sys::rb_gc_location(object) }).is_err() {
             self.close(Some(NO_MEMORY));
