@@ -9,12 +9,15 @@ use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, Label, LabelId, NodeId, Ori
 use crate::{Cancel, Result, TryPush, try_filled};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 /// In place of a node: one of heapscope's own objects, which gets none.
 const OWN: u32 = NONE - 1;
 /// Other threads run while a dump is written, so a few references lead to objects that it missed. If more than one
 /// in this many does, its end is lost.
 const REFERENCES_PER_MISSING: usize = 50;
+/// This many objects are fetched from memory together, each with up to as many of its targets.
+const BATCH: usize = 32;
 
 pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
     let sites = std::mem::take(&mut records.sites);
@@ -23,10 +26,12 @@ pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
         walk.reach(record)?.map_or(Ok(()), |node| walk.builder.root(kind, name, &[node]))?;
     }
     let mut next = 0;
-    while let Some(&record) = walk.queue.get(next) {
+    while next < walk.queue.len() {
         cancel.check()?;
-        walk.visit(record)?;
-        next += 1;
+        let batch = next..walk.queue.len().min(next + BATCH);
+        next = batch.end;
+        walk.fetch(&walk.queue[batch.clone()]);
+        batch.into_iter().try_for_each(|place| walk.visit(walk.queue[place]))?;
     }
     let Walk { mut builder, queue, missing, .. } = walk;
     let whole = missing <= builder.edge_count() / REFERENCES_PER_MISSING;
@@ -87,6 +92,17 @@ impl<'a> Walk<'a> {
             missing: 0,
             own_references: 0,
         })
+    }
+
+    /// A visit waits for memory at each step. These reads do not depend on each other, so they wait all at once, and
+    /// leave what the visits need in the processor's cache.
+    fn fetch(&self, batch: &[u32]) {
+        let records = self.records;
+        let firsts = batch.iter().filter_map(|&record| records.references(record).first());
+        black_box(firsts.fold(0, |sum, first| sum ^ first));
+        let targets = batch.iter().flat_map(|&record| records.references(record).iter().take(BATCH));
+        let read = |to: usize| Some(records.all.get(to)?.form ^ self.nodes.get(to)?);
+        black_box(targets.filter_map(|&to| read(to as usize)).fold(0, |sum, word| sum ^ word));
     }
 
     #[inline]
