@@ -9,12 +9,13 @@ Gem::Specification.new do |spec|
   spec.summary = "Names what keeps a Ruby process's memory"
   spec.description = "Finds memory leaks in Ruby and Rails processes, and reports the variable that grows, " \
                      "its rate and the line that allocates."
+  spec.license = "MIT"
   spec.metadata["rubygems_mfa_required"] = "true"
 
   spec.required_ruby_version = ">= 3.1"
-  spec.requirements = ["CRuby", "Rust and libclang, to install"]
+  spec.requirements = ["CRuby", "Rust and libclang, to build it from source"]
 
-  patterns = %w[Cargo.{toml,lock} README.md docs/**/*.md exe/* ext/heapscope/{Cargo.toml,*.rb,*.rs}
+  patterns = %w[Cargo.{toml,lock} LICENSE README.md docs/**/*.md exe/* ext/heapscope/{Cargo.toml,*.rb,*.rs}
                 ext/heapscope/src/**/* lib/**/* sig/**/*.rbs src/**/*]
   spec.files = Dir.glob(patterns, base: __dir__).grep_v(%r{\Alib/heapscope/native/})
                   .select { |path| File.file?(File.join(__dir__, path)) }

@@ -6,7 +6,7 @@ desc "Build the native extension for this Ruby"
 task :compile do
   HeapScopeBuild::Toolchain.check!
   build = HeapScopeBuild::CargoBuild.new(File.expand_path("target/ruby-#{RUBY_VERSION}"))
-  build.write(File.join("lib", HeapScopeBuild::BINARY))
+  build.write(File.join("lib", HeapScopeBuild::Target.running.binary))
 end
 
 desc "Package the gem into pkg/"

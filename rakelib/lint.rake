@@ -18,14 +18,14 @@ namespace :lint do
     sh({ "NODE_PATH" => "/usr/share/nodejs" }, *%w[eslint --format unix lib/heapscope/render/page/assets])
   end
 
-  desc "Check the workflow for GitHub Actions with actionlint, which micromamba installs if it is not on PATH"
+  desc "Check the workflows for GitHub Actions with actionlint, which micromamba installs if it is not on PATH"
   task :workflows do
     prefix = Matrix.cache("actionlint")
     actionlint = system("actionlint", "-version", out: File::NULL) ? "actionlint" : File.join(prefix, "bin/actionlint")
     unless actionlint == "actionlint" || File.executable?(actionlint)
       sh(*%w[micromamba create --quiet --yes --override-channels --channel conda-forge --prefix], prefix, "actionlint")
     end
-    sh actionlint, "examples/ci/github-actions.yml"
+    sh actionlint, "examples/ci/github-actions.yml", *Dir[".github/workflows/*.yml"]
   end
 
   task :rbs do

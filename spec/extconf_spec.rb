@@ -19,8 +19,11 @@ RSpec.describe "extconf.rb" do
     SH
   end
 
-  def in_build_folder(*command) = run_command(*command, env: { "CARGO" => cargo }, chdir: @dir)
-  def configure = in_build_folder(RbConfig.ruby, File.join(Subprocess::ROOT, "ext/heapscope/extconf.rb"))
+  def in_build_folder(*command, env: {}) = run_command(*command, env: { "CARGO" => cargo, **env }, chdir: @dir)
+
+  def configure(*arguments)
+    in_build_folder(RbConfig.ruby, File.join(Subprocess::ROOT, "ext/heapscope/extconf.rb"), *arguments)
+  end
 
   def failure_saying(*texts) = have_attributes(success?: false, stderr: include(*texts))
 
@@ -46,6 +49,53 @@ RSpec.describe "extconf.rb" do
 
       expect(in_build_folder("make")).to failure_saying(output, advice)
       expect(Dir.children(@dir)).to contain_exactly("cargo", "Makefile")
+    end
+  end
+
+  describe "--target-rbconfig" do
+    def configure_for(**changes)
+      config = RbConfig::CONFIG.merge(changes.transform_keys(&:to_s))
+      File.write(File.join(@dir, "rbconfig.rb"), "module RbConfig; CONFIG = #{config.inspect}; end")
+      configure("--target-rbconfig=rbconfig.rb")
+    end
+
+    # Gives the lines of Cargo's environment, and then its arguments.
+    def install_for(env: {}, **changes)
+      artifact = { reason: "compiler-artifact", target: { name: "heapscope" }, filenames: ["#{@dir}/seen"] }
+      fake_cargo(version: "1.100.0", build: %({ env; echo "$*"; } >"#{@dir}/seen"; echo '#{JSON.generate(artifact)}'))
+      configure_for(**changes).check!
+      in_build_folder("make", "install", "sitearchdir=site", env:).check!
+      File.binread(File.join(@dir, "seen")).lines(chomp: true)
+    end
+
+    it "builds for that Ruby and its system, and installs under its name" do
+      seen = install_for(arch: "arm64-darwin24", MAJOR: "9", MINOR: "8", DLEXT: "bundle", CC: "apple-cc -O")
+
+      expect(seen).to include("RBCONFIG_MINOR=8", "RBCONFIG_CROSS_COMPILING=yes", /-undefined,dynamic_lookup\z/)
+      expect(Dir.glob("site/**/*.bundle", base: @dir)).to eq(["site/heapscope/native/9.8/heapscope.bundle"])
+    end
+
+    it "has musl linked dynamically, and keeps the user's flags" do
+      expect(install_for(arch: "aarch64-linux-musl", CC: "musl-cc -O", env: { "RUSTFLAGS" => "-C opt-level=1" }))
+        .to include("CARGO_ENCODED_RUSTFLAGS=-C\x1Fopt-level=1\x1F-Ctarget-feature=-crt-static",
+                    "CARGO_BUILD_TARGET=aarch64-unknown-linux-musl",
+                    "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER=musl-cc")
+    end
+
+    it "takes the user's target for a system that it does not know, and otherwise asks for one" do
+      expect(install_for(arch: "riscv64-linux", env: { "CARGO_BUILD_TARGET" => "riscv64gc-unknown-linux-gnu" }))
+        .to include("CARGO_BUILD_TARGET=riscv64gc-unknown-linux-gnu")
+      expect(in_build_folder("make")).to failure_saying("riscv64-linux", "CARGO_BUILD_TARGET")
+    end
+
+    it "looks for that Ruby's headers" do
+      fake_cargo(version: "1.100.0")
+
+      expect(configure_for(rubyhdrdir: @dir)).to failure_saying("headers were not found")
+    end
+
+    it "names a file that it cannot read" do
+      expect(configure("--target-rbconfig=missing.rb")).to failure_saying("missing.rb cannot be read")
     end
   end
 end

@@ -70,6 +70,27 @@ RSpec.describe "installing the gem" do
     expect(gemspec.files.grep(/\.(so|bundle)\z/)).to be_empty
   end
 
+  it "builds with its licence, and no warning but for the homepage" do
+    result = outside(*tool("gem"), "build", "heapscope.gemspec", chdir: copy_sources)
+
+    expect(result.to_s.lines.grep(/WARNING/).grep_v(/homepage|for help/)).to be_empty
+    expect(gemspec).to have_attributes(licenses: ["MIT"], files: include("LICENSE"))
+  end
+
+  it "has the version of its crates" do
+    expect(File.read(File.join(Subprocess::ROOT, "Cargo.toml"))[/^version = "(.+)"/, 1]).to eq(gemspec.version.to_s)
+  end
+
+  it "says how to build from source when its binary does not load" do
+    lib = File.join(copy_sources, "lib")
+    binary = File.join(lib, "heapscope/native", RUBY_VERSION[/\d+\.\d+/], "heapscope.#{RbConfig::CONFIG["DLEXT"]}")
+    FileUtils.mkdir_p(File.dirname(binary))
+    File.write(binary, "for another system")
+
+    expect(run_command(RbConfig.ruby, "-I", lib, "-e", 'require "heapscope"').stderr)
+      .to include("does not load on this system (", binary, "--platform ruby", "force_ruby_platform")
+  end
+
   it "says how to build the extension when it is missing" do
     result = run_command(RbConfig.ruby, "-I", File.join(copy_sources, "lib"), "-e", 'require "heapscope"')
 

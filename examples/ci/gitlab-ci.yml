@@ -7,8 +7,6 @@ memory:
     # The requests are real, so give them a database of their own.
     DATABASE_URL: sqlite3:tmp/memory.sqlite3
   before_script:
-    # Building the gem needs these.
-    - apt-get update && apt-get install -y cargo libclang-dev
     - bundle install
     - bundle exec rake db:setup
   script:

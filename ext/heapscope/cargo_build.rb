@@ -3,25 +3,27 @@
 require "fileutils"
 require "json"
 require "open3"
+require_relative "target"
 require_relative "toolchain"
 
 module HeapScopeBuild
-  # Where support/extension.rb looks for the binary. Each Ruby has its own, as another's may load and then crash.
-  BINARY = "heapscope/native/#{RUBY_VERSION[/\d+\.\d+/]}/heapscope.#{RbConfig::CONFIG["DLEXT"]}".freeze
-
-  # Compiles the extension for the running Ruby. `rake compile` and `gem install` both come through here.
+  # Compiles the extension for one Ruby. `rake compile`, `gem install` and the precompiled gems all come through here.
   class CargoBuild
     # For an install: uses exactly the crates in Cargo.lock, and leaves nothing behind but the binary.
-    def self.once(destination)
+    def self.once(destination, rbconfig = nil)
       target_dir = File.expand_path("target")
-      new(target_dir, flags: ["--locked"]).write(destination)
+      new(target_dir, target: Target.load(rbconfig), flags: ["--locked"]).write(destination)
     ensure
       FileUtils.rm_rf(target_dir)
     end
 
-    def initialize(target_dir, flags: [])
+    # Cargo reads the settings files of `chdir`, and of the folders above it.
+    def initialize(target_dir, target: Target.running, flags: [], env: {}, chdir: ROOT)
       @target_dir = target_dir
+      @target = target
       @flags = flags
+      @env = target.environment.merge(env)
+      @chdir = chdir
     end
 
     # The binary is renamed into place, because writing over one that a process has loaded crashes that process.
@@ -35,7 +37,7 @@ module HeapScopeBuild
     private
 
     def compile
-      Open3.popen3({ "RUBY" => RbConfig.ruby }, *command, chdir: ROOT) do |input, messages, progress, process|
+      Open3.popen3(@env, *command, chdir: @chdir) do |input, messages, progress, process|
         input.close
         log = Thread.new { progress.each_line.map { |line| line.tap { $stderr.write(line) } }.join }
         output = messages.read
@@ -45,12 +47,9 @@ module HeapScopeBuild
     end
 
     def command
-      [Toolchain.cargo, "rustc", "--release", "--package", "heapscope", "--lib", "--target-dir", @target_dir,
-       "--message-format", "json-render-diagnostics", *@flags, *linker_flags]
+      [Toolchain.cargo(@env), "rustc", "--release", "--manifest-path", MANIFEST, "--package", "heapscope", "--lib",
+       "--target-dir", @target_dir, "--message-format", "json-render-diagnostics", *@flags, "--", *@target.rustc_flags]
     end
-
-    # Ruby's own symbols are resolved when the binary is loaded, which Apple's linker allows only on request.
-    def linker_flags = RUBY_PLATFORM.include?("darwin") ? %w[-- -C link-arg=-Wl,-undefined,dynamic_lookup] : []
 
     # The library's name and folder depend on the platform and on the user's Cargo settings, so Cargo is asked.
     def library_in(output)

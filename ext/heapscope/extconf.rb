@@ -6,23 +6,27 @@
 require "shellwords"
 require_relative "cargo_build"
 
-HeapScopeBuild::Toolchain.check!
+# `gem install --target-rbconfig FILE` builds for another Ruby than the one that runs it.
+rbconfig = ARGV.grep(/\A--target-rbconfig=/) { |argument| File.expand_path(argument.split("=", 2).last) }.last
+target = HeapScopeBuild::Target.load(rbconfig)
+HeapScopeBuild::Toolchain.check!(target.config)
 
 quote = ->(word) { Shellwords.escape(word).gsub("$", "$$") }
-ruby = quote.call(RbConfig.ruby)
-built = File.basename(HeapScopeBuild::BINARY)
+built = File.basename(target.binary)
+build = [RbConfig.ruby, "-r", File.join(__dir__, "cargo_build.rb"), "-e", "HeapScopeBuild::CargoBuild.once(*ARGV)",
+         built, *rbconfig]
 
 # RubyGems sets sitearchdir on make's command line from 3.4 on, and through RbConfig before that.
 File.write("Makefile", <<~MAKE)
   sitearchdir = #{RbConfig::CONFIG["sitearchdir"]}
-  folder = $(DESTDIR)$(sitearchdir)/#{File.dirname(HeapScopeBuild::BINARY)}
+  folder = $(DESTDIR)$(sitearchdir)/#{File.dirname(target.binary)}
 
   .PHONY: all install clean
 
   all: #{built}
 
   #{built}:
-  \t#{ruby} -r #{quote.call(File.join(__dir__, "cargo_build.rb"))} -e 'HeapScopeBuild::CargoBuild.once("$@")'
+  \t#{build.map(&quote).join(" ")}
 
   install: #{built}
   \tmkdir -p "$(folder)"

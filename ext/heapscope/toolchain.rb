@@ -4,10 +4,11 @@ require "rbconfig"
 
 module HeapScopeBuild
   ROOT = File.expand_path("../..", __dir__)
+  MANIFEST = File.join(ROOT, "Cargo.toml")
 
   # Checks what a build needs, and ends the process with advice on what to install when something is missing.
   module Toolchain
-    MINIMUM_RUST = File.read(File.join(ROOT, "Cargo.toml"), encoding: "UTF-8")[/^rust-version = "(.+)"/, 1]
+    MINIMUM_RUST = File.read(MANIFEST, encoding: "UTF-8")[/^rust-version = "(.+)"/, 1]
 
     INSTALL_RUST = <<~TEXT.freeze
       Install Rust #{MINIMUM_RUST} or later, and put cargo on PATH or name it in CARGO:
@@ -34,12 +35,12 @@ module HeapScopeBuild
     }.freeze
 
     class << self
-      def cargo = ENV.fetch("CARGO", "cargo")
+      def cargo(env = ENV) = env["CARGO"] || ENV.fetch("CARGO", "cargo")
 
-      def check!
+      def check!(config = RbConfig::CONFIG)
         stop("this is #{RUBY_ENGINE}, and only CRuby's heap can be read.") unless RUBY_ENGINE == "ruby"
         check_rust!
-        return if File.exist?(File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby.h"))
+        return if File.exist?(File.join(config["rubyhdrdir"], "ruby.h"))
 
         stop("Ruby's C headers were not found.\nOn Debian: apt-get install ruby-dev")
       end
@@ -48,6 +49,8 @@ module HeapScopeBuild
         _, advice = FAULTS.find { |pattern, _| pattern.match?(output.scrub) }
         stop(advice || "cargo failed; its output is above.")
       end
+
+      def stop(reason) = abort("\nheapscope cannot be built: #{reason}")
 
       private
 
@@ -60,8 +63,6 @@ module HeapScopeBuild
       rescue Errno::ENOENT, Errno::EACCES
         stop("#{cargo} was not found.\n#{INSTALL_RUST}")
       end
-
-      def stop(reason) = abort("\nheapscope cannot be built: #{reason}")
     end
   end
 end

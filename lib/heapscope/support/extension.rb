@@ -16,9 +16,17 @@ feature = "heapscope/native/#{RUBY_VERSION[/\d+\.\d+/]}/heapscope.#{RbConfig::CO
 beside = File.expand_path("../../#{feature}", __dir__)
 binary = File.file?(beside) ? beside : $LOAD_PATH.resolve_feature_path(feature)&.last
 
+from_source = "If this is a precompiled gem, build it from source instead: `gem install heapscope --platform ruby`, " \
+              "or `force_ruby_platform: true` in the Gemfile."
+
 unless binary
   raise LoadError, "heapscope's native extension is not built for Ruby #{RUBY_VERSION}. In a checkout, run " \
-                   "`rake compile`; otherwise `bundle pristine heapscope` or `gem pristine heapscope`."
+                   "`rake compile`; otherwise `bundle pristine heapscope` or `gem pristine heapscope`. #{from_source}"
 end
 
-require binary
+# RubyGems does not know which glibc a system has, so it may install a binary that cannot load.
+begin
+  require binary
+rescue LoadError => e
+  raise LoadError, "heapscope's native extension does not load on this system (#{e.message}). #{from_source}"
+end
