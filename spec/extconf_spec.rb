@@ -82,6 +82,12 @@ RSpec.describe "extconf.rb" do
                     "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER=musl-cc")
     end
 
+    it "keeps the system's linker for another Ruby of the same system" do
+      arch = RbConfig::CONFIG["arch"].sub(/linux(-gnu)?\z/) { _1 == "linux" ? "linux-gnu" : "linux" }
+
+      expect(install_for(arch:, CC: "another-cc").grep(/\ACARGO_.*(TARGET=|another-cc)/)).to be_empty
+    end
+
     it "takes the user's target for a system that it does not know, and otherwise asks for one" do
       expect(install_for(arch: "riscv64-linux", env: { "CARGO_BUILD_TARGET" => "riscv64gc-unknown-linux-gnu" }))
         .to include("CARGO_BUILD_TARGET=riscv64gc-unknown-linux-gnu")

@@ -26,10 +26,10 @@ RSpec.describe "The precompiled gems" do
   end
 
   describe "a package" do
-    let(:gem) { Gem::Package.new(package("x86_64-linux-gnu")) }
+    let(:gem) { Gem::Package.new(package("x86_64-linux-eabi")) }
 
     it "has a binary for each Ruby, and nothing to compile" do
-      expect(gem.spec).to have_attributes(original_platform: "x86_64-linux-gnu", extensions: [], licenses: ["MIT"])
+      expect(gem.spec).to have_attributes(full_name: end_with("x86_64-linux-eabi"), extensions: [], licenses: ["MIT"])
       expect(gem.contents).to include("LICENSE", "exe/heapscope", "lib/heapscope.rb")
       expect(gem.contents.grep(/\.so\z/)).to eq(minors.map { "lib/heapscope/native/#{_1}/heapscope.so" })
       expect(gem.contents.grep(/\.rs\z|Cargo|extconf/)).to be_empty
@@ -65,17 +65,17 @@ RSpec.describe "The precompiled gems" do
       run_command(RbConfig.ruby, "--disable-gems", "-r", setup, "-S", name, *arguments, env:, chdir: @dir)
     end
 
-    # The cpu of the gem that each of them installs, or "source" if it starts a build.
+    # The cpu of the gem that each installs, or "source" if it starts a build. Bundler's second run has a lock file.
     def choices(arch, rubies = minors)
       serve(rubies) do |source|
         write("Gemfile", %(source "#{source}"\ngem "heapscope"\n))
-        [["gem", "install", "heapscope", "--no-document", "--clear-sources", "--source", source], %w[bundle install]]
+        [["gem", *Gems::Trial::INSTALL, source], %w[bundle install], %w[bundle install]]
           .map { |name, *arguments| chosen(tool(name, arch, *arguments)) }
       end
     end
 
     def chosen(result)
-      return "source" if result.to_s.include?("no-cargo was not found")
+      return "source" if result.to_s.include?("heapscope cannot be built")
 
       result.check!
       Dir.children(path("home/gems")).join[/-(\w+)-linux/, 1]
@@ -83,18 +83,12 @@ RSpec.describe "The precompiled gems" do
       FileUtils.rm_rf(path("home"))
     end
 
-    { "x86_64-linux" => "x86_64", "aarch64-linux-gnu" => "aarch64", "arm64-darwin24" => "source" }.each do |arch, gem|
-      it("is #{gem} on #{arch}") { expect(choices(arch)).to eq([gem, gem]) }
-    end
-
-    it "is the source gem on musl" do
-      skip "RubyGems #{Gem::VERSION} cannot tell glibc from musl" if Gem.rubygems_version < Gem::Version.new("3.3.22")
-
-      expect(choices("x86_64-linux-musl")).to eq(%w[source source])
+    { "x86_64-linux" => "x86_64", "aarch64-linux-gnu" => "aarch64", "x86_64-linux-musl" => "source" }.each do |arch, gem|
+      it("is #{gem} on #{arch}") { expect(choices(arch)).to all(eq(gem)) }
     end
 
     it "is the source gem on a Ruby that is later than the binaries" do
-      expect(choices("x86_64-linux", ["3.0"])).to eq(%w[source source])
+      expect(choices("x86_64-linux", ["3.0"])).to all(eq("source"))
     end
   end
 

@@ -47,7 +47,7 @@ RSpec.describe "installing the gem" do
     package = File.join(@dir, "heapscope.gem")
     env = { "GEM_HOME" => File.join(@dir, "gems") }
     outside(*tool("gem"), "build", "heapscope.gemspec", "--output", package, chdir: copy_sources)
-    outside(*tool("gem"), "install", "--local", "--no-document", package, env:)
+    outside(*tool("gem"), "install", "--norc", "--local", "--no-document", package, env:)
 
     expect_working_install(outside(RbConfig.ruby, "-e", leaky_program, env:), env["GEM_HOME"])
   end

@@ -36,8 +36,8 @@ jobs:
       matrix:
         ruby: ["3.1", "3.2", "3.3", "3.4", "4.0"]
         system:
-          - { runner: ubuntu-24.04, platform: x86_64-linux-gnu }
-          - { runner: ubuntu-24.04-arm, platform: aarch64-linux-gnu }
+          - { runner: ubuntu-24.04, platform: x86_64-linux-eabi }
+          - { runner: ubuntu-24.04-arm, platform: aarch64-linux-eabi }
           # macOS builds the source gem, with the runner's Rust.
           - { runner: macos-15, platform: ruby }
     runs-on: ${{ matrix.system.runner }}

@@ -45,18 +45,19 @@ module HeapScopeBuild
 
     # The user's own settings come first.
     def cross_compiler
-      return {} if arch == RbConfig::CONFIG["arch"]
+      host = RbConfig::CONFIG["arch"]
+      return {} if (rust_target(arch) || arch) == (rust_target(host) || host)
 
-      triple = ENV.fetch("CARGO_BUILD_TARGET") { rust_target }
+      triple = ENV.fetch("CARGO_BUILD_TARGET", rust_target(arch))
+      Toolchain.stop("Rust's name for #{arch} is not known.\nGive it in CARGO_BUILD_TARGET.") unless triple
       linker = "CARGO_TARGET_#{triple.upcase.tr("-.", "_")}_LINKER"
       { "CARGO_BUILD_TARGET" => triple, linker => ENV.fetch(linker) { config["CC"].split.first } }
     end
 
-    def rust_target
+    def rust_target(arch)
       cpu = arch[/\A(x86_64|aarch64|arm64)-/, 1]&.sub("arm64", "aarch64")
       _, system = SYSTEMS.find { |pattern, _| pattern.match?(arch) }
-      Toolchain.stop("Rust's name for #{arch} is not known.\nGive it in CARGO_BUILD_TARGET.") unless cpu && system
-      "#{cpu}-#{system}"
+      "#{cpu}-#{system}" if cpu && system
     end
 
     # Rust links musl statically unless it is told not to. It can then make no shared library, and the bindings

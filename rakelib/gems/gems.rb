@@ -7,9 +7,9 @@ require_relative "../matrix/matrix"
 
 # Builds the precompiled gems, and tries them as a user would.
 module Gems
-  # Without "-gnu", RubyGems would also give these to musl systems. There is no gem for musl, because Debian 12's
-  # RubyGems would take that one on glibc.
-  PLATFORMS = %w[x86_64-linux-gnu aarch64-linux-gnu].freeze
+  # RubyGems gives a plain "linux" gem to musl too, and Debian 12's Bundler cannot install a "linux-gnu" one from a lock
+  # file. Both take "linux-eabi" for glibc alone. docs/installing.md has the comparison.
+  PLATFORMS = %w[x86_64-linux-eabi aarch64-linux-eabi].freeze
   GLIBC = "2.28"
   FOLDER = File.join(HeapScopeBuild::ROOT, "pkg")
   Failure = Matrix::Failure

@@ -9,10 +9,6 @@ module Gems
     LIMIT = 10_000_000
     RUST = %r{\A(Cargo\.|ext/|src/)}
 
-    # Before 3.3.22, RubyGems reads "linux-gnu" as any Linux, musl included. Debian 12 has 3.3.15, and the older ones
-    # that came with Ruby 3.1.0 to 3.1.2 get the source gem.
-    RUBYGEMS = ">= 3.3.15"
-
     # RubyGems packs from the working directory, which all threads share.
     PACKING = Mutex.new
 
@@ -37,13 +33,11 @@ module Gems
 
     def specification
       Gem::Specification.load(File.join(HeapScopeBuild::ROOT, "heapscope.gemspec")).dup.tap do |spec|
-        # An old RubyGems would drop the "gnu" from a String.
-        spec.platform = Gem::Platform.new(@platform.split("-"))
+        spec.platform = @platform
         spec.extensions = []
         spec.files = spec.files.grep_v(RUST) + staged
         spec.requirements = ["CRuby", "glibc #{GLIBC} or later"]
         spec.required_ruby_version = ruby_versions
-        spec.required_rubygems_version = RUBYGEMS
       end
     end
 

@@ -43,14 +43,14 @@ module Gems
 
     private
 
-    # Gives the gem's line of the index. The name is the file's, since an old RubyGems drops "gnu" from the platform.
+    # Gives the gem's line of the index.
     def add(path)
-      name = File.basename(path, ".gem")
       spec = Gem::Package.new(path).spec
+      name = spec.full_name
       gem = @files["/gems/#{name}.gem"] = File.binread(path)
       @files["/quick/Marshal.4.8/#{name}.gemspec.rz"] = Zlib::Deflate.deflate(Marshal.dump(spec))
-      ruby, rubygems = [spec.required_ruby_version, spec.required_rubygems_version].map { _1.as_list.join("&") }
-      "#{name.delete_prefix("heapscope-")} |checksum:#{Digest::SHA256.hexdigest(gem)},ruby:#{ruby},rubygems:#{rubygems}\n"
+      ruby = spec.required_ruby_version.as_list.join("&")
+      "#{name.delete_prefix("heapscope-")} |checksum:#{Digest::SHA256.hexdigest(gem)},ruby:#{ruby}\n"
     end
   end
 end

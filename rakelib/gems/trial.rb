@@ -8,6 +8,8 @@ module Gems
   # gem gets an empty environment, so there is no compiler on PATH.
   class Trial
     PROGRAM = File.join(__dir__, "leaks.rb")
+    # A gemrc may name another home than GEM_HOME, as conda-forge's does.
+    INSTALL = %w[install heapscope --norc --clear-sources --source].freeze
 
     # `platform` is that of the gem that the Ruby must pick from `source`, or "ruby" for the source gem.
     def initialize(ruby, platform, source)
@@ -35,7 +37,7 @@ module Gems
 
     def by_gem
       env = { "GEM_HOME" => path("gems") }
-      time = seconds { ruby(env, tool("gem"), "install", "heapscope", "--clear-sources", "--source", @source) }
+      time = seconds { ruby(env, tool("gem"), *INSTALL, @source) }
       ruby(env, path("gems/bin/heapscope"), "--version")
       found = hunt(env, "gems", path("leaks.rb"), *("native" if precompiled?))
       "#{found["ruby"]}: gem install #{time} s, found #{found["leaks"].join(" and ")}"
@@ -47,7 +49,7 @@ module Gems
       env = { "BUNDLE_GEMFILE" => path("Gemfile"), "BUNDLE_PATH" => path("bundle") }
       time = seconds { ruby(env, tool("bundle"), "install") }
       if precompiled?
-        FileUtils.rm_rf([path("bundle"), path("home")])
+        FileUtils.rm_rf([path("bundle"), path(".bundle")])
         ruby(env.merge("BUNDLE_FROZEN" => "true"), tool("bundle"), "install")
       end
       found = hunt(env, "bundle", "-rbundler/setup", path("leaks.rb"))
@@ -65,7 +67,7 @@ module Gems
     end
 
     def ruby(env, *arguments)
-      bare = precompiled? ? { "PATH" => path("nothing"), "HOME" => path("home") } : {}
+      bare = precompiled? ? { "PATH" => path("nothing"), "HOME" => @folder } : {}
       Gems.output(bare.merge(env), *@launcher, @ruby.ruby, *arguments, chdir: @folder, unsetenv_others: precompiled?)
     end
 
