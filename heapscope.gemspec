@@ -19,6 +19,8 @@ Gem::Specification.new do |spec|
                 ext/heapscope/src/**/* lib/**/* sig/**/*.rbs src/**/*]
   spec.files = Dir.glob(patterns, base: __dir__).grep_v(%r{\Alib/heapscope/native/})
                   .select { |path| File.file?(File.join(__dir__, path)) }
+  # The manual is in docs/. RDoc on all of lib/ would take longer than the rest of a precompiled gem's install.
+  spec.rdoc_options = ["--exclude", "lib/heapscope/(?!api)"]
   spec.bindir = "exe"
   spec.executables = spec.files.grep(%r{\Aexe/}) { |path| File.basename(path) }
   spec.extensions = ["ext/heapscope/extconf.rb"]

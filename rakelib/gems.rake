@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "gems/gems"
+require_relative "gems/tasks"
 
 desc "Build the source gem and every precompiled gem into pkg/, and try them; needs root"
 task gems: %w[build gems:build gems:try]

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../rakelib/gems/gems"
+require_relative "../rakelib/gems/tasks"
 
 RSpec.describe "The precompiled gems" do
   around do |example|
@@ -83,7 +83,9 @@ RSpec.describe "The precompiled gems" do
       FileUtils.rm_rf(path("home"))
     end
 
-    { "x86_64-linux" => "x86_64", "aarch64-linux-gnu" => "aarch64", "x86_64-linux-musl" => "source" }.each do |arch, gem|
+    {
+      "x86_64-linux" => "x86_64", "aarch64-linux-gnu" => "aarch64", "x86_64-linux-musl" => "source"
+    }.each do |arch, gem|
       it("is #{gem} on #{arch}") { expect(choices(arch)).to all(eq(gem)) }
     end
 
