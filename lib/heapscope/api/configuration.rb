@@ -22,7 +22,8 @@ module HeapScope
     settings = SETTINGS.values.reject { |setting| %i[callable logger].include?(setting.type) }
     values = settings.to_h { |setting| [setting.name, config.public_send(setting.name).dup] }
     { version: VERSION, ruby: RUBY_VERSION, engine: RUBY_ENGINE, platform: RUBY_PLATFORM,
-      capabilities: capabilities.to_h, config: values.merge(ignore_patterns: config.ignore_patterns.map(&:source)) }
+      unsupported: Native.gc_refusal, capabilities: capabilities.to_h,
+      config: values.merge(ignore_patterns: config.ignore_patterns.map(&:source)) }
   end
 
   def self.runtime = Runtime.current

@@ -28,10 +28,11 @@ mod timeline;
 mod totals;
 mod tracer;
 
-use magnus::{Error, Module, Ruby};
+use magnus::{Error, Module, Object, Ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
+    native.define_singleton_method("gc_refusal", function!(crate::vm::gc_refusal, 0))?;
     agent::define(native)?;
     detect::define(native)?;
     flight::define(ruby, native)?;

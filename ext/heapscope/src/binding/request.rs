@@ -71,7 +71,7 @@ impl Request {
                 ..traced
             };
             trace::review(key, &request);
-            totals::record(&self.name.borrow(), &request, note.as_deref());
+            totals::record(&self.name.borrow(), &request, note.as_deref().or(vm::gc_refusal()));
         }
     }
 

@@ -72,14 +72,16 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 
 impl Run {
     fn new(
+        ruby: &Ruby,
         objects: Option<usize>,
         edges: Option<usize>,
         depth: Option<usize>,
         pause_ms: Option<f64>,
         with_usage: bool,
-    ) -> Self {
+    ) -> Result<Self, Error> {
+        vm::require_default_gc(ruby)?;
         let pause = pause_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
-        Self(RefCell::new(State { caps: Caps { objects, edges, depth, pause }, with_usage, ..State::default() }))
+        Ok(Self(RefCell::new(State { caps: Caps { objects, edges, depth, pause }, with_usage, ..State::default() })))
     }
 
     /// For memory that heapscope took between samples.

@@ -35,6 +35,9 @@ unsafe extern "C" {
 /// Why an allocation hook is unsafe in this process now, as a clause for a report. It may call Ruby, so the `Err` may be
 /// an interrupt such as a Timeout, which the caller must pass on.
 pub fn hook_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
+    if let Some(reason) = super::gc_refusal() {
+        return Ok(Some(reason.into()));
+    }
     let version = super::process::ruby_version();
     if matches!(&*version, "3.2.0" | "3.2.1" | "3.2.2") {
         return Ok(Some(format!("an allocation hook can crash Ruby {version} (Ruby bug 19482, fixed in 3.2.3)")));

@@ -24,6 +24,7 @@ mod malloc;
 mod malloc;
 mod mapping;
 mod memory;
+mod modular_gc;
 mod peer;
 mod process;
 mod register;
@@ -49,6 +50,7 @@ pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init
 pub use hook::hook_hazard;
 pub use malloc::{MallocSampler, PeakSampler};
 pub use memory::{Trial, overview, resources};
+pub use modular_gc::{gc_refusal, identify_gc, require_default_gc};
 pub use peer::{Job, Peer};
 pub use process::{loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;

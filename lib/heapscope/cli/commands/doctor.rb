@@ -13,7 +13,7 @@ module HeapScope
         def call
           write_starter(options[:config_out]) if options[:fix]
           facts = HeapScope.doctor
-          sections, plain = facts.partition { |_, value| value.is_a?(Hash) }
+          sections, plain = facts.compact.partition { |_, value| value.is_a?(Hash) }
           show(facts) do
             listing(plain.to_h) + sections.flat_map { |name, rows| ["", "#{name}:", *listing(rows).map { "  #{_1}" }] }
           end

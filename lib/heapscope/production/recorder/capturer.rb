@@ -44,7 +44,7 @@ module HeapScope
       private
 
       def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests)
-      def need(now) = (GC.stat(:heap_live_slots) * BYTES_AN_OBJECT) + (now.rss * COPIED_SHARE)
+      def need(now) = (GC.stat.fetch(:heap_live_slots, 0) * BYTES_AN_OBJECT) + (now.rss * COPIED_SHARE)
 
       # Whether a child still fits in the container, and soon will not.
       def last_chance?(now)

@@ -25,6 +25,7 @@ pub struct Census {
 }
 
 pub fn census(ruby: &Ruby, caps: Caps, with_memory: bool) -> std::result::Result<Census, magnus::Error> {
+    crate::vm::require_default_gc(ruby)?;
     let _headroom = crate::vm::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);

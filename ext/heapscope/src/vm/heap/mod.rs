@@ -46,6 +46,8 @@ pub(super) use {pause::Pause, prepare::Prepared, walk::walk, weigh::weigh};
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     originals::save(ruby)?;
-    layout::check(ruby);
+    if super::gc_refusal().is_none() {
+        layout::check(ruby);
+    }
     Ok(())
 }

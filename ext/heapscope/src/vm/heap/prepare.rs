@@ -56,6 +56,7 @@ pub struct Prepared {
 impl Prepared {
     /// No other Ractor runs from its return until the caller next runs Ruby code.
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
+        crate::vm::require_default_gc(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
         prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
         if let Some(main) = originals::main_object(ruby) {

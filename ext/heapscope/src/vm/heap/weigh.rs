@@ -12,6 +12,7 @@ use rb_sys::ruby_value_type::RUBY_T_DATA;
 
 /// Where the memory is now. `None` where the system does not tell RSS.
 pub fn memory(ruby: &Ruby) -> std::result::Result<Option<Memory>, Error> {
+    crate::vm::require_default_gc(ruby)?;
     let _headroom = crate::vm::headroom::secure(ruby)?;
     let pause = match require_single_ractor(ruby) {
         Ok(()) => Some(Pause::begin(ruby)),

@@ -58,6 +58,7 @@ impl Drop for Handle {
 
 /// It tries again if a library was being loaded or unloaded.
 fn patch(ruby: &Ruby) -> Result<(), &'static str> {
+    super::gc_refusal().map_or(Ok(()), Err)?;
     hooks::find_originals().filter(|()| gate::watch_forks()).ok_or(NOT_PATCHED)?;
     stack::prepare(ruby);
     let swaps = hooks::swaps();

@@ -66,6 +66,9 @@ pub fn begin<R: OpenRequest>(
     policy: Policy,
     weighs: bool,
 ) -> Result<Option<Ticket>, magnus::Error> {
+    if crate::vm::gc_refusal().is_some() {
+        return Ok(None);
+    }
     let admitted = with_tracer(|tracer| {
         tracer.settle();
         tracer.budget.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
