@@ -1,7 +1,7 @@
 //! Everything that may grow and still be no finding, each with the reason that a report gives.
 
 use Until::{Committed, Full};
-use What::{CallCaches, InFlight, Instances, OwnGarbage, TestQueryCache, TestVariables, Tool, Variables};
+use What::{CallCaches, EachReload, InFlight, Instances, OwnGarbage, TestQueryCache, TestVariables, Tool, Variables};
 
 /// A reason to set a holder aside. It is written as its text.
 #[derive(Debug, PartialEq, Eq, serde::Serialize)]
@@ -60,6 +60,8 @@ pub enum What {
     TestQueryCache,
     /// Parts of a path. They apply only where one request or job is measured from inside the server.
     InFlight(&'static [&'static str]),
+    /// A holder's whole path. It applies only where each cycle reloads the code.
+    EachReload(&'static str),
     /// The source of a Ruby Regexp, for `Noise.default_patterns`. Only heapscope's own excuses growth that goes on.
     Tool(&'static str),
     /// Classes whose bytes do not count while their number stays the same.
@@ -121,6 +123,10 @@ pub static TABLE: &[(What, Excuse)] = &[
     (InFlight(&["<stack>", ".@query_cache", ".@thread_query_caches", ".@executor.@active", "[:request_store]",
         ".@active_support_execution_state", "[:current_attributes_instances]", "LocalCacheRegistry"]),
         always("It belongs to a request or job that is still in flight, and goes when that ends.")),
+    (EachReload("ActiveSupport.@loaded[*]"),
+        always("Rails notes each run of a load hook, and a reload runs after_routes_loaded. That is one small object.")),
+    (EachReload("SQLite3::ForkSafety.@databases"),
+        always("sqlite3 keeps a WeakRef for each connection that it opened, and a reload opens a new one.")),
     (Tool(r"^RubyVM\b"), always("The VM keeps compiled code.")),
     (Tool(r"^Zeitwerk\b"), always("The code loader grows as code loads.")),
     (Tool(r"^Bootsnap\b"), always("The code loader grows as code loads.")),
@@ -136,6 +142,11 @@ pub static TABLE: &[(What, Excuse)] = &[
 pub(crate) fn in_flight(path: &str) -> Option<&'static Excuse> {
     let applies = |what: &What| matches!(what, InFlight(parts) if parts.iter().any(|part| path.contains(part)));
     TABLE.iter().find(|(what, _)| applies(what)).map(|(_, excuse)| excuse)
+}
+
+/// Why reloading the code adds to a holder, if it does.
+pub(crate) fn each_reload(path: &str) -> Option<&'static Excuse> {
+    TABLE.iter().find(|(what, _)| matches!(what, EachReload(known) if *known == path)).map(|(_, excuse)| excuse)
 }
 
 pub fn tool_patterns() -> Vec<&'static str> {

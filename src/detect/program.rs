@@ -33,6 +33,8 @@ pub struct Settings {
     pub widening: bool,
     /// One request or job was measured from inside a server.
     pub in_flight: bool,
+    /// Each cycle reloaded the app's code.
+    pub reloading: bool,
     /// A GC was forced before each sample, which older files do not record.
     pub forced_gc: bool,
     /// A cap cut a sample short, so no figure is whole.

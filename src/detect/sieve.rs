@@ -56,6 +56,7 @@ impl<'a> Sieve<'a> {
             .or(self.settings.work.has_stopped(&holder.series).then_some(&aside::SLOWING))
             .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
             .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
+            .or(aside::each_reload(&holder.path).filter(|_| self.settings.reloading))
             .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))
             .or(unsure)
     }

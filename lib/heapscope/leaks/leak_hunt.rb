@@ -9,16 +9,16 @@ module HeapScope
     FIRST_CYCLES = 8
     WITHIN = 30
 
-    # `patterns_go` says where this hunt's user puts a pattern to ignore.
+    # `patterns_go` says where this hunt's user puts a pattern to ignore. `reloading` says that each cycle reloads code.
     def initialize(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
-                   track_allocations: true, config: HeapScope.config, patterns_go: nil)
+                   track_allocations: true, config: HeapScope.config, patterns_go: nil, reloading: false)
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)
       config.log(:warn, "A time limit has no effect unless cycles is auto.") if within && cycles != :auto
       @cycles, @within = cycles == :auto ? [FIRST_CYCLES, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
-      @facts = { widening: cycles == :auto, patterns_go: }.compact
+      @facts = { widening: cycles == :auto, patterns_go:, reloading: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
     end

@@ -85,6 +85,14 @@ RSpec.describe "the rake tasks with RELOAD=1" do
       expect(result.stdout).to include("1 leak found").and match(/^LINES .* HS004/)
     end
 
+    it "sets aside a list that a library adds to at each reload, but not in a run without reloads" do
+      write("connect.rb", "module SQLite3; module ForkSafety; (@databases ||= []) << Object.new; end; end\n")
+
+      expect(run(:leaks, "RELOAD=1", "FILE=connect.rb"))
+        .to exit_with(0).and have_attributes(stdout: /Set aside +SQLite3::ForkSafety.@databases/)
+      expect(run(:leaks, "FILE=connect.rb")).to exit_with(1).and have_attributes(stdout: /^SQLite3::ForkSafety.* HS004/)
+    end
+
     it "is inconclusive after too few reloads" do
       result = run(:leaks, "RELOAD=1", "CYCLES=4", "WARMUP=0")
 

@@ -36,7 +36,8 @@ module HeapScope
       def save_junit(report, path) = CI.save_junit(report, path, accepted: @accepted)
 
       def hunt
-        LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'")
+        LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'",
+                     reloading: !@reloading.nil?)
                 .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
           known = { notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted? }
           result.build(metadata, **known) { |attributes| @reloading&.add_pins(attributes, config) }
