@@ -43,6 +43,7 @@ RSpec.describe "the corpus" do
     else
       it "finds #{name}", tags do
         skip "Ruby #{RUBY_VERSION} frees these caches" if name.include?("_vm_") && RUBY_VERSION >= "3.3.1"
+        skip "sqlite3 2.9.6 frees these handlers" if name.include?("aggregate") && gem?("sqlite3", ">= 2.9.6")
         skip "it needs allocation sites" if name.include?("draining") && !HeapScope::AllocationTracer.available?
         examine(file) => { verdict:, codes:, holders:, wanted:, text:, unsafe: }
 

@@ -4,20 +4,33 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
   let(:shop) { File.join(Subprocess::ROOT, "examples/shop") }
 
   # The shop, with more lines for its config/application.rb.
-  def configured_shop(config, *arguments)
+  def configured_shop(config, *arguments, **options)
     Dir.mktmpdir("heapscope-shop") do |dir|
       rakefile = File.join(dir, "Rakefile")
       File.write(rakefile, "load #{File.join(shop, "Rakefile").inspect}\nRails.application.configure { #{config} }\n")
-      rake("-f", rakefile, *arguments, chdir: shop)
+      rake("-f", rakefile, *arguments, chdir: shop, **options)
     end
   end
 
   it "is quiet about the healthy page" do
-    result = rake("heapscope:leaks", "PATHS=/posts", "REPEAT=10", chdir: shop)
+    result = rake("heapscope:leaks", "PATHS=/posts", "REPEAT=10", "WITHIN=100", chdir: shop)
 
     expect(result).to exit_with(0)
     expect(result.stdout).to include("No leak found")
     expect(result.stdout).not_to include("Limits")
+  end
+
+  # With a threshold, Rails' code is compiled bit by bit while the cycles run. The default is 30 calls.
+  [1, 30, 200].each do |calls|
+    it "is quiet about it while YJIT compiles each method at call #{calls}", :yjit do
+      yjit = { "RUBYOPT" => "--yjit --yjit-call-threshold=#{calls}" }
+      result = configured_shop(<<~RUBY, "heapscope:leaks", "PATHS=/posts", "WITHIN=100", env: yjit)
+        at_exit { warn "YJIT wrote \#{RubyVM::YJIT.runtime_stats.fetch(:inline_code_size)} bytes" }
+      RUBY
+
+      expect(result).to exit_with(0).and have_attributes(stdout: include("No leak found"))
+      expect(result.stderr[/YJIT wrote (\d+)/, 1].to_i).to be > 100_000
+    end
   end
 
   it "names the holder and the line behind the leaking one" do

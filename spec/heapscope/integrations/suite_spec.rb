@@ -170,11 +170,13 @@ RSpec.describe "heapscope/suite" do
       expect(run.result.stderr.scan("No leak found in 67 examples").size).to eq(1)
     end
 
-    # The newest Rubies bring Minitest 6, with which the workers of Rails 6.1 cannot run.
-    it "joins the workers that Rails forks into one report", :native_gems do
+    it "joins the workers that Rails forks into one report", :frameworks do
       helper = 'require "active_support"; require "active_support/test_case"; ' \
                "ActiveSupport::TestCase.parallelize(workers: 3)"
-      run = run_minitest(tests(leaky, parent: "ActiveSupport::TestCase", helper:), env: { "PARALLEL_WORKERS" => "3" })
+      files = tests(leaky, parent: "ActiveSupport::TestCase", helper:)
+      # Ruby 4.0 brings Minitest 6, with which the workers of Rails 6.1 and 7.2 cannot run.
+      files["helper.rb"] = %(gem "minitest", "< 6"\n#{files["helper.rb"]}) unless gem?("activesupport", ">= 8.1")
+      run = run_minitest(files, env: { "PARALLEL_WORKERS" => "3" })
       expect_audit(run.report, "test/orders_test.rb")
       expect(run.report.metadata).to include(examples: 64, processes: be > 1)
       expect(run.result.stderr.scan("leak found").size).to eq(1)

@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require_relative "gem_folder"
+require_relative "interpreter"
+
+module Matrix
+  # The specs that need Rails, Rack, Puma or Sidekiq, with Debian 13's gems on a Ruby from conda-forge, under YJIT.
+  class RailsRun < Interpreter
+    MINORS = %w[3.4 4.0].freeze
+
+    # The short form leaves out the long hunts of the corpus, and the specs that wait for Prometheus to scrape.
+    LONG = %w[spec/corpus/**/*_spec.rb spec/heapscope/traces/servers_spec.rb].freeze
+
+    VERSIONS = 'require "rails"; puts "Rails #{Rails.version}, #{RUBY_DESCRIPTION}"; exit RubyVM::YJIT.enabled?' # rubocop:disable Lint/InterpolationCheck
+
+    def initialize(minor, short: false)
+      super(minor)
+      @left_out = short ? SLOW + LONG : SLOW
+    end
+
+    def name = "#{super}, Rails 7.2"
+
+    def run
+      raise Failure, "the matrix runs Rails 7.2 only on #{MINORS.join(" and ")}" unless MINORS.include?(@minor)
+
+      install
+      gems = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}")).tap(&:install)
+      env = environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
+      Matrix.step("starting Rails under YJIT", env, ruby, "-e", VERSIONS)
+      Matrix.step("the build", env, ruby, "-S", "rake", "compile")
+      puts "Left out: #{@left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
+      Matrix.step("the specs", env, ruby, "-S", "rspec", "--exclude-pattern", @left_out.join(","),
+                  *%w[--tag native_gems --tag frameworks])
+    end
+  end
+end
