@@ -15,10 +15,15 @@ RSpec.describe "A process with a GC other than Ruby's default", if: RUBY_VERSION
 
   after { FileUtils.rm_rf(dir) }
 
+  # run_ruby would load the gem before RUBYOPT's file.
+  def program(source, *arguments)
+    run_command(*Subprocess::RUBY, "-e", %(require "heapscope"; #{source}), "--", *arguments, env:)
+  end
+
   def heapscope(*arguments) = run_command(*Subprocess::RUBY, "exe/heapscope", *arguments, env:)
 
   it "loads the gem without a word" do
-    result = run_ruby("GC.start; print Array.new(100_000) { Object.new }.size", env:)
+    result = program("GC.start; print Array.new(100_000) { Object.new }.size")
 
     expect(result).to be_success.and have_attributes(stdout: "100000", stderr: "")
   end
@@ -26,7 +31,8 @@ RSpec.describe "A process with a GC other than Ruby's default", if: RUBY_VERSION
   it "refuses each measurement before it runs the block" do
     calls = ["snapshot", "memory", "why(ARGV)", "measure { abort }", "retention_test { abort }", "peak { abort }",
              "Heap.capture", "AllocationTracer.start!", "Globals.inventory", "Closures.inventory", "Fibers.inventory"]
-    errors = ruby_json(<<~RUBY, *calls, env:)
+    result = program(<<~RUBY, *calls).check!
+      require "json"
       puts JSON.generate(ARGV.to_h do |call|
         [call, eval("HeapScope::\#{call}").class]
       rescue HeapScope::CapabilityError => e
@@ -34,11 +40,11 @@ RSpec.describe "A process with a GC other than Ruby's default", if: RUBY_VERSION
       end)
     RUBY
 
-    expect(errors).to match(calls.to_h { [_1.to_sym, include(refusal)] })
+    expect(JSON.parse(result.stdout)).to match(calls.to_h { [_1, include(refusal)] })
   end
 
   it "serves requests behind the middleware, times them, and says why it does no more" do
-    result = run_ruby(<<~RUBY, env:)
+    result = program(<<~RUBY)
       require "heapscope/middleware"
       app = HeapScope::Middleware.new(->(_) { [200, {}, [HeapScope.span("work") { "served" }]] }, sample_rate: 1)
       app = HeapScope::Traces::Middleware.new(app)
@@ -52,7 +58,7 @@ RSpec.describe "A process with a GC other than Ruby's default", if: RUBY_VERSION
   end
 
   it "has an agent that passes the refusal on, and goes on running" do
-    result = run_ruby(<<~RUBY, *Subprocess::RUBY, "exe/heapscope", File.join(dir, "app.heap"), env:)
+    result = program(<<~RUBY, *Subprocess::RUBY, "exe/heapscope", File.join(dir, "app.heap"))
       HeapScope::Agent.start
       *command, file = ARGV
       system({ "RUBYOPT" => nil, "RUBY_GC_LIBRARY" => nil }, *command, "capture", Process.pid.to_s, "-o", file)
