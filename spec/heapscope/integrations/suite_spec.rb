@@ -174,9 +174,9 @@ RSpec.describe "heapscope/suite" do
       helper = 'require "active_support"; require "active_support/test_case"; ' \
                "ActiveSupport::TestCase.parallelize(workers: 3)"
       files = tests(leaky, parent: "ActiveSupport::TestCase", helper:)
-      # Ruby 4.0 brings Minitest 6, with which the workers of Rails 6.1 and 7.2 cannot run.
+      # Ruby 4.0 brings Minitest 6, with which the workers of Rails 6.1 and 7.2 cannot run. 5 would load its plugins.
       files["helper.rb"] = %(gem "minitest", "< 6"\n#{files["helper.rb"]}) unless gem?("activesupport", ">= 8.1")
-      run = run_minitest(files, env: { "PARALLEL_WORKERS" => "3" })
+      run = run_minitest(files, env: { "PARALLEL_WORKERS" => "3", "MT_NO_PLUGINS" => "1" })
       expect_audit(run.report, "test/orders_test.rb")
       expect(run.report.metadata).to include(examples: 64, processes: be > 1)
       expect(run.result.stderr.scan("leak found").size).to eq(1)
