@@ -93,7 +93,7 @@ impl Open {
                 ..traced
             };
             trace::review(key, &request);
-            totals::record(&self.name, &request, note.as_deref());
+            totals::record(&self.name, &request, note.as_deref().or(vm::gc_refusal()));
         }
     }
 }

@@ -24,6 +24,7 @@ mod malloc;
 mod malloc;
 mod mapping;
 mod memory;
+mod modular_gc;
 mod notes;
 mod peer;
 mod process;
@@ -51,6 +52,7 @@ pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init
 pub use hook::hook_hazard;
 pub use malloc::{MallocSampler, PeakSampler};
 pub use memory::{Trial, overview, resources};
+pub use modular_gc::{gc_refusal, identify_gc, require_default_gc};
 pub use peer::{Job, Peer};
 pub use process::{host_name, loaded_features, pages, rss_bytes, unix_time};
 pub use sites::SiteRecorder;
