@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# Headless Chromium for a group of examples, which must leave its console and its network log clean.
+# Headless Chromium for a group of examples, which must leave its console and its network log clean. Every list and
+# table on the page that an example ends with must add up.
 RSpec.shared_context "with a browser" do
   attr_reader :browser
 
@@ -30,6 +31,29 @@ RSpec.shared_context "with a browser" do
     return Array.from(document.querySelectorAll(arguments[0])).filter((it) => it.checkVisibility()).map((it) => it.textContent)
   JS
 
+  def box(label) = browser.execute_script(<<~JS, label)
+    return Array.from(document.querySelectorAll(".box")).find((it) => it.textContent.includes(arguments[0]))
+  JS
+
+  def press(*keys) = keys.each { |key| browser.switch_to.active_element.send_keys(key) }
+  def wrong_sums = PageSums.wrong(browser.execute_script(PageSums::LISTS))
+
+  # Runs the block at the width of a phone.
+  def narrow
+    browser.execute_cdp("Emulation.setDeviceMetricsOverride", width: 380, height: 800, deviceScaleFactor: 1,
+                                                              mobile: false)
+    yield
+  ensure
+    browser.execute_cdp("Emulation.clearDeviceMetricsOverride")
+  end
+
+  # How far the page, a table or a cell is clipped, with every section open.
+  def overflow = browser.execute_script(<<~JS)
+    document.querySelectorAll("details").forEach((it) => { it.open = true; });
+    const parts = Array.from(document.querySelectorAll("html, .scroller, td"));
+    return Math.max(...parts.map((it) => it.scrollWidth - it.clientWidth));
+  JS
+
   def requested_urls
     events = browser.logs.get(:performance).map { |entry| JSON.parse(entry.message)["message"] }
     events.filter_map do |event|
@@ -40,8 +64,9 @@ RSpec.shared_context "with a browser" do
   after do
     next unless @pages
 
+    expect(wrong_sums).to be_empty
     expect(browser.logs.get(:browser).map(&:message)).to be_empty
-    expect(requested_urls.grep_v(/\A(data|chrome):/)).to eq(["file://#{@pages}/page.html"])
+    expect(requested_urls.grep_v(/\A(data|chrome):/).uniq).to eq(["file://#{@pages}/page.html"])
   ensure
     FileUtils.remove_entry(@pages) if @pages
   end

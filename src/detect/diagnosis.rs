@@ -38,6 +38,8 @@ pub struct Diagnosis {
     pub smallest_leak: Option<String>,
     /// How many samples each series has.
     pub samples: usize,
+    /// The first and the last cycle that each holder's classes cover.
+    pub gain_cycles: [i64; 2],
     /// The fewest cycles that give a trend, if the run had fewer.
     pub cycles_needed: Option<usize>,
     pub capped: bool,
@@ -81,6 +83,7 @@ impl Measured {
             parts: rule.even(&evidence.counts.memory).iter().map(|memory| memory.parts).collect(),
             smallest_leak: doubt::smallest_leak(&evidence),
             samples: rule.even(&vec![0; samples]).len(),
+            gain_cycles: rule.gain_cycles(samples),
             cycles_needed: (!evidence.has_trend()).then(|| Rule::cycles_needed(settings.min_cycles)),
             holders: evidence.holders.unwrap_or_default(),
             set_aside: evidence.set_aside,

@@ -76,6 +76,13 @@ impl Rule {
         self.even(series).split_off(usize::from(skips))
     }
 
+    /// The first and the last cycle that [`Self::gain`] covers, counted from 1.
+    pub fn gain_cycles(self, samples: usize) -> [i64; 2] {
+        let cycle = |at| if self.stride(samples) == 1 { at } else { cycle_of(at) } as i64;
+        let window = self.window(&(0..samples).map(cycle).collect::<Vec<_>>());
+        [window.first().unwrap_or(&0) + 1, *window.last().unwrap_or(&0)]
+    }
+
     pub fn gain(self, series: &[i64]) -> i64 {
         rise(&self.window(series))
     }

@@ -9,6 +9,8 @@ use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use serde::Serialize;
 use std::cmp::Reverse;
 
+pub(super) use places::each_place;
+
 #[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Retainer {
     pub path: String,
@@ -40,7 +42,7 @@ pub fn top_retainers(heap: &Heap, paths: &PathTree, limit: usize, cancel: &Cance
     let table = paths.table();
     let dominators = Dominators::new(heap, cancel)?;
     let mut sums = try_filled(Sum::default(), table.len())?;
-    places::each_place(heap, paths, &dominators, cancel, |place| {
+    each_place(heap, paths, &dominators, cancel, |place| {
         if let Some(path) = paths.path_of(place.node) {
             let sum = &mut sums[path.index()];
             sum.shallow_bytes = sum.shallow_bytes.saturating_add(heap.bytes(place.node));

@@ -42,7 +42,7 @@ module HeapScope
     alias to_s to_text
 
     # One page with the curve over time and a flame graph, which works offline. Returns `path`.
-    def save_html(path) = AtomicFile.write(path, Page::PeakPage.new(headline, to_h, listed, @stacks).to_s)
+    def save_html(path) = AtomicFile.write(path, Page::PeakPage.new(headline, to_h, @stacks).to_s)
 
     def inspect = "#<#{self.class} #{Format.bytes(bytes)}>"
 

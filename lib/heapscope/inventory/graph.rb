@@ -10,7 +10,7 @@ module HeapScope
 
       # One line, such as "Pricing::QUOTES[*].@items (Array)". A path of low confidence ends with its note.
       def to_s
-        route = "#{nodes.map { |node| node[:via] }.join} (#{nodes.last[:class]})" unless nodes.empty?
+        route = ClassWords.after(nodes.map { |node| node[:via] }.join, nodes.last[:class], " ") unless nodes.empty?
         Format.plain([route, (note unless route && confidence == :high)].compact.join(": "))
       end
     end
@@ -57,7 +57,7 @@ module HeapScope
       Arguments.instance!(:path, path, Graph::Path)
       steps = path.nodes.to_a.map.with_index do |node, depth|
         branch = depth.zero? ? "" : "#{"  " * [depth - 1, MAX_INDENT].min}└─ "
-        branch + [node[:via].to_s, "(#{node[:class]})"].reject(&:empty?).join(" ")
+        branch + [node[:via].to_s, "(#{ClassWords.of(node[:class])})"].reject(&:empty?).join(" ")
       end
       lines = [*(steps.empty? ? "(no path)" : steps), "Confidence: #{path.confidence}", *path.note]
       lines.map { |line| Format.plain(line) }.join("\n")

@@ -22,7 +22,8 @@ module HeapScope
     end
 
     def summary
-      { smallest_leak: diagnosis[:smallest_leak], memory_parts: (diagnosis[:parts] if diagnosis[:parts].any?) }.compact
+      { smallest_leak: diagnosis[:smallest_leak], memory_parts: (diagnosis[:parts] if diagnosis[:parts].any?),
+        gain_cycles: (diagnosis[:gain_cycles] if diagnosis.holders.any?) }.compact
     end
 
     private

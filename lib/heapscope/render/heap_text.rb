@@ -23,16 +23,18 @@ module HeapScope
 
       def retainers(rows)
         table(%w[RETAINED OBJECTS HOLDER],
-              rows.map { |row| [row.retained_bytes, row.retained_objects, "#{row.path}  (#{row.class_name})"] })
+              rows.map { |row| [row.retained_bytes, row.retained_objects, ClassWords.after(row.path, row.class_name)] })
       end
 
       def instances(rows, class_name)
-        return ["No instance of #{Format.plain(class_name)} is reachable."] if rows.empty?
+        return ["No instance of #{ClassWords.of(class_name)} is reachable."] if rows.empty?
 
         table(%w[BYTES INSTANCES PATH], rows.map { |row| [row.shallow_bytes, row.count, row.path] })
       end
 
-      def classes(rows) = table(%w[BYTES INSTANCES CLASS], rows.map { _1.values_at(:shallow_bytes, :count, :name) })
+      def classes(rows)
+        table(%w[BYTES INSTANCES CLASS], rows.map { [_1[:shallow_bytes], _1[:count], ClassWords.of(_1[:name])] })
+      end
 
       private
 

@@ -14,7 +14,7 @@ module HeapScope
     autoload :PostmortemPage, "#{__dir__}/page/postmortem_page"
     autoload :TracesPage, "#{__dir__}/page/traces_page"
 
-    SCRIPTS = %w[format tables icicle main].freeze
+    SCRIPTS = %w[format tables boxes icicle main].freeze
 
     class << self
       # `body` is made with Tags.

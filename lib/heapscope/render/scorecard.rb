@@ -63,6 +63,6 @@ module HeapScope
     end
 
     def list(texts, separator = ", ") = texts.map { |text| Format.plain(text) }.join(separator)
-    def suspect(row) = "#{Format.plain(row[:name])} #{Format.count(row[:delta_count].to_i, signed: true)}"
+    def suspect(row) = "#{ClassWords.of(row[:name])} #{Format.count(row[:delta_count].to_i, signed: true)}"
   end
 end

@@ -19,18 +19,19 @@ module HeapScope
     SHOWN = 15
 
     class << self
-      # The classes that gained objects or bytes, most objects first.
-      def class_growth(deltas, limit: SHOWN)
+      # The classes that gained objects or bytes, most objects first. `total` adds rows for the rest and for all.
+      def class_growth(deltas, limit: SHOWN, total: false)
         grown = deltas.select { |row| row[:delta_count].to_i.positive? || row[:delta_bytes].to_i.positive? }
-        rows = largest(grown, limit, :delta_count, :delta_bytes, :name).map do |row|
-          [row[:name], count(row[:before_count]), count(row[:after_count]), count(row[:delta_count], signed: true),
-           bytes_gained(row)]
-        end
-        Table.new(%w[CLASS BEFORE AFTER DELTA BYTES], rows, numbers: %w[BEFORE AFTER DELTA BYTES])
+        shown = largest(grown, limit, :delta_count, :delta_bytes, :name)
+        foot = total ? sums(grown, shown, :name, "class", "classes") : []
+        Table.new(%w[CLASS BEFORE AFTER DELTA BYTES], shown.map { class_cells(_1) },
+                  numbers: %w[BEFORE AFTER DELTA BYTES], foot: foot.map { class_cells(_1) })
       end
 
       def findings(report)
-        rows = report.ranked_findings.map { [_1.code, _1.severity.upcase, _1.subject || _1.holder, _1.title] }
+        rows = report.ranked_findings.map do |finding|
+          [finding.code, finding.severity.upcase, ClassWords.of(finding.subject || finding.holder), finding.title]
+        end
         Table.new(%w[CODE SEVERITY SUBJECT TITLE], rows)
       end
 
@@ -39,8 +40,9 @@ module HeapScope
         totals = sites.map do |row|
           { site: row[:site], count: row[:delta_count] || row[:count], bytes: row[:delta_bytes] || row[:shallow_bytes] }
         end
-        rows = largest(totals, SHOWN, :bytes, :count, :site).map { [_1[:site], count(_1[:count]), bytes(_1[:bytes])] }
-        Table.new(%w[SITE OBJECTS BYTES], rows, numbers: %w[OBJECTS BYTES])
+        shown = largest(totals, SHOWN, :bytes, :count, :site)
+        Table.new(%w[SITE OBJECTS BYTES], shown.map { site_cells(_1) },
+                  numbers: %w[OBJECTS BYTES], foot: sums(totals, shown, :site, "line").map { site_cells(_1) })
       end
 
       private
@@ -49,6 +51,25 @@ module HeapScope
         limit = [Arguments.integer!(:limit, limit, min: 0), rows.size].min
         rows.min_by(limit) { |row| [-row[first].to_i, -row[second].to_i, row[name].to_s] }
       end
+
+      # A row for those that are not shown, if there are any, and one for all. `key` is that of a row's name.
+      def sums(rows, shown, key, noun, nouns = "#{noun}s")
+        rest = rows.reject { |row| shown.any? { _1.equal?(row) } }
+        groups = { Format.plural(rest.size, "more #{noun}", "more #{nouns}") => rest, "Total" => rows }
+        groups.reject { |_, some| some.empty? }.map { |name, some| sum(some).merge(key => name) }
+      end
+
+      def sum(rows)
+        figures = rows.map { |row| row.select { |_, value| value.is_a?(Numeric) } }
+        {}.merge(*figures) { |_, so_far, value| so_far + value }
+      end
+
+      def class_cells(row)
+        [ClassWords.of(row[:name]), count(row[:before_count]), count(row[:after_count]),
+         count(row[:delta_count], signed: true), bytes_gained(row)]
+      end
+
+      def site_cells(row) = [row[:site], count(row[:count]), bytes(row[:bytes])]
 
       # Objects that take no bytes were not measured, as in HeapScope 0.7's lightweight snapshots.
       def bytes_gained(row) = row[:after_bytes]&.zero? ? "n/a" : bytes(row[:delta_bytes], signed: true)

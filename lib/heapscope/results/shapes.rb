@@ -60,7 +60,7 @@ module HeapScope
       summary: {
         healthy: :boolean, verdict: Symbol, finding_codes: [String], top_suspects: [suspect], retention_ratio: Numeric,
         heap_live_delta: Numeric, objects_checked: Integer, paths_checked: Integer, smallest_leak: String,
-        top: [{ pattern: Symbol }], memory_parts: [PARTS], reloads: String, suite: SUITE
+        top: [{ pattern: Symbol }], memory_parts: [PARTS], reloads: String, suite: SUITE, gain_cycles: [Integer]
       },
       before: SNAPSHOT, after: SNAPSHOT, diff: Hash, findings: [FINDING], holders: [HOLDER], set_aside: [HOLDER],
       native_leaks: [NATIVE_LEAK], suspects: [suspect], classes: [class_delta],

@@ -6,7 +6,7 @@ module HeapScope
     FORMATS = %i[ascii markdown].freeze
     LABEL_WIDTH = 10
 
-    attr_reader :headings, :rows, :right
+    attr_reader :headings, :rows, :right, :foot_size
 
     # One plain line for each row, with its cells lined up. `right` has the indexes of the columns set to the right,
     # and `widths` the least width of the first columns.
@@ -29,9 +29,11 @@ module HeapScope
     end
 
     # The cells of the columns in `numbers` are our own figures, and are set to the right. The others are escaped.
-    def initialize(headings, rows, numbers: [])
+    # The rows of `foot` sum up, and come last.
+    def initialize(headings, rows, numbers: [], foot: [])
       @headings = headings
-      @rows = rows.map { |row| row.map(&:to_s) }
+      @rows = (rows + foot).map { |row| row.map(&:to_s) }
+      @foot_size = foot.size
       @right = numbers.map { |heading| headings.index(heading) }
     end
 

@@ -5,35 +5,23 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
   let(:hostile) { "</script><img src=x onerror=alert(1)>" }
 
-  # Runs a program that has a thread with the hostile name, and saves the page of its value.
-  def visit_page_of(source)
+  pages = {}
+
+  # Runs a program that has a thread with the hostile name, once, and opens the page of its value.
+  define_method(:visit_page_of) do |source|
     visit do |path|
-      run_ruby(<<~RUBY, hostile, path).check!
+      pages[source] ||= run_ruby(<<~RUBY, hostile, path).check!.then { File.binread(path) }
         thread = Thread.new { Thread.current[:rows] = []; sleep }
         thread.name = ARGV[0]
         Thread.pass until thread.stop?
         (#{source}).save_html(ARGV[1])
       RUBY
-      path
+      path.tap { File.binwrite(path, pages[source]) }
     end
     expect(browser.find_elements(css: "img")).to be_empty
   end
 
-  def box(label) = browser.find_elements(css: ".box").find { |it| it.attribute("textContent").include?(label) }
-  def press(*keys) = keys.each { |key| browser.switch_to.active_element.send_keys(key) }
-
-  # How far the page, a table or a cell is clipped on a phone.
-  def overflow_when_narrow
-    browser.execute_cdp("Emulation.setDeviceMetricsOverride", width: 380, height: 800, deviceScaleFactor: 1,
-                                                              mobile: false)
-    browser.execute_script(<<~JS)
-      document.querySelectorAll("details").forEach((it) => { it.open = true; });
-      const parts = Array.from(document.querySelectorAll("html, .scroller, td"));
-      return Math.max(...parts.map((it) => it.scrollWidth - it.clientWidth));
-    JS
-  ensure
-    browser.execute_cdp("Emulation.clearDeviceMetricsOverride")
-  end
+  def overflow_when_narrow = narrow { overflow }
 
   it "shows a postmortem's causes beside its timeline, and then the leak" do
     visit do |path|
@@ -65,6 +53,18 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(overflow_when_narrow).to be <= 0
   end
 
+  it "says which cycles a gain covers, and labels each cell of a finding on a phone" do
+    visit_page_of("HeapScope.retention_test(cycles: 6) { thread[:rows] << 'r' * 5000 }")
+    find("summary").click
+    labels = narrow { browser.execute_script(<<~JS) }
+      return Array.from(document.querySelector("details tbody tr").cells, (it) => getComputedStyle(it, "::before").content)
+    JS
+
+    expect(texts("article h3") + texts("article .help")).to include("What it gained in cycles 2 to 6", /start of the/)
+    expect(texts("article td").each_cons(2)).to include(["String", "25 KB"])
+    expect(labels).to eq(%w["CODE" "SEVERITY" "SUBJECT" "TITLE"])
+  end
+
   it "shows a native leak's chart, and the parts of RSS over the run", :glibc do
     visit_page_of("#{LeakyExtension.loading}; HeapScope.retention_test(cycles: 6) { Leaky.lose(5 << 20) }")
     native = browser.find_elements(css: "section tr").find { |row| row.text.start_with?("Native") }
@@ -84,6 +84,9 @@ RSpec.describe "The HTML reports in a browser", :browser do
         Order = Struct.new(:note)
         ORDERS = Array.new(30_000) { Order.new("n" * 500) }
         thread[:rows] << "r" * 5_000_000
+        class Pdf; end
+        200.times { Pdf.class_eval("def m\#{_1}(x) = [\#{"x + 1, " * 100}]; \#{"alias a\#{_1} m\#{_1}" if _1.odd?}") }
+        RARE = Array.new(600) { Object.const_set("Rare\#{_1}", Class.new).new }
         HeapScope::Heap.capture
       RUBY
     end
@@ -93,16 +96,42 @@ RSpec.describe "The HTML reports in a browser", :browser do
       expect(texts(".status").first).to match(/ORDERS\[\*\]: 30,000 × Order, retaining 60,000 objects/)
       expect(texts(".box")).to eq(["[*] (Order)", "note (String)"])
 
-      press(:escape, :escape, :escape, :arrow_down, :arrow_right, :enter)
+      press(:escape, :escape, :arrow_down, :arrow_right, :enter)
       expect(texts(".box").first).to include(hostile)
       expect(overflow_when_narrow).to be <= 0
     end
 
     it "has the parts of its process's RSS, whose shares add up", :glibc do
-      shares = texts("section:first-of-type td:last-child").map(&:to_i)
+      shares = texts("section:first-of-type tbody td:last-child").map(&:to_i)
 
       expect(texts("section:first-of-type h2")).to match([/process's \d+ MB of RSS/])
       expect(shares).to have_attributes(size: 8, sum: be_within(5).of(100))
+    end
+
+    it "has one box of the same size for each retainer, and says why their order differs" do
+      rows = texts("section:has([data-sortable] td > code) tbody td").each_slice(4).to_a
+      found = rows.first(8).map do |path, name, size, objects|
+        browser.execute_script(<<~JS, "#{path}: ")
+          const input = document.querySelector(".icicle input");
+          input.value = arguments[0];
+          input.dispatchEvent(new Event("input"));
+        JS
+        expect(texts(".legend li")).to include(end_with("× #{name}, retaining #{objects} objects#{size}"))
+        [path, name]
+      end
+
+      expect(found).to include(["Pdf.instance_methods[*]", "compiled code"])
+      expect(texts(".help")).to include(/The picture starts with names/)
+    end
+
+    it "adds up to its title, opens every class, and has plain words for Ruby's own objects" do
+      find(".search button").click
+      details = JSON.parse(find(".icicle script").attribute("textContent")).flat_map { _1.values_at(1, 3) }
+
+      expect(texts("h1").first).to start_with(texts(".sum .number").first)
+      expect(texts("[data-search] summary")).to include("compiled code", "Rare599").and all(match(/\A[^(]/))
+      expect(texts("[data-search] tbody tr:not(:has(.paths code))")).to be_empty
+      expect(details.grep(/\(\(|: 0 ×/)).to be_empty
     end
 
     it "searches and sorts the classes" do
@@ -110,7 +139,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
       expect(texts("[data-search] summary").first(2)).to eq(%w[String Order])
 
       find(".search input").send_keys("orde")
-      expect(texts("[data-search] :is(summary, td.number)")).to match(["Order", "30,000", /MB/])
+      expect(texts("[data-search] tbody :is(summary, td.number)")).to match(["Order", "30,000", /MB/])
     end
 
     it "opens a class to the paths that hold its instances, from the keyboard" do
@@ -177,7 +206,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
     RUBY
     widths = -> { browser.find_elements(css: "#endpoint-0 .bar i").select(&:displayed?).map { _1.size.width } }
 
-    expect(texts("[data-search] td:first-child")).to eq([hostile, "small"])
+    expect(texts("[data-search] tbody td:first-child")).to eq([hostile, "small"])
     expect(texts(".span")).to match(["The whole request", "build", "wait", /\AGC/])
     expect { find("#endpoint-0 [value=time]").click }.to change(&widths)
     box(":5").click

@@ -138,3 +138,9 @@ fn misses_and_false_alarms_are_both_rare() {
 fn a_step_does_not_move_the_rate() {
     assert_eq!(Rule::Cycles.rate(&running(&[9000, 200, 200, 200, 200, 200, 200, 7000])), 200.0);
 }
+
+#[test]
+fn a_gain_says_which_cycles_it_covers() {
+    let runs = [(Rule::Cycles, 4), (Rule::Cycles, 9), (Rule::Cycles, 21), (Rule::Widening, 17), (Rule::Live, 9)];
+    assert_eq!(runs.map(|(rule, samples)| rule.gain_cycles(samples)), [[1, 3], [2, 8], [2, 20], [5, 32], [1, 8]]);
+}

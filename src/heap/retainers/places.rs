@@ -15,7 +15,7 @@ const SIZEABLE: f32 = 0.1;
 const MIN_SPLIT_BYTES: u64 = 4096;
 
 /// Visits objects of which none dominates another.
-pub(super) fn each_place(
+pub(in crate::heap) fn each_place(
     heap: &Heap,
     paths: &PathTree,
     dominators: &Dominators,

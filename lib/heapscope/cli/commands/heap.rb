@@ -37,7 +37,7 @@ module HeapScope
           name, count, shallow_bytes = total(heap, class_name).values_at(:name, :count, :shallow_bytes)
           paths = heap.paths_to(name, limit: options[:top])
           show_from(heap, { class_name: name, count:, shallow_bytes:, paths: paths.map(&:to_h) }) do
-            ["#{Format.plural(count, "instance")} of #{Format.plain(name)}, #{Format.bytes(shallow_bytes)}", "",
+            ["#{Format.plural(count, "instance")} of #{ClassWords.of(name)}, #{Format.bytes(shallow_bytes)}", "",
              *HeapText.instances(paths, name), *rest(count - paths.sum(&:count))]
           end
         end
@@ -47,7 +47,8 @@ module HeapScope
         def total(heap, class_name)
           name = Format.utf8(class_name).delete_prefix("::")
           classes = HeapText.class_rows(heap)
-          classes.find { |row| row[:name] == name } || unknown(name, classes.map { |row| row[:name] })
+          classes.find { |row| [row[:name], ClassWords.of(row[:name])].include?(name) } ||
+            unknown(name, classes.map { |row| ClassWords.of(row[:name]) })
         end
 
         def unknown(name, known)

@@ -63,7 +63,9 @@ module HeapScope
         end
 
         def table(top)
-          rows = top.map { |row| [row[:name], Format.count(row[:count]), Format.bytes(row[:shallow_bytes])] }
+          rows = top.map do |row|
+            [ClassWords.of(row[:name]), Format.count(row[:count]), Format.bytes(row[:shallow_bytes])]
+          end
           Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1)).render(options[:markdown] ? :markdown : :ascii)
         end
       end

@@ -14,7 +14,7 @@ module HeapScope
 
         def call(path)
           summary = Timeline.new(path).summary
-          leaders = summary[:top_classes].map { |name, count| "#{Format.plain(name)} (#{Format.count(count)})" }
+          leaders = summary[:top_classes].map { |name, count| "#{ClassWords.of(name)} (#{Format.count(count)})" }
           show(summary) do
             [Format.plural(summary[:samples], "sample"),
              *columns([["", "FIRST", "LAST", "DELTA", "MAX"], ["RSS", *cells(summary[:rss], :bytes)],

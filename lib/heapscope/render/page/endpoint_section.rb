@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "flame"
+require_relative "share_table"
 
 module HeapScope
   module Page
@@ -55,7 +56,7 @@ module HeapScope
       def span_rows(span, depth)
         small, large = span.children.partition { |child| small?(child) }
         [span_row(span, depth), *large.flat_map { |child| span_rows(child, depth + 1) },
-         *([span_row(other(small), depth + 1)] if small.any? && large.any?)]
+         *([span_row(other(small), depth + 1)] if small.any?)]
       end
 
       # It stands for its spans' children too, so all of its objects are its own.
@@ -83,27 +84,23 @@ module HeapScope
       end
 
       def byte_lines
-        rows = @endpoint.byte_sites.first(Format::LINES).map do |line|
-          [tag(:code, line[:site]), bytes(line[:bytes]), share(line[:bytes], @root.allocated_bytes)]
-        end
-        [tag(:h3, "Lines by bytes"), help(Flame::ESTIMATED), table(%w[Line Bytes Share], rows, sortable: false)]
+        rows = @endpoint.byte_sites.map { |line| [tag(:code, line[:site]), line[:bytes]] }
+        [tag(:h3, "Lines by bytes"), help(Flame::ESTIMATED), line_table(%w[Line Bytes], rows, @root.allocated_bytes)]
       end
 
       def lines
         text = "From the top: your file, your line, the library's line if it allocated there, and the class. " \
                "Choose a box to zoom in."
-        [tag(:h3, "Lines"), help(Flame::ESTIMATED), line_table, tag(:h3, "Flame graph"), help(text),
+        rows = @endpoint.app_lines.map do |line|
+          [tag(:code, line[:site]), tag(:small, ClassWords.shares(line[:classes], line[:allocations])),
+           line[:allocations]]
+        end
+        [tag(:h3, "Lines"), help(Flame::ESTIMATED), line_table(%w[Line Classes Objects], rows, @root.allocations),
+         tag(:h3, "Flame graph"), help(text),
          icicle(Flame.of_objects(@endpoint), unit: "objects", label: "Allocating lines of #{@endpoint.name}")]
       end
 
-      def line_table
-        total = @endpoint.app_lines.sum { |line| line[:allocations] }
-        rows = @endpoint.app_lines.first(Format::LINES).map do |line|
-          [tag(:code, line[:site]), tag(:small, Format.shares(line[:classes], line[:allocations])),
-           count(line[:allocations]), share(line[:allocations], total)]
-        end
-        table(%w[Line Classes Objects Share], rows, sortable: false)
-      end
+      def line_table(headings, rows, whole) = ShareTable.new(headings, rows, whole:).to_html(Format::LINES, "line")
     end
   end
 end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "heap_boxes"
 require_relative "parts_chart"
 
 module HeapScope
@@ -13,10 +14,12 @@ module HeapScope
       BOXES = 4000
       CLASSES = 2000
       RETAINERS = 20
-      NAME_BYTES = 300
-      # The largest classes list the paths to their instances.
-      TRACED_CLASSES = 200
+      # The largest classes list this many paths to their instances, and the others list one.
+      TRACED_CLASSES = 500
       PATHS = 5
+      RETAINERS_HELP = "The picture starts with names, and a name may be large from many small things. These are the " \
+                       "largest single places under any name, and each is one box there. Retained is what would be " \
+                       "freed without it. In a path, [*] is any element or value."
 
       def initialize(heap)
         @heap = heap
@@ -39,73 +42,49 @@ module HeapScope
       end
 
       def picture
-        text = "The first row has the top-level names. Below it, a box is as wide as what would be freed without its " \
-               "objects. Choose a box to zoom in and see its path. Arrow keys move, and Escape zooms out."
-        section("What retains the memory", help(text),
-                icicle(boxes(NativeJson.parse(@heap.native.picture(BOXES))), unit: "bytes", label: "Retained size"))
-      end
-
-      def boxes(parts)
-        named = parts.map do |part|
-          above = parts[part[:parent]] if part[:parent]
-          [part[:parent], above ? label(part, above) : "What the program holds, without inline caches", part[:bytes],
-           detail(part)]
-        end
-        named + parts.each_with_index.filter_map do |part, index|
-          [index, "other", part[:other_bytes], "Parts that are too small to draw"] if part[:other_bytes].positive?
-        end
-      end
-
-      # What the path adds to that of the box above.
-      def label(part, above)
-        path = part[:path]
-        extends = path != above[:path] && path.start_with?(above[:path])
-        rest = extends ? path.delete_prefix(above[:path]) : path[/[^.]*\z/]
-        name = rest.sub(/\A(::|\.)/, "")
-        clip(part[:class_name] ? "#{name} (#{part[:class_name]})".strip : name, 80)
-      end
-
-      def detail(part)
-        total = Format.plural(part[:objects], "object")
-        return total unless part[:parent]
-        return "#{clip(part[:path])}: all #{total} that are reached through it" unless part[:class_name]
-
-        "#{clip(part[:path])}: #{Format.count(part[:count])} × #{clip(part[:class_name], 80)}, retaining #{total}"
-      end
-
-      # Keeps both ends.
-      def clip(text, limit = NAME_BYTES)
-        text = Format.plain(text)
-        return text if text.bytesize <= limit
-
-        [text.byteslice(0, limit / 2), text.byteslice(-limit / 2..)].map { |part| part.scrub("") }.join("…")
+        text = "A box with only a name has all that is under that name. A box with a class is as wide as what would " \
+               "be freed without its objects. Choose a box to zoom in. Arrow keys move, and Escape zooms out."
+        boxes = HeapBoxes.new(@heap, NativeJson.parse(@heap.native.picture(BOXES))).to_a
+        section("What retains the memory", help(text), icicle(boxes, unit: "bytes", label: "Retained size"))
       end
 
       def retainers
-        rows = @heap.top_retainers(limit: RETAINERS).map do |row|
-          [tag(:code, row.path), row.class_name, bytes(row.retained_bytes), count(row.retained_objects)]
+        found = @heap.top_retainers(limit: RETAINERS)
+        rows = found.map do |row|
+          [tag(:code, row.path), ClassWords.of(row.class_name), bytes(row.retained_bytes), count(row.retained_objects)]
         end
-        text = "Retained is what would be freed without it. In a path, [*] is any element or value."
-        section("Largest retainers", help(text), table(%w[Path Class Retained Objects], rows))
+        foot = [["The rest of the heap", nil, bytes(@heap.total_bytes - found.sum(&:retained_bytes)),
+                 count(@heap.object_count - found.sum(&:retained_objects))],
+                ["Total", nil, bytes(@heap.total_bytes), count(@heap.object_count)]]
+        section("Largest retainers", help(RETAINERS_HELP), table(%w[Path Class Retained Objects], rows, foot:))
       end
 
       def class_table(classes)
-        rows = classes.first(CLASSES).zip(paths_to(classes.first(TRACED_CLASSES))).map do |row, paths|
-          [held_by(clip(row[:name], 120), row, paths.to_a), count(row[:count]), bytes(row[:shallow_bytes])]
+        shown = classes.first(CLASSES)
+        rows = shown.zip(paths_to(shown)).map do |row, paths|
+          [held_by(clip(ClassWords.of(row[:name]), 120), row, paths), count(row[:count]), bytes(row[:shallow_bytes])]
         end
-        rows << other_classes(classes.drop(CLASSES)) if classes.size > CLASSES
-        text = "Open a class to see what holds its instances. " \
-               "Names in parentheses are Ruby's own objects: (iseq) is compiled code."
-        section("Classes", help(text), table(["Class", "Objects", "Own bytes"], rows, search: "classes"))
+        text = "Open a class to see what holds its instances. Names in lower case are Ruby's own objects."
+        section("Classes", help(text),
+                table(["Class", "Objects", "Own bytes"], rows, foot: class_foot(classes), search: "classes"))
       end
 
-      def other_classes(rest) = ["other", count(rest.sum { _1[:count] }), bytes(rest.sum { _1[:shallow_bytes] })]
+      def class_foot(classes)
+        rest = classes.drop(CLASSES)
+        objects, size = sums(classes)
+        [*([[Format.plural(rest.size, "smaller class", "smaller classes"), *sums(rest)]] if rest.any?),
+         [HeapBoxes::UNCOUNTED, @heap.object_count - objects, @heap.total_bytes - size],
+         ["Total", @heap.object_count, @heap.total_bytes]].map { [_1, count(_2), bytes(_3)] }
+      end
 
-      def paths_to(classes) = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
+      def sums(classes) = %i[count shallow_bytes].map { |key| classes.sum { |row| row[key] } }
+
+      def paths_to(classes)
+        lists = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
+        lists.map.with_index { |paths, rank| rank < TRACED_CLASSES ? paths : paths.first(1) }
+      end
 
       def held_by(name, row, paths)
-        return name if paths.empty?
-
         items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 200))) }
         rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?

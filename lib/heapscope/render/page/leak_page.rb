@@ -2,6 +2,7 @@
 
 require_relative "growth_chart"
 require_relative "parts_chart"
+require_relative "share_table"
 
 module HeapScope
   module Page
@@ -12,6 +13,7 @@ module HeapScope
       SHOWN = 5
       # These rows of an outline have a table of their own here.
       DRAWN = ["Contains", "Allocated", "Set aside", "Limits"].freeze
+      START_LEFT_OUT = "The start of the run is left out of the gain, because it also loads code and fills caches."
 
       def initialize(report, outline)
         @report = report
@@ -65,24 +67,34 @@ module HeapScope
       end
 
       def details(holder)
-        contents = shares("What it gained", "Class", holder.top_classes) { |row| row[:name] }
-        lines = shares("Where that was allocated", "Line", holder.allocation_sites) do |row|
+        contents = shares("What it gained#{gain_cycles}", holder.top_classes, "class", "classes") do |row|
+          ClassWords.of(row[:name])
+        end
+        lines = shares("Where that was allocated", holder.allocation_sites, "line") do |row|
           [tag(:code, row[:site]), (tag(:small, "in #{row[:allocated_in]}") if row[:allocated_in])]
         end
-        note = help("Lines are recorded in the later cycles only, so their bytes add up to less.")
-        [tag(:div, contents, lines, class: "columns uneven"), (note if lines && @report.metadata[:cycles])]
+        notes = [(START_LEFT_OUT if contents && @report.summary.dig(:gain_cycles, 0).to_i > 1), (lines_note if lines)]
+        [tag(:div, contents, lines, class: "columns uneven"), notes.compact.map { help(_1) }]
       end
 
-      def shares(title, heading, rows)
+      def gain_cycles
+        first, last = @report.summary[:gain_cycles]
+        return unless @report.metadata[:cycles] && last && first < last
+
+        " in cycles #{Format.count(first)} to #{Format.count(last)}"
+      end
+
+      def lines_note
+        return "Lines are recorded in the later cycles only, so their total is lower." if @report.metadata[:cycles]
+
+        "Lines have only the objects that were recorded, so their total may differ."
+      end
+
+      def shares(title, rows, *nouns)
         return if rows.empty?
 
-        sizes = rows.map { |row| row[:shallow_bytes].to_i }
-        cells = rows.zip(sizes).max_by(SHOWN, &:last).map do |row, size|
-          [yield(row), bytes(size), share(size, sizes.sum)]
-        end
-        rest = sizes.sum - sizes.max(SHOWN).sum
-        cells << ["other", bytes(rest), share(rest, sizes.sum)] if rows.size > SHOWN
-        tag(:div, tag(:h3, title), table([heading, "Bytes", "Share"], cells, sortable: false))
+        cells = rows.map { |row| [yield(row), row[:shallow_bytes].to_i] }
+        tag(:div, tag(:h3, title), ShareTable.new([nouns.first.capitalize, "Bytes"], cells).to_html(SHOWN, *nouns))
       end
 
       def set_aside
@@ -91,7 +103,9 @@ module HeapScope
         rows = @report.set_aside.map do |holder|
           [tag(:code, holder.path), holder.reason, bytes(holder.bytes_per_cycle)]
         end
-        section("Set aside", tag(:p, "These grew too, and are no finding."), table(%w[Path Why Rate], rows))
+        total = ["Total", nil, bytes(@report.set_aside.sum(&:bytes_per_cycle))]
+        section("Set aside", tag(:p, "These grew too, and are no finding."),
+                table(%w[Path Why Rate], rows, foot: [total]))
       end
 
       def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
@@ -99,7 +113,8 @@ module HeapScope
       def tables
         @outline.tables.map do |title, data|
           rows = data.map_cells { |cell, figure| figure ? Figure.new(nil, cell) : cell }
-          tag(:details, tag(:summary, title), table(data.headings, rows, sortable: false))
+          foot = rows.pop(data.foot_size)
+          tag(:details, tag(:summary, title), table(data.headings, rows, foot:, sortable: false))
         end
       end
     end

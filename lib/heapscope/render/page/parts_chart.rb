@@ -38,14 +38,15 @@ module HeapScope
       def legend
         rows = MemoryParts::NAMES.map.with_index do |(part, name), index|
           swatch = [tag(:span, class: "swatch band", style: hue(index)), " "] if bands?
-          [[*swatch, name], *figures(part, @columns[index])]
+          [[*swatch, name], *(@unmeasured.include?(part.name) ? unmeasured : figures(@columns[index]))]
         end
-        table(["Part", "Bytes", bands? ? "Change" : "Share"], rows, sortable: false)
+        table(["Part", "Bytes", bands? ? "Change" : "Share"], rows, foot: [["Total", *figures(@series)]],
+                                                                    sortable: false)
       end
 
-      def figures(part, column)
-        return [count(nil), Figure.new(nil, "not measured")] if @unmeasured.include?(part.name)
+      def unmeasured = [count(nil), Figure.new(nil, "not measured")]
 
+      def figures(column)
         change = column.last - column.first
         [bytes(column.last),
          bands? ? Figure.new(change, Format.bytes(change, signed: true)) : share(column.last, @series.last)]

@@ -2,6 +2,7 @@
 
 require_relative "flame"
 require_relative "growth_chart"
+require_relative "share_table"
 
 module HeapScope
   module Page
@@ -9,16 +10,15 @@ module HeapScope
     class PeakPage
       include Tags
 
-      # `lines` are pairs of a line and its bytes, and `stacks` are for the flame graph.
-      def initialize(title, fields, lines, stacks)
+      # `stacks` are for the flame graph.
+      def initialize(title, fields, stacks)
         @title = title
         @fields = fields
-        @lines = lines
         @stacks = stacks
       end
 
       def to_s
-        Page.render(@title, [tag(:h1, @title), @fields[:limitations].map { help(_1) }, curve, (live if @lines.any?)])
+        Page.render(@title, [tag(:h1, @title), @fields[:limitations].map { help(_1) }, curve, (live if @stacks.any?)])
       end
 
       private
@@ -30,10 +30,12 @@ module HeapScope
       end
 
       def live
-        rows = @lines.map { |line, size| [tag(:code, line), bytes(size), share(size, @fields[:bytes])] }
-        [section("Live at the peak", help(Flame::ESTIMATED), table(%w[Line Bytes Share], rows, sortable: false)),
+        rows = @fields[:sites].map { |line| [tag(:code, line[:site]), line[:bytes]] }
+        [section("Live at the peak", help(Flame::ESTIMATED),
+                 ShareTable.new(%w[Line Bytes], rows, whole: @fields[:bytes]).to_html(Format::LINES, "line")),
          section("Flame graph", help("From the top: your file, your line, and the library's line if it allocated."),
-                 icicle(Flame.boxes("The peak", @stacks), unit: "bytes", label: "Lines that were live at the peak"))]
+                 icicle(Flame.boxes("The peak", @stacks, @fields[:bytes]),
+                        unit: "bytes", label: "Lines that were live at the peak"))]
       end
     end
   end

@@ -6,8 +6,8 @@ module HeapScope
     module Tags
       Html = Struct.new(:to_s) # rubocop:disable Lint/StructNewOverride
 
-      # A number for a table, with the text that shows it.
-      Figure = Struct.new(:value, :text)
+      # A number for a table, with the text that shows it. With a `unit`, the script can show a sum of such numbers.
+      Figure = Struct.new(:value, :text, :unit)
 
       private
 
@@ -22,14 +22,22 @@ module HeapScope
         raw("<#{name}#{attributes.compact.map { |key, value| %( #{key}="#{Markup.html(value)}") }.join}>")
       end
 
+      # At most about `limit` bytes. It keeps both ends.
+      def clip(text, limit)
+        text = Format.plain(text)
+        return text if text.bytesize <= limit
+
+        [text.byteslice(0, limit / 2), text.byteslice(-limit / 2..)].map { |part| part.scrub("") }.join("…")
+      end
+
       def section(title, *children) = tag(:section, tag(:h2, title), children)
 
       # Each label with its values.
       def definitions(rows) = tag(:dl, rows.map { |label, values| [tag(:dt, label), values.map { tag(:dd, _1) }] })
 
-      def count(number) = Figure.new(number, number ? Format.count(number) : "-")
-      def bytes(number) = Figure.new(number, Format.bytes(number))
-      def share(part, whole) = Figure.new(part, [bar(part, whole), tag(:span, Format.percent(part, whole))])
+      def count(number) = Figure.new(number, number ? Format.count(number) : "-", "count")
+      def bytes(number) = Figure.new(number, Format.bytes(number), "bytes")
+      def share(part, whole) = Figure.new(part, [bar(part, whole), tag(:span, Format.percent(part, whole))], "share")
 
       # `own` is drawn solid, and the rest of the part pale.
       def bar(part, whole, own: part, **attributes)
@@ -40,17 +48,23 @@ module HeapScope
       def percentage(part, whole) = "#{whole.positive? ? (100.0 * part / whole).clamp(0, 100).round(1) : 0}%"
       def help(text) = tag(:p, text, class: "help")
 
-      # The script makes it sortable, and searchable if `search` says what its rows are.
-      def table(headings, rows, search: nil, sortable: true)
-        head = heading_row(headings, rows.first || [])
-        body = rows.map { |row| tag(:tr, row.map { |value| cell(value) }) }
-        scroller(tag(:table, tag(:thead, head), tag(:tbody, body),
+      # The script makes it sortable, and searchable if `search` says what its rows are. The rows of `foot` stay last:
+      # those for what is not listed, and then the total.
+      def table(headings, rows, foot: [], search: nil, sortable: true)
+        head = heading_row(headings, rows.first || foot.first || [])
+        scroller(tag(:table, tag(:thead, head), tag(:tbody, rows.map { table_row(_1) }),
+                     (tag(:tfoot, foot.map { table_row(_1) }) if foot.any?),
                      "data-sortable": (true if sortable), "data-search": search))
       end
 
       def heading_row(headings, sample)
-        tag(:tr, headings.zip(sample).map { |text, value| tag(:th, text, class: ("number" if value.is_a?(Figure))) })
+        cells = headings.zip(sample).map do |text, value|
+          value.is_a?(Figure) ? tag(:th, text, class: "number", "data-unit": value.unit) : tag(:th, text)
+        end
+        tag(:tr, cells)
       end
+
+      def table_row(values) = tag(:tr, values.map { |value| cell(value) })
 
       def cell(value)
         value.is_a?(Figure) ? tag(:td, value.text, class: "number", "data-value": value.value || -1) : tag(:td, value)
@@ -58,7 +72,8 @@ module HeapScope
 
       def scroller(table) = tag(:div, table, class: "scroller")
 
-      # `boxes` are `[parent's index, label, value, detail]`, parents first. The script draws them.
+      # `boxes` are `[parent's index, label, value, detail]`, parents first. One without a detail stands for its
+      # parent's parts that are too small to draw. The script draws them.
       def icicle(boxes, unit:, label:)
         json = NativeJson.generate(boxes).gsub("<") { "\\u003c" }
         tag(:div, tag(:script, raw(json), type: "application/json"), tag(:noscript, "The picture needs JavaScript."),

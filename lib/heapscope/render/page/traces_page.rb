@@ -42,12 +42,8 @@ module HeapScope
 
       def changes
         tables = @changes.tables.map do |name, rows|
-          [tag(:h3, name), table(Changes::HEADINGS, rows.map do |label, *rest|
-                                                      [label, *rest.map do
-                                                                Figure.new(nil, _1)
-                                                              end]
-                                                    end,
-                                 sortable: false)]
+          cells = rows.map { |label, *rest| [label, *rest.map { |text| Figure.new(nil, text) }] }
+          [tag(:h3, name), table(Changes::HEADINGS, cells, sortable: false)]
         end
         [section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) }),
          tag(:h2, "Advice")]
@@ -60,7 +56,15 @@ module HeapScope
         end
         headings = ["Endpoint", "Share", "Requests", "Traced", "Objects", "ms", "GC ms", *sizes.keys]
         section("Endpoints", help([LEGEND, *EndpointFigures.legend(@endpoints)].join(" ")),
-                table(headings, rows, search: "endpoints"))
+                table(headings, rows, foot: [total(headings.size, sizes["RSS growth"])], search: "endpoints"))
+      end
+
+      # Means have no sum.
+      def total(width, growth)
+        sums = ["Total", share(@endpoints.sum(&:share), 1), count(@endpoints.sum(&:requests)),
+                count(@endpoints.sum(&:traced_requests))]
+        last = growth ? [bytes(growth.sum)] : []
+        sums + Array.new(width - sums.size - last.size) { Figure.new } + last
       end
 
       def row(endpoint, index)

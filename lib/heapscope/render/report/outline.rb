@@ -53,7 +53,7 @@ module HeapScope
 
       # The tables that follow the notes in a document, by title.
       def tables
-        { "Findings" => TableData.findings(report), "Class growth" => TableData.class_growth(class_rows),
+        { "Findings" => TableData.findings(report), "Class growth" => TableData.class_growth(class_rows, total: true),
           "Allocation sites" => TableData.sites(report.allocation_sites) }.reject { |_, table| table.rows.empty? }
       end
 

@@ -43,7 +43,7 @@ module HeapScope
       def entry(site)
         objects = site[:allocations]
         callers = [["", "", "  from #{Format.shares(site[:app_sites], objects, APP_SITES)}"]] if site[:app_sites]&.any?
-        [row(objects, "#{site[:site]}  #{Format.shares(site[:classes], objects)}"), *callers]
+        [row(objects, "#{site[:site]}  #{ClassWords.shares(site[:classes], objects)}"), *callers]
       end
 
       # Where many small lines share the allocations, their files still say where to look.

@@ -1,4 +1,4 @@
-/* exported element, formatValue, breakAtSeparators */
+/* exported element, formatNumber, formatValue, breakAtSeparators */
 "use strict";
 
 // Text is only ever set as text.

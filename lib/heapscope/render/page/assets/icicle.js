@@ -1,12 +1,15 @@
-/* global breakAtSeparators, element, formatValue */
+/* global breakAtSeparators, element, foldBoxes, formatValue, ownValue, parseBoxes, wayDown */
 /* exported Icicle */
 "use strict";
 
 // A tree of boxes, each as wide as its value, with its parts below it. Boxes are buttons, for the keyboard's sake.
+//
+// The line and the list under the picture are always about its top box. Only a zoom or a search changes them, so
+// nothing moves under the pointer.
 class Icicle {
   constructor(container) {
     this.unit = container.dataset.unit;
-    this.boxes = Icicle.parse(JSON.parse(container.querySelector("script").textContent));
+    this.boxes = parseBoxes(JSON.parse(container.querySelector("script").textContent));
     this.root = this.boxes[0];
     this.search = element("input");
     Object.assign(this.search, { type: "search", placeholder: "Find in the picture" });
@@ -17,70 +20,108 @@ class Icicle {
     this.trail = element("nav", "trail");
     this.trail.setAttribute("aria-label", "Zoom out");
     this.canvas = element("div", "boxes");
+    this.tip = element("p", "tip");
+    this.tip.setAttribute("role", "status");
     this.legend = element("ol", "legend");
-    container.append(this.trail, this.canvas, this.status, this.search, this.legend);
-    this.canvas.addEventListener("keydown", (event) => this.press(event));
-    this.canvas.addEventListener("mouseleave", () => this.describe(this.current));
-    this.zoom(this.root);
+    this.sum = element("p", "sum");
+    container.append(this.trail, this.canvas, this.status, this.search, this.legend, this.sum);
+    container.addEventListener("keydown", (event) => event.key === "Escape" && this.escape(event));
+    ["mouseleave", "focusout"].forEach((name) => this.canvas.addEventListener(name, () => this.point(this.current)));
+    this.zoom([this.root]);
   }
 
-  static parse(rows) {
-    const boxes = rows.map(([, label, value, detail]) => ({ label, value, detail, children: [] }));
-    rows.forEach(([parent], index) => {
-      if (parent === null) return;
-      boxes[index].parent = boxes[parent];
-      boxes[parent].children.push(boxes[index]);
-    });
-    const size = (box) => (box.label === "other" ? -1 : box.value);
-    boxes.forEach((box) => box.children.sort((a, b) => size(b) - size(a)));
-    return boxes;
-  }
-
-  zoom(box) {
-    this.current = box;
+  // `way` leads from the root to the new top box, through each "other" that was opened.
+  zoom(way) {
+    this.way = way;
+    this.current = way[way.length - 1];
     this.shown = new Map();
-    this.canvas.replaceChildren(this.draw(box, 1, 0, 210));
-    this.shown.get(box).tabIndex = 0;
-    this.trail.replaceChildren();
-    for (let above = box.parent; above; above = above.parent) this.trail.prepend(this.button(above, "plain"));
+    this.above = new Map();
+    this.tip.hidden = true;
+    this.canvas.replaceChildren(this.draw(this.current, 1, 0, 210), this.tip);
+    this.shown.get(this.current).tabIndex = 0;
+    this.trail.replaceChildren(...way.slice(0, -1).map((box) => this.button(box, "plain")));
+    this.status.replaceChildren(...this.description(this.current));
     this.list();
-    this.describe(box);
   }
 
-  // Most boxes are too narrow for their names, so the largest parts are listed too. A search lists what it finds.
+  choose(box) {
+    this.search.value = "";
+    this.zoom(this.wayTo(box));
+    this.shown.get(box).focus();
+  }
+
+  wayTo(box) {
+    if (this.way.includes(box)) return this.way.slice(0, this.way.indexOf(box) + 1);
+    if (!this.shown.has(box)) return wayDown(box, (step) => step.parent);
+    return [...this.way.slice(0, -1), ...wayDown(box, (step) => this.above.get(step))];
+  }
+
+  // It ends a search, or else goes up one box.
+  escape(event) {
+    event.preventDefault();
+    this.choose(this.search.value ? this.current : this.way[this.way.length - 2] ?? this.root);
+  }
+
+  // Most boxes are too narrow for their names, so the top box's parts are listed too. A search lists what it finds.
   list() {
     const wanted = this.search.value.trim().toLowerCase();
-    const matches = (box) => wanted && box?.label !== "other" && box?.detail?.toLowerCase().includes(wanted);
+    const matches = (box) => Boolean(box) && !box.isOther && box.detail.toLowerCase().includes(wanted);
     this.shown.forEach((button, box) => button.classList.toggle("dim", Boolean(wanted) && !matches(box)));
-    const found = this.boxes.filter((box) => matches(box) && !matches(box.parent)).sort((a, b) => b.value - a.value);
-    const parts = this.current.drawn.filter((_, index, all) => index < Icicle.LISTED - 1 || index === all.length - 1);
-    const entries = wanted ? found.slice(0, Icicle.LISTED).map((box) => this.entry(box, box.detail))
-      : parts.map((box) => this.entry(box, box.label.startsWith(":") ? box.parent.label + box.label : box.label));
     this.legend.classList.toggle("found", Boolean(wanted));
-    this.legend.replaceChildren(...(wanted && !found.length ? [element("li", "help", "Nothing matches")] : entries));
+    if (!wanted) return this.listParts();
+    const isFound = (box) => matches(box) && !wayDown(box.parent, (step) => step.parent).some(matches);
+    this.listFound(this.boxes.filter(isFound).sort((a, b) => b.value - a.value));
+  }
+
+  listParts() {
+    const { drawn, value } = this.current;
+    const own = drawn.length ? ownValue(this.current) : 0;
+    const name = (box) => (box.label.startsWith(":") ? box.parent.label + box.label : box.label);
+    this.legend.replaceChildren(...drawn.map((box) => this.entry(box, name(box))));
+    if (own) this.legend.append(this.row(element("li"), "itself, in none of these", own));
+    this.sum.hidden = !drawn.length;
+    this.row(this.sum, "Total", value);
+  }
+
+  listFound(found) {
+    const sum = (boxes) => boxes.reduce((total, box) => total + box.value, 0);
+    const rest = found.slice(Icicle.FOUND);
+    this.legend.replaceChildren(...found.slice(0, Icicle.FOUND).map((box) => this.entry(box, box.detail)));
+    if (rest.length) this.legend.append(this.row(element("li"), `${rest.length} more`, sum(rest)));
+    if (!found.length) this.legend.append(element("li", "help", "Nothing matches"));
+    this.sum.hidden = !found.length;
+    this.row(this.sum, "Total, without parts that are too small to draw", sum(found));
   }
 
   entry(box, text) {
-    const item = element("li");
-    const swatch = element("i", box.label === "other" ? "swatch other" : "swatch");
+    const item = this.row(element("li"), breakAtSeparators(this.button(box, "plain", text)), box.value);
+    const swatch = element("i", box.isOther ? "swatch other" : "swatch");
     swatch.style.cssText = this.shown.get(box)?.style.cssText ?? "";
-    const button = breakAtSeparators(this.button(box, "plain", text));
-    item.append(swatch, button, element("span", "number", formatValue(box.value, this.unit)));
+    item.prepend(swatch);
+    item.title = box.detail;
     return item;
   }
 
-  // What is too narrow to see at this zoom joins "other", which zooms in on those parts.
+  row(item, name, value) {
+    item.replaceChildren(name, element("span", "number", formatValue(value, this.unit)));
+    return item;
+  }
+
   draw(box, width, depth, hue) {
     const column = element("div", "column");
-    const button = this.button(box, box.label === "other" ? "box other" : "box");
+    const button = this.button(box, box.isOther ? "box other" : "box");
     button.tabIndex = -1;
     button.style.setProperty("--hue", hue);
+    // A box that is drawn under a resting pointer gets a mouseenter, but no mousemove.
+    ["focus", "mousemove"].forEach((name) => button.addEventListener(name, () => this.point(box)));
+    button.addEventListener("keydown", (event) => this.move(box, event));
     this.shown.set(box, button);
     const row = element("div", "row");
     column.append(button, row);
-    const isLeaf = depth === Icicle.DEPTH || !box.value || (depth > 0 && box.label === "other");
-    box.drawn = isLeaf ? [] : Icicle.fold(box, width, depth === 0);
+    const isLeaf = depth === Icicle.DEPTH || !box.value || (depth > 0 && box.isOther);
+    box.drawn = isLeaf ? [] : foldBoxes(box, width, depth === 0);
     box.drawn.forEach((child, index) => {
+      this.above.set(child, box);
       const part = this.draw(child, (width * child.value) / box.value, depth + 1, depth ? hue : index * 47 + 20);
       part.style.width = `${(100 * child.value) / box.value}%`;
       row.append(part);
@@ -88,41 +129,31 @@ class Icicle {
     return column;
   }
 
-  static fold(box, width, isTop) {
-    const wide = box.children.filter((child, index) =>
-      child.label !== "other" && ((width * child.value) / box.value >= Icicle.NARROWEST || (isTop && index < 20)));
-    const children = box.children.filter((child) => !wide.includes(child));
-    if (children.length === 0 || (children.length === 1 && children[0].label === "other")) return box.children;
-    const value = children.reduce((sum, child) => sum + child.value, 0);
-    const other = { label: "other", value, detail: "Parts that are too narrow at this zoom", children, parent: box };
-    return wide.length ? [...wide, other] : [];
-  }
-
   button(box, className, text = box.label) {
     const button = element("button", className, text);
     button.setAttribute("aria-label", `${text}, ${formatValue(box.value, this.unit)}`);
     button.addEventListener("click", () => this.choose(box));
-    button.addEventListener("focus", () => this.describe(box));
-    button.addEventListener("mouseenter", () => this.describe(box));
     return button;
   }
 
-  choose(box) {
-    this.search.value = "";
-    this.zoom(box);
-    this.shown.get(box).focus();
-  }
-
-  describe(box) {
+  description(box) {
     const percent = this.root.value ? ((100 * box.value) / this.root.value).toFixed(1) : "0";
     const size = element("strong", "", `${formatValue(box.value, this.unit)} (${percent}%) `);
-    this.status.replaceChildren(size, breakAtSeparators(element("code", "", box.detail || box.label)));
+    return [size, breakAtSeparators(element("code", "", box.detail))];
   }
 
-  press(event) {
-    const boxes = Array.from(this.shown.keys());
-    const box = boxes.find((candidate) => this.shown.get(candidate) === event.target);
-    const above = boxes.find((candidate) => candidate.drawn.includes(box));
+  // Describes any box but the top one, in a tip that floats under it.
+  point(box) {
+    this.tip.hidden = box === this.current || !this.shown.has(box);
+    if (this.tip.hidden) return;
+    const [frame, place] = [this.canvas, this.shown.get(box)].map((node) => node.getBoundingClientRect());
+    this.tip.replaceChildren(...this.description(box));
+    Object.assign(this.tip.style, { top: `${place.bottom - frame.top}px`, left: 0 });
+    this.tip.style.left = `${Math.min(place.left - frame.left, frame.width - this.tip.offsetWidth - 1)}px`;
+  }
+
+  move(box, event) {
+    const above = this.above.get(box);
     const siblings = above ? above.drawn : [];
     const targets = {
       ArrowUp: above,
@@ -130,7 +161,6 @@ class Icicle {
       ArrowLeft: siblings[siblings.indexOf(box) - 1],
       ArrowRight: siblings[siblings.indexOf(box) + 1],
     };
-    if (event.key === "Escape") this.choose(this.current.parent || this.root);
     if (!(event.key in targets)) return;
     event.preventDefault();
     if (targets[event.key]) this.shown.get(targets[event.key]).focus();
@@ -138,5 +168,4 @@ class Icicle {
 }
 
 Icicle.DEPTH = 8;
-Icicle.NARROWEST = 0.008;
-Icicle.LISTED = 12;
+Icicle.FOUND = 12;

@@ -1,7 +1,8 @@
-/* global Icicle, breakAtSeparators, enhanceTable */
+/* global Icicle, breakAtSeparators, enhanceTable, labelCells */
 "use strict";
 
 document.querySelectorAll("tbody, dd, h2").forEach(breakAtSeparators);
+document.querySelectorAll("table").forEach(labelCells);
 document.querySelectorAll("table[data-sortable]").forEach(enhanceTable);
 
 // A closed section's picture is drawn when it first opens.
@@ -10,6 +11,16 @@ document.querySelectorAll(".icicle").forEach((container) => {
   if (closed) closed.addEventListener("toggle", () => new Icicle(container), { once: true });
   else new Icicle(container);
 });
+
+// The first half of a double click zooms, so the second would fall on whatever has moved under the pointer.
+let isZooming = false;
+["mousedown", "click"].forEach((name) => addEventListener(name, (event) => {
+  if (event.detail <= 1) isZooming = Boolean(event.target.closest(".icicle button"));
+  else if (isZooming) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, { capture: true }));
 
 // The focus follows, so that the next Tab goes into the section.
 function openSection(hash) {

@@ -38,7 +38,7 @@ module HeapScope
 
         def subject
           kind = @native&.library ? "native memory" : holder&.class_name
-          kind ? "#{name}  (#{Format.plain(kind).sub(/\A\((.*)\)\z/, '\1')})" : name
+          kind ? ClassWords.after(name, kind) : name
         end
 
         def summary = [(code(@lead) if @lead), *sentences(@lead ? @lead.facts : []).first].compact.join(": ")
@@ -103,7 +103,7 @@ module HeapScope
         end
 
         def contains
-          parts = shares(holder.top_classes).map { |row, share| "#{Format.plain(row[:name])} #{share}" }
+          parts = shares(holder.top_classes).map { |row, share| "#{ClassWords.of(row[:name])} #{share}" }
           parts.join(", ") if parts.any?
         end
 

@@ -69,7 +69,7 @@ module HeapScope
         def allocations_cover? = @diff.allocated_delta.to_i >= [@diff.surviving_estimate, 1].max
 
         def grown_classes
-          pairs = heaviest_growth(leaking? ? SHOWN : 3).map { |row| [Format.plain(row[:name]), growth(row)] }
+          pairs = heaviest_growth(leaking? ? SHOWN : 3).map { |row| [ClassWords.of(row[:name]), growth(row)] }
           leaking? ? Table.columns(pairs) : one_line(pairs.map { |pair| pair.join(" ") })
         end
 
