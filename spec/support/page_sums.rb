@@ -11,7 +11,7 @@ module PageSums
       const headings = texts(table, "th");
       const column = (index) => texts(table, `tr:not([hidden]) > td:nth-child(${index + 1})`);
       if (headings[0] === "Span") return [["Own", column(3)[0], column(4)]];
-      if (headings.some((it) => /change/i.test(it)) && !table.tFoot) return [];
+      if (headings.join() === "Part,Before,After,Change") return [];
       return all(table, "th.number").map(({ cellIndex }) => {
         const cells = column(cellIndex);
         return [`${headings[0]}: ${headings[cellIndex]}`, table.tFoot ? cells.pop() : "no total", cells];

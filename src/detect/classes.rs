@@ -101,8 +101,11 @@ fn under_holder(evidence: &Evidence, holder: &Holder, grown: &BTreeSet<&str>) ->
         )
     };
     let finding = |name: &str| {
-        let what =
-            if holder.traits.is_call_caches { "call caches of Ruby's".into() } else { format!("{name} objects") };
+        let what = match name {
+            _ if holder.traits.is_call_caches => "call caches of Ruby's".into(),
+            _ if Class::names_hidden(name) => "objects of Ruby's own".into(),
+            _ => format!("{name} objects"),
+        };
         let hypothesis = format!("New {what} stay reachable: {}.", evidence.no_bound_seen());
         holders::about(code::CLASS_GROWTH, evidence, holder, &hypothesis, &next).about(name)
     };

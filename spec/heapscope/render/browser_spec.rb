@@ -62,7 +62,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
     expect(texts("article h3") + texts("article .help")).to include("What it gained in cycles 2 to 6", /start of the/)
     expect(texts("article td").each_cons(2)).to include(["String", "25 KB"])
-    expect(labels).to eq(%w["CODE" "SEVERITY" "SUBJECT" "TITLE"])
+    expect(labels).to eq(%w[CODE SEVERITY SUBJECT TITLE].map(&:inspect))
   end
 
   it "shows a native leak's chart, and the parts of RSS over the run", :glibc do
@@ -109,18 +109,15 @@ RSpec.describe "The HTML reports in a browser", :browser do
     end
 
     it "has one box of the same size for each retainer, and says why their order differs" do
-      rows = texts("section:has([data-sortable] td > code) tbody td").each_slice(4).to_a
-      found = rows.first(8).map do |path, name, size, objects|
-        browser.execute_script(<<~JS, "#{path}: ")
-          const input = document.querySelector(".icicle input");
-          input.value = arguments[0];
-          input.dispatchEvent(new Event("input"));
-        JS
-        expect(texts(".legend li")).to include(end_with("× #{name}, retaining #{objects} objects#{size}"))
-        [path, name]
-      end
+      rows = texts("tr:has([data-box]) td").each_slice(4).to_a
+      boxes = browser.execute_script(<<~JS)
+        return Array.from(document.querySelectorAll("[data-box]"), (it) => (it.click(), document.querySelector(".status").textContent))
+      JS
 
-      expect(found).to include(["Pdf.instance_methods[*]", "compiled code"])
+      expect(rows).to include(start_with("Pdf.instance_methods[*]", "compiled code")).and have_attributes(size: 20)
+      rows.zip(boxes) do |(path, name, size, objects), status|
+        expect(status).to start_with("#{size} (").and include("#{path}: ", "× #{name}, retaining #{objects} object")
+      end
       expect(texts(".help")).to include(/The picture starts with names/)
     end
 

@@ -24,6 +24,12 @@ module HeapScope
          *[*others, uncounted].select { |_, _, bytes| bytes.positive? }]
       end
 
+      # The box of a row of `top_retainers`, unless it is too small to draw.
+      def index_of(row)
+        wanted = [row.path, row.class_name, row.retained_bytes, row.retained_objects]
+        @parts.index { |part| part.values_at(:path, :class_name, :bytes, :objects) == wanted }
+      end
+
       private
 
       def uncounted

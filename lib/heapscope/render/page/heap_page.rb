@@ -18,7 +18,7 @@ module HeapScope
       TRACED_CLASSES = 500
       PATHS = 5
       RETAINERS_HELP = "The picture starts with names, and a name may be large from many small things. These are the " \
-                       "largest single places under any name, and each is one box there. Retained is what would be " \
+                       "largest single places under any name, and each leads to its box. Retained is what would be " \
                        "freed without it. In a path, [*] is any element or value."
 
       def initialize(heap)
@@ -44,19 +44,24 @@ module HeapScope
       def picture
         text = "A box with only a name has all that is under that name. A box with a class is as wide as what would " \
                "be freed without its objects. Choose a box to zoom in. Arrow keys move, and Escape zooms out."
-        boxes = HeapBoxes.new(@heap, NativeJson.parse(@heap.native.picture(BOXES))).to_a
-        section("What retains the memory", help(text), icicle(boxes, unit: "bytes", label: "Retained size"))
+        section("What retains the memory", help(text), icicle(boxes.to_a, unit: "bytes", label: "Retained size"))
       end
+
+      def boxes = @boxes ||= HeapBoxes.new(@heap, NativeJson.parse(@heap.native.picture(BOXES)))
 
       def retainers
         found = @heap.top_retainers(limit: RETAINERS)
-        rows = found.map do |row|
-          [tag(:code, row.path), ClassWords.of(row.class_name), bytes(row.retained_bytes), count(row.retained_objects)]
-        end
         foot = [["The rest of the heap", nil, bytes(@heap.total_bytes - found.sum(&:retained_bytes)),
                  count(@heap.object_count - found.sum(&:retained_objects))],
                 ["Total", nil, bytes(@heap.total_bytes), count(@heap.object_count)]]
-        section("Largest retainers", help(RETAINERS_HELP), table(%w[Path Class Retained Objects], rows, foot:))
+        section("Largest retainers", help(RETAINERS_HELP),
+                table(%w[Path Class Retained Objects], found.map { retainer(_1) }, foot:))
+      end
+
+      def retainer(row)
+        path = tag(:code, row.path)
+        [boxes.index_of(row)&.then { tag(:button, path, class: "plain", "data-box": _1) } || path,
+         ClassWords.of(row.class_name), bytes(row.retained_bytes), count(row.retained_objects)]
       end
 
       def class_table(classes)

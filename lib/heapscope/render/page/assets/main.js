@@ -8,14 +8,18 @@ document.querySelectorAll("table[data-sortable]").forEach(enhanceTable);
 // A closed section's picture is drawn when it first opens.
 document.querySelectorAll(".icicle").forEach((container) => {
   const closed = container.closest("details:not([open])");
-  if (closed) closed.addEventListener("toggle", () => new Icicle(container), { once: true });
-  else new Icicle(container);
+  if (closed) return closed.addEventListener("toggle", () => new Icicle(container), { once: true });
+  const picture = new Icicle(container);
+  // Only a page with one picture has buttons that lead to its boxes.
+  document.querySelectorAll("[data-box]").forEach((button) => {
+    button.addEventListener("click", () => picture.choose(picture.boxes[button.dataset.box]));
+  });
 });
 
 // The first half of a double click zooms, so the second would fall on whatever has moved under the pointer.
 let isZooming = false;
 ["mousedown", "click"].forEach((name) => addEventListener(name, (event) => {
-  if (event.detail <= 1) isZooming = Boolean(event.target.closest(".icicle button"));
+  if (event.detail <= 1) isZooming = Boolean(event.target.closest(".icicle button, [data-box]"));
   else if (isZooming) {
     event.preventDefault();
     event.stopPropagation();
