@@ -35,16 +35,19 @@ RSpec.describe "A picture and its list in a browser", :browser do
   end
 
   it "gives the top box's size under the picture, wherever the pointer rests after a click" do
-    [-> { entry("f60.rb") }, -> { box(":2") }].zip(["6,000 objects (3.0%) ", "4,000 objects (2.0%) "]) do |target, size|
-      browser.action.click(target.call).move_by(1, 0).perform
-      expect(texts(".status strong")).to eq([size])
+    sizes = [-> { entry("other") }, -> { box("f39.rb") }].map do |target|
+      browser.action(duration: 0).click(target.call).move_by(1, 0).perform
+      texts(".status strong").first
     end
+
+    expect(sizes).to eq(["78,000 objects (39.0%) ", "3,900 objects (1.9%) "])
   end
 
   it "describes a box under the pointer or the focus, and moves nothing for it on a phone" do
     narrow do
       place = -> { browser.execute_script("return document.querySelector('.legend').offsetTop") }
-      expect { [entry("f60.rb"), box("f60.rb")].each { browser.action.move_to(_1).perform } }.not_to change(&place)
+      hover = ->(target) { browser.action(duration: 0).move_to(target).perform }
+      expect { [entry("f60.rb"), box("f60.rb")].each(&hover) }.not_to change(&place)
       expect(texts(".tip")).to eq(["6,000 objects (3.0%) #{long}"])
       expect(overflow).to be <= 0
 
@@ -70,7 +73,7 @@ RSpec.describe "A picture and its list in a browser", :browser do
   it "zooms once for a double click, in the list and in the picture, and keeps the keyboard" do
     [-> { entry("not sampled") }, -> { entry("f60.rb") }, -> { box("f60.rb") }].each do |target|
       label = target.call.attribute("textContent")
-      browser.action.double_click(target.call).perform
+      browser.action(duration: 0).double_click(target.call).perform
       expect(top).to eq(label)
       expect { press(:escape) }.to change { top }.to("page")
     end

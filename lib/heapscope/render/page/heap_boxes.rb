@@ -10,7 +10,7 @@ module HeapScope
       UNCOUNTED = "Ruby's caches and garbage"
       # With the number of boxes, these keep the file small.
       NAME_BYTES = 80
-      PATH_BYTES = 240
+      PATH_BYTES = 160
 
       def initialize(heap, parts)
         @heap = heap

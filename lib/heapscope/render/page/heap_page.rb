@@ -15,7 +15,7 @@ module HeapScope
       CLASSES = 2000
       RETAINERS = 20
       # The largest classes list this many paths to their instances, and the others list one.
-      TRACED_CLASSES = 500
+      TRACED_CLASSES = 300
       PATHS = 5
       RETAINERS_HELP = "The picture starts with names, and a name may be large from many small things. These are the " \
                        "largest single places under any name, and each leads to its box. Retained is what would be " \
@@ -90,7 +90,7 @@ module HeapScope
       end
 
       def held_by(name, row, paths)
-        items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 200))) }
+        items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 160))) }
         rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
         tag(:details, tag(:summary, name), tag(:ul, items, class: "paths"))
