@@ -5,10 +5,10 @@ require_relative "base"
 module HeapScope
   # The `heapscope` command. Each file in cli/commands/ declares one command or one family of them.
   class CLI
-    EXIT_OK = 0
-    EXIT_REGRESSION = 1
-    EXIT_INVALID = 2
-    EXIT_CAPABILITY = 3
+    EXIT_OK = ExitStatus.of(:healthy)
+    EXIT_REGRESSION = ExitStatus.of(:leaking)
+    EXIT_INVALID = ExitStatus::BAD_INPUT
+    EXIT_CAPABILITY = ExitStatus.of(:inconclusive)
     # What a shell gives for a program that SIGINT ended.
     EXIT_INTERRUPTED = 130
 
@@ -25,25 +25,34 @@ module HeapScope
     # Gives the exit status. It never exits, and leaves `argv` and the config as it found them.
     def run(argv = ARGV)
       console = Console.new
-      dispatch(Invocation.new(argv), console)
+      dispatch(invocation = Invocation.new(argv), console)
     rescue Interrupt
       EXIT_INTERRUPTED
-    rescue CapabilityError, UnsupportedRuntimeError, AnalysisLimitError => e
-      console.error(e.message)
-      EXIT_CAPABILITY
-    rescue Error, SystemCallError, SystemExit => e
-      console.error(e.is_a?(SystemExit) ? "the config file called exit" : e.message)
-      EXIT_INVALID
+    rescue SignalException
+      raise
+    rescue Exception => e # rubocop:disable Lint/RescueException -- left to Ruby, it would exit as a leak does
+      console.failure(complaint(e), (e if invocation&.options&.[](:verbose)))
+      ExitStatus.of_error(e)
     end
 
     private
+
+    def complaint(error)
+      case error
+      when Error, SystemCallError then error.message
+      when SystemExit then "the config file called exit"
+      else "unexpected #{ErrorLine.cause(error)}; --verbose shows more"
+      end
+    end
 
     def dispatch(invocation, console)
       options = invocation.options
       console.open(json: options[:json], color: options[:color]) do
         with_own_config do
+          command = invocation.command.new(options, console)
+          command.check_files(*invocation.arguments)
           configure(options) if invocation.command.configured?
-          invocation.command.new(options, console).call(*invocation.arguments)
+          command.call(*invocation.arguments)
         end
       end
     end
