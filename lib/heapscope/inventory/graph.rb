@@ -10,7 +10,7 @@ module HeapScope
 
       # One line, such as "Pricing::QUOTES[*].@items (Array)". A path of low confidence ends with its note.
       def to_s
-        first, second = [nodes.map { |node| node[:via] }.join, nodes.last&.[](:class).to_s].reject(&:empty?)
+        first, second = [nodes.map { |node| node[:via] }.join, ClassWords.of(nodes.last&.[](:class))].reject(&:empty?)
         route = second ? "#{first} (#{second})" : first
         Format.plain([route, (note unless route && confidence == :high)].compact.join(": "))
       end
@@ -67,7 +67,7 @@ module HeapScope
     # A node that a caller made may lack its way or its class.
     def self.step(node)
       via, name = node.values_at(:via, :class)
-      via && name ? [via.to_s, "(#{name})"].reject(&:empty?).join(" ") : (via || name).to_s
+      via && name ? [via.to_s, "(#{ClassWords.of(name)})"].reject(&:empty?).join(" ") : (via || name).to_s
     end
     private_class_method :step
   end
