@@ -40,14 +40,14 @@ module HeapScope
     Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
     Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
     PostmortemOutline: "render/postmortem_outline", CI: "render/ci", Generations: "inventory/generations",
-    OldCode: "leaks/old_code"
+    OldCode: "leaks/old_code", LibraryReport: "render/library_report"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
   private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :ErrorLine, :FileLock, :FileName, :Fleet,
                    :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup,
                    :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Page, :Peak, :Postmortem,
                    :PostmortemOutline, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,
-                   :ThreadLocals, :Why
+                   :ThreadLocals, :Why, :LibraryReport
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -2,7 +2,7 @@
 
 use crate::Cancel;
 use crate::growth::{History, Inspection, Profile, Rule};
-use crate::heap::{Heap, HeapBuilder, PathOptions, PathTree, Why, paths_to, top_retainers};
+use crate::heap::{Heap, HeapBuilder, Owners, PathOptions, PathTree, Why, paths_to, top_retainers};
 
 const CAPTURES: u64 = 5;
 
@@ -20,6 +20,7 @@ pub fn analyse(heap: &Heap) {
     if let Some(last) = heap.nodes().next_back() {
         Why::new(heap, last, cancel).unwrap();
     }
+    divide(heap, &tree, cancel);
 
     let mut history = History::default();
     let earlier: Vec<_> = (1..CAPTURES).map(|capture| shrunk(heap, capture)).collect();
@@ -39,6 +40,18 @@ pub fn analyse(heap: &Heap) {
     }
     crate::growth::Floor::of(&history);
     crate::native::Survivors::sampling(&[&heap.lines().malloc], 1000.0);
+}
+
+fn divide(heap: &Heap, tree: &PathTree, cancel: &Cancel) {
+    let owners = Owners::new(heap, cancel).unwrap();
+    let totals = owners.totals(cancel).unwrap();
+    assert_eq!(totals.iter().map(|it| it.bytes).sum::<u64>(), heap.total_bytes());
+    for total in &totals {
+        let holders = owners.holders(total, tree, usize::MAX, cancel).unwrap();
+        assert!(holders.iter().map(|it| it.bytes).sum::<u64>() <= total.bytes);
+    }
+    let classes: Vec<_> = heap.classes().iter().map(|class| class.name.clone()).collect();
+    owners.totals_of_classes(tree, &classes, cancel).unwrap();
 }
 
 /// The heap as it might have been in an earlier capture, with a share of each size and of each object's references.

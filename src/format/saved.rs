@@ -19,8 +19,8 @@ use wire::{Input, Output, damaged, unreadable};
 
 /// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
 pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
-/// Version 1 lacks the process's usage, and version 2 its lines.
-const VERSION: u16 = 3;
+/// Version 1 lacks the process's usage, version 2 its lines, and version 3 its libraries.
+const VERSION: u16 = 4;
 /// Higher levels take several times as long, for a few percent.
 const LEVEL: u32 = 2;
 
@@ -37,8 +37,11 @@ pub fn write(heap: &Heap, mut out: impl Write, cancel: &Cancel) -> Result<()> {
 pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     let version = read_header(&mut input)?;
     let mut body = Input::new(GzDecoder::new(&mut input), cancel);
-    let builder = decode::heap(&mut body, version)?;
+    let mut builder = decode::heap(&mut body, version)?;
     let lines = if version > 2 { decode::lines(&mut body)? } else { Lines::default() };
+    if version > 3 {
+        builder.definitions(body.optional(decode::definitions)?);
+    }
     if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
         return Err(damaged("more follows its end"));
     }

@@ -1,5 +1,8 @@
 use super::graph::Node;
-use super::{Class, ClassId, Edge, EdgeKind, Heap, Kind, Label, LabelId, NodeId, Origin, Root, RootKind, Site, SiteId};
+use super::{
+    Class, ClassId, Constant, Definitions, Edge, EdgeKind, Heap, Kind, Label, LabelId, LibraryId, NodeId, Origin, Root,
+    RootKind, Site, SiteId,
+};
 use crate::{Error, Result, TryPush};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -13,6 +16,7 @@ pub struct HeapBuilder {
     heap: Heap,
     class_ids: FxHashMap<Class, ClassId>,
     label_ids: FxHashMap<Label, LabelId>,
+    library_ids: FxHashMap<String, LibraryId>,
     roots: BTreeMap<(RootKind, String), Vec<NodeId>>,
 }
 
@@ -82,6 +86,34 @@ impl HeapBuilder {
         known.try_reserve(nodes.len())?;
         known.extend_from_slice(nodes);
         Ok(())
+    }
+
+    /// Hashes the name, so callers keep the id.
+    pub fn library(&mut self, name: &str) -> LibraryId {
+        let libraries = &mut self.heap.definitions.get_or_insert_default().libraries;
+        *self.library_ids.entry(name.into()).or_insert_with(|| {
+            libraries.push(name.into());
+            LibraryId(libraries.len() as u32 - 1)
+        })
+    }
+
+    /// The object that the next call to [`Self::object`] adds is code from a file of this library.
+    pub fn define_code(&mut self, library: LibraryId) -> Result<()> {
+        let code = NodeId(self.heap.nodes.len() as u32);
+        self.heap.definitions.get_or_insert_default().code.try_push((code, library))
+    }
+
+    /// The edge that was added last is a constant that a file of this library set.
+    pub fn define_constant(&mut self, library: LibraryId) -> Result<()> {
+        let Heap { nodes, edges, definitions, .. } = &mut self.heap;
+        let position = edges.len() as u32 - 1 - nodes.last().map_or(0, |previous| previous.edges_end);
+        let constant = Constant { module: NodeId(nodes.len() as u32), position, library };
+        definitions.get_or_insert_default().constants.try_push(constant)
+    }
+
+    /// All at once, in place of the three methods above.
+    pub fn definitions(&mut self, definitions: Option<Definitions>) {
+        self.heap.definitions = definitions;
     }
 
     pub fn origin(&mut self, origin: Origin) {

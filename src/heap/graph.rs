@@ -1,4 +1,4 @@
-use super::{Class, ClassId, Label, LabelId, Lines, NodeId, Origin, Root, Site, SiteId};
+use super::{Class, ClassId, Definitions, Label, LabelId, Lines, NodeId, Origin, Root, Site, SiteId};
 use crate::{Error, Result, try_collect};
 use rustc_hash::FxHashMap;
 
@@ -35,6 +35,7 @@ pub struct Heap {
     pub(super) sites: Vec<Site>,
     pub(super) site_ids: Vec<Option<SiteId>>,
     pub(super) lines: Lines,
+    pub(super) definitions: Option<Definitions>,
 }
 
 impl Heap {
@@ -156,6 +157,11 @@ impl Heap {
         (&self.sites, &self.site_ids)
     }
 
+    /// `None` unless the capture was asked for libraries. A dump has none, nor has a file of versions 1 to 3.
+    pub fn definitions(&self) -> Option<&Definitions> {
+        self.definitions.as_ref()
+    }
+
     pub fn lines(&self) -> &Lines {
         &self.lines
     }
@@ -181,6 +187,8 @@ impl Heap {
             "the capturing thread is no object"
         } else if !self.site_ids.iter().flatten().all(|site| site.index() < self.sites.len()) {
             "an object has an unknown allocation site"
+        } else if !self.definitions.iter().all(|definitions| definitions.fit(self)) {
+            "a library is listed twice, or defines what is unknown"
         } else if self.huge.values().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes)) > MAX_HUGE_BYTES {
             "the objects' sizes add up to more than any memory"
         } else {

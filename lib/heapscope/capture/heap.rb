@@ -21,7 +21,7 @@ module HeapScope
     # What the roots reach now. It runs no GC.
     def self.capture
       GraphWalk.permit!("Heap.capture")
-      new(Native::Heap.capture)
+      new(Native::Heap.capture(LibraryPaths.libraries))
     end
 
     # Reads a saved heap or a file from ObjectSpace.dump_all, gzipped or not.
@@ -39,6 +39,9 @@ module HeapScope
 
     # The parts of its process's RSS at the capture. Nil for a dump, and for a file that heapscope 1.0 saved.
     def memory = HeapText.memory_figures(self)&.then { |figures| Memory.new(figures) }
+
+    # `{name:, bytes:, objects:}` for each gem, "app", "ruby" and "(shared)", largest first. They add up to the heap.
+    def libraries = NativeJson.parse(@native.libraries).map { |row| row.slice(:name, :bytes, :objects) }
 
     # The named places where memory accumulates, largest first. No object is in two rows.
     def top_retainers(limit: 20) = rows(Retainer, @native.top_retainers(row_limit(limit)))

@@ -23,7 +23,7 @@ module HeapScope
       raise Busy, "another capture is under way; try again shortly" unless CAPTURING.try_lock
 
       limits = [AgentLink::Protocol::TIME_LIMIT, AgentLink::Protocol::STALL_LIMIT]
-      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native)
+      Native::Agent.send_to(io.flush.fileno, (LibraryPaths.libraries unless only_memory), in_process, limits, native)
     ensure
       CAPTURING.unlock if CAPTURING.owned?
     end

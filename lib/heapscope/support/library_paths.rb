@@ -52,11 +52,34 @@ module HeapScope
         short.flat_map { |dirs, name| folders(dirs).product([name]) }.uniq(&:first)
       end
 
+      # What a capture needs to find a file's library: pairs of a folder and its library, which is nil where many share
+      # it, and the names of the gems that have no folder. The core knows an installed gem by its path alone.
+      #
+      # It does not ask Rails for its root, which could run the app's code.
+      def libraries
+        placed, unplaced = loaded_specs.reject(&:default_gem?).partition { |spec| File.directory?(spec.full_gem_path) }
+        named = own_libraries + placed.filter_map { |spec| [[spec.full_gem_path], spec.name] unless installed?(spec) }
+        [named.flat_map { |dirs, name| folders(dirs).product([name]) }, unplaced.map(&:name)]
+      end
+
       private
+
+      def own_libraries
+        common, standard = RUBY_DIRS.partition { |key| key.start_with?("site", "vendor") }
+                                    .map { |keys| RbConfig::CONFIG.values_at(*keys).compact }
+        [[[OWN_LIB], "heapscope"], [standard + common.map { |dir| "#{dir}/rubygems" }, "ruby"], [common, nil],
+         [[working_dir, (Process.argv0 unless Process.argv0.start_with?("/"))], "app"]]
+      end
+
+      def installed?(spec) = spec.full_gem_path.end_with?("/gems/#{spec.name}-#{spec.version}")
 
       def app_root
         rails_root = ::Rails.root if loaded?(:Rails) && ::Rails.respond_to?(:root)
-        folder(rails_root || Dir.pwd)
+        rails_root ? folder(rails_root) : working_dir
+      end
+
+      def working_dir
+        folder(Dir.pwd)
       rescue Errno::ENOENT # The working directory was deleted, as an old release's is.
         nil
       end
@@ -83,7 +106,9 @@ module HeapScope
         running.flat_map { |path| [text(path), *(text(File.realpath(path)) if File.file?(path))] }
       end
 
-      def loaded_gem_dirs = loaded?(:Gem) ? Gem.loaded_specs.values.map(&:full_gem_path) : []
+      def loaded_gem_dirs = loaded_specs.map(&:full_gem_path)
+
+      def loaded_specs = loaded?(:Gem) ? Gem.loaded_specs.values : []
 
       def loaded?(name) = Object.const_defined?(name) && !Object.autoload?(name)
 

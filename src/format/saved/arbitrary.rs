@@ -28,6 +28,7 @@ const NAMES: [&str; 16] = [
     "é9",
     "\u{1b}\n",
 ];
+const LIBRARIES: [&str; 4] = ["app", "ruby", "zeitwerk", "\u{1b}é"];
 const SITES: u32 = 2;
 
 pub fn all<T: Tagged>() -> Vec<T> {
@@ -99,16 +100,20 @@ fn lines(objects: u32) -> impl Strategy<Value = Lines> {
 pub fn heap() -> impl Strategy<Value = Heap> {
     (1..40_u32).prop_flat_map(|count| {
         let node = move || (0..count).prop_map(NodeId);
-        let object = (named(), size(), size(), option::weighted(0.2, name()), vec((named(), node()), 0..5));
+        let library = || option::weighted(0.2, select(&LIBRARIES[..]));
+        let edges = vec((named(), node(), library()), 0..5);
+        let object = (named(), size(), size(), option::weighted(0.2, name()), library(), edges);
         let sites = (vec(site(), SITES as usize), vec(option::of((0..SITES).prop_map(SiteId)), 0..45));
         let parts = (vec(object, count as usize), vec((named(), vec(node(), 0..3)), 0..5), origin(count), sites);
         (parts, lines(count)).prop_map(|((objects, roots, origin, (sites, site_ids)), lines)| {
             let mut builder = HeapBuilder::default();
-            for ((kind, class), bytes, length, module_name, edges) in objects {
-                for ((kind, name), to) in edges {
+            for ((kind, class), bytes, length, module_name, library, edges) in objects {
+                for ((kind, name), to, library) in edges {
                     let label = builder.label(kind, &name);
                     builder.edge(label, to).unwrap();
+                    library.map(|name| builder.library(name)).inspect(|&id| builder.define_constant(id).unwrap());
                 }
+                library.map(|name| builder.library(name)).inspect(|&id| builder.define_code(id).unwrap());
                 let class = builder.class(&class, kind);
                 let node = builder.object(class, bytes, length).unwrap();
                 if let Some(name) = module_name {

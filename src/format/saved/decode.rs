@@ -2,7 +2,10 @@
 
 use super::tags::Tagged;
 use super::wire::{Input, damaged};
-use crate::heap::{ClassId, HeapBuilder, LabelId, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
+use crate::heap::{
+    ClassId, Constant, Definitions, HeapBuilder, LabelId, LibraryId, Lines, Made, NodeId, Origin, Site, SiteId,
+    SourceId,
+};
 use crate::native::{Memory, Survivors, Usage};
 use crate::{Result, try_filled};
 use std::io::Read;
@@ -103,4 +106,14 @@ pub fn lines(input: &mut Input<impl Read>) -> Result<Lines> {
 fn survivors(input: &mut Input<impl Read>) -> Result<Survivors> {
     let survivors = serde_json::from_str(&input.text()?).ok();
     survivors.filter(Survivors::is_sane).ok_or_else(|| damaged("its samples of malloc are wrong"))
+}
+
+pub fn definitions(input: &mut Input<impl Read>) -> Result<Definitions> {
+    let (libraries, mut last_code, mut last_module) = (input.list(Input::text)?, 0, 0);
+    let code = input.list(|input| Ok((NodeId(input.step(&mut last_code)?), LibraryId(input.number()?))))?;
+    let constants = input.list(|input| {
+        let module = NodeId(input.step(&mut last_module)?);
+        Ok(Constant { module, position: input.number()?, library: LibraryId(input.number()?) })
+    })?;
+    Ok(Definitions { libraries, code, constants })
 }

@@ -2,7 +2,7 @@
 
 use super::tags::Tagged;
 use super::wire::Output;
-use crate::heap::{Heap, Lines, Origin, Site};
+use crate::heap::{Definitions, Heap, Lines, Origin, Site};
 use crate::native::{Survivors, Usage};
 use crate::{Cancel, Result, try_filled};
 use std::io::{self, Write};
@@ -19,7 +19,8 @@ pub fn heap(heap: &Heap, out: &mut Output<impl Write>, cancel: &Cancel) -> Resul
         out.list(&root.nodes, |out, node| out.step(&mut previous, node.0))
     })?;
     sites(heap, out)?;
-    lines(heap.lines(), out)
+    lines(heap.lines(), out)?;
+    out.optional(heap.definitions(), definitions)
 }
 
 fn origin(origin: &Origin, out: &mut Output<impl Write>) -> Result<()> {
@@ -91,4 +92,18 @@ fn lines(lines: &Lines, out: &mut Output<impl Write>) -> Result<()> {
     })?;
     out.optional(lost.as_deref(), Output::text)?;
     out.optional((*malloc != Survivors::Off).then_some(malloc), json)
+}
+
+fn definitions(out: &mut Output<impl Write>, definitions: &Definitions) -> Result<()> {
+    let (Definitions { libraries, code, constants }, mut last_code, mut last_module) = (definitions, 0, 0);
+    out.list(libraries, |out, name| out.text(name))?;
+    out.list(code, |out, (node, library)| {
+        out.step(&mut last_code, node.0)?;
+        out.number(library.0)
+    })?;
+    out.list(constants, |out, constant| {
+        out.step(&mut last_module, constant.module.0)?;
+        out.number(constant.position)?;
+        out.number(constant.library.0)
+    })
 }

@@ -1,6 +1,9 @@
 use super::*;
 use crate::format::exercise::analyse;
-use crate::heap::{EdgeKind, HeapBuilder, Kind, Made, NodeId, Origin, RootKind, Site, SiteId, SourceId};
+use crate::heap::{
+    Constant, Definitions, EdgeKind, HeapBuilder, Kind, LibraryId, Made, NodeId, Origin, RootKind, Site, SiteId,
+    SourceId,
+};
 use crate::native::{Asker, Memory, Parts, Resources, Survivors, Usage};
 use flate2::read::GzDecoder;
 use proptest::prelude::*;
@@ -41,7 +44,21 @@ fn sealed(body: &[u8]) -> Vec<u8> {
 }
 
 fn specimen() -> Heap {
-    specimen_without_lines().with_lines(lines()).unwrap()
+    specimen_defining(Some(definitions())).unwrap()
+}
+
+fn specimen_defining(definitions: Option<Definitions>) -> Result<Heap> {
+    let mut builder = builder_with(usage());
+    builder.definitions(definitions);
+    builder.finish()?.with_lines(lines())
+}
+
+fn definitions() -> Definitions {
+    Definitions {
+        libraries: vec!["app".into(), "rouge".into()],
+        code: vec![(NodeId(3), LibraryId(0)), (NodeId(10), LibraryId(1))],
+        constants: vec![Constant { module: NodeId(0), position: 1, library: LibraryId(1) }],
+    }
 }
 
 fn lines() -> Lines {
@@ -58,13 +75,21 @@ fn lines() -> Lines {
 }
 
 fn specimen_without_lines() -> Heap {
+    specimen_with(usage())
+}
+
+fn usage() -> Usage {
     let parts = Parts { ruby_objects: 500, native: 300, other: 200, ..Parts::default() };
     let memory = Memory { rss_bytes: 1000, parts, native_in_use: Some(-7), ..Memory::default() };
-    specimen_with(Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }) })
+    Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }) }
+}
+
+fn specimen_with(usage: Usage) -> Heap {
+    builder_with(usage).finish().unwrap()
 }
 
 /// It has every kind of class, reference and root, each named after its kind.
-fn specimen_with(usage: Usage) -> Heap {
+fn builder_with(usage: Usage) -> HeapBuilder {
     let mut builder = HeapBuilder::default();
     for (index, kind) in arbitrary::all::<EdgeKind>().into_iter().enumerate() {
         let label = builder.label(kind, &format!("{kind:?}"));
@@ -83,14 +108,33 @@ fn specimen_with(usage: Usage) -> Heap {
     let (process, ruby) = (Some("worker".into()), Some("3.4.8".into()));
     let caller = Some(NodeId(7));
     builder.origin(Origin { caller, captured_at: Some(1.7e9), pid: Some(4242), process, ruby, is_dump: true, usage });
-    builder.finish().unwrap()
+    builder
 }
 
 #[test]
 fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-1.heap")).unwrap(), specimen_with(Usage::default()));
     assert_eq!(load(include_bytes!("version-2.heap")).unwrap(), specimen_without_lines());
-    assert_eq!(load(include_bytes!("version-3.heap")).unwrap(), specimen());
+    assert_eq!(load(include_bytes!("version-3.heap")).unwrap(), specimen_defining(None).unwrap());
+    assert_eq!(load(include_bytes!("version-4.heap")).unwrap(), specimen());
+}
+
+#[test]
+fn a_definition_must_have_a_known_object_and_library() {
+    let faults: [fn(&mut Definitions); 7] = [
+        |it| it.libraries[1] = "app".into(),
+        |it| it.libraries[1] = "(shared)".into(),
+        |it| it.code[0].0 = NodeId(1000),
+        |it| it.code[0].1 = LibraryId(2),
+        |it| it.constants[0].module = NodeId(1000),
+        |it| it.constants[0].position = 1000,
+        |it| it.constants[0].library = LibraryId(2),
+    ];
+    for fault in faults {
+        let mut definitions = definitions();
+        fault(&mut definitions);
+        assert!(specimen_defining(Some(definitions)).is_err());
+    }
 }
 
 #[test]
@@ -134,15 +178,15 @@ fn foreign_newer_and_overlong_files_are_told_apart() {
     let mut file = save(&specimen());
     assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
     assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
-    file[MAGIC.len()] = 4;
-    assert!(complaint(&file).contains("version 4, and this heapscope reads up to 3"));
+    file[MAGIC.len()] = 5;
+    assert!(complaint(&file).contains("version 5, and this heapscope reads up to 4"));
 }
 
 #[test]
 fn a_stated_count_reserves_nothing() {
     // Each list of an empty heap in turn claims 4 billion entries.
     let body = body_of(&save(&Heap::default()));
-    for position in 7..body.len() - 2 {
+    for position in 7..body.len() - 3 {
         let claim = sealed(&[&body[..position], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
         assert!(complaint(&claim).contains("holds less than it lists"));
     }
@@ -150,7 +194,7 @@ fn a_stated_count_reserves_nothing() {
 
 #[test]
 fn sizes_that_no_sum_could_hold_are_refused() {
-    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 9]);
+    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 10]);
     let terabyte_object = [0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20, 0, 0];
     let objects = [&[0x80, 0x40][..], &terabyte_object.repeat(8192)].concat();
     let body = [&origin[..], &classes, &labels, &objects, &rest].concat();

@@ -15,6 +15,7 @@ mod text;
 mod vm_roots;
 
 pub(crate) use interner::PathInterner;
+pub(super) use rank::{End, Link, Rank};
 pub use route::{Route, RouteStep};
 pub(crate) use search::with_fibers;
 pub use search::{PathOptions, PathTree};

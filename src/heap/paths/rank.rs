@@ -2,7 +2,7 @@ use crate::heap::{Class, EdgeKind, Kind, Label, Root, RootKind};
 
 /// How good a way to an object is, best first. The search takes all of one rank before any of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rank {
+pub(in crate::heap) enum Rank {
     /// Constants, globals, variables and the contents of collections.
     Named,
     /// After the other names, because a request's passing state hangs here and points at long-lived things.
@@ -77,7 +77,7 @@ impl Rank {
 
 /// What the rank of an edge depends on in the class at either end.
 #[derive(Clone, Copy)]
-pub(super) struct End {
+pub(in crate::heap) struct End {
     kind: Kind,
     role: Role,
 }
@@ -103,11 +103,15 @@ impl End {
         };
         Self { kind: class.kind, role }
     }
+
+    pub fn is_iseq(self) -> bool {
+        self.role == Role::Iseq
+    }
 }
 
 /// What the rank of an edge depends on in its label.
 #[derive(Clone, Copy)]
-pub(super) struct Link {
+pub(in crate::heap) struct Link {
     pub kind: EdgeKind,
     by_jit: bool,
 }

@@ -1,6 +1,7 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
 use super::detect::Case;
+use super::libraries::{self, Places};
 use super::profile::{self, Profile};
 use super::to_json;
 use crate::vm::{self, CaptureRequest};
@@ -22,8 +23,9 @@ pub struct Heap {
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Heap", ruby.class_object())?;
     class.undef_default_alloc_func();
+    libraries::define(class)?;
     super::heap_file::define(class)?;
-    class.define_singleton_method("capture", function!(|ruby: &Ruby| capture(ruby).map(Heap::from), 0))?;
+    class.define_singleton_method("capture", function!(capture, 1))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
@@ -87,7 +89,7 @@ impl Heap {
     }
 
     /// Two threads may both search. Neither waits for the other, so each can be interrupted.
-    fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
+    pub(super) fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
         if let Some(paths) = self.paths.get() {
             return Ok(paths);
         }
@@ -96,8 +98,9 @@ impl Heap {
     }
 }
 
-fn capture(ruby: &Ruby) -> Result<heap::Heap, Error> {
-    Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, ..CaptureRequest::default() })?.heap)
+fn capture(ruby: &Ruby, places: Option<Places>) -> Result<Heap, Error> {
+    let folders = places.map(libraries::folders);
+    Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() })?.heap.into())
 }
 
 /// A [`Why`], or its `held_by` alone for an object that is in no graph.

@@ -11,6 +11,7 @@ mod flight;
 mod heap;
 mod heap_file;
 mod inventory;
+mod libraries;
 mod lines;
 mod malloc_survey;
 mod malloc_watch;

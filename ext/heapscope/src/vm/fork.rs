@@ -10,11 +10,13 @@ use super::memory::Gauge;
 use super::{Findings, Job, Peer, error, resources, without_gvl};
 use child::Task;
 use handle::Handle;
+use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
 use std::fs::File;
 use std::os::fd::FromRawFd;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
@@ -33,6 +35,7 @@ pub fn capture_forked(
     ruby: &Ruby,
     peer: &mut Peer,
     job: Job,
+    folders: Option<Rc<Folders>>,
     close_window: impl Fn() -> Findings,
 ) -> Result<(Duration, Option<Memory>), Error> {
     let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
@@ -40,6 +43,7 @@ pub fn capture_forked(
     for _ in 0..MAX_FORKS {
         let (started, mut prepared) = prepare_between_collections(ruby)?;
         prepared.origin.usage.resources = resources;
+        prepared.folders.clone_from(&folders);
         let still = Pause::begin(ruby);
         let findings = left_over.take().unwrap_or_else(&close_window);
         let task = Task { pause: &still, prepared: &prepared, gauge: Gauge::read(ruby), findings: &findings, job };

@@ -7,7 +7,8 @@ module HeapScope
       class HeapCommand < Command
         include HeapReading
 
-        command "heap", "Show the largest retainers and classes in a saved heap or a dump_all file.", arguments: "FILE"
+        command "heap", "Show the largest libraries, retainers and classes in a saved heap or a dump_all file.",
+                arguments: "FILE"
         option "--top N", "How many of each to show.", type: :count, default: 20
         takes Options::HTML
 
@@ -16,10 +17,11 @@ module HeapScope
           saved(heap.save_html(options[:html])) if options[:html]
           retainers = heap.top_retainers(limit: options[:top])
           classes = HeapText.class_rows(heap).take(options[:top])
-          show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
+          libraries = LibraryReport.new(heap)
+          show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes, libraries: libraries.rows,
                             memory: heap.memory&.to_h, retainers: retainers.map(&:to_h), classes: }) do
-            [HeapText.total(heap), "", *HeapText.memory(heap), *HeapText.retainers(retainers), "",
-             *HeapText.classes(classes)]
+            [HeapText.total(heap), "", *libraries.lines(options[:top]), *HeapText.memory(heap),
+             *HeapText.retainers(retainers), "", *HeapText.classes(classes)]
           end
         end
       end

@@ -18,7 +18,8 @@ module HeapScope
       def run
         heap = capture
         @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        text = [total(heap), "", *(HeapText.memory(heap) unless @class_name), *table].join("\n")
+        @libraries = LibraryReport.new(heap)
+        text = [total(heap), "", *(@libraries.lines(@top) + HeapText.memory(heap) unless @class_name), *table].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         @output.save(heap, text)
@@ -45,7 +46,7 @@ module HeapScope
 
       def save_json(heap, path)
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, memory: heap.memory&.to_h,
-                     rows: @rows.map(&:to_h) }
+                     libraries: @libraries.rows, rows: @rows.map(&:to_h) }
         JsonOutput.save(path, document)
       end
     end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "library_section"
 require_relative "parts_chart"
 
 module HeapScope
@@ -20,12 +21,13 @@ module HeapScope
 
       def initialize(heap)
         @heap = heap
+        @libraries = LibrarySection.new(heap)
       end
 
       def to_s
         title = HeapText.total(@heap)
         notes = HeapText.notes(@heap).map { |note| tag(:p, note) }
-        Page.render(title, [tag(:h1, title), notes, memory, picture, retainers,
+        Page.render(title, [tag(:h1, title), notes, @libraries.to_html, memory, picture, retainers,
                             class_table(HeapText.class_rows(@heap))])
       end
 
@@ -90,6 +92,7 @@ module HeapScope
       end
 
       def class_table(classes)
+        @by_library = @libraries.of_classes(classes.first(CLASSES).map { |row| row[:name] })
         rows = classes.first(CLASSES).zip(paths_to(classes.first(TRACED_CLASSES))).map do |row, paths|
           [held_by(clip(row[:name], 120), row, paths.to_a), count(row[:count]), bytes(row[:shallow_bytes])]
         end
@@ -104,12 +107,12 @@ module HeapScope
       def paths_to(classes) = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
 
       def held_by(name, row, paths)
-        return name if paths.empty?
+        return name if paths.empty? && @by_library.empty?
 
         items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 200))) }
         rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
-        tag(:details, tag(:summary, name), tag(:ul, items, class: "paths"))
+        tag(:details, tag(:summary, name), @by_library[row[:name]], tag(:ul, items, class: "paths"))
       end
     end
   end

@@ -1,5 +1,6 @@
 //! Writes the edges of the object being visited, and numbers the objects that they lead to.
 
+use super::files::Files;
 use super::object::{Object, id_name};
 use super::references::Variables;
 use super::slots::Slots;
@@ -35,6 +36,8 @@ pub struct Edges {
     pub builder: HeapBuilder,
     pub slots: Slots,
     pub unnamed: Unnamed,
+    /// `None` unless the heap is to know its libraries.
+    pub files: Option<Files>,
     labels: FxHashMap<(ID, EdgeKind), LabelId>,
     /// The references of the object being visited that are accounted for.
     covered: Vec<VALUE>,
@@ -59,7 +62,15 @@ impl Edges {
             internal: label(EdgeKind::Internal),
             jit: builder.label(EdgeKind::Internal, Label::JIT),
         };
-        Ok(Self { builder, slots, unnamed, labels: FxHashMap::default(), covered: Vec::new(), last_class: (0, None) })
+        Ok(Self {
+            builder,
+            slots,
+            unnamed,
+            files: None,
+            labels: FxHashMap::default(),
+            covered: Vec::new(),
+            last_class: (0, None),
+        })
     }
 
     /// The graph, and the address of each node's object.

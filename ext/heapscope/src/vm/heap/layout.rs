@@ -2,6 +2,7 @@
 //! and where a check fails, the edges that it would have named stay unnamed.
 
 use super::fibers::{Context, FiberLayout};
+use super::files::FileLayout;
 use super::object::{DataType, Object, SLOT_WORDS};
 use super::pause::Pause;
 use super::probe::{Probe, word};
@@ -22,6 +23,7 @@ pub struct Layout {
     /// The word of a Hash's slot that holds its default value or block.
     pub hash_default: Option<usize>,
     pub scopes: Option<ScopeLayout>,
+    pub files: Option<FileLayout>,
     pub fibers: Option<FiberLayout>,
     pub ractors: Option<RactorCount>,
     /// The C type of a Set, which has one from Ruby 4.0.
@@ -51,6 +53,7 @@ pub fn check(ruby: &Ruby) {
     };
     if let Some(probe) = Probe::new() {
         layout.scopes = ScopeLayout::check(ruby, &probe);
+        layout.files = FileLayout::check(ruby, &probe);
         layout.receivers = check_receivers(ruby, &probe).unwrap_or_default();
         let _pause = Pause::begin(ruby);
         layout.hash_default = check_hash_default(ruby);
@@ -66,11 +69,15 @@ impl Layout {
         LAYOUT.get_or_init(Self::default)
     }
 
-    /// A pending autoload has an immediate as its value.
-    pub fn each_constant(&self, module: Object, mut visit: impl FnMut(ID, VALUE) -> Result<()>) -> Result<()> {
+    /// Visits each name, value and entry. A pending autoload has an immediate as its value.
+    pub fn each_constant(&self, module: Object, mut visit: impl FnMut(ID, VALUE, VALUE) -> Result<()>) -> Result<()> {
         module.each_constant_entry(|name, entry| {
             // SAFETY: the entry's layout was checked.
-            visit(name, if self.constants { unsafe { word(entry as usize, CONSTANT_VALUE) as VALUE } } else { 0 })
+            visit(
+                name,
+                if self.constants { unsafe { word(entry as usize, CONSTANT_VALUE) as VALUE } } else { 0 },
+                entry,
+            )
         })
     }
 

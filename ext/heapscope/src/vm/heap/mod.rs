@@ -7,6 +7,7 @@ mod census;
 mod classes;
 mod edges;
 mod fibers;
+mod files;
 mod finalizers;
 mod layout;
 mod members;

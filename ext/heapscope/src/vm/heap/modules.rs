@@ -16,9 +16,13 @@ const METHOD_OWNER: usize = 4;
 /// Returns the number of constants and methods. `references` are the module's.
 pub fn claim_definitions(edges: &mut Edges, module: Object, references: &[Object]) -> Result<u64> {
     let mut constants = 0;
-    Layout::get().each_constant(module, |name, value| {
+    Layout::get().each_constant(module, |name, value, entry| {
         constants += 1;
-        edges.claim_named(EdgeKind::Constant, name, value)
+        let before = edges.builder.edge_count();
+        edges.claim_named(EdgeKind::Constant, name, value)?;
+        let Some(files) = edges.files.as_mut().filter(|_| edges.builder.edge_count() > before) else { return Ok(()) };
+        // SAFETY: it is the constant's entry.
+        unsafe { files.define_constant(&mut edges.builder, &edges.slots, entry) }
     })?;
     let methods = own_methods(module, references)?;
     methods.iter().try_for_each(|method| edges.claim(edges.unnamed.method, method.entry.value()))?;

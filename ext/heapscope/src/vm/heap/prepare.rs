@@ -7,12 +7,13 @@ use super::ractors::require_single_ractor;
 use crate::vm::core_error;
 use crate::vm::headroom::{self, Headroom};
 use heapscope_core::TryPush;
-use heapscope_core::heap::{Origin, RootKind};
+use heapscope_core::heap::{Folders, Origin, RootKind};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
 use magnus::{Error, RArray, Ruby, Value};
 use rb_sys::{Qnil, VALUE};
 use std::ffi::CString;
+use std::rc::Rc;
 
 /// Globals that compute their value, with the names that the `English` library gives to those spelt in punctuation.
 /// Reading one may consume `ARGV` or call `backtrace` on the application's exception.
@@ -42,6 +43,8 @@ pub struct CaptureRequest {
     pub caps: Caps,
     /// The heap is to say what else the process holds.
     pub with_usage: bool,
+    /// With these, the heap is to say which library defined its code and constants.
+    pub folders: Option<Rc<Folders>>,
 }
 
 /// It must stay on the stack, where the GC sees `values`.
@@ -50,6 +53,7 @@ pub struct Prepared {
     /// The object for each name. Other threads may run the GC until the walk begins, so a Ruby Array holds them.
     pub values: RArray,
     pub origin: Origin,
+    pub folders: Option<Rc<Folders>>,
     _headroom: Headroom,
 }
 
@@ -72,7 +76,8 @@ impl Prepared {
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::origin());
         origin.usage.resources = request.with_usage.then(crate::vm::resources).flatten();
-        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, _headroom };
+        let folders = request.folders.clone();
+        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
         if let Some((list, last)) = request.given {
             // Iterating would make a hidden copy of the Array, which would own its elements.
             for position in 0..=list.len() {

@@ -152,6 +152,9 @@ fn claim_closure(edges: &mut Edges, object: Object, references: &[Object]) -> Re
 
 /// An instruction sequence's own references, and then YJIT's. The TracePoints that target it are marked last of all.
 fn read_code(edges: &mut Edges, code: Object, references: &[Object]) -> Result<Held> {
+    if let Some(files) = &mut edges.files {
+        files.define_code(&mut edges.builder, &edges.slots, code)?;
+    }
     let start = Label::jit_start(code, references, |it| matches!(it.ty(), RUBY_T_STRING | RUBY_T_ARRAY));
     let (own, compiled) = references.split_at(start);
     edges.add_rest(own, edges.unnamed.internal)?;

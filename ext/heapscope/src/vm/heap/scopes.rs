@@ -13,11 +13,11 @@ const SCOPE_CODE: usize = 1;
 const SCOPE_POINTER: usize = 2;
 const SCOPE_VALUES: usize = 3;
 /// The word of an instruction sequence's slot that points to its body.
-const CODE_BODY: usize = 2;
+pub const CODE_BODY: usize = 2;
 /// Locals end this many words before the environment pointer.
 const BOOKKEEPING_WORDS: usize = 2;
 /// How far into a body the check looks.
-const BODY_WORDS: usize = 48;
+pub const BODY_WORDS: usize = 48;
 
 /// Where an instruction sequence's body keeps its locals' names.
 #[derive(Clone, Copy, PartialEq)]

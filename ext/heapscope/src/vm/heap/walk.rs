@@ -3,7 +3,9 @@
 use super::caps::{Caps, Meter};
 use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
+use super::files::Files;
 use super::finalizers;
+use super::layout::Layout;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
@@ -38,6 +40,7 @@ pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Read
         let class = classes.index_of(object)?;
         Ok((!classes.entries[class].own || object.value() == thread) && object.value() != named_roots)
     })?)?;
+    edges.files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
 
     let lost = || Error::Inconsistent("a root is not on the heap".into());
     let values = edges.slots.object(named_roots).ok_or_else(lost)?;

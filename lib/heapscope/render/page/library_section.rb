@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Page
+    # A heap's table of libraries, and each class's bytes by library.
+    class LibrarySection
+      include HeapFriend
+      include Tags
+
+      # These keep the page small for any heap.
+      LIBRARIES = 500
+      LIBRARIES_OF_CLASS = 5
+      NAME_LENGTH = 60
+      PATH_LENGTH = 200
+
+      HELP = "Code belongs to the library whose file defines it, and data to the one whose constant or variable " \
+             "holds it. What no one library holds is (shared). The largest libraries open to their holders."
+
+      def initialize(heap)
+        @heap = heap
+        @report = LibraryReport.new(heap)
+      end
+
+      def to_html
+        return section("Memory by library", help(@report.note)) if @report.note
+
+        total = @heap.total_bytes
+        rows = shortened(@report.rows, LIBRARIES).map do |row|
+          [holders(row), (@report.contents(row) if row[:contents]), bytes(row[:bytes]), share(row[:bytes], total),
+           count(row[:objects])]
+        end
+        section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows, search: "libraries"))
+      end
+
+      # For each class's name, a list of its bytes by library. It is empty if the heap has no libraries.
+      def of_classes(names)
+        return {} if @report.note
+
+        names.zip(NativeJson.parse(@heap.native.libraries_of(names))).to_h do |name, rows|
+          items = shortened(rows, LIBRARIES_OF_CLASS).map { |row| item(row[:bytes], "in #{name_of(row)}") }
+          [name, tag(:ul, items, class: "paths libraries")]
+        end
+      end
+
+      private
+
+      def shortened(rows, limit)
+        return rows if rows.size <= limit + 1
+
+        rest = rows.drop(limit)
+        sums = %i[bytes objects].to_h { |key| [key, rest.sum { _1[key] }] }
+        [*rows.first(limit), { name: "#{Format.count(rest.size)} smaller libraries", **sums }]
+      end
+
+      def holders(row)
+        items = @report.holders(row).map { |size, words| item(size, tag(:code, Format.plain(words)[0, PATH_LENGTH])) }
+        items.empty? ? name_of(row) : tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "paths"))
+      end
+
+      def item(size, words) = tag(:li, tag(:b, Format.bytes(size)), words, "data-value": size)
+
+      def name_of(row) = Format.plain(row[:name])[0, NAME_LENGTH]
+    end
+  end
+end

@@ -1,0 +1,21 @@
+//! Divides a heap among the gems, the app and Ruby. `docs/libraries.md` states the rules.
+
+mod definitions;
+mod folders;
+mod holders;
+mod owners;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+pub use definitions::{Constant, Definitions, LibraryId};
+pub use folders::Folders;
+pub use holders::LibraryHolder;
+pub use owners::Owners;
+pub use totals::{Contents, LibraryTotal};
+
+const APP: &str = "app";
+/// The interpreter, its standard library and its default gems.
+const RUBY: &str = "ruby";
+/// What no one library holds.
+const SHARED: &str = "(shared)";
