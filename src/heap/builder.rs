@@ -90,20 +90,24 @@ impl HeapBuilder {
 
     /// Hashes the name, so callers keep the id.
     pub fn library(&mut self, name: &str) -> LibraryId {
-        let libraries = &mut self.heap.definitions.get_or_insert_default().libraries;
-        *self.library_ids.entry(name.into()).or_insert_with(|| {
-            libraries.push(name.into());
-            LibraryId(libraries.len() as u32 - 1)
-        })
+        if let Some(&known) = self.library_ids.get(name) {
+            return known;
+        }
+        let id = LibraryId(self.library_ids.len() as u32);
+        self.library_ids.insert(name.into(), id);
+        self.heap.definitions.get_or_insert_default().libraries.push(name.into());
+        id
     }
 
     /// The object that the next call to [`Self::object`] adds is code from a file of this library.
+    #[inline]
     pub fn define_code(&mut self, library: LibraryId) -> Result<()> {
         let code = NodeId(self.heap.nodes.len() as u32);
         self.heap.definitions.get_or_insert_default().code.try_push((code, library))
     }
 
     /// The edge that was added last is a constant that a file of this library set.
+    #[inline]
     pub fn define_constant(&mut self, library: LibraryId) -> Result<()> {
         let Heap { nodes, edges, definitions, .. } = &mut self.heap;
         let position = edges.len() as u32 - 1 - nodes.last().map_or(0, |previous| previous.edges_end);

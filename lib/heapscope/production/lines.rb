@@ -18,19 +18,22 @@ module HeapScope
     private_constant :CAPTURING
 
     # Every capture of a live process goes through here, one at a time. Gives the seconds that the process paused.
-    def self.send_to(io, only_memory: false, in_process: false, native: nil)
+    def self.send_to(io, only_memory: false, in_process: false, native: nil, libraries: true)
       GraphWalk.permit!("--in-process") if in_process && !only_memory
       raise Busy, "another capture is under way; try again shortly" unless CAPTURING.try_lock
 
       limits = [AgentLink::Protocol::TIME_LIMIT, AgentLink::Protocol::STALL_LIMIT]
-      Native::Agent.send_to(io.flush.fileno, (LibraryPaths.libraries unless only_memory), in_process, limits, native)
+      places = LibraryPaths.libraries if libraries && !only_memory
+      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native, places)
     ensure
       CAPTURING.unlock if CAPTURING.owned?
     end
 
     # If it is `eager`, it samples malloc from its first capture on, and otherwise only while native memory is suspect.
-    def initialize(eager: false)
+    # Captures that nobody will save can do without their `libraries`.
+    def initialize(eager: false, libraries: true)
       @eager = eager
+      @libraries = libraries
     end
 
     # Opens a window, unless one is open. If the hook is refused, the next heap says why.
@@ -42,7 +45,7 @@ module HeapScope
     # Writes a saved heap to a socket or a file, and closes the window. Gives the seconds that the process paused. A
     # file's failure is a SystemCallError. After Busy, the window is still open.
     def capture(io, in_process: false)
-      Lines.send_to(io, in_process:, native:)
+      Lines.send_to(io, in_process:, native:, libraries: @libraries)
     rescue Error => e
       pause unless e.is_a?(Busy)
       raise

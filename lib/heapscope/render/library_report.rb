@@ -73,7 +73,8 @@ module HeapScope
     def smaller(rest)
       return if rest.empty?
 
-      "and #{Format.bytes(rest.sum { _1[:bytes] })} in #{Format.plural(rest.size, "smaller library", "smaller libraries")}"
+      bytes = rest.sum { _1[:bytes] }
+      "and #{Format.bytes(bytes)} in #{Format.plural(rest.size, "smaller library", "smaller libraries")}"
     end
 
     def explanation(row)

@@ -124,14 +124,15 @@ RSpec.describe "a heap's libraries" do
 
   it "know Bundler's path, git and vendored gems" do
     write(gem_files("shop/engines/billing", "pay", holding("Pay", 1)))
-    write(gem_files("repository/parts/forked", "forked", holding("Forked", 2)))
+    write(gem_files("repository/forked", "forked", holding("Forked", 2)))
     install("vendored", holding("Vendored", 4), home: "shop/vendor/bundle/ruby/#{RbConfig::CONFIG["ruby_version"]}")
     git = "git init -q . && git add . && git -c user.name=x -c user.email=x@example.com commit -qm x"
     run_command("sh", "-c", git, chdir: "repository").check!
     write("shop/Gemfile" => "gem 'pay', path: 'engines/billing'; gem 'vendored'\n" \
                             "gem 'forked', git: #{File.expand_path("repository").dump}")
     env = { "BUNDLE_PATH" => "vendor/bundle", "BUNDLE_GEMFILE" => File.expand_path("shop/Gemfile") }
-    run_command(RbConfig.ruby, "-rbundler", "-rbundler/cli", "-e", "Bundler::CLI.start(%w[install --local])", env:).check!
+    run_command(RbConfig.ruby, "-rbundler", "-rbundler/cli", "-e", "Bundler::CLI.start(%w[install --local])",
+                env:).check!
     rows = libraries("require 'bundler/setup'; Bundler.require; #{holding("Shop", 8)}", env:, chdir: "shop")
 
     expect(megabytes(rows)).to include("pay" => 1, "forked" => 2, "vendored" => 4, "app" => 8)

@@ -129,6 +129,14 @@ RSpec.describe "the rake tasks", :frameworks do
       expect(run(:heap, "TASK=import[50000]", "TOP=1").check!.stdout.lines.last).to match(/MB +50,001 +IMPORTED/)
     end
 
+    it "leads with the libraries, and saves them in its JSON" do
+      text = run(:heap, "TASK=import[50000]", "OUTPUT=#{scratch("heap.json")}").check!.stdout
+      document = JSON.parse(File.read(scratch("heap.json")))
+
+      expect(text).to match(/\A.*\n\n.* LIBRARY\n/).and match(/^app: .*\n.* MB  IMPORTED/)
+      expect(document["libraries"].sum { _1["bytes"] }).to eq(document["total_bytes"])
+    end
+
     it "saves the whole heap for later questions" do
       run(:heap, "TASK=import[50000]", "OUTPUT=#{scratch("app.heap")}").check!
 

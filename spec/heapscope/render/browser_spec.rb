@@ -99,9 +99,9 @@ RSpec.describe "The HTML reports in a browser", :browser do
     end
 
     it "has the parts of its process's RSS, whose shares add up", :glibc do
-      shares = texts("section:first-of-type td:last-child").map(&:to_i)
+      shares = texts("section:nth-of-type(2) td:last-child").map(&:to_i)
 
-      expect(texts("section:first-of-type h2")).to match([/process's \d+ MB of RSS/])
+      expect(texts("section:nth-of-type(2) h2")).to match([/process's \d+ MB of RSS/])
       expect(shares).to have_attributes(size: 8, sum: be_within(5).of(100))
     end
 
@@ -117,6 +117,13 @@ RSpec.describe "The HTML reports in a browser", :browser do
       find(".search input").send_keys("order")
       expect { press(:tab, :tab, :tab, :tab, :enter) }.to change { texts(".paths li > *") }
         .from([]).to(["30,000", "ORDERS[*]"])
+    end
+
+    it "starts with its libraries, which open to their holders" do
+      expect { find("section:first-of-type summary").click }.to change { texts(".sizes code").first }
+        .from(nil).to("ORDERS[*].note")
+      expect(texts("section:first-of-type summary").first(2)).to eq(%w[app (shared)])
+      expect(overflow_when_narrow).to be <= 0
     end
 
     it "finds a box by its path at any depth, and zooms in on it" do

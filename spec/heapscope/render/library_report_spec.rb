@@ -31,7 +31,7 @@ RSpec.describe "the table of libraries" do
   it "leads the page, where each class's libraries add up to its bytes" do
     classes = cli_json("heap", heaps.last, "--top", "2000", "--html", "heap.html")[:classes]
     html = File.read("heap.html")
-    lists = html.scan(%r{<ul class="paths libraries">.*?</ul>}).map { _1.scan(/data-value="(\d+)"/).flatten }
+    lists = html[/<h2>Classes.*/m].scan(%r{<ul class="sizes">.*?</ul>}).map { _1.scan(/data-value="(\d+)"/).flatten }
 
     expect(html[%r{<h2>(.*?)</h2>}, 1]).to eq("Memory by library")
     expect(lists.map { _1.sum(&:to_i) }).to eq(classes.map { _1[:shallow_bytes] })
@@ -39,7 +39,7 @@ RSpec.describe "the table of libraries" do
   end
 
   it "is one shared row for a dump and for the files of earlier versions, and the text and the page say why" do
-    older = (1..3).to_h { [File.join(Subprocess::ROOT, "src/format/saved/version-#{_1}.heap"), /no table of libraries/] }
+    older = (1..3).to_h { ["#{Subprocess::ROOT}/src/format/saved/version-#{_1}.heap", /no table of libraries/] }
     released = Dir[File.join(Subprocess::ROOT, "spec/fixtures/released-1.0/**/*.heap")].fetch(0)
 
     { dumps.last => /A dump does not say which/, released => /does not record which/, **older }.each do |file, note|

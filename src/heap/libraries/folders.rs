@@ -68,9 +68,14 @@ fn is_interpreter(file: &str) -> bool {
 
 /// The gem of the last `gems/NAME-VERSION/` or `extensions/PLATFORM/ABI/NAME-VERSION/` in a path.
 fn installed_gem(path: &str) -> Option<&str> {
-    let upwards: Vec<_> = path.rsplit('/').skip(1).collect();
-    let is_installed = |at: usize| upwards.get(at + 1) == Some(&"gems") || upwards.get(at + 3) == Some(&"extensions");
-    (0..upwards.len()).filter(|&at| is_installed(at)).find_map(|at| without_version(upwards[at]))
+    let (mut above, mut gem) = ([""; 3], None);
+    for folder in path.rsplit_once('/')?.0.split('/') {
+        if above[2] == "gems" || above[0] == "extensions" {
+            gem = without_version(folder).or(gem);
+        }
+        above = [above[1], above[2], folder];
+    }
+    gem
 }
 
 /// A name may have a number in it, as `http-2-0.11.0` does, and a platform may follow the version.

@@ -16,23 +16,23 @@ use std::time::{Duration, Instant};
 type Sent = (Duration, Option<Memory>);
 
 pub fn define(native: RModule) -> Result<(), Error> {
-    native.define_module("Agent")?.define_singleton_method("send_to", function!(send_to, 5))
+    native.define_module("Agent")?.define_singleton_method("send_to", function!(send_to, 6))
 }
 
-/// Gives the seconds that the process paused. The limits are in seconds too. Without `places`, it sends only the
-/// parts of RSS.
+/// Gives the seconds that the process paused. The limits are in seconds too.
 fn send_to(
     ruby: &Ruby,
     descriptor: RawFd,
-    places: Option<Places>,
+    only_memory: bool,
     in_process: bool,
     (time_limit, stall_limit): (u32, u32),
     lines: Option<&Lines>,
+    places: Option<Places>,
 ) -> Result<f64, Error> {
     let [time_limit, stall_limit] = [time_limit, stall_limit].map(|seconds| Duration::from_secs(seconds.into()));
     let mut peer = Peer::new(descriptor, time_limit, stall_limit);
     let folders = places.map(libraries::folders);
-    let job = if folders.is_some() { Job::Heap } else { Job::Memory };
+    let job = if only_memory { Job::Memory } else { Job::Heap };
     let close_window = || lines.map(Lines::close_window).unwrap_or_default();
     let send = if in_process { send_in_process } else { send_forked };
     let (pause, memory) =

@@ -62,4 +62,7 @@ macro_rules! function {
     ($body:expr, 5) => {
         bind!(function, $body, 5, Function5, RubyFunction5, a, b, c, d, e)
     };
+    ($body:expr, 6) => {
+        bind!(function, $body, 6, Function6, RubyFunction6, a, b, c, d, e, f)
+    };
 }

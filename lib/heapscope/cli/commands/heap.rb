@@ -15,13 +15,19 @@ module HeapScope
         def call(path)
           heap = load_heap(path)
           saved(heap.save_html(options[:html])) if options[:html]
-          retainers = heap.top_retainers(limit: options[:top])
-          classes = HeapText.class_rows(heap).take(options[:top])
+          report(heap, options[:top])
+        end
+
+        private
+
+        def report(heap, top)
           libraries = LibraryReport.new(heap)
+          retainers = heap.top_retainers(limit: top)
+          classes = HeapText.class_rows(heap).take(top)
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes, libraries: libraries.rows,
                             memory: heap.memory&.to_h, retainers: retainers.map(&:to_h), classes: }) do
-            [HeapText.total(heap), "", *libraries.lines(options[:top]), *HeapText.memory(heap),
-             *HeapText.retainers(retainers), "", *HeapText.classes(classes)]
+            [HeapText.total(heap), "", *libraries.lines(top), *HeapText.memory(heap), *HeapText.retainers(retainers),
+             "", *HeapText.classes(classes)]
           end
         end
       end

@@ -19,7 +19,7 @@ module HeapScope
         heap = capture
         @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
         @libraries = LibraryReport.new(heap)
-        text = [total(heap), "", *(@libraries.lines(@top) + HeapText.memory(heap) unless @class_name), *table].join("\n")
+        text = [total(heap), "", *(overview(heap) unless @class_name), *table].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         @output.save(heap, text)
@@ -42,6 +42,7 @@ module HeapScope
       end
 
       def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
+      def overview(heap) = @libraries.lines(@top) + HeapText.memory(heap)
       def table = @class_name ? HeapText.instances(@rows, @class_name) : HeapText.retainers(@rows)
 
       def save_json(heap, path)

@@ -69,7 +69,7 @@ module HeapScope
       # It ends with an error, which is "no request came" once the client has closed its end. A client that is stopped,
       # or whose socket another process has inherited, never closes it, so every wait has a limit.
       def watch(every)
-        lines = Lines.new(eager: true)
+        lines = Lines.new(eager: true, libraries: false)
         raise CapabilityError, "another command is recording its lines" unless @watching.try_lock
 
         reply = {}

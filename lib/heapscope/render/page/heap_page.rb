@@ -21,7 +21,7 @@ module HeapScope
 
       def initialize(heap)
         @heap = heap
-        @libraries = LibrarySection.new(heap)
+        @libraries = LibrarySection.new(heap, CLASSES)
       end
 
       def to_s
@@ -92,7 +92,6 @@ module HeapScope
       end
 
       def class_table(classes)
-        @by_library = @libraries.of_classes(classes.first(CLASSES).map { |row| row[:name] })
         rows = classes.first(CLASSES).zip(paths_to(classes.first(TRACED_CLASSES))).map do |row, paths|
           [held_by(clip(row[:name], 120), row, paths.to_a), count(row[:count]), bytes(row[:shallow_bytes])]
         end
@@ -107,12 +106,10 @@ module HeapScope
       def paths_to(classes) = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
 
       def held_by(name, row, paths)
-        return name if paths.empty? && @by_library.empty?
-
         items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 200))) }
         rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
-        tag(:details, tag(:summary, name), @by_library[row[:name]], tag(:ul, items, class: "paths"))
+        tag(:details, tag(:summary, name), @libraries.of_class(row[:name]), tag(:ul, items, class: "paths"))
       end
     end
   end

@@ -16,8 +16,10 @@ module HeapScope
       HELP = "Code belongs to the library whose file defines it, and data to the one whose constant or variable " \
              "holds it. What no one library holds is (shared). The largest libraries open to their holders."
 
-      def initialize(heap)
+      # It is asked about the `classes` largest classes.
+      def initialize(heap, classes)
         @heap = heap
+        @classes = classes
         @report = LibraryReport.new(heap)
       end
 
@@ -29,20 +31,25 @@ module HeapScope
           [holders(row), (@report.contents(row) if row[:contents]), bytes(row[:bytes]), share(row[:bytes], total),
            count(row[:objects])]
         end
-        section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows, search: "libraries"))
+        section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows))
       end
 
-      # For each class's name, a list of its bytes by library. It is empty if the heap has no libraries.
-      def of_classes(names)
-        return {} if @report.note
+      # A list of the class's bytes by library, or nil if the heap has no libraries.
+      def of_class(name)
+        return if @report.note
 
-        names.zip(NativeJson.parse(@heap.native.libraries_of(names))).to_h do |name, rows|
-          items = shortened(rows, LIBRARIES_OF_CLASS).map { |row| item(row[:bytes], "in #{name_of(row)}") }
-          [name, tag(:ul, items, class: "paths libraries")]
-        end
+        rows = shortened(by_class.fetch(name), LIBRARIES_OF_CLASS)
+        tag(:ul, rows.map { |row| item(row[:bytes], "in #{name_of(row)}") }, class: "sizes")
       end
 
       private
+
+      def by_class
+        @by_class ||= begin
+          names = HeapText.class_rows(@heap).first(@classes).map { |row| row[:name] }
+          names.zip(NativeJson.parse(@heap.native.libraries_of(names))).to_h
+        end
+      end
 
       def shortened(rows, limit)
         return rows if rows.size <= limit + 1
@@ -54,7 +61,7 @@ module HeapScope
 
       def holders(row)
         items = @report.holders(row).map { |size, words| item(size, tag(:code, Format.plain(words)[0, PATH_LENGTH])) }
-        items.empty? ? name_of(row) : tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "paths"))
+        items.empty? ? name_of(row) : tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "sizes"))
       end
 
       def item(size, words) = tag(:li, tag(:b, Format.bytes(size)), words, "data-value": size)

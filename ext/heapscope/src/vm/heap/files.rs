@@ -83,18 +83,17 @@ impl Files {
     }
 
     fn library(&mut self, builder: &mut HeapBuilder, slots: &Slots, file: VALUE) -> Result<Option<LibraryId>> {
-        if let Some(&library) = self.known.get(&file) {
+        // Each piece of evaluated code has an Array of its own, and they share the String in it.
+        let path = slots.object(file).map(path);
+        let key = path.map_or(file, Object::value);
+        if let Some(&library) = self.known.get(&key) {
             return Ok(library);
         }
         // What Ruby sets before it runs any file has none.
-        let name = if file == Qnil as VALUE {
-            Some(Folders::BUILT_IN.into())
-        } else {
-            slots.object(file).and_then(|it| path(it).text())
-        };
+        let name = if file == Qnil as VALUE { Some(Folders::BUILT_IN.into()) } else { path.and_then(Object::text) };
         let library = name.and_then(|name| Some(builder.library(self.folders.library_of(&name)?)));
         self.known.try_reserve(1)?;
-        self.known.insert(file, library);
+        self.known.insert(key, library);
         Ok(library)
     }
 }
