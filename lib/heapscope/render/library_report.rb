@@ -17,12 +17,12 @@ module HeapScope
     end
 
     # `{name, bytes, objects, contents}` for every library, largest first. The explained ones have `holders` too.
-    def rows
-      @rows ||= NativeJson.parse(@heap.native.libraries).tap do |all|
-        explained = note ? [] : largest(all, EXPLAINED)
-        lists = NativeJson.parse(@heap.native.library_holders(explained.map { _1[:name] }, HOLDERS))
-        explained.zip(lists) { |row, holders| row[:holders] = holders }
-      end
+    def rows = @rows ||= NativeJson.parse(@heap.native.libraries).tap { |all| add_holders(all) unless note }
+
+    # The rows of the `count` largest libraries and of what is shared, and then the other rows.
+    def split(count, all = rows)
+      names = all.map { _1[:name] }.grep_v(SHARED).first([count, all.size].min)
+      all.partition { _1[:name] == SHARED || names.include?(_1[:name]) }
     end
 
     # Why the heap is not divided, if it is not.
@@ -38,14 +38,14 @@ module HeapScope
     def lines(top)
       return [note, ""] if note
 
-      shown = largest(rows, top)
-      [*table(shown), *smaller(rows - shown), "", *shown.select { _1[:holders] }.flat_map { explanation(_1) }]
+      shown, rest = split(top)
+      [*table(shown), *smaller(rest), "", *shown.select { _1[:holders] }.flat_map { explanation(_1) }]
     end
 
     # "code 61%, strings 22%, hashes 9%"
     def contents(row)
       kinds = row[:contents].filter_map { |kind, bytes| [KINDS.fetch(kind), bytes] if bytes.positive? }
-      Format.shares(kinds.sort_by { |name, bytes| [-bytes, name] }, row[:bytes])
+      Format.shares(kinds.sort_by { |name, bytes| [-bytes, name] }.to_h, row[:bytes])
     end
 
     # Each holder's bytes and words, and then the bytes that none of them has.
@@ -57,9 +57,10 @@ module HeapScope
 
     private
 
-    def largest(all, count)
-      shared, libraries = all.partition { _1[:name] == SHARED }
-      all & (libraries.first([count, all.size].min) + shared)
+    def add_holders(all)
+      explained, = split(EXPLAINED, all)
+      lists = NativeJson.parse(@heap.native.library_holders(explained.map { _1[:name] }, HOLDERS))
+      explained.zip(lists) { |row, holders| row[:holders] = holders }
     end
 
     def table(shown)

@@ -38,6 +38,17 @@ RSpec.describe "the table of libraries" do
     expect(html).to match(%r{<summary>Audit::Entry</summary><ul [^>]*><li [^>]*><b>[^<]*</b>in app</li></ul>})
   end
 
+  it "folds the page's smaller libraries into one row that lists them, and escapes their names" do
+    folders = [*(1..29).map { "gem#{_1}" }, "<b>"].map { FileUtils.mkdir_p("gems/#{_1}-1.0").first }
+    folders.each_with_index { |folder, at| File.write("#{folder}/a.rb", "TEXT#{at} = 'x' * #{(40 - at) * 10_000}") }
+    run_ruby('ARGV.each { load File.expand_path("a.rb", _1) }; HeapScope::Heap.capture.save_html("heap.html")',
+             *folders, chdir: Dir.pwd).check!
+    table = File.read("heap.html")[%r{<tbody>.*?</tbody>}]
+
+    expect(table.scan("<tr>").size).to eq(22)
+    expect(table).to match(%r{\d+ smaller libraries</summary>.*</b>gem29</li>.*</b>&lt;b&gt;</li>})
+  end
+
   it "is one shared row for a dump and for the files of earlier versions, and the text and the page say why" do
     older = (1..3).to_h { ["#{Subprocess::ROOT}/src/format/saved/version-#{_1}.heap", /no table of libraries/] }
     released = Dir[File.join(Subprocess::ROOT, "spec/fixtures/released-1.0/**/*.heap")].fetch(0)

@@ -7,8 +7,10 @@ module HeapScope
       include HeapFriend
       include Tags
 
+      # The other libraries are in one row, which opens to a list.
+      ROWS = 20
       # These keep the page small for any heap.
-      LIBRARIES = 500
+      LISTED = 1000
       LIBRARIES_OF_CLASS = 5
       NAME_LENGTH = 60
       PATH_LENGTH = 200
@@ -26,11 +28,9 @@ module HeapScope
       def to_html
         return section("Memory by library", help(@report.note)) if @report.note
 
-        total = @heap.total_bytes
-        rows = shortened(@report.rows, LIBRARIES).map do |row|
-          [holders(row), (@report.contents(row) if row[:contents]), bytes(row[:bytes]), share(row[:bytes], total),
-           count(row[:objects])]
-        end
+        shown, rest = @report.split(ROWS)
+        rows = shown.map { |row| [holders(row), @report.contents(row), *figures(row)] }
+        rows << [smaller(rest), nil, *figures(together(rest))] if rest.any?
         section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows))
       end
 
@@ -51,18 +51,23 @@ module HeapScope
         end
       end
 
-      def shortened(rows, limit)
-        return rows if rows.size <= limit + 1
+      def figures(row) = [bytes(row[:bytes]), share(row[:bytes], @heap.total_bytes), count(row[:objects])]
 
-        rest = rows.drop(limit)
-        sums = %i[bytes objects].to_h { |key| [key, rest.sum { _1[key] }] }
-        [*rows.first(limit), { name: "#{Format.count(rest.size)} smaller libraries", **sums }]
+      def shortened(rows, limit) = rows.size > limit + 1 ? [*rows.first(limit), together(rows.drop(limit))] : rows
+
+      def together(rows)
+        name = Format.plural(rows.size, "smaller library", "smaller libraries")
+        { name:, bytes: rows.sum { _1[:bytes] }, objects: rows.sum { _1[:objects] } }
       end
+
+      def smaller(rows) = opening(together(rows), shortened(rows, LISTED).map { |row| item(row[:bytes], name_of(row)) })
 
       def holders(row)
         items = @report.holders(row).map { |size, words| item(size, tag(:code, Format.plain(words)[0, PATH_LENGTH])) }
-        items.empty? ? name_of(row) : tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "sizes"))
+        items.empty? ? name_of(row) : opening(row, items)
       end
+
+      def opening(row, items) = tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "sizes"))
 
       def item(size, words) = tag(:li, tag(:b, Format.bytes(size)), words, "data-value": size)
 

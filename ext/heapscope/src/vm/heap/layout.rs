@@ -73,11 +73,8 @@ impl Layout {
     pub fn each_constant(&self, module: Object, mut visit: impl FnMut(ID, VALUE, VALUE) -> Result<()>) -> Result<()> {
         module.each_constant_entry(|name, entry| {
             // SAFETY: the entry's layout was checked.
-            visit(
-                name,
-                if self.constants { unsafe { word(entry as usize, CONSTANT_VALUE) as VALUE } } else { 0 },
-                entry,
-            )
+            let value = if self.constants { unsafe { word(entry as usize, CONSTANT_VALUE) as VALUE } } else { 0 };
+            visit(name, value, entry)
         })
     }
 
