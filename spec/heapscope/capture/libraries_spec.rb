@@ -58,7 +58,7 @@ RSpec.describe "a heap's libraries" do
   end
 
   it "give a gem about what the heap gains by loading it" do
-    methods = Array.new(3000) { "def m#{_1}(list) = list.map { |it| [it, 'text', it.size + #{_1}] }" }
+    methods = Array.new(300) { "def m#{_1}(list) = [#{"list.map { |it| [it, 'text', it.size + #{_1}] }, " * 20}]" }
     install("large", "class String\n#{methods.join("\n")}\nend")
     without, with = ["", "require 'large'"].map { libraries("gem 'large'; #{_1}") }
 
@@ -165,6 +165,12 @@ RSpec.describe "a heap's libraries" do
 
       expect(heaps.map { megabytes(_1.libraries) }).to all(eq("paint" => 2, "app" => 4))
     end
+  end
+
+  it "are in the captures that the recorder takes" do
+    libraries("#{holding("Shop", 4)}; File.open('a.heap', 'wb') { HeapScope.const_get(:Lines).new.capture(_1) }")
+
+    expect(megabytes(HeapScope::Heap.load("a.heap").libraries)).to eq("app" => 4)
   end
 
   it "are found without asking Rails for its root" do

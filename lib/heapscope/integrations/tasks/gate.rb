@@ -10,11 +10,12 @@ module HeapScope
       def initialize(settings, console)
         @settings = settings
         @console = console
-        @path = settings["BASELINE"] || DEFAULT_PATH
+        @path = settings.path("BASELINE") || DEFAULT_PATH
       end
 
       def record
         @settings.writable("BASELINE", @path)
+        @settings.check_files(writes: { "BASELINE" => @path })
         report = Hunt.new(@settings, @console).run { |found| CI.leak_names(found) }
         return inconclusive("no baseline was saved") if report.inconclusive || report.capped
 
@@ -28,6 +29,7 @@ module HeapScope
       def check
         options = { threshold: @settings.read("THRESHOLD", :rise, nil) }.compact
         outcome = nil
+        @settings.check_files(reads: { "BASELINE" => @path })
         Hunt.new(settings_over(recorded), @console).run do |report|
           outcome = Baseline.compare(@path, report, **options) unless report.capped
           accepted(report, outcome)
@@ -35,7 +37,7 @@ module HeapScope
         return inconclusive("nothing was compared") if outcome.nil? || outcome[:inconclusive]
 
         @console.say("", "#{outcome[:result]} against #{Format.plain(@path)}", comparison(outcome))
-        STATUS[outcome[:regression] ? :leaking : :healthy]
+        ExitStatus.of(outcome[:regression] ? :leaking : :healthy)
       end
 
       private
@@ -77,7 +79,7 @@ module HeapScope
 
       def inconclusive(consequence)
         @console.warn("the run was inconclusive, so #{consequence}")
-        STATUS[:inconclusive]
+        ExitStatus.of(:inconclusive)
       end
     end
   end
