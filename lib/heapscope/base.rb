@@ -20,6 +20,7 @@ module HeapScope
     FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap", Markup: "support/markup",
     Spelling: "support/spelling", Table: "support/table", ConfigLoader: "settings/config_loader",
     Catalog: "results/catalog", Diagnostics: "results/catalog", Classification: "results/classification",
+    LibraryReport: "render/library_report",
     Extrapolation: "results/extrapolation", Finding: "results/finding", Findings: "results/finding",
     Fragmentation: "results/fragmentation", Holder: "results/holder", Reproduction: "results/reproduction",
     Suggest: "results/suggest", Flamegraph: "render/flamegraph", HeapText: "render/heap_text", Page: "render/page",
@@ -43,7 +44,7 @@ module HeapScope
     OldCode: "leaks/old_code", PackPaths: "history/pack", ClassWords: "support/class_words"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet,
+  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet, :LibraryReport,
                    :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup,
                    :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Page, :Peak, :Postmortem,
                    :PostmortemOutline, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,

@@ -2,7 +2,7 @@
 
 # Adds up a page's lists and tables as a reader would, from the rounded figures that they show.
 module PageSums
-  # Gives `[name, total, parts]` for each column of figures, each list under a picture and each class's paths.
+  # Gives `[name, total, parts]` for each column of figures, each list under a picture and each list in a row.
   # A tree of spans has its total in its first row, and a comparison has none.
   LISTS = <<~JS
     const all = (root, selector) => Array.from(root.querySelectorAll(selector));
@@ -23,7 +23,9 @@ module PageSums
     });
     const paths = all(document, "tr:has(.paths)")
       .map((row) => [texts(row, "summary")[0], row.cells[1].textContent, texts(row, ".paths b")]);
-    return [...columns, ...legends, ...paths];
+    const sizes = all(document, "tr:has(.sizes)")
+      .map((row) => [texts(row, "summary")[0], row.cells[2].textContent, texts(row, ".sizes b")]);
+    return [...columns, ...legends, ...paths, ...sizes];
   JS
   FIGURE = /\A(?<under><)?(?<number>[-+]?\d[\d,.]*) ?(?<unit>[KMG]B|%)?/
   UNITS = { "KB" => 1 << 10, "MB" => 1 << 20, "GB" => 1 << 30 }.freeze

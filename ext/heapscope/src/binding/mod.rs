@@ -12,6 +12,7 @@ mod heap;
 mod heap_file;
 mod inventory;
 mod json;
+mod libraries;
 mod lines;
 mod malloc_survey;
 mod malloc_watch;

@@ -18,7 +18,8 @@ module HeapScope
       def run
         heap = capture
         @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        text = [total(heap), "", *(HeapText.memory(heap) unless @class_name), *table].join("\n")
+        @libraries = LibraryReport.new(heap)
+        text = [total(heap), "", *(overview(heap) unless @class_name), *table].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         @output.save(heap, text)
@@ -41,11 +42,12 @@ module HeapScope
       end
 
       def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
+      def overview(heap) = @libraries.lines(@top) + HeapText.memory(heap)
       def table = @class_name ? HeapText.instances(@rows, @class_name) : HeapText.retainers(@rows)
 
       def save_json(heap, path)
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, memory: heap.memory&.to_h,
-                     rows: @rows.map(&:to_h) }
+                     libraries: @libraries.rows, rows: @rows.map(&:to_h) }
         JsonOutput.save(path, document)
       end
     end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "heap_boxes"
+require_relative "library_section"
 require_relative "parts_chart"
 
 module HeapScope
@@ -23,12 +24,13 @@ module HeapScope
 
       def initialize(heap)
         @heap = heap
+        @libraries = LibrarySection.new(heap, CLASSES)
       end
 
       def to_s
         title = HeapText.total(@heap)
         notes = HeapText.notes(@heap).map { |note| tag(:p, note) }
-        Page.render(title, [tag(:h1, title), notes, memory, picture, retainers,
+        Page.render(title, [tag(:h1, title), notes, @libraries.to_html, memory, picture, retainers,
                             class_table(HeapText.class_rows(@heap))])
       end
 
@@ -93,7 +95,7 @@ module HeapScope
         items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 160))) }
         rest = row[:count] - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
-        tag(:details, tag(:summary, name), tag(:ul, items, class: "paths"))
+        tag(:details, tag(:summary, name), @libraries.of_class(row[:name]), tag(:ul, items, class: "paths"))
       end
     end
   end
