@@ -9,7 +9,8 @@ require_relative "version"
               library_paths native_json positional process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread],
-  results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sampler],
+  results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sample_keys sampler],
+  inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
 }.each { |room, files| files.each { |file| require "#{__dir__}/#{room}/#{file}.rb" } }

@@ -1,13 +1,15 @@
-//! Files: heaps that are saved and read, and trace totals in the formats that other tools read.
+//! Files: heaps that are saved and read, and heaps and trace totals in the formats that other tools read.
 
 pub mod dump;
 #[cfg(test)]
 mod exercise;
 mod folded;
+mod heapsnapshot;
 pub mod open;
 mod pprof;
 pub mod saved;
 mod speedscope;
 mod stacks;
 
+pub use heapsnapshot::HeapSnapshot;
 pub use stacks::Stacks;

@@ -55,7 +55,7 @@ impl Heap {
         self.nodes().map(|node| self.bytes(node)).sum()
     }
 
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }
 

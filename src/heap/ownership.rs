@@ -40,7 +40,7 @@ struct State {
 ///
 /// Without this, reading a constant would take its value away from its module, because the reader's inline cache then
 /// holds it too. So would a stale word on the stack. A weak reference still owns what nothing firmer reaches.
-pub(super) struct Ownership<'a> {
+pub(crate) struct Ownership<'a> {
     heap: &'a Heap,
     /// By label: its kind, and whether a reference with it is always a passing one.
     labels: Vec<(EdgeKind, bool)>,
@@ -76,9 +76,14 @@ impl<'a> Ownership<'a> {
 
     /// The objects that a root owns, perhaps more than once.
     pub fn roots(&self) -> impl Iterator<Item = NodeId> {
-        self.heap.roots().iter().flat_map(move |root| {
-            root.nodes.iter().copied().filter(move |&node| Grip::of_root(root.kind) == self.grip(node))
-        })
+        self.heap
+            .roots()
+            .iter()
+            .flat_map(move |root| root.nodes.iter().copied().filter(move |&node| self.root_owns(root.kind, node)))
+    }
+
+    pub fn root_owns(&self, root: RootKind, node: NodeId) -> bool {
+        Grip::of_root(root) == self.grip(node)
     }
 
     #[inline]

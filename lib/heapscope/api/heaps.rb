@@ -8,6 +8,10 @@ module HeapScope
     Why.path_to(object)
   end
 
+  # `{path:, count:, wasted_bytes:}` for the places where sharing equal Strings would free most. It calls no method on
+  # a String, and gives no text.
+  def self.duplicates(limit: 20) = Duplicates.find(limit)
+
   # The holders that grow across Heaps, saved heaps or dumps of one process, oldest first. The process may have been
   # serving requests, so small growth is set aside.
   def self.leaks(heaps_or_paths, *more)

@@ -55,6 +55,9 @@ module HeapScope
     # One page to explore the heap in, which works offline. Returns `path`.
     def save_html(path) = AtomicFile.write(path, Page::HeapPage.new(self).to_s)
 
+    # The graph for the Memory panel of Chrome DevTools, with no object's value. Returns `path`.
+    def save_heapsnapshot(path) = AtomicFile.write(path) { |file| @native.each_heapsnapshot_piece { file.write(_1) } }
+
     def inspect = "#<#{self.class.name}>"
 
     private

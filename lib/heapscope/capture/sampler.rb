@@ -89,7 +89,12 @@ module HeapScope
       yield.tap { @native.discount_rss(Native::Run.rss_bytes - before) if before }
     end
 
-    def diagnosis(indexes = 0...@size, **facts) = Diagnosis.new(@native, indexes.to_a, **question, **facts)
+    def diagnosis(indexes = 0...@size, **facts)
+      redactor = config.redactor if config.inspect_values
+      Diagnosis.new(@native, indexes.to_a, **question, **facts) do |holders|
+        unmeasured { SampleKeys.new(redactor, @block).add_to(holders) } if redactor
+      end
+    end
 
     # What a run of ever wider samples must go on to confirm, or nil. It leaves no object behind.
     def suspect(patient:) = unmeasured { @native.suspect(*Diagnosis.question(**question, widening: true), patient) }

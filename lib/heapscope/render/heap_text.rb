@@ -26,6 +26,14 @@ module HeapScope
               rows.map { |row| [row.retained_bytes, row.retained_objects, "#{row.path}  (#{row.class_name})"] })
       end
 
+      # A blank line and a section, if there are any.
+      def duplicates(rows)
+        return [] if rows.empty?
+
+        ["", "Sharing equal Strings, as -string does, would free:",
+         *table(%w[WASTED STRINGS HOLDER], rows.map { |row| row.values_at(:wasted_bytes, :count, :path) })]
+      end
+
       def instances(rows, class_name)
         return ["No instance of #{Format.plain(class_name)} is reachable."] if rows.empty?
 

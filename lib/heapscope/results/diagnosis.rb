@@ -24,9 +24,10 @@ module HeapScope
        Program.new(config, here:)]
     end
 
-    # `source.diagnose` takes a question, and then `arguments`.
+    # `source.diagnose` takes a question, and then `arguments`. A block may add to the holders' rows.
     def initialize(source, *arguments, **question)
       @answer = NativeJson.parse(source.diagnose(*Diagnosis.question(**question), *arguments))
+      yield @answer[:holders] if block_given?
       @holders, @set_aside = @answer.values_at(:holders, :set_aside).map { |rows| rows.map { |row| holder(row) } }
       @findings = @answer[:findings].map { |row| Finding.new(**row, holder: row[:holder] && holders[row[:holder]]) }
     end

@@ -11,7 +11,7 @@ module HeapScope
     }.freeze
     private_constant :DEFAULTS
 
-    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle, :sources).each_key do |name|
+    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle, :sources, :sample_keys).each_key do |name|
       define_method(name) { @attributes[name] }
     end
 
@@ -33,6 +33,9 @@ module HeapScope
 
     # `{name, bytes}` for the endpoints, jobs or traces that made what it gained, largest first.
     def sources = @attributes.fetch(:sources, [].freeze)
+
+    # What `config.redactor` made of a Hash's newest keys, the newest last. It needs `config.inspect_values` too.
+    def sample_keys = @attributes.fetch(:sample_keys, [].freeze)
 
     def [](key) = @attributes[key.to_sym]
     def to_h = @attributes.dup

@@ -36,7 +36,8 @@ module HeapScope
       path: name, heaviest_path: String, other_paths: [String], class_name: String, series: [Numeric], unit: String,
       objects_per_cycle: Numeric, bytes_per_cycle: Numeric, native_bytes_per_cycle: Numeric, retained_bytes: Integer,
       top_classes: [CLASS_ROW.merge(name:)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
-      reason: String, entry_site: String, former_path: String, sources: [{ name:, bytes: amount }]
+      reason: String, entry_site: String, former_path: String, sources: [{ name:, bytes: amount }],
+      sample_keys: [String]
     }.freeze
 
     NATIVE_LEAK = {

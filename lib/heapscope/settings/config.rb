@@ -23,7 +23,7 @@ module HeapScope
     [:detect_thread_locals, :flag, true, "List thread locals, and raise HS003 for what grows under them."],
     [:detect_closures, :flag, true, "List blocks, and raise HS006 for what grows under their captured variables."],
     [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
-    [:inspect_values, :flag, false, "Let `config.redact` give an object's value. No report records one either way."],
+    [:inspect_values, :flag, false, "With a redactor, show a leaking Hash's newest keys in its report."],
     [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
     [:include_runtime_objects, :flag, false, "Accepted for HeapScope 0.7's config files. It changes nothing."],
     [:trace_rate, :optional_fraction, nil, "The share of requests to trace. nil adapts it to trace_overhead."],

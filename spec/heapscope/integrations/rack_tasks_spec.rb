@@ -126,7 +126,25 @@ RSpec.describe "the rake tasks", :frameworks do
 
   describe "heapscope:heap" do
     it "lists the largest holders after the work" do
-      expect(run(:heap, "TASK=import[50000]", "TOP=1").check!.stdout.lines.last).to match(/MB +50,001 +IMPORTED/)
+      expect(run(:heap, "TASK=import[50000]", "TOP=1").check!.stdout).to match(/HOLDER\n.*MB +50,001 +IMPORTED.*\n\n/)
+    end
+
+    it "lists equal Strings by their holder, without their text" do
+      work = scratch_file("names.rb", 'NAMES = Array.new(9_000) { "secret" * 2 }')
+      result = run(:heap, "FILE=#{work}", "TOP=1", "OUTPUT=#{scratch("heap.json")}").check!
+
+      expect(result.stdout).to match(/WASTED +STRINGS +HOLDER\n +352 KB +9,000 +NAMES\[\*\]\n\n/)
+      expect(result.stdout).not_to include("secret")
+      expect(JSON.parse(File.read(scratch("heap.json")))["duplicates"])
+        .to eq([{ "path" => "NAMES[*]", "count" => 9_000, "wasted_bytes" => 8_999 * 40 }])
+    end
+
+    it "saves the heap for Chrome DevTools" do
+      run(:heap, "TASK=import[50]", "OUTPUT=#{scratch("app.heapsnapshot")}").check!
+      file = HeapSnapshot.new(scratch("app.heapsnapshot"))
+      imported = file.nodes[file.follow(file.index("<Class Object>"), "IMPORTED")]
+
+      expect(imported.edges.map(&:name).tally).to eq("[*]" => 50, "class" => 1)
     end
 
     it "saves the whole heap for later questions" do

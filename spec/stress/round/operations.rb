@@ -6,13 +6,14 @@ module Stress
   Made = Class.new
 
   KEPT = Array.new(500) { Kept.new }.freeze
+  COPIES = Array.new(500) { "copy" * 2 }.freeze
   LEAKED = [] # rubocop:disable Style/MutableConstant
 
   # What heapscope is asked to do. Each operation knows its answer from how it set the heap up.
   module Operations
     # These use something that a process has one of, so only one lane runs them.
     EXCLUSIVE = %i[leak_hunt native_hunt agent_capture agent_lines allocation_tracing].freeze
-    SHARED = %i[snapshot deep_snapshot capture why save_and_load trace memory peak].freeze
+    SHARED = %i[snapshot deep_snapshot capture why duplicates save_and_load trace memory peak].freeze
     MADE = 200
     CYCLES = 4
     # Far above what the disturbances take and give back.
@@ -34,6 +35,10 @@ module Stress
       def deep_snapshot = snapshot(:deep)
       def capture = check_heap(HeapScope::Heap.capture)
       def why = Stress.expect("the path", HeapScope.why(KEPT.last).to_s, /\AStress::KEPT\b/)
+
+      def duplicates
+        Stress.expect("the copies", HeapScope.duplicates(limit: 9_999).find { _1[:path]["COPIES"] }[:count], 500)
+      end
 
       def save_and_load
         heap = HeapScope::Heap.capture

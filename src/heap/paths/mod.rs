@@ -19,4 +19,4 @@ pub use route::{Route, RouteStep};
 pub(crate) use search::with_fibers;
 pub use search::{PathOptions, PathTree};
 pub use table::{PathId, PathTable, Step, Via};
-pub(crate) use text::root_text;
+pub(crate) use text::{label_text, root_text};

@@ -70,6 +70,17 @@ pub(crate) fn root_text(root: &Root, class: &Class) -> String {
     write(&[Part { via: Via::Root(root.kind), name: &root.name, owner: None, class }])
 }
 
+/// A reference's step by itself, whatever is at its ends: `QUOTES`, `@items`, `[*]`, `<internal>`.
+pub(crate) fn label_text(label: &Label) -> String {
+    let name = match label.kind {
+        EdgeKind::Unnamed => "variable",
+        _ if label.is_jit() => "JIT code",
+        _ => "internal",
+    };
+    let end = Class { name: name.into(), kind: Kind::Object };
+    edge_fragment(label.kind, label.shown(), &end, &end).trim_start_matches(['.', ':']).into()
+}
+
 fn write(parts: &[Part]) -> String {
     join((0..parts.len()).map(|index| fragment(parts, index)))
 }

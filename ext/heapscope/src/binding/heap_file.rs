@@ -2,7 +2,7 @@
 
 use super::heap::Heap;
 use crate::vm::{self, Descriptor};
-use heapscope_core::format::{open, saved};
+use heapscope_core::format::{HeapSnapshot, open, saved};
 use magnus::{Error, Module, Object, RClass, RString, Ruby, Value};
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_singleton_method("read", function!(read, 2))?;
+    class.define_method("each_heapsnapshot_piece", method!(each_heapsnapshot_piece, 0))?;
     class.define_method("saved", method!(saved, 0))
 }
 
@@ -27,6 +28,15 @@ fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
     };
     vm::once_without_gvl(ruby, move |cancel| open::read(&mut input, modified_at, &counter, cancel), show)
         .map(Heap::from)
+}
+
+/// Yields the bytes of a `.heapsnapshot`. Each String is emptied afterwards, so none waits for a GC.
+fn each_heapsnapshot_piece(ruby: &Ruby, this: &Heap) -> Result<(), Error> {
+    vm::without_gvl(ruby, |cancel| HeapSnapshot::new(&this.graph, cancel))?.write(|bytes| {
+        let piece = ruby.str_from_slice(bytes);
+        let _: Value = ruby.yield_value(piece)?;
+        piece.replace(ruby.str_new(""))
+    })
 }
 
 /// The bytes of a saved heap.

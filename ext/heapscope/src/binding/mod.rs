@@ -6,6 +6,7 @@
 mod methods;
 
 mod agent;
+mod contents;
 mod detect;
 mod flight;
 mod heap;
@@ -35,6 +36,7 @@ use magnus::{Error, Module, Ruby};
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     agent::define(native)?;
+    contents::define(native)?;
     detect::define(native)?;
     flight::define(ruby, native)?;
     inventory::define(native)?;

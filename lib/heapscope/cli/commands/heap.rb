@@ -10,10 +10,11 @@ module HeapScope
         command "heap", "Show the largest retainers and classes in a saved heap or a dump_all file.", arguments: "FILE"
         option "--top N", "How many of each to show.", type: :count, default: 20
         takes Options::HTML
+        option "--heapsnapshot PATH", "Save the heap for the Memory panel of Chrome DevTools.", type: :path
 
         def call(path)
           heap = load_heap(path)
-          saved(heap.save_html(options[:html])) if options[:html]
+          export(heap)
           retainers = heap.top_retainers(limit: options[:top])
           classes = HeapText.class_rows(heap).take(options[:top])
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
@@ -21,6 +22,13 @@ module HeapScope
             [HeapText.total(heap), "", *HeapText.memory(heap), *HeapText.retainers(retainers), "",
              *HeapText.classes(classes)]
           end
+        end
+
+        private
+
+        def export(heap)
+          saved(heap.save_html(options[:html])) if options[:html]
+          saved(heap.save_heapsnapshot(options[:heapsnapshot])) if options[:heapsnapshot]
         end
       end
 

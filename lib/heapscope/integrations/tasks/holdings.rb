@@ -12,11 +12,13 @@ module HeapScope
         @cycles = settings.read("CYCLES", :count, 1)
         @top = settings.read("TOP", :count, TOP)
         @class_name = settings["CLASS"]
-        @output = Output.new(settings, console, ".json" => method(:save_json), ".html" => :save_html, ".heap" => :save)
+        @output = Output.new(settings, console, ".json" => method(:save_json), ".html" => :save_html, ".heap" => :save,
+                                                ".heapsnapshot" => :save_heapsnapshot)
       end
 
       def run
         heap = capture
+        @duplicates = @class_name ? [] : Duplicates.find(@top)
         @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
         text = [total(heap), "", *(HeapText.memory(heap) unless @class_name), *table].join("\n")
         @console.say(text)
@@ -41,11 +43,16 @@ module HeapScope
       end
 
       def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
-      def table = @class_name ? HeapText.instances(@rows, @class_name) : HeapText.retainers(@rows)
+
+      def table
+        return HeapText.instances(@rows, @class_name) if @class_name
+
+        HeapText.retainers(@rows) + HeapText.duplicates(@duplicates)
+      end
 
       def save_json(heap, path)
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, memory: heap.memory&.to_h,
-                     rows: @rows.map(&:to_h) }
+                     rows: @rows.map(&:to_h), duplicates: @duplicates }
         JsonOutput.save(path, document)
       end
     end

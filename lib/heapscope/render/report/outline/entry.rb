@@ -8,6 +8,8 @@ module HeapScope
         SHOWN = 3
         # HeapScope 0.7 put the label inside each sentence.
         OLD_LABEL = /\A(Observed fact|Derived): /
+        # A CI service obeys "::error" at the start of a line in its log, and "##[error]" anywhere.
+        LOG_COMMAND = /(?<![^[:space:]]):(?=:)|(?<=#)#(?=\w*\[)/
 
         attr_reader :holder
 
@@ -91,7 +93,8 @@ module HeapScope
           {
             "Contains" => contains, "Through" => (holder.heaviest_path unless holder.heaviest_path == holder.path),
             "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated,
-            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1), "From" => sources
+            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1), "From" => sources,
+            "Keys" => holder.sample_keys.map { |key| Format.plain(key).gsub(LOG_COMMAND) { |mark| "\\#{mark}" } }
           }
         end
 
