@@ -11,10 +11,12 @@ module HeapScope
                 arguments: "FILE"
         option "--top N", "How many of each to show.", type: :count, default: 20
         takes Options::HTML
+        option "--heapsnapshot PATH", "Save the heap for the Memory panel of Chrome DevTools.", type: :path
 
         def call(path)
           heap = load_heap(path)
           saved(heap.save_html(options[:html])) if options[:html]
+          saved(heap.save_heapsnapshot(options[:heapsnapshot])) if options[:heapsnapshot]
           report(heap, options[:top])
         end
 
