@@ -45,11 +45,11 @@ module HeapScope
     OldCode: "leaks/old_code", PackPaths: "history/pack", ClassWords: "support/class_words"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :CI, :Changes, :Checks, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet, :LibraryReport,
-                   :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :Lines, :Markup,
-                   :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Page, :Peak, :Postmortem,
-                   :PostmortemOutline, :ProgressLine, :Regression, :Spelling, :Survey, :Table, :TableData,
-                   :Overlap, :PackPaths, :ThreadLocals, :Why, :ClassWords
+  private_constant :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet,
+                   :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :LibraryReport,
+                   :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Overlap,
+                   :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression, :Spelling,
+                   :Survey, :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

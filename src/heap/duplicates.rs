@@ -64,6 +64,16 @@ pub fn duplicates(
     rows(paths, &sums, limit, cancel)
 }
 
+/// For each object, whether a C extension's object refers to it.
+pub fn held_by_c_code(heap: &Heap) -> Result<Vec<bool>> {
+    let mut held = try_filled(false, heap.object_count())?;
+    let edges = heap.nodes().filter(|&node| heap.class(node).kind == Kind::Native).flat_map(|node| heap.edges(node));
+    for edge in edges.filter(|edge| heap.labels()[edge.label.index()].kind == EdgeKind::Internal) {
+        held[edge.to.index()] = true;
+    }
+    Ok(held)
+}
+
 impl<'a> Strings<'a> {
     fn new(heap: &'a Heap, paths: &'a PathTree, equal: &EqualStrings, cancel: &Cancel) -> Result<Self> {
         let (mut holds, mut lenders) = (try_filled(Hold::None, heap.object_count())?, FxHashMap::default());

@@ -23,7 +23,7 @@ mod why;
 pub use builder::HeapBuilder;
 pub use census::{ClassTotal, NameTotal, by_name, census};
 pub use dominators::{Dominators, Retained, retained_together};
-pub use duplicates::{Duplicates, EqualStrings, Text, duplicates};
+pub use duplicates::{Duplicates, EqualStrings, Text, duplicates, held_by_c_code};
 pub use graph::{Edge, Heap};
 pub use libraries::{Constant, Contents, Definitions, Folders, LibraryHolder, LibraryId, LibraryTotal, Owners};
 pub use lines::{Lines, Made, SourceId};

@@ -81,7 +81,7 @@ module HeapScope
 
       def working_dir
         folder(Dir.pwd)
-      rescue Errno::ENOENT # The working directory was deleted, as an old release's is.
+      rescue SystemCallError # The working directory may be deleted, as an old release's is.
         nil
       end
 

@@ -52,6 +52,30 @@ RSpec.describe "HeapScope.duplicates" do
     expect(paths.grep(/Shop/)).to eq(["Shop::CONTROL[*]"])
   end
 
+  it "does not read a String that zlib is reallocating on another thread" do
+    rounds = ruby_json(<<~RUBY)
+      require "zlib"
+      packed = Zlib.deflate("a" * 60_000_000)
+      BUFFERS = []
+      Thread.new { loop { Zlib::Inflate.new.inflate(packed, buffer: BUFFERS[0] = String.new) } }
+      puts JSON.generate(100.times.map { HeapScope.duplicates.tap { sleep 0.002 } }.size)
+    RUBY
+
+    expect(rounds).to eq(100)
+  end
+
+  it "leaves out what a C extension holds, unless it is frozen" do
+    paths = ruby_json(<<~RUBY)
+      require "stringio"
+      OPEN = Array.new(2) { "o" * 999 }
+      FROZEN = Array.new(2) { ("p" * 999).freeze }
+      STREAMS = [OPEN[0], FROZEN[0]].map { StringIO.new(_1) }
+      puts JSON.generate(HeapScope.duplicates(limit: 10_000).map { _1[:path] })
+    RUBY
+
+    expect(paths.grep(/OPEN|FROZEN/)).to eq(["FROZEN[*]"])
+  end
+
   it "names each holder, largest first, and gives no text and runs no method of a String" do
     rows = ruby_json(<<~'RUBY')
       Order = Struct.new(:state, :note)

@@ -72,6 +72,18 @@ RSpec.describe "A leaking Hash's keys" do
     expect(armed).to be_empty
   end
 
+  it "are not compared with each other, though a small Hash's keys collide" do
+    compared = 0
+    type = Class.new do
+      define_method(:hash) { 1 }
+      define_method(:eql?) { |_| (compared += 1).zero? }
+    end
+    ask { "key" }
+    report = HeapScope.retention_test(cycles: 7) { (KEYED[type.new] = "x" * 100_000).then { compared = 0 } }
+
+    expect([keys(report), compared]).to eq([["key"] * 5, 0])
+  end
+
   it "are left out where the redactor raises, and the error's message is too" do
     ask { |key| key.end_with?("8") ? "fine" : raise(NotImplementedError, key) }
     report = hunt

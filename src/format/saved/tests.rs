@@ -120,8 +120,10 @@ fn a_file_of_each_version_stays_readable() {
 }
 
 #[test]
-fn a_definition_must_have_a_known_object_and_library() {
-    let faults: [fn(&mut Definitions); 7] = [
+fn a_definition_comes_once_with_a_known_object_and_library() {
+    let faults: [fn(&mut Definitions); 9] = [
+        |it| it.code[1] = it.code[0],
+        |it| it.constants.push(it.constants[0]),
         |it| it.libraries[1] = "app".into(),
         |it| it.libraries[1] = "(shared)".into(),
         |it| it.code[0].0 = NodeId(1000),

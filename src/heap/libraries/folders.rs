@@ -87,4 +87,5 @@ fn without_version(folder: &str) -> Option<&str> {
     splits
         .find(|&(_, rest)| rest.split('-').next().is_some_and(is_dotted) || is_commit(rest) || is_number(rest))
         .map(|it| it.0)
+        .filter(|name| name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_.-".contains(&it)))
 }

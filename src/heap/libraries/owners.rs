@@ -93,7 +93,9 @@ impl<'a> Search<'a> {
         let modules = self.settle_modules()?;
         // Nearly all that runs leads to these, so they are no library's, whoever refers to them.
         let common = heap.roots().iter().filter(|root| matches!(root.kind, RootKind::Main | RootKind::Thread));
-        let common = try_collect(common.flat_map(|root| root.nodes.iter().copied()))?;
+        let mut common = try_collect(common.flat_map(|root| root.nodes.iter().copied()))?;
+        common.sort_unstable();
+        common.dedup();
         common.iter().for_each(|&node| self.settle(node, self.shared));
 
         for constant in &definitions.constants {

@@ -179,6 +179,7 @@ fn a_file_has_the_library_of_its_folder() {
         ("/srv/shop/vendor/bundle/ruby/3.4.0/gems/rack-3.0.1/lib/rack.rb", "rack"),
         ("/home/me/gems/3.4.0/gems/http-2-0.11.0/lib/http/2.rb", "http-2"),
         ("/g/gems/nokogiri-1.16.0-x86_64-linux/lib/nokogiri/3.4/nokogiri.so", "nokogiri"),
+        ("/srv/shop/uploads/gems/bob@example.com-42/card.erb", "app"),
         ("/g/gems/tiny-1/lib/tiny.rb", "tiny"),
         ("/g/extensions/x86_64-linux/3.4.0-static/pg-1.5.4/pg_ext.so", "pg"),
         ("/g/bundler/gems/my-fork-0123456789ab/lib/my.rb", "my-fork"),

@@ -4,8 +4,7 @@ use super::to_json;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth;
 use heapscope_core::heap::{self, PathOptions, PathTree};
-use magnus::r_hash::ForEach;
-use magnus::{Error, Object, RArray, RHash, RModule, Ruby, Value};
+use magnus::{Error, Object, RArray, RModule, Ruby, Value};
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("duplicates", function!(duplicates, 1))?;
@@ -28,24 +27,11 @@ fn newest_keys(ruby: &Ruby, holders: Vec<String>, block: Option<Value>, count: u
     });
     let lists = found.and_then(|found| {
         ruby.ary_try_from_iter(found.into_iter().map(|node| match node.and_then(|it| nodes.binary_search(&it).ok()) {
-            Some(index) => last_keys(ruby, hashes.entry(index as isize)?, count),
+            Some(index) => vm::last_keys(ruby, hashes.entry(index as isize)?, count),
             None => Ok(ruby.ary_new()),
         }))
     });
     // A stale pointer to the Array must not keep every Hash alive.
     hashes.clear()?;
     lists
-}
-
-/// It hashes and compares nothing, and no other thread runs meanwhile.
-fn last_keys(ruby: &Ruby, hash: RHash, count: usize) -> Result<RArray, Error> {
-    let (keys, mut left) = (ruby.ary_new(), hash.len());
-    hash.foreach(|key: Value, _: Value| {
-        if left <= count {
-            keys.push(key)?;
-        }
-        left = left.saturating_sub(1);
-        Ok(ForEach::Continue)
-    })?;
-    Ok(keys)
 }

@@ -49,7 +49,7 @@ pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub use gvl::{once_without_gvl, without_gvl};
 pub use headroom::require_room;
 pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
-pub use heap::{capture_with_hashes, capture_with_strings};
+pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
 pub use hook::hook_hazard;
 pub use malloc::{MallocSampler, PeakSampler};
 pub use memory::{Trial, overview, resources};

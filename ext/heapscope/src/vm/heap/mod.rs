@@ -37,7 +37,7 @@ pub use caps::Caps;
 pub use capture::{capture, capture_then};
 pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
-pub use contents::{capture_with_hashes, capture_with_strings};
+pub use contents::{capture_with_hashes, capture_with_strings, last_keys};
 pub(super) use layout::running_fiber;
 pub(super) use object::SLOT_WORDS;
 pub use prepare::CaptureRequest;
