@@ -3,7 +3,7 @@
 use crate::detect::{Counts, Evidence};
 use crate::growth::series::{deepest_fall, gains, rise};
 use crate::growth::{Rule, Trend};
-use crate::native::{Allocator, Memory};
+use crate::native::{Allocator, Memory, Parts};
 
 /// The allocator's caches and the VM's tables move its count by less than this in a cycle, and than this in a run.
 const MIN_BYTES_A_CYCLE: f64 = 4096.0;
@@ -174,8 +174,20 @@ fn drift(memory: &[Memory]) -> [u64; 2] {
         let each = if it.allocator == Allocator::Glibc { GLIBC_CACHE_BYTES } else { CACHE_BYTES };
         each * u64::from(it.threads.saturating_sub(1))
     };
-    let (caches, has_jit) = (memory.iter().map(caches).max().unwrap_or(0), memory.iter().any(|it| it.parts.jit > 0));
-    [caches + VM_BYTES, caches + if has_jit { JIT_BYTES } else { VM_BYTES }]
+    let caches = memory.iter().map(caches).max().unwrap_or(0);
+    [caches + VM_BYTES, caches + memory.iter().map(warming).max().unwrap_or(VM_BYTES)]
+}
+
+/// What the VM itself may gain as it warms up.
+///
+/// Ruby 3.1 fills YJIT's whole area as it starts, which makes it far larger than any real code beside that heap. New
+/// code then does not show, and [`OVER_CODE`] allows nothing. The heap, which has the bytecode, bounds the records.
+fn warming(memory: &Memory) -> u64 {
+    match memory.parts {
+        Parts { jit: 0, .. } => VM_BYTES,
+        Parts { jit, ruby_objects, .. } if jit > ruby_objects / 2 => JIT_BYTES.max(ruby_objects / 4),
+        _ => JIT_BYTES,
+    }
 }
 
 fn overhead(memory: &[Memory], growth: impl Fn(&[i64]) -> f64) -> f64 {

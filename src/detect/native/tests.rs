@@ -59,6 +59,18 @@ fn what_the_threads_caches_could_hold_is_a_leak_only_where_samples_show_a_librar
 }
 
 #[test]
+fn a_jit_whose_code_does_not_show_may_keep_records_in_proportion_to_the_heap() {
+    let found = |(jit, library, mebibytes): (u64, &str, i64)| {
+        let parts = Parts { jit: jit << 20, ruby_objects: 80 << 20, ..Parts::default() };
+        let samples = memory(&line(9, mebibytes * MIB)).into_iter().map(|it| Memory { parts, ..it }).collect();
+        let sources = vec![source(library, 1, mebibytes as f64 * 1024.0)];
+        diagnose(counts(samples), Sampling::Done(sources)).native_leaks.len()
+    };
+    let runs = [(256, Source::RUBY, 1), (256, Source::RUBY, 4), (256, "libz", 1), (8, Source::RUBY, 1)];
+    assert_eq!(runs.map(found), [0, 1, 1, 1]);
+}
+
+#[test]
 fn uneven_growth_is_doubt() {
     let series = [0, 900, 1800, 2600, 3300, 3600, 4000, 4200, 4550].map(|kibibytes| kibibytes * KIB);
     let diagnosis = diagnose(counts(memory(&series)), Sampling::Off);
