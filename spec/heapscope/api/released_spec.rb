@@ -5,6 +5,9 @@ RSpec.describe "What 1.0 released" do
 
   def released(name) = File.join(Subprocess::ROOT, "spec/fixtures/released-1.0", name)
 
+  # A snapshot is stamped with the version that writes it out.
+  def unstamped(json) = JSON.parse(json.gsub(/"heapscope_version": ?"[\d.]+",/, ""))
+
   it "is all still offered: each constant, method, keyword, task and flag" do
     offered = run_command(*Subprocess::RUBY, File.join(__dir__, "fixtures/surface.rb")).check!.stdout.lines(chomp: true)
     expect(File.readlines(released("surface.txt"), chomp: true) - offered).to be_empty
@@ -13,7 +16,7 @@ RSpec.describe "What 1.0 released" do
   it "wrote a report, a snapshot and a baseline that open whole" do
     %w[Report Snapshot].each do |kind|
       path = released("#{kind.downcase}.json")
-      expect(JSON.parse(HeapScope.const_get(kind).load(path).to_json)).to include(JSON.parse(File.binread(path)))
+      expect(unstamped(HeapScope.const_get(kind).load(path).to_json)).to include(unstamped(File.binread(path)))
     end
     expect(HeapScope::Baseline.compare(released("baseline.json"), released("report.json")))
       .to include(regression: false, new_holders: [], baseline_retained_objects: be_positive)

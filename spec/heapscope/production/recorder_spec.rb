@@ -198,6 +198,8 @@ RSpec.describe "HeapScope::Recorder" do
         Process.setrlimit(:FSIZE, 300_000)
         require "fileutils"
         FileUtils.rm_f(Dir["records/*/capture-*"])
+        def $stderr.write(*) = ($warned = super)
+        (Audit.record; sleep 0.02) until $warned
         300.times { Audit.record; sleep 0.005 }
       RUBY
 

@@ -39,10 +39,13 @@ RSpec.describe "the table of libraries" do
   end
 
   it "folds the page's smaller libraries into one row that lists them, and escapes their names" do
-    folders = [*(1..29).map { "gem#{_1}" }, "<b>"].map { FileUtils.mkdir_p("gems/#{_1}-1.0").first }
+    folders = [*(1..29).map { "gems/gem#{_1}-1.0" }, "odd"].map { FileUtils.mkdir_p(_1).first }
     folders.each_with_index { |folder, at| File.write("#{folder}/a.rb", "TEXT#{at} = 'x' * #{(40 - at) * 10_000}") }
-    run_ruby('ARGV.each { load File.expand_path("a.rb", _1) }; HeapScope::Heap.capture.save_html("heap.html")',
-             *folders, chdir: Dir.pwd).check!
+    run_ruby(<<~RUBY, *folders, chdir: Dir.pwd).check!
+      Gem.loaded_specs["<b>"] = Gem::Specification.new("<b>", "1").tap { _1.full_gem_path = File.expand_path("odd") }
+      ARGV.each { load File.expand_path("a.rb", _1) }
+      HeapScope::Heap.capture.save_html("heap.html")
+    RUBY
     table = File.read("heap.html")[%r{<tbody>.*?</tbody>}]
 
     expect(table.scan("<tr>").size).to eq(22)
