@@ -13,10 +13,10 @@ task "matrix:rails", [:ruby] do |_, arguments|
   Matrix.run((arguments[:ruby] ? arguments.to_a : Matrix::RailsRun::MINORS).map { Matrix::RailsRun.new(_1) })
 end
 
-desc "Run the specs on the newest Ruby, and then a short form of matrix:rails on it"
+desc "Run short forms of matrix and matrix:rails on the newest Ruby"
 task "matrix:newest" do
   minor = Matrix::Interpreter::MINORS.last
-  Matrix.run([Matrix::Interpreter.new(minor), Matrix::RailsRun.new(minor, short: true)])
+  Matrix.run([Matrix::Interpreter, Matrix::RailsRun].map { _1.new(minor, short: true) })
 end
 
 desc "Run the Rails, Rack, Puma and Sidekiq specs in a Debian 13 chroot; needs root"

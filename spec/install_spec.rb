@@ -20,10 +20,15 @@ RSpec.describe "installing the gem" do
     puts report.holders.map(&:path), $LOADED_FEATURES.grep(%r{heapscope/native/})
   RUBY
 
+  # These examples are about what the gem ships and where it builds, so Rust need not spend minutes optimising.
+  let(:quick_build) do
+    { "OPT_LEVEL" => "0", "LTO" => "off", "CODEGEN_UNITS" => "16" }.transform_keys { "CARGO_PROFILE_RELEASE_#{_1}" }
+  end
+
   # Runs outside the checkout, with no setting that could lead back to it.
   def outside(*command, env: {}, **options)
     unset = ENV.keys.grep(/\A(BUNDLE|RUBYOPT|RUBYLIB)/).to_h { |name| [name, nil] }
-    run_command(*command, env: unset.merge(env), chdir: @dir, timeout: build_time_limit, **options).check!
+    run_command(*command, env: unset.merge(quick_build, env), chdir: @dir, timeout: build_time_limit, **options).check!
   end
 
   def tool(name) = [RbConfig.ruby, "-S", name]

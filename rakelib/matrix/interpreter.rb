@@ -12,12 +12,16 @@ module Matrix
     # The system's native gems load only in the system's Ruby.
     SYSTEM_TAGS = %w[native_gems browser].freeze
     SLOW = %w[spec/install_spec.rb spec/grape/**/*_spec.rb spec/redmine/**/*_spec.rb].freeze
+    # The short form leaves out the rooms that read no heap themselves, and what RailsRun runs too.
+    LONG = %w[spec/gems_spec.rb spec/stress/own_memory_spec.rb
+              spec/heapscope/{cli,gates,history,render}/**/*_spec.rb].freeze
 
     NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
                     "HEAPSCOPE_RUBIES to a folder that has"
 
-    def initialize(minor)
+    def initialize(minor, short: false)
       @minor = minor
+      @short = short
     end
 
     def name = "Ruby #{@minor}"
@@ -36,8 +40,9 @@ module Matrix
     def version = CONDA[@minor]
     def prefix = File.expand_path(version, ENV.fetch("HEAPSCOPE_RUBIES") { Matrix.cache("rubies") })
     def ruby = version ? File.join(prefix, "bin/ruby") : "/usr/bin/ruby#{@minor}"
-    def rspec = [ruby, "-S", "rspec", "--exclude-pattern", SLOW.join(",")]
-    def tags = version ? SYSTEM_TAGS : []
+    def rspec = [ruby, "-S", "rspec", "--exclude-pattern", left_out.join(",")]
+    def left_out = @short ? SLOW + self.class::LONG : SLOW
+    def tags = version ? [*SYSTEM_TAGS, *("frameworks" if @short)] : []
 
     def install
       raise Failure, "the matrix has only #{MINORS.join(", ")}" unless MINORS.include?(@minor)
@@ -62,10 +67,10 @@ module Matrix
     def yjit? = system(ruby, "--yjit", "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)
 
     def print_left_out(env)
-      puts "Left out as slow: #{SLOW.join(", ")}"
+      puts "Left out as slow: #{left_out.join(", ")}"
       return if tags.empty?
 
-      puts "Left out for want of the system's native gems or a browser:"
+      puts "Left out for their tags (#{tags.join(", ")}):"
       tagged_files(env).tally.sort.each { |file, count| puts "  #{count.to_s.rjust(3)} in #{file}" }
     end
 

@@ -13,11 +13,6 @@ module Matrix
 
     VERSIONS = 'require "rails"; puts "Rails #{Rails.version}, #{RUBY_DESCRIPTION}"; exit RubyVM::YJIT.enabled?' # rubocop:disable Lint/InterpolationCheck
 
-    def initialize(minor, short: false)
-      super(minor)
-      @left_out = short ? SLOW + LONG : SLOW
-    end
-
     def name = "#{super}, Rails 7.2"
 
     def run
@@ -28,9 +23,8 @@ module Matrix
       env = environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
       Matrix.step("starting Rails under YJIT", env, ruby, "-e", VERSIONS)
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
-      puts "Left out: #{@left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
-      Matrix.step("the specs", env, ruby, "-S", "rspec", "--exclude-pattern", @left_out.join(","),
-                  *%w[--tag native_gems --tag frameworks])
+      puts "Left out: #{left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
+      Matrix.step("the specs", env, *rspec, *%w[--tag native_gems --tag frameworks])
     end
   end
 end
