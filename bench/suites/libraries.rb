@@ -4,7 +4,7 @@ probe(:times) do
   heap = HeapScope::Heap.capture
   native = HeapScope.const_get(:Native)::Heap
   paths = HeapScope.const_get(:LibraryPaths)
-  median_times(rounds: 21, gc: -> { GC.start }, libraries: -> { heap.libraries },
+  median_times(rounds: 41, gc: -> { GC.start }, libraries: -> { heap.libraries },
                with: -> { native.capture(paths.libraries) }, without: -> { native.capture(nil) })
 end
 

@@ -39,7 +39,9 @@ report do
   %i[grape rack].each do |name|
     next puts("  #{name}: skipped; #{projects.missing(name)}") if projects.missing(name)
 
-    with, without = Array.new(3) { [watched, ruby].map { |command| run.call(command, name) } }.transpose.map(&:min)
+    # Both run at once, because a machine's speed can drift by more than their difference.
+    pairs = Array.new(5) { [watched, ruby].map { |command| Thread.new { run.call(command, name) } }.map(&:value) }
+    with, without = pairs.sort_by { _1[0] / _1[1] }[2]
     next compare("grape: its suite with heapscope/suite / without", with, without, target: 1.3) if name == :grape
 
     puts format("    rack's suite: %<with>.1f s, or %<without>.1f s without", with:, without:)
