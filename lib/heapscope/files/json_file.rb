@@ -8,6 +8,8 @@ module HeapScope
     # A browser writes half of a surrogate pair into a HAR file, which no UTF-8 text can hold.
     SURROGATE = /\\ud[89a-f]/i
     ESCAPE = /\\(?:ud[89ab]\h\h\\ud[c-f]\h\h|(?<half>ud[89a-f]\h\h)|\\)/i
+    # Ruby's own JSON allows comments, so a baseline that someone has annotated may have them.
+    STRING_OR_COMMENT = %r{("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\z)}m
 
     class << self
       # The parsed document, a Hash or an Array as `type` says. With a block, what the block makes of it;
@@ -26,7 +28,14 @@ module HeapScope
         raise InvalidReportError, "the file is empty" if text.match?(/\A\s*\z/)
 
         text = text.gsub(ESCAPE) { |escape| Regexp.last_match(:half) ? "\uFFFD" : escape } if text.match?(SURROGATE)
+        parse_with_comments(text)
+      end
+
+      # Looking for comments takes longer than parsing, and few files have any.
+      def parse_with_comments(text)
         NativeJson.parse(text, symbolize: false)
+      rescue InvalidReportError
+        NativeJson.parse(text.gsub(STRING_OR_COMMENT, '\1'), symbolize: false)
       end
 
       def check(document, type)

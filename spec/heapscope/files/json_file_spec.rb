@@ -10,6 +10,11 @@ RSpec.describe HeapScope.const_get(:JsonFile) do
     end
   end
 
+  it "skips comments, and keeps what looks like one in a String" do
+    path = scratch_file("a.json", %(// Accepted by "ops\n{"a": /* 2,\n */ "//x\\"/*y*/", "b": 1} // end))
+    expect(described_class.read(path)).to eq("a" => '//x"/*y*/', "b" => 1)
+  end
+
   {
     " \n" => "the file is empty", '{"a": [1,' => "the JSON is cut off or damaged",
     "password=\xFF" => "the file is not JSON", "[]" => "the document must be an object, not a list",
