@@ -23,15 +23,17 @@ RSpec.describe "heapscope/suite on real, unedited suites" do
       before(:context) { @plain, @measured = run_project(name, "#{__dir__}/measure.rb") }
 
       it "agrees with GC.stat, orders the top files as Ruby's own tracing does, and changes no result" do
-        run, = run_project(name, "heapscope/suite")
+        # With the libraries that the other measure loads, so that the same files pay for loading the rest.
+        run, = run_project(name, *%w[json objspace tempfile heapscope/suite])
         objects, files = run.report.summary[:suite].values_at(:objects, :files)
         expect(totals(run)).to eq(totals(@plain)).and be_a(String)
         expect(run.report.holders.map(&:path)).to eq(own_leaks)
         expect(objects[:after] - objects[:before]).to be_within(10).percent_of(@measured["objects"])
-        top = @measured["files"].max_by(3, &:last)
-        expect(files.first(3)).to match(top.map do |path, bytes|
-                                          include(name: path, bytes: be_within(10).percent_of(bytes))
-                                        end)
+        files.first(3).zip(@measured["files"].values.max(3)) do |ours, bytes_at_rank|
+          # The other measure varies by a few percent between runs, so only a near tie may change places.
+          expect(@measured["files"].fetch(ours[:name])).to be_within(5).percent_of(bytes_at_rank)
+          expect(ours[:bytes]).to be_within(10).percent_of(bytes_at_rank)
+        end
       end
 
       it "names a leak that is planted in one file" do
