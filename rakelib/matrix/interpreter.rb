@@ -28,7 +28,8 @@ module Matrix
 
     def run
       install
-      env = environment
+      # Minitest 5 would load the plugin of the borrowed Rails, which lacks its native gems.
+      env = environment.merge(version ? { "MT_NO_PLUGINS" => "1" } : {})
       Matrix.step("starting Ruby", env, ruby, "-v")
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
       print_left_out(env)
