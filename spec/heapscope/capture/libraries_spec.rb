@@ -33,7 +33,7 @@ RSpec.describe "a heap's libraries" do
     ruby_json("#{source}\nGC.start; puts JSON.generate(HeapScope::Heap.capture.libraries)", env:, chdir:)
   end
 
-  it "add up to the heap, largest first", :vm do
+  it "add up to the heap, largest first" do
     heap = HeapScope::Heap.capture
     rows = heap.libraries
 
