@@ -18,7 +18,11 @@ task "spec:types" => :compile do
 end
 
 desc "Run the specs that touch the VM under GC.stress"
-task("spec:stress" => :compile) { sh({ "GC_STRESS" => "1" }, *rspec, "--tag", "vm") }
+task "spec:stress" => :compile do
+  # Each allocation costs a full collection, so no other file is loaded.
+  files = Dir["spec/**/*_spec.rb"].select { File.binread(_1).match?(/, :vm\b/) }
+  sh({ "GC_STRESS" => "1" }, *rspec, "--tag", "vm", *files)
+end
 
 desc "Set up Debian's Redmine, and run the specs that need it"
 task redmine: :compile do
