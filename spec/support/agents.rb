@@ -16,9 +16,9 @@ RSpec.shared_context "with an agent" do
   let(:large_heap) { "ITEMS = Array.new(20_000) { Object.new }; PICKS = Array.new(600_000) { ITEMS.sample }" }
 
   # `setup` runs before the agent starts, and `main` after.
-  def with_app(setup = "", main: "sleep")
+  def with_app(setup = "", main: "sleep", within: [])
     File.write("app.rb", "#{setup}\nHeapScope::Agent.start\nwarn 'ready'\n#{main}\n")
-    with_server([*Subprocess::RUBY, "-rheapscope", File.expand_path("app.rb")]) do |app|
+    with_server([*within, *Subprocess::RUBY, "-rheapscope", File.expand_path("app.rb")]) do |app|
       app.await_output("ready")
       yield app
     end

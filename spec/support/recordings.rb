@@ -31,8 +31,6 @@ RSpec.shared_context "with a recorder" do
 
   # All the text that the files have, with each capture unpacked.
   def contents(folder = "records")
-    require "zlib"
-    Dir["#{folder}/*/*"].map { |path| File.binread(path) }
-                        .map { |bytes| bytes.start_with?("\x89".b) ? Zlib.gunzip(bytes.byteslice(14..)) : bytes }.join
+    Dir["#{folder}/*/*"].map { |path| path.end_with?(".heap") ? saved_body(path) : File.binread(path) }.join
   end
 end

@@ -26,12 +26,12 @@ module Subprocess
     def check! = success? ? self : raise(Failure, to_s)
   end
 
-  # Runs `source` as the file program.rb, with heapscope loaded.
-  def run_ruby(source, *arguments, **options)
+  # Runs `source` as the file program.rb, with heapscope loaded. `within` is a command that starts Ruby.
+  def run_ruby(source, *arguments, within: [], **options)
     Dir.mktmpdir("heapscope-program") do |dir|
       program = File.join(dir, "program.rb")
       File.write(program, source)
-      run_command(*RUBY, "-rheapscope", program, *arguments, **options)
+      run_command(*within, *RUBY, "-rheapscope", program, *arguments, **options)
     end
   end
 

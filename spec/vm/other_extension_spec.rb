@@ -53,6 +53,22 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
       end
     end
 
+    it "is replaced after it has sent a part of its heap" do
+      list = "LIST = 200_000.times.inject([Other.locking(3)]) { |rest, _| [rest] }"
+      with_app("#{load_extension}; #{limit(:TIME_LIMIT, 30)}; #{list}") do |app|
+        heap = heap_of(app.pid)
+        expect(heap.paths_to("Other::Wrapped").map { [_1.path, _1.count] }).to match([[start_with("LIST"), 1]])
+        expect(heap.object_count).to be_within(1000).of(heap_of(app.pid).object_count)
+      end
+    end
+
+    it "is replaced until one has the allocator's counts, beside a thread that is always in malloc" do
+      with_app("#{load_extension}; Other.churn") do |app|
+        answers = Array.new(4) { JSON.parse(cli("memory", app.pid.to_s, "--json").stdout) }
+        expect(answers.map { _1["unmeasured"] }).to all(be_empty)
+      end
+    end
+
     it "is given up before the time limit if each one does, and the client is told why" do
       with_app("#{load_extension}; #{limit(:TIME_LIMIT, 30)}; KEPT = Other.locking(99)") do |app|
         expect(capture(app.pid).stderr).to match(/waited for a lock.*--in-process/m)

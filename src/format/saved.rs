@@ -1,55 +1,43 @@
 //! Saved heaps: all of a [`Heap`], in a few bytes an object. `docs/saved-heaps.md` describes the layout.
 //!
-//! A file is [`MAGIC`], a version, and one gzip member, whose CRC-32 and length guard the body.
+//! A file is [`MAGIC`], a version, and gzip members, whose CRC-32 and length guard the body.
 
 #[cfg(test)]
 mod arbitrary;
-mod decode;
-mod encode;
+mod parts;
+mod replay;
+mod steps;
+mod stream;
+mod tables;
 mod tags;
 #[cfg(test)]
 mod tests;
 mod wire;
 
-use crate::heap::{Heap, Lines};
+pub use stream::Stream;
+
+use crate::heap::Heap;
 use crate::{Cancel, Error, Result};
-use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 use std::io::{BufRead, Write};
-use wire::{Input, Output, damaged, unreadable};
+use wire::{Input, damaged, unreadable};
 
 /// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
 pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
-/// Version 1 lacks the process's usage, version 2 its lines, and version 3 its libraries.
-const VERSION: u16 = 4;
-/// Higher levels take several times as long, for a few percent.
-const LEVEL: u32 = 2;
+const VERSION: u16 = 5;
 
-/// It starts no thread and takes no lock but the allocator's, so a forked child may call it.
-pub fn write(heap: &Heap, mut out: impl Write, cancel: &Cancel) -> Result<()> {
-    out.write_all(MAGIC)?;
-    out.write_all(&VERSION.to_le_bytes())?;
-    let mut body = Output::new(GzEncoder::new(out, Compression::new(LEVEL)));
-    encode::heap(heap, &mut body, cancel)?;
-    Ok(body.finish()?.finish()?.flush()?)
+pub fn write(heap: &Heap, out: impl Write, cancel: &Cancel) -> Result<()> {
+    Stream::new(out).heap(heap, cancel)
 }
 
 /// Memory grows with what has been read, and never with a count that the file states.
 pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     let version = read_header(&mut input)?;
-    let mut body = Input::new(GzDecoder::new(&mut input), cancel);
-    let mut builder = decode::heap(&mut body, version)?;
-    let lines = if version > 2 { decode::lines(&mut body)? } else { Lines::default() };
-    if version > 3 {
-        builder.definitions(body.optional(decode::definitions)?);
-    }
-    if !body.is_at_end()? || !input.fill_buf().map_err(unreadable)?.is_empty() {
-        return Err(damaged("more follows its end"));
-    }
-    builder.finish().and_then(|heap| heap.with_lines(lines)).and_then(Heap::with_named_vm_roots).map_err(|cause| {
-        match cause {
-            Error::Inconsistent(fault) => damaged(&fault),
-            other => other,
-        }
+    let body = Input::new(input, cancel);
+    let read = if version < VERSION { tables::read(body, version) } else { replay::read(body) };
+    let heap = read.and_then(|(builder, lines)| builder.finish()?.with_lines(lines)?.with_named_vm_roots());
+    heap.map_err(|cause| match cause {
+        Error::Inconsistent(fault) => damaged(&fault),
+        other => other,
     })
 }
 

@@ -71,9 +71,10 @@ impl HeapBuilder {
         self.heap.edges.len()
     }
 
-    /// For a caller that gave its edges' targets in a numbering of its own. `nodes` has the node for each such number.
-    pub fn renumber_targets(&mut self, nodes: &[NodeId]) {
-        self.heap.edges.iter_mut().for_each(|edge| edge.to = nodes[edge.to.index()]);
+    /// For a caller that gave its roots and its edges' targets in a numbering of its own.
+    pub(super) fn renumber(&mut self, node: impl Fn(NodeId) -> NodeId) {
+        self.heap.edges.iter_mut().for_each(|edge| edge.to = node(edge.to));
+        self.roots.values_mut().flatten().for_each(|root| *root = node(*root));
     }
 
     pub fn name_module(&mut self, node: NodeId, name: &str) {

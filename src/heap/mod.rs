@@ -1,5 +1,6 @@
 //! The object graph, and what can be learnt from one of them.
 
+mod assembly;
 mod builder;
 mod census;
 mod dominators;
@@ -14,12 +15,14 @@ mod ownership;
 mod paths;
 mod picture;
 mod retainers;
+mod sink;
 mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
 pub(crate) mod vocabulary;
 mod why;
 
+pub use assembly::Assembly;
 pub use builder::HeapBuilder;
 pub use census::{ClassTotal, NameTotal, by_name, census};
 pub use dominators::{Dominators, Retained, retained_together};
@@ -33,6 +36,7 @@ pub use paths::{PathId, PathOptions, PathTable, PathTree, Route, RouteStep, Step
 pub(crate) use paths::{PathInterner, label_text, root_text, with_fibers};
 pub use picture::{Part, picture};
 pub use retainers::{Instances, Retainer, paths_to, top_retainers};
+pub use sink::{Sink, SlotId};
 pub use site::{Abbreviations, Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};
 pub use why::{HeldBy, Why};

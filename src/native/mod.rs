@@ -6,6 +6,7 @@ mod memory;
 mod overview;
 mod peak;
 mod resources;
+mod room;
 mod sources;
 mod stat;
 mod stride;
@@ -17,6 +18,7 @@ pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Part
 pub use overview::Overview;
 pub use peak::{Curve, Peak};
 pub use resources::Resources;
+pub use room::{Limits, Room};
 pub use sources::{Checkpoints, Sampling, Source};
 pub use stat::Stat;
 pub use stride::Stride;

@@ -8,8 +8,6 @@ module HeapScope
     CHILDREN = 64
     THREADS = 256
     NOUNS = { descriptors: "open files", children: "child processes", threads: "threads" }.freeze
-    # The limit and the usage of a control group, in its versions 2 and 1.
-    CGROUPS = [%w[memory.max memory.current], %w[memory/memory.limit_in_bytes memory/memory.usage_in_bytes]].freeze
 
     def initialize
       @newest_pid = @children = nil
@@ -20,7 +18,7 @@ module HeapScope
     def start(cycles_so_far)
       now = usage
       @steps = now.to_h { |name, amount| [name, (amount - @last[name]) / cycles_so_far] }
-      @allowed = { memory: [MEMORY, *free_memory.map { _1 / 2 }].min, children: CHILDREN, threads: THREADS,
+      @allowed = { memory: [MEMORY, *Native::Memory.free_bytes&./(2)].min, children: CHILDREN, threads: THREADS,
                    descriptors: [DESCRIPTORS, (Process.getrlimit(:NOFILE).first - now[:descriptors]) / 2].min }
       @first = now
       @last = nil
@@ -60,15 +58,6 @@ module HeapScope
 
       @newest_pid = newest
       @children = Native::Memory.children.to_i
-    end
-
-    def free_memory
-      in_cgroups = CGROUPS.filter_map do |names|
-        limit, used = names.map { |name| Integer(read("/sys/fs/cgroup/#{name}"), exception: false) }
-        cache = read("/sys/fs/cgroup/#{File.dirname(names.first)}/memory.stat")[/^inactive_file (\d+)/, 1].to_i
-        limit - used + cache if limit && used
-      end
-      in_cgroups + read("/proc/meminfo").scan(/^MemAvailable: +(\d+)/).map { |(kilobytes)| kilobytes.to_i << 10 }
     end
 
     def read(path)

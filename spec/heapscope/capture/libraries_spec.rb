@@ -155,7 +155,7 @@ RSpec.describe "a heap's libraries" do
                      "puts JSON.generate(heap.libraries); exit")
 
     expect(HeapScope::Heap.load("a.heap").libraries).to eq(live).and include(include(name: "paint"))
-    expect(Zlib.gunzip(File.binread("a.heap", nil, 14))).not_to include(Dir.pwd, Subprocess::ROOT, "paint-1.0", "/usr/")
+    expect(saved_body("a.heap")).not_to include(Dir.pwd, Subprocess::ROOT, "paint-1.0", "/usr/")
   end
 
   it "are in the agent's captures, forked or not" do

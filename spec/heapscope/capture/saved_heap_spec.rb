@@ -26,7 +26,7 @@ RSpec.describe HeapScope::Heap, ".load and #save" do
       $vault_of_passwords = { "hunter2 key" => "hunter2 value", "hunter2 symbol".to_sym => 1 }
       HeapScope::Heap.capture.save(ARGV[0])
     RUBY
-    body = Zlib.gunzip(File.binread(path).byteslice(14..))
+    body = saved_body(path)
 
     expect(%w[$vault_of_passwords hunter2].map { body.include?(_1) }).to eq [true, false]
   end

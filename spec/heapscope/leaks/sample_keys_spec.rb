@@ -48,7 +48,7 @@ RSpec.describe "A leaking Hash's keys" do
     heaps = [HeapScope::Heap.capture]
     report = hunt
     heaps << HeapScope::Heap.capture
-    saved = Zlib.gunzip(File.binread(heaps.last.save("a.heap")).byteslice(14..))
+    saved = saved_body(heaps.last.save("a.heap"))
     files = [HeapScope::Baseline.create(report, "baseline.json"), heaps.last.save_heapsnapshot("a.heapsnapshot")]
 
     expect(keys(report).last).to eq("secret-399")

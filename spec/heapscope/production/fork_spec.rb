@@ -25,6 +25,24 @@ RSpec.describe "A forked capture" do
     end
   end
 
+  it "sees the same in a heap that is too wide for its queue, with collections that share or have variables" do
+    with_app(<<~RUBY) do |app|
+      Item = Class.new
+      WIDE = Array.new(150_000) { [Item.new] }
+      SHARED = Array.new(900) { Item.new }.drop(100)
+      MARKED = Array.new(70) { Item.new }.tap { _1.instance_variable_set(:@mark, Item.new) }
+      TABLE = Hash.new(Item.new).merge!(a: Item.new, b: Item.new).tap { _1.instance_variable_set(:@mark, Item.new) }
+    RUBY
+      forked, here = [[], ["--in-process"]].map { |flags| heap_of(app.pid, *flags).paths_to("Item") }
+
+      expect(forked.to_h { [_1.path, _1.count] }).to include(
+        "WIDE[*][*]" => 150_000, "SHARED[*]" => 900, "MARKED[*]" => 70, "MARKED.@mark" => 1, "TABLE[*]" => 2
+      )
+      expect(forked.sum(&:count)).to eq(150_975)
+      expect(forked).to eq(here)
+    end
+  end
+
   it "in the middle of a lazy sweep, runs no free function, finalizer or exit hook in the child" do
     result = ruby_json(File.read(File.join(__dir__, "fixtures/lazy_sweep.rb")), chdir: Dir.pwd)
 
@@ -85,19 +103,6 @@ RSpec.describe "A forked capture" do
         state = -> { File.exist?("/proc/#{child}") ? File.read("/proc/#{child}/status")[/^State:\s+(\w)/, 1] : "Z" }
         500.times { state.call == "Z" ? break : sleep(0.02) }
         expect(state.call).to eq("Z")
-      end
-    end
-  end
-
-  {
-    "waits for any child" => "Thread.new { loop { Process.wait rescue sleep 0.001 } }",
-    "reaps in a SIGCHLD trap" => "trap(:CHLD) { Process.wait(-1, Process::WNOHANG) rescue nil }",
-    "ignores SIGCHLD" => "trap(:CHLD, 'IGNORE')"
-  }.each do |habit, setup|
-    it "works in an app that #{habit}" do
-      with_app(setup) do |app|
-        expect(Array.new(3) { capture(app.pid).status }).to all(eq(0))
-        expect(children_of(app.pid)).to be_empty
       end
     end
   end

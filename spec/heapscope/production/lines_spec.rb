@@ -34,7 +34,7 @@ RSpec.describe "The lines of a live process", :hook do
                                      { name: "Posts#show", bytes: be_within(3).percent_of(1200 * 1041) }])
     expect([report.to_text, report.to_markdown, HeapScope::Report::HTML.render(report)]).to all(match(/From.*Import/m))
     expect(HeapScope::Report.load(report.save("report.json")).holders).to eq([holder])
-    expect(Zlib.gunzip(File.binread("1.heap", nil, 14))).to include("app.rb").and(satisfy { !_1.include?(Dir.pwd) })
+    expect(saved_body("1.heap")).to include("app.rb").and(satisfy { !_1.include?(Dir.pwd) })
   end
 
   it "are estimated from a sample in a busy window, and follow a compaction" do
@@ -114,7 +114,7 @@ RSpec.describe "The lines of a live process", :hook do
       p 1
     RUBY
 
-    def sampled = Dir["*.heap"].map { |path| Zlib.gunzip(File.binread(path, nil, 14)).include?('{"counted"') }
+    def sampled = Dir["*.heap"].map { |path| saved_body(path).include?('{"counted"') }
 
     it "are sampled once it is suspect, beside memory that is only in flight" do
       leak(eager: false, bytes: 80_000)

@@ -116,41 +116,10 @@ RSpec.describe "The recorder's parts" do
     end
   end
 
-  describe "the container" do
-    def tightest(membership, root, kind)
-      write("self/cgroup", membership)
-      write("self/mountinfo", "22 1 0:5 / /proc rw - proc proc rw\n36 27 0:3 #{root} #{Dir.pwd}/c\\040g rw - #{kind}\n")
-      records::Container.new("self").tightest&.to_a
-    end
+  it "has a last chance once the child of a busy worker would leave little of its container" do
+    containers = [300, 160, 140, 0, -1].map { |spare| records::Container.new(1000, spare) }
 
-    def group(path, files) = files.each { |name, text| write("c g/#{path}/memory.#{name}", "#{text}\n") }
-
-    it "has the tightest limit above a cgroup v2, less the cache that can be reclaimed" do
-      group("pod", max: 1000, current: 900, stat: "anon 500\nfile 400\nshmem 100\ninactive_file 200\nactive_file 100")
-      group("pod/app", max: "max", current: 700)
-      group("pod/app/worker", max: 2000, current: 300)
-
-      expect(tightest("0::/pod/app/worker\n", "/", "cgroup2 cgroup2 rw")).to eq([1000, 600])
-    end
-
-    it "reads a cgroup v1 that is the root of its mount" do
-      group(".", limit_in_bytes: 1000, usage_in_bytes: 800, stat: "inactive_file 1\ntotal_inactive_file 300")
-
-      expect(tightest("5:cpu:/x\n4:memory:/docker/ab\n0::/\n", "/docker/ab",
-                      "cgroup cgroup rw,memory")).to eq([1000, 500])
-    end
-
-    it "has no limit where none is set, or where there are no cgroups" do
-      group(".", limit_in_bytes: 9_223_372_036_854_771_712, usage_in_bytes: 800)
-
-      expect(tightest("4:memory:/\n", "/", "cgroup cgroup rw,memory")).to be_nil
-      expect(records::Container.new("nowhere").tightest).to be_nil
-    end
-
-    it "has room for a child only with a tenth to spare" do
-      groups = [600, 780, 850].map { |usage| records::Container::Group.new(1000, usage) }
-
-      expect(groups.map { [_1.fits?(100), _1.closing?(100)] }).to eq([[true, false], [true, true], [false, false]])
-    end
+    expect(containers.map { _1.closing?(300) }).to eq([false, false, true, true, false])
+    expect(containers.map { _1.roomy?(300) }).to eq([true, false, false, false, false])
   end
 end

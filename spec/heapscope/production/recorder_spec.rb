@@ -131,9 +131,7 @@ RSpec.describe "HeapScope::Recorder" do
     end
 
     it "are left out if the child would not fit in the container, and the postmortem says so" do
-      result = record(<<~RUBY)
-        records = HeapScope.const_get(:Records)
-        records::Container.prepend(Module.new { define_method(:tightest) { records::Container::Group.new(1 << 30, 950 << 20) } })
+      result = record(<<~RUBY, within: container(2, 950))
         200.times { Audit.record; sleep 0.005 }
         die
       RUBY
@@ -144,9 +142,7 @@ RSpec.describe "HeapScope::Recorder" do
     end
 
     it "include one while the child only just fits in the container" do
-      record(<<~RUBY, settings: "").check!
-        records = HeapScope.const_get(:Records)
-        records::Container.prepend(Module.new { define_method(:tightest) { records::Container::Group.new(1 << 30, 875 << 20) } })
+      record(<<~RUBY, settings: "", within: container(1, 875)).check!
         work_for(1) { Audit.record }
         100.times { Audit.record; sleep 0.01 }
         exit(captures == 1)

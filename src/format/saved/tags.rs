@@ -21,7 +21,7 @@ macro_rules! tagged {
             fn from_tag(tag: u8) -> Result<Self> {
                 match tag {
                     $($tag => Ok(Self::$variant),)*
-                    _ => Err(damaged("a class, reference or root is of no known kind")),
+                    _ => Err(damaged("a record, class, reference or root is of no known kind")),
                 }
             }
         }
@@ -72,4 +72,38 @@ tagged!(RootKind {
     Block = 5,
     Vm = 6,
     CallerStack = 7,
+});
+
+/// What a file's next bytes are. Each number from [`FIRST_EDGE`] on is a reference, and has its label.
+#[derive(Clone, Copy)]
+pub enum Record {
+    End,
+    NextMember,
+    StartAgain,
+    Class,
+    Label,
+    Library,
+    Root,
+    Object,
+    ModuleName,
+    Code,
+    Constant,
+    Made,
+}
+
+pub const FIRST_EDGE: u32 = 16;
+
+tagged!(Record {
+    End = 0,
+    NextMember = 1,
+    StartAgain = 2,
+    Class = 3,
+    Label = 4,
+    Library = 5,
+    Root = 6,
+    Object = 7,
+    ModuleName = 8,
+    Code = 9,
+    Constant = 10,
+    Made = 11,
 });

@@ -1,11 +1,12 @@
+use super::tags::{Record, Tagged};
 use super::*;
 use crate::format::exercise::analyse;
 use crate::heap::{
-    Constant, Definitions, EdgeKind, HeapBuilder, Kind, LibraryId, Made, NodeId, Origin, RootKind, Site, SiteId,
-    SourceId,
+    Assembly, Constant, Definitions, EdgeKind, HeapBuilder, Kind, LibraryId, Lines, Made, NodeId, Origin, RootKind,
+    Sink, Site, SiteId, SlotId, SourceId,
 };
 use crate::native::{Asker, Memory, Parts, Resources, Survivors, Usage};
-use flate2::read::GzDecoder;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -37,10 +38,17 @@ fn body_of(file: &[u8]) -> Vec<u8> {
 }
 
 /// A file with a right checksum, whatever the body is.
-fn sealed(body: &[u8]) -> Vec<u8> {
-    let mut file = GzEncoder::new([&MAGIC[..], &VERSION.to_le_bytes()].concat(), Compression::none());
+fn sealed(version: u16, body: &[u8]) -> Vec<u8> {
+    let mut file = GzEncoder::new([&MAGIC[..], &version.to_le_bytes()].concat(), Compression::none());
     file.write_all(body).unwrap();
     file.finish().unwrap()
+}
+
+fn analyse_or_refuse(file: &[u8]) {
+    match load(file) {
+        Ok(loaded) => analyse(&loaded),
+        Err(error) => assert!(matches!(error, Error::BadFile(_)), "{error:?}"),
+    }
 }
 
 fn specimen() -> Heap {
@@ -117,6 +125,7 @@ fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-2.heap")).unwrap(), specimen_without_lines());
     assert_eq!(load(include_bytes!("version-3.heap")).unwrap(), specimen_defining(None).unwrap());
     assert_eq!(load(include_bytes!("version-4.heap")).unwrap(), specimen());
+    assert_eq!(load(include_bytes!("version-5.heap")).unwrap(), specimen());
 }
 
 #[test]
@@ -180,27 +189,108 @@ fn foreign_newer_and_overlong_files_are_told_apart() {
     let mut file = save(&specimen());
     assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
     assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
-    file[MAGIC.len()] = 5;
-    assert!(complaint(&file).contains("version 5, and this heapscope reads up to 4"));
+    file[MAGIC.len()] = 6;
+    assert!(complaint(&file).contains("version 6, and this heapscope reads up to 5"));
 }
 
 #[test]
 fn a_stated_count_reserves_nothing() {
-    // Each list of an empty heap in turn claims 4 billion entries.
-    let body = body_of(&save(&Heap::default()));
-    for position in 7..body.len() - 3 {
-        let claim = sealed(&[&body[..position], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
+    let in_tables = (7..14).map(|zeros| (4, vec![0; zeros]));
+    let at_the_end = (10..14).map(|zeros| (VERSION, vec![0; zeros]));
+    for (version, start) in in_tables.chain(at_the_end).chain([(VERSION, vec![Record::Root.tag(), 0, 0])]) {
+        // Each list of an empty heap in turn claims 4 billion entries.
+        let claim = sealed(version, &[&start[..], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());
         assert!(complaint(&claim).contains("holds less than it lists"));
     }
 }
 
 #[test]
 fn sizes_that_no_sum_could_hold_are_refused() {
-    let (origin, classes, labels, rest) = ([0; 7], [1, 0, 0], [0], [0; 10]);
-    let terabyte_object = [0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20, 0, 0];
-    let objects = [&[0x80, 0x40][..], &terabyte_object.repeat(8192)].concat();
-    let body = [&origin[..], &classes, &labels, &objects, &rest].concat();
-    assert!(complaint(&sealed(&body)).contains("sizes add up"));
+    let mut file = Vec::new();
+    let mut stream = Stream::new(&mut file);
+    let class = stream.class("Buffer", Kind::Native).unwrap();
+    (0..8192).for_each(|slot| _ = stream.object(SlotId(slot), class, 1 << 40, 0).unwrap());
+    stream.finish(&Origin::default(), &Lines::default()).unwrap();
+    assert!(complaint(&file).contains("sizes add up"));
+}
+
+/// A ring of objects in the slots that `slot` gives, as a walk would tell of it. Every thousandth names its class and its
+/// label again.
+fn tell_of_ring(sink: &mut impl Sink, objects: u32, slot: impl Fn(u32) -> u32) {
+    sink.root(RootKind::Global, "$ring", &[SlotId(slot(7))]).unwrap();
+    let (mut names, library) = (None, sink.library("app").unwrap());
+    for node in 0..objects {
+        let (class, label) = *names.insert(names.filter(|_| node % 1000 != 0).unwrap_or_else(|| {
+            (sink.class("Link", Kind::Module).unwrap(), sink.label(EdgeKind::Constant, "Next").unwrap())
+        }));
+        [node, (node + 1) % objects].into_iter().for_each(|to| sink.edge(label, SlotId(slot(to))).unwrap());
+        sink.define_constant(library).unwrap();
+        sink.define_code(library).unwrap();
+        assert_eq!(sink.object(SlotId(slot(node)), class, 40, node.into()).unwrap(), NodeId(node));
+    }
+}
+
+fn streamed_ring(mut stream: Stream<&mut Vec<u8>>, objects: u32, slot: impl Fn(u32) -> u32) {
+    tell_of_ring(&mut stream, objects, slot);
+    stream.finish(&Origin::default(), &Lines::default()).unwrap();
+}
+
+fn ring(objects: u32) -> Heap {
+    let mut graph = Assembly::default();
+    tell_of_ring(&mut graph, objects, |node| node);
+    graph.into_builder().finish().unwrap()
+}
+
+/// Where each of a file's gzip members starts.
+fn members(file: &[u8]) -> Vec<usize> {
+    let after = |&start: &usize| {
+        let mut member = flate2::bufread::GzDecoder::new(&file[start..]);
+        std::io::copy(&mut member, &mut std::io::sink()).unwrap();
+        Some(file.len() - member.get_ref().len()).filter(|&end| end < file.len())
+    };
+    std::iter::successors(Some(HEADER_BYTES), after).collect()
+}
+
+#[test]
+fn a_streamed_heap_is_the_same_wherever_its_objects_lay() {
+    let places: [fn(u32) -> u32; 3] = [|node| node, |node| 50_000 - node, |node| node * 7919 % 1_000_003];
+    for slot in places {
+        let mut file = Vec::new();
+        streamed_ring(Stream::new(&mut file), 50_000, slot);
+        let heap = load(&file).unwrap();
+        assert!(members(&file).len() > 2);
+        assert_eq!(heap.edges(NodeId(49_999))[1].to, NodeId(0));
+        assert!(heap == ring(50_000));
+    }
+}
+
+#[test]
+fn a_stream_takes_over_from_one_that_stopped() {
+    let mut file = Vec::new();
+    tell_of_ring(&mut Stream::new(&mut file), 50_000, |node| node + 3);
+    assert_eq!(complaint(&file), "the saved heap is cut off");
+    streamed_ring(Stream::replacing(&mut file), 10, |node| 20 - node);
+    assert_eq!(load(&file).unwrap(), ring(10));
+}
+
+#[test]
+fn a_lost_member_is_noticed() {
+    let file = save(&ring(100_000));
+    for ends in members(&file).windows(2) {
+        assert!(complaint(&[&file[..ends[0]], &file[ends[1]..]].concat()).contains("is damaged"));
+    }
+}
+
+#[test]
+fn a_slot_holds_one_object_and_each_root_leads_to_one() {
+    for taken in [1, 4] {
+        let mut file = Vec::new();
+        streamed_ring(Stream::new(&mut file), 10, |node| if node == 9 { taken } else { node * node });
+        assert!(complaint(&file).contains("listed twice"));
+    }
+    let mut file = Vec::new();
+    streamed_ring(Stream::new(&mut file), 7, |node| node + 1);
+    assert!(complaint(&file).contains("belongs to no object"));
 }
 
 #[test]
@@ -247,12 +337,16 @@ proptest! {
     }
 
     #[test]
+    fn a_forged_body_of_tables_is_refused_or_can_be_analysed(at: Index, byte: u8) {
+        let mut body = body_of(include_bytes!("version-4.heap"));
+        *at.get_mut(&mut body) = byte;
+        analyse_or_refuse(&sealed(4, &body));
+    }
+
+    #[test]
     fn a_forged_body_is_refused_or_can_be_analysed(heap in arbitrary::heap(), at: Index, byte: u8) {
         let mut body = body_of(&save(&heap));
         *at.get_mut(&mut body) = byte;
-        match load(&sealed(&body)) {
-            Ok(loaded) => analyse(&loaded),
-            Err(error) => prop_assert!(matches!(error, Error::BadFile(_)), "{:?}", error),
-        }
+        analyse_or_refuse(&sealed(VERSION, &body));
     }
 }

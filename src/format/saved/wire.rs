@@ -2,7 +2,8 @@
 //! follows a flag.
 
 use crate::{Cancel, Error, Result, TryPush};
-use std::io::{self, ErrorKind, Read, Write};
+use flate2::bufread::GzDecoder;
+use std::io::{self, BufRead, ErrorKind, Read};
 
 /// The most that a body may unpack to, which is room for about 300 million objects.
 const MAX_BODY_BYTES: u64 = 4 << 30;
@@ -10,6 +11,10 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn damaged(fault: &str) -> Error {
     Error::BadFile(format!("the saved heap is damaged: {fault}"))
+}
+
+fn overlong() -> Error {
+    damaged("more follows its end")
 }
 
 pub fn unreadable(cause: io::Error) -> Error {
@@ -20,24 +25,18 @@ pub fn unreadable(cause: io::Error) -> Error {
     }
 }
 
-pub struct Output<W> {
-    out: W,
-    buffer: Vec<u8>,
-}
+#[derive(Default)]
+pub struct Output(pub Vec<u8>);
 
-impl<W: Write> Output<W> {
-    pub fn new(out: W) -> Self {
-        Self { out, buffer: Vec::with_capacity(BUFFER_BYTES) }
-    }
-
+impl Output {
     #[inline]
     pub fn number(&mut self, number: impl Into<u64>) -> Result<()> {
         let mut rest = number.into();
         while rest >= 0x80 {
-            self.byte(rest as u8 | 0x80)?;
+            self.0.try_push(rest as u8 | 0x80)?;
             rest >>= 7;
         }
-        self.byte(rest as u8)
+        self.0.try_push(rest as u8)
     }
 
     #[inline]
@@ -54,7 +53,7 @@ impl<W: Write> Output<W> {
 
     pub fn text(&mut self, text: &str) -> Result<()> {
         self.count(text.len())?;
-        text.bytes().try_for_each(|byte| self.byte(byte))
+        text.bytes().try_for_each(|byte| self.0.try_push(byte))
     }
 
     pub fn optional<T>(&mut self, value: Option<T>, write: impl FnOnce(&mut Self, T) -> Result<()>) -> Result<()> {
@@ -66,34 +65,33 @@ impl<W: Write> Output<W> {
         self.count(items.len())?;
         items.iter().try_for_each(|item| write(self, item))
     }
-
-    pub fn finish(mut self) -> Result<W> {
-        self.out.write_all(&self.buffer)?;
-        Ok(self.out)
-    }
-
-    #[inline]
-    fn byte(&mut self, byte: u8) -> Result<()> {
-        if self.buffer.len() == BUFFER_BYTES {
-            self.out.write_all(&self.buffer)?;
-            self.buffer.clear();
-        }
-        self.buffer.push(byte);
-        Ok(())
-    }
 }
 
+/// Reads one gzip member at a time.
 pub struct Input<'a, R> {
-    input: R,
+    input: GzDecoder<R>,
     cancel: &'a Cancel,
     buffer: Vec<u8>,
     unread: std::ops::Range<usize>,
     allowance: u64,
 }
 
-impl<'a, R: Read> Input<'a, R> {
+impl<'a, R: BufRead> Input<'a, R> {
     pub fn new(input: R, cancel: &'a Cancel) -> Self {
+        let input = GzDecoder::new(input);
         Self { input, cancel, buffer: vec![0; BUFFER_BYTES], unread: 0..0, allowance: MAX_BODY_BYTES }
+    }
+
+    /// Goes on to the next member.
+    pub fn next_member(mut self) -> Result<Self> {
+        self.end_member()?;
+        Ok(Self { input: GzDecoder::new(self.input.into_inner()), ..self })
+    }
+
+    /// This member is the file's last.
+    pub fn end(mut self) -> Result<()> {
+        self.end_member()?;
+        if self.input.get_mut().fill_buf().map_err(unreadable)?.is_empty() { Ok(()) } else { Err(overlong()) }
     }
 
     #[inline]
@@ -141,8 +139,8 @@ impl<'a, R: Read> Input<'a, R> {
     }
 
     /// Reaching the end is what verifies the checksum.
-    pub fn is_at_end(&mut self) -> Result<bool> {
-        Ok(self.unread.is_empty() && !self.refill()?)
+    fn end_member(&mut self) -> Result<()> {
+        if self.unread.is_empty() && !self.refill()? { Ok(()) } else { Err(overlong()) }
     }
 
     #[inline]

@@ -1,8 +1,9 @@
-//! `Native::Memory`: the parts of RSS, descriptors and children.
+//! `Native::Memory`: the parts of RSS, descriptors and children, and the room that is left.
 
 use super::{from_json, to_json};
 use crate::vm;
 use heapscope_core::detect;
+use heapscope_core::native::Limits;
 use magnus::{Error, IntoValue, Module, Object, RModule, Ruby, Value};
 use serde_json::Value as Json;
 
@@ -11,11 +12,30 @@ pub fn define(native: RModule) -> Result<(), Error> {
     memory.define_singleton_method("read", function!(|ruby: &Ruby| to_ruby(ruby, &vm::memory(ruby)?), 0))?;
     memory.define_singleton_method("overview", function!(overview, 1))?;
     memory.define_singleton_method("children", function!(|| vm::resources().map(|it| it.children + it.zombies), 0))?;
+    memory.define_singleton_method("free_bytes", function!(free_bytes, 0))?;
+    memory.define_singleton_method("container", function!(container, 0))?;
     memory.define_singleton_method("advice", function!(advice, 1))
 }
 
 fn overview(ruby: &Ruby, page_bytes: Option<u64>) -> Result<Value, Error> {
     to_ruby(ruby, &vm::overview(ruby, page_bytes))
+}
+
+/// What is left of the tightest limit, the machine's included.
+fn free_bytes() -> Option<u64> {
+    Limits::of_this_process().tightest().map(|room| room.free())
+}
+
+/// Its limit, and what a capture of the idle process would leave to spare.
+#[cfg(target_os = "linux")]
+fn container(ruby: &Ruby) -> Result<Option<(u64, i64)>, Error> {
+    let room = vm::without_gvl(ruby, |_| Ok(Limits::of_this_process().container()))?;
+    Ok(room.map(|room| (room.limit, room.spare(vm::bytes_for_a_copy()))))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn container() -> Option<(u64, i64)> {
+    None
 }
 
 fn advice(ruby: &Ruby, memory: String) -> Result<Vec<String>, Error> {

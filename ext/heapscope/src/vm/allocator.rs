@@ -4,6 +4,8 @@
 //! a block that it had mapped, it raises its threshold for mapping to that size, for good: the app's own large buffers
 //! would from then on stay in the `malloc` heap.
 
+pub(super) mod pool;
+
 use super::headroom::with_reserve;
 use super::mapping;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -39,7 +41,7 @@ pub(super) fn own_bytes(header: usize) -> (u64, u64) {
 /// Adds a block to the counts, or with a `sign` of -1 takes it out.
 ///
 /// # Safety
-/// The block is null, or is live and has this layout.
+/// The block is null, or is mapped, or is live and has this layout.
 #[inline]
 unsafe fn count(block: *mut u8, layout: Layout, sign: isize) -> *mut u8 {
     if block.is_null() {
@@ -66,9 +68,17 @@ fn map(size: usize) -> *mut u8 {
     mapping::map(size, size <= MAX_POPULATED)
 }
 
-// SAFETY: a block's layout alone decides where it came from, and callers pass the same layout for all of its life.
+#[inline]
+fn pooled(layout: Layout) -> Option<*mut u8> {
+    if is_mapped(layout) { None } else { pool::take(layout) }
+}
+
+// SAFETY: a block's address and layout decide where it came from, and callers pass the same layout for all of its life.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if let Some(block) = pooled(layout) {
+            return block;
+        }
         with_reserve(layout.size(), || {
             // SAFETY: `System` has the same contract as this method, and the block is new.
             unsafe { count(if is_mapped(layout) { map(layout.size()) } else { System.alloc(layout) }, layout, 1) }
@@ -76,6 +86,11 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        if let Some(block) = pooled(layout) {
+            // SAFETY: the block is new, and at least this long.
+            unsafe { block.write_bytes(0, layout.size()) };
+            return block;
+        }
         with_reserve(layout.size(), || {
             // SAFETY: `System` has the same contract as this method, and the block is new.
             unsafe {
@@ -85,6 +100,10 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if pool::owns(block) {
+            // SAFETY: the caller passes a live block with its layout, and is done with it.
+            return unsafe { pool::give_back(block, layout) };
+        }
         // SAFETY: the caller passes a live block with its layout.
         unsafe { count(block, layout, -1) };
         if is_mapped(layout) {
@@ -96,36 +115,26 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
+    /// It never calls `realloc`, which in glibc works in the block's arena and not this thread's. Sorting another thread's
+    /// free blocks writes to each, and while a capture's child lives, those pages would be copied.
     unsafe fn realloc(&self, block: *mut u8, old: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller promises that `size` is valid for this alignment and that `block` has the layout `old`,
         // which says where it came from. A copy goes to a new block, and is no longer than either.
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
-            let resize = |attempt: &dyn Fn() -> *mut u8| {
-                count(block, old, -1);
-                let resized = with_reserve(size, attempt);
-                if resized.is_null() {
-                    count(block, old, 1)
-                } else {
-                    count(resized, new, 1)
-                };
-                resized
-            };
-            match (is_mapped(old), is_mapped(new)) {
-                (false, false) => resize(&|| System.realloc(block, old, size)),
-                #[cfg(target_os = "linux")]
-                (true, true) => {
-                    resize(&|| mapping::mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)))
-                }
-                _ => {
-                    let moved = self.alloc(new);
-                    if !moved.is_null() {
-                        ptr::copy_nonoverlapping(block, moved, size.min(old.size()));
-                        self.dealloc(block, old);
-                    }
-                    moved
-                }
+            #[cfg(target_os = "linux")]
+            if is_mapped(old) && is_mapped(new) {
+                let remap = || mapping::mapped(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE));
+                let resized = count(with_reserve(size, remap), new, 1);
+                count(resized, old, -1);
+                return resized;
             }
+            let moved = self.alloc(new);
+            if !moved.is_null() {
+                ptr::copy_nonoverlapping(block, moved, size.min(old.size()));
+                self.dealloc(block, old);
+            }
+            moved
         }
     }
 }

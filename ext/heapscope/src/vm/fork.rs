@@ -1,23 +1,21 @@
-//! Captures the heap in a forked child, so that the process pauses only for the fork. See `docs/vm.md`.
+//! Captures the heap in a copy of the process, so that the process pauses only for the fork. See `docs/vm.md`.
 
 mod child;
-mod handle;
 mod relay;
 
 use super::gc_stat::{allocated_objects, is_collecting};
 use super::heap::{CaptureRequest, Pause, Prepared};
-use super::memory::Gauge;
-use super::signals::without_signals;
+use super::memory::{Gauge, sort_free_blocks};
+use super::process_copy::{Permit, ProcessCopy, Trouble, bytes_for_a_copy};
 use super::{Findings, Job, Peer, error, resources, without_gvl};
-use child::Task;
-use handle::Handle;
+use child::{Answer, Task};
 use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
 use std::fs::File;
 use std::io;
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -26,7 +24,9 @@ const GC_PATIENCE: Duration = Duration::from_secs(2);
 const GC_RETRY: Duration = Duration::from_millis(20);
 
 /// A lock is seldom held at the moment of a fork, so a child that inherits one is replaced.
-const MAX_FORKS: usize = 3;
+const MAX_FORKS: usize = 10;
+/// Counting the allocator's bytes takes all of its locks, and may take long. After this many children, the parent does it.
+const FORKS_THAT_COUNT: usize = 2;
 
 const WITHOUT_FORK: &str = "--in-process captures without a fork, and pauses the process meanwhile";
 
@@ -40,25 +40,31 @@ pub fn capture_forked(
     close_window: impl Fn() -> Findings,
 ) -> Result<(Duration, Option<Memory>), Error> {
     let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
-    let mut left_over = None;
-    for _ in 0..MAX_FORKS {
+    let mut findings = None;
+    for attempt in 0..MAX_FORKS {
+        let permit = without_gvl(ruby, |_| {
+            sort_free_blocks();
+            Ok(Permit::ask())
+        })?;
+        let permit = permit.map_err(|room| error(ruby, "CapabilityError", room.refusal(bytes_for_a_copy())))?;
         let (started, mut prepared) = prepare_between_collections(ruby)?;
         prepared.origin.usage.resources = resources;
         prepared.folders.clone_from(&folders);
         let still = Pause::begin(ruby);
-        let findings = left_over.take().unwrap_or_else(&close_window);
-        let task = Task { pause: &still, prepared: &prepared, gauge: Gauge::read(ruby), findings: &findings, job };
-        let forked = fork(task, peer.time_limit());
+        let findings = findings.get_or_insert_with(&close_window);
+        findings.drop_stale_window(ruby);
+        let task = Task { pause: &still, prepared: &prepared, findings, job, is_replacing: peer.has_begun() };
+        let forked = fork(ruby, permit, task, peer.time_limit(), attempt < FORKS_THAT_COUNT);
         drop(still);
-        left_over = Some(findings.without_window("the child that had them waited for a lock, and was replaced"));
         pause += started.elapsed();
         prepared.values.clear()?;
         let (child, pipe) = forked
             .map_err(|cause| error(ruby, "CapabilityError", format!("cannot fork a child: {cause}; {WITHOUT_FORK}")))?;
         let mut relay = Relay::new(child, pipe, peer);
         match without_gvl(ruby, |cancel| relay.run(cancel))?.map_err(|cause| error(ruby, "SnapshotError", cause))? {
-            Relayed::Answer => return Ok((pause, relay.memory())),
-            Relayed::Deadlock => {}
+            Relayed::Answer(memory) => return Ok((pause, memory)),
+            Relayed::Killed(Trouble::NoRoom(room)) => return Err(error(ruby, "CapabilityError", room.shortage())),
+            Relayed::Killed(Trouble::Stuck) => {}
         }
     }
     let cause = format!("{MAX_FORKS} times, the child waited for a lock that another thread held at the fork");
@@ -86,20 +92,18 @@ fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared), Error
 }
 
 /// Ruby's own `fork` would drop the other threads, and what they hold. Gives the child and the pipe that it writes to.
-fn fork(task: Task, time_limit: Duration) -> io::Result<(Handle, File)> {
-    let (reader, writer) = pipe()?;
-    let parent = std::process::id();
-    // SAFETY: the GVL is held and there is one Ractor, so no other thread is changing the heap, and the C library keeps
-    // `malloc` usable across `fork`. Signals are blocked so that none of the app's handlers runs in the child, which
-    // never returns.
-    let forked = without_signals(|| unsafe {
-        match libc::fork() {
-            0 => child::run(task, writer, parent, time_limit),
-            -1 => Err(io::Error::last_os_error()),
-            pid => Ok(Handle::new(pid)),
-        }
-    });
-    Ok((forked?, reader))
+fn fork(
+    ruby: &Ruby,
+    permit: Permit,
+    task: Task,
+    time_limit: Duration,
+    child_counts: bool,
+) -> io::Result<(ProcessCopy<Answer>, File)> {
+    let ((reader, writer), gauge) = (pipe()?, Gauge::read(ruby));
+    let counted = gauge.clone().filter(|_| !child_counts).map(Gauge::with_allocator);
+    let work = || child::run(task, counted.or_else(|| gauge.map(Gauge::with_allocator)), child_counts, &writer);
+    // SAFETY: the GVL is held and there is one Ractor, so no other thread is changing the heap.
+    Ok((unsafe { ProcessCopy::start(permit, Some(writer.as_raw_fd()), time_limit, work) }?, reader))
 }
 
 fn pipe() -> io::Result<(File, File)> {

@@ -28,6 +28,8 @@ mod modular_gc;
 mod notes;
 mod peer;
 mod process;
+#[cfg(target_os = "linux")]
+mod process_copy;
 mod register;
 mod signals;
 mod site_table;
@@ -56,6 +58,8 @@ pub use memory::{Trial, overview, resources};
 pub use modular_gc::{gc_refusal, identify_gc, require_default_gc};
 pub use peer::{Job, Peer};
 pub use process::{host_name, loaded_features, pages, rss_bytes, unix_time};
+#[cfg(target_os = "linux")]
+pub use process_copy::bytes_for_a_copy;
 pub use sites::SiteRecorder;
 pub use text::{with_bytes, with_name};
 pub use timeline::{Output as TimelineOutput, Timeline};

@@ -8,8 +8,8 @@ use std::io::{self, ErrorKind};
 use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
-/// How soon an interrupt is noticed.
-const TICK_MS: c_int = 20;
+/// How soon an interrupt is noticed, or a lack of room.
+const TICK_MS: c_int = 10;
 
 /// The error is a sentence for the client.
 pub type Outcome<T = ()> = std::result::Result<T, String>;
@@ -27,6 +27,7 @@ pub struct Peer {
     lent: Lent,
     queued: Vec<u8>,
     sent: usize,
+    has_begun: bool,
     started: Instant,
     time_limit: Duration,
     progressed: Instant,
@@ -44,6 +45,7 @@ impl Peer {
             lent: Lent::new(socket),
             queued: Vec::new(),
             sent: 0,
+            has_begun: false,
             started: now,
             time_limit,
             progressed: now,
@@ -54,7 +56,13 @@ impl Peer {
 
     /// What was queued before must have been sent.
     pub fn queue(&mut self, bytes: Vec<u8>) {
-        (self.queued, self.sent, self.progressed) = (bytes, 0, Instant::now());
+        (self.queued, self.sent, self.progressed, self.has_begun) = (bytes, 0, Instant::now(), true);
+    }
+
+    /// Whether anything has been queued.
+    #[cfg(target_os = "linux")]
+    pub(super) fn has_begun(&self) -> bool {
+        self.has_begun
     }
 
     /// After it was cancelled, it goes on from where it was.

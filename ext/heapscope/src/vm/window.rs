@@ -8,7 +8,7 @@ use super::site_table::SiteTable;
 use heapscope_core::heap::{Abbreviations, Heap, Lines, Made, NodeId, SiteId, SourceId};
 use heapscope_core::native::Survivors;
 use heapscope_core::trace::Name;
-use heapscope_core::{Result, TryPush};
+use heapscope_core::{Result, try_collect};
 use magnus::{Error, Ruby};
 use rustc_hash::FxHashMap;
 
@@ -23,6 +23,18 @@ pub struct Findings {
     names: Vec<Name>,
     lost: Option<String>,
     malloc: Survivors,
+    /// `GC.count` at the first fork.
+    #[cfg(target_os = "linux")]
+    gc_count: Option<usize>,
+}
+
+/// Looks the objects of one heap up in [`Findings`].
+pub struct Makers<'a> {
+    findings: &'a Findings,
+    /// It has only the sites and sources that one of those objects has, and not the objects.
+    pub lines: Lines,
+    site_ids: FxHashMap<SiteId, SiteId>,
+    source_ids: FxHashMap<&'a Name, SourceId>,
 }
 
 impl Window {
@@ -49,32 +61,42 @@ impl Findings {
         }
     }
 
-    /// For a second try, whose window the first has used up.
+    /// Call it before each fork, with the GC off. A window's addresses do not outlive a collection.
     #[cfg(target_os = "linux")]
-    pub(super) fn without_window(self, reason: &str) -> Self {
-        let lost = self.lost.or(self.table.map(|_| reason.into()));
-        Self { lost, malloc: self.malloc, ..Self::default() }
+    pub(super) fn drop_stale_window(&mut self, ruby: &Ruby) {
+        if *self.gc_count.get_or_insert(ruby.gc_count()) != ruby.gc_count() && self.table.take().is_some() {
+            self.lost = Some("the child that had them waited for a lock, and was replaced".into());
+        }
     }
 
-    /// The heap keeps only the sites and sources that one of its objects has.
+    pub(super) fn makers(&self) -> Makers<'_> {
+        let lines = Lines { lost: self.lost.clone(), malloc: self.malloc.clone(), ..Lines::default() };
+        Makers { findings: self, lines, site_ids: FxHashMap::default(), source_ids: FxHashMap::default() }
+    }
+
     pub fn add_to(&self, Capture { heap, addresses }: Capture) -> Result<Heap> {
-        let mut lines = Lines { lost: self.lost.clone(), malloc: self.malloc.clone(), ..Lines::default() };
-        let Some((table, abbreviations)) = &self.table else { return heap.with_lines(lines) };
-        let (mut site_ids, mut source_ids) = (FxHashMap::default(), FxHashMap::default());
-        for (node, address) in (0..).map(NodeId).zip(addresses) {
-            let Some((site, ticket)) = table.lookup(address) else { continue };
-            let site = *site_ids.entry(site).or_insert_with(|| {
-                lines.sites.push(abbreviations.shorten_site(table.site(site)));
-                SiteId(lines.sites.len() as u32 - 1)
-            });
-            let source = self.names.get(ticket.source() as usize).map(|name| {
-                *source_ids.entry(name).or_insert_with(|| {
-                    lines.sources.push(name.to_string());
-                    SourceId(lines.sources.len() as u32 - 1)
-                })
-            });
-            lines.objects.try_push(Made { node, site, source, weight: ticket.weight() })?;
-        }
-        heap.with_lines(lines)
+        let mut makers = self.makers();
+        let objects = try_collect((0..).map(NodeId).zip(addresses).filter_map(|(node, at)| makers.of(node, at)))?;
+        heap.with_lines(Lines { objects, ..makers.lines })
+    }
+}
+
+impl Makers<'_> {
+    /// `None` unless the window sampled the object at this address.
+    #[inline]
+    pub fn of(&mut self, node: NodeId, address: usize) -> Option<Made> {
+        let ((table, abbreviations), lines) = (self.findings.table.as_ref()?, &mut self.lines);
+        let (site, ticket) = table.lookup(address)?;
+        let site = *self.site_ids.entry(site).or_insert_with(|| {
+            lines.sites.push(abbreviations.shorten_site(table.site(site)));
+            SiteId(lines.sites.len() as u32 - 1)
+        });
+        let source = self.findings.names.get(ticket.source() as usize).map(|name| {
+            *self.source_ids.entry(name).or_insert_with(|| {
+                lines.sources.push(name.to_string());
+                SourceId(lines.sources.len() as u32 - 1)
+            })
+        });
+        Some(Made { node, site, source, weight: ticket.weight() })
     }
 }

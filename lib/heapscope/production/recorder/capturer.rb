@@ -15,15 +15,11 @@ module HeapScope
       QUIET_SECONDS = 3600
       # A capture may itself add this much to RSS. Any more is the app's growth meanwhile, which calls for another.
       OWN_BYTES = 1 << 20
-      # The child needs its graph, and a copy of each page that the worker changes while the child lives.
-      BYTES_AN_OBJECT = 48
-      COPIED_SHARE = 1.0 / 3
 
-      def initialize(folder, record, container, every:, rss_limit:)
+      def initialize(folder, record, every:, rss_limit:)
         @folder = folder
         @record = record
         @schedule = Schedule.new(every, rss_limit, state)
-        @container = container
         @lines = Lines.new
         @every = every
         @look_at = @quiet_at = 0
@@ -44,21 +40,20 @@ module HeapScope
       private
 
       def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests)
-      def need(now) = (GC.stat.fetch(:heap_live_slots, 0) * BYTES_AN_OBJECT) + (now.rss * COPIED_SHARE)
 
       # Whether a child still fits in the container, and soon will not.
       def last_chance?(now)
         return false if now.time < @look_at || !@schedule.rising?(now)
 
         @look_at = now.time + CONTAINER_SECONDS
-        group = @container.tightest or return false
-        @had_last_chance &&= !group.roomy?(need(now))
-        !@had_last_chance && group.closing?(need(now))
+        container = Container.now or return false
+        @had_last_chance &&= !container.roomy?(now.rss)
+        !@had_last_chance && container.closing?(now.rss)
       end
 
       # While another worker captures, or the agent does, this one tries again at its next poll.
       def capture_alone(before)
-        conclude(before, nil) if @folder.alone { capture(before) }
+        conclude(before, nil) if @folder.alone { capture }
       rescue Lines::Busy
         nil
       rescue StandardError => e
@@ -66,10 +61,7 @@ module HeapScope
         raise
       end
 
-      def capture(now)
-        group = @container.tightest
-        raise CapabilityError, group.refusal(need(now)) if group && !group.fits?(need(now))
-
+      def capture
         @record.add_capture { |file| @lines.capture(file) }
         @folder.tidy
       end
@@ -80,7 +72,7 @@ module HeapScope
         after = state.tap { |now| now.rss = [Native::Run.rss_bytes.to_i, before.rss + OWN_BYTES].min }
         @schedule.captured(after)
         @quiet_at = after.time + @every + QUIET_SECONDS
-        return unless @container.tightest&.closing?(need(before))
+        return unless Container.now&.closing?(before.rss)
 
         @had_last_chance = true
         @look_at = after.time + @every

@@ -24,7 +24,6 @@ module HeapScope
         @folder = Folder.new(dir)
         @every = every
         @rss_limit = rss_limit
-        @container = Container.new
         @record = @capturer = @thread = nil
         @retry_at = 0
       end
@@ -71,8 +70,8 @@ module HeapScope
         @retry_at = Clock.now + [@every, RETRY_SECONDS].min
         attempt do
           @record = @folder.begin_record(**identity, every: @every, rss_limit: @rss_limit,
-                                                     container_limit: @container.tightest&.limit)
-          @capturer = Capturer.new(@folder, @record, @container, every: @every, rss_limit: @rss_limit)
+                                                     container_limit: Container.now&.limit)
+          @capturer = Capturer.new(@folder, @record, every: @every, rss_limit: @rss_limit)
           Endings.record = @record
         end
       end

@@ -2,7 +2,7 @@
 
 use super::pause::Pause;
 use super::prepare::{CaptureRequest, Prepared};
-use super::walk::{Capture, walk};
+use super::walk::{Capture, graph};
 use crate::vm::memory::Gauge;
 use magnus::{Error, Ruby};
 
@@ -16,7 +16,7 @@ pub fn capture_then<T>(ruby: &Ruby, request: &CaptureRequest, then: impl FnOnce(
     let prepared = Prepared::new(ruby, request)?;
     let pause = Pause::begin(ruby);
     let reading = request.with_usage.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
-    let capture = pause.run(ruby, || walk(&pause, &prepared, request.caps, reading));
+    let capture = pause.run(ruby, || graph(&pause, &prepared, request.caps, reading));
     // A stale pointer to the Array on this stack must not keep the roots alive.
     prepared.values.clear()?;
     Ok(then(capture?))

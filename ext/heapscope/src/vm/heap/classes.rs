@@ -1,8 +1,9 @@
 //! Gives each object the class name and kind that the census and the graph share.
 
 use super::layout::Layout;
+use super::memo::MAX_REMEMBERED;
 use super::object::Object;
-use heapscope_core::heap::{Class, Kind};
+use heapscope_core::heap::{Class, ClassId, Kind};
 use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
@@ -18,6 +19,8 @@ pub struct Entry {
     pub class: Class,
     /// Whether it is one of heapscope's own classes.
     pub own: bool,
+    /// What a walk's sink calls it, once an instance has been reached.
+    pub id: Option<ClassId>,
 }
 
 /// Numbers the classes seen. Several entries may have the same name.
@@ -42,6 +45,16 @@ impl Classes {
         Ok(self.recent[place].1 as usize)
     }
 
+    /// For a caller that keeps no index. It may forget the other entries.
+    #[inline]
+    pub fn entry_of(&mut self, object: Object) -> Result<&mut Entry> {
+        if self.entries.len() == MAX_REMEMBERED {
+            *self = Self::new();
+        }
+        let index = self.index_of(object)?;
+        Ok(&mut self.entries[index])
+    }
+
     /// Goes by the real class, so that singleton classes add no entries.
     #[cold]
     fn look_up(&mut self, object: Object, (_, ty): Key) -> Result<u32> {
@@ -52,7 +65,11 @@ impl Classes {
         }
         let name = real.filter(|_| !object.is_internal()).map_or_else(|| hidden_name(object), class_name);
         let index = self.entries.len() as u32;
-        self.entries.try_push(Entry { own: Class::names_own(&name), class: Class { name, kind: kind(object) } })?;
+        self.entries.try_push(Entry {
+            own: Class::names_own(&name),
+            class: Class { name, kind: kind(object) },
+            id: None,
+        })?;
         self.known.try_reserve(1)?;
         self.known.insert(key, index);
         Ok(index)

@@ -1,13 +1,13 @@
-//! Writes the edges of the object being visited, and numbers the objects that they lead to.
+//! Writes the edges of the object being visited, and queues the objects that they lead to.
 
 use super::files::Files;
+use super::memo::Memo;
 use super::object::{Object, id_name};
 use super::references::Variables;
 use super::slots::Slots;
-use heapscope_core::heap::{EdgeKind, Heap, HeapBuilder, Label, LabelId, NodeId};
+use heapscope_core::heap::{EdgeKind, Label, LabelId, Sink, SlotId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{ID, VALUE};
-use rustc_hash::FxHashMap;
 
 /// The labels of the edge kinds that have no name.
 #[derive(Clone, Copy)]
@@ -31,59 +31,40 @@ pub struct Held {
     pub table_bytes: u64,
 }
 
-pub struct Edges {
-    /// Until [`Self::finish`], an edge's target is the position of a slot.
-    pub builder: HeapBuilder,
+pub struct Edges<S> {
+    pub sink: S,
     pub slots: Slots,
     pub unnamed: Unnamed,
     /// `None` unless the heap is to know its libraries.
     pub files: Option<Files>,
-    labels: FxHashMap<(ID, EdgeKind), LabelId>,
+    labels: Memo<(ID, EdgeKind), LabelId>,
     /// The references of the object being visited that are accounted for.
     covered: Vec<VALUE>,
-    last_class: (VALUE, Option<u32>),
+    last_class: (VALUE, Option<SlotId>),
 }
 
-impl Edges {
-    pub fn new(slots: Slots) -> Result<Self> {
-        /// Few heaps have less. More would be wasted on some, because reserved memory is paid for at once.
-        const EDGES_PER_OBJECT: usize = 2;
-
-        let mut builder = HeapBuilder::with_capacity(slots.capacity(), slots.capacity() * EDGES_PER_OBJECT)?;
-        let mut label = |kind| builder.label(kind, "");
+impl<S: Sink> Edges<S> {
+    pub fn new(slots: Slots, mut sink: S, files: Option<Files>) -> Result<Self> {
+        let mut label = |kind| sink.label(kind, "");
         let unnamed = Unnamed {
-            element: label(EdgeKind::Element),
-            key: label(EdgeKind::Key),
-            binding: label(EdgeKind::Binding),
-            receiver: label(EdgeKind::Receiver),
-            method: label(EdgeKind::Method),
-            class: label(EdgeKind::Class),
-            stack: label(EdgeKind::Stack),
-            internal: label(EdgeKind::Internal),
-            jit: builder.label(EdgeKind::Internal, Label::JIT),
+            element: label(EdgeKind::Element)?,
+            key: label(EdgeKind::Key)?,
+            binding: label(EdgeKind::Binding)?,
+            receiver: label(EdgeKind::Receiver)?,
+            method: label(EdgeKind::Method)?,
+            class: label(EdgeKind::Class)?,
+            stack: label(EdgeKind::Stack)?,
+            internal: label(EdgeKind::Internal)?,
+            jit: sink.label(EdgeKind::Internal, Label::JIT)?,
         };
-        Ok(Self {
-            builder,
-            slots,
-            unnamed,
-            files: None,
-            labels: FxHashMap::default(),
-            covered: Vec::new(),
-            last_class: (0, None),
-        })
-    }
-
-    /// The graph, and the address of each node's object.
-    pub fn finish(mut self) -> Result<(Heap, Vec<usize>)> {
-        self.builder.renumber_targets(self.slots.nodes());
-        Ok((self.builder.finish()?.with_named_vm_roots()?, self.slots.into_addresses()))
+        Ok(Self { sink, slots, unnamed, files, labels: Memo::default(), covered: Vec::new(), last_class: (0, None) })
     }
 
     /// For an object whose references are all known, so that [`Self::add_rest`] is not called.
     #[inline(always)]
     pub fn add(&mut self, label: LabelId, to: VALUE) -> Result<()> {
         let Some(slot) = self.slots.reach(to) else { return Ok(()) };
-        self.builder.edge(label, NodeId(slot))
+        self.sink.edge(label, slot)
     }
 
     #[inline]
@@ -92,7 +73,7 @@ impl Edges {
         if self.last_class.0 != class {
             self.last_class = (class, self.slots.reach(class));
         }
-        self.last_class.1.map_or(Ok(()), |slot| self.builder.edge(self.unnamed.class, NodeId(slot)))
+        self.last_class.1.map_or(Ok(()), |slot| self.sink.edge(self.unnamed.class, slot))
     }
 
     /// Adds an edge that [`Self::add_rest`] will not repeat.
@@ -118,6 +99,20 @@ impl Edges {
 
     /// Ends an object: adds the references that were not claimed, and returns how many they are.
     pub fn add_rest(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
+        self.add_uncovered(label, |add| references.iter().try_for_each(|&reference| add(reference)))
+    }
+
+    /// The same for all that the GC would mark from the object, which may be too much to list.
+    pub fn add_rest_of(&mut self, object: Object, label: LabelId) -> Result<u64> {
+        self.add_uncovered(label, |add| object.each_reference(add))
+    }
+
+    #[inline]
+    fn add_uncovered(
+        &mut self,
+        label: LabelId,
+        each: impl FnOnce(&mut dyn FnMut(Object) -> Result<()>) -> Result<()>,
+    ) -> Result<u64> {
         /// Up to this many, comparing with each is quicker than a sort and a search.
         const FEW: usize = 8;
 
@@ -126,13 +121,14 @@ impl Edges {
             self.covered.sort_unstable();
         }
         let mut count = 0;
-        for &reference in references {
+        each(&mut |reference| {
             let value = reference.value();
             if !(if few { self.covered.contains(&value) } else { self.covered.binary_search(&value).is_ok() }) {
                 self.add(label, value)?;
                 count += 1;
             }
-        }
+            Ok(())
+        })?;
         self.covered.clear();
         Ok(count)
     }
@@ -150,15 +146,13 @@ impl Edges {
     fn new_label(&mut self, kind: EdgeKind, id: ID) -> Result<LabelId> {
         let label = match (kind, id_name(id)) {
             (EdgeKind::Ivar, Some(name)) if name.starts_with("@@") => {
-                self.builder.label(EdgeKind::ClassVariable, &name)
+                self.sink.label(EdgeKind::ClassVariable, &name)?
             }
             (EdgeKind::Ivar, Some(name)) if !name.starts_with('@') => self.unnamed.internal,
-            (_, Some(name)) => self.builder.label(kind, &name),
+            (_, Some(name)) => self.sink.label(kind, &name)?,
             (_, None) => self.unnamed.internal,
         };
-        self.labels.try_reserve(1)?;
-        self.labels.insert((id, kind), label);
-        Ok(label)
+        self.labels.insert((id, kind), label).copied()
     }
 
     /// Writes an object's instance and class variables with `write`, and returns how many it has. `None` if they

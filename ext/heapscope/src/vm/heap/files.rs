@@ -1,15 +1,15 @@
 //! Finds the library whose file defined a piece of code or set a constant.
 
+use super::memo::Memo;
 use super::object::Object;
 use super::probe::{Probe, word};
 use super::samples::sample;
 use super::scopes::{BODY_WORDS, CODE_BODY};
 use super::slots::Slots;
 use heapscope_core::Result;
-use heapscope_core::heap::{Folders, HeapBuilder, LibraryId};
+use heapscope_core::heap::{Folders, LibraryId, Sink};
 use magnus::Ruby;
 use rb_sys::{Qnil, VALUE};
-use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// The file follows a constant entry's flags, line and value.
@@ -53,36 +53,36 @@ fn path(file: Object) -> Object {
 pub struct Files {
     layout: FileLayout,
     folders: Rc<Folders>,
-    known: FxHashMap<VALUE, Option<LibraryId>>,
+    known: Memo<VALUE, Option<LibraryId>>,
 }
 
 impl Files {
     pub fn new(layout: FileLayout, folders: Rc<Folders>) -> Self {
-        Self { layout, folders, known: FxHashMap::default() }
+        Self { layout, folders, known: Memo::default() }
     }
 
-    /// For the instruction sequence that the builder is given next.
-    pub fn define_code(&mut self, builder: &mut HeapBuilder, slots: &Slots, code: Object) -> Result<()> {
+    /// For the instruction sequence that the sink is given next.
+    pub fn define_code(&mut self, sink: &mut impl Sink, slots: &Slots, code: Object) -> Result<()> {
         let body = if code.imemo_name() == Some(c"iseq") { code.words()[CODE_BODY] as usize } else { 0 };
         if body == 0 {
             return Ok(());
         }
         // SAFETY: an instruction sequence owns its body, whose layout was checked. The word is not trusted.
         let file = unsafe { word(body, self.layout.code) } as VALUE;
-        self.library(builder, slots, file)?.map_or(Ok(()), |library| builder.define_code(library))
+        self.library(sink, slots, file)?.map_or(Ok(()), |library| sink.define_code(library))
     }
 
-    /// For the edge that the builder was given last.
+    /// For the edge that the sink was given last.
     ///
     /// # Safety
     /// `entry` is the VM's entry for a constant.
-    pub unsafe fn define_constant(&mut self, builder: &mut HeapBuilder, slots: &Slots, entry: VALUE) -> Result<()> {
+    pub unsafe fn define_constant(&mut self, sink: &mut impl Sink, slots: &Slots, entry: VALUE) -> Result<()> {
         // SAFETY: the caller's promise, and the entry's layout was checked. The word is not trusted.
         let file = unsafe { word(entry as usize, CONSTANT_FILE) } as VALUE;
-        self.library(builder, slots, file)?.map_or(Ok(()), |library| builder.define_constant(library))
+        self.library(sink, slots, file)?.map_or(Ok(()), |library| sink.define_constant(library))
     }
 
-    fn library(&mut self, builder: &mut HeapBuilder, slots: &Slots, file: VALUE) -> Result<Option<LibraryId>> {
+    fn library(&mut self, sink: &mut impl Sink, slots: &Slots, file: VALUE) -> Result<Option<LibraryId>> {
         // Each piece of evaluated code has an Array of its own, and they share the String in it.
         let path = slots.object(file).map(path);
         let key = path.map_or(file, Object::value);
@@ -91,9 +91,7 @@ impl Files {
         }
         // What Ruby sets before it runs any file has none.
         let name = if file == Qnil as VALUE { Some(Folders::BUILT_IN.into()) } else { path.and_then(Object::text) };
-        let library = name.and_then(|name| Some(builder.library(self.folders.library_of(&name)?)));
-        self.known.try_reserve(1)?;
-        self.known.insert(key, library);
-        Ok(library)
+        let library = name.as_ref().and_then(|name| self.folders.library_of(name)).map(|name| sink.library(name));
+        self.known.insert(key, library.transpose()?).copied()
     }
 }

@@ -8,16 +8,25 @@ use heapscope_core::Result;
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
-/// A cheap first test. A frozen Array would be a buffer that other Arrays share.
-#[inline]
-pub fn may_be_list(object: Object) -> bool {
-    cfg!(ruby_gte_3_4)
-        && object.ty() == RUBY_T_ARRAY
+pub fn first_list(unreached: impl Iterator<Item = Object>) -> Result<Option<Object>> {
+    if cfg!(ruby_gte_3_4) {
+        for object in unreached {
+            if may_be_list(object) && is_list(object)? {
+                return Ok(Some(object));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A frozen Array would be a buffer that other Arrays share.
+fn may_be_list(object: Object) -> bool {
+    object.ty() == RUBY_T_ARRAY
         && object.class_value() == 0
         && !object.has_flag(rb_sys::ruby_fl_type::RUBY_FL_FREEZE as VALUE)
 }
 
-pub fn is_list(list: Object) -> Result<bool> {
+fn is_list(list: Object) -> Result<bool> {
     // Some versions put the object's id first.
     let first = usize::from(list.elements().first().is_some_and(|&id| rb_sys::FIXNUM_P(id)));
     for index in first..list.elements().len() {

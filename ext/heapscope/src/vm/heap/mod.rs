@@ -12,6 +12,7 @@ mod files;
 mod finalizers;
 mod layout;
 mod members;
+mod memo;
 mod modules;
 mod object;
 mod originals;
@@ -45,7 +46,7 @@ pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
 pub use walk::Capture;
 pub use weigh::memory;
 #[cfg(target_os = "linux")]
-pub(super) use {pause::Pause, prepare::Prepared, walk::walk, weigh::weigh};
+pub(super) use {pause::Pause, prepare::Prepared, walk::stream, weigh::weigh};
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {

@@ -4,7 +4,7 @@ use super::edges::Edges;
 use super::layout::Layout;
 use super::object::Object;
 use super::slots::Slots;
-use heapscope_core::heap::EdgeKind;
+use heapscope_core::heap::{EdgeKind, Sink};
 use heapscope_core::{Result, TryPush};
 use rb_sys::ID;
 use rb_sys::ruby_value_type::RUBY_T_ICLASS;
@@ -14,15 +14,15 @@ const METHOD_NAME: usize = 3;
 const METHOD_OWNER: usize = 4;
 
 /// Returns the number of constants and methods. `references` are the module's.
-pub fn claim_definitions(edges: &mut Edges, module: Object, references: &[Object]) -> Result<u64> {
+pub fn claim_definitions<S: Sink>(edges: &mut Edges<S>, module: Object, references: &[Object]) -> Result<u64> {
     let mut constants = 0;
     Layout::get().each_constant(module, |name, value, entry| {
         constants += 1;
-        let before = edges.builder.edge_count();
+        let before = edges.sink.edge_count();
         edges.claim_named(EdgeKind::Constant, name, value)?;
-        let Some(files) = edges.files.as_mut().filter(|_| edges.builder.edge_count() > before) else { return Ok(()) };
+        let Some(files) = edges.files.as_mut().filter(|_| edges.sink.edge_count() > before) else { return Ok(()) };
         // SAFETY: it is the constant's entry.
-        unsafe { files.define_constant(&mut edges.builder, &edges.slots, entry) }
+        unsafe { files.define_constant(&mut edges.sink, &edges.slots, entry) }
     })?;
     let methods = own_methods(module, references)?;
     methods.iter().try_for_each(|method| edges.claim(edges.unnamed.method, method.entry.value()))?;

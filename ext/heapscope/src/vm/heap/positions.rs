@@ -5,9 +5,6 @@ use heapscope_core::{Error, Result, try_filled};
 use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
 
-/// Pages are aligned to at least 16 KB, so no two of them share a chunk of that size.
-const CHUNK_BITS: u32 = 14;
-
 #[derive(Clone, Copy, Default)]
 struct Span {
     start: usize,
@@ -33,49 +30,60 @@ impl Span {
 }
 
 pub struct Positions {
-    /// Indexed by a chunk's lowest bits. Pages mostly lie side by side, so few chunks want the same place.
+    /// Pages are aligned to their size, so an address without this many of its lowest bits is its page's number.
+    page_bits: u32,
+    /// Indexed by the lowest bits of a page's number. Pages mostly lie side by side, so few want the same place.
     direct: Vec<Span>,
-    /// The chunks whose place was taken.
+    /// The pages whose place was taken.
     displaced: FxHashMap<usize, Span>,
+    /// In the order of their positions.
+    spans: Vec<Span>,
 }
 
 impl Positions {
     /// No page is empty, and a `u32` can count their slots.
     pub fn new(pages: &[Page]) -> Result<Self> {
-        let chunks = |page: &Page| page.start >> CHUNK_BITS..((page.end - 1) >> CHUNK_BITS) + 1;
-        let places = (2 * pages.iter().map(|page| chunks(page).len()).sum::<usize>()).next_power_of_two();
-        let mut positions = Self { direct: try_filled(Span::default(), places)?, displaced: FxHashMap::default() };
+        let page_bits = pages.iter().map(|page| page.end - page.start).max().unwrap_or(0).next_power_of_two().ilog2();
+        let direct = try_filled(Span::default(), (2 * pages.len()).next_power_of_two())?;
+        let mut positions = Self { page_bits, direct, displaced: FxHashMap::default(), spans: Vec::new() };
+        positions.spans.try_reserve_exact(pages.len())?;
         let mut first_slot = 0;
         for page in pages {
-            let span = Span {
+            positions.insert(Span {
                 start: page.start,
                 bytes: (page.len() * page.stride) as u32,
                 stride: page.stride as u32,
                 reciprocal: (1u64 << 32).div_ceil(page.stride as u64) as u32,
                 first_slot,
-            };
-            chunks(page).try_for_each(|chunk| positions.insert(chunk, span))?;
+            })?;
             first_slot += page.len() as u32;
         }
         Ok(positions)
     }
 
-    fn insert(&mut self, chunk: usize, span: Span) -> Result<()> {
-        let place = self.place(chunk);
+    fn insert(&mut self, span: Span) -> Result<()> {
+        let (number, place) = (span.start >> self.page_bits, self.place(span.start));
+        if (span.start + span.bytes as usize - 1) >> self.page_bits != number {
+            return Err(Error::Inconsistent("this Ruby's heap pages are not aligned as CRuby's are".into()));
+        }
+        self.spans.push(span);
         if self.direct[place].bytes == 0 {
             self.direct[place] = span;
-            return Ok(());
+        } else {
+            self.displaced.try_reserve(1)?;
+            self.displaced.insert(number, span);
         }
-        self.displaced.try_reserve(1)?;
-        match self.displaced.insert(chunk, span) {
-            None => Ok(()),
-            Some(_) => Err(Error::Inconsistent("this Ruby's heap pages are not aligned as CRuby's are".into())),
-        }
+        Ok(())
     }
 
     #[inline]
-    fn place(&self, chunk: usize) -> usize {
-        chunk & (self.direct.len() - 1)
+    fn place(&self, address: usize) -> usize {
+        (address >> self.page_bits) & (self.direct.len() - 1)
+    }
+
+    pub fn address(&self, position: usize) -> usize {
+        let span = &self.spans[self.spans.partition_point(|span| span.first_slot as usize <= position) - 1];
+        span.start + (position - span.first_slot as usize) * span.stride as usize
     }
 
     /// `None` for any word that is not the address of a slot.
@@ -85,12 +93,12 @@ impl Positions {
             return None;
         }
         let address = value as usize;
-        let span = &self.direct[self.place(address >> CHUNK_BITS)];
+        let span = &self.direct[self.place(address)];
         if span.contains(address) { span.position(address) } else { self.of_displaced(address) }
     }
 
     #[inline(never)]
     fn of_displaced(&self, address: usize) -> Option<usize> {
-        self.displaced.get(&(address >> CHUNK_BITS)).filter(|span| span.contains(address))?.position(address)
+        self.displaced.get(&(address >> self.page_bits)).filter(|span| span.contains(address))?.position(address)
     }
 }

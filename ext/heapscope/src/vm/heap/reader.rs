@@ -1,7 +1,8 @@
 //! Reads one object's edges and length.
 //!
 //! Plain objects, Arrays, Hashes and Strings are most of a heap, and are read directly. For any other object, the
-//! references that have a name are claimed first, and the GC's own marking then supplies the rest.
+//! references that have a name are claimed first, and the GC's own marking then supplies the rest. The contents of a
+//! collection are never listed, since there may be millions.
 
 use super::edges::{Edges, Held};
 use super::layout::Layout;
@@ -9,8 +10,8 @@ use super::members::Members;
 use super::object::Object;
 use super::references::Variables;
 use super::{attributes, modules, threads};
-use heapscope_core::Result;
-use heapscope_core::heap::{EdgeKind, Kind, Label, LabelId};
+use heapscope_core::heap::{EdgeKind, Kind, Label, LabelId, Sink};
+use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
@@ -28,7 +29,7 @@ impl Reader {
 
     /// Writes every edge but the one to the object's class.
     #[inline]
-    pub fn read(&mut self, edges: &mut Edges, object: Object, kind: Kind) -> Result<Held> {
+    pub fn read<S: Sink>(&mut self, edges: &mut Edges<S>, object: Object, kind: Kind) -> Result<Held> {
         let variables = object.variables();
         match read_directly(edges, object, variables)? {
             Some(length) => Ok(Held { length, table_bytes: 0 }),
@@ -36,22 +37,35 @@ impl Reader {
         }
     }
 
-    fn read_through_gc(&mut self, edges: &mut Edges, object: Object, variables: Variables, kind: Kind) -> Result<Held> {
+    fn read_through_gc<S: Sink>(
+        &mut self,
+        edges: &mut Edges<S>,
+        object: Object,
+        variables: Variables,
+        kind: Kind,
+    ) -> Result<Held> {
         let (references, unnamed) = (&mut self.references, edges.unnamed);
         references.clear();
-        // Ruby 4.0 keeps many objects' variables in a separate object. Their owner has the edges, with names.
-        if cfg!(ruby_lt_4_0) || object.imemo_name() != Some(c"fields") {
-            object.references(references)?;
-        }
         edges.cover(object.value())?;
         edges.cover(object.class_value())?;
         let listed = edges.variables(variables, |edges, label, value| {
             // A thread's hidden field is its table of variables, which `claim_thread` takes apart.
             if kind == Kind::Thread && label == unnamed.internal { Ok(()) } else { edges.claim(label, value) }
         })?;
-        let variables = listed.map_or_else(|| unlisted_variables(variables, references), Ok)?;
-
         let (mut held, mut rest) = (Held::default(), unnamed.internal);
+        let has_named_all = listed.is_some() && object.class_value() != 0;
+        if let Some(length) = read_collection(edges, object, has_named_all, references)? {
+            edges.add_rest(references, rest)?;
+            return Ok(Held { length, ..held });
+        }
+        if let Some(variables) = listed.filter(|_| kind == Kind::Native) {
+            return read_native(edges, object, references, variables);
+        }
+        // Ruby 4.0 keeps many objects' variables in a separate object. Their owner has the edges, with names.
+        if cfg!(ruby_lt_4_0) || !is_fields(object) {
+            object.references(references)?;
+        }
+        let variables = listed.map_or_else(|| unlisted_variables(variables, references), Ok)?;
         match kind {
             Kind::String => held.length = object.string_len() as u64,
             Kind::Array => held.length = elements(edges, object, Edges::claim)?,
@@ -70,7 +84,7 @@ impl Reader {
                 rest = unnamed.stack;
             }
             Kind::Scope | Kind::Block => claim_closure(edges, object, references)?,
-            Kind::Native => return read_native(edges, object, references, variables),
+            Kind::Native => held.length = variables,
             Kind::Code if object.imemo_name() == Some(c"iseq") => return read_code(edges, object, references),
             Kind::Code | Kind::Cache => {}
         }
@@ -82,15 +96,46 @@ impl Reader {
 /// Leaves an object's variables among its unnamed `references`, and gives their number.
 #[cold]
 fn unlisted_variables(variables: Variables, references: &mut Vec<Object>) -> Result<u64> {
-    if let Some(&fields) = references.iter().find(|reference| reference.imemo_name() == Some(c"fields")) {
+    if let Some(&fields) = references.iter().find(|&&reference| is_fields(reference)) {
         fields.references(references)?;
     }
     Ok(variables.count as u64)
 }
 
+fn is_fields(object: Object) -> bool {
+    object.imemo_name() == Some(c"fields")
+}
+
+/// For an Array or Hash that shares its buffer or has variables. Writes its contents, leaves its other references in
+/// `rest`, and returns its length. `None` for any other object, and if its other references cannot be told.
+fn read_collection<S: Sink>(
+    edges: &mut Edges<S>,
+    object: Object,
+    has_named_all: bool,
+    rest: &mut Vec<Object>,
+) -> Result<Option<u64>> {
+    let length = match (object.ty(), Layout::get().hash_default) {
+        // The GC marks the buffer's owner in place of the elements.
+        (RUBY_T_ARRAY, _) if object.may_share() => {
+            object.references(rest)?;
+            return elements(edges, object, Edges::add).map(Some);
+        }
+        (RUBY_T_ARRAY, _) if has_named_all => elements(edges, object, Edges::add)?,
+        (RUBY_T_HASH, Some(default)) if has_named_all => {
+            rest.extend(edges.slots.object(object.words()[default]));
+            entries(edges, object, Edges::add)?
+        }
+        _ => return Ok(None),
+    };
+    if cfg!(ruby_gte_4_0) {
+        object.each_reference(|reference| if is_fields(reference) { rest.try_push(reference) } else { Ok(()) })?;
+    }
+    Ok(Some(length))
+}
+
 /// Returns the object's length, or `None` if it may have references that this does not know of.
 #[inline]
-fn read_directly(edges: &mut Edges, object: Object, variables: Variables) -> Result<Option<u64>> {
+fn read_directly<S: Sink>(edges: &mut Edges<S>, object: Object, variables: Variables) -> Result<Option<u64>> {
     Ok(Some(match object.ty() {
         RUBY_T_OBJECT if object.class_value() != 0 => return edges.variables(variables, Edges::add),
         RUBY_T_STRING if !object.may_share() && !variables.may_exist() => object.string_len() as u64,
@@ -105,21 +150,33 @@ fn read_directly(edges: &mut Edges, object: Object, variables: Variables) -> Res
 }
 
 #[inline]
-fn elements(edges: &mut Edges, array: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
+fn elements<S: Sink>(
+    edges: &mut Edges<S>,
+    array: Object,
+    write: impl Fn(&mut Edges<S>, LabelId, VALUE) -> Result<()>,
+) -> Result<u64> {
     array.elements().iter().try_fold(0, |count, &element| Ok(count + entry(edges, element, &write)?))
 }
 
 /// Writes an element or value, and gives what it adds to the length. One of heapscope's own objects gets no edge and
 /// adds nothing, so a list of snapshots is no leak.
 #[inline]
-fn entry(edges: &mut Edges, value: VALUE, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
-    let before = edges.builder.edge_count();
+fn entry<S: Sink>(
+    edges: &mut Edges<S>,
+    value: VALUE,
+    write: impl Fn(&mut Edges<S>, LabelId, VALUE) -> Result<()>,
+) -> Result<u64> {
+    let before = edges.sink.edge_count();
     write(edges, edges.unnamed.element, value)?;
-    Ok(u64::from(rb_sys::SPECIAL_CONST_P(value) || edges.builder.edge_count() > before))
+    Ok(u64::from(rb_sys::SPECIAL_CONST_P(value) || edges.sink.edge_count() > before))
 }
 
 #[inline]
-fn entries(edges: &mut Edges, hash: Object, write: impl Fn(&mut Edges, LabelId, VALUE) -> Result<()>) -> Result<u64> {
+fn entries<S: Sink>(
+    edges: &mut Edges<S>,
+    hash: Object,
+    write: impl Fn(&mut Edges<S>, LabelId, VALUE) -> Result<()>,
+) -> Result<u64> {
     let (unnamed, mut count) = (edges.unnamed, 0);
     hash.each_entry(|key, value| {
         count += entry(edges, value, &write)?;
@@ -129,14 +186,14 @@ fn entries(edges: &mut Edges, hash: Object, write: impl Fn(&mut Edges, LabelId, 
 }
 
 /// A scope's variables, the `self` of a Proc, Binding or Method, and the scope that any of them captured.
-fn claim_closure(edges: &mut Edges, object: Object, references: &[Object]) -> Result<()> {
+fn claim_closure<S: Sink>(edges: &mut Edges<S>, object: Object, references: &[Object]) -> Result<()> {
     let layout = Layout::get();
     if let Some(scopes) = layout.scopes {
         for (name, value) in scopes.captured(object) {
             if name == layout.value && !rb_sys::SPECIAL_CONST_P(value) {
                 // A path takes the first of two edges, and the block still has its variable.
                 if let Some(attribute) = attributes::name(&edges.slots, scopes, object, references)? {
-                    let label = edges.builder.label(EdgeKind::Member, &attribute);
+                    let label = edges.sink.label(EdgeKind::Member, &attribute)?;
                     edges.add(label, value)?;
                 }
             }
@@ -151,9 +208,9 @@ fn claim_closure(edges: &mut Edges, object: Object, references: &[Object]) -> Re
 }
 
 /// An instruction sequence's own references, and then YJIT's. The TracePoints that target it are marked last of all.
-fn read_code(edges: &mut Edges, code: Object, references: &[Object]) -> Result<Held> {
+fn read_code<S: Sink>(edges: &mut Edges<S>, code: Object, references: &[Object]) -> Result<Held> {
     if let Some(files) = &mut edges.files {
-        files.define_code(&mut edges.builder, &edges.slots, code)?;
+        files.define_code(&mut edges.sink, &edges.slots, code)?;
     }
     let start = Label::jit_start(code, references, |it| matches!(it.ty(), RUBY_T_STRING | RUBY_T_ARRAY));
     let (own, compiled) = references.split_at(start);
@@ -165,14 +222,19 @@ fn read_code(edges: &mut Edges, code: Object, references: &[Object]) -> Result<H
     Ok(Held::default())
 }
 
-fn read_native(edges: &mut Edges, object: Object, references: &[Object], variables: u64) -> Result<Held> {
+fn read_native<S: Sink>(
+    edges: &mut Edges<S>,
+    object: Object,
+    references: &mut Vec<Object>,
+    variables: u64,
+) -> Result<Held> {
     if object.data_type_name() == Some(c"binding") {
+        object.references(references)?;
         claim_closure(edges, object, references)?;
     }
-    let Some(size) = Layout::get().set_size(object) else {
-        let length = variables + edges.add_rest(references, edges.unnamed.internal)?;
-        return Ok(Held { length, table_bytes: 0 });
+    let length = match Layout::get().set_size(object) {
+        Some(size) => edges.add_rest_of(object, edges.unnamed.element).map(|_| size)?,
+        None => variables + edges.add_rest_of(object, edges.unnamed.internal)?,
     };
-    edges.add_rest(references, edges.unnamed.element)?;
-    Ok(Held { length: size, table_bytes: 0 })
+    Ok(Held { length, table_bytes: 0 })
 }

@@ -108,18 +108,18 @@ impl Object {
     /// Appends what the GC would mark from this object. Weak references are not among it.
     #[inline]
     pub fn references(self, found: &mut Vec<Object>) -> Result<()> {
-        unsafe extern "C" fn reference<F: FnMut(VALUE) -> Result<()>>(value: VALUE, data: *mut c_void) {
-            // SAFETY: the iterator passes on the visitor.
-            unsafe { Visitor::<F>::step(data, |visit| visit(value)) };
+        self.each_reference(|reference| found.try_push(reference))
+    }
+
+    /// Visits those. `visit` must not ask for another object's.
+    #[inline]
+    pub fn each_reference<F: FnMut(Object) -> Result<()>>(self, visit: F) -> Result<()> {
+        unsafe extern "C" fn reference<F: FnMut(Object) -> Result<()>>(value: VALUE, data: *mut c_void) {
+            // SAFETY: the iterator passes on the visitor. The GC reports only objects, which live as long as their owner.
+            unsafe { Visitor::<F>::step(data, |visit| visit(Object::new_unchecked(value))) };
         }
-        fn each<F: FnMut(VALUE) -> Result<()>>(from: Object, visit: F) -> Result<()> {
-            // SAFETY: the callback matches the visitor.
-            Visitor::run(visit, |data| unsafe {
-                rb_objspace_reachable_objects_from(from.value(), reference::<F>, data)
-            })
-        }
-        // SAFETY: the GC reports only objects, and they live as long as `self`.
-        each(self, |value| found.try_push(unsafe { Object::new_unchecked(value) }))
+        // SAFETY: the callback matches the visitor.
+        Visitor::run(visit, |data| unsafe { rb_objspace_reachable_objects_from(self.value(), reference::<F>, data) })
     }
 
     #[inline]

@@ -1,15 +1,18 @@
-//! A table with one entry for each slot in the heap's pages.
+//! Two bits for each slot in the heap's pages, and the queue of the objects that the walk has yet to visit.
 
 use super::object::Object;
 use super::pages::Page;
 use super::pause::Pause;
 use super::positions::Positions;
 use super::prefetch;
-use heapscope_core::heap::NodeId;
+use heapscope_core::heap::SlotId;
 use heapscope_core::{Error, Result, try_filled};
 use rb_sys::VALUE;
 
-/// One bit for each of 64 slots.
+/// The objects that a short queue holds. Each time that it is filled again, all the marks may have to be read.
+const SHORT_QUEUE: usize = 1 << 16;
+
+/// One bit for each of 64 slots. One that is seen and not admitted has an object that waits for a place in the queue.
 #[derive(Clone, Copy, Default)]
 struct Marks {
     /// It is neither free nor left out.
@@ -17,33 +20,38 @@ struct Marks {
     seen: u64,
 }
 
-/// Numbers objects in the order that they are found. It accepts any word, and ignores one that is no object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Queue {
+    /// The walk is breadth-first, and leaves every object's address.
+    Whole,
+    /// Its size does not follow the heap's. What finds no place is visited later, in the order of addresses.
+    Short,
+}
+
+/// It accepts any word, and ignores one that is no object.
 pub struct Slots {
     positions: Positions,
-    /// Every edge reads these. They stay in the processor's cache, where `nodes` would not.
+    /// Every edge reads these. They are small enough to stay in the processor's cache.
     marks: Vec<Marks>,
     admitted: usize,
-    /// For each slot that has been seen, its node.
-    nodes: Vec<NodeId>,
-    /// Each node's object. The nodes that have not been visited yet are the walk's queue.
-    addresses: Vec<usize>,
+    /// Addresses. It never grows beyond its first capacity.
+    queue: Vec<usize>,
+    visited: usize,
+    waiting: usize,
+    /// The marks at which the search for waiting objects goes on.
+    cursor: usize,
 }
 
 impl Slots {
-    pub fn new(pause: &Pause, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
+    pub fn new(pause: &Pause, queue: Queue, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
         let mut pages = Page::all(pause)?;
         pages.retain(|page| page.len() > 0);
         let total: usize = pages.iter().map(Page::len).sum();
         if total >= u32::MAX as usize {
             return Err(Error::TooLarge("slots"));
         }
-        let mut slots = Self {
-            positions: Positions::new(&pages)?,
-            marks: try_filled(Marks::default(), total.div_ceil(64))?,
-            admitted: 0,
-            nodes: try_filled(NodeId(0), total)?,
-            addresses: Vec::new(),
-        };
+        let (positions, marks) = (Positions::new(&pages)?, try_filled(Marks::default(), total.div_ceil(64))?);
+        let mut slots = Self { positions, marks, admitted: 0, queue: Vec::new(), visited: 0, waiting: 0, cursor: 0 };
         let mut position = 0;
         for page in pages {
             for slot in page.slots() {
@@ -53,18 +61,18 @@ impl Slots {
                 position += 1;
             }
         }
-        slots.addresses.try_reserve_exact(slots.admitted)?;
+        slots.queue.try_reserve_exact(if queue == Queue::Whole { slots.admitted } else { SHORT_QUEUE })?;
         Ok(slots)
     }
 
-    /// The most nodes that there can be.
-    pub fn capacity(&self) -> usize {
-        self.admitted
+    /// How many slots there are, and the most objects that a walk can reach.
+    pub fn capacity(&self) -> (usize, usize) {
+        (self.marks.len() * 64, self.admitted)
     }
 
-    /// The position of the object's slot, which indexes [`Self::nodes`]. The object gets its node on the first call.
+    /// The object's slot. After the first call, the object will be visited.
     #[inline(always)]
-    pub fn reach(&mut self, value: VALUE) -> Option<u32> {
+    pub fn reach(&mut self, value: VALUE) -> Option<SlotId> {
         let position = self.positions.of(value)?;
         let (marks, bit) = (&mut self.marks[position / 64], 1 << (position % 64));
         if marks.seen & bit == 0 {
@@ -72,21 +80,44 @@ impl Slots {
                 return None;
             }
             marks.seen |= bit;
-            self.nodes[position] = NodeId(self.addresses.len() as u32);
-            self.addresses.push(value as usize);
+            if self.queue.len() < self.queue.capacity() {
+                self.queue.push(value as usize);
+            } else {
+                marks.admitted &= !bit;
+                self.waiting += 1;
+            }
         }
-        Some(position as u32)
+        Some(SlotId(position as u32))
     }
 
-    pub fn node(&mut self, value: VALUE) -> Option<NodeId> {
-        self.reach(value).map(|position| self.nodes[position as usize])
+    /// The next object to visit.
+    #[inline]
+    pub fn visit(&mut self) -> Option<(SlotId, Object)> {
+        if self.visited == self.queue.len() && self.waiting > 0 {
+            self.queue_waiting();
+        }
+        let address = *self.queue.get(self.visited)? as VALUE;
+        prefetch::ahead(&self.queue[self.visited..]);
+        self.visited += 1;
+        // SAFETY: only objects are queued.
+        Some((SlotId(self.positions.of(address)? as u32), unsafe { Object::new_unchecked(address) }))
     }
 
-    pub fn nodes(&self) -> &[NodeId] {
-        &self.nodes
+    /// Starts the queue afresh, and leaves about half of it for what these objects lead to.
+    #[cold]
+    fn queue_waiting(&mut self) {
+        self.queue.clear();
+        self.visited = 0;
+        while self.waiting > 0 && self.queue.len() < SHORT_QUEUE / 2 {
+            let Marks { admitted, seen } = self.marks[self.cursor];
+            self.queue.extend(addresses(&self.positions, self.cursor, seen & !admitted));
+            self.marks[self.cursor].admitted |= seen;
+            self.waiting -= (seen & !admitted).count_ones() as usize;
+            self.cursor = if self.cursor + 1 < self.marks.len() { self.cursor + 1 } else { 0 };
+        }
     }
 
-    /// The object at an address, without giving it a node.
+    /// The object at an address, without reaching it.
     pub fn object(&self, value: VALUE) -> Option<Object> {
         // SAFETY: the address is a slot's.
         self.positions.of(value).and_then(|_| unsafe { Object::new(value) })
@@ -99,25 +130,29 @@ impl Slots {
             .is_some_and(|position| self.marks[position / 64].seen >> (position % 64) & 1 == 1)
     }
 
-    pub fn is_unseen(&self, object: Object) -> bool {
-        self.positions.of(object.value()).is_some_and(|position| {
-            let marks = self.marks[position / 64];
-            (marks.admitted & !marks.seen) >> (position % 64) & 1 == 1
-        })
-    }
-
-    #[inline]
-    pub fn queued(&self, node: NodeId) -> Option<Object> {
-        prefetch::ahead(self.addresses.get(node.index()..)?);
-        // SAFETY: only slots are queued.
-        unsafe { Object::new(*self.addresses.get(node.index())? as VALUE) }
+    /// The admitted objects that have not been reached, from a slot on.
+    pub fn unseen(&self, from: SlotId) -> impl Iterator<Item = Object> {
+        let words = self.marks.iter().enumerate().skip(from.index() / 64);
+        let addresses = words.flat_map(|(word, marks)| addresses(&self.positions, word, marks.admitted & !marks.seen));
+        // SAFETY: only objects are admitted.
+        addresses.map(|address| unsafe { Object::new_unchecked(address as VALUE) })
     }
 
     pub fn queue_len(&self) -> usize {
-        self.addresses.len()
+        self.queue.len()
     }
 
+    /// After a walk with the whole queue, each node's object.
     pub fn into_addresses(self) -> Vec<usize> {
-        self.addresses
+        self.queue
     }
+}
+
+/// Those of the slots that `bits` has, in one word of marks.
+fn addresses(positions: &Positions, word: usize, mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(positions.address(word * 64 + bit as usize))
+    })
 }

@@ -9,12 +9,17 @@ use super::layout::Layout;
 use super::object::{Object, symbol_name};
 use super::probe::word;
 use heapscope_core::Result;
-use heapscope_core::heap::EdgeKind;
+use heapscope_core::heap::{EdgeKind, Sink};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_HASH;
 
 /// The caller's own frames stay unnamed, so that they are the last answer to who holds an object.
-pub fn claim_thread(edges: &mut Edges, thread: Object, is_caller: bool, references: &mut Vec<Object>) -> Result<Held> {
+pub fn claim_thread<S: Sink>(
+    edges: &mut Edges<S>,
+    thread: Object,
+    is_caller: bool,
+    references: &mut Vec<Object>,
+) -> Result<Held> {
     let layout = Layout::get();
     let mut held = Held::default();
     if let Some(variables) = thread.hidden_field(layout.variables_field)? {
@@ -34,7 +39,7 @@ pub fn claim_thread(edges: &mut Edges, thread: Object, is_caller: bool, referenc
     Ok(held)
 }
 
-pub fn claim_fiber(edges: &mut Edges, fiber: Object, references: &mut Vec<Object>) -> Result<Held> {
+pub fn claim_fiber<S: Sink>(edges: &mut Edges<S>, fiber: Object, references: &mut Vec<Object>) -> Result<Held> {
     let mut held = Held::default();
     match Layout::get().fibers.and_then(|fibers| fibers.context_of(fiber)) {
         Some(context) if context.is_running() => {
@@ -55,7 +60,7 @@ pub fn claim_fiber(edges: &mut Edges, fiber: Object, references: &mut Vec<Object
     Ok(held)
 }
 
-fn claim_context(edges: &mut Edges, context: Context, held: &mut Held) -> Result<()> {
+fn claim_context<S: Sink>(edges: &mut Edges<S>, context: Context, held: &mut Held) -> Result<()> {
     for (name, value) in context.fiber_locals() {
         held.length += 1;
         edges.claim_named(EdgeKind::FiberLocal, name, value)?;
@@ -65,7 +70,7 @@ fn claim_context(edges: &mut Edges, context: Context, held: &mut Held) -> Result
 }
 
 /// Treats a Hash from Symbols to values as part of its owner.
-fn claim_table(edges: &mut Edges, kind: EdgeKind, table: Object, held: &mut Held) -> Result<()> {
+fn claim_table<S: Sink>(edges: &mut Edges<S>, kind: EdgeKind, table: Object, held: &mut Held) -> Result<()> {
     if table.ty() != RUBY_T_HASH {
         return Ok(());
     }
@@ -74,13 +79,14 @@ fn claim_table(edges: &mut Edges, kind: EdgeKind, table: Object, held: &mut Held
     table.each_entry(|key, value| {
         held.length += 1;
         // SAFETY: the Hash keeps its keys alive.
-        let label = unsafe { symbol_name(key) }.map_or(edges.unnamed.element, |name| edges.builder.label(kind, &name));
+        let label =
+            unsafe { symbol_name(key) }.map_or(Ok(edges.unnamed.element), |name| edges.sink.label(kind, &name))?;
         edges.claim(label, value)?;
         edges.claim(edges.unnamed.internal, key)
     })
 }
 
-fn claim_frames(edges: &mut Edges, context: Context) -> Result<()> {
+fn claim_frames<S: Sink>(edges: &mut Edges<S>, context: Context) -> Result<()> {
     let Some(scopes) = Layout::get().scopes else { return Ok(()) };
     let stack = context.stack();
     for frame in context.frames() {

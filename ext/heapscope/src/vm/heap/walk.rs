@@ -1,22 +1,25 @@
-//! The breadth-first walk from the roots. It calls no Ruby method and allocates no Ruby object.
+//! The walk from the roots. It calls no Ruby method and allocates no Ruby object.
 
 use super::caps::{Caps, Meter};
 use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
 use super::files::Files;
-use super::finalizers;
 use super::layout::Layout;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
-use super::roots::{self, VmRoots};
-use super::slots::Slots;
+use super::roots;
+use super::slots::{Queue, Slots};
 use super::weigh::{weigh, weight};
 use crate::vm::memory::Reading;
-use heapscope_core::heap::{ClassId, Heap, NodeId, Origin, RootKind};
-use heapscope_core::native::Usage;
-use heapscope_core::{Error, Result, TryPush, check_memory, try_filled};
+use heapscope_core::heap::{Assembly, Heap, NodeId, Origin, Sink};
+use heapscope_core::native::Measures;
+use heapscope_core::{Error, Result, check_memory};
 use magnus::rb_sys::AsRawValue;
+use rb_sys::VALUE;
+
+/// Few heaps have less. More would be wasted on some, because reserved memory is paid for at once.
+const EDGES_PER_OBJECT: usize = 2;
 
 pub struct Capture {
     pub heap: Heap,
@@ -24,80 +27,105 @@ pub struct Capture {
     pub addresses: Vec<usize>,
 }
 
-/// With a `reading`, the heap has the parts of RSS.
-pub fn walk(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Reading>) -> Result<Capture> {
+/// Builds the graph here, breadth-first. With a `reading`, the heap has the parts of RSS.
+pub fn graph(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Reading>) -> Result<Capture> {
     let meter = caps.start();
-    let vm_roots = VmRoots::list()?;
-    // SAFETY: it reads a field of the running thread.
-    let thread = unsafe { rb_sys::rb_thread_current() };
-    let named_roots = prepared.values.as_raw();
-
-    let (mut classes, mut finalizer_lists) = (Classes::new(), Vec::new());
-    let mut edges = Edges::new(Slots::new(pause, |object| {
-        if finalizers::may_be_list(object) {
-            finalizer_lists.try_push(object)?;
-        }
-        let class = classes.index_of(object)?;
-        Ok((!classes.entries[class].own || object.value() == thread) && object.value() != named_roots)
-    })?)?;
-    edges.files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
-
-    let lost = || Error::Inconsistent("a root is not on the heap".into());
-    let values = edges.slots.object(named_roots).ok_or_else(lost)?;
-    roots::add_named(&mut edges, prepared, values)?;
-    vm_roots.add_to(&mut edges)?;
-    let caller = edges.slots.node(thread).ok_or_else(lost)?;
-
-    let class_ids = try_filled(None, classes.entries.len())?;
-    let mut walk = Walk { edges, classes, class_ids, reader: Reader::new(thread), next: NodeId(0), meter, weight: 0 };
-    walk.drain()?;
-    for list in finalizer_lists {
-        if walk.edges.slots.is_unseen(list) && finalizers::is_list(list)? {
-            roots::add(&mut walk.edges, RootKind::Vm, "finalizers", list.value())?;
-        }
-    }
-    walk.drain()?;
-
-    let measures = reading.map(|reading| weigh(pause, reading, walk.weight, |object| walk.edges.slots.is_seen(object)));
-    let usage = Usage { memory: measures.transpose()?.map(|it| it.split()), ..prepared.origin.usage };
-    walk.edges.builder.origin(Origin { caller: Some(caller), usage, ..prepared.origin.clone() });
-    let (heap, addresses) = walk.edges.finish()?;
-    Ok(Capture { heap, addresses })
+    let mut walk = Walk::new(pause, prepared, Queue::Whole, |(slots, objects)| {
+        Assembly::with_capacity(slots, objects, objects * EDGES_PER_OBJECT)
+    })?;
+    let (mut origin, measures) = walk.run(meter, reading, |_, _, _| Ok(()))?;
+    origin.usage.memory = measures.map(|it| it.split());
+    let mut builder = walk.edges.sink.into_builder();
+    builder.origin(origin);
+    Ok(Capture { heap: builder.finish()?.with_named_vm_roots()?, addresses: walk.edges.slots.into_addresses() })
 }
 
-struct Walk {
-    edges: Edges,
+/// Gives the heap to a sink that keeps none of it. `visited` is told of each node, with its object's address.
+#[cfg(target_os = "linux")]
+pub fn stream<S: Sink>(
+    pause: &Pause,
+    prepared: &Prepared,
+    reading: Option<Reading>,
+    sink: S,
+    visited: impl FnMut(&mut S, NodeId, usize) -> Result<()>,
+) -> Result<(S, Origin, Option<Measures>)> {
+    let mut walk = Walk::new(pause, prepared, Queue::Short, |_| Ok(sink))?;
+    let (origin, measures) = walk.run(None, reading, visited)?;
+    Ok((walk.edges.sink, origin, measures))
+}
+
+struct Walk<'a, S> {
+    pause: &'a Pause,
+    prepared: &'a Prepared,
+    edges: Edges<S>,
     classes: Classes,
-    /// For each of the classes' entries, its id in the graph once an instance has been reached.
-    class_ids: Vec<Option<ClassId>>,
-    reader: Reader,
-    next: NodeId,
-    meter: Option<Meter>,
-    weight: u64,
+    /// The capturing thread.
+    thread: VALUE,
 }
 
-impl Walk {
-    fn drain(&mut self) -> Result<()> {
-        let edges = &mut self.edges;
-        while let Some(object) = edges.slots.queued(self.next) {
-            check_memory()?;
-            if let Some(meter) = &mut self.meter {
-                meter.admit_node(edges.slots.queue_len(), edges.builder.edge_count())?;
-            }
-            let index = self.classes.index_of(object)?;
-            let class = &self.classes.entries[index].class;
-            let id = *self.class_ids[index].get_or_insert_with(|| edges.builder.class(&class.name, class.kind));
-            let held = self.reader.read(edges, object, class.kind)?;
-            edges.add_class(object)?;
-            let bytes = object.bytes();
-            self.weight += weight(object, bytes);
-            let node =
-                edges.builder.object(id, real_bytes(object, bytes, class.kind) + held.table_bytes, held.length)?;
-            if let Some(name) = object.module_name() {
-                edges.builder.name_module(node, &name);
-            }
-            self.next.0 += 1;
-        }
-        Ok(())
+impl<'a, S: Sink> Walk<'a, S> {
+    /// `sink` is given the number of slots, and that of the objects in them.
+    fn new(
+        pause: &'a Pause,
+        prepared: &'a Prepared,
+        queue: Queue,
+        sink: impl FnOnce((usize, usize)) -> Result<S>,
+    ) -> Result<Self> {
+        let on_machine_stack = roots::on_machine_stack()?;
+        // SAFETY: it reads a field of the running thread.
+        let thread = unsafe { rb_sys::rb_thread_current() };
+        let (named_roots, mut classes) = (prepared.values.as_raw(), Classes::new());
+        let slots = Slots::new(pause, queue, |object| {
+            Ok((!classes.entry_of(object)?.own || object.value() == thread) && object.value() != named_roots)
+        })?;
+        let files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
+        let (sink, values) = (sink(slots.capacity())?, slots.object(named_roots).ok_or_else(lost_root)?);
+        let mut edges = Edges::new(slots, sink, files)?;
+        roots::add_named(&mut edges, prepared, values)?;
+        roots::add_vm(&mut edges, &on_machine_stack)?;
+        edges.slots.reach(thread);
+        Ok(Self { pause, prepared, edges, classes, thread })
     }
+
+    fn run(
+        &mut self,
+        mut meter: Option<Meter>,
+        reading: Option<Reading>,
+        mut visited: impl FnMut(&mut S, NodeId, usize) -> Result<()>,
+    ) -> Result<(Origin, Option<Measures>)> {
+        let (edges, mut reader, mut caller, mut total) = (&mut self.edges, Reader::new(self.thread), None, 0);
+        for is_for_finalizers in [false, true] {
+            if is_for_finalizers {
+                roots::add_finalizers(edges)?;
+            }
+            while let Some((slot, object)) = edges.slots.visit() {
+                check_memory()?;
+                if let Some(meter) = &mut meter {
+                    meter.admit_node(edges.slots.queue_len(), edges.sink.edge_count())?;
+                }
+                let entry = self.classes.entry_of(object)?;
+                let kind = entry.class.kind;
+                let class = entry.id.map_or_else(|| edges.sink.class(&entry.class.name, kind), Ok)?;
+                entry.id = Some(class);
+                let held = reader.read(edges, object, kind)?;
+                edges.add_class(object)?;
+                let bytes = object.bytes();
+                total += weight(object, bytes);
+                let bytes = real_bytes(object, bytes, kind) + held.table_bytes;
+                let node = edges.sink.object(slot, class, bytes, held.length)?;
+                object.module_name().map_or(Ok(()), |name| edges.sink.name_module(node, &name))?;
+                if object.value() == self.thread {
+                    caller = Some(node);
+                }
+                visited(&mut edges.sink, node, object.value() as usize)?;
+            }
+        }
+        let measures = reading.map(|reading| weigh(self.pause, reading, total, |object| edges.slots.is_seen(object)));
+        let origin = Origin { caller: Some(caller.ok_or_else(lost_root)?), ..self.prepared.origin.clone() };
+        Ok((origin, measures.transpose()?))
+    }
+}
+
+fn lost_root() -> Error {
+    Error::Inconsistent("a root is not on the heap".into())
 }

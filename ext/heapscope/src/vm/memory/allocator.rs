@@ -2,6 +2,7 @@
 
 use heapscope_core::native::{Allocator, AllocatorCounts};
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::hint::black_box;
 use std::sync::OnceLock;
 use std::{mem, ptr};
 
@@ -114,9 +115,22 @@ pub fn counts() -> Option<AllocatorCounts> {
 fn fill_thread_cache() {
     for size in (24..=1032).step_by(16) {
         // Some blocks come a size too large, so it takes more than seven.
-        let blocks: [Vec<u8>; 12] = std::array::from_fn(|_| Vec::with_capacity(size));
-        std::hint::black_box(&blocks);
+        take_and_free::<12>(size);
     }
+}
+
+/// Call it before a fork. glibc sorts the blocks that were freed into this thread's arena at its next large requests,
+/// 10,000 at a time, and writes to each. If the child's requests did that, each of those pages would be copied.
+#[cfg(target_os = "linux")]
+pub fn sort_free_blocks() {
+    if kind() == Allocator::Glibc {
+        (0..4096).for_each(|_| take_and_free::<1>(2048));
+    }
+}
+
+fn take_and_free<const COUNT: usize>(size: usize) {
+    // SAFETY: each block is null or new, and is freed once.
+    unsafe { [(); COUNT].map(|()| black_box(libc::malloc(size))).into_iter().for_each(|block| libc::free(block)) };
 }
 
 /// Returns free pages to the system. False if this allocator has no way to.

@@ -3,13 +3,18 @@
 mod allocator;
 mod resources;
 mod system;
+#[cfg_attr(not(target_os = "linux"), path = "no_trial.rs")]
 mod trial;
 
 pub use resources::resources;
 pub(super) use system::page_size;
 pub use trial::Trial;
 #[cfg(target_os = "linux")]
-pub(super) use {allocator::symbol, system::resident};
+pub(super) use {
+    allocator::{sort_free_blocks, symbol},
+    system::resident,
+    trial::give_back,
+};
 
 use heapscope_core::native::{Measures, ObjectBytes, Overview, Regions, Resident};
 use magnus::Ruby;
@@ -74,12 +79,6 @@ impl Gauge {
 }
 
 impl Reading {
-    /// Finds out what the allocator can give back by making it do so. Only a child that will exit may call it.
-    pub fn after_giving_back(mut self) -> Self {
-        self.gauge.measures.returned = trial::give_back();
-        self
-    }
-
     /// `pages` are the addresses of the slots on each of Ruby's pages that is in use.
     pub(super) fn with_objects(mut self, objects: ObjectBytes, pages: impl Iterator<Item = Range<usize>>) -> Measures {
         let (mut page_bytes, mut in_stacks) = (0, 0);

@@ -1,0 +1,75 @@
+# frozen_string_literal: true
+
+RSpec.describe "The memory that a forked capture takes" do
+  include_context "with an agent"
+
+  def kilobytes(pid, name)
+    File.read("/proc/#{pid}/smaps_rollup")[/^#{name}:\s+(\d+)/, 1].to_i
+  rescue Errno::ENOENT, Errno::ESRCH
+    0
+  end
+
+  # The most that the app has gained, together with what its child does not share.
+  def megabytes_added(pid, &block)
+    before = kilobytes(pid, "Anonymous")
+    work = Thread.new(&block)
+    peaks = []
+    until work.join(0.005)
+      children = Dir["/proc/#{pid}/task/*/children"].flat_map { File.read(_1).split rescue [] } # rubocop:disable Style/RescueModifier
+      children.each { peaks << (kilobytes(_1, "Private_Dirty") + kilobytes(pid, "Anonymous") - before) }
+    end
+    peaks.max / 1024
+  end
+
+  # A graph of each of these takes over 50 MB, or else the child's use of malloc would have that much copied.
+  { "many small objects" => "KEPT = Array.new(1_200_000) { [+'a'] }",
+    "one long list" => "KEPT = 2_000_000.times.inject(nil) { |rest, _| [rest] }",
+    "vast collections that share a buffer or have a variable" =>
+      "SHARED = Array.new(4_000_000, Object.new).drop(1); " \
+      "MARKED = Array.new(4_000_000, Object.new).tap { _1.instance_variable_set(:@mark, 1) }",
+    "malloc's memory full of holes" =>
+      "all = [60, 900].map { |size| Array.new(70_000_000 / (size + 40)) { String.new(capacity: 700) << 'x' } }; " \
+      "KEPT = all.flat_map { |strings| strings.each_slice(4).map(&:first).tap { strings.clear } }" }.each do |shape, setup|
+    it "is at most 32 MB for an idle process with #{shape}" do
+      with_app("#{setup}; GC.start") do |app|
+        added = megabytes_added(app.pid) do
+          expect(UNIXSocket.open(socket_of(app.pid)) { |socket| socket.write(request) && outcome(socket) })
+            .to include(:pause_seconds)
+        end
+        expect(added).to be <= 32
+      end
+    end
+  end
+
+  [1, 2].each do |version|
+    describe "in a container with cgroup v#{version}" do
+      it "is refused while there is no room" do
+        with_app(within: container(version, 915)) do |app|
+          reason = /no room for a child that needs about \d+ MB: the container uses 915 MB of 1 GB.* last 102 MB/
+          expect([capture(app.pid), cli("memory", app.pid.to_s)]).to all(have_attributes(status: 3, stderr: reason))
+          expect(File).not_to exist("saved.heap")
+
+          container_uses(890)
+          expect(capture(app.pid).status).to eq(0)
+        end
+      end
+
+      it "is given up if the room runs out while the child works" do
+        with_app(large_heap, within: container(version, 500)) do |app|
+          with_stalled_capture(app) do |socket, _|
+            container_uses(930)
+            app.await("the child to go") { children_of(app.pid).empty? }
+            expect(outcome(socket)).to include(refused: true, error: /stopped because memory ran short.*930 MB of 1 GB/)
+          end
+          expect(app.output).to eq("ready\n")
+        end
+      end
+
+      it "is not spent on a trial of the allocator while there is no room" do
+        children_time = "HeapScope.memory; puts File.read('/proc/self/stat').split[10]" # Their page faults.
+        faults = [500, 950].map { run_ruby(children_time, within: container(version, _1)).check!.stdout.to_i }
+        expect(faults[0] - faults[1]).to be > 5
+      end
+    end
+  end
+end
