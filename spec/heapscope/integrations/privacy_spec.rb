@@ -67,6 +67,7 @@ RSpec.describe "What may be the app's data" do
 
   it "is in no report, path or saved heap as a thread's key, and stays in the inventory" do
     result = ruby_json(<<~'RUBY')
+      require "stringio"
       require "tempfile"
       require "zlib"
       %w[bob eve].each { Thread.current[:"user #{_1}@example.com"] = ["x" * 10_000] }
@@ -76,7 +77,7 @@ RSpec.describe "What may be the app's data" do
       Thread.current[:"Shop::Cart.current"] = []
       healthy = HeapScope.retention_test { nil }
       leaking = HeapScope.retention_test { 200.times { Thread.current[:"user bob@example.com"] << Object.new } }
-      saved = Tempfile.create { |file| Zlib.gunzip(File.binread(HeapScope::Heap.capture.save(file.path)).then { _1[_1.index("\x1f\x8b".b)..] }) }
+      saved = Tempfile.create { |file| Zlib::GzipReader.zcat(StringIO.new(File.binread(HeapScope::Heap.capture.save(file.path), nil, 14))) }
       puts JSON.generate(
         shown: [healthy.to_json, leaking.to_json, saved, HeapScope.why(Thread.current[:"user eve@example.com"]).to_s]
           .map { _1.b.include?("example.com") },

@@ -3,11 +3,13 @@
 RSpec.describe "The memory that a forked capture takes" do
   include_context "with an agent"
 
-  def kilobytes(pid, name)
-    File.read("/proc/#{pid}/smaps_rollup")[/^#{name}:\s+(\d+)/, 1].to_i
+  def read(path)
+    File.read(path)
   rescue Errno::ENOENT, Errno::ESRCH
-    0
+    ""
   end
+
+  def kilobytes(pid, name) = read("/proc/#{pid}/smaps_rollup")[/^#{name}:\s+(\d+)/, 1].to_i
 
   # The most that the app has gained, together with what its child does not share.
   def megabytes_added(pid, &block)
@@ -15,23 +17,27 @@ RSpec.describe "The memory that a forked capture takes" do
     work = Thread.new(&block)
     peaks = []
     until work.join(0.005)
-      children = Dir["/proc/#{pid}/task/*/children"].flat_map { File.read(_1).split rescue [] } # rubocop:disable Style/RescueModifier
+      children = Dir["/proc/#{pid}/task/*/children"].flat_map { read(_1).split }
       children.each { peaks << (kilobytes(_1, "Private_Dirty") + kilobytes(pid, "Anonymous") - before) }
     end
     peaks.max / 1024
   end
 
-  # A graph of each of these takes over 50 MB, or else the child's use of malloc would have that much copied.
+  holes = lambda do |count, bytes, one_in|
+    "ALL = Array.new(#{count}) { 'x' * #{bytes} }; KEPT = ALL.each_slice(#{one_in}).map(&:first); ALL.clear"
+  end
+
+  # A graph of each of these takes over 50 MB, or else sorting the holes would have that much copied.
   { "many small objects" => "KEPT = Array.new(1_200_000) { [+'a'] }",
     "one long list" => "KEPT = 2_000_000.times.inject(nil) { |rest, _| [rest] }",
     "vast collections that share a buffer or have a variable" =>
       "SHARED = Array.new(4_000_000, Object.new).drop(1); " \
       "MARKED = Array.new(4_000_000, Object.new).tap { _1.instance_variable_set(:@mark, 1) }",
-    "malloc's memory full of holes" =>
-      "all = [60, 900].map { |size| Array.new(70_000_000 / (size + 40)) { String.new(capacity: 700) << 'x' } }; " \
-      "KEPT = all.flat_map { |strings| strings.each_slice(4).map(&:first).tap { strings.clear } }" }.each do |shape, setup|
+    "large holes in malloc's memory" => holes.call(120_000, 900, 2),
+    "small holes in malloc's memory" => holes.call(1_000_000, 60, 10) }.each do |shape, setup|
     it "is at most 32 MB for an idle process with #{shape}" do
-      with_app("#{setup}; GC.start") do |app|
+      with_app(main: "#{setup}; GC.start; warn 'idle'; sleep") do |app|
+        app.await_output("idle")
         added = megabytes_added(app.pid) do
           expect(UNIXSocket.open(socket_of(app.pid)) { |socket| socket.write(request) && outcome(socket) })
             .to include(:pause_seconds)

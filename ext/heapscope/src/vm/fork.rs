@@ -24,7 +24,7 @@ const GC_PATIENCE: Duration = Duration::from_secs(2);
 const GC_RETRY: Duration = Duration::from_millis(20);
 
 /// A lock is seldom held at the moment of a fork, so a child that inherits one is replaced.
-const MAX_FORKS: usize = 10;
+const MAX_FORKS: usize = 20;
 /// Counting the allocator's bytes takes all of its locks, and may take long. After this many children, the parent does it.
 const FORKS_THAT_COUNT: usize = 2;
 
