@@ -11,7 +11,8 @@ module Matrix
 
     # The system's native gems load only in the system's Ruby.
     SYSTEM_TAGS = %w[native_gems browser].freeze
-    SLOW = %w[spec/install_spec.rb spec/grape/**/*_spec.rb spec/redmine/**/*_spec.rb].freeze
+    SOAK = "spec/soak/soak_spec.rb"
+    SLOW = ["spec/install_spec.rb", "spec/grape/**/*_spec.rb", "spec/redmine/**/*_spec.rb", SOAK].freeze
     # The short form leaves out the rooms that read no heap themselves, and what RailsRun runs too.
     LONG = %w[spec/gems_spec.rb spec/stress/own_memory_spec.rb
               spec/heapscope/{cli,gates,history,render}/**/*_spec.rb].freeze

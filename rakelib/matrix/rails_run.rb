@@ -16,6 +16,17 @@ module Matrix
     def name = "#{super}, Rails 7.2"
 
     def run
+      env = prepare
+      puts "Left out: #{left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
+      Matrix.step("the specs", env, *rspec, *%w[--tag native_gems --tag frameworks])
+    end
+
+    private
+
+    def left_out = super - [SOAK]
+
+    # Installs the Ruby and the gems, builds the extension, and gives the variables that a process needs for them.
+    def prepare
       raise Failure, "the matrix runs Rails 7.2 only on #{MINORS.join(" and ")}" unless MINORS.include?(@minor)
 
       install
@@ -23,8 +34,7 @@ module Matrix
       env = environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
       Matrix.step("starting Rails under YJIT", env, ruby, "-e", VERSIONS)
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
-      puts "Left out: #{left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
-      Matrix.step("the specs", env, *rspec, *%w[--tag native_gems --tag frameworks])
+      env
     end
   end
 end

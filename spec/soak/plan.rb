@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module Soak
+  # Draws the work of one allocator's part from the seed, a round at a time.
+  class Plan
+    # Debian's names for what LD_PRELOAD loads.
+    ALLOCATORS = { "glibc" => nil, "jemalloc" => "libjemalloc.so.2", "tcmalloc" => "libtcmalloc_minimal.so.4",
+                   "mimalloc" => "libmimalloc.so.2" }.freeze
+    # The methods of Work, and how often each comes in a deck. The costly ones are rare.
+    KINDS = { page: 20, xml: 8, sqlite: 8, zlib: 8, events: 6, threads: 6, spawning: 3, spawning_many: 2, forking: 2,
+              compaction: 1 }.freeze
+    RESTARTS = %i[kill_worker hot_restart restart_sidekiq].freeze
+    TASKS_IN_ROUND = 16
+    JOB_SHARE = 0.3
+    PEAK_SHARE = 0.1
+
+    attr_reader :allocator, :seconds
+
+    def initialize(allocator, seed, seconds)
+      @allocator = allocator
+      @seconds = seconds
+      @random = Random.new(seed + ALLOCATORS.keys.index(allocator))
+      @decks = { puma: [], sidekiq: [] }
+      @restarts = RESTARTS.shuffle(random: @random).cycle
+    end
+
+    # The seconds between the recorder's captures. A short run does everything more often, and rests for less.
+    def interval = (seconds / 10.0).clamp(2, 10)
+
+    # The seconds between rounds.
+    def rest = (interval - 2) / 8
+
+    # The restart that follows a round, if any.
+    def restart_after(round) = (@restarts.next if (round % (seconds / 8).ceil.clamp(2, 25)).zero?)
+
+    def tasks
+      Array.new(TASKS_IN_ROUND) do
+        server = @random.rand < JOB_SHARE ? :sidekiq : :puma
+        { server:, kind: deal(@decks[server]), seed: @random.rand(2**32), peak: @random.rand < PEAK_SHARE }
+      end
+    end
+
+    private
+
+    def deal(deck)
+      deck.concat(KINDS.flat_map { |kind, count| [kind] * count }.shuffle(random: @random)) if deck.empty?
+      deck.pop
+    end
+  end
+end

@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require_relative "run"
+
+# `rake soak` sets the variables. Without them this is the short form that `rake matrix:rails` runs.
+RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems do
+  known = Soak::Plan::ALLOCATORS.keys
+  allocators = ENV.fetch("SOAK_ALLOCATORS", "glibc").then { _1 == "all" ? known : _1.split(/[ ,]+/) }
+  raise "ALLOCATORS takes some of #{known.join(",")}" if allocators.empty? || (allocators - known).any?
+
+  seed = Integer(ENV.fetch("SOAK_SEED", 1))
+  seconds = (Float(ENV.fetch("SOAK_SECONDS", 15)) / allocators.size).ceil
+
+  # RSpec would go on after one Ctrl-C, and leave the servers running after a second.
+  around do |example|
+    previous = trap("INT") do
+      trap("INT", "IGNORE")
+      raise Interrupt
+    end
+    example.run
+  ensure
+    trap("INT", previous)
+  end
+
+  # After the control's own trouble, both sides start afresh for the time that is left.
+  def soak(plan, repeat, deadline: Soak.now + plan.seconds, tries: 3)
+    # Not under TMPDIR, because the path of a socket must be short.
+    dir = Dir.mktmpdir("soak", "/tmp")
+    Soak::Run.new(plan, dir).call(deadline)
+  rescue Soak::Trouble, Soak::ControlTrouble => e
+    kept = "#{e.message}\nThe logs are in #{dir}. To repeat this part: #{repeat}"
+    raise Soak::Trouble, kept, cause: nil if e.is_a?(Soak::Trouble)
+
+    puts "Not heapscope's fault, for the control does not load it:\n#{kept}"
+    raise Soak::ControlTrouble, "The control failed each time, so this says nothing of heapscope." if tries == 1
+
+    soak(plan, repeat, deadline:, tries: tries - 1)
+  ensure
+    FileUtils.rm_rf(dir) unless kept
+  end
+
+  allocators.each do |allocator|
+    it "neither stalls nor crashes, and answers and exits as the control does, under #{allocator} (seed #{seed})" do
+      repeat = %(rake "soak[#{RUBY_VERSION[/\d+\.\d+/]}]" ALLOCATORS=#{allocator} SECONDS=#{seconds} SEED=#{seed})
+      puts "\nSoak: #{repeat}"
+      $stdout.flush
+      puts soak(Soak::Plan.new(allocator, seed, seconds), repeat)
+    end
+  end
+end
