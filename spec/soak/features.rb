@@ -6,8 +6,8 @@ require_relative "plan"
 module Soak
   # Counts what has done its work on the watched side, because a soak in which a feature never ran says nothing of it.
   class Features
-    IN_EACH_SERVER = ["traced", "untraced", "endpoints with bytes", "recorder's captures", "spot checks", "monitors", "peaks",
-                      *Operator::COMMANDS.map { "heapscope #{_1}" }, *Plan::KINDS.keys].freeze
+    IN_EACH_SERVER = ["traced", "untraced", "endpoints with bytes", "recorder's captures", "spot checks", "monitors",
+                      "peaks", *Operator::COMMANDS.map { "heapscope #{_1}" }, *Plan::KINDS.keys].freeze
     ALL = [*%w[puma sidekiq].product(IN_EACH_SERVER).map { _1.join(": ") }, "puma: master's captures",
            *Plan::RESTARTS.map { "restarts: #{_1}" }].freeze
 

@@ -18,7 +18,7 @@ module Soak
       @env = env
       @rest = rest
       @done = done
-      @steady = Object.new
+      @steady = Object.new # A new one after each restart, and nil during it.
       @threads = %i[puma sidekiq].map { |server| Soak.thread { COMMANDS.cycle { insist(server, _1) } } }
     end
 
@@ -39,18 +39,19 @@ module Soak
     private
 
     def insist(server, command)
-      sleep 0.3 until @steady && attempt(server, command)
+      sleep 0.3 until attempt(server, command)
       @done.call("#{server}: heapscope #{command}")
       sleep @rest
     end
 
     def attempt(server, command)
-      steady = @steady
+      return false unless (steady = @steady)
+
       service = @side.public_send(server)
       arguments = arguments(command, service, server == :puma ? @side.workers.sample : service.pid)
       result = run_command(*HEAPSCOPE, command, *arguments, env: @env, chdir: service.dir, timeout: 2 * STALL_LIMIT)
       return true if answered?(command, result)
-      return false if result.status.exited? && (steady.nil? || steady != @steady || result.stderr.match?(BUSY))
+      return false if excused?(result, restarted: steady != @steady)
 
       raise Trouble, "heapscope #{command} #{arguments.join(" ")} failed for #{server}: #{result}"
     rescue Subprocess::Failure => e
@@ -61,6 +62,8 @@ module Soak
       { "capture" => [worker, "-o", "saved.heap"], "memory" => [worker],
         "leaks" => ["--pid", service.pid, "--every", @rest.clamp(1..), "--samples", 3] }.fetch(command).map(&:to_s)
     end
+
+    def excused?(result, restarted:) = result.status.exited? && (restarted || result.stderr.match?(BUSY))
 
     # `leaks` has a status for each verdict.
     def answered?(command, result)

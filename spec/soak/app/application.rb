@@ -14,7 +14,8 @@ Soak::Host.check
 require_relative "watching" if ENV.key?("SOAK_WATCHED")
 
 Rails.application.configure do
-  config.logger = Logger.new($stderr, level: :error)
+  config.logger = Logger.new($stderr)
+  config.log_level = :error
   config.active_job.queue_adapter = :sidekiq
   routes.append { %w[work enqueue].each { get "/#{_1}", to: "soak##{_1}" } }
 end
