@@ -58,7 +58,7 @@ module Soak
 
     def finish = [puma, sidekiq].to_h { ["#{_1.name.capitalize}'s exit", _1.finish] }
     def log_threads = [puma, sidekiq].compact.each(&:log_threads)
-    def kill = @services.each(&:kill)
+    def kill = @services.reverse_each(&:kill)
 
     private
 

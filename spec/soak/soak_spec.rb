@@ -11,6 +11,8 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
   seed = Integer(ENV.fetch("SOAK_SEED", 1))
   seconds = (Float(ENV.fetch("SOAK_SECONDS", 15)) / allocators.size).ceil
 
+  before { $stdout.sync = true }
+
   # RSpec would go on after one Ctrl-C, and leave the servers running after a second.
   around do |example|
     previous = trap("INT") do
@@ -29,9 +31,10 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
     Soak::Run.new(plan, dir).call(deadline)
   rescue Soak::Trouble, Soak::ControlTrouble => e
     kept = "#{e.message}\nThe logs are in #{dir}. To repeat this part: #{repeat}"
+    puts kept # RSpec says nothing until every part has ended.
     raise Soak::Trouble, kept, cause: nil if e.is_a?(Soak::Trouble)
 
-    puts "Not heapscope's fault, for the control does not load it:\n#{kept}"
+    puts "That is no fault of heapscope's, which the control does not load."
     raise Soak::ControlTrouble, "The control failed each time, so this says nothing of heapscope." if tries == 1
 
     soak(plan, repeat, deadline:, tries: tries - 1)
@@ -43,7 +46,6 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
     it "neither stalls nor crashes, and answers and exits as the control does, under #{allocator} (seed #{seed})" do
       repeat = %(rake "soak[#{RUBY_VERSION[/\d+\.\d+/]}]" ALLOCATORS=#{allocator} SECONDS=#{seconds} SEED=#{seed})
       puts "\nSoak: #{repeat}"
-      $stdout.flush
       puts soak(Soak::Plan.new(allocator, seed, seconds), repeat)
     end
   end

@@ -9,5 +9,16 @@ preload_app!
 worker_timeout 3600
 worker_shutdown_timeout 3600
 
+# A worker of Puma 6 can hang by itself as it stops, if its server closes a pipe while the TERM handler is still writing
+# to it (puma/puma#3677). This write keeps the GVL, so the two cannot meet.
+require "puma/server"
+Puma::Server.prepend(Module.new do
+  def notify_safely(message)
+    @notify&.write_nonblock(message)
+  rescue IOError, Errno::EPIPE
+    nil # The server has already stopped.
+  end
+end)
+
 on_booted { Soak::Host.grow }
 on_worker_boot { Soak::Host.serve }
