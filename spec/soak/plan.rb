@@ -20,18 +20,19 @@ module Soak
       @allocator = allocator
       @seconds = seconds
       @random = Random.new(seed + ALLOCATORS.keys.index(allocator))
-      @decks = { puma: [], sidekiq: [] }
+      # The first deck has each kind once, so that a short run soon has them all.
+      @decks = %i[puma sidekiq].to_h { [_1, KINDS.keys.shuffle(random: @random)] }
       @restarts = RESTARTS.shuffle(random: @random).cycle
     end
 
     # The seconds between the recorder's captures. A short run does everything more often, and rests for less.
-    def interval = (seconds / 10.0).clamp(2, 10)
+    def interval = (seconds / 10.0).clamp(3, 10)
 
-    # The seconds between rounds.
-    def rest = (interval - 2) / 8
+    # The seconds to rest after a round that took so long. Rounds cost most after a restart, while YJIT compiles.
+    def rest(took) = (3 * took).clamp(0.5, 5) * (interval - 2) / 8
 
     # The restart that follows a round, if any.
-    def restart_after(round) = (@restarts.next if (round % (seconds / 8).ceil.clamp(2, 25)).zero?)
+    def restart_after(round) = (@restarts.next if (round % (seconds / 8).ceil.clamp(1, 40)).zero?)
 
     def tasks
       Array.new(TASKS_IN_ROUND) do

@@ -23,7 +23,7 @@ module Soak
     # Gives a summary. However it ends, no process is left.
     def call(deadline)
       both(:start)
-      @operator = Operator.new(@watched, @agents, rest: @plan.interval - 2) { @features.count(_1) }
+      @operator = Operator.new(@watched, @agents, rest: @plan.interval - 3) { @features.count(_1) }
       play while Soak.now < deadline
       play_overtime
       @operator.excusing { both(:finish) && @operator.stop }
@@ -52,11 +52,12 @@ module Soak
     def play(restarts: true)
       @round += 1
       tasks = @plan.tasks
+      started = Soak.now
       both(:perform, tasks)
+      sleep @plan.rest(Soak.now - started)
       tasks.each { @features.count("#{_1[:server]}: #{_1[:kind]}") }
       @operator.check
       restart(@plan.restart_after(@round)) if restarts
-      sleep @plan.rest
     end
 
     def restart(kind)

@@ -9,7 +9,7 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
   raise "ALLOCATORS takes some of #{known.join(",")}" if allocators.empty? || (allocators - known).any?
 
   seed = Integer(ENV.fetch("SOAK_SEED", 1))
-  seconds = (Float(ENV.fetch("SOAK_SECONDS", 15)) / allocators.size).ceil
+  seconds = (Float(ENV.fetch("SOAK_SECONDS", 8)) / allocators.size).ceil
 
   before { $stdout.sync = true }
 
@@ -17,7 +17,7 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
   around do |example|
     previous = trap("INT") do
       trap("INT", "IGNORE")
-      raise Interrupt
+      raise SignalException, "INT"
     end
     example.run
   ensure
