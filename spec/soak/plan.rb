@@ -22,7 +22,7 @@ module Soak
       @random = Random.new(seed + ALLOCATORS.keys.index(allocator))
       # The first deck has each kind once, so that a short run soon has them all.
       @decks = %i[puma sidekiq].to_h { [_1, KINDS.keys.shuffle(random: @random)] }
-      @restarts = RESTARTS.shuffle(random: @random).cycle
+      @restarts = RESTARTS.shuffle(random: @random)
     end
 
     # The seconds between the recorder's captures. A short run does everything more often, and rests for less.
@@ -31,8 +31,8 @@ module Soak
     # The seconds to rest after a round that took so long. Rounds cost most after a restart, while YJIT compiles.
     def rest(took) = (3 * took).clamp(0.5, 5) * (interval - 2) / 8
 
-    # The restart that follows a round, if any.
-    def restart_after(round) = (@restarts.next if (round % (seconds / 8).ceil.clamp(1, 40)).zero?)
+    def restart_due?(round) = (round % (seconds / 8).clamp(1, 40)).zero?
+    def next_restart = @restarts.rotate!.last
 
     def tasks
       Array.new(TASKS_IN_ROUND) do

@@ -24,7 +24,7 @@ module Soak
     def call(deadline)
       both(:start)
       @operator = Operator.new(@watched, @agents, rest: @plan.interval - 3) { @features.count(_1) }
-      play while Soak.now < deadline
+      play { @plan.restart_due?(@round) } while Soak.now < deadline
       play_overtime
       @operator.excusing { both(:finish) && @operator.stop }
       "#{@round} rounds\n#{@features}"
@@ -41,15 +41,16 @@ module Soak
 
     # A slow machine gets longer for each feature to do its work.
     def play_overtime
-      limit = Soak.now + STALL_LIMIT
+      limit = Soak.now + (2 * STALL_LIMIT)
       until (idle = @features.idle).empty?
         raise Trouble, "these never did their work: #{idle.join(", ")}" if Soak.now > limit
 
-        play(restarts: idle.any?(/restarts/))
+        play { idle.any?(/restarts/) }
       end
     end
 
-    def play(restarts: true)
+    # The block says whether a restart follows the round.
+    def play
       @round += 1
       tasks = @plan.tasks
       started = Soak.now
@@ -57,12 +58,10 @@ module Soak
       sleep @plan.rest(Soak.now - started)
       tasks.each { @features.count("#{_1[:server]}: #{_1[:kind]}") }
       @operator.check
-      restart(@plan.restart_after(@round)) if restarts
+      restart(@plan.next_restart) if yield
     end
 
     def restart(kind)
-      return unless kind
-
       @operator.excusing { both(kind) }
       @features.count("restarts: #{kind}")
     end

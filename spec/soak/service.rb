@@ -46,13 +46,13 @@ module Soak
       await_boot
     end
 
-    def await(what)
-      deadline = now + STALL_LIMIT
+    def await(what, limit: STALL_LIMIT)
+      deadline = now + limit
       loop do
         check
         value = yield
         return value if value
-        raise Trouble, "#{name} stalled: #{what} took over #{STALL_LIMIT} s" if now > deadline
+        raise Trouble, "#{name} stalled: #{what} took over #{limit} s" if now > deadline
 
         sleep 0.03
       end

@@ -37,7 +37,8 @@ module Soak
       clients = tasks.each_slice(tasks.size / CLIENTS).map do |share|
         Soak.thread { share.to_h { [_1, result_of(_1)] } }
       end
-      puma.await("a round of tasks") { clients.map { _1.join(0) }.all? }
+      # Each task has its own limit, which names it.
+      puma.await("a round of tasks", limit: tasks.size * STALL_LIMIT) { clients.map { _1.join(0) }.all? }
       clients.map(&:value).reduce(:merge)
     ensure
       clients&.each(&:kill)
