@@ -17,6 +17,7 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
   around do |example|
     previous = trap("INT") do
       trap("INT", "IGNORE")
+      warn "\nThe soak was interrupted, so this part has not passed."
       raise SignalException, "INT"
     end
     example.run

@@ -5,6 +5,9 @@ bind "tcp://127.0.0.1:0"
 threads 1, 3
 preload_app!
 
+# With the matrix's nio4r, which has only its engine in Ruby, Puma's idle reactor would take most of the CPU time.
+queue_requests false
+
 # Puma would hide a stall by killing the worker.
 worker_timeout 3600
 worker_shutdown_timeout 3600
