@@ -2,7 +2,6 @@
 
 require_relative "tracing/jobs"
 require_relative "tracing/route"
-require_relative "tracing/span_names"
 
 module HeapScope
   # Notes a Rails app's requests and jobs, and Sidekiq's jobs, without tracing them. The recorder then knows what is in
@@ -22,13 +21,12 @@ module HeapScope
 
     # Names a request as its action begins. The action that renders an error page does not.
     module Action
-      def self.start(event, _id, payload)
-        Flights.name_as do
-          Tracing::SpanNames.action(event, payload) unless payload[:request]&.env&.[]("action_dispatch.exception")
-        end
-      end
+      private
 
-      def self.finish(_event, _id, _payload) = nil
+      def process_action(...)
+        Flights.name_as { "#{self.class.name}##{action_name}" unless request&.env&.[]("action_dispatch.exception") }
+        super
+      end
     end
 
     # For Active Job.
@@ -42,11 +40,12 @@ module HeapScope
     end
 
     class << self
-      # Hooks into the frameworks that are loaded, each only once. The hooks stay.
+      # Hooks into the frameworks that are loaded, each only once. The hooks stay. It may be called while requests are
+      # served, so it subscribes to no event.
       def follow
         Guard.run("Following requests and jobs") do
           follow_rails if defined?(::Rails.application) && ::Rails.application && !::Rails.application.is_a?(Request)
-          Tracing::Jobs.around_sidekiq(SidekiqMiddleware)
+          follow_sidekiq if defined?(::Sidekiq.configure_server) && !@in_sidekiq
         end
       end
 
@@ -58,9 +57,14 @@ module HeapScope
 
       private
 
+      def follow_sidekiq
+        @in_sidekiq = true
+        Tracing::Jobs.around_sidekiq(SidekiqMiddleware)
+      end
+
       def follow_rails
         ::Rails.application.extend(Request)
-        ::ActiveSupport::Notifications.subscribe("process_action.action_controller", Action)
+        Tracing::Framework.wrap(:action_controller, :process_action, Action)
         Tracing::Jobs.around_active_job(Job)
       end
     end

@@ -7,24 +7,16 @@ module HeapScope
   module Tracing
     autoload :RailsSpans, "#{__dir__}/tracing/rails_spans"
 
-    @listener = nil
-
     class << self
-      # It is told as each request begins.
-      attr_writer :listener
-
       # Runs a request, or a span if one is open already. `route` stands for an endpoint whose name comes later.
-      def request(name, route = name, &)
-        return span(name, &) if Native::Request.open?
+      def request(name, route = name, &work)
+        return span(name, &work) if Native::Request.open?
 
         prepare unless @pid == Process.pid
         config = HeapScope.config
         @writer.watch(config.trace_dir)
         Native::Flight.run(name, true) do
-          Native::Request.run(name, route, config.trace_rate, config.trace_overhead, config.trace_bytes) do
-            @listener&.follow
-            yield
-          end
+          Native::Request.run(name, route, config.trace_rate, config.trace_overhead, config.trace_bytes, &work)
         end
       end
 

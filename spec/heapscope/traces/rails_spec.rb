@@ -28,16 +28,31 @@ RSpec.describe "config.heapscope.traces", :native_gems do
     end
   end
 
-  it "listens to Rails' events only around traced requests" do
+  it "changes no subscriber once it has booted, whatever is traced or started" do
     result = in_shop(<<~RUBY)
-      [0, 1, 0, 1].map do |rate|
-        HeapScope.config.trace_rate = rate
-        get("/posts")
-        ActiveSupport::Notifications.notifier.listening?("cache_anything.active_support")
-      end << HeapScope.traces.endpoints[0].spans[0].children.map(&:calls).max
+      get("/posts")
+      changes = []
+      ActiveSupport::Notifications.notifier.singleton_class.prepend(Module.new do
+        %i[subscribe unsubscribe].each { |name| define_method(name) { |*all, **keys| changes << name; super(*all, **keys) } }
+      end)
+      Dir.mktmpdir do |dir|
+        HeapScope::Recorder.start(dir:)
+        [0, 1, 0, 1].each { HeapScope.config.trace_rate = _1; get("/posts"); AnnouncePostJob.perform_now(1) }
+        HeapScope::Recorder.stop
+      end
+      [changes, HeapScope.traces["PostsController#index"].traced_requests, spans("PostsController#index").size > 4]
     RUBY
 
-    expect(result).to eq([false, true, false, true, 1])
+    expect(result).to eq([[], 3, true])
+  end
+
+  it "wants no event of an untraced request, where Rails asks" do
+    result = in_shop(<<~RUBY)
+      listening = -> { ActiveSupport::Notifications.notifier.listening?("cache_anything.active_support") }
+      [Rails.gem_version < Gem::Version.new("7.1"), listening.call, HeapScope.trace("a", &listening)]
+    RUBY
+
+    expect(result.drop(1)).to eq([result.first, true])
   end
 
   it "nests the action, layout, view, queries and records" do

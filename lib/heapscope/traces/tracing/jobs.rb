@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "framework"
+
 module HeapScope
   module Tracing
     # Gets around the jobs of Active Job and Sidekiq, and names each for its class.
@@ -12,14 +14,7 @@ module HeapScope
 
         # `wrapper` has `perform_now`. A notification cannot wrap the job in a block, and a callback would miss the
         # loading of its arguments.
-        #
-        # A gem that later wraps a prepended method by an alias calls itself for ever. So the module is prepended only
-        # where such a wrapper is there already, and would hide an included method.
-        def around_active_job(wrapper)
-          ::ActiveSupport.on_load(:active_job) do
-            method_defined?(:perform_now, false) ? prepend(wrapper) : include(wrapper)
-          end
-        end
+        def around_active_job(wrapper) = Framework.wrap(:active_job, :perform_now, wrapper)
 
         def around_sidekiq(middleware)
           return unless defined?(::Sidekiq.configure_server)

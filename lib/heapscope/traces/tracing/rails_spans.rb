@@ -46,6 +46,11 @@ module HeapScope
         end
       end
 
+      # From Rails 7.1, Active Support asks this first, and does no work for an event that nobody wants.
+      class QuietSubscriber < Subscriber
+        def silenced?(_event) = !Native::Request.traced?
+      end
+
       # Also names the endpoint, traced or not. The action that renders an error page does not.
       class ActionSubscriber < Subscriber
         def start(event, _id, payload)
@@ -72,42 +77,17 @@ module HeapScope
         "render_partial.action_view" => %i[partial identifier], "sql.active_record" => %i[sql name],
         "render_collection.action_view" => %i[collection identifier],
         "instantiation.active_record" => %i[instantiation class_name], /\Acache_.+\.active_support\z/ => %i[cache]
-      }.transform_values { |arguments| Subscriber.new(*arguments) }.freeze
-
-      # Active Support does work for each event that has a subscriber, so these exist only around traced requests.
-      class Subscriptions
-        def initialize
-          @lock = Mutex.new
-          @subscriptions = {}
-        end
-
-        # Call it inside each request. A trace is open before it waits for the lock, so none loses its subscribers.
-        def follow
-          return if @subscriptions.empty? && !Native::Request.traced?
-
-          Tracing.uncounted { Guard.run("Following Rails' events") { @lock.synchronize { adjust } } }
-        end
-
-        private
-
-        def adjust
-          notifications = ::ActiveSupport::Notifications
-          if Native::Request.any_traced?
-            SUBSCRIBERS.each { |event, listener| @subscriptions[event] ||= notifications.subscribe(event, listener) }
-          else
-            notifications.unsubscribe(@subscriptions.shift.last) until @subscriptions.empty?
-          end
-        end
-      end
+      }.transform_values { |arguments| QuietSubscriber.new(*arguments) }.freeze
 
       class << self
-        # Only the first call does anything.
+        # Call it as the app boots. From Rails 7.1, changing the subscribers while another thread instruments can
+        # deadlock the notifier, so they stay for good. Only the first call does anything.
         def install
           return if @installed
 
           @installed = true
           ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
-          Tracing.listener = Subscriptions.new
+          SUBSCRIBERS.each { |event, listener| ::ActiveSupport::Notifications.subscribe(event, listener) }
           Jobs.around_active_job(Job)
           Jobs.around_sidekiq(Traces::SidekiqMiddleware)
         end
