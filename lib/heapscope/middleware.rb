@@ -20,17 +20,16 @@ module HeapScope
     def measured_call(env)
       Tracing.uncounted do
         route = Guard.run("Naming an endpoint") { Tracing::Route.new(env) }
-        @check.run(-> { metadata(env) }, ->(response) { endpoint(route, env, response) }) { @app.call(env) }
+        @check.run(->(response) { metadata(route, env, response) }) { @app.call(env) }
       end
     end
 
-    # For the log, which must not have the path. The action that renders an error page is not the request's.
-    def endpoint(route, env, response)
-      (Tracing::Route.action_in(env) unless env["action_dispatch.exception"]) || route&.name(env, response)
-    end
-
-    def metadata(env)
-      { kind: "rack_request", path: Format.utf8(env["PATH_INFO"].to_s),
+    # Any value in a URL may be a secret. The action that renders an error page is not the request's.
+    def metadata(route, env, response)
+      endpoint = (Tracing::Route.action_in(env) unless env["action_dispatch.exception"]) || route&.name(env, response)
+      parts = route ? route.parts(env) : []
+      parts.fill("*") if endpoint == Tracing::Route::NONE
+      { kind: "rack_request", endpoint: Format.utf8(endpoint.to_s), path: Format.utf8("/#{parts.join("/")}"),
         method: Format.utf8(env["REQUEST_METHOD"].to_s) }
     end
   end

@@ -16,7 +16,7 @@ module HeapScope
     def call(worker, job, queue, &work)
       return yield unless @check&.due?
 
-      Tracing.uncounted { @check.run(-> { metadata(worker, job, queue) }, ->(_) { name(worker, job) }, &work) }
+      Tracing.uncounted { @check.run(->(_) { metadata(worker, job, queue) }, &work) }
     end
 
     private

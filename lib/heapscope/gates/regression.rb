@@ -10,7 +10,7 @@ module HeapScope
     PATH_NAMES = 2
 
     class << self
-      # A baseline's contents. `task` is the settings of the rake task that made it, which also accepts its leaks.
+      # A baseline's contents. `task` has the settings of the rake task that made it, which also accepts its leaks.
       def baseline(report, task: nil)
         figures = Figures.from_report(report)
         leaks = figures.leaks.to_h { |holder| [holder.fingerprint, holder.path] }
@@ -18,7 +18,7 @@ module HeapScope
           heapscope_version: VERSION, summary: report.summary, classes: report.classes,
           rss_bytes: report.after&.rss_bytes, heap_live_slots: report.after&.heap_live_slots, **figures.to_h,
           path_names: PATH_NAMES,
-          **(task ? { task: { settings: task, leaks: } } : {}) }
+          **(task ? { task: { **task, leaks: } } : {}) }
       end
     end
   end

@@ -28,13 +28,13 @@ module HeapScope
     end
 
     # Yields exactly once, and gives the block's value. Call it only when `due?`, which rules out a nested run.
-    # `describe` gives the report's metadata, and `name` makes the work's name for the log from its value. Work that
-    # raises or throws has no report. Call it inside `Tracing.uncounted`, so that a trace counts only the work.
-    def run(describe, name, &)
-      measurement = prepare(describe) if BUSY.try_lock
+    # `describe` makes the report's metadata from that value, and its `endpoint` or `worker` names the work in the log.
+    # Work that raises or throws has no report. Call it inside `Tracing.uncounted`, so a trace counts only the work.
+    def run(describe, &)
+      measurement = prepare if BUSY.try_lock
       started = measurement && Guard.run("Starting a measurement") { measurement.start || true }
       value = Tracing.counted(&)
-      deliver(measurement) { name.call(value) } if started
+      deliver(measurement) { { **describe.call(value), pid: Process.pid } } if started
       value
     ensure
       BUSY.unlock if BUSY.owned?
@@ -49,26 +49,26 @@ module HeapScope
       [Math.log(chance).abs / Math.log(1 - @rate).abs, NEVER].min.floor
     end
 
-    def prepare(describe)
+    def prepare
       Guard.run("Starting a measurement") do
-        Measurement.new(force_gc: @force_gc, mode: @mode, track_allocations: false, in_flight: true,
-                        metadata: { **describe.call, pid: Process.pid })
+        Measurement.new(force_gc: @force_gc, mode: @mode, track_allocations: false, in_flight: true)
       end
     end
 
-    def deliver(measurement, &)
-      report = Guard.run("Finishing a measurement") { measurement.finish }
+    def deliver(measurement, &describe)
+      report = Guard.run("Finishing a measurement") { measurement.finish(&describe) }
       return unless report
       return Guard.run("on_report") { @on_report.call(report) } if @on_report
 
-      Guard.run("Logging a report") { log(report, &) }
+      Guard.run("Logging a report") { log(report) }
     end
 
     def log(report)
       news = finding_in(report) || rss_rise_in(report)
       return unless news
 
-      Guard.log(:warn, ["#{yield}: #{news}.", *report.limitations].join(" "))
+      name = report.metadata[:endpoint] || report.metadata[:worker]
+      Guard.log(:warn, ["#{name}: #{news}.", *report.limitations].join(" "))
     end
 
     def finding_in(report)

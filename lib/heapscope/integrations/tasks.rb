@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
+require_relative "tasks/mask"
 require_relative "tasks/settings"
+require_relative "tasks/recorded"
 require_relative "tasks/console"
 require_relative "tasks/app"
 require_relative "tasks/headers"

@@ -50,12 +50,14 @@ module HeapScope
       nil
     end
 
+    # A block gives more metadata, after the last sample.
     def finish
       during = @by_block || (allocated - @allocated)
       elapsed = Clock.now - @started
       sample_recovery
       @sampler.stop_sites
       @sampler.note_other_threads
+      @metadata = @metadata.merge(yield) if block_given?
       report(work_metadata(during, elapsed))
     end
 

@@ -14,7 +14,7 @@ module HeapScope
         given = Arguments.hash!(:metadata, metadata).transform_keys { |key| Format.utf8(key.to_s).to_sym }
         return given[:command].to_s if given[:command]
 
-        mode, script = [given[:mode] || HeapScope.config.mode, given[:script] || $PROGRAM_NAME].map { quote(_1) }
+        mode, script = [given[:mode] || HeapScope.config.mode, given[:script] || own_script].map { quote(_1) }
         "HEAPSCOPE_MODE=#{mode} bundle exec ruby #{"-- " if script.start_with?("-")}#{script}"
       end
 
@@ -26,6 +26,9 @@ module HeapScope
       end
 
       private
+
+      # A server or a job runner may have put a request or a job's arguments in the process's title.
+      def own_script = File.file?($PROGRAM_NAME) ? $PROGRAM_NAME : Process.argv0
 
       def quote(word) = word.to_s.empty? ? "''" : Format.plain(word).gsub(SPECIAL) { |character| "\\#{character}" }
     end

@@ -83,10 +83,10 @@ RSpec.describe "the middleware" do
 
     it_behaves_like "a silent observer"
 
-    it "records the path as it arrived, in valid text" do
+    it "records the outline of the path as it arrived" do
       app = ->(given) { given["PATH_INFO"] = "/rewritten" }
-      described_class.new(app, **options).call(env.merge("PATH_INFO" => "/caf\xFF".b))
-      expect(JSON.parse(reports.first.to_json)["metadata"]).to include("path" => '/caf\xFF', "pid" => Process.pid)
+      described_class.new(app, **options).call(env.merge("PATH_INFO" => "/menu/caf\xFF".b))
+      expect(JSON.parse(reports.first.to_json)["metadata"]).to include("path" => "/menu/*", "pid" => Process.pid)
     end
 
     it "refuses a wrong option as the app boots" do

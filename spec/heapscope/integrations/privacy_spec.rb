@@ -15,17 +15,39 @@ RSpec.describe "What may be the app's data" do
     env["heapscope.route"].name(env, [200])
   end
 
-  it "is not in the middleware's warning, and stays in the report's metadata" do
+  it "is in neither the middleware's warning nor its report" do
     result = run_ruby(<<~RUBY).check!
       require "heapscope/middleware"
+      $0 = "worker: #{env["PATH_INFO"]}"
       app = ->(_) { [200, {}, []].tap { ($kept ||= []).concat(Array.new(5000) { Object.new }) } }
-      [nil, ->(report) { puts report.metadata[:path] }].each do |on_report|
+      [nil, ->(report) { puts report.metadata.values_at(:endpoint, :path), report.to_json }].each do |on_report|
         HeapScope::Middleware.new(app, sample_rate: 1, force_gc: true, on_report:).call(#{env})
       end
     RUBY
 
     expect(result.stderr).to include("GET /password_resets/*/*: HS0").and(satisfy { !_1.include?("hunter2") })
-    expect(result.stdout).to eq("/password_resets/hunter2/edit\n")
+    expect(result.stdout).to start_with("GET /password_resets/*/*\n/password_resets/*/*\n{")
+    expect(result.stdout).not_to include("hunter2")
+  end
+
+  it "is in no path that Rails has routed, which keeps the route's own words", :native_gems do
+    paths = ruby_json(<<~RUBY)
+      %w[logger rails action_controller/railtie heapscope/middleware].each { require _1 }
+      paths = []
+      app = Class.new(Rails::Application) do
+        config.eager_load = false
+        config.logger = Logger.new(nil)
+        config.secret_key_base = "x"
+        config.hosts.clear
+        config.middleware.insert 0, HeapScope::Middleware, sample_rate: 1, on_report: -> { paths << _1.metadata[:path] }
+      end.tap(&:initialize!)
+      class PagesController < ActionController::Base; def show = head(:ok); end
+      app.routes.draw { ["/resets/:token/edit", "/files/*rest", "/:user/feed"].each { get _1 => "pages#show" } }
+      %w[/resets/bob/edit /files/bob/notes /bob/feed.json /bob].each { app.call(Rack::MockRequest.env_for(_1)) }
+      puts JSON.generate(paths)
+    RUBY
+
+    expect(paths).to match(["/resets/*/edit", "/files/*/*", "/*/feed.json", "/*"])
   end
 
   [RuntimeError, ArgumentError, Errno::ENOENT].each do |type|

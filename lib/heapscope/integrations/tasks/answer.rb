@@ -47,6 +47,9 @@ module HeapScope
         name unless name == Tracing::Route::NONE
       end
 
+      # The parts of the request's path, with a star for each value.
+      def parts = @route.parts(@env)
+
       def to_s = status ? "answered #{status}#{cause}" : "raised #{ErrorLine.place(@error)}"
 
       private

@@ -16,10 +16,11 @@ module HeapScope
       def record
         @settings.writable("BASELINE", @path)
         @settings.check_files(writes: { "BASELINE" => @path })
-        report = Hunt.new(@settings, @console).run { |found| CI.leak_names(found) }
+        hunt = Hunt.new(@settings, @console)
+        report = hunt.run { |found| CI.leak_names(found) }
         return inconclusive("no baseline was saved") if report.inconclusive || report.capped
 
-        baseline = Regression.baseline(report, task: @settings.of_run)
+        baseline = Regression.baseline(report, task: Recorded.of(@settings, hunt.mask).to_h)
         JsonOutput.save(@path, baseline)
         known = Format.plural(baseline[:task][:leaks].size, "known leak")
         @console.say("", "Saved #{Format.plain(@path)}, with #{known}")
@@ -50,23 +51,23 @@ module HeapScope
         outcome[:regression] && blamed.empty? ? [] : CI.leak_names(report) - blamed.map { Format.plain(_1) }
       end
 
-      # The settings that the baseline was made with. One from the command line has none.
       def recorded
         raise BadInput, "there is no baseline at #{@path}; rake heapscope:baseline makes one" unless File.exist?(@path)
 
         JsonFile.read(@path) do |document|
           raise InvalidReportError, "the file is not a baseline" unless document["kind"] == "baseline"
 
-          Regression::Figures.from_h(document).task&.fetch(:settings) || {}
+          Recorded.new(**Regression::Figures.from_h(document).task.to_h)
         end
       end
 
       def settings_over(recorded)
-        @settings.over(recorded).tap do |settings|
-          next if recorded.empty? || settings.of_run == recorded
+        recorded.under(@settings).tap do |settings|
+          names = recorded.differences(settings)
+          next if names.empty?
 
-          @console.warn("the baseline was recorded with #{recorded.map { |pair| pair.join("=") }.join(" ")}, " \
-                        "and this run's settings differ, so the totals may not be comparable")
+          @console.warn("this run's settings differ from the baseline's in #{names.join(" and ")}, " \
+                        "so the totals may not be comparable")
         end
       end
 

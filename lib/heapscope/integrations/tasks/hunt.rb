@@ -31,6 +31,8 @@ module HeapScope
         report
       end
 
+      def mask = @work.mask
+
       private
 
       def save_junit(report, path) = CI.save_junit(report, path, accepted: @accepted)
@@ -38,9 +40,9 @@ module HeapScope
       def hunt
         LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'",
                      reloading: !@reloading.nil?)
-                .run(->(index) { cycle(index) }, metadata: { work: @work.to_s }) do |result, metadata|
+                .run(->(index) { cycle(index) }) do |result, metadata|
           known = { notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted? }
-          result.build(metadata, **known) { |attributes| @reloading&.add_pins(attributes, config) }
+          result.build({ **metadata, work: @work.to_s }, **known) { @reloading&.add_pins(_1, config) }
         end
       end
 

@@ -43,6 +43,7 @@ module HeapScope
       # The app's own note would advise turning reloading off.
       def notes = @work.missed
       def failed? = @work.failed?
+      def mask = @work.mask
       def to_s = "Reload the code, then #{@alone ? "load all of it" : @work}"
     end
   end

@@ -2,13 +2,15 @@
 
 module HeapScope
   module Tasks
-    # The work of PATHS: a GET for each path. It keeps no response, and at most one note for each path.
+    # The work of PATHS: a GET for each path. It keeps no response, and at most one note for each path, which
+    # it names only by its Mask.
     class Requests
       # Checks the settings, which needs no boot.
       def initialize(settings)
         @paths = settings.paths
         @host = settings.host
         @headers = settings.headers
+        @masks = {}
         @errors = {}
         @redirects = {}
         @rounds = 0
@@ -31,22 +33,26 @@ module HeapScope
       def notes = @paths.uniq.filter_map { |path| @errors[path] || @redirects[path] }
 
       def failed? = notes.any?
-      def to_s = "GET #{@paths.join(", ")}"
+      def mask = @paths.map { |path| @masks[path] || Mask.target(path) }.join(", ")
+      def to_s = "GET #{mask}"
 
       private
 
       def note(path, answer)
+        mask = @masks[path] ||= Mask.target(path, answer.parts)
         if answer.error?
-          @errors[path] ||= "GET #{path} #{answer}, so the page itself was not tested."
+          @errors[path] ||= "GET #{mask} #{answer}, so the page itself was not tested."
         elsif answer.redirect?
-          @redirects[path] ||= "GET #{path} #{answer}, a redirect#{destination(answer)}, so the page itself was " \
+          @redirects[path] ||= "GET #{mask} #{answer}, a redirect#{destination(answer)}, so the page itself was " \
                                "not tested. If it needs a login, give valid HEADERS= or HAR=."
         end
       end
 
-      # Without its query, which may hold a token. For someone who is logged in, so may the rest.
+      # For someone who is logged in, even its first word may be theirs.
       def destination(answer)
-        " to #{Format.utf8(answer.location)[/[^?#]*/]}" if answer.location && @headers.empty?
+        return unless answer.location && @headers.empty?
+
+        " to #{Mask.target(Format.utf8(Replay::Address.new(answer.location).path))}"
       end
     end
   end

@@ -2,7 +2,8 @@
 
 module HeapScope
   module Tasks
-    # The NAME=value settings of a task. An empty one counts as not given, and a wrong one raises BadInput.
+    # The NAME=value settings of a task. An empty one counts as not given, and a wrong one raises BadInput. No error
+    # quotes a URL, which may hold a secret.
     class Settings
       WORK = %w[PATHS HAR FILE TASK].freeze
       # What decides how much a run retains, and so belongs with its baseline. HEADERS may be a secret, and never does.
@@ -38,15 +39,22 @@ module HeapScope
 
       def paths
         paths = self["PATHS"].split(BETWEEN_PATHS).reject(&:empty?)
-        wrong = paths.empty? ? self["PATHS"] : paths.find { |path| !path.start_with?("/") }
-        wrong ? reject("each of PATHS", "a path that starts with /, with any host in HOST", wrong) : paths
+        wrong = paths.empty? ? 0 : paths.index { |path| !path.start_with?("/") }
+        return paths unless wrong
+
+        raise BadInput, "each of PATHS must be a path that starts with /, with any host in HOST, " \
+                        "and path #{wrong + 1} is not"
       end
+
+      # The work, in one spelling.
+      def work_text = work == "PATHS" ? paths.join(", ") : self[work]
 
       # The scheme and the host. Either may be nil.
       def host
         return [nil, nil] unless self["HOST"]
 
-        HOST.match(self["HOST"])&.captures || reject("HOST", "like example.com or https://example.com:8443")
+        HOST.match(self["HOST"])&.captures or
+          raise BadInput, "HOST must be like example.com or https://example.com:8443, with no user, password or path"
       end
 
       def headers = Headers.parse(self["HEADERS"])

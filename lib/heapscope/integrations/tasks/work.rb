@@ -30,7 +30,7 @@ module HeapScope
           next @requests.call if @requests
           next unless @kind
 
-          Tasks.guard(@settings[@kind]) { @kind == "FILE" ? load(@subject) : invoke(*@subject) }
+          Tasks.guard(name) { @kind == "FILE" ? load(@subject) : invoke(*@subject) }
         end
       end
 
@@ -38,12 +38,22 @@ module HeapScope
       def missed = @requests&.notes || []
       def failed? = @requests&.failed? || false
 
+      # PATHS or TASK without its values, or nil for other work. It knows the app's routes once the work has run.
+      def mask
+        case @kind
+        when "PATHS" then @requests.mask
+        when "TASK" then Mask.task(@settings["TASK"])
+        end
+      end
+
       def to_s
-        what = @requests || (@kind ? @settings[@kind] : "No work")
+        what = @requests || (@kind ? name : "No work")
         Format.plain("#{what}#{", #{Format.count(@repeat)} times a cycle" if @repeat > 1}")
       end
 
       private
+
+      def name = mask || @settings[@kind]
 
       def find_subject
         case @kind
@@ -60,9 +70,9 @@ module HeapScope
       def find_task(text)
         name, arguments = ::Rake.application.parse_task_string(text)
         raise BadInput, "TASK cannot be one of heapscope's own" if name.start_with?("heapscope:")
-        raise BadInput, "TASK #{name} is not a task; rake -AT lists them" unless ::Rake::Task.task_defined?(name)
+        return [name, arguments] if ::Rake::Task.task_defined?(name)
 
-        [name, arguments]
+        raise BadInput, "TASK #{Mask.task(name)} is not a task; rake -AT lists them"
       end
 
       # The task is looked up each time, so that no path to its variables leads through this object.

@@ -12,6 +12,7 @@ module HeapScope
       # Any part of a path may be a user's name, so only these and the first word after them are kept.
       PREFIX = /\A(?:api|admin|v\d{1,2})\z/
       WORD = /\A[a-z][a-z_-]{0,23}\z/
+      FORMAT = /\.(?:html|json|xml|csv|atom|rss|js|txt|pdf)\z/
       MAX_PARTS = 5
       # Where Rails' router and Hanami's leave what they read from the path.
       PARAMETERS = %w[action_dispatch.request.path_parameters router.params].freeze
@@ -41,7 +42,23 @@ module HeapScope
         chosen || action || env["sinatra.route"] || declared(env) || guessed(env, status_of(response))
       end
 
+      # The path's parts, with a star for each that may be a value. Call it once the app has answered.
+      def parts(env)
+        own = env["sinatra.route"] || declared(env)
+        words = own.to_s.b.scan(/[\w.-]+/) if own && !env["action_dispatch.exception"]
+        pieces.zip(outline(env, pieces)).map { |part, outlined| literal?(part, words, env) ? part : outlined }
+      end
+
       private
+
+      def pieces = @path.b.scan(%r{[^/]+})
+
+      # A router that found a route has read every part that is not the route's own as a parameter.
+      def literal?(part, words, env)
+        word = part.sub(FORMAT, "")
+        routed = words ? words.intersect?([word, part]) : Route.action_in(env) && !env["action_dispatch.exception"]
+        routed && (PREFIX.match?(word) || WORD.match?(word)) && !parameter?(word, env) && !tenant?(word, env)
+      end
 
       def status_of(response) = (response.first.to_i if response in [Integer | String, *])
 
@@ -62,8 +79,7 @@ module HeapScope
         refused || UNROUTED_STATUSES.include?(status) ? NONE : "#{@method} /#{outline(env).join("/")}"
       end
 
-      def outline(env)
-        parts = @path.b.scan(%r{[^/]+}).first(MAX_PARTS)
+      def outline(env, parts = pieces.first(MAX_PARTS))
         kept = parts.take_while { |part| PREFIX.match?(part) }.size
         kept += 1 if WORD.match?(parts[kept]) && !parameter?(parts[kept], env) && !tenant?(parts[kept], env)
         parts.fill("*", kept)
