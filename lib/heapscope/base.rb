@@ -8,7 +8,7 @@ require_relative "version"
   support: %w[errors extension arguments clock error_line exit_status file_path format heap_friend launchers library
               library_paths native_json positional process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
-  settings: %w[config graph_walk guard noise own_thread],
+  settings: %w[config graph_walk guard noise own_thread app_threads standstill],
   results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],

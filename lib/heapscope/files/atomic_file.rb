@@ -61,6 +61,7 @@ module HeapScope
 
       def fill(name, contents, old)
         File.open(name, File::WRONLY | File::CREAT | File::EXCL, old ? 0o600 : 0o666, binmode: true) do |file|
+          file.sync = true # A child that the program forks meanwhile would write what is buffered a second time.
           contents.call(file)
           file.chown(old.uid, old.gid) if old && Process.euid.zero?
           file.chmod(old.mode & 0o777) if old

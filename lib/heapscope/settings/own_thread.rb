@@ -8,9 +8,22 @@ module HeapScope
     def self.run(name, &work)
       new do
         Thread.current.name = "heapscope-#{name}"
-        Thread.current.thread_variable_set(:fork_safe, true) # Or Puma warns of it.
+        Guard.run("starting the #{name} thread") { Thread.current.settle }
         # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
         Thread.handle_interrupt(Object => :immediate) { Guard.run("the #{name} thread") { work.call } }
+      ensure
+        Standstill.dismiss(Thread.current)
+      end
+    end
+
+    # Every long wait of such a thread goes through here, or it would hide the program's deadlock from Ruby. The block
+    # waits for at most the seconds that it is given, and ends the rest by giving a value. Without one, it sleeps.
+    def self.rest(seconds)
+      deadline = Clock.now + seconds
+      while (left = deadline - Clock.now).positive?
+        slice = [left, current.attend].min
+        value = block_given? ? yield(slice) : sleep(slice) && nil
+        return value if value
       end
     end
 
@@ -28,6 +41,24 @@ module HeapScope
       kept = thread
     ensure
       thread&.kill unless kept
+    end
+
+    # Gives up what a thread inherits from its creator, which may be a request's thread.
+    def settle
+      thread_variable_set(:fork_safe, true) # Or Puma warns of it.
+      @look_at = Clock.now + Standstill::LOOK_EVERY
+      Standstill.admit(self)
+      Fiber.current.storage&.each_key { |key| Fiber[key] = nil } if Fiber.respond_to?(:[]=)
+      ThreadGroup::Default.add(self) unless [group, ThreadGroup::Default].any? { _1.enclosed? || _1.frozen? }
+    end
+
+    # Looks for a deadlock if that is due, and gives the seconds until the next look.
+    def attend
+      if Clock.now >= @look_at || Standstill.under_way?
+        Guard.run("Looking for a deadlock") { Standstill.join_in }
+        @look_at = Clock.now + Standstill::LOOK_EVERY
+      end
+      [@look_at - Clock.now, 0].max
     end
 
     # The real `join`.

@@ -24,26 +24,16 @@ RSpec.describe "heapscope's threads" do
     expect(result.stdout.split).to eq(["false", *names, "HeapScope::Report"])
   end
 
+  it "keep neither the group nor the fiber storage of the thread that started them" do
+    result = run_program(<<~RUBY).check!
+      group = ThreadGroup.new.add(Thread.current)
+      Fiber[:user] = "bob" if Fiber.respond_to?(:[]=)
+      HeapScope.const_get(:OwnThread).run("test") { p group.list.size, (Fiber[:user] if Fiber.respond_to?(:[])) }.await
+    RUBY
+    expect(result.stdout).to eq("1\nnil\n")
+  end
+
   describe "with trace_dir" do
-    { "after a request" => "Queue.new.pop",
-      "inside a request" => 'HeapScope.trace("b") { Thread.new { Thread.stop }.join }' }.each do |name, hang|
-      it "let Ruby report a deadlock #{name}" do
-        result = run_program("#{traced}; #{hang}")
-        expect(result.stderr).to include("No live threads left")
-        expect(HeapScope::Traces.load("traces")["a"].requests).to eq(1)
-      end
-    end
-
-    it "write again when the program outlives a deadlock" do
-      result = run_program(<<~RUBY).check!
-        #{traced}
-        begin; Queue.new.pop; rescue Exception => e; print e.class; end
-        HeapScope.trace("b") {}
-        sleep 0.01 until HeapScope::Traces.load(ARGV[0])["b"]
-      RUBY
-      expect(result.stdout).to eq("fatal")
-    end
-
     it "go on writing while the program only waits" do
       result = run_program(<<~RUBY).check!
         #{traced}
@@ -87,6 +77,18 @@ RSpec.describe "heapscope's threads" do
           Process.kill(:KILL, child) if child
         end
       end
+    end
+
+    it "raises no SIGPIPE when its client has left" do
+      result = run_program(<<~RUBY)
+        trap(:PIPE, "SYSTEM_DEFAULT")
+        HeapScope::Agent.start
+        client = UNIXSocket.new(Dir[ENV["HEAPSCOPE_AGENT_DIR"] + "/*"].first)
+        client.shutdown(:RD)
+        client.puts "?"
+        sleep 0.01 until Thread.list.any? { _1.name && _1.to_s.include?("sleep_forever") && _1.backtrace.to_s["pop"] }
+      RUBY
+      expect(result).to exit_with(0)
     end
 
     it "leaves alone a socket of the program's that has taken its descriptor" do

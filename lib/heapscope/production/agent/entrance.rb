@@ -15,7 +15,7 @@ module HeapScope
 
       # The next client, or nil if none came in time or the socket was closed.
       def accept(seconds)
-        return unless own? && @server.wait_readable(seconds) && own?
+        return unless OwnThread.rest(seconds) { |slice| !own? || @server.wait_readable(slice) } && own?
 
         socket = @server.accept_nonblock(exception: false)
         socket unless socket == :wait_readable

@@ -1,12 +1,15 @@
 # frozen_string_literal: true
 
 require_relative "../lines"
-require_relative "protocol"
+require_relative "socket_folder"
 
 module HeapScope
   module AgentLink
     # The agent's side of one connection.
     class Exchange
+      # A client may leave at any time, and the program may have chosen to end on SIGPIPE.
+      NO_SIGPIPE = defined?(Socket::MSG_NOSIGNAL) ? Socket::MSG_NOSIGNAL : 0
+
       # `watching` is the process's lock for watches, since each would slow it again.
       def initialize(socket, watching)
         @socket = socket
@@ -60,7 +63,7 @@ module HeapScope
         until request.include?("\n") || request.size >= Protocol::MAX_REQUEST_BYTES
           part = @socket.read_nonblock(Protocol::MAX_REQUEST_BYTES - request.size, exception: false)
           next request << part if part.is_a?(String)
-          raise SnapshotError, "no request came" unless part && @socket.wait_readable([deadline - Clock.now, 0].max)
+          raise SnapshotError, "no request came" unless part && asked_before?(deadline)
         end
         request
       end
@@ -84,7 +87,7 @@ module HeapScope
         asked_before?(Clock.now + (2 * every) + Protocol::TIME_LIMIT)
       end
 
-      def asked_before?(deadline) = (deadline - Clock.now).then { |left| left.positive? && @socket.wait_readable(left) }
+      def asked_before?(deadline) = OwnThread.rest(deadline - Clock.now) { |slice| @socket.wait_readable(slice) }
 
       def open_window(lines)
         @window_ends ||= Clock.now + Protocol::WINDOW_LIMIT
@@ -108,7 +111,7 @@ module HeapScope
       # The line is short, so it goes whole or not at all. False if it did not go.
       def say(outcome, patience:)
         line = Protocol.closing(outcome)
-        write = -> { @socket.write_nonblock(line, exception: false) != :wait_writable }
+        write = -> { @socket.sendmsg_nonblock(line, NO_SIGPIPE, exception: false) != :wait_writable }
         write.call || (@socket.wait_writable(patience) && write.call)
       end
 

@@ -57,7 +57,7 @@ module HeapScope
         Thread.handle_interrupt(Object => :never) { @entrance = Entrance.new(folder) }
       rescue CapabilityError, IOError => e
         warned ||= Guard.log(:warn, "the agent lost its socket, and keeps trying to make another: #{e.message}") || true
-        sleep CHECK_EVERY
+        OwnThread.rest(CHECK_EVERY)
         retry
       end
 
@@ -70,7 +70,7 @@ module HeapScope
       rescue SystemCallError, ThreadError => e
         socket&.close
         Guard.log(:warn, "the agent could not take a client: #{e.message}")
-        sleep BACK_OFF
+        OwnThread.rest(BACK_OFF)
       end
 
       def hand_over(socket)
@@ -86,6 +86,7 @@ module HeapScope
         loop do
           exchange = Exchange.new(@waiting.pop, @watching)
           Guard.run("the agent") { exchange.run }
+          Standstill.lift # This thread will not look at the program again, so another must.
         end
       end
 

@@ -30,11 +30,16 @@ module HeapScope
         @stopping = true
         return unless running?
 
-        @wake.signal
-        @wake.signal until @thread.await(RESIGNAL_SECONDS)
+        wake
+        wake until @thread.await(RESIGNAL_SECONDS)
       end
 
       private
+
+      def wake
+        Standstill.lift
+        @wake.signal
+      end
 
       def run
         @recording.sample
@@ -46,7 +51,10 @@ module HeapScope
 
       # The wait starts when a sample ends, so a slow sample never starves the program.
       def tick
-        @lock.synchronize { @wake.wait(@lock, @interval) unless @stopping }
+        OwnThread.rest(@interval) do |slice|
+          @lock.synchronize { @wake.wait(@lock, slice) unless @stopping }
+          @stopping
+        end
         last = @stopping
         @recording.sample
         !last

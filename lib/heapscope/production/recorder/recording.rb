@@ -46,7 +46,7 @@ module HeapScope
       def run
         attempt { @folder.tidy }
         loop do
-          sleep [POLL_SECONDS, @every / 4].min
+          OwnThread.rest([POLL_SECONDS, @every / 4].min)
           attempt { poll }
         end
       end

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "standstill"
-
 module HeapScope
   module Tracing
     # Decides when one process writes its windows: from a thread at intervals, at exit, and before `Process.daemon`.
@@ -21,14 +19,12 @@ module HeapScope
       def initialize
         @pid = Process.pid
         @starting = Mutex.new
-        @standstill = Standstill.new
         @thread = @outbox = nil
         @hooked = @warned = false
       end
 
       # Called before each request. It never waits, and allocates only when it has something to start.
       def watch(folder)
-        @standstill.lift
         start(folder) unless @hooked && (folder.nil? || @thread&.alive?)
       end
 
@@ -76,9 +72,8 @@ module HeapScope
       def run
         seconds = window_seconds
         loop do
-          sleep(seconds)
+          OwnThread.rest(seconds)
           Guard.run("Writing traces") { write(merge: true) { |folder| @outbox.post_gauges(folder, seconds) } }
-          Guard.run("Looking for a deadlock") { @standstill.join_in }
         end
       end
 
