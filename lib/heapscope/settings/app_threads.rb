@@ -66,8 +66,8 @@ module HeapScope
     def state_of(threads)
       return unless threads.all? { |thread| stuck?(thread) }
 
-      stacks = threads.map { |thread| thread.backtrace || [] }
-      stacks.hash if stacks.none? { |frames| RACTOR_FRAME.match?(frames.first&.b) }
+      stacks = threads.filter_map(&:backtrace)
+      stacks.hash if stacks.filter_map(&:first).map(&:b).none?(RACTOR_FRAME)
     end
 
     def note(event)
