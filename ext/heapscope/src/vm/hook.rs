@@ -3,9 +3,9 @@
 //! Ruby's allocation hook is unsafe beside Ractors. So a hook is refused while one runs or is being made, and
 //! it takes itself out as soon as one is allocated, which is before that Ractor's thread starts.
 
-use super::core_error;
 use super::headroom::is_stack_low;
 use super::heap::{is_ractor_class, is_ractor_starting, ractor_count};
+use super::{core_error, cushion};
 use magnus::{Error, Ruby};
 use rb_sys::{VALUE, rb_event_flag_t, rb_trace_arg_t, ruby_value_type};
 use std::ffi::{CStr, c_char, c_int};
@@ -19,7 +19,7 @@ const GC_START: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_START;
 const MARK_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_MARK;
 const GC_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_SWEEP;
 
-const LOW_STACK: &str = "a stack was nearly full, and an overflow inside an allocation hook hangs Ruby";
+const LOW_STACK: &str = "a stack was nearly full, and left the allocation hook no room to work";
 
 /// `RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG`. It gives the callback the type `RawCallback`.
 const SAFE_WITH_RAW_ARG: c_int = 0x01 | 0x04;
@@ -110,6 +110,15 @@ struct Shared<L> {
     lost: OnceLock<&'static str>,
 }
 
+impl<L> Shared<L> {
+    #[cold]
+    fn give_up(&self, reason: &'static str) {
+        if !self.is_closed.swap(true, Relaxed) {
+            self.lost.get_or_init(|| reason);
+        }
+    }
+}
+
 impl<L: Listener> Hook<L> {
     pub fn install(ruby: &Ruby, listener: Arc<L>) -> Result<Hooked<Self>, Error> {
         if let Some(hazard) = hook_hazard(ruby)? {
@@ -119,6 +128,7 @@ impl<L: Listener> Hook<L> {
         let hook = Self(Arc::new(Shared { listener, is_listed, is_closed, lost: OnceLock::new() }));
         let events = if L::WATCHES_GC { NEWOBJ | FREEOBJ | GC_START | MARK_END | GC_END } else { NEWOBJ };
         let data = as_fixnum(Arc::into_raw(hook.0.clone()));
+        cushion::acquire(ruby);
         // SAFETY: the GVL is held, the events are all internal, and the flags match the callback's type.
         unsafe { rb_add_event_hook2(dispatch::<L>, events, data, SAFE_WITH_RAW_ARG) };
         // Where the count of Ractors takes a call, another thread may have run since the check.
@@ -181,15 +191,18 @@ fn unlist<L: Listener>(shared: &Arc<Shared<L>>) {
     unsafe {
         if rb_remove_event_hook_with_data(dispatch::<L>, as_fixnum(Arc::as_ptr(shared))) > 0 {
             shared.is_listed.store(false, Relaxed);
+            cushion::release();
             Arc::decrement_strong_count(Arc::as_ptr(shared));
         }
     }
 }
 
+/// Until it has checked the stack, it may use no more than the cushion leaves it.
 unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg_t) {
     let pointer = (data & !1) as *const Shared<L>;
-    // SAFETY: the hook is in the VM's list, which owns a count. Only the two object events are asked for an object.
-    let (shared, event) = unsafe {
+    // SAFETY: the hook is in the VM's list, which owns a count, and it runs with the GVL. Only the two object events
+    // are asked for an object.
+    unsafe {
         let event = match if L::WATCHES_GC { rb_sys::rb_tracearg_event_flag(trace) } else { NEWOBJ } {
             NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
             FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
@@ -197,31 +210,36 @@ unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg
             MARK_END => Event::MarkEnded,
             _ => Event::GcEnded,
         };
-        (&*pointer, event)
-    };
+        if !matches!(event, Event::Freed(_)) && is_stack_low() {
+            (*pointer).give_up(LOW_STACK);
+            // Leaving the list calls `free`, which may need more than the cushion. So that waits for an allocation
+            // with room, unless waiting is the greater risk.
+            if cushion::is_in_place() && ractor_trouble(event).is_none() {
+                return;
+            }
+        }
+        deliver(pointer, event)
+    }
+}
+
+/// # Safety
+/// `pointer` is the data of the hook that Ruby is calling for `event`.
+#[inline(never)]
+unsafe fn deliver<L: Listener>(pointer: *const Shared<L>, event: Event) {
+    // SAFETY: the VM's list owns a count.
+    let shared = unsafe { &*pointer };
     if !shared.is_closed.load(Relaxed) {
-        let reason = match ractor_trouble(event).or_else(|| stack_trouble(event)).or_else(|| shared.listener.trouble())
-        {
+        shared.give_up(match ractor_trouble(event).or_else(|| shared.listener.trouble()) {
             None if catch_unwind(AssertUnwindSafe(|| shared.listener.on(event))).is_ok() => return,
             None => "the allocation hook hit a bug in heapscope",
             Some(reason) => reason,
-        };
-        shared.lost.get_or_init(|| reason);
-        shared.is_closed.store(true, Relaxed);
+        });
     }
     // SAFETY: the list's count is still there, and this takes one more to outlive it.
     unlist(&unsafe {
         Arc::increment_strong_count(pointer);
         Arc::from_raw(pointer)
     });
-}
-
-/// While any allocation hook is on, Ruby allocates under the VM's lock, and spins for ever if the stack ends there.
-#[inline(always)]
-fn stack_trouble(event: Event) -> Option<&'static str> {
-    // SAFETY: a hook runs with the GVL.
-    let is_low = matches!(event, Event::Allocated(_)) && unsafe { is_stack_low() };
-    is_low.then_some(LOW_STACK)
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 mod allocator;
 mod cell;
 mod compaction;
+mod cushion;
 mod descriptor;
 mod ensure;
 mod errors;
