@@ -2,7 +2,7 @@
 
 use super::active::{Active, Counts};
 use super::fibers::{OpenRequest, Wake, Worker, open_request};
-use super::polling::FiberId;
+use super::polling::{FiberId, jit_hazard};
 use super::sampling::Sampler;
 use crate::vm::cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
@@ -77,7 +77,8 @@ pub fn begin<R: OpenRequest>(
     let fiber = FiberId::where_polled(ruby)?;
     // Installing calls Ruby, so another thread may install one meanwhile. Only the hook that is stored counts.
     let serial = SERIAL.fetch_add(1, Relaxed);
-    let installed = (!hooked).then(|| Hook::install(ruby, Arc::new(Counter(serial)))).transpose()?.transpose();
+    let install = || jit_hazard(ruby)?.map_or_else(|| Hook::install(ruby, Arc::new(Counter(serial))), |it| Ok(Err(it)));
+    let installed = (!hooked).then(install).transpose()?.transpose();
     let alive = Arc::new(());
     Ok(with_tracer(|tracer| {
         let (spare, hazard) = installed.map_or_else(|hazard| (None, Some(hazard)), |hook| (hook, None));
