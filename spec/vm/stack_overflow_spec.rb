@@ -10,8 +10,8 @@ RSpec.describe "A stack overflow in C under the allocation hook", :hook, if: RUB
 
   after(:context) { FileUtils.remove_entry(@folder) }
 
-  # `overflows?` makes an object with `room` bytes of stack left. Ruby by itself crashes if a GC starts there, or while it
-  # raises the error, so one is run just before. `state` is what a jump out of the hook would leave changed.
+  # `overflows?` makes an object with `room` bytes of stack left. Ruby by itself crashes if a GC starts there, or
+  # while it raises the error, so one is run just before. `state` is what a jump out of the hook would leave changed.
   def deep(source, **options)
     ruby_json(<<~RUBY, timeout: 30, **options)
       require #{File.join(@folder, "deep_stack").dump}

@@ -1,9 +1,14 @@
 //! The slot through which Ruby's own code calls one function.
 
 use crate::vm::memory::page_size;
-use std::ffi::{c_int, c_void};
-use std::slice;
+#[cfg(target_pointer_width = "32")]
+use libc::{Elf32_Ehdr as Header, Elf32_Phdr as Segment};
+#[cfg(target_pointer_width = "64")]
+use libc::{Elf64_Ehdr as Header, Elf64_Phdr as Segment};
 use std::sync::atomic::{AtomicUsize, Ordering::Acquire, Ordering::Release};
+use std::{mem, slice};
+
+const WORD: usize = size_of::<usize>();
 
 pub struct Import {
     slot: &'static AtomicUsize,
@@ -11,20 +16,12 @@ pub struct Import {
     is_sealed: bool,
 }
 
-/// A loaded object's base address and program headers.
-type Image = (usize, &'static [Header]);
-
-#[cfg(target_pointer_width = "64")]
-type Header = libc::Elf64_Phdr;
-#[cfg(target_pointer_width = "32")]
-type Header = libc::Elf32_Phdr;
-
 impl Import {
     /// The only word of Ruby's data that holds `function`. There is none until Ruby has first called it, nor if Ruby
     /// calls it directly, nor if another tool has taken the slot.
     pub fn of(function: usize) -> Option<Self> {
         let (base, headers) = ruby_image()?;
-        let extent = |header: &Header| {
+        let extent = |header: &Segment| {
             let start = base.wrapping_add(header.p_vaddr as usize);
             start..start + header.p_filesz as usize
         };
@@ -59,25 +56,21 @@ impl Import {
     }
 }
 
-const WORD: usize = size_of::<usize>();
-
-/// Ruby's shared library, or the program if Ruby is linked into that.
-fn ruby_image() -> Option<Image> {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader's `info` is valid during this call, and the headers for as long as their object is loaded,
-        // which Ruby is for good. `found` is the one below.
-        unsafe {
-            let (base, headers) = ((*info).dlpi_addr as usize, (*info).dlpi_phdr);
-            let headers = slice::from_raw_parts(headers, (*info).dlpi_phnum.into());
-            let offset = (rb_sys::rb_gc_count as *const () as usize).wrapping_sub(base);
-            let has_it = |it: &Header| offset.wrapping_sub(it.p_vaddr as usize) < it.p_memsz as usize;
-            let is_ruby = headers.iter().any(|it| it.p_type == libc::PT_LOAD && has_it(it));
-            *found.cast::<Option<Image>>() = is_ruby.then_some((base, headers));
-            is_ruby.into()
+/// The base address and the program headers of Ruby's shared library, or of the program if Ruby is linked into that.
+/// `dl_iterate_phdr` could wait for ever in a forked child, where glibc may have left its lock taken.
+fn ruby_image() -> Option<(usize, &'static [Segment])> {
+    // SAFETY: `Dl_info` is plain data. The loader maps an object from its ELF header on, and Ruby stays loaded. The
+    // program headers are read only if they are in that header's page.
+    unsafe {
+        let mut info: libc::Dl_info = mem::zeroed();
+        libc::dladdr(rb_sys::rb_gc_count as *const _, &mut info);
+        let (start, header) = (info.dli_fbase as usize, info.dli_fbase.cast::<Header>().as_ref()?);
+        let (offset, count) = (header.e_phoff as usize, usize::from(header.e_phnum));
+        if !header.e_ident.starts_with(b"\x7fELF") || offset + count * size_of::<Segment>() > page_size() {
+            return None;
         }
+        let headers = slice::from_raw_parts((start + offset) as *const Segment, count);
+        let first = headers.iter().find(|it| it.p_type == libc::PT_LOAD && it.p_offset == 0)?;
+        Some((start.wrapping_sub(first.p_vaddr as usize), headers))
     }
-    let mut found: Option<Image> = None;
-    // SAFETY: `found` outlives the call, and `visit` cannot panic.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-    found
 }
