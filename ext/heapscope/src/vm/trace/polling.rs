@@ -26,7 +26,7 @@ impl FiberId {
 
 /// Why adding even an allocation hook would cost the process its compiled code, if it would. Ruby 3.1 drops that at each
 /// change to a list of hooks that has a TracePoint in it.
-pub(super) fn jit_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
+pub fn jit_hazard(ruby: &Ruby) -> Result<Option<String>, Error> {
     let is_at_risk = has_costly_trace_point(ruby) && has_yjit(ruby)?;
     Ok(is_at_risk.then(|| "a TracePoint is on, and another hook would make Ruby 3.1 drop YJIT's code".into()))
 }

@@ -2,7 +2,8 @@
 
 use super::active::{Active, Counts};
 use super::fibers::{OpenRequest, Wake, Worker, open_request};
-use super::polling::{FiberId, jit_hazard};
+use super::jit_hazard;
+use super::polling::FiberId;
 use super::sampling::Sampler;
 use crate::vm::cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
