@@ -48,7 +48,6 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("run", function!(run, 5))?;
     class.define_singleton_method("open?", function!(|ruby: &Ruby| with_own(ruby, |_| ()).is_some(), 0))?;
     class.define_singleton_method("traced?", function!(|| trace::with_current(|_| ()).is_some(), 0))?;
-    class.define_singleton_method("any_traced?", function!(trace::is_tracing, 0))?;
     class.define_singleton_method("rename", function!(rename, 1))?;
     class.define_singleton_method("enter", function!(enter, 2))?;
     class.define_singleton_method("leave", function!(leave, 1))?;

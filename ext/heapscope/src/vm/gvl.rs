@@ -5,6 +5,7 @@
 //! returns, `Thread#wakeup`), the work runs once more on a native thread, while the calling thread sleeps and handles
 //! interrupts as they come. It therefore runs at most twice, however many signals arrive.
 
+use super::signals::without_signals;
 use super::tether::{self, Tether};
 use super::{core_error, error, headroom};
 use heapscope_core::{Cancel, Error as CoreError, Result as CoreResult};
@@ -53,7 +54,7 @@ pub fn once_without_gvl<T: Send + 'static>(
     let _headroom = headroom::secure(ruby)?;
     let cancel = Arc::new(Cancel::default());
     let its_cancel = cancel.clone();
-    let worker = native_thread().spawn(move || work(&its_cancel));
+    let worker = without_signals(|| native_thread().spawn(move || work(&its_cancel)));
     conclude(ruby, wait_for(ruby, worker, &cancel, meanwhile)?)
 }
 
@@ -99,12 +100,12 @@ fn run_beside<T: Send>(
     let (tether, its_cancel) = (Tether::new(ruby, cancel.clone())?, cancel.clone());
     // SAFETY: the thread borrows from this fiber's stack. Every return from `wait_for` has joined it, except in a forked
     // child, where it does not exist. If there is no return, the tether keeps the stack.
-    let worker = unsafe {
+    let worker = without_signals(|| unsafe {
         native_thread().spawn_unchecked(move || {
             let _tether = tether;
             work(&its_cancel)
         })
-    };
+    });
     let outcome = wait_for(ruby, worker, &cancel, || Ok(()));
     tether::release(ruby);
     outcome

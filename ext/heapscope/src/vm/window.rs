@@ -5,6 +5,7 @@ use super::SiteRecorder;
 use super::heap::Capture;
 use super::hook::Hooked;
 use super::site_table::SiteTable;
+use super::trace::jit_hazard;
 use heapscope_core::heap::{Abbreviations, Heap, Lines, Made, NodeId, SiteId, SourceId};
 use heapscope_core::native::Survivors;
 use heapscope_core::trace::Name;
@@ -43,7 +44,8 @@ impl Window {
         library_prefixes: Vec<String>,
         abbreviations: Abbreviations,
     ) -> std::result::Result<Self, Error> {
-        Ok(Self(SiteRecorder::sample(ruby, library_prefixes)?, abbreviations))
+        let recorder = jit_hazard(ruby)?.map_or_else(|| SiteRecorder::sample(ruby, library_prefixes), |it| Ok(Err(it)));
+        Ok(Self(recorder?, abbreviations))
     }
 }
 

@@ -8,4 +8,4 @@ mod tracer;
 
 pub use fibers::{OpenRequest, open_request, set_open_request};
 pub(super) use polling::jit_hazard;
-pub use tracer::{Ticket, begin, configure, end, is_tracing, review, with_current};
+pub use tracer::{Ticket, begin, configure, end, review, with_current};

@@ -133,11 +133,6 @@ pub fn review(key: u64, request: &Request) {
     with_tracer(|tracer| tracer.budget.review(key, request));
 }
 
-/// Whether any thread has a traced request open.
-pub fn is_tracing() -> bool {
-    with_tracer(|tracer| !tracer.traces.is_empty()).unwrap_or(true)
-}
-
 /// Calls `work` with the trace that the running fiber works for, if there is one. It must not run Ruby code.
 pub fn with_current<T>(work: impl FnOnce(&Active) -> T) -> Option<T> {
     TRACER.with(|tracer| Some(work(tracer.as_mut()?.worker()?.current.as_ref()?)))?
