@@ -48,6 +48,9 @@ pub struct Memory {
     pub own: u64,
     pub threads: u32,
     pub arena_max: Option<u32>,
+    /// The allocator is a jemalloc before 5, which refuses the settings of later ones.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_old_jemalloc: bool,
 }
 
 /// What the allocator says of itself.
@@ -55,8 +58,8 @@ pub struct Memory {
 pub enum AllocatorCounts {
     /// The bytes in use inside its arenas, and in blocks that have a mapping each.
     Glibc { in_arenas: u64, mapped: u64 },
-    /// `resident` includes the other two, and is an upper bound.
-    Jemalloc { allocated: u64, metadata: u64, resident: u64 },
+    /// `resident` includes the other two, and is an upper bound. Before jemalloc 4, the metadata is in no count.
+    Jemalloc { allocated: u64, metadata: u64, resident: u64, has_decay: bool },
 }
 
 /// Every object on Ruby's pages, garbage included.
@@ -136,7 +139,7 @@ impl AllocatorCounts {
     fn held_and_free(self, arenas: u64) -> (u64, u64) {
         match self {
             Self::Glibc { in_arenas, mapped } => (arenas + mapped, arenas.saturating_sub(in_arenas)),
-            Self::Jemalloc { allocated, metadata, resident } => {
+            Self::Jemalloc { allocated, metadata, resident, .. } => {
                 (resident, resident.saturating_sub(allocated + metadata))
             }
         }
@@ -175,6 +178,7 @@ impl Measures {
             own,
             threads: self.threads,
             arena_max: self.arena_max,
+            is_old_jemalloc: matches!(self.counts, Some(AllocatorCounts::Jemalloc { has_decay: false, .. })),
         }
     }
 

@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 
 const UNSUPPORTED: &str = "malloc can be sampled only on Linux, on x86-64 and arm64";
 
+#[allow(dead_code)]
+pub fn turn_off_in_child() {}
+
 pub enum MallocSampler {}
 pub enum PeakSampler {}
 pub enum Tally {}

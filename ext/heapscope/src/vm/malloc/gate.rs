@@ -1,61 +1,83 @@
-//! Keeps a `fork` from happening while a hook is at work. The child would have the table's lock, or the loader's, and
-//! not the thread that holds it.
+//! Decides whether a hook may work now. It may not inside heapscope's own work on the same thread, nor on a stack that
+//! is nearly full, nor while a thread forks: the child would have a lock, and not the thread that holds it.
+//!
+//! The threads at work are in a table, and not in thread-local storage, whose first use calls the loader and `malloc`.
 
+use super::patience::{self, Patience};
+use super::room;
+use super::stack::this_thread;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-/// No hook takes this long, unless it is on the waiting thread itself, under a signal handler.
-const PATIENCE: Duration = Duration::from_secs(1);
-
-static AT_WORK: AtomicUsize = AtomicUsize::new(0);
+/// Each has a thread that is at work, or 0. They are taken from the front.
+static SEATS: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
+/// No later seat has ever been taken.
+static SEATS_USED: AtomicUsize = AtomicUsize::new(0);
 static FORKS: AtomicUsize = AtomicUsize::new(0);
+
+/// While a thread has one, the hooks only pass its calls on. Those come from the allocator, or from a signal handler.
+pub struct Seat(&'static AtomicUsize);
+
+impl Seat {
+    /// `None` if the thread has one already, or none is free.
+    pub fn take() -> Option<Self> {
+        let thread = this_thread() as usize;
+        if seated().any(|it| it == thread) {
+            return None;
+        }
+        SEATS.iter().enumerate().find_map(|(index, seat)| {
+            SEATS_USED.fetch_max(index + 1, SeqCst);
+            seat.compare_exchange(0, thread, SeqCst, SeqCst).ok().map(|_| Self(seat))
+        })
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.store(0, SeqCst);
+    }
+}
+
+fn seated() -> impl Iterator<Item = usize> {
+    SEATS.iter().take(SEATS_USED.load(SeqCst)).map(|seat| seat.load(SeqCst)).filter(|&thread| thread != 0)
+}
 
 /// Gives whether forks are watched. The C library has no way to take the handlers out again.
 pub fn watch_forks() -> bool {
     extern "C" fn before() {
+        static PATIENCE: Patience = Patience::new();
         FORKS.fetch_add(1, SeqCst);
-        wait_for(|| (AT_WORK.load(SeqCst) == 0).then_some(()));
+        // A signal handler may fork on a thread that is at work.
+        PATIENCE.wait(patience::IN_HOOK, || seated().all(|thread| thread == this_thread() as usize).then_some(()));
     }
     extern "C" fn in_parent() {
         FORKS.fetch_sub(1, SeqCst);
     }
     extern "C" fn in_child() {
-        [&FORKS, &AT_WORK, &super::stack::STARTING].into_iter().for_each(|count| count.store(0, SeqCst));
-        super::watches::turn_off();
+        turn_off_in_child();
     }
     static IS_WATCHING: OnceLock<bool> = OnceLock::new();
     // SAFETY: the handlers only use atomics and the clock.
     *IS_WATCHING.get_or_init(|| unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } == 0)
 }
 
-/// Does a hook's work, unless a thread is forking. The hook's caller gets no panic, and finds `errno` as it was.
-pub fn pass(work: impl FnOnce() -> Option<()>) {
-    AT_WORK.fetch_add(1, SeqCst);
-    if FORKS.load(SeqCst) == 0 {
-        // SAFETY: every thread has an `errno`, which lives as long as it does.
-        unsafe {
-            let errno = *libc::__errno_location();
-            drop(catch_unwind(AssertUnwindSafe(work)));
-            *libc::__errno_location() = errno;
-        }
-    }
-    AT_WORK.fetch_sub(1, SeqCst);
+/// Makes the hooks only pass calls on, in a new copy of the process. It only stores to atomics.
+pub fn turn_off_in_child() {
+    super::watches::turn_off_in_child();
+    SEATS.iter().chain([&FORKS]).for_each(|it| it.store(0, SeqCst));
 }
 
-/// Tries again and again, for a time. It never sleeps on a lock, so it cannot hang a `malloc`. Once it has given up, it
-/// never waits again: a hook that Ruby left by a jump would otherwise stall every request.
-pub fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
-    let mut since = None;
-    loop {
-        let outcome = attempt();
-        if outcome.is_some() || HAS_GIVEN_UP.load(SeqCst) {
-            return outcome;
-        }
-        HAS_GIVEN_UP.fetch_or(since.get_or_insert_with(Instant::now).elapsed() > PATIENCE, SeqCst);
-        thread::yield_now();
-    }
+/// Does a hook's work, if it may. The hook's caller gets no panic, and finds `errno` as it was.
+#[inline(always)]
+pub fn pass(work: impl FnOnce(&Seat) -> Option<()>) -> Option<()> {
+    // SAFETY: every thread has an `errno`, which lives as long as it does.
+    let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let outcome = match room::is_enough().then(Seat::take).flatten() {
+        Some(seat) if FORKS.load(SeqCst) == 0 => catch_unwind(AssertUnwindSafe(|| work(&seat))).unwrap_or(None),
+        _ => None,
+    };
+    // SAFETY: as above.
+    unsafe { *errno = before };
+    outcome
 }

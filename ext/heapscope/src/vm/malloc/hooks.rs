@@ -3,8 +3,9 @@
 //! A library may keep the address of a hook, so the hooks work for as long as the process lives. When nothing is being
 //! sampled, they only pass the call on.
 
+use super::binding::Probe::{self, FreeingNull, Returning, Storing};
 use super::imports::Swap;
-use super::stack::{STARTING, Wait, this_thread};
+use super::stack::{Wait, this_thread};
 use super::watches::{self, Watches, has_blocked_waiting, is_on};
 use super::{gate, tally};
 use crate::vm::memory::symbol;
@@ -14,31 +15,37 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst, fence}
 
 type Block = *mut c_void;
 
-/// Declares each hook with the function that it stands for. Its body calls that by the name `original`.
+/// Declares each hook with the function that it stands for. Its body calls that by the name `original`, and a C++
+/// exception or a thread's cancellation may unwind through it from there.
 macro_rules! hooks {
-    ($($symbol:literal fn $name:ident($original:ident, $($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
+    ($($symbol:literal $(, $probe:expr;)? fn $name:ident($original:ident, $($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
         $(mod $name {
             pub static ORIGINAL: super::AtomicUsize = super::AtomicUsize::new(0);
         })*
-        $(unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+        $(unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
             // SAFETY: no import leads here until `find_originals` has stored the address, and this is its type.
-            let function = unsafe { transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>($name::ORIGINAL.load(Relaxed)) };
+            let function = unsafe { transmute::<usize, unsafe extern "C-unwind" fn($($type),*) -> $result>($name::ORIGINAL.load(Relaxed)) };
             // SAFETY: the arguments are the caller's own.
             let $original = || unsafe { function($($argument),*) };
             if is_on() $body else { $original() }
         })*
-        fn all() -> Vec<(&'static CStr, &'static AtomicUsize, usize)> {
-            vec![$(($symbol, &$name::ORIGINAL, $name as *const () as usize)),*]
+        fn all() -> Vec<(&'static CStr, &'static AtomicUsize, usize, Option<Probe>)> {
+            vec![$(($symbol, &$name::ORIGINAL, $name as *const () as usize, None$(.or(Some($probe)))?)),*]
         }
     };
 }
 
 hooks! {
-    c"malloc" fn malloc(original, size: usize) -> Block { allocated(original(), size, 0) }
-    c"calloc" fn calloc(original, count: usize, size: usize) -> Block { allocated(original(), count.saturating_mul(size), 0) }
-    c"memalign" fn memalign(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
-    c"aligned_alloc" fn aligned_alloc(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
-    c"posix_memalign" fn posix_memalign(original, block: *mut Block, alignment: usize, size: usize) -> c_int {
+    c"malloc", Returning([1, 0]);
+    fn malloc(original, size: usize) -> Block { allocated(original(), size, 0) }
+    c"calloc", Returning([1, 1]);
+    fn calloc(original, count: usize, size: usize) -> Block { allocated(original(), count.saturating_mul(size), 0) }
+    c"memalign", Returning([16, 16]);
+    fn memalign(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
+    c"aligned_alloc", Returning([16, 16]);
+    fn aligned_alloc(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
+    c"posix_memalign", Storing([16, 16]);
+    fn posix_memalign(original, block: *mut Block, alignment: usize, size: usize) -> c_int {
         let status = original();
         if status == 0 {
             // SAFETY: the call has just written it.
@@ -47,22 +54,17 @@ hooks! {
         status
     }
     // A block is forgotten first, because another thread may get its address as soon as it is free.
-    c"realloc" fn realloc(original, block: Block, size: usize) -> Block {
+    c"realloc", Returning([0, 1]);
+    fn realloc(original, block: Block, size: usize) -> Block {
         watches::forget(block as usize);
         // SAFETY: the caller's block is null, or live and from this allocator.
         let reused = if tally::is_counting() { unsafe { libc::malloc_usable_size(block) } } else { 0 };
         allocated(original(), size, reused)
     }
-    c"free" fn free(original, block: Block) -> () {
+    c"free", FreeingNull;
+    fn free(original, block: Block) -> () {
         watches::forget(block as usize);
         original()
-    }
-    c"pthread_getattr_np" fn thread_attributes(original, thread: usize, attributes: Block) -> c_int {
-        STARTING.fetch_add(1, SeqCst);
-        let status = original();
-        // A fork may have cleared the count meanwhile.
-        _ = STARTING.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
-        status
     }
     c"rb_thread_call_without_gvl" fn call_without_gvl(original, work: Block, data: Block, stop: Block, stop_data: Block) -> Block {
         without_gvl(original)
@@ -78,13 +80,16 @@ hooks! {
 pub fn find_originals() -> Option<()> {
     all()
         .into_iter()
-        .try_for_each(|(name, original, _)| symbol(name).map(|address| original.store(address, Relaxed)))?;
+        .try_for_each(|(name, original, ..)| symbol(name).map(|address| original.store(address, Relaxed)))?;
     fence(SeqCst);
     Some(())
 }
 
 pub fn swaps() -> Vec<Swap> {
-    all().into_iter().map(|(name, original, hook)| Swap { name, original: original.load(Relaxed), hook }).collect()
+    all()
+        .into_iter()
+        .map(|(name, original, hook, probe)| Swap { name, original: original.load(Relaxed), hook, probe })
+        .collect()
 }
 
 #[inline(always)]
@@ -105,7 +110,7 @@ fn without_gvl(original: impl FnOnce() -> Block) -> Block {
     let result = original();
     if has_blocked_waiting() {
         // SAFETY: Ruby has taken the GVL again for the extension that called.
-        gate::pass(|| Watches::with(|watches| unsafe { watches.place_waiting(Wait::Return(thread)) }));
+        gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Return(thread)) }));
     }
     result
 }

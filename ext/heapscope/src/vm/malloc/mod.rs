@@ -1,14 +1,21 @@
 //! Samples `malloc` by patching the import tables of the loaded libraries. See `docs/vm.md`.
 
+mod backlog;
+mod binding;
 mod gate;
 mod hooks;
 mod imports;
+mod loaded;
+mod patience;
 mod peak;
+mod room;
 mod stack;
 mod tally;
 mod watch;
 mod watches;
 
+#[allow(unused_imports)]
+pub use gate::turn_off_in_child;
 pub use peak::PeakSampler;
 pub use tally::Tally;
 
@@ -21,6 +28,9 @@ use watches::Watches;
 
 const NOT_PATCHED: &str = "this system does not let a process patch its libraries' import tables";
 const LOST: &str = "the sampling of malloc stopped, because its table stayed locked or the process forked";
+
+/// Each try waits for the load that is under way, so only a process that loads all the time runs out of them.
+const PATCH_TRIES: usize = 100;
 
 /// The loader's count of loads when patching for good was last tried, or 0, and whether that failed.
 static PATCHED_FOR_GOOD: AtomicU64 = AtomicU64::new(0);
@@ -56,18 +66,25 @@ impl Drop for Handle {
     }
 }
 
-/// It tries again if a library was being loaded or unloaded.
 fn patch(ruby: &Ruby) -> Result<(), &'static str> {
     super::gc_refusal().map_or(Ok(()), Err)?;
     hooks::find_originals().filter(|()| gate::watch_forks()).ok_or(NOT_PATCHED)?;
     stack::prepare(ruby);
+    patch_loaded().filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
+}
+
+/// Gives the number of slots that lead to a hook. It tries again if a library was being loaded or unloaded.
+fn patch_loaded() -> Option<usize> {
     let swaps = hooks::swaps();
-    gate::wait_for(|| imports::patch(&swaps)).filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
+    (0..PATCH_TRIES).find_map(|_| {
+        Watches::learn(&loaded::libraries());
+        imports::patch(&swaps)
+    })
 }
 
 /// For a server, whose requests would otherwise patch and put back all day. It patches again only after a load.
 fn patch_for_good(ruby: &Ruby) -> Result<(), &'static str> {
-    let loads = imports::loads();
+    let loads = loaded::loads();
     if PATCHED_FOR_GOOD.swap(loads, Relaxed) != loads {
         IS_REFUSED.store(patch(ruby).is_err(), Relaxed);
     }
@@ -80,24 +97,17 @@ pub struct MallocSampler(Handle);
 impl MallocSampler {
     /// `gap` is the mean number of bytes between two samples. The error is a clause for a report.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
-        let sampler = Self(Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt)?);
-        sampler.learn(gap);
-        Ok(sampler)
+        Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt).map(Self)
     }
 
     /// Also patches what was loaded since the last time.
     pub fn go_on(&self, gap: usize) {
-        self.learn(gap).and_then(|()| imports::patch(&hooks::swaps()));
-    }
-
-    fn learn(&self, gap: usize) -> Option<()> {
-        let libraries = imports::libraries();
-        Watches::with(|watches| {
+        let widened = Watches::with(|watches| {
             watches.find(self.0.0)?.stride.gap = gap;
-            watches.code.learn(&libraries);
             watches.hint();
             Some(())
-        })?
+        });
+        widened.flatten().and_then(|()| patch_loaded());
     }
 
     /// The estimated bytes that each caller has not freed.

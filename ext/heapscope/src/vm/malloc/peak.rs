@@ -58,7 +58,9 @@ impl Listener for Slots {
                 let size = unsafe { slot_size(object) };
                 if is_due(&self.countdown, size) {
                     let block = Sampled { address: object as usize, size, new: size };
-                    gate::pass(|| Watches::with(|all| all.add_to(self.id, &self.countdown, block, Reach::Now))?);
+                    gate::pass(|seat| {
+                        Watches::in_hook(seat, |all| all.add_to(self.id, &self.countdown, block, Reach::Now))?
+                    });
                 }
             }
             Event::Freed(object) => forget(object as usize),

@@ -1,7 +1,10 @@
 //! Finds who called `malloc`: the library from the machine stack, and the moment at which Ruby's stack can be read.
+//!
+//! Ruby's pointers to a native thread's Thread outlive that Thread. So Ruby is asked nothing until the machine stack has
+//! shown that Ruby code is running on it.
 
 use super::gate;
-use super::imports::{self, Library};
+use super::loaded::{self, Library};
 use super::watches::Watches;
 use crate::vm::hook::{has_gvl, in_mutator};
 use heapscope_core::native::{Caller, LibraryId};
@@ -9,24 +12,26 @@ use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 /// A library that allocates through Ruby is at most this many frames away. One that is further up has only called Ruby
 /// code, such as a block.
 const MAX_RUBY_FRAMES: usize = 4;
-/// The frames that are kept, and those that are searched for one of Ruby's.
+/// Ruby code runs on at least this many of Ruby's frames. A native thread that is starting, ending or between two
+/// Threads has fewer, and so has a process that is exiting.
+const RUNNING_FRAMES: usize = 5;
+/// The other frames that are kept, and those that are searched for Ruby's.
 const KEPT_FRAMES: usize = 8;
-const MAX_FRAMES: usize = 64;
+const MAX_FRAMES: usize = 256;
 
 /// These only allocate for their callers.
-const GO_BETWEENS: [&str; 5] = ["libc", "libstdc++", "libc++", "libffi", "libjemalloc"];
+const GO_BETWEENS: [&str; 4] = ["libc", "libstdc++", "libc++", "libffi"];
 
 const GO_ON: c_int = 0;
 const STOP: c_int = 4;
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
-    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
     #[cfg(ruby_gte_3_3)]
     fn rb_postponed_job_preregister(flags: c_uint, job: extern "C" fn(*mut c_void), data: *mut c_void) -> c_uint;
     #[cfg(ruby_gte_3_3)]
@@ -43,42 +48,42 @@ struct Known {
 }
 
 static KNOWN: OnceLock<Known> = OnceLock::new();
-/// The threads that are asking for their stack's bounds, which allocates. Before Ruby 3.3, a native thread that is
-/// being reused does that while Ruby still takes it for the dead Thread, and says that it holds the GVL.
-pub static STARTING: AtomicUsize = AtomicUsize::new(0);
 
 /// Who called `malloc`.
 #[derive(Default)]
 pub struct Stack {
-    /// The frames of Ruby's that come before any other.
+    /// The frames of Ruby's that come before any other, and all of them.
+    leading_ruby_frames: usize,
     ruby_frames: usize,
+    /// The other frames, innermost first, up to the next one of Ruby's.
     others: [usize; KEPT_FRAMES],
-    other_count: usize,
-    /// The last of the other frames, unless one of Ruby's follows. No unwinder gets past code from a JIT.
-    last: Option<usize>,
+    kept: usize,
+    other_frames: usize,
+    /// The outermost frame that was read, which is 0 at the stack's end. No unwinder gets past code from a JIT.
+    last: usize,
+    /// A signal handler called, so the thread may be anywhere.
+    is_interrupted: bool,
 }
 
 impl Stack {
-    /// The addresses of the frames that follow Ruby's, innermost first.
-    fn others(&self) -> &[usize] {
-        &self.others[..self.other_count.min(KEPT_FRAMES)]
-    }
-
     /// Gives whether it wants more.
     fn push(&mut self, address: usize, known: &Known) -> bool {
-        if known.ruby.contains(&address) {
-            (self.ruby_frames, self.last) = (self.ruby_frames + usize::from(self.other_count == 0), None);
-            return self.other_count == 0 && self.ruby_frames <= MAX_RUBY_FRAMES;
-        } else if address != 0 && !known.own.contains(&address) {
-            self.others.get_mut(self.other_count).into_iter().for_each(|frame| *frame = address);
-            (self.other_count, self.last) = (self.other_count + 1, Some(address));
+        if known.own.contains(&address) {
+            return true;
         }
-        self.other_count < MAX_FRAMES
-    }
-
-    /// Whether it has a frame of Ruby's own.
-    fn reaches_ruby(&self) -> bool {
-        self.ruby_frames > 0 || (self.other_count > 0 && self.last.is_none())
+        self.last = address;
+        if known.ruby.contains(&address) {
+            self.ruby_frames += 1;
+            self.leading_ruby_frames += usize::from(self.other_frames == 0);
+        } else {
+            if self.ruby_frames == self.leading_ruby_frames && self.kept < KEPT_FRAMES {
+                self.others[self.kept] = address;
+                self.kept += 1;
+            }
+            self.other_frames += 1;
+        }
+        let has_caller = self.other_frames > 0 || self.leading_ruby_frames > MAX_RUBY_FRAMES;
+        !(has_caller && self.ruby_frames >= RUNNING_FRAMES) && self.other_frames < MAX_FRAMES
     }
 }
 
@@ -103,17 +108,31 @@ impl Code {
 
     /// `stack` is the calling thread's, now.
     pub fn caller(&self, stack: &Stack) -> (Caller, Reach) {
-        let is_in_ruby = stack.reaches_ruby() || stack.last.is_some_and(|last| self.library_at(last).is_none());
-        let mut libraries = stack.others().iter().filter_map(|&frame| self.library_at(frame));
+        let is_in_ruby = stack.ruby_frames > 0 || self.is_running_ruby(stack);
+        let mut libraries = stack.others[..stack.kept].iter().filter_map(|&frame| self.library_at(frame));
         let library = libraries.clone().find(|id| !GO_BETWEENS.contains(&self.names[id.index()].as_str()));
         let library = library.or_else(|| libraries.next().filter(|_| !is_in_ruby));
-        let reach = match if is_in_ruby { Reach::here() } else { Reach::Never } {
+        let reach = match self.reach(stack) {
             // Under a library's call, the VM's frames are whole.
             Reach::Job if library.is_some() && in_mutator() => Reach::Now,
             Reach::Return if library.is_none() => Reach::Never,
             reach => reach,
         };
-        (Caller { library, through_ruby: stack.ruby_frames > 0, site: None }, reach)
+        (Caller { library, through_ruby: stack.leading_ruby_frames > 0, site: None }, reach)
+    }
+
+    /// `stack` is the calling thread's, now.
+    pub fn reach(&self, stack: &Stack) -> Reach {
+        // SAFETY: the stack has just shown that.
+        if self.is_running_ruby(stack) { unsafe { Reach::here() } } else { Reach::Never }
+    }
+
+    /// A stack that cannot be read to its end counts if it stops in a JIT's code, or in Ruby's own.
+    fn is_running_ruby(&self, stack: &Stack) -> bool {
+        let is_rubys =
+            |frame| self.library_at(frame).is_none() || KNOWN.get().is_some_and(|it| it.ruby.contains(&frame));
+        let is_cut_short = stack.last != 0 && stack.other_frames < MAX_FRAMES;
+        !stack.is_interrupted && (stack.ruby_frames >= RUNNING_FRAMES || (is_cut_short && is_rubys(stack.last)))
     }
 
     fn library_at(&self, address: usize) -> Option<LibraryId> {
@@ -143,14 +162,15 @@ pub enum Wait {
 
 impl Reach {
     /// The VM itself may allocate while its frames are not whole. In a method that is written in C, they are.
-    pub fn here() -> Self {
+    ///
+    /// # Safety
+    /// If the calling thread has ever been Ruby's, its Thread is alive.
+    unsafe fn here() -> Self {
         let mut top = 0;
-        // SAFETY: any thread may ask whether it is Ruby's. The rest runs only with the GVL and outside the GC, and
+        // SAFETY: such a thread may ask whether it is Ruby's. The rest runs only with the GVL and outside the GC, and
         // with no buffer for lines Ruby reads no frame's position. A C method's entry has no path.
         unsafe {
-            if STARTING.load(SeqCst) > 0 {
-                Self::Never
-            } else if in_mutator()
+            if in_mutator()
                 && rb_sys::rb_profile_frames(0, 1, &raw mut top, std::ptr::null_mut()) == 1
                 && rb_sys::rb_profile_frame_path(top) == rb_sys::Qnil as rb_sys::VALUE
             {
@@ -185,7 +205,7 @@ pub fn this_thread() -> libc::pthread_t {
 /// Does all that the hooks must not be the first to do.
 pub fn prepare(_: &Ruby) {
     KNOWN.get_or_init(|| {
-        let libraries = imports::libraries();
+        let libraries = loaded::libraries();
         let around = |function: *const ()| {
             libraries.iter().map(|it| it.code.clone()).find(|code| code.contains(&(function as usize)))
         };
@@ -200,11 +220,15 @@ pub fn prepare(_: &Ruby) {
     read();
 }
 
+#[inline(always)]
 pub fn read() -> Stack {
     unsafe extern "C" fn visit(context: *mut c_void, stack: *mut c_void) -> c_int {
+        let mut is_interrupted = 0;
         // SAFETY: the context is the unwinder's, and `stack` is the one below.
-        let (address, stack) = unsafe { (_Unwind_GetIP(context), &mut *stack.cast::<Stack>()) };
-        if KNOWN.get().is_some_and(|known| stack.push(address, known)) { GO_ON } else { STOP }
+        let (address, stack) =
+            unsafe { (_Unwind_GetIPInfo(context, &raw mut is_interrupted), &mut *stack.cast::<Stack>()) };
+        stack.is_interrupted = is_interrupted != 0;
+        if !stack.is_interrupted && KNOWN.get().is_some_and(|known| stack.push(address, known)) { GO_ON } else { STOP }
     }
     let mut stack = Stack::default();
     // SAFETY: `stack` outlives the call, and `visit` cannot panic.
@@ -232,5 +256,5 @@ unsafe fn ask_for_line() -> bool {
 
 extern "C" fn read_lines(_: *mut c_void) {
     // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
-    gate::pass(|| Watches::with(|watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
+    gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
 }

@@ -2,10 +2,10 @@
 //!
 //! The counts are in a small table, and not in thread-local storage, whose first use calls the loader and `malloc`.
 
-use super::stack::{Reach, this_thread};
+use super::stack::this_thread;
 use super::watch::Purpose;
-use super::watches::{Sampled, Watches, is_due};
-use super::{Handle, LOST, gate, patch_for_good};
+use super::watches::{Sampled, Watches, is_due, with_stack};
+use super::{Handle, LOST, patch_for_good};
 use heapscope_core::heap::{Site, SiteId};
 use magnus::Ruby;
 use rustc_hash::FxHashMap;
@@ -43,7 +43,7 @@ pub fn allocated(address: usize, size: usize, reused: usize) {
     #[cold]
     #[inline(never)]
     fn sample(slot: &Slot, block: Sampled) {
-        gate::pass(|| Watches::with(|all| all.add_to(slot.id.load(Relaxed), &slot.countdown, block, Reach::here()))?);
+        with_stack(|all, stack| _ = all.add_to(slot.id.load(Relaxed), &slot.countdown, block, all.code.reach(stack)));
     }
     if let Some(slot) = own_slot() {
         let new = size.saturating_sub(reused);
@@ -83,8 +83,10 @@ impl Claim {
     }
 
     pub fn credit(&mut self, site: Option<SiteId>, bytes: u64) {
-        *self.lines.entry(site).or_default() += bytes;
-        self.slot.has_lines.store(true, Relaxed);
+        if self.lines.try_reserve(1).is_ok() {
+            *self.lines.entry(site).or_default() += bytes;
+            self.slot.has_lines.store(true, Relaxed);
+        }
     }
 
     pub fn widen(&self, gap: usize) -> usize {

@@ -84,7 +84,7 @@ impl Watch {
         };
         filter(block.address).fetch_add(1, Relaxed);
         self.changed();
-        match stack::wait_for_line(reach) {
+        match stack::wait_for_line(reach).filter(|_| self.waiting.try_reserve(1).is_ok()) {
             Some(wait) => self.waiting.push(Waiting { block, serial, wait }),
             None => self.purpose.credit(site, block),
         }

@@ -1,19 +1,23 @@
 //! The process's watches of `malloc`, under one lock, and the hints that let most calls pass without it.
 
-use super::gate;
+use super::backlog;
+use super::gate::{self, Seat};
+use super::loaded::Library;
+use super::patience::{self, Patience};
 use super::stack::{self, Code, Reach, Stack, Wait};
 use super::watch::{Purpose, Watch};
 use heapscope_core::native::{Caller, Stride};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 const NEVER: usize = usize::MAX;
 
 static WATCHES: Mutex<Option<Watches>> = Mutex::new(None);
+static PATIENCE: Patience = Patience::new();
 /// Watches are numbered across forks, so that none of the parent's passes for the child's.
 static SERIAL: AtomicU64 = AtomicU64::new(1);
 static IS_ON: AtomicBool = AtomicBool::new(false);
-static WANTS_STACKS: AtomicBool = AtomicBool::new(false);
 static HAS_BLOCKED_WAITING: AtomicBool = AtomicBool::new(false);
 /// The bytes until the next sample for the watches of all threads. Threads may overwrite each other's updates, which
 /// only delays a sample.
@@ -34,8 +38,14 @@ pub fn is_on() -> bool {
 }
 
 /// Ends every watch, for a forked child or when the lock is lost. The next to begin clears them away.
-pub fn turn_off() {
+fn turn_off() {
     IS_ON.store(false, Relaxed);
+}
+
+/// If the lock is held, its thread is not in the child, so there is no use in waiting.
+pub fn turn_off_in_child() {
+    turn_off();
+    PATIENCE.exhaust();
 }
 
 /// Whether some block waits for a [`Wait::Return`].
@@ -55,11 +65,7 @@ pub fn allocated(address: usize, size: usize) {
     #[cold]
     #[inline(never)]
     fn sample(address: usize, size: usize) {
-        gate::pass(|| {
-            // The unwinder takes the loader's lock, whose holder may be waiting for ours.
-            let stack = WANTS_STACKS.load(Relaxed).then(stack::read);
-            Watches::with(|watches| watches.add(address, size, stack.as_ref()))
-        });
+        with_stack(|watches, stack| watches.add(address, size, stack));
     }
     if COUNTDOWN.load(Relaxed) < NEVER {
         // If a sample has this address, its `free` went past the import tables.
@@ -70,12 +76,24 @@ pub fn allocated(address: usize, size: usize) {
     }
 }
 
+/// Does a hook's work, with the stack of its caller.
+#[inline(always)]
+pub fn with_stack(work: impl FnOnce(&mut Watches, &Stack)) {
+    gate::pass(|seat| {
+        // The unwinder takes the loader's lock, whose holder may be waiting for ours.
+        let stack = stack::read();
+        Watches::in_hook(seat, |watches| work(watches, &stack))
+    });
+}
+
 #[inline(always)]
 pub fn forget(address: usize) {
     #[cold]
     #[inline(never)]
     fn remove(address: usize) {
-        gate::pass(|| Watches::with(|watches| watches.list.iter_mut().for_each(|watch| watch.remove(address))));
+        if gate::pass(|seat| Watches::in_hook(seat, |watches| watches.remove(address))).is_none() {
+            backlog::push(address);
+        }
     }
     if address != 0 && filter(address).load(Relaxed) != 0 {
         remove(address);
@@ -95,16 +113,20 @@ impl Watches {
         gap: usize,
         purpose: impl FnOnce(u64) -> Option<Purpose>,
     ) -> Option<u64> {
-        let (mut slot, id) = (lock()?, SERIAL.fetch_add(1, Relaxed));
-        let random = fastrand::Rng::with_seed(id);
-        let watches = slot.get_or_insert_with(|| Self { list: Vec::new(), code: Code::default(), random });
-        if !is_on() {
-            watches.list.clear();
-        }
-        let stride = Stride::new(gap, &mut watches.random);
-        watches.list.push(Watch::new(id, purpose(id)?, stride, library_prefixes));
-        watches.hint();
-        Some(id)
+        Self::even_if_off(|watches| {
+            let id = SERIAL.fetch_add(1, Relaxed);
+            if !is_on() {
+                watches.list.clear();
+            }
+            let stride = Stride::new(gap, &mut watches.random);
+            watches.list.push(Watch::new(id, purpose(id)?, stride, library_prefixes));
+            watches.hint();
+            Some(id)
+        })?
+    }
+
+    pub fn learn(libraries: &[Library]) {
+        Self::even_if_off(|watches| watches.code.learn(libraries));
     }
 
     pub fn end(id: u64) {
@@ -114,13 +136,39 @@ impl Watches {
         });
     }
 
-    /// `None` unless some watch is on. If the lock cannot be had, they are all over.
+    /// `None` unless some watch is on.
     pub fn with<T>(work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let Some(mut slot) = is_on().then(lock)? else {
+        is_on().then(|| Self::even_if_off(work))?
+    }
+
+    /// `None` unless some watch is on, and the lock can be had soon.
+    pub fn in_hook<T>(seat: &Seat, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        is_on().then(|| Self::locked(seat, patience::IN_HOOK, work))?
+    }
+
+    /// If the lock cannot be had, all watches are over.
+    fn even_if_off<T>(work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let outcome = Seat::take().and_then(|seat| Self::locked(&seat, patience::FOR_WATCH, work));
+        if outcome.is_none() {
             turn_off();
-            return None;
-        };
-        slot.as_mut().map(work)
+        }
+        outcome
+    }
+
+    /// The seat shows that this thread does not hold the lock already.
+    fn locked<T>(_: &Seat, limit: Duration, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let mut slot = PATIENCE.wait(limit, || WATCHES.try_lock().ok())?;
+        let watches = slot.get_or_insert_with(|| Self {
+            list: Vec::new(),
+            code: Code::default(),
+            random: fastrand::Rng::with_seed(SERIAL.load(Relaxed)),
+        });
+        backlog::drain(|address| watches.remove(address));
+        Some(work(watches))
+    }
+
+    fn remove(&mut self, address: usize) {
+        self.list.iter_mut().for_each(|watch| watch.remove(address));
     }
 
     pub fn find(&mut self, id: u64) -> Option<&mut Watch> {
@@ -133,7 +181,6 @@ impl Watches {
             Some(gap) if COUNTDOWN.load(Relaxed) / 2 <= gap => {}
             gap => COUNTDOWN.store(gap.map_or(NEVER, |gap| Stride::new(gap, &mut self.random).left), Relaxed),
         }
-        WANTS_STACKS.store(self.list.iter().any(|watch| matches!(watch.purpose, Purpose::Hunt)), Relaxed);
         IS_ON.store(!self.list.is_empty(), Relaxed);
     }
 
@@ -151,10 +198,12 @@ impl Watches {
     }
 
     /// `stack` is the calling thread's, now.
-    fn add(&mut self, address: usize, size: usize, stack: Option<&Stack>) {
+    fn add(&mut self, address: usize, size: usize, stack: &Stack) {
         let Some(gap) = self.shared_gap() else { return COUNTDOWN.store(NEVER, Relaxed) };
         let shared = weigh(&COUNTDOWN, gap, size, &mut self.random);
-        let (caller, reach) = stack.map_or_else(|| (Caller::default(), Reach::here()), |stack| self.code.caller(stack));
+        let is_hunting = self.list.iter().any(|watch| matches!(watch.purpose, Purpose::Hunt));
+        let (caller, reach) =
+            if is_hunting { self.code.caller(stack) } else { (Caller::default(), self.code.reach(stack)) };
         for watch in self.list.iter_mut().filter(|watch| watch.sees_all_threads()) {
             let size = if watch.stride.gap > gap { watch.stride.pass(shared, &mut self.random) } else { shared };
             watch.add(Sampled { address, size, new: size }, caller, reach);
@@ -192,8 +241,4 @@ fn weigh(countdown: &AtomicUsize, gap: usize, size: usize, random: &mut fastrand
     let weight = stride.pass(size, random);
     countdown.store(stride.left, Relaxed);
     weight
-}
-
-fn lock() -> Option<MutexGuard<'static, Option<Watches>>> {
-    gate::wait_for(|| WATCHES.try_lock().ok())
 }

@@ -1,7 +1,8 @@
 //! Asks the allocator that the process runs with, which need not be the one that it was linked against.
 
 use heapscope_core::native::{Allocator, AllocatorCounts};
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::io::Write;
 use std::sync::OnceLock;
 use std::{mem, ptr};
 
@@ -101,9 +102,13 @@ pub fn counts() -> Option<AllocatorCounts> {
                     size_of_val(&epoch),
                 )
             };
-            let [allocated, metadata, resident] =
-                [c"stats.allocated", c"stats.metadata", c"stats.resident"].map(|name| statistic(control, name));
-            Some(AllocatorCounts::Jemalloc { allocated: allocated?, metadata: metadata?, resident: resident? })
+            let statistic = |name| read::<usize>(control, name).map(|bytes| bytes as u64);
+            Some(AllocatorCounts::Jemalloc {
+                allocated: statistic(c"stats.allocated")?,
+                metadata: statistic(c"stats.metadata").unwrap_or(0),
+                resident: statistic(c"stats.resident").or_else(|| active_and_dirty(control))?,
+                has_decay: read::<isize>(control, c"opt.dirty_decay_ms").is_some(),
+            })
         }
         Library::Other => None,
     }
@@ -124,8 +129,9 @@ pub fn give_back() -> bool {
     match library() {
         // SAFETY: it takes any amount of padding.
         Library::Glibc { trim, .. } => (unsafe { trim(0) }) >= 0,
-        // 4096 is `MALLCTL_ARENAS_ALL`.
-        Library::Jemalloc(control) => command(control, c"arena.4096.purge"),
+        Library::Jemalloc(control) => {
+            for_all_arenas(control, "arena", "purge", |name| command(control, name).then_some(())).is_some()
+        }
         Library::Other => false,
     }
 }
@@ -135,10 +141,27 @@ fn command(control: Mallctl, name: &CStr) -> bool {
     unsafe { control(name.as_ptr(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut(), 0) == 0 }
 }
 
-/// `None` if jemalloc was built without statistics.
-fn statistic(control: Mallctl, name: &CStr) -> Option<u64> {
-    let (mut value, mut size) = (0_usize, size_of::<usize>());
-    // SAFETY: jemalloc writes at most `size` bytes.
+/// Before jemalloc 4, these are all that it tells of its resident bytes: the pages in use, and the freed ones it keeps.
+fn active_and_dirty(control: Mallctl) -> Option<u64> {
+    let dirty = for_all_arenas(control, "stats.arenas", "pdirty", |name| read::<usize>(control, name))?;
+    Some((read::<usize>(control, c"stats.active")? + dirty * read::<usize>(control, c"arenas.page")?) as u64)
+}
+
+/// Asks by the name that stands for all arenas. Its index is 4096, or before jemalloc 5 their number. It allocates
+/// nothing.
+fn for_all_arenas<T>(control: Mallctl, before: &str, after: &str, ask: impl Fn(&CStr) -> Option<T>) -> Option<T> {
+    let ask_at = |index: c_uint| {
+        let mut name = [0; 64];
+        write!(&mut name[..], "{before}.{index}.{after}").ok()?;
+        ask(CStr::from_bytes_until_nul(&name).ok()?)
+    };
+    ask_at(4096).or_else(|| ask_at(read(control, c"arenas.narenas")?))
+}
+
+/// `T` is the integer that the name stands for. `None` if this jemalloc lacks it, as one without statistics does.
+fn read<T: Default>(control: Mallctl, name: &CStr) -> Option<T> {
+    let (mut value, mut size) = (T::default(), size_of::<T>());
+    // SAFETY: jemalloc writes at most `size` bytes, and any bytes are an integer.
     let status = unsafe { control(name.as_ptr(), (&raw mut value).cast(), &mut size, ptr::null_mut(), 0) };
-    (status == 0).then_some(value as u64)
+    (status == 0).then_some(value)
 }
