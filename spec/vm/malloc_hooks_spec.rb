@@ -49,11 +49,11 @@ RSpec.describe "The hooks of malloc", :glibc, :hook do
     expect(with_callers(<<~RUBY, env: layered)).to about(60_000_000)
       peak = HeapScope.peak do
         text = "x" * 40_000_000
-        Odd.hold_inside_hook
-        text.clear
-        Leaky.churn(500, 100_000)
-        Process.wait(fork { exit! })
-        Odd.finish
+        Odd.hold_inside_hook do
+          text.clear
+          Leaky.churn(500, 100_000)
+          Process.wait(fork { exit! })
+        end
         Leaky.lose(60_000_000)
       end
       p peak.bytes
