@@ -32,7 +32,8 @@ pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
     Some(finding)
 }
 
-/// What would make this process's allocator keep less. `bench/suites/allocator.rb` measures each piece.
+/// What would make this process's allocator keep less. `bench/suites/allocator.rb` measures each piece but the one for
+/// jemalloc 3 and 4, which have no decay.
 pub fn allocator_advice(memory: &Memory) -> Vec<String> {
     /// Without it, jemalloc gives back nothing for a thread that is idle.
     const DECAY: &str = "MALLOC_CONF=dirty_decay_ms:1000,background_thread:true";
@@ -44,6 +45,9 @@ pub fn allocator_advice(memory: &Memory) -> Vec<String> {
             .into_iter()
             .chain([format!("Call malloc_trim(0) after the peak, or use jemalloc with {DECAY}.")])
             .collect(),
+        Allocator::Jemalloc if memory.is_old_jemalloc => {
+            vec!["Set MALLOC_CONF=lg_dirty_mult:8, so that jemalloc keeps fewer freed pages.".into()]
+        }
         Allocator::Jemalloc => vec![format!("Set {DECAY}, so that jemalloc gives freed memory back sooner.")],
         Allocator::Other => Vec::new(),
     }

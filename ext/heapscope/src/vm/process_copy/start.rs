@@ -1,6 +1,7 @@
 //! Makes the copy, and cuts it off from all that it shares with the app.
 
 use crate::vm::allocator::pool;
+use crate::vm::malloc::turn_off_in_child;
 use std::ffi::{c_int, c_uint};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -24,6 +25,7 @@ pub unsafe fn copy(kept: Option<c_int>, time_limit: Duration, work: impl FnOnce(
                     if cfg!(target_env = "musl") {
                         disown(thread);
                     }
+                    turn_off_in_child();
                     pool::open();
                     close_all_but(kept);
                     reset_signals();
