@@ -15,8 +15,8 @@ Gem::Specification.new do |spec|
   spec.required_ruby_version = ">= 3.1"
   spec.requirements = ["CRuby", "Rust and libclang, to build it from source"]
 
-  patterns = %w[Cargo.{toml,lock} LICENSE README.md docs/**/*.md exe/* ext/heapscope/{Cargo.toml,*.rb,*.rs}
-                ext/heapscope/src/**/* lib/**/* sig/**/*.rbs src/**/*]
+  patterns = %w[Cargo.{toml,lock} CHANGELOG.md LICENSE README.md docs/**/*.md exe/*
+                ext/heapscope/{Cargo.toml,*.rb,*.rs} ext/heapscope/src/**/* lib/**/* sig/**/*.rbs src/**/*]
   spec.files = Dir.glob(patterns, base: __dir__).grep_v(%r{\Alib/heapscope/native/})
                   .select { |path| File.file?(File.join(__dir__, path)) }
   # The manual is in docs/. RDoc on all of lib/ would take longer than the rest of a precompiled gem's install.
