@@ -60,6 +60,17 @@ RSpec.describe "The hooks of malloc", :glibc, :hook do
     RUBY
   end
 
+  it "are done without in a child that was forked while the list of libraries was locked" do
+    expect(with_callers(<<~RUBY)).to eq(0)
+      HeapScope.configure { _1.trace_rate = 1.0; _1.trace_bytes = true }
+      def work = HeapScope.trace("a") { Leaky.churn(1, 5000) }
+      work
+      child = Odd.hold_list_of_libraries { fork { 2.times { work }; exit!(0) } }
+      Thread.new { sleep 10; Process.kill(:KILL, child) }
+      puts JSON.generate(Process.wait2(child).last.exitstatus)
+    RUBY
+  end
+
   # Before Ruby 3.3, a native thread waits three seconds for another Thread, and only then ends.
   it "do not ask Ruby about a thread that it has freed" do
     expect(with_callers(<<~RUBY)).to include(site: "(no line)", bytes: be >= 8 << 20)

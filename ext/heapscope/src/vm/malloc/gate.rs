@@ -46,10 +46,11 @@ fn seated() -> impl Iterator<Item = usize> {
 /// Gives whether forks are watched. The C library has no way to take the handlers out again.
 pub fn watch_forks() -> bool {
     extern "C" fn before() {
-        static PATIENCE: Patience = Patience::new();
         FORKS.fetch_add(1, SeqCst);
         // A signal handler may fork on a thread that is at work.
-        PATIENCE.wait(patience::IN_HOOK, || seated().all(|thread| thread == this_thread() as usize).then_some(()));
+        let is_alone = || seated().all(|thread| thread == this_thread() as usize).then_some(());
+        // Each fork waits afresh. A child that inherits the unwinder's lock would hang as it loads a library.
+        Patience::new().wait(patience::FOR_WATCH, is_alone);
     }
     extern "C" fn in_parent() {
         FORKS.fetch_sub(1, SeqCst);
@@ -73,8 +74,10 @@ pub fn turn_off_in_child() {
 pub fn pass(work: impl FnOnce(&Seat) -> Option<()>) -> Option<()> {
     // SAFETY: every thread has an `errno`, which lives as long as it does.
     let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    let outcome = match room::is_enough().then(Seat::take).flatten() {
-        Some(seat) if FORKS.load(SeqCst) == 0 => catch_unwind(AssertUnwindSafe(|| work(&seat))).unwrap_or(None),
+    // The first look keeps new threads off the seats that a fork waits for. The second is the one that it relies on.
+    let is_open = || FORKS.load(SeqCst) == 0;
+    let outcome = match (is_open() && room::is_enough()).then(Seat::take).flatten() {
+        Some(seat) if is_open() => catch_unwind(AssertUnwindSafe(|| work(&seat))).unwrap_or(None),
         _ => None,
     };
     // SAFETY: as above.

@@ -6,6 +6,7 @@ mod gate;
 mod hooks;
 mod imports;
 mod loaded;
+mod loader_lock;
 mod patience;
 mod peak;
 mod room;
@@ -26,6 +27,7 @@ use watch::{Purpose, Watch};
 use watches::Watches;
 
 const NOT_PATCHED: &str = "this system does not let a process patch its libraries' import tables";
+const LIST_LOCKED: &str = "the list of libraries is locked, as it stays after a fork beside a thread that reads it";
 const LOST: &str = "the sampling of malloc stopped, because its table stayed locked or the process forked";
 
 /// Each try waits for the load that is under way, so only a process that loads all the time runs out of them.
@@ -59,7 +61,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         Watches::end(self.0);
-        if !watches::is_on() && PATCHED_FOR_GOOD.load(Relaxed) == 0 {
+        if !watches::is_on() && PATCHED_FOR_GOOD.load(Relaxed) == 0 && loader_lock::can_be_had() {
             imports::restore(&hooks::swaps());
         }
     }
@@ -67,6 +69,7 @@ impl Drop for Handle {
 
 fn patch(ruby: &Ruby) -> Result<(), &'static str> {
     super::gc_refusal().map_or(Ok(()), Err)?;
+    loader_lock::can_be_had().then_some(()).ok_or(LIST_LOCKED)?;
     hooks::find_originals().filter(|()| gate::watch_forks()).ok_or(NOT_PATCHED)?;
     stack::prepare(ruby);
     patch_loaded().filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
@@ -83,7 +86,7 @@ fn patch_loaded() -> Option<usize> {
 
 /// For a server, whose requests would otherwise patch and put back all day. It patches again only after a load.
 fn patch_for_good(ruby: &Ruby) -> Result<(), &'static str> {
-    let loads = loaded::loads();
+    let loads = loader_lock::can_be_had().then(loaded::loads).ok_or(LIST_LOCKED)?;
     if PATCHED_FOR_GOOD.swap(loads, Relaxed) != loads {
         IS_REFUSED.store(patch(ruby).is_err(), Relaxed);
     }

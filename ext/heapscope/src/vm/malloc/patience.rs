@@ -6,7 +6,7 @@ use std::time::Duration;
 
 /// For a call of the app's. A thread's work takes microseconds, unless it has lost its CPU or is in a signal handler.
 pub const IN_HOOK: Duration = Duration::from_millis(100);
-/// For starting, reading and ending a watch, which is lost if the wait fails.
+/// For starting, reading and ending a watch, which is lost if the wait fails, and for a fork.
 pub const FOR_WATCH: Duration = Duration::from_millis(500);
 
 const NOT_HELD_UP: u64 = u64::MAX;
