@@ -99,9 +99,12 @@ unsafe fn become_expendable(parent: u32, time_limit: Duration) {
         // The parent enforces the limit. This is for a parent that is stopped.
         libc::alarm(time_limit.as_secs() as c_uint + 2);
         libc::prctl(libc::PR_SET_NAME, c"heapscope".as_ptr());
-        // Linux ignores a limit of 0 when cores go to a program, and takes 1 to mean none.
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 });
+        // Without /proc the capture is still worth making.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+        // Linux ignores a limit of 0 when cores go to a program, and takes 1 to mean none. A hard limit of 0 forbids
+        // that. The other way gives the copy's files in /proc to root, so it comes last.
+        if libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 }) != 0 {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
+        }
     }
-    // Without /proc the capture is still worth making.
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 }
