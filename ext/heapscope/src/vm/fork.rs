@@ -5,7 +5,7 @@ mod relay;
 
 use super::gc_stat::{allocated_objects, is_collecting};
 use super::heap::{CaptureRequest, Pause, Prepared};
-use super::memory::{Gauge, sort_free_blocks};
+use super::memory::{Gauge, allocator_kind, sort_free_blocks};
 use super::process_copy::{Permit, ProcessCopy, Trouble, bytes_for_a_copy};
 use super::{Findings, Job, Peer, error, resources, without_gvl};
 use child::{Answer, Task};
@@ -40,10 +40,10 @@ pub fn capture_forked(
     close_window: impl Fn() -> Findings,
 ) -> Result<(Duration, Option<Memory>), Error> {
     let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
-    let mut findings = None;
+    let (mut findings, allocator) = (None, allocator_kind());
     for attempt in 0..MAX_FORKS {
         let permit = without_gvl(ruby, |_| {
-            sort_free_blocks();
+            sort_free_blocks(allocator);
             Ok(Permit::ask())
         })?;
         let permit = permit.map_err(|room| error(ruby, "CapabilityError", room.refusal(bytes_for_a_copy())))?;

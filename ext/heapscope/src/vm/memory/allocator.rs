@@ -43,7 +43,8 @@ fn beside_malloc(name: &CStr) -> Option<usize> {
     symbol(name).filter(|&address| library_of(address) == Some(owner))
 }
 
-/// The first call takes the loader's lock, so it must come before any fork.
+/// The first call takes the loader's lock, so it must come before any copy is made. It must hold the GVL, or the app
+/// could fork in the middle of it, and every call in that child would wait for ever.
 fn library() -> Library {
     static LIBRARY: OnceLock<Library> = OnceLock::new();
     // SAFETY: each function has the type that its library documents. A null address is the `None` of a function.
@@ -127,8 +128,8 @@ fn fill_thread_cache() {
 /// Call it before a fork. glibc sorts the blocks that were freed into this thread's arena at its next large requests,
 /// 10,000 at a time, and writes to each. If the child's requests did that, each of those pages would be copied.
 #[cfg(target_os = "linux")]
-pub fn sort_free_blocks() {
-    if kind() == Allocator::Glibc {
+pub fn sort_free_blocks(allocator: Allocator) {
+    if allocator == Allocator::Glibc {
         (0..4096).for_each(|_| take_and_free::<1>(2048));
     }
 }

@@ -11,7 +11,7 @@ pub(super) use system::page_size;
 pub use trial::Trial;
 #[cfg(target_os = "linux")]
 pub(super) use {
-    allocator::{sort_free_blocks, symbol},
+    allocator::{kind as allocator_kind, sort_free_blocks, symbol},
     system::resident,
     trial::give_back,
 };
