@@ -34,6 +34,17 @@ RSpec.describe "heapscope's children" do
     expect(seen_by_app(within: first_process)).to eq(pid: 1, **unseen)
   end
 
+  it "leave nothing half done for a child that the app forks as the first is being made", :glibc do
+    result = record(<<~RUBY, env: Allocators.stand_in("slow_lookup")).check!
+      (Audit.record; sleep 0.005) until File.exist?("asked")
+      child = fork { HeapScope.memory; exit!(0) }
+      Thread.new { sleep 10; Process.kill(:KILL, child) }
+      p Process.wait2(child).last.exitstatus
+    RUBY
+
+    expect(result.stdout).to eq("0\n")
+  end
+
   it "work in an app that ignores SIGCHLD, and leave no zombie" do
     result = record(<<~RUBY).check!
       trap(:CHLD, "IGNORE")
