@@ -5,8 +5,11 @@ require_relative "../ext/heapscope/cargo_build"
 desc "Build the native extension for this Ruby"
 task :compile do
   HeapScopeBuild::Toolchain.check!
-  build = HeapScopeBuild::CargoBuild.new(File.expand_path("target/ruby-#{RUBY_VERSION}"))
-  build.write(File.join("lib", HeapScopeBuild::Target.running.binary))
+  folder = File.expand_path("target/ruby-#{RUBY_VERSION}")
+  # Most crates are the same for every Ruby. Cargo rebuilds the others, because their build scripts watch `RUBY`.
+  other = Dir["target/ruby-*"].first
+  cp_r(other, folder, preserve: true, verbose: false) if other && !File.exist?(folder)
+  HeapScopeBuild::CargoBuild.new(folder).write(File.join("lib", HeapScopeBuild::Target.running.binary))
 end
 
 desc "Package the gem into pkg/"

@@ -28,9 +28,10 @@ namespace :lint do
     sh actionlint, "examples/ci/github-actions.yml", *Dir[".github/workflows/*.yml"]
   end
 
-  task :rbs do
+  task rbs: :compile do
     # Debian adds Ruby's version to the name.
     versioned = File.join(RbConfig::CONFIG["bindir"], "rbs#{RUBY_VERSION[/\d+\.\d+/]}")
     sh File.executable?(versioned) ? versioned : "rbs", "-I", "sig", "validate", "--silent"
+    ruby "-Ilib", "spec/support/signatures/audit.rb"
   end
 end

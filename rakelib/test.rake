@@ -1,28 +1,25 @@
 # frozen_string_literal: true
 
-rspec = [RbConfig.ruby, "-S", "rspec"]
+require_relative "test/plan"
 
-desc "Run every linter and test, but for Redmine's"
-task test: %w[lint test:rust spec spec:types spec:stress]
+rspec = TestRun::Plan::RSPEC
+
+desc "Run every linter and test but the long ones, on all cores; NEWEST=1 adds the newest Ruby, as CI does"
+task :test do
+  # Optimising the whole program at once would take most of a build's time. `rake release:check` tests that build.
+  ENV.update("CARGO_PROFILE_RELEASE_LTO" => "off", "CARGO_PROFILE_RELEASE_CODEGEN_UNITS" => "16")
+  Rake::Task[:compile].invoke
+  TestRun::Jobs.new(TestRun::Plan.jobs(newest: ENV.delete("NEWEST") == "1")).run or abort
+end
 
 desc "Run the core crate's tests"
 task("test:rust") { sh HeapScopeBuild::Toolchain.cargo, "test", "--locked" }
 
-desc "Run the specs"
+desc "Run the specs in one process, without the check of types"
 task(spec: :compile) { sh(*rspec) }
 
-desc "Compare sig/ with the code, and check the specs' calls against it"
-task "spec:types" => :compile do
-  ruby "-Ilib", "spec/support/signatures/audit.rb"
-  sh({ "CHECK_TYPES" => "1" }, *rspec, "spec/heapscope")
-end
-
 desc "Run the specs that touch the VM under GC.stress"
-task "spec:stress" => :compile do
-  # Each allocation costs a full collection, so no other file is loaded.
-  files = Dir["spec/**/*_spec.rb"].select { File.binread(_1).match?(/, :vm\b/) }
-  sh({ "GC_STRESS" => "1" }, *rspec, "--tag", "vm", *files)
-end
+task("spec:stress" => :compile) { sh(*TestRun::Plan.gc_stress) }
 
 desc "Set up Debian's Redmine, and run the specs that need it"
 task redmine: :compile do

@@ -57,7 +57,7 @@ RSpec.describe "installing the gem" do
     expect_working_install(outside(RbConfig.ruby, "-e", leaky_program, env:), env["GEM_HOME"])
   end
 
-  it "finds a leak when installed from a Gemfile with a git source" do
+  it "finds a leak when installed from a Gemfile with a git source", :release do
     source = copy_sources
     git = %w[git -c user.name=spec -c user.email=spec@example.invalid -c commit.gpgsign=false]
     [%w[init], %w[add .], %w[commit -m sources]].each { |arguments| outside(*git, *arguments, chdir: source) }

@@ -13,9 +13,10 @@ module Matrix
     SYSTEM_TAGS = %w[native_gems browser].freeze
     SOAK = "spec/soak/soak_spec.rb"
     SLOW = ["spec/install_spec.rb", "spec/grape/**/*_spec.rb", "spec/redmine/**/*_spec.rb", SOAK].freeze
-    # The short form leaves out the rooms that read no heap themselves, and what RailsRun runs too.
-    LONG = %w[spec/gems_spec.rb spec/stress/own_memory_spec.rb
-              spec/heapscope/{cli,gates,history,render}/**/*_spec.rb].freeze
+    # The short form has the specs of what differs between Rubies: the walk, the hooks, the fork and the threads.
+    SHORT = ["spec/vm", "spec/heapscope/capture", "spec/heapscope/inventory", "spec/heapscope/leaks/names_spec.rb",
+             "spec/heapscope/traces/trace_spec.rb", "spec/stress/stress_spec.rb",
+             *%w[deadlock fork lines].map { "spec/heapscope/production/#{_1}_spec.rb" }].freeze
 
     NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
                     "HEAPSCOPE_RUBIES to a folder that has"
@@ -33,8 +34,8 @@ module Matrix
       env = environment.merge(version ? { "MT_NO_PLUGINS" => "1" } : {})
       Matrix.step("starting Ruby", env, ruby, "-v")
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
-      print_left_out(env)
-      Matrix.step("the specs", env, *rspec, *tags.flat_map { ["--tag", "~#{_1}"] })
+      print_left_out(env) unless @short
+      Matrix.step("the specs", env, *rspec, *tags.flat_map { ["--tag", "~#{_1}"] }, *(SHORT if @short))
     end
 
     private
@@ -43,7 +44,7 @@ module Matrix
     def prefix = File.expand_path(version, ENV.fetch("HEAPSCOPE_RUBIES") { Matrix.cache("rubies") })
     def ruby = version ? File.join(prefix, "bin/ruby") : "/usr/bin/ruby#{@minor}"
     def rspec = [ruby, "-S", "rspec", "--exclude-pattern", left_out.join(",")]
-    def left_out = @short ? SLOW + self.class::LONG : SLOW
+    def left_out = SLOW
     def tags = version ? [*SYSTEM_TAGS, *("frameworks" if @short)] : []
 
     def install

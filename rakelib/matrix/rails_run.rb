@@ -23,7 +23,7 @@ module Matrix
 
     private
 
-    def left_out = super - [SOAK]
+    def left_out = super - [SOAK] + (@short ? LONG : [])
 
     # Installs the Ruby and the gems, builds the extension, and gives the variables that a process needs for them.
     def prepare

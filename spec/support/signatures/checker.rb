@@ -39,10 +39,10 @@ module Signatures
       raise Mismatch, lines.join("\n"), [] if lines.any?
     end
 
-    def coverage(listed:)
+    def coverage
       uncalled = @declared - @methods.select(&:called?).map(&:signature)
-      "#{@declared.size - uncalled.size} of #{@declared.size} methods were called under the checker. " +
-        (listed ? "These were not:\n  #{uncalled.join("\n  ")}" : "UNCALLED=1 lists the others.")
+      "#{@declared.size - uncalled.size} of #{@declared.size} methods were called under the checker. " \
+        "These were not:\n  #{uncalled.join("\n  ")}"
     end
   end
 end

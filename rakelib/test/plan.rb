@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+require_relative "jobs"
+
+module TestRun
+  # Divides all that `rake test` does into jobs.
+  module Plan
+    RAKE = [RbConfig.ruby, "-S", "rake"].freeze
+    RSPEC = [RbConfig.ruby, "-S", "rspec"].freeze
+    # These have tasks of their own.
+    ELSEWHERE = %w[spec/grape spec/redmine spec/soak].freeze
+    # The longest start first, so that no core waits for one at the end.
+    LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/corpus", "GC.stress",
+               "Rust", "spec/heapscope/leaks", "spec"].freeze
+
+    class << self
+      def jobs(newest:)
+        all = { "GC.stress" => gc_stress, "Rust" => [*RAKE, "lint:rustfmt", "lint:clippy", "test:rust"],
+                "other linters" => [*RAKE, "lint:rubocop", "lint:rbs", "lint:eslint"],
+                "specs that the types would disturb" => [*RSPEC, "--tag", "unchecked", "spec/heapscope"], **specs }
+        # These need micromamba.
+        all.update("newest Ruby" => [*RAKE, "matrix:newest"], "workflows" => [*RAKE, "lint:workflows"]) if newest
+        all.slice(*LONGEST).merge(all)
+      end
+
+      # Each allocation costs a full collection, so no other file is loaded.
+      def gc_stress
+        [{ "GC_STRESS" => "1" }, *RSPEC, "--tag", "vm", *spec_files.select { File.binread(_1).match?(/, :vm\b/) }]
+      end
+
+      private
+
+      def spec_files = Dir["spec/**/*_spec.rb"].reject { _1.start_with?(*ELSEWHERE) }
+
+      # A job for each folder. The gem's rooms check their calls against sig/.
+      def specs
+        spec_files.group_by { File.dirname(_1) }.to_h do |folder, files|
+          [folder, [{ "CHECK_TYPES" => ("1" if folder.start_with?("spec/heapscope")) }, *RSPEC, *files]]
+        end
+      end
+    end
+  end
+end
