@@ -38,6 +38,7 @@ RSpec.describe "bloat and cold requests on Redmine" do
       export, *others = traces.endpoints
 
       expect(traces.to_text).to match(/\AFaultsController#export bloats.*?#{peak_line}\sheld/m)
+      expect(others).not_to be_empty
       expect(others.map { _1.rss_growth[:total] }).to all(be < export.rss_growth[:total] / 10), traces.to_text
     end
   end

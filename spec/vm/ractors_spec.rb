@@ -1,21 +1,23 @@
 # frozen_string_literal: true
 
 RSpec.describe "A Ractor that starts at the worst time" do
-  # Ruby may switch threads as any method returns. This starts one as the nth does, for each n in turn.
-  { "capture" => "HeapScope::Heap.capture", "census" => "HeapScope.snapshot" }.each do |name, call|
+  # Ruby may switch threads as any method returns. This starts a Ractor at the last such moment before the heap is read,
+  # when every check in Ruby code has passed. A run with no Ractor shows that the refusal is due to it.
+  { "capture" => %w[HeapScope::Heap.capture capture], "census" => %w[HeapScope.snapshot count] }
+    .each do |name, (call, reader)|
     it "is never running during a #{name}" do
       outcomes = ruby_json(<<~RUBY)
         Warning[:experimental] = false
-        #{call}
-        outcomes = (1..3).map do |nth|
+        outcomes = [false, true].map do |is_wanted|
           ractor = nil
-          start = TracePoint.new(:return, :c_return) do |point|
-            ractor = Ractor.new { Ractor.receive } if point.self.equal?(Ractor) && (nth -= 1).zero?
+          start = TracePoint.new(:c_call) do |point|
+            is_reader = point.method_id == :#{reader} && point.defined_class.to_s.include?("HeapScope::Native")
+            ractor ||= Ractor.new { Ractor.receive } if is_wanted && is_reader
           end
-          start.enable { #{call} }.then { _1.respond_to?(:limitations) && _1.limitations.any?(/Ractors/) }
-            .then { |refused| refused ? :refused : ractor ? :read_beside_one : :read_alone }
-        rescue HeapScope::CapabilityError
-          :refused
+          result = start.enable { #{call} }
+          { started: !ractor.nil?, refused: result.respond_to?(:limitations) && result.limitations.any?(/Ractors/) }
+        rescue HeapScope::CapabilityError => e
+          { started: !ractor.nil?, refused: e.message.include?("Ractors") }
         ensure
           ractor&.send(:stop)
           Thread.pass until Ractor.count == 1
@@ -23,7 +25,7 @@ RSpec.describe "A Ractor that starts at the worst time" do
         puts JSON.generate(outcomes)
       RUBY
 
-      expect(outcomes).to all(eq("read_alone").or(eq("refused")))
+      expect(outcomes).to eq([{ started: false, refused: false }, { started: true, refused: true }])
     end
   end
 

@@ -58,7 +58,7 @@ RSpec.describe "allocation sites" do
         end
       RUBY
 
-      expect(found[:sites]).to all(include(allocated_in: "deep-1.2.3/lib/deep.rb:7"))
+      expect(found[:sites]).to be_any.and all(include(allocated_in: "deep-1.2.3/lib/deep.rb:7"))
     end
 
     it "keeps two tests apart when one runs inside the other" do
@@ -117,7 +117,7 @@ RSpec.describe "allocation sites" do
         puts JSON.generate(alive)
       RUBY
 
-      expect(classes).to all(be < 20) # A few stay in call caches and on the machine stack.
+      expect(classes).to match([be < 20] * 6) # A few stay in call caches and on the machine stack.
     end
 
     it "records nothing beside a running Ractor, where the heap cannot be read, and says why" do

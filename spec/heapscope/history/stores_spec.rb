@@ -42,7 +42,7 @@ RSpec.describe "keeping reports" do
 
     it "keeps every name and label inside its folder, and apart from the others" do
       awkward_names.each { |name| described_class.open(name, root:).record(report, label: name) }
-      expect(files).to all(match(%r{\Aapp/\.heapscope/sessions/[^/]+/[^/]+\z}))
+      expect(files).to be_any.and all(match(%r{\Aapp/\.heapscope/sessions/[^/]+/[^/]+\z}))
       expect(described_class.list(root:).map { _1[:name] }).to match_array(awkward_names)
       expect { described_class.open("", root:) }.to raise_error(ArgumentError, /name must be/)
     end

@@ -96,7 +96,7 @@ RSpec.describe "A leaking Hash's keys" do
   it "are cut to 200 characters" do
     ask { "é" * 201 }
 
-    expect(keys(hunt)).to all(eq("#{"é" * 199}…"))
+    expect(keys(hunt)).to be_any.and all(eq("#{"é" * 199}…"))
   end
 
   it "come from the Hash that the path names, and do not change what is found", :frameworks do

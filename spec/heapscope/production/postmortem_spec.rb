@@ -14,7 +14,7 @@ RSpec.describe "heapscope postmortem" do
 
     expect(answer[:holders]).to match([include(path: "Audit::LOG", sources: [include(name: "Import")])])
     expect(answer[:holders][0][:allocation_sites][0][:site]).to end_with("program.rb:6")
-    expect(answer[:processes].take(2)).to all(include(state: "killed", causes: [include(kind: "ruby_leak")]))
+    expect(answer[:processes].take(2)).to match([include(state: "killed", causes: [include(kind: "ruby_leak")])] * 2)
     expect(cli("postmortem", "records", "hosts")).to have_attributes(status: 1, stdout: start_with("2 of 3 processes"))
     expect(contents).to include("Import").and(satisfy { !_1.include?("s3cret") })
   end

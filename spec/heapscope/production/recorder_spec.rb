@@ -88,7 +88,16 @@ RSpec.describe "HeapScope::Recorder" do
 
   describe "its captures" do
     it "are not taken while RSS is level" do
-      record("sleep 1.5; before = captures; sleep 1; exit(captures == before)").check!
+      result = record(<<~RUBY).check!
+        work_for(1) { Audit.record }
+        sleep 1.5
+        p captures
+        sleep 1
+        p captures
+      RUBY
+      before, after = result.stdout.split.map(&:to_i)
+
+      expect([before, after]).to match([be_positive, before])
     end
 
     it "come at the interval while RSS rises, and stop when it does" do

@@ -46,7 +46,8 @@ RSpec.describe HeapScope::Traces, "#export" do
       expect(file).to include("$schema": "https://www.speedscope.app/file-format-schema.json")
       expect(frames).to all(include(name: String)).and include({ name: "gem.rb:1", file: "gem.rb", line: 1 })
       expect(file[:profiles]).to match [{ type: "sampled", name: String, unit: "none", startValue: 0, endValue: 1021,
-                                          samples: all(all(be_between(0, frames.size - 1))), weights: all(be > 0) }]
+                                          samples: all(be_any.and(all(be_between(0, frames.size - 1)))),
+                                          weights: all(be > 0).and(have_attributes(sum: 1021)) }]
     end
 
     it "has one weight for each stack" do
