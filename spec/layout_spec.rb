@@ -4,6 +4,7 @@ RSpec.describe "The layout" do
   def entries(folder) = Dir.children(File.join(Subprocess::ROOT, folder)) - ["native"]
   def folders(folder) = entries(folder).select { File.directory?(File.join(Subprocess::ROOT, folder, _1)) }
   def sources(folder) = Dir.glob("**/*.rb{,s}", base: File.join(Subprocess::ROOT, folder)).map { _1[/.*(?=\.)/] }
+  def code = Dir[File.join(Subprocess::ROOT, "lib/**/*.rb")].flat_map { File.binread(_1).lines }
 
   it "has at most 30 entries at the top of lib/heapscope" do
     expect(entries("lib/heapscope").size).to be <= 30
@@ -35,8 +36,21 @@ RSpec.describe "The layout" do
     end
   end
 
+  it "would notice a use of classic/, even from a file at the top" do
+    Dir.mktmpdir do |dir|
+      Dir.mkdir(File.join(dir, "classic"))
+      File.write(File.join(dir, "classic/view.rb"), "module HeapScope; class View; end; end")
+      File.write(File.join(dir, "rake.rb"), "HeapScope::View.new")
+      expect(Rooms.new(dir).violations).to eq(["rake.rb uses View"])
+    end
+  end
+
+  # Graph belongs to the room that has Graph::Path, so the check of rooms does not see this.
+  it "makes no Graph, whose methods are in classic/" do
+    expect(code.grep(/\bGraph\.new\b/)).to be_empty
+  end
+
   it "reaches no private method or constant by name" do
-    files = Dir[File.join(Subprocess::ROOT, "lib/**/*.rb")]
-    expect(files.select { File.binread(_1).match?(/\b(send|__send__|const_get)\b\(/) }).to be_empty
+    expect(code.grep(/\b(send|__send__|const_get)\b\(/)).to be_empty
   end
 end

@@ -6,10 +6,10 @@
 require_relative "version"
 {
   support: %w[errors extension arguments clock error_line exit_status file_path format heap_friend launchers library
-              library_paths native_json positional process_info timestamp typed],
+              library_paths native_json process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
-  results: %w[diagnosis diff growth program shapes snapshot], capture: %w[collector heap sample_keys sampler],
+  results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
@@ -18,38 +18,41 @@ require_relative "version"
 # Finds what keeps a Ruby process's memory, and which code allocates it.
 module HeapScope
   {
-    FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap", Markup: "support/markup",
-    Spelling: "support/spelling", Table: "support/table", ConfigLoader: "settings/config_loader",
-    Catalog: "results/catalog", Diagnostics: "results/catalog", Classification: "results/classification",
-    LibraryReport: "render/library_report",
-    Extrapolation: "results/extrapolation", Finding: "results/finding", Findings: "results/finding",
-    Fragmentation: "results/fragmentation", Holder: "results/holder", Reproduction: "results/reproduction",
-    Suggest: "results/suggest", Flamegraph: "render/flamegraph", HeapText: "render/heap_text", Page: "render/page",
-    ProgressLine: "render/progress_line", Scorecard: "render/scorecard", TableData: "render/tables",
-    Tables: "render/tables", AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities",
-    GCTracker: "capture/gc_tracker", Overhead: "capture/overhead", Runtime: "capture/runtime",
-    Aging: "inventory/aging", Closures: "inventory/closures", Detectors: "inventory/detectors",
-    Dominators: "inventory/dominators", Fibers: "inventory/fibers", Globals: "inventory/globals",
-    Graph: "inventory/graph", Paths: "inventory/graph", GrowingCollections: "inventory/growing_collections",
-    Inventories: "inventory/inventories", Notifications: "inventory/notifications", Survey: "inventory/survey",
-    ThreadLocals: "inventory/thread_locals", Why: "inventory/why", Analyzer: "leaks/analyzer",
-    HeapSeries: "leaks/heap_series", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
-    Confirmation: "leaks/confirmation", Memory: "results/memory", MemoryParts: "results/memory",
-    NativeLeak: "results/native_leak", OutsideHeap: "results/finding", Peak: "capture/peak",
-    EndpointFigures: "render/endpoint_figures", Changes: "render/changes", Flights: "traces/flights",
-    Traces: "traces/traces", Agent: "production/agent", Monitor: "production/monitor", Baseline: "gates/baseline",
-    Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression", Pack: "history/pack",
-    Session: "history/session", TrendStore: "history/trend_store", Report: "api/report", Fleet: "leaks/fleet",
-    Lines: "production/lines", Recorder: "production/recorder", Postmortem: "production/postmortem",
-    PostmortemOutline: "render/postmortem_outline", CI: "render/ci", Generations: "inventory/generations",
-    OldCode: "leaks/old_code", PackPaths: "history/pack", ClassWords: "support/class_words"
+    ClassWords: "support/class_words", Markup: "support/markup", Spelling: "support/spelling", Table: "support/table",
+    FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap",
+    ConfigLoader: "settings/config_loader",
+    Ages: "results/ages", Catalog: "results/catalog", Diagnostics: "results/catalog", Finding: "results/finding",
+    Findings: "results/finding", OutsideHeap: "results/finding", Fragmentation: "results/fragmentation",
+    Holder: "results/holder", Memory: "results/memory", MemoryParts: "results/memory",
+    NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
+    Changes: "render/changes", CI: "render/ci", EndpointFigures: "render/endpoint_figures",
+    Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
+    Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
+    Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
+    AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
+    Peak: "capture/peak", Runtime: "capture/runtime",
+    Generations: "inventory/generations", Inventories: "inventory/inventories", Survey: "inventory/survey",
+    ThreadLocals: "inventory/thread_locals", Why: "inventory/why",
+    Confirmation: "leaks/confirmation", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
+    OldCode: "leaks/old_code", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
+    Flights: "traces/flights", Traces: "traces/traces",
+    Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
+    Postmortem: "production/postmortem", Recorder: "production/recorder",
+    Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
+    Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
+    Report: "api/report",
+    Aging: "classic/aging", Analyzer: "classic/analyzer", Classification: "classic/classification",
+    Closures: "classic/closures", Detectors: "classic/detectors", Dominators: "classic/dominators",
+    Extrapolation: "classic/extrapolation", Fibers: "classic/fibers", GCTracker: "classic/gc_tracker",
+    Globals: "classic/globals", Graph: "classic/graph", Paths: "classic/graph",
+    GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointFigures, :FileLock, :FileName, :Fleet,
-                   :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories, :LibraryReport,
-                   :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap, :Overlap,
-                   :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression, :Spelling,
-                   :Survey, :Table, :TableData, :ThreadLocals, :Why
+  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointFigures, :FileLock, :FileName,
+                   :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
+                   :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
+                   :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
+                   :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -2,9 +2,10 @@
 
 # Reads which room of lib/heapscope defines each constant and module function, and which files name them.
 class Rooms
-  # A room may use only those before it. The files at the top come last.
+  # A room may use only those before it. The files at the top come just before classic, so nothing uses that.
   ORDER = %w[support files settings results render capture inventory leaks traces production gates history integrations
-             api cli].freeze
+             api cli classic].freeze
+  TOP = ORDER.index("classic") - 0.5
 
   Node = RubyVM::AbstractSyntaxTree::Node
 
@@ -25,7 +26,7 @@ class Rooms
 
   private
 
-  def rank(file) = ORDER.index(file[%r{\A[^/]+(?=/)}]) || (file == "version.rb" ? 0 : ORDER.size)
+  def rank(file) = ORDER.index(file[%r{\A[^/]+(?=/)}]) || (file == "version.rb" ? 0 : TOP)
   def homes = @trees.flat_map { |file, tree| definitions(tree).product([rank(file)]) }.sort_by { -_2 }.to_h
   def heapscope?(node) = node&.type == :CONST && node.children == [:HeapScope]
   def children(node) = node.children.grep(Node)

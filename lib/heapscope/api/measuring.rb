@@ -22,7 +22,7 @@ module HeapScope
       diff = Diff.new(*{ before:, after: }.map do |name, given|
         given.is_a?(Snapshot) ? given : Snapshot.load(Arguments.path!(name, given))
       end)
-      Report.from_diff(diff, analysis: Analyzer.new.analyze_diff(diff), metadata:)
+      Report.from_diff(diff, analysis: Analysis.of_diff(diff, config:), metadata:)
     end
 
     # Runs the block once, and reports what it allocated and kept. With `force_gc` the counts are exact.
@@ -52,11 +52,7 @@ module HeapScope
 
     def overhead(mode: :lightweight, runs: 3) = Overhead.measure_snapshot(mode:, runs:)
 
-    # Marks the app as warm, and gives the block's value.
-    def after_warmup(&block)
-      Arguments.block!(block, "after_warmup")
-      config.warmup_done = true
-      yield
-    end
+    # Gives the block's value. A leak hunt finds the end of the warm-up by itself.
+    def after_warmup(&block) = Arguments.block!(block, "after_warmup").call
   end
 end

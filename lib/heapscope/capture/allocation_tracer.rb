@@ -32,9 +32,6 @@ module HeapScope
       end
     end
 
-    # 0.7 took a runtime. There is only one here.
-    def initialize(*, **); end
-
     def available? = self.class.available?
     def start! = self.class.start!
     def stop! = self.class.stop!

@@ -7,6 +7,13 @@ module HeapScope
 
     attr_reader :diagnosis, :diff
 
+    # What `Report.from_diff` takes. `forced_gc` vouches that a full GC came before each snapshot.
+    def self.of_diff(diff, config:, forced_gc: false)
+      ends = [diff.before, diff.after]
+      attributes = new(ends, Diagnosis.of(ends, config:, forced_gc:)).report_attributes.except(:diff)
+      attributes.merge(summary: Report.new(**attributes, diff:).summary)
+    end
+
     # Only the first and the last of `snapshots` are compared.
     def initialize(snapshots, diagnosis)
       @limitations = snapshots.flat_map(&:limitations).uniq

@@ -3,7 +3,9 @@
 module HeapScope
   # Measures a block and prints its scorecard.
   module Probe
-    Result = Struct.new(:report, :scorecard, :printed, keyword_init: true).include(Positional)
+    Result = Struct.new(:report, :scorecard, :printed, keyword_init: true) do
+      def initialize(report: nil, scorecard: nil, printed: nil) = super
+    end
 
     def self.run(title: "probe", force_gc: true, mode: :lightweight, print: true, &block)
       Arguments.block!(block, "probe")

@@ -52,18 +52,12 @@ module HeapScope
 
     def retention
       collections = diagnosis.holders.reject { |holder| holder.unit == "objects" }.map do |holder|
-        Detectors.classify_collection_growth(name: holder.class_name, owner: holder.path, sizes: holder.series)
+        Trends.collection(name: holder.class_name, owner: holder.path, sizes: holder.series)
       end
       { samples:, force_gc: @force_gc, persistent: @persistent, class_series: @class_series, collections: }
     end
 
-    def aging
-      ages = Aging.new(config: @config)
-      samples.times do |cycle|
-        ages.push_counts(cycle:, counts: @class_series.to_h { |row| [row[:name], row[:series][cycle]] })
-      end
-      ages.report
-    end
+    def aging = Ages.oldest(@class_series.to_h { |row| [row[:name], row[:series].first(samples)] })
 
     def gc_correlation
       { samples:, first_live: diff.before.heap_live_slots, last_live: diff.after.heap_live_slots,

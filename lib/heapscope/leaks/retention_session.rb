@@ -3,7 +3,9 @@
 module HeapScope
   # A leak hunt in which the caller does the work, and says when to sample.
   class RetentionSession
-    Sample = Struct.new(:index, :snapshot, :after_gc, keyword_init: true).include(Positional)
+    Sample = Struct.new(:index, :snapshot, :after_gc, keyword_init: true) do
+      def initialize(index: nil, snapshot: nil, after_gc: nil) = super
+    end
 
     attr_reader :samples, :force_gc, :mode, :metadata
 

@@ -7,8 +7,13 @@ require_relative "monitor/ticker"
 module HeapScope
   # Samples this process from a background thread, and keeps the latest `max_samples`. It never runs the GC.
   class Monitor
-    Sample = Struct.new(:at, :snapshot, keyword_init: true).include(Positional)
-    Alert = Struct.new(:at, :kind, :message, :rss_delta, :live_delta, keyword_init: true).include(Positional)
+    Sample = Struct.new(:at, :snapshot, keyword_init: true) do
+      def initialize(at: nil, snapshot: nil) = super
+    end
+
+    Alert = Struct.new(:at, :kind, :message, :rss_delta, :live_delta, keyword_init: true) do
+      def initialize(at: nil, kind: nil, message: nil, rss_delta: nil, live_delta: nil) = super
+    end
 
     attr_reader :interval, :mode
 

@@ -5,7 +5,7 @@ module HeapScope
   class Flamegraph
     include JsonOutput
 
-    Frame = Struct.new(:site, :method_id, :klass, :allocations, :bytes, keyword_init: true).include(Positional)
+    Frame = Struct.new(:site, :method_id, :klass, :allocations, :bytes, keyword_init: true)
 
     UNKNOWN = "(unknown)"
     WEIGHTS = { count: :allocations, bytes: :bytes }.freeze

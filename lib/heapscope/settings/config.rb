@@ -14,7 +14,6 @@ module HeapScope
     [:max_edges, :cap, nil, "Stop after this many references."],
     [:max_graph_depth, :cap, nil, "Follow paths no further than this many steps."],
     [:max_pause_ms, :duration, nil, "Pause the process for at most this many milliseconds."],
-    [:object_sample_rate, :fraction, 1.0, "Accepted for HeapScope 0.7's config files. Every object is counted."],
     [:ignore_patterns, :patterns, [/^HeapScope::/], "Class names and holder paths that raise no finding."],
     [:ignored_classes, :class_names, [], "Classes that raise no finding."],
     [:min_retention_cycles, :count, 3, "The fewest cycles from which growth counts as persistent."],
@@ -25,7 +24,6 @@ module HeapScope
     [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
     [:inspect_values, :flag, false, "With a redactor, show a leaking Hash's newest keys in its report."],
     [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
-    [:include_runtime_objects, :flag, false, "Accepted for HeapScope 0.7's config files. It changes nothing."],
     [:trace_rate, :optional_fraction, nil, "The share of requests to trace. nil adapts it to trace_overhead."],
     [:trace_overhead, :fraction, 0.01, "The share of the process's CPU time that tracing may use."],
     [:trace_dir, :folder, nil, "Where each process writes its traces. nil keeps them in memory only."],
@@ -34,7 +32,6 @@ module HeapScope
     [:debug, :flag, false, "Log progress and detail."],
     [:quiet, :flag, false, "Log nothing but errors."],
     [:rails, :flag, false, "The process is a Rails application."],
-    [:warmup_done, :flag, false, "The application has finished warming up."],
     [:logger, :logger, nil, "Where messages go in place of standard error."]
   ].to_h { |row| [row.first, Setting.new(*row.each(&:freeze)).freeze] }.freeze
   private_constant :Setting, :SETTINGS

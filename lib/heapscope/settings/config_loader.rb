@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "config_loader/entries"
+require_relative "config_loader/retired"
 require_relative "config_loader/ruby_file"
 require_relative "config_loader/starter"
 
@@ -19,7 +20,7 @@ module HeapScope
       def load!(path)
         name = Arguments.path!(:path, path)
         before = HeapScope.config.dup
-        ruby?(name) ? RubyFile.run(name) : apply(Entries.new(YamlFile.read(name)).to_h)
+        ruby?(name) ? RubyFile.run(name) : load_data(name)
         drop_old_caps(name, before)
         HeapScope.config
       rescue ConfigurationError, InvalidReportError => e
@@ -41,6 +42,12 @@ module HeapScope
 
       def ruby?(name) = File.extname(name).casecmp?(".rb")
       def set(setting, value) = HeapScope.config.public_send(:"#{setting}=", value)
+
+      def load_data(name)
+        entries = Entries.new(YamlFile.read(name))
+        apply(entries.to_h)
+        entries.retired.each { |setting| Retired.warn(name, setting) }
+      end
 
       # Lists add to what is there, so that a file does not undo `ignore_class` or the defaults.
       def apply(entries)

@@ -28,22 +28,6 @@ RSpec.describe "The public interface" do
     expect(HeapScope::Error.superclass).to eq(StandardError)
   end
 
-  {
-    "Probe::Result" => %i[report scorecard printed], "RetentionSession::Sample" => %i[index snapshot after_gc],
-    "Monitor::Sample" => %i[at snapshot], "Monitor::Alert" => %i[at kind message rss_delta live_delta],
-    "Graph::Path" => %i[nodes confidence note], "Graph::Edge" => %i[from to via],
-    "Graph::Node" => %i[local_id class_name ruby_object_id label],
-    "Dominators::Candidate" => %i[class_name shallow approx_retained objects note],
-    "Flamegraph::Frame" => %i[site method_id klass allocations bytes]
-  }.each do |name, members|
-    it "builds a #{name} from values in order, keywords or a Hash" do
-      type = HeapScope.const_get(name)
-      named = members.each_with_index.to_h
-      expect([type.new(*named.values), type.new(**named), type.new(named)].map(&:to_h)).to all(eq(named))
-      expect { type.new(*named.values, 0) }.to raise_error(ArgumentError, /has #{members.size} members/)
-    end
-  end
-
   it "gives back from JSON all that each kind of run reported" do
     stub_const("CONTRACT_KEPT", [])
     work = proc { CONTRACT_KEPT << Array.new(300) { Object.new } }

@@ -197,8 +197,8 @@ RSpec.describe "HeapScope.measure" do
                 runs: [{ seconds: be_positive, duration_ms: be_positive, classes: be > 50 }] * 2)
   end
 
-  it "marks the app as warm" do
-    expect(HeapScope.after_warmup { HeapScope.config.warmup_done }).to be(true)
+  it "gives the value of after_warmup's block" do
+    expect(HeapScope.after_warmup { :value }).to eq(:value)
   end
 
   %i[measure experiment after_warmup].each do |name|

@@ -162,7 +162,7 @@ RSpec.describe "HeapScope::Recorder" do
   it "bounds the folder however briefly its processes live" do
     record("400.times { Process.wait(fork { exit! }) }", settings: "").check!
 
-    expect(Dir["records/*"].size).to be <= 301
+    expect(Dir["records/*"].size).to be_between(2, 301)
   end
 
   it "writes no capture into a file that has taken the number of one that the app closed" do

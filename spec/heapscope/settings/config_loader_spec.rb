@@ -36,6 +36,18 @@ RSpec.describe HeapScope::ConfigLoader do
     expect(%w[A b.@c D Order Earlier BA bx@c].select { config.ignore_class?(_1) }).to eq(%w[A b.@c D Order Earlier])
   end
 
+  { "heapscope.yml" => "%s: %s", "heapscope.rb" => "HeapScope.config.%s = %s" }.each do |file, line|
+    it "warns about each retired setting in #{file}, and obeys the rest" do
+      retired = { object_sample_rate: 1.0, include_runtime_objects: false, warmup_done: true }
+      warnings = retired.keys.map { "[^\n]*#{file}(:\\d)?: ignored #{_1}, which is no longer a setting. Remove it.\n" }
+      Dir.mktmpdir do |folder|
+        File.write(path = File.join(folder, file), { **retired, max_edges: 9 }.map { format(line, *_1) }.join("\n"))
+        expect { HeapScope.load_config!(path) }.to output(/\A#{warnings.join}\z/).to_stderr
+      end
+      expect(HeapScope.config.max_edges).to eq(9)
+    end
+  end
+
   it "ignores 0.7's default caps with a warning, and obeys others" do
     expect { load_text("max_objects: 100000\nmax_edges: 500_000\nmax_graph_depth: 7") }
       .to output(/heapscope.yml: ignored max_objects: 100000, max_edges: 500000\./).to_stderr

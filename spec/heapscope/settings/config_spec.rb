@@ -9,7 +9,7 @@ RSpec.describe HeapScope::Config do
   it "starts uncapped, with every detector on and no values recorded" do
     expect(config).to have_attributes(
       mode: :standard, max_objects: nil, max_edges: nil, max_graph_depth: nil, max_pause_ms: nil,
-      object_sample_rate: 1.0, ignore_patterns: [/^HeapScope::/], ignored_classes: [], min_retention_cycles: 3,
+      ignore_patterns: [/^HeapScope::/], ignored_classes: [], min_retention_cycles: 3,
       detect_globals: true, detect_fibers: true, detect_thread_locals: true, detect_closures: true,
       apply_noise_defaults: true, inspect_values: false, track_allocations: false, force_gc_default: false
     )
@@ -17,7 +17,7 @@ RSpec.describe HeapScope::Config do
 
   {
     mode: [:fast, nil, 3], max_objects: [0, 1.5, "9"], max_pause_ms: [-1, Float::NAN, Complex(1, 1)],
-    object_sample_rate: [1.1, nil], min_retention_cycles: [0, nil], ignore_patterns: [["("], [3]],
+    trace_overhead: [1.1, nil], min_retention_cycles: [0, nil], ignore_patterns: [["("], [3]],
     ignored_classes: [[3]], redactor: ["x"], logger: [3], inspect_values: ["false"]
   }.each do |name, values|
     it "refuses a wrong #{name} by name and keeps the old value" do

@@ -24,13 +24,15 @@ module HeapScope
 
       # Each setting's value. A setting that is left blank is left as it is, unless nil is one of its values.
       def to_h
-        pairs.each_with_object({}) do |(key, value), found|
+        pairs.reject { |key, _| Retired::NAMES.include?(key) }.each_with_object({}) do |(key, value), found|
           setting = SETTINGS[ALIASES[key] || key.to_sym] || raise(ConfigurationError, Entries.unknown(key))
           raise ConfigurationError, "#{setting.name} is set twice" if found.key?(setting.name)
 
           found[setting.name] = convert(setting, value) unless value.nil? && !setting.default.nil?
         end
       end
+
+      def retired = pairs.map(&:first) & Retired::NAMES
 
       private
 

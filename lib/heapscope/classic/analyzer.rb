@@ -12,9 +12,7 @@ module HeapScope
     def analyze_diff(diff, context: {})
       Arguments.instance!(:diff, diff, Diff)
       forced_gc = Arguments.hash!(:context, context)[:force_gc] ? true : false
-      ends = [diff.before, diff.after]
-      attributes = Analysis.new(ends, Diagnosis.of(ends, config: @config, forced_gc:)).report_attributes.except(:diff)
-      attributes.merge(summary: Report.new(**attributes, diff:).summary)
+      Analysis.of_diff(diff, config: @config, forced_gc:)
     end
 
     # `{findings, persistent, class_series, thread_locals, collections, summary}`.

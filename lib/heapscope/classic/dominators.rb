@@ -4,8 +4,9 @@ module HeapScope
   # Ranks objects by what would be freed with them.
   class Dominators
     # `approx_retained` is exact unless the note says otherwise.
-    Candidate = Struct.new(:class_name, :shallow, :approx_retained, :objects, :note, keyword_init: true)
-                      .include(Positional)
+    Candidate = Struct.new(:class_name, :shallow, :approx_retained, :objects, :note, keyword_init: true) do
+      def initialize(class_name: nil, shallow: nil, approx_retained: nil, objects: nil, note: nil) = super
+    end
 
     # There is one runtime, so `runtime` changes nothing.
     def initialize(config: HeapScope.config, runtime: nil) # rubocop:disable Lint/UnusedMethodArgument

@@ -1,23 +1,17 @@
 # frozen_string_literal: true
 
+require_relative "../inventory/graph_path"
+
 module HeapScope
   # Questions about single objects. Each takes one capture of the graph, and runs none of the objects' code.
   class Graph
-    # The way from a root to one object. Each node is {object_id:, via:, class:}, and `object_id` is unique only within
-    # the path. The confidence is :high if the way starts at a name in the program and crosses no stack.
-    Path = Struct.new(:nodes, :confidence, :note, keyword_init: true) do
-      include Positional
-
-      # One line, such as "Pricing::QUOTES[*].@items (Array)". A path of low confidence ends with its note.
-      def to_s
-        first, second = [nodes.map { |node| node[:via] }.join, ClassWords.of(nodes.last&.[](:class))].reject(&:empty?)
-        route = second ? "#{first} (#{second})" : first
-        Format.plain([route, (note unless route && confidence == :high)].compact.join(": "))
-      end
+    Node = Struct.new(:local_id, :class_name, :ruby_object_id, :label, keyword_init: true) do
+      def initialize(local_id: nil, class_name: nil, ruby_object_id: nil, label: nil) = super
     end
 
-    Node = Struct.new(:local_id, :class_name, :ruby_object_id, :label, keyword_init: true).include(Positional)
-    Edge = Struct.new(:from, :to, :via, keyword_init: true).include(Positional)
+    Edge = Struct.new(:from, :to, :via, keyword_init: true) do
+      def initialize(from: nil, to: nil, via: nil) = super
+    end
 
     # There is one runtime, so `runtime` changes nothing.
     def initialize(config: HeapScope.config, runtime: nil) # rubocop:disable Lint/UnusedMethodArgument

@@ -1,25 +1,22 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Describes a series of numbers.
-  module Growth
-    PATTERNS = %i[stable bursty linear_growth monotonic_growth sawtooth exponential_like bounded_plateau
-                  insufficient_data].freeze
-
-    # `{pattern, slope, samples, min, max, mean, recovery_after_gc}`. The slope is Theil-Sen's.
-    def self.analyze(numbers)
-      series = Arguments.instance!(:numbers, numbers, Enumerable).to_a.compact
-      Trends.of([series.map { |number| Arguments.number!("each of numbers", number).to_f }]).first
-    end
-  end
-
   # The core's description of series of numbers.
   module Trends
     GROWING = %i[linear_growth monotonic_growth exponential_like].freeze
+    KINDS = {
+      insufficient_data: :insufficient_data, bounded_plateau: :likely_cache, sawtooth: :recovering_collection
+    }.freeze
 
     class << self
       # `{pattern, slope, samples, min, max, mean, recovery_after_gc}` for each series.
       def of(series) = NativeJson.parse(Native.shapes(series)).map { |shape| symbolize(shape) }
+
+      # As `of`, for one series that a caller gave. It may have gaps.
+      def describe(numbers)
+        series = Arguments.instance!(:numbers, numbers, Enumerable).to_a.compact
+        of([series.map { |number| Arguments.number!("each of numbers", number).to_f }]).first
+      end
 
       def symbolize(shape) = shape.merge(shape.slice(:pattern, :recovery_after_gc).transform_values(&:to_sym))
 
@@ -32,6 +29,21 @@ module HeapScope
       end
 
       def growing?(trend) = GROWING.include?(trend[:pattern])
+
+      # The row of a report for a collection that had these sizes.
+      def collection(name:, sizes:, owner:)
+        trend = describe(sizes)
+        { name:, owner:, kind: kind(trend), trend:, sizes:, max: sizes.max, min: sizes.min }
+      end
+
+      private
+
+      def kind(trend)
+        return :unbounded_candidate if growing?(trend)
+        return :recovering_collection if trend[:pattern] == :bursty && trend[:recovery_after_gc] == :strong
+
+        KINDS.fetch(trend[:pattern], :stable_or_noisy)
+      end
     end
   end
   private_constant :Trends

@@ -157,7 +157,7 @@ RSpec.describe HeapScope::Graph do
 
   it "shows a step that lacks its way or its class as what it has" do
     nodes = [{ class: "Thread" }, { via: ".@a", class: "Hash" }, { via: "[*]" }]
-    tree, root = [nodes, nodes.first(1)].map { HeapScope::Graph::Path.new(_1, :high) }
+    tree, root = [nodes, nodes.first(1)].map { HeapScope::Graph::Path.new(nodes: _1, confidence: :high) }
 
     expect(HeapScope::Paths.format_tree(tree)).to eq("Thread\n└─ .@a (Hash)\n  └─ [*]\nConfidence: high")
     expect([tree.to_s, root.to_s]).to eq([".@a[*]", "Thread"])

@@ -40,7 +40,7 @@ module HeapScope
       end
 
       def candidate(name, sizes, unit, owner: nil)
-        Detectors.classify_collection_growth(name:, sizes:, owner:).merge(unit:)
+        Trends.collection(name:, sizes:, owner:).merge(unit:)
       end
     end
   end
