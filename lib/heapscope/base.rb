@@ -11,7 +11,7 @@ require_relative "version"
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
   results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
-  leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[tracing],
+  leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[store server/tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
 }.each { |room, files| files.each { |file| require "#{__dir__}/#{room}/#{file}.rb" } }
 
@@ -35,7 +35,7 @@ module HeapScope
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why",
     Confirmation: "leaks/confirmation", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
     OldCode: "leaks/old_code", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
-    Flights: "traces/flights", Traces: "traces/traces",
+    Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
     Postmortem: "production/postmortem", Recorder: "production/recorder",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",

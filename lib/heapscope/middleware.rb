@@ -2,7 +2,7 @@
 
 require_relative "base"
 require_relative "integrations/spot_check"
-require_relative "traces/tracing/route"
+require_relative "traces/server/route"
 
 module HeapScope
   # Rack middleware that measures a share of the requests. A measurement covers the app's `call`, and not the

@@ -78,8 +78,8 @@ RSpec.describe "Traces.load" do
 
   describe "beside merging and removal" do
     let(:keeper) do
-      require "heapscope/traces/tracing/housekeeper"
-      HeapScope.const_get(:Tracing)::Housekeeper.new(dir)
+      require "heapscope/traces/store/housekeeper"
+      HeapScope.const_get(:TraceStore)::Housekeeper.new(dir)
     end
 
     def kinds = Dir.children(dir).grep(/\.(window|hour)\.json\z/) { Regexp.last_match(1) }.tally

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../../traces/tracing/route"
+require_relative "../../traces/server/route"
 
 module HeapScope
   module Tasks

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../tracing/counters"
+require_relative "../store/counters"
 
 module HeapScope
   class Traces
@@ -18,14 +18,14 @@ module HeapScope
         bytes: ["heapscope_allocated_bytes_total", "Bytes that all requests allocated, estimated from the traced."],
         rss_growth: ["heapscope_rss_growth_bytes_total", "Bytes by which requests raised their process's RSS."]
       }.freeze
-      METRICS = { Tracing::Counters::OBJECTS => OBJECTS, Tracing::Counters::BYTES => BYTES }.freeze
+      METRICS = { TraceStore::Counters::OBJECTS => OBJECTS, TraceStore::Counters::BYTES => BYTES }.freeze
       RSS = ["heapscope_rss_bytes", "A process's resident memory."].freeze
       PARTS = ["heapscope_rss_part_bytes", "The parts of a process's resident memory, which sum to it."].freeze
       ESCAPES = { "\\" => "\\\\", '"' => '\\"', "\n" => "\\n" }.freeze
 
       class << self
         # `measured` is what Counters.measure gives.
-        def render(measured) = Tracing::Counters::BOOKS.map { text(Tracing::Counters.new(_1).add(measured)) }.join
+        def render(measured) = TraceStore::Counters::BOOKS.map { text(TraceStore::Counters.new(_1).add(measured)) }.join
 
         # `labels` go on every sample.
         def text(counters, **labels)

@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "gauge_board"
-require_relative "housekeeper"
-require_relative "ledger"
-require_relative "trace_file"
+require_relative "../store/gauge_board"
+require_relative "../store/housekeeper"
+require_relative "../store/ledger"
+require_relative "../store/trace_file"
 
 module HeapScope
   module Tracing
@@ -30,17 +30,17 @@ module HeapScope
           window = Native::Totals.take_window
           @waiting.each_value { |totals| totals.merge!(window) }
           window.clear
-          deliver(:window, folder) { |totals| TraceFile.write_window(folder, totals) }
-          deliver(:counters, folder) { |totals| Ledger.new(folder, Counters::OBJECTS).add(totals) }
-          deliver(:bytes, folder) { |totals| Ledger.new(folder, Counters::BYTES).add(totals) }
+          deliver(:window, folder) { |totals| TraceStore::TraceFile.write_window(folder, totals) }
+          deliver(:counters, folder) { TraceStore::Ledger.new(folder, TraceStore::Counters::OBJECTS).add(_1) }
+          deliver(:bytes, folder) { TraceStore::Ledger.new(folder, TraceStore::Counters::BYTES).add(_1) }
         end
       end
 
       # An interrupt must not leave a file that `withdraw_gauges` does not know of.
       def post_gauges(folder, window_seconds)
         attempt(:gauges, folder) do
-          gauges = Gauges.current or next
-          board = GaugeBoard.new(folder)
+          gauges = TraceStore::Gauges.current or next
+          board = TraceStore::GaugeBoard.new(folder)
           seconds = (window_seconds * GAUGE_WINDOWS) + GAUGE_SLACK_SECONDS
           Thread.handle_interrupt(Object => :never) { @posted = board.post(gauges, seconds) }
           board.sweep
@@ -57,11 +57,11 @@ module HeapScope
 
       # Once in each hour.
       def tidy(folder, merge:)
-        hour = Time.now.to_i / TraceFile::HOUR
+        hour = Time.now.to_i / TraceStore::TraceFile::HOUR
         return if hour == @tidied_hour
 
         @tidied_hour = hour
-        attempt(:tidy, folder) { Housekeeper.new(folder).tidy(merge:) }
+        attempt(:tidy, folder) { TraceStore::Housekeeper.new(folder).tidy(merge:) }
       end
 
       private

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # A file of traces. One that a process wrote to `trace_dir` has its time and its kind in its name: a window from one
     # process, or an hour merged from many windows. A merged file lists the windows that it replaces, so whoever finds
     # both knows to count only the one.

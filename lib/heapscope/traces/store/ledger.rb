@@ -3,7 +3,7 @@
 require_relative "counters"
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # One book of a folder's counters, in a small file to which every process adds its windows. They do not depend on
     # the windows' files or on who is alive, so no merge, removal or death can lower them.
     class Ledger

@@ -4,7 +4,7 @@ require_relative "gauges"
 require_relative "housekeeper"
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # The gauges of the processes that share a folder, in a file for each. The files have a hidden folder of their own,
     # which no reader of traces enters, and which a scrape can list however many windows there are.
     class GaugeBoard

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../tracing/jobs"
-require_relative "../tracing/route"
+require_relative "jobs"
+require_relative "route"
 
 module HeapScope
   class Traces

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../tracing/trace_file"
+require_relative "../store/trace_file"
 
 module HeapScope
   class Traces
@@ -46,9 +46,9 @@ module HeapScope
       end
 
       def files_at(path)
-        return [Tracing::TraceFile.new(path)] unless File.stat(path).directory?
+        return [TraceStore::TraceFile.new(path)] unless File.stat(path).directory?
 
-        Tracing::TraceFile.list(path).select { |file| file.own? || File.file?(file.path) }
+        TraceStore::TraceFile.list(path).select { |file| file.own? || File.file?(file.path) }
       rescue SystemCallError => e
         raise InvalidReportError, "#{Format.plain(path)}: cannot be read (#{ErrorLine.cause(e)})"
       end
@@ -82,7 +82,7 @@ module HeapScope
       # An own name is unique, so it also tells a copy.
       def identity(file)
         name = File.realpath(file.path.b)
-        Tracing::TraceFile.new(name).then { |real| real.own? ? real.name : name }
+        TraceStore::TraceFile.new(name).then { |real| real.own? ? real.name : name }
       rescue SystemCallError
         file.path # Reading it gives the cause, unless it is a pipe, which has no real path.
       end

@@ -3,7 +3,7 @@
 require_relative "trace_file"
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # Merges each old hour's windows into one file, and removes the oldest hours. It touches only the files whose names
     # heapscope gave. It may be killed at any point: an hour is on disk, with the list of its windows, before any of
     # them goes, and a later run removes those that are listed without adding them again.

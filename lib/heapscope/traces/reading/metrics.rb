@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../tracing/gauge_board"
-require_relative "../tracing/ledger"
+require_relative "../store/gauge_board"
+require_relative "../store/ledger"
 require_relative "prometheus"
 require_relative "read_only_app"
 
@@ -24,7 +24,7 @@ module HeapScope
           @lock.synchronize do
             restart unless @pid == Process.pid
             totals = Native::Totals.current
-            batch = news(Tracing::Counters.measure(totals))
+            batch = news(TraceStore::Counters.measure(totals))
             yield @books.each { |counters| counters.add(batch) }
           ensure
             totals&.clear
@@ -35,8 +35,8 @@ module HeapScope
 
         def restart
           @pid = Process.pid
-          source = Tracing::Counters.new_source
-          @books = Tracing::Counters::BOOKS.map { |book| Tracing::Counters.new(book, source) }
+          source = TraceStore::Counters.new_source
+          @books = TraceStore::Counters::BOOKS.map { |book| TraceStore::Counters.new(book, source) }
           @seen = {}
         end
 
@@ -66,11 +66,11 @@ module HeapScope
       # The counters are served even where the gauges cannot be.
       def gauges(folder)
         Guard.run("Reading the memory gauges") do
-          folder ? Tracing::GaugeBoard.new(folder).read : [Tracing::Gauges.current].compact
+          folder ? TraceStore::GaugeBoard.new(folder).read : [TraceStore::Gauges.current].compact
         end || []
       end
 
-      def saved(folder) = Tracing::Counters::BOOKS.map { |book| Tracing::Ledger.new(folder, book).read }
+      def saved(folder) = TraceStore::Counters::BOOKS.map { |book| TraceStore::Ledger.new(folder, book).read }
       def render(books) = books.map { |counters| Prometheus.text(counters, source: counters.source) }.join
     end
   end

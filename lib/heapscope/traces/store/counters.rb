@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # Running sums for each endpoint, which only ever rise. An estimate of allocations over all time would fall when a
     # light request is counted, so each batch of requests is estimated once, as it is added, and never again.
     class Counters

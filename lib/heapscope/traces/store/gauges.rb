@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  module Tracing
+  module TraceStore
     # The coarse parts of one process's RSS. Reading them walks no heap, runs no GC, makes no fork and trims nothing.
     class Gauges
       # glibc counts its free bytes block by block, which is slow in a badly fragmented process. So a reading that took

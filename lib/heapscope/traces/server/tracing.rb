@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
-require_relative "tracing/writer"
+require_relative "writer"
 
 module HeapScope
   # Runs requests and spans. Inside a request none of this allocates an object, so heapscope is in no count.
   module Tracing
-    autoload :RailsSpans, "#{__dir__}/tracing/rails_spans"
+    autoload :RailsSpans, "#{__dir__}/rails_spans"
 
     class << self
       # Runs a request, or a span if one is open already. `route` stands for an endpoint whose name comes later.

@@ -1,18 +1,18 @@
 # frozen_string_literal: true
 
-require_relative "traces/endpoint"
-require_relative "traces/loader"
-require_relative "traces/prometheus"
-require_relative "traces/text"
+require_relative "endpoint"
+require_relative "loader"
+require_relative "prometheus"
+require_relative "text"
 
 module HeapScope
   # What each endpoint allocates and where, summed over any number of requests. It does not change.
   class Traces
-    autoload :Comparison, "#{__dir__}/traces/comparison"
-    autoload :Dashboard, "#{__dir__}/traces/dashboard"
-    autoload :Metrics, "#{__dir__}/traces/metrics"
-    autoload :Middleware, "#{__dir__}/traces/middleware"
-    autoload :SidekiqMiddleware, "#{__dir__}/traces/middleware"
+    autoload :Comparison, "#{__dir__}/comparison"
+    autoload :Dashboard, "#{__dir__}/dashboard"
+    autoload :Metrics, "#{__dir__}/metrics"
+    autoload :Middleware, File.expand_path("../server/middleware", __dir__)
+    autoload :SidekiqMiddleware, File.expand_path("../server/middleware", __dir__)
     EXPORTS = %i[folded speedscope pprof prometheus].freeze
     private_constant :EXPORTS, :Comparison
 
@@ -70,7 +70,7 @@ module HeapScope
 
     private
 
-    def sums(endpoint) = Tracing::Counters.measure(@totals).then { |all| endpoint ? all.slice(known(endpoint)) : all }
+    def sums(endpoint) = TraceStore::Counters.measure(@totals).then { endpoint ? _1.slice(known(endpoint)) : _1 }
 
     # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
     def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }
