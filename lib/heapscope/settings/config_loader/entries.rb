@@ -24,7 +24,7 @@ module HeapScope
 
       # Each setting's value. A setting that is left blank is left as it is, unless nil is one of its values.
       def to_h
-        pairs.reject { |key, _| Retired::NAMES.include?(key) }.each_with_object({}) do |(key, value), found|
+        current.each_with_object({}) do |(key, value), found|
           setting = SETTINGS[ALIASES[key] || key.to_sym] || raise(ConfigurationError, Entries.unknown(key))
           raise ConfigurationError, "#{setting.name} is set twice" if found.key?(setting.name)
 
@@ -35,6 +35,8 @@ module HeapScope
       def retired = pairs.map(&:first) & Retired::NAMES
 
       private
+
+      def current = pairs.reject { |key, _| Retired::NAMES.include?(key) }
 
       def pairs
         ours(section(@data, "the file")).flat_map do |key, value|
