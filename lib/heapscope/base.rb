@@ -28,7 +28,7 @@ module HeapScope
     Changes: "render/changes", CI: "render/ci", EndpointFigures: "render/endpoint_figures",
     Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
-    Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
+    Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
     Peak: "capture/peak", Runtime: "capture/runtime",
     Generations: "inventory/generations", Inventories: "inventory/inventories", Survey: "inventory/survey",
@@ -52,7 +52,7 @@ module HeapScope
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
                    :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
-                   :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
+                   :Rest, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -72,10 +72,8 @@ module HeapScope
     end
 
     def smaller(rest)
-      return if rest.empty?
-
-      bytes = rest.sum { _1[:bytes] }
-      "and #{Format.bytes(bytes)} in #{Format.plural(rest.size, "smaller library", "smaller libraries")}"
+      row = Rest.row(rest, "smaller library", "smaller libraries")
+      "and #{Format.bytes(row[:bytes])} in #{row[:name]}" if row
     end
 
     def explanation(row)

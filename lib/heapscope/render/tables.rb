@@ -55,13 +55,8 @@ module HeapScope
       # A row for those that are not shown, if there are any, and one for all. `key` is that of a row's name.
       def sums(rows, shown, key, noun, nouns = "#{noun}s")
         rest = rows.reject { |row| shown.any? { _1.equal?(row) } }
-        groups = { Format.plural(rest.size, "more #{noun}", "more #{nouns}") => rest, "Total" => rows }
-        groups.reject { |_, some| some.empty? }.map { |name, some| sum(some).merge(key => name) }
-      end
-
-      def sum(rows)
-        figures = rows.map { |row| row.select { |_, value| value.is_a?(Numeric) } }
-        {}.merge(*figures) { |_, so_far, value| so_far + value }
+        total = Rest.sum(rows).merge(key => "Total") if rows.any?
+        [Rest.row(rest, "more #{noun}", "more #{nouns}", key:), total].compact
       end
 
       def class_cells(row)

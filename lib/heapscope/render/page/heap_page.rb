@@ -77,14 +77,12 @@ module HeapScope
       end
 
       def class_foot(classes)
-        rest = classes.drop(CLASSES)
-        objects, size = sums(classes)
-        [*([[Format.plural(rest.size, "smaller class", "smaller classes"), *sums(rest)]] if rest.any?),
+        rest = Rest.row(classes.drop(CLASSES), "smaller class", "smaller classes")
+        objects, size = %i[count shallow_bytes].map { |key| classes.sum { |row| row[key] } }
+        [rest&.values_at(:name, :count, :shallow_bytes),
          [HeapBoxes::UNCOUNTED, @heap.object_count - objects, @heap.total_bytes - size],
-         ["Total", @heap.object_count, @heap.total_bytes]].map { [_1, count(_2), bytes(_3)] }
+         ["Total", @heap.object_count, @heap.total_bytes]].compact.map { [_1, count(_2), bytes(_3)] }
       end
-
-      def sums(classes) = %i[count shallow_bytes].map { |key| classes.sum { |row| row[key] } }
 
       def paths_to(classes)
         lists = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))

@@ -56,10 +56,7 @@ module HeapScope
 
       def shortened(rows, limit) = rows.size > limit + 1 ? [*rows.first(limit), together(rows.drop(limit))] : rows
 
-      def together(rows)
-        name = Format.plural(rows.size, "smaller library", "smaller libraries")
-        { name:, bytes: rows.sum { _1[:bytes] }, objects: rows.sum { _1[:objects] } }
-      end
+      def together(rows) = Rest.row(rows, "smaller library", "smaller libraries")
 
       def smaller(rows) = opening(together(rows), shortened(rows, LISTED).map { |row| item(row[:bytes], name_of(row)) })
 

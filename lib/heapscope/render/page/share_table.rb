@@ -28,8 +28,8 @@ module HeapScope
 
       def foot(rest, nouns)
         missed = (@whole - @listed).round(1)
-        [*([[Format.plural(rest.size, *nouns.map { "more #{_1}" }), rest.sum(&:last)]] if rest.any?),
-         *([[UNSAMPLED, missed]] if missed.positive?), ["Total", @whole]]
+        more = Rest.row(rest.map { { amount: _1.last } }, *nouns.map { "more #{_1}" })
+        [more&.values_at(:name, :amount), ([UNSAMPLED, missed] if missed.positive?), ["Total", @whole]].compact
       end
 
       def cells(text, amount)
