@@ -39,12 +39,13 @@ RSpec.describe HeapScope::ConfigLoader do
   { "heapscope.yml" => "%s: %s", "heapscope.rb" => "HeapScope.config.%s = %s" }.each do |file, line|
     it "warns about each retired setting in #{file}, and obeys the rest" do
       retired = { object_sample_rate: 1.0, include_runtime_objects: false, warmup_done: true }
-      warnings = retired.keys.map { "[^\n]*#{file}(:\\d)?: ignored #{_1}, which is no longer a setting. Remove it.\n" }
+      warnings = retired.keys.map { "[^\n]*#{file}: ignored #{_1}, which is no longer a setting. Remove it.\n" }
       Dir.mktmpdir do |folder|
         File.write(path = File.join(folder, file), { **retired, max_edges: 9 }.map { format(line, *_1) }.join("\n"))
         expect { HeapScope.load_config!(path) }.to output(/\A#{warnings.join}\z/).to_stderr
       end
       expect(HeapScope.config.max_edges).to eq(9)
+      expect(HeapScope.config).not_to respond_to(:warmup_done, :warmup_done=)
     end
   end
 

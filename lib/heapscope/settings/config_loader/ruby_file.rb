@@ -12,8 +12,7 @@ module HeapScope
             raise ConfigurationError, "its lines end in CR alone; save it with LF or CRLF"
           end
 
-          HeapScope.config.extend(Retired)
-          load_file(FilePath.absolute(name), text)
+          Retired.tolerated(name) { load_file(FilePath.absolute(name), text) }
         end
 
         private
