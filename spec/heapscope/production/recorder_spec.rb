@@ -88,7 +88,16 @@ RSpec.describe "HeapScope::Recorder" do
 
   describe "its captures" do
     it "are not taken while RSS is level" do
-      record("sleep 1.5; before = captures; sleep 1; exit(captures == before)").check!
+      result = record(<<~RUBY).check!
+        work_for(1) { Audit.record }
+        sleep 1.5
+        p captures
+        sleep 1
+        p captures
+      RUBY
+      before, after = result.stdout.split.map(&:to_i)
+
+      expect([before, after]).to match([be_positive, before])
     end
 
     it "come at the interval while RSS rises, and stop when it does" do
@@ -153,7 +162,7 @@ RSpec.describe "HeapScope::Recorder" do
   it "bounds the folder however briefly its processes live" do
     record("400.times { Process.wait(fork { exit! }) }", settings: "").check!
 
-    expect(Dir["records/*"].size).to be <= 301
+    expect(Dir["records/*"].size).to be_between(2, 301)
   end
 
   it "writes no capture into a file that has taken the number of one that the app closed" do

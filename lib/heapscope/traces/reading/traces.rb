@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+require_relative "endpoint"
+require_relative "loader"
+require_relative "prometheus"
+require_relative "text"
+
+module HeapScope
+  # What each endpoint allocates and where, summed over any number of requests. It does not change.
+  class Traces
+    autoload :Comparison, "#{__dir__}/comparison"
+    autoload :Dashboard, "#{__dir__}/dashboard"
+    autoload :Metrics, "#{__dir__}/metrics"
+    autoload :Middleware, File.expand_path("../server/middleware", __dir__)
+    autoload :SidekiqMiddleware, File.expand_path("../server/middleware", __dir__)
+    EXPORTS = %i[folded speedscope pprof prometheus].freeze
+    private_constant :EXPORTS, :Comparison
+
+    # The sum of files, and of the JSON files in folders. A file counts whole if its requests overlap the range.
+    def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
+
+    # It takes the core's totals, so only `load` and `HeapScope.traces` can give a program one.
+    def initialize(totals, notices = [])
+      @totals = totals
+      @notices = notices
+    end
+
+    # Those that bloat their process first, and then by their allocations in all.
+    def endpoints = @endpoints ||= summary[:endpoints].map { |row| Endpoint.from(row) }.freeze
+
+    # The core takes a name's bytes for UTF-8.
+    def [](name)
+      wanted = String.new(name.to_s, encoding: Encoding::UTF_8).scrub
+      endpoints.find { |endpoint| endpoint.name == wanted }
+    end
+
+    def save(path) = AtomicFile.write(path, @totals.dump)
+
+    # One page to explore the traces in, which works offline. Returns `path`.
+    def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(self).to_s)
+
+    # The advice, a table of the endpoints, and the spans and lines of the `top` largest. `endpoint` shows only one.
+    def to_text(top: 3, endpoint: nil)
+      top = Arguments.integer!(:top, top, min: 0)
+      Text.new(summary_of(endpoint), endpoint ? [self[endpoint]] : endpoints, top:).to_s
+    end
+    alias to_s to_text
+
+    # A String for another tool to read. That of :pprof is binary.
+    def export(format, endpoint: nil)
+      format = Arguments.choice!(:format, format, EXPORTS)
+      return Prometheus.render(sums(endpoint)) if format == :prometheus
+
+      @totals.public_send(format, endpoint && known(endpoint))
+    end
+
+    # `{period:, notes:, advice:, endpoints:}` as plain data, which the caller may change.
+    def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
+
+    # What changed since `earlier`, beyond the noise of their requests.
+    def compare(earlier)
+      Comparison.new(NativeJson.parse(@totals.compare(Arguments.instance!(:earlier, earlier, Traces).totals)), self)
+    end
+
+    def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
+
+    protected
+
+    attr_reader :totals
+
+    private
+
+    def sums(endpoint) = TraceStore::Counters.measure(@totals).then { endpoint ? _1.slice(known(endpoint)) : _1 }
+
+    # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
+    def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }
+
+    # Shares stay those of the whole, and so does the advice that is about no one endpoint.
+    def summary_of(endpoint)
+      return summary unless endpoint
+
+      name = known(endpoint)
+      summary.merge(advice: summary[:advice].select { |advice| [name, nil].include?(advice[:endpoint]) },
+                    endpoints: summary[:endpoints].select { |row| row[:name] == name })
+    end
+
+    def known(name) = self[name]&.name || Arguments.reject!(:endpoint, "the name of a recorded endpoint", name)
+
+    # Sentences about what the files lacked.
+    attr_reader :notices
+  end
+end

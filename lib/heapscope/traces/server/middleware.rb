@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require_relative "jobs"
+require_relative "route"
+
+module HeapScope
+  class Traces
+    # Rack middleware that makes each request a trace. It covers the app's `call`, and not the streaming of the body,
+    # so the response goes back untouched.
+    class Middleware
+      # `name` is called with the env once the app has answered. It gives the endpoint, or nil for the usual name.
+      def initialize(app, name: nil)
+        Arguments.reject!(:name, "callable, such as a lambda", name) unless name.nil? || name.respond_to?(:call)
+        @app = app
+        @name = name
+      end
+
+      def call(env)
+        return pass(env) if Native::Request.open?
+
+        route = env[Tracing::Route::KEY] = Tracing::Route.new(env)
+        Native::Flight.run(route.provisional_name(env), false) { trace(route, env) }
+      end
+
+      private
+
+      def trace(route, env)
+        Tracing.request(Tracing::Route::NONE, route.path) do
+          response = @app.call(env)
+        ensure
+          Tracing.uncounted { finish(route, env, response) }
+        end
+      end
+
+      # Inside another trace, the request is counted already.
+      def pass(env)
+        @app.call(env)
+      ensure
+        Tracing.uncounted { choose(env[Tracing::Route::KEY], env) }
+      end
+
+      def finish(route, env, response)
+        choose(route, env)
+        name = Guard.run("Naming an endpoint") { route.name(env, response) } or return
+        Native::Request.rename(name)
+        Native::Flight.rename(name)
+      end
+
+      def choose(route, env)
+        Guard.run("The name: of Traces::Middleware") { route.chosen ||= @name.call(env)&.to_s } if @name && route
+      end
+    end
+
+    # Sidekiq server middleware that makes each job a trace, named for its class.
+    class SidekiqMiddleware
+      def call(_worker, job, _queue, &) = Tracing.request(Tracing::Jobs.name_in(job), &)
+    end
+  end
+end
