@@ -14,9 +14,9 @@ module Matrix
     SOAK = "spec/soak/soak_spec.rb"
     SLOW = ["spec/install_spec.rb", "spec/grape/**/*_spec.rb", "spec/redmine/**/*_spec.rb", SOAK].freeze
     # The short form has the specs of what differs between Rubies: the walk, the hooks, the fork and the threads.
-    SHORT = ["spec/vm", "spec/heapscope/capture", "spec/heapscope/inventory", "spec/heapscope/leaks/names_spec.rb",
-             "spec/heapscope/traces/trace_spec.rb", "spec/stress/stress_spec.rb",
-             *%w[deadlock fork lines].map { "spec/heapscope/production/#{_1}_spec.rb" }].freeze
+    SHORT = ["spec/vm", "spec/stress/stress_spec.rb",
+             *%w[capture inventory classic leaks/names_spec.rb traces/trace_spec.rb production/deadlock_spec.rb
+                 production/fork_spec.rb production/lines_spec.rb].map { "spec/heapscope/#{_1}" }].freeze
 
     NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
                     "HEAPSCOPE_RUBIES to a folder that has"

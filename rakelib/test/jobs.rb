@@ -6,7 +6,9 @@ require "tempfile"
 module TestRun
   # Runs commands side by side, and prints each one's output whole as it ends. One's failure does not stop the others.
   class Jobs
-    Result = Struct.new(:name, :passed, :seconds)
+    Result = Struct.new(:name, :passed, :seconds) do
+      def to_s = "#{name.ljust(36)}#{seconds.to_s.rjust(5)} s  #{passed ? "passed" : "FAILED"}"
+    end
 
     # The specs spend about a third of their time waiting for servers and clocks.
     AT_ONCE = Etc.nprocessors + 1
@@ -21,9 +23,7 @@ module TestRun
     def run
       require "parallel"
       results = Parallel.map(@commands, in_threads: AT_ONCE) { |name, command| run_one(name, command) }
-      puts "", *results.map do |it|
-        "#{it.name.ljust(36)}#{"#{it.seconds} s".rjust(7)}  #{it.passed ? "passed" : "FAILED"}"
-      end
+      puts "", results.map(&:to_s)
       results.all?(&:passed)
     end
 

@@ -7,7 +7,7 @@ module Signatures
   # Compares what sig/ declares with what lib/ defines, without calling any of it. Run as a program, it loads the whole
   # gem, prints each difference, and fails if there is one.
   class Audit
-    SURFACE = File.join(ROOT, "spec/fixtures/released-1.0/surface.txt")
+    SURFACE = File.join(ROOT, "spec/fixtures/documented.txt")
 
     def initialize(declarations)
       @declarations = declarations
