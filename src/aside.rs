@@ -6,18 +6,18 @@ use What::{CallCaches, EachReload, InFlight, Instances, OwnGarbage, TestQueryCac
 /// A reason to set a holder aside. It is written as its text.
 #[derive(Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(transparent)]
-pub struct Excuse {
+pub struct Exemption {
     pub text: &'static str,
     #[serde(skip)]
     pub until: Option<Until>,
 }
 
-/// What must be checked before growth that goes on is excused.
+/// What must be checked before growth that goes on is exempt.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Until {
-    /// Only a transaction that a test opened, and never commits, is excused.
+    /// Only a transaction that a test opened, and never commits, is exempt.
     Committed,
-    /// A cache is excused while it is within its bound.
+    /// A cache is exempt while it is within its bound.
     Full(Bound),
 }
 
@@ -30,23 +30,23 @@ pub enum Bound {
     Unread(u64),
 }
 
-const fn always(text: &'static str) -> Excuse {
-    Excuse { text, until: None }
+const fn always(text: &'static str) -> Exemption {
+    Exemption { text, until: None }
 }
 
-const fn until(until: Until, text: &'static str) -> Excuse {
-    Excuse { text, until: Some(until) }
+const fn until(until: Until, text: &'static str) -> Exemption {
+    Exemption { text, until: Some(until) }
 }
 
 // These are set aside for how they grow, or because the user said so.
-pub(crate) static SLOWING: Excuse = always("Its growth slowed or stopped, as a cache's does.");
-pub(crate) static FIXED_SLOTS: Excuse = always("It fills a collection whose size is fixed.");
-pub(crate) static TOO_SMALL: Excuse =
+pub(crate) static SLOWING: Exemption = always("Its growth slowed or stopped, as a cache's does.");
+pub(crate) static FIXED_SLOTS: Exemption = always("It fills a collection whose size is fixed.");
+pub(crate) static TOO_SMALL: Exemption =
     always("It grew in every capture, but too little to tell from traffic. A longer run would tell.");
-pub(crate) static UNCOLLECTED: Excuse = always("A GC prunes this table of the VM's, and none was forced.");
-pub(crate) static IGNORED: Excuse = always("It matches ignore_patterns or ignored_classes.");
-/// This one excuses nothing. It makes the run inconclusive.
-pub(crate) static UNSURE: Excuse = always("Its growth is too uneven to judge.");
+pub(crate) static UNCOLLECTED: Exemption = always("A GC prunes this table of the VM's, and none was forced.");
+pub(crate) static IGNORED: Exemption = always("It matches ignore_patterns or ignored_classes.");
+/// This one exempts nothing. It makes the run inconclusive.
+pub(crate) static UNSURE: Exemption = always("Its growth is too uneven to judge.");
 
 /// What is set aside by name. No threshold tells these from a slow leak, so they are declared.
 pub enum What {
@@ -62,7 +62,7 @@ pub enum What {
     InFlight(&'static [&'static str]),
     /// A holder's whole path. It applies only where each cycle reloads the code.
     EachReload(&'static str),
-    /// The source of a Ruby Regexp, for `Noise.default_patterns`. Only heapscope's own excuses growth that goes on.
+    /// The source of a Ruby Regexp, for `Noise.default_patterns`. Only heapscope's own exempts growth that goes on.
     Tool(&'static str),
     /// Classes whose bytes do not count while their number stays the same.
     CallCaches(&'static [&'static str]),
@@ -73,7 +73,7 @@ pub enum What {
 const RESOLVER: &str = "ActionView's resolver cache is still filling. The template names, formats and locales that are asked for bound it.";
 
 #[rustfmt::skip]
-pub static TABLE: &[(What, Excuse)] = &[
+pub static TABLE: &[(What, Exemption)] = &[
     (Variables("RSpec::Mocks::", &["@messages_received", "@invocation_order", "@expectations", "@stubs", "@proxies",
         "@constant_mutators", "@observed_methods", "@chains_by_method_name", "@played_methods"]),
         always("RSpec records stubs and their calls until the example ends.")),
@@ -139,14 +139,14 @@ pub static TABLE: &[(What, Excuse)] = &[
 ];
 
 /// Why a path is a request's own, if it is.
-pub(crate) fn in_flight(path: &str) -> Option<&'static Excuse> {
+pub(crate) fn in_flight(path: &str) -> Option<&'static Exemption> {
     let applies = |what: &What| matches!(what, InFlight(parts) if parts.iter().any(|part| path.contains(part)));
-    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, excuse)| excuse)
+    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
 }
 
 /// Why reloading the code adds to a holder, if it does.
-pub(crate) fn each_reload(path: &str) -> Option<&'static Excuse> {
-    TABLE.iter().find(|(what, _)| matches!(what, EachReload(known) if *known == path)).map(|(_, excuse)| excuse)
+pub(crate) fn each_reload(path: &str) -> Option<&'static Exemption> {
+    TABLE.iter().find(|(what, _)| matches!(what, EachReload(known) if *known == path)).map(|(_, exemption)| exemption)
 }
 
 pub fn tool_patterns() -> Vec<&'static str> {

@@ -4,7 +4,7 @@ use super::Evidence;
 use crate::growth::{Holder, Owner};
 
 /// `own` is the advice for a holder in the app's own code.
-pub(super) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> String {
+pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> String {
     let variable = &holder.traits.variable;
     let feeder = || {
         let site = holder.main_site().map(|site| evidence.program.shorten(site));

@@ -31,7 +31,7 @@ pub struct Suspect {
     pub retention_ratio: Option<f64>,
 }
 
-/// The visible classes that grew and are not excused, most objects first.
+/// The visible classes that grew and are not exempt, most objects first.
 pub(super) fn grown(evidence: &Evidence) -> Vec<ClassGrowth> {
     let aside = counts_under(&evidence.set_aside, |holder| &holder.top_classes);
     let leaked = evidence.leaks().map(|leaks| counts_under(leaks, |holder| &holder.traits.growing_classes));
@@ -44,8 +44,8 @@ pub(super) fn grown(evidence: &Evidence) -> Vec<ClassGrowth> {
                 evidence.grows(&class.counts) && evidence.gain(&class.counts) >= TREND_OBJECTS
             }
             None => {
-                let excused = aside.get(class.name.as_str()).unwrap_or(&(0, 0));
-                (count, shallow_bytes) = (count - excused.0, shallow_bytes - excused.1);
+                let exempt = aside.get(class.name.as_str()).unwrap_or(&(0, 0));
+                (count, shallow_bytes) = (count - exempt.0, shallow_bytes - exempt.1);
                 count > 0 || shallow_bytes > 0
             }
         };

@@ -1,8 +1,8 @@
-//! A run's finished result: its holders sieved, and every detector's findings.
+//! A run's finished result: its holders filtered, and every detector's findings.
 
 use super::code::Severity;
 use super::counts::varies;
-use super::sieve::Sieve;
+use super::filter::Filter;
 use super::{Counts, Finding, NativeLeak, Program, Settings, Suspect};
 use super::{allocator, classes, doubt, holders, native, resources, totals};
 use crate::growth::series::rise;
@@ -11,7 +11,7 @@ use crate::native::{Parts, Sampling};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-/// What a run measured, before anything is excused.
+/// What a run measured, before anything is exempt.
 pub struct Measured {
     pub rule: Rule,
     pub counts: Counts,
@@ -64,7 +64,7 @@ impl Measured {
         }
         counts.collected = (counts.collected || settings.forced_gc) && counts.complete;
         let class_series = class_trends(&counts, rule);
-        let mut evidence = Sieve { rule, settings, program }.apply(counts, holders);
+        let mut evidence = Filter { rule, settings, program }.apply(counts, holders);
         let native = native::judge(&mut evidence, &sampling);
         let grown = classes::grown(&evidence);
         let mut findings = holders::findings(&evidence);

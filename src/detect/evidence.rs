@@ -1,8 +1,8 @@
 use super::{Counts, Program, Settings};
 use crate::growth::{Holder, Rule, Trend, schedule};
 
-/// What the detectors judge: a run's figures, with whatever is excused set apart.
-pub(super) struct Evidence<'a> {
+/// What the detectors judge: a run's figures, with whatever is exempt set apart.
+pub(crate) struct Evidence<'a> {
     pub rule: Rule,
     pub settings: &'a Settings,
     pub program: &'a dyn Program,
@@ -60,15 +60,15 @@ impl Evidence<'_> {
         self.holders.as_deref().filter(|_| self.has_trend())
     }
 
-    /// The objects and bytes that were gained and are not excused.
+    /// The objects and bytes that were gained and are not exempt.
     pub(super) fn retained(&self) -> (i64, i64) {
         match self.leaks() {
             Some(leaks) => gained(leaks),
             None if self.has_trend() && !self.grows(&self.counts.objects) => (0, 0),
             None => {
                 let aside = gained(&self.set_aside);
-                let excused = (aside.0.max(self.ignored.0), aside.1.max(self.ignored.1));
-                (self.gain(&self.counts.objects) - excused.0, self.gain(&self.counts.bytes) - excused.1)
+                let exempt = (aside.0.max(self.ignored.0), aside.1.max(self.ignored.1));
+                (self.gain(&self.counts.objects) - exempt.0, self.gain(&self.counts.bytes) - exempt.1)
             }
         }
     }

@@ -12,7 +12,7 @@ const CAPTURED_SHARE: f64 = 0.5;
 const ONCE_OBJECTS: f64 = 100.0;
 const ONCE_BYTES: f64 = 100_000.0;
 
-pub(super) fn findings(evidence: &Evidence) -> Vec<Finding> {
+pub(crate) fn findings(evidence: &Evidence) -> Vec<Finding> {
     let notable = |holder: &&Holder| {
         evidence.has_trend() || holder.objects_per_cycle >= ONCE_OBJECTS || holder.bytes_per_cycle >= ONCE_BYTES
     };
@@ -69,7 +69,7 @@ fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 }
 
 /// A finding whose facts are a holder's own growth.
-pub(super) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesis: &str, next: &str) -> Finding {
+pub(crate) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesis: &str, next: &str) -> Finding {
     let fact = match holder.unit {
         Unit::Bytes => words::span(&holder.series, words::bytes),
         Unit::Entries => format!("{} entries", words::span(&holder.series, words::count)),

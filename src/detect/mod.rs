@@ -1,6 +1,6 @@
 //! Turns what was measured into findings, with one detector for each code.
 
-mod advice;
+pub(crate) mod advice;
 mod allocator;
 mod baseline;
 mod classes;
@@ -9,15 +9,14 @@ mod counts;
 mod diagnosis;
 mod doubt;
 mod evidence;
+mod filter;
 mod finding;
-mod holders;
+pub(crate) mod holders;
 mod inventory;
 mod native;
 mod old_code;
 mod program;
 mod resources;
-mod sieve;
-mod suite;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -29,11 +28,11 @@ pub use classes::Suspect;
 pub use counts::{ClassSeries, Counts, Reading};
 pub use diagnosis::{Diagnosis, Measured, suspect};
 use evidence::Evidence;
+pub(crate) use filter::Filter;
 pub use finding::Finding;
 pub use holders::growing_collection;
 pub use inventory::Observation;
 pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use old_code::Reloads;
 pub use program::{Program, Settings};
-pub(crate) use suite::in_suite;
 pub use work::Work;

@@ -44,14 +44,14 @@ pub fn analyse(heap: &Heap) {
 
 fn divide(heap: &Heap, tree: &PathTree, cancel: &Cancel) {
     let owners = Owners::new(heap, cancel).unwrap();
-    let totals = owners.totals(cancel).unwrap();
+    let totals = owners.totals(heap, cancel).unwrap();
     assert_eq!(totals.iter().map(|it| it.bytes).sum::<u64>(), heap.total_bytes());
     for total in &totals {
-        let holders = owners.holders(total, tree, usize::MAX, cancel).unwrap();
+        let holders = owners.holders(heap, total, tree, usize::MAX, cancel).unwrap();
         assert!(holders.iter().map(|it| it.bytes).sum::<u64>() <= total.bytes);
     }
     let classes: Vec<_> = heap.classes().iter().map(|class| class.name.clone()).collect();
-    owners.totals_of_classes(tree, &classes, cancel).unwrap();
+    owners.totals_of_classes(heap, tree, &classes, cancel).unwrap();
 }
 
 /// The heap as it might have been in an earlier capture, with a share of each size and of each object's references.

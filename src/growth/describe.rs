@@ -18,7 +18,7 @@ const BYTES_PER_CACHE: f64 = 40.0;
 /// Whoever has one of these put its entries there, whichever library it comes from.
 const COLLECTIONS: &[&str] = &["Set", "Concurrent::Map", "Thread::Queue", "Thread::SizedQueue", "StringIO"];
 
-pub(super) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
+pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
     let (table, lead) = (history.table(), cause.lead());
     let (series, unit) = (lead.series(history), unit(table, lead));
     let [counts, bytes, mut caches] =

@@ -5,7 +5,7 @@ use super::region::Region;
 use super::series::deepest_fall;
 use super::totals::Totals;
 use super::{History, Inspection, Rule, Trend};
-use crate::aside::{Excuse, FIXED_SLOTS, SLOWING, UNSURE};
+use crate::aside::{Exemption, FIXED_SLOTS, SLOWING, UNSURE};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, Via};
 use crate::{Cancel, Result, try_collect, try_filled};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -149,7 +149,7 @@ fn partition(
             region.paths.push(path);
             region_of[path.index()] = Some(index as u32);
         } else if let Some((measure, trend)) = trend {
-            let declared = table.known_reason(path).map(|(_, excuse)| excuse);
+            let declared = table.known_reason(path).map(|(_, exemption)| exemption);
             let reason = behaviour(history, rule, path, measure, trend);
             region_of[path.index()] = Some(regions.len() as u32);
             let anchor = anchor(table, path);
@@ -159,7 +159,13 @@ fn partition(
     Ok(regions)
 }
 
-fn behaviour(history: &History, rule: Rule, path: PathId, measure: Measure, trend: Trend) -> Option<&'static Excuse> {
+fn behaviour(
+    history: &History,
+    rule: Rule,
+    path: PathId,
+    measure: Measure,
+    trend: Trend,
+) -> Option<&'static Exemption> {
     let fills_slots = rule != Rule::Once && measure == Measure::Count && fills_slots(history, rule, path);
     match trend {
         Trend::Slowing => Some(&SLOWING),
@@ -183,7 +189,7 @@ fn fills_slots(history: &History, rule: Rule, path: PathId) -> bool {
 }
 
 /// A list, tree or nest of collections is known by its head.
-pub(super) fn anchor(table: &PathTable, origin: PathId) -> PathId {
+pub(crate) fn anchor(table: &PathTable, origin: PathId) -> PathId {
     let identity = |path| (table.step(path).via, table.name(path), table.class_id(path));
     let is_entry = |path| table.step(path).via == Via::Edge(EdgeKind::Element);
     let above = || table.ancestry(origin).skip(1);

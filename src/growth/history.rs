@@ -1,13 +1,13 @@
-use super::makers::Batch;
+use super::batch::Batch;
 use super::profile::{Amount, Profile};
 use crate::heap::{PathId, PathInterner, PathTable};
 use crate::{Result, TryPush, try_filled};
 use rustc_hash::FxHashMap;
 
-pub(super) const NOWHERE: u32 = u32::MAX;
+pub(crate) const NOWHERE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Measure {
+pub(crate) enum Measure {
     Count,
     Bytes,
     Length,
@@ -23,7 +23,7 @@ pub struct History {
     /// Every sample of the few paths that ever changed. The rest have always been as they are in `newest`.
     changed: FxHashMap<PathId, Vec<Amount>>,
     /// Our id for each path of the newest profile.
-    pub(super) newest_ids: Vec<PathId>,
+    pub(crate) newest_ids: Vec<PathId>,
     /// What was made in the windows of all the profiles.
     pub(super) batches: Vec<Batch>,
 }
@@ -64,16 +64,16 @@ impl History {
         self.newest_ids.len()
     }
 
-    pub(super) fn table(&self) -> &PathTable {
+    pub(crate) fn table(&self) -> &PathTable {
         self.interner.table()
     }
 
-    pub(super) fn series(&self, path: PathId, measure: Measure) -> Vec<i64> {
+    pub(crate) fn series(&self, path: PathId, measure: Measure) -> Vec<i64> {
         self.total([path], measure)
     }
 
     /// The series of several paths, summed.
-    pub(super) fn total(&self, paths: impl IntoIterator<Item = PathId>, measure: Measure) -> Vec<i64> {
+    pub(crate) fn total(&self, paths: impl IntoIterator<Item = PathId>, measure: Measure) -> Vec<i64> {
         let mut sums = vec![0; self.len];
         for path in paths {
             let samples = self.changed.get(&path);
@@ -91,7 +91,7 @@ impl History {
     }
 
     /// For each path, the first of `groups` that has it, or [`NOWHERE`].
-    pub(super) fn group_of<P: Iterator<Item = PathId>>(&self, groups: impl Iterator<Item = P>) -> Result<Vec<u32>> {
+    pub(crate) fn group_of<P: Iterator<Item = PathId>>(&self, groups: impl Iterator<Item = P>) -> Result<Vec<u32>> {
         let mut group_of = try_filled(NOWHERE, self.table().len())?;
         for (group, paths) in groups.enumerate() {
             paths.for_each(|path| group_of[path.index()] = group_of[path.index()].min(group as u32));
@@ -99,7 +99,7 @@ impl History {
         Ok(group_of)
     }
 
-    pub(super) fn is_constant(&self, path: PathId) -> bool {
+    pub(crate) fn is_constant(&self, path: PathId) -> bool {
         !self.changed.contains_key(&path)
     }
 }

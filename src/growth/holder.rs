@@ -1,4 +1,4 @@
-use crate::aside::Excuse;
+use crate::aside::Exemption;
 use crate::heap::Site;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -30,10 +30,10 @@ pub struct Holder {
     /// The same in every run, process and checkout.
     pub fingerprint: String,
     /// Why it is set aside, if it is.
-    pub reason: Option<&'static Excuse>,
-    /// The excuse that is declared for its path, which may not hold.
+    pub reason: Option<&'static Exemption>,
+    /// The exemption that is declared for its path, which may not hold.
     #[serde(skip)]
-    pub declared: Option<&'static Excuse>,
+    pub declared: Option<&'static Exemption>,
     /// Its place among the holders that are not set aside. A finding refers to it by this.
     #[serde(skip)]
     pub rank: usize,

@@ -1,7 +1,8 @@
 //! What only the graph can tell about growing paths: what they share, what they retain, and who allocated them.
 
+use super::batch::{self, Batch};
 use super::history::{Measure, NOWHERE};
-use super::makers::{self, Batch};
+use super::makers;
 use super::region::{Cause, Region};
 use super::{History, Holder, SiteShare};
 use crate::heap::{Dominators, Heap, Kind, Made, NodeId, PathId, PathTree, Site, SiteId, retained_together};
@@ -115,7 +116,7 @@ impl Inspection<'_> {
     /// All that has a site, on the newest profile's paths.
     pub(super) fn batches(&self) -> Result<Vec<Batch>> {
         let made = |(node, _)| Some(Made { node, site: self.site_of(node)?, source: None, weight: 1 });
-        makers::batches(self.heap, self.tree, (self.sites, &[]), self.tree.held().filter_map(made))
+        batch::batches(self.heap, self.tree, (self.sites, &[]), self.tree.held().filter_map(made))
     }
 
     /// The objects on each group of the history's paths.

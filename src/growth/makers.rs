@@ -1,58 +1,15 @@
 //! Who made a holder's objects: the lines, and the requests, jobs or traces that ran them.
 
+use super::batch::Batch;
 use super::region::Cause;
 use super::{History, Holder, Rule, SiteShare, SourceShare, history::Measure};
-use crate::heap::{EdgeKind, Heap, Kind, Made, PathId, PathTable, PathTree, Site, Via};
-use crate::{Result, TryPush, try_collect};
-use rustc_hash::FxHashMap;
+use crate::heap::{EdgeKind, Kind, PathId, PathTable, Site, Via};
+use crate::{Result, TryPush};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-/// The objects on one path that one line made for one source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Batch {
-    pub path: PathId,
-    site: Arc<Site>,
-    source: Option<Arc<str>>,
-    count: u64,
-    bytes: u64,
-}
-
-impl Batch {
-    /// `paths` has the new id of each path.
-    pub fn renumbered(&self, paths: &[PathId]) -> Self {
-        Self { path: paths[self.path.index()], ..self.clone() }
-    }
-}
-
-/// Sums objects by path, site and source.
-pub(super) fn batches(
-    heap: &Heap,
-    tree: &PathTree,
-    (sites, sources): (&[Site], &[String]),
-    objects: impl Iterator<Item = Made>,
-) -> Result<Vec<Batch>> {
-    let mut sums = FxHashMap::<_, (u64, u64)>::default();
-    for Made { node, site, source, weight } in objects {
-        let Some(path) = tree.path_of(node) else { continue };
-        sums.try_reserve(1)?;
-        let (count, bytes) = sums.entry((path, site, source)).or_default();
-        *count += u64::from(weight);
-        *bytes = bytes.saturating_add(heap.bytes(node) * u64::from(weight));
-    }
-    let mut sums = try_collect(sums)?;
-    sums.sort_unstable();
-    let sites = try_collect(sites.iter().cloned().map(Arc::new))?;
-    let sources = try_collect(sources.iter().map(|name| Arc::<str>::from(name.as_str())))?;
-    try_collect(sums.into_iter().map(|((path, site, source), (count, bytes))| {
-        let (site, source) = (sites[site.index()].clone(), source.map(|id| sources[id.index()].clone()));
-        Batch { path, site, source, count, bytes }
-    }))
-}
 
 /// Gives each cause's holder its lines and sources. The batches' paths are the history's.
-pub(super) fn credit(
+pub(crate) fn credit(
     history: &History,
     rule: Rule,
     batches: &[Batch],

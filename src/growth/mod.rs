@@ -1,20 +1,18 @@
 //! Finds what grows across several heaps of one process: profiles, then trends, then regions, then holders.
 
+pub(crate) mod batch;
 mod cause;
-mod describe;
-mod fed;
-mod find;
+pub(crate) mod describe;
+pub(crate) mod find;
 mod floor;
-mod harvest;
-mod history;
+pub(crate) mod history;
 mod holder;
 mod inspection;
-mod keeper;
 mod keyed;
-mod makers;
+pub(crate) mod makers;
 mod pattern;
 mod profile;
-mod region;
+pub(crate) mod region;
 mod rule;
 pub mod schedule;
 mod search;
@@ -26,8 +24,6 @@ mod totals;
 mod trend;
 
 pub use floor::Floor;
-pub use harvest::Yield;
-pub(crate) use harvest::{Fed, harvest};
 pub use history::History;
 pub use holder::{ClassGrowth, Holder, Owner, SiteShare, SourceShare, Traits, Unit};
 pub use inspection::Inspection;

@@ -1,4 +1,4 @@
-use super::makers::{self, Batch};
+use super::batch::{self, Batch};
 use crate::heap::{ClassTotal, EdgeKind, Heap, Kind, PathTable, PathTree, Via};
 use crate::{Cancel, Error, Result, try_collect, try_filled};
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ impl Profile {
             amounts[structure.index()].length += amounts[link.index()].count;
         }
         let lines = heap.lines();
-        let batches = makers::batches(heap, tree, (&lines.sites, &lines.sources), lines.objects.iter().copied())?;
+        let batches = batch::batches(heap, tree, (&lines.sites, &lines.sources), lines.objects.iter().copied())?;
         Ok(Self { table: table.try_clone()?, amounts, batches })
     }
 

@@ -2,11 +2,11 @@
 
 use super::History;
 use super::history::Measure;
-use crate::aside::Excuse;
+use crate::aside::Exemption;
 use crate::heap::PathId;
 
 /// A growing path, with the paths below it that exist because it grew.
-pub(super) struct Region {
+pub(crate) struct Region {
     pub origin: PathId,
     /// [`Measure::Count`] where the origin's objects multiply, and [`Measure::Length`] where they get longer.
     pub measure: Measure,
@@ -15,14 +15,14 @@ pub(super) struct Region {
     /// The origin first, and parents before children.
     pub paths: Vec<PathId>,
     /// Why the way that it grows may be no leak.
-    pub reason: Option<&'static Excuse>,
-    /// The excuse that is declared for its path.
-    pub declared: Option<&'static Excuse>,
+    pub reason: Option<&'static Exemption>,
+    /// The exemption that is declared for its path.
+    pub declared: Option<&'static Exemption>,
     pub spread: Option<Spread>,
 }
 
 /// Paths that grow only when they are taken together.
-pub(super) struct Spread {
+pub(crate) struct Spread {
     /// Such as `Reports::*.@rows`.
     pub text: String,
     /// The paths that the text stands for.
@@ -37,7 +37,7 @@ impl Region {
 
     /// Only regions that agree in this can have one cause.
     pub fn standing(&self) -> Option<&'static str> {
-        self.declared.or(self.reason).map(|excuse| excuse.text)
+        self.declared.or(self.reason).map(|exemption| exemption.text)
     }
 
     pub fn anchors(&self) -> &[PathId] {
@@ -51,7 +51,7 @@ impl Region {
 }
 
 /// Regions with one cause, the most readable first.
-pub(super) struct Cause<'a>(pub Vec<&'a Region>);
+pub(crate) struct Cause<'a>(pub Vec<&'a Region>);
 
 impl Cause<'_> {
     pub fn lead(&self) -> &Region {

@@ -1,5 +1,5 @@
-use super::vocabulary::id;
 use super::{NodeId, Site, SiteId};
+use crate::id::id;
 use crate::native::Survivors;
 
 id!(/** An entry in a table of the requests, jobs and traces that made objects. */ SourceId);

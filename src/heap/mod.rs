@@ -3,6 +3,7 @@
 mod assembly;
 mod builder;
 mod census;
+mod definitions;
 mod dominators;
 mod duplicates;
 mod graph;
@@ -16,19 +17,20 @@ mod paths;
 mod picture;
 mod retainers;
 mod sink;
-mod site;
 #[cfg(test)]
 pub(crate) mod sketch;
 pub(crate) mod vocabulary;
 mod why;
 
+pub use crate::site::{Abbreviations, Site, SiteId};
 pub use assembly::Assembly;
 pub use builder::HeapBuilder;
 pub use census::{ClassTotal, NameTotal, by_name, census};
+pub use definitions::{Constant, Definitions, LibraryId};
 pub use dominators::{Dominators, Retained, retained_together};
 pub use duplicates::{Duplicates, EqualStrings, Text, duplicates, held_by_c_code};
 pub use graph::{Edge, Heap};
-pub use libraries::{Constant, Contents, Definitions, Folders, LibraryHolder, LibraryId, LibraryTotal, Owners};
+pub use libraries::{Contents, Folders, LibraryHolder, LibraryTotal, Owners};
 pub use lines::{Lines, Made, SourceId};
 pub use origin::Origin;
 pub(crate) use ownership::Ownership;
@@ -37,6 +39,5 @@ pub(crate) use paths::{PathInterner, label_text, root_text, with_fibers};
 pub use picture::{Part, picture};
 pub use retainers::{Instances, Retainer, paths_to, top_retainers};
 pub use sink::{Sink, SlotId};
-pub use site::{Abbreviations, Site, SiteId};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};
 pub use why::{HeldBy, Why};

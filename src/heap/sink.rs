@@ -1,6 +1,6 @@
-use super::vocabulary::id;
 use super::{ClassId, EdgeKind, Kind, LabelId, LibraryId, NodeId, RootKind};
 use crate::Result;
+use crate::id::id;
 
 id!(/** Where an object lies in its process. Unlike its [`NodeId`], it is known before the object is read. */ SlotId);
 

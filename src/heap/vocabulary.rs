@@ -1,22 +1,7 @@
 //! The words that a heap is described in.
 
+use crate::id::id;
 use serde::{Deserialize, Serialize};
-
-macro_rules! id {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            #[inline]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    };
-}
-pub(crate) use id;
 
 id!(/** An object, numbered from 0 within one heap. */ NodeId);
 id!(/** An entry in one heap's class table. */ ClassId);

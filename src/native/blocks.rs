@@ -1,7 +1,7 @@
 //! The sampled blocks that have not been freed, and those that had not been when they came to most.
 
-use super::{Asker, Source};
-use crate::heap::{Site, SiteId, vocabulary::id};
+use crate::id::id;
+use crate::site::SiteId;
 use rustc_hash::FxHashMap;
 
 id!(/** An entry in the sampler's list of libraries. */ LibraryId);
@@ -100,13 +100,6 @@ impl Blocks {
         let blocks = self.live.values().filter(|block| block.serial <= until);
         blocks.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight as f64);
         bytes
-    }
-}
-
-impl Caller {
-    pub fn named(self, libraries: &[String], site: impl Fn(SiteId) -> Site) -> Asker {
-        let library = self.library.map_or(Source::RUBY, |id| &libraries[id.index()]).into();
-        Asker { library, through_ruby: self.through_ruby, site: self.site.map(site) }
     }
 }
 

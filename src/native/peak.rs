@@ -1,6 +1,6 @@
 //! The most memory that a block of code had in use, and how that went over time.
 
-use crate::heap::Site;
+use crate::site::Site;
 use serde::Serialize;
 
 const MAX_POINTS: usize = 256;

@@ -1,7 +1,7 @@
 //! Which callers' sampled blocks keep growing over a run.
 
 use super::Caller;
-use crate::heap::Site;
+use crate::site::Site;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 

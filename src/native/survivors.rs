@@ -3,8 +3,8 @@
 //! At any moment most sampled blocks belong to requests in flight and to garbage. So a block counts only once it has
 //! lasted from one capture to the next.
 
-use super::{Checkpoints, Sampling, Source};
-use crate::heap::Site;
+use super::{Caller, Checkpoints, Sampling, Source};
+use crate::site::{Site, SiteId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +65,13 @@ impl Asker {
     pub fn source(&self, bytes_per_cycle: f64) -> Source {
         let Self { library, through_ruby, site } = self.clone();
         Source { library, through_ruby, site, bytes_per_cycle }
+    }
+}
+
+impl Caller {
+    pub fn named(self, libraries: &[String], site: impl Fn(SiteId) -> Site) -> Asker {
+        let library = self.library.map_or(Source::RUBY, |id| &libraries[id.index()]).into();
+        Asker { library, through_ruby: self.through_ruby, site: self.site.map(site) }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-/// The stretches of a run are numbered in order. An odd one is an example, and an even one lies between two.
+/// Numbers a run's examples in order, and the pauses between them. An odd one is an example, and an even one a pause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stretch(pub u32);
+pub struct ExampleId(pub u32);
 
 #[derive(Default)]
 pub struct Roster {
@@ -12,12 +12,12 @@ pub struct Roster {
     pub(crate) files: Vec<(String, u32)>,
     ids: FxHashMap<String, usize>,
     visits: Vec<Visit>,
-    now: Stretch,
+    now: ExampleId,
     examples: u32,
 }
 
 struct Visit {
-    first: Stretch,
+    first: ExampleId,
     file: usize,
     /// The examples of its file that ran in earlier visits.
     earlier: u32,
@@ -51,7 +51,7 @@ impl Roster {
         self.now.0 += self.now.0 % 2;
     }
 
-    pub fn now(&self) -> Stretch {
+    pub fn now(&self) -> ExampleId {
         self.now
     }
 
@@ -59,10 +59,10 @@ impl Roster {
         self.examples
     }
 
-    /// The stretch's file, and its place among that file's examples if it is one.
-    pub(crate) fn locate(&self, stretch: Stretch) -> Option<(usize, Option<u32>)> {
-        let visit = &self.visits[self.visits.partition_point(|visit| visit.first <= stretch).checked_sub(1)?];
-        Some((visit.file, (stretch.0 % 2 == 1).then(|| visit.earlier + (stretch.0 - visit.first.0) / 2)))
+    /// The id's file, and its place among that file's examples unless it is a pause.
+    pub(crate) fn locate(&self, example: ExampleId) -> Option<(usize, Option<u32>)> {
+        let visit = &self.visits[self.visits.partition_point(|visit| visit.first <= example).checked_sub(1)?];
+        Some((visit.file, (example.0 % 2 == 1).then(|| visit.earlier + (example.0 - visit.first.0) / 2)))
     }
 }
 
@@ -74,13 +74,13 @@ mod tests {
     fn a_file_that_runs_again_goes_on_counting() {
         let mut roster = Roster::default();
         let before = roster.now();
-        let stretches = ["a", "a", "b", "a"].map(|file| {
+        let ids = ["a", "a", "b", "a"].map(|file| {
             roster.enter_file(file);
             let between = roster.now();
             roster.enter_example();
             [between, roster.now()]
         });
-        let places = stretches.map(|pair| pair.map(|stretch| roster.locate(stretch).unwrap()));
+        let places = ids.map(|pair| pair.map(|example| roster.locate(example).unwrap()));
         assert_eq!(places.map(|[_, example]| example), [(0, Some(0)), (0, Some(1)), (1, Some(0)), (0, Some(2))]);
         assert_eq!(places.map(|[between, _]| between), [(0, None), (0, None), (1, None), (0, None)]);
         assert_eq!((roster.locate(before), roster.examples()), (None, 4));

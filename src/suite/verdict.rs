@@ -80,7 +80,7 @@ impl Candidate {
         other.files.iter().for_each(|(name, file)| self.files.entry(name.clone()).or_default().add(file));
     }
 
-    fn holder(&self, reason: Option<&aside::Excuse>) -> Value {
+    fn holder(&self, reason: Option<&aside::Exemption>) -> Value {
         let mut files: Vec<_> = self.files.iter().collect();
         files.sort_by_key(|(_, file)| Reverse(file.bytes));
         let mut holder = self.holder.clone();

@@ -1,9 +1,10 @@
 //! Follows one process through its part of a suite.
 
+use super::survivors::{self, FedHolder, Leftovers};
 use super::verdict::{Candidate, Kept, Observation};
-use super::{Birth, Roster, Stretch};
-use crate::detect::{self, Program, Settings};
-use crate::growth::{self, History, Profile, Yield};
+use super::{Birth, ExampleId, Roster, finding};
+use crate::detect::{Program, Settings};
+use crate::growth::{History, Profile};
 use crate::heap::{Heap, PathOptions, PathTree, Site};
 use crate::{Cancel, Result};
 
@@ -23,7 +24,7 @@ pub struct Watch {
 
 #[derive(Clone, Copy)]
 struct Sample {
-    stretch: Stretch,
+    example: ExampleId,
     examples: u32,
     allocated: u64,
     objects: u64,
@@ -43,26 +44,26 @@ impl Watch {
         let tree = PathTree::new(heap, &PathOptions::default(), cancel)?;
         // Nothing after the profile can be cancelled, so a rerun never adds it twice.
         self.history.push(&Profile::new(heap, &tree, cancel)?)?;
-        let (stretch, examples) = (self.roster.now(), self.roster.examples());
+        let (example, examples) = (self.roster.now(), self.roster.examples());
         let (objects, bytes) = (heap.object_count() as u64, heap.total_bytes());
-        self.samples.push(Sample { stretch, examples, allocated, objects, bytes });
+        self.samples.push(Sample { example, examples, allocated, objects, bytes });
         Ok(tree)
     }
 
     /// `heap` and `tree` are those of the last sample.
-    pub fn harvest(&self, heap: &Heap, tree: &PathTree, sites: &[Site], births: &[Birth]) -> Result<Yield> {
-        let taken: Vec<_> = self.samples.iter().map(|sample| sample.stretch).collect();
-        growth::harvest(&self.history, (heap, tree), (&self.roster, &taken), sites, births)
+    pub fn leftovers(&self, heap: &Heap, tree: &PathTree, sites: &[Site], births: &[Birth]) -> Result<Leftovers> {
+        let taken: Vec<_> = self.samples.iter().map(|sample| sample.example).collect();
+        survivors::sort(&self.history, (heap, tree), (&self.roster, &taken), sites, births)
     }
 
-    pub fn observation(&self, found: Yield, settings: &Settings, program: &dyn Program) -> Observation {
+    pub fn observation(&self, found: Leftovers, settings: &Settings, program: &dyn Program) -> Observation {
         let ends =
             |figure: fn(&Sample) -> u64| [self.samples.first(), self.samples.last()].map(|it| it.map_or(0, figure));
         let file = |((name, examples), (objects, bytes)): (&(String, u32), _)| {
             (name.clone(), Kept { examples: *examples, objects, bytes })
         };
-        let candidate = |fed: growth::Fed| {
-            let (holder, finding) = detect::in_suite(fed.holder, settings, program);
+        let candidate = |fed: FedHolder| {
+            let (holder, finding) = finding::judge(fed.holder, settings, program);
             Candidate::new(holder, finding, fed.whole, fed.files)
         };
         Observation {
@@ -71,7 +72,7 @@ impl Watch {
             files: self.roster.files.iter().zip(found.files).map(file).collect(),
             framework: Kept { examples: self.roster.examples(), objects: found.framework.0, bytes: found.framework.1 },
             code_bytes: found.code.1,
-            candidates: found.fed.into_iter().map(candidate).collect(),
+            candidates: found.holders.into_iter().map(candidate).collect(),
         }
     }
 }

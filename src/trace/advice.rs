@@ -1,7 +1,8 @@
 //! What to do about the totals, as sentences that every rendering shares.
 
-use super::{EndpointSummary, SpanSummary, bloat};
-use crate::words::{count, objects};
+use super::bloat::explains;
+use super::{EndpointSummary, RssGrowth, SpanSummary};
+use crate::words::{bytes, count, objects};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -44,7 +45,7 @@ pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
     let has_bytes = endpoints.iter().any(|endpoint| endpoint.allocated_bytes.is_some());
     let bloating = endpoints.iter().take(NAMED).filter(|endpoint| endpoint.rss_growth.bloat().is_some());
     let mut advice: Vec<_> = bloating
-        .map(|it| Advice { kind: AdviceKind::Bloat, endpoint: Some(it.name), text: bloat::advice(it, has_bytes) })
+        .map(|it| Advice { kind: AdviceKind::Bloat, endpoint: Some(it.name), text: bloating_endpoint(it, has_bytes) })
         .collect();
     let (is_bloated, gc) = (!advice.is_empty(), GcTime::of(endpoints));
     let mut largest: Vec<_> = endpoints.iter().collect();
@@ -193,4 +194,23 @@ fn add_app_lines<'a>(span: &SpanSummary<'a>, lines: &mut BTreeMap<&'a str, f64>)
 
 fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", (share * 100.0).round()) }
+}
+
+/// What to say about an endpoint that bloats. `has_bytes` is whether any endpoint's bytes were counted.
+fn bloating_endpoint(endpoint: &EndpointSummary, has_bytes: bool) -> String {
+    let RssGrowth { total, max } = endpoint.rss_growth;
+    let [one, all] = [max, total].map(|it| bytes(it as f64));
+    let in_all = if one == all { String::new() } else { format!(", and by {all} in all") };
+    let largest = endpoint.allocated_bytes.filter(|it| explains(it.max as u64, max)).and(endpoint.byte_sites.first());
+    let line = match (endpoint.held.filter(|held| explains(held.bytes, max)), largest) {
+        (Some(held), _) => format!("{} held {} at once.", held.site, bytes(held.site_bytes as f64)),
+        (None, Some(line)) => format!("{} allocates most: {} a request.", line.site, bytes(line.bytes)),
+        _ if has_bytes => "No traced request has done that yet, so there is no line. Its next ones are traced.".into(),
+        _ => "Set trace_bytes to true to get the line.".into(),
+    };
+    format!(
+        "{} bloats its process: one request raised RSS by {one}{in_all}. {line} \
+         Work in batches (find_each, in_batches), or stream the response, so that less is held at once.",
+        endpoint.name
+    )
 }

@@ -1,8 +1,6 @@
 //! Requests that raise their process's RSS: by how much, and at which line.
 
-use super::names::{Name, clip};
-use super::{EndpointSummary, Request};
-use crate::words::bytes;
+use super::Request;
 use serde::{Deserialize, Serialize};
 
 const MB: u64 = 1 << 20;
@@ -21,14 +19,6 @@ const EXPLAINING: u64 = 4;
 pub struct RssGrowth {
     pub total: u64,
     pub max: u64,
-}
-
-/// The most that one request had from `malloc` at once, and the app's line that had most of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Held {
-    pub bytes: u64,
-    pub site: Name,
-    pub site_bytes: u64,
 }
 
 /// What the system says as a request begins or ends, in bytes.
@@ -68,34 +58,9 @@ impl RssGrowth {
     }
 }
 
-impl Held {
-    pub(super) fn clipped(&self) -> Self {
-        Self { site: clip(&self.site).into(), ..*self }
-    }
-}
-
 /// Whether a request that allocated this many bytes can be like one that raised RSS by `growth`.
 pub(super) fn explains(allocated: u64, growth: u64) -> bool {
     allocated >= growth / EXPLAINING
-}
-
-/// What to say about an endpoint that bloats. `has_bytes` is whether any endpoint's bytes were counted.
-pub(super) fn advice(endpoint: &EndpointSummary, has_bytes: bool) -> String {
-    let RssGrowth { total, max } = endpoint.rss_growth;
-    let [one, all] = [max, total].map(|it| bytes(it as f64));
-    let in_all = if one == all { String::new() } else { format!(", and by {all} in all") };
-    let largest = endpoint.allocated_bytes.filter(|it| explains(it.max as u64, max)).and(endpoint.byte_sites.first());
-    let line = match (endpoint.held.filter(|held| explains(held.bytes, max)), largest) {
-        (Some(held), _) => format!("{} held {} at once.", held.site, bytes(held.site_bytes as f64)),
-        (None, Some(line)) => format!("{} allocates most: {} a request.", line.site, bytes(line.bytes)),
-        _ if has_bytes => "No traced request has done that yet, so there is no line. Its next ones are traced.".into(),
-        _ => "Set trace_bytes to true to get the line.".into(),
-    };
-    format!(
-        "{} bloats its process: one request raised RSS by {one}{in_all}. {line} \
-         Work in batches (find_each, in_batches), or stream the response, so that less is held at once.",
-        endpoint.name
-    )
 }
 
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 mod advice;
 mod bloat;
-mod budget;
 mod compare;
 mod endpoint;
+mod endpoint_summary;
 mod histogram;
 mod names;
 mod recording;
@@ -12,16 +12,18 @@ mod span;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod totals;
 
 pub use advice::{Advice, AdviceKind};
-pub use bloat::{Held, Pages, RssGrowth};
-pub use budget::{Budget, Policy, route_key};
+pub use bloat::{Pages, RssGrowth};
 pub use compare::Comparison;
 pub use endpoint::{Endpoint, Sums};
+pub use endpoint_summary::{AppLine, ByteSite, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, UNSAMPLED};
 pub use histogram::{Histogram, Stats};
 pub use names::{Name, OTHER, clip};
-pub use recording::{Recording, Request, Used};
+pub use recording::{Held, Recording, Request, Used};
 pub use span::{Line, Span};
-pub use summary::{AppLine, ByteSite, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, Summary, UNSAMPLED};
+pub use summary::Summary;
+pub use throttle::{Policy, TraceThrottle, route_key};
 pub use totals::{Settled, Totals};

@@ -1,6 +1,7 @@
-use super::names::Name;
+use super::Span;
+use super::names::{Name, clip};
 use super::span::{MAX_SPANS, Room};
-use super::{Held, Span};
+use serde::{Deserialize, Serialize};
 
 /// One request, ready to be added to the totals.
 #[derive(Default)]
@@ -17,6 +18,20 @@ pub struct Request {
     /// So were its bytes.
     pub weighed: bool,
     pub held: Option<Held>,
+}
+
+/// The most that one request had from `malloc` at once, and the app's line that had most of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    pub bytes: u64,
+    pub site: Name,
+    pub site_bytes: u64,
+}
+
+impl Held {
+    pub(super) fn clipped(&self) -> Self {
+        Self { site: clip(&self.site).into(), ..*self }
+    }
 }
 
 /// What a request has used since it began.

@@ -1,4 +1,4 @@
-use super::{Budget, Histogram, OTHER, Policy, Recording, Request, Span, Totals, Used, route_key};
+use super::{Histogram, OTHER, Policy, Recording, Request, Span, Totals, TraceThrottle, Used, route_key};
 
 fn used(nanos: u64, allocations: u64) -> Used {
     Used { nanos, allocations, bytes: 0 }
@@ -136,11 +136,11 @@ fn quantiles_are_near_those_of_the_sorted_values() {
 
 #[test]
 fn the_budget_holds_and_a_rare_route_gets_its_share() {
-    let (mut budget, mut cpu, mut spent, mut traced) = (Budget::new(1), 0, 0_u64, [0, 0]);
+    let (mut throttle, mut cpu, mut spent, mut traced) = (TraceThrottle::new(1), 0, 0_u64, [0, 0]);
     for index in 0..200_000_u64 {
         let route = u64::from(index % 1000 == 999);
-        if budget.admit(route, Policy::Overhead(0.01), || cpu) {
-            budget.charge(1_000_000);
+        if throttle.admit(route, Policy::Overhead(0.01), || cpu) {
+            throttle.charge(1_000_000);
             (spent, traced[route as usize]) = (spent + 1_000_000, traced[route as usize] + 1);
         }
         cpu += 10_000_000;
@@ -151,9 +151,9 @@ fn the_budget_holds_and_a_rare_route_gets_its_share() {
 
 #[test]
 fn samples_fall_evenly_on_every_step_of_a_loop() {
-    let (mut budget, mut position, mut weights) = (Budget::new(1), 0, [0; 8]);
+    let (mut throttle, mut position, mut weights) = (TraceThrottle::new(1), 0, [0; 8]);
     while position < 80_000_000 {
-        let (gap, weight) = budget.next_sample(0);
+        let (gap, weight) = throttle.next_sample(0);
         position += gap;
         weights[position as usize % 8] += weight;
     }
@@ -169,15 +169,17 @@ fn a_path_keeps_its_key_whatever_its_ids() {
 
 #[test]
 fn a_route_that_raised_rss_is_traced_until_a_request_like_it_shows() {
-    let (mut budget, rare) = (Budget::new(1), Policy::Rate(1e-12));
+    let (mut throttle, rare) = (TraceThrottle::new(1), Policy::Rate(1e-12));
     let weighed =
         |bytes| Request { spans: Some(Span { bytes, ..Span::default() }), weighed: true, ..Request::default() };
-    budget.review(7, &Request { rss_growth: 300 << 20, ..Request::default() });
-    assert!(!budget.admit(8, rare, || 0) && !budget.admit(7, Policy::Rate(0.0), || 0) && budget.admit(7, rare, || 0));
-    budget.review(7, &weighed(1 << 20));
-    assert!(budget.admit(7, rare, || 0));
-    budget.review(7, &weighed(290 << 20));
-    assert!(!budget.admit(7, rare, || 0));
+    throttle.review(7, &Request { rss_growth: 300 << 20, ..Request::default() });
+    assert!(
+        !throttle.admit(8, rare, || 0) && !throttle.admit(7, Policy::Rate(0.0), || 0) && throttle.admit(7, rare, || 0)
+    );
+    throttle.review(7, &weighed(1 << 20));
+    assert!(throttle.admit(7, rare, || 0));
+    throttle.review(7, &weighed(290 << 20));
+    assert!(!throttle.admit(7, rare, || 0));
 }
 
 /// Forty endpoints whose requests vary widely, with a rare heavy path. Each runs `queries` queries or a few more.

@@ -99,12 +99,12 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     leaks
 }
 
-/// Whoever may keep native memory: the leaks, and then what is excused but still fills. A run that can go on does not
-/// rely on an excuse, and sees whether the memory stops.
+/// Whoever may keep native memory: the leaks, and then what is exempt but still fills. A run that can go on does not
+/// rely on an exemption, and sees whether the memory stops.
 fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
     let still_fills = |holder: &&Holder| rise(&holder.series[holder.series.len().saturating_sub(1) / 2..]) > 0;
-    let excused = evidence.set_aside.iter().chain(&evidence.unsure).filter(still_fills);
-    evidence.holders.iter().flatten().chain(excused.filter(|_| evidence.rule != Rule::Suspects)).collect()
+    let exempt = evidence.set_aside.iter().chain(&evidence.unsure).filter(still_fills);
+    evidence.holders.iter().flatten().chain(exempt.filter(|_| evidence.rule != Rule::Suspects)).collect()
 }
 
 /// The holder whose objects come from the same line. A C object's library may also add to it from other lines. A

@@ -1,7 +1,7 @@
 //! Says where in the heap a library's objects are.
 
 use super::{LibraryTotal, Owners};
-use crate::heap::{EdgeKind, PathId, PathTable, PathTree, RootKind, Via};
+use crate::heap::{EdgeKind, Heap, PathId, PathTable, PathTree, RootKind, Via};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -26,12 +26,13 @@ struct Sum {
     is_rest: bool,
 }
 
-impl Owners<'_> {
+impl Owners {
     /// The most specific paths that have much of a library, largest first. No object is in two rows.
     ///
     /// So a large table is named itself, and two hundred small classes by their namespace.
     pub fn holders(
         &self,
+        heap: &Heap,
         library: &LibraryTotal,
         paths: &PathTree,
         limit: usize,
@@ -39,9 +40,9 @@ impl Owners<'_> {
     ) -> Result<Vec<LibraryHolder>> {
         let table = paths.table();
         let mut sums = try_filled(Sum::default(), table.len())?;
-        for node in self.heap.nodes().filter(|&node| self.of(node) == library.id) {
+        for node in heap.nodes().filter(|&node| self.of(node) == library.id) {
             cancel.check()?;
-            paths.path_of(node).inspect(|path| sums[path.index()].bytes += self.heap.bytes(node));
+            paths.path_of(node).inspect(|path| sums[path.index()].bytes += heap.bytes(node));
         }
 
         let mut named = Vec::new();

@@ -1,14 +1,13 @@
 //! Divides a heap among the gems, the app and Ruby. `docs/libraries.md` states the rules.
 
-mod definitions;
 mod folders;
 mod holders;
+mod integrity;
 mod owners;
 #[cfg(test)]
 mod tests;
 mod totals;
 
-pub use definitions::{Constant, Definitions, LibraryId};
 pub use folders::Folders;
 pub use holders::LibraryHolder;
 pub use owners::Owners;

@@ -1,6 +1,6 @@
-use super::{Definitions, LibraryId, RUBY, SHARED};
+use super::{RUBY, SHARED};
 use crate::heap::paths::{End, Link, Rank};
-use crate::heap::{Class, EdgeKind, Heap, Kind, NodeId, RootKind};
+use crate::heap::{Class, Constant, Definitions, Edge, EdgeKind, Heap, Kind, LibraryId, NodeId, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use std::cmp::Reverse;
 
@@ -12,30 +12,36 @@ const NOBODY: LibraryId = LibraryId(u32::MAX);
 /// constant. From these, a breadth-first search hands each object to its nearest holder's library, in the ranks that
 /// paths are found in: so a variable comes before a block's capture, and that before a literal or an inline cache. An
 /// object that two libraries reach in the same step is shared, and so is what only globals, threads and the VM hold.
-pub struct Owners<'a> {
-    pub(super) heap: &'a Heap,
-    /// By [`LibraryId`]. The last is [`SHARED`].
-    pub(super) names: Vec<&'a str>,
+///
+/// Its methods take the heap that it was made from.
+pub struct Owners {
     libraries: Vec<LibraryId>,
 }
 
-impl<'a> Owners<'a> {
+impl Owners {
     /// In a heap without [`Definitions`], every object is shared.
-    pub fn new(heap: &'a Heap, cancel: &Cancel) -> Result<Self> {
-        let known = heap.definitions().map_or(&[][..], |it| &it.libraries);
-        let names = try_collect(known.iter().map(String::as_str).chain([SHARED]))?;
-        let shared = LibraryId(known.len() as u32);
+    pub fn new(heap: &Heap, cancel: &Cancel) -> Result<Self> {
+        let shared = LibraryId(known(heap).len() as u32);
         let libraries = match heap.definitions() {
             Some(definitions) => Search::new(heap, definitions, shared, cancel)?.run()?,
             None => try_filled(shared, heap.object_count())?,
         };
-        Ok(Self { heap, names, libraries })
+        Ok(Self { libraries })
     }
 
     #[inline]
     pub(super) fn of(&self, node: NodeId) -> LibraryId {
         self.libraries[node.index()]
     }
+}
+
+/// The libraries' names, by [`LibraryId`]. The last is [`SHARED`].
+pub(super) fn names(heap: &Heap) -> Result<Vec<&str>> {
+    try_collect(known(heap).iter().map(String::as_str).chain([SHARED]))
+}
+
+fn known(heap: &Heap) -> &[String] {
+    heap.definitions().map_or(&[], |it| &it.libraries)
 }
 
 /// What can speak for an object apart from its holder.
@@ -232,5 +238,11 @@ impl<'a> Search<'a> {
     fn settle(&mut self, node: NodeId, library: LibraryId) {
         self.settled[node.index() / 64] |= 1 << (node.0 % 64);
         self.libraries[node.index()] = library;
+    }
+}
+
+impl Constant {
+    fn edge(&self, heap: &Heap) -> Edge {
+        heap.edges(self.module)[self.position as usize]
     }
 }

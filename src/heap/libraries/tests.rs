@@ -1,7 +1,7 @@
 use super::*;
 use crate::Cancel;
 use crate::heap::sketch::Sketch;
-use crate::heap::{Class, Heap, NodeId, PathOptions, PathTree, RootKind};
+use crate::heap::{Class, Constant, Definitions, Heap, LibraryId, NodeId, PathOptions, PathTree, RootKind};
 
 /// A sketch, with the library of its code and of the constants that lead to some objects.
 struct Program {
@@ -57,7 +57,7 @@ impl Program {
     fn owners<const N: usize>(&self, nodes: [NodeId; N]) -> [String; N] {
         let heap = self.heap();
         let owners = Owners::new(&heap, &Cancel::default()).unwrap();
-        nodes.map(|node| owners.names[owners.of(node).index()].into())
+        nodes.map(|node| owners::names(&heap).unwrap()[owners.of(node).index()].into())
     }
 }
 
@@ -136,7 +136,7 @@ fn a_heap_without_definitions_is_all_shared() {
     let mut sketch = Sketch::new();
     sketch.constant("ROWS", "Array");
     let (heap, cancel) = (sketch.heap(), Cancel::default());
-    let totals = Owners::new(&heap, &cancel).unwrap().totals(&cancel).unwrap();
+    let totals = Owners::new(&heap, &cancel).unwrap().totals(&heap, &cancel).unwrap();
     assert_eq!(Vec::from_iter(totals.iter().map(|it| (it.name, it.bytes, it.objects))), [(SHARED, 80, 2)]);
 }
 
@@ -152,13 +152,13 @@ fn a_large_table_is_named_itself_and_many_small_classes_by_their_namespace() {
 
     let (heap, cancel) = (program.heap(), &Cancel::default());
     let (owners, paths) = (Owners::new(&heap, cancel).unwrap(), PathTree::new(&heap, &PathOptions::default(), cancel));
-    let (paint, paths) = (owners.totals(cancel).unwrap().remove(0), paths.unwrap());
+    let (paint, paths) = (owners.totals(&heap, cancel).unwrap().remove(0), paths.unwrap());
     assert_eq!(paint.contents, Contents { classes: 2100, hashes: 1000, ..Contents::default() });
-    let holders = owners.holders(&paint, &paths, 9, cancel).unwrap();
+    let holders = owners.holders(&heap, &paint, &paths, 9, cancel).unwrap();
     let rows = Vec::from_iter(holders.iter().map(|it| (it.path.as_str(), it.bytes, it.is_rest)));
     assert_eq!(rows, [("Paint::Lexers", 2000, false), ("Paint.@themes", 1000, false), ("Paint", 100, true)]);
 
-    let lists = owners.totals_of_classes(&paths, &["Hash".into(), "Class".into()], cancel).unwrap();
+    let lists = owners.totals_of_classes(&heap, &paths, &["Hash".into(), "Class".into()], cancel).unwrap();
     let rows = Vec::from_iter(lists.iter().flatten().map(|it| (it.name, it.bytes)));
     assert_eq!(rows, [("paint", 1000), ("ruby", 40)]);
 }

@@ -1,7 +1,7 @@
 //! Sums each library's objects.
 
-use super::{LibraryId, Owners};
-use crate::heap::{Kind, PathTree};
+use super::owners::{self, Owners};
+use crate::heap::{Heap, Kind, LibraryId, PathTree};
 use crate::{Cancel, Result, TryPush, try_collect};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -48,13 +48,14 @@ impl LibraryTotal<'_> {
     }
 }
 
-impl<'a> Owners<'a> {
+impl Owners {
     /// Largest first. Every object of the heap is in one row.
-    pub fn totals(&self, cancel: &Cancel) -> Result<Vec<LibraryTotal<'a>>> {
-        let mut rows = try_collect((0..self.names.len() as u32).map(|id| self.empty_total(LibraryId(id))))?;
-        for node in self.heap.nodes() {
+    pub fn totals<'a>(&self, heap: &'a Heap, cancel: &Cancel) -> Result<Vec<LibraryTotal<'a>>> {
+        let mut rows =
+            try_collect((0..).map(LibraryId).zip(owners::names(heap)?).map(|(id, name)| empty_total(id, name)))?;
+        for node in heap.nodes() {
             cancel.check()?;
-            rows[self.of(node).index()].add(self.heap.class(node).kind, self.heap.bytes(node));
+            rows[self.of(node).index()].add(heap.class(node).kind, heap.bytes(node));
         }
         rows.retain(|row| row.objects > 0);
         largest_first(&mut rows);
@@ -62,13 +63,14 @@ impl<'a> Owners<'a> {
     }
 
     /// For each of the class names, the same for the instances that a census counts.
-    pub fn totals_of_classes(
+    pub fn totals_of_classes<'a>(
         &self,
+        heap: &'a Heap,
         paths: &PathTree,
         names: &[String],
         cancel: &Cancel,
     ) -> Result<Vec<Vec<LibraryTotal<'a>>>> {
-        let heap = self.heap;
+        let libraries = owners::names(heap)?;
         let positions: FxHashMap<_, _> = names.iter().enumerate().map(|(position, name)| (name, position)).collect();
         let wanted =
             heap.classes().iter().map(|class| positions.get(&class.name).filter(|_| class.kind != Kind::Cache));
@@ -77,7 +79,8 @@ impl<'a> Owners<'a> {
             cancel.check()?;
             if let Some(&position) = wanted[heap.class_id(node).index()] {
                 totals.try_reserve(1)?;
-                let total = totals.entry((position, self.of(node))).or_insert_with(|| self.empty_total(self.of(node)));
+                let id = self.of(node);
+                let total = totals.entry((position, id)).or_insert_with(|| empty_total(id, libraries[id.index()]));
                 total.add(heap.class(node).kind, heap.bytes(node));
             }
         }
@@ -86,10 +89,10 @@ impl<'a> Owners<'a> {
         lists.iter_mut().for_each(|rows| largest_first(rows));
         Ok(lists)
     }
+}
 
-    fn empty_total(&self, id: LibraryId) -> LibraryTotal<'a> {
-        LibraryTotal { id, name: self.names[id.index()], bytes: 0, objects: 0, contents: Contents::default() }
-    }
+fn empty_total(id: LibraryId, name: &str) -> LibraryTotal<'_> {
+    LibraryTotal { id, name, bytes: 0, objects: 0, contents: Contents::default() }
 }
 
 fn largest_first(rows: &mut [LibraryTotal]) {

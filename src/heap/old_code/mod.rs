@@ -9,6 +9,7 @@
 //! 4. The slots of one variable or table are a pin, which keeps all that they lead to (`pins.rs`).
 
 mod copies;
+mod keeper;
 mod pins;
 mod slots;
 mod stale;
@@ -16,7 +17,8 @@ mod stale;
 mod tests;
 
 pub use copies::{Generation, lost_names};
-pub use pins::{Keeper, Kept, Pin};
+pub use keeper::Keeper;
+pub use pins::{Kept, Pin};
 
 use super::{Heap, NodeId};
 use crate::{Cancel, Result};

@@ -1,8 +1,8 @@
 //! Groups the slots into what a person would release, and measures what each group keeps.
 
-use super::OldCode;
 use super::copies::{Generation, Old};
 use super::slots::Slot;
+use super::{Keeper, OldCode};
 use crate::heap::{Heap, Kind, NodeId};
 use crate::{Cancel, Result, TryPush, try_collect};
 use std::cmp::Reverse;
@@ -10,33 +10,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// How a path enters a collection.
 const ENTRIES: [&str; 2] = [".keys[*]", "[*]"];
-
-/// Who has the reference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keeper {
-    Program,
-    /// A cache among the VM's roots, which the path names.
-    VmTable,
-    /// What a call or a constant in living code last led to.
-    InlineCache,
-    /// The methods that a living class has looked up.
-    ClassCache,
-    Jit,
-}
-
-impl Keeper {
-    pub(super) const JIT: &str = "<JIT code>";
-
-    /// The one name of a cache that is spread over the program's code.
-    fn table(self) -> Option<&'static str> {
-        match self {
-            Self::Program | Self::VmTable => None,
-            Self::InlineCache => Some("<VM inline caches>"),
-            Self::ClassCache => Some("<VM class call caches>"),
-            Self::Jit => Some(Self::JIT),
-        }
-    }
-}
 
 /// The old code that some references lead to. Other references may lead to it too.
 #[derive(Debug, Default)]

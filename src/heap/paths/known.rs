@@ -1,7 +1,7 @@
 //! Finds the paths that lead to a collection of [`aside::TABLE`].
 
 use super::{PathId, PathTable, Via};
-use crate::aside::{self, Excuse, What};
+use crate::aside::{self, Exemption, What};
 use crate::heap::{EdgeKind, Kind};
 
 /// Only ActiveRecord's classes count for the owners that are named by a suffix alone.
@@ -19,7 +19,7 @@ fn is_test(class: &str) -> bool {
 
 impl PathTable {
     /// Why growth here or below may be harmless, if the path's last step is a known collection.
-    pub(crate) fn known_step(&self, path: PathId) -> Option<&'static Excuse> {
+    pub(crate) fn known_step(&self, path: PathId) -> Option<&'static Exemption> {
         let (name, class, owner) = (self.name(path), self.class(path), self.parent(path)?);
         // A dump has no names, so there any collection counts that one particular class owns.
         let unnamed =
@@ -36,7 +36,7 @@ impl PathTable {
             What::TestQueryCache => name == "@map" && self.is_test_query_cache(owner),
             _ => false,
         };
-        aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, excuse)| excuse)
+        aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
     }
 
     /// From Rails 7.2, a pool pins its connection for the length of a transactional test.
@@ -46,9 +46,9 @@ impl PathTable {
     }
 
     /// If the path lies under a known collection: the object that knows its bound, and why it may be harmless.
-    pub fn known_reason(&self, path: PathId) -> Option<(PathId, &'static Excuse)> {
-        let (known, excuse) = self.ancestry(path).find_map(|path| Some((path, self.known_step(path)?)))?;
+    pub fn known_reason(&self, path: PathId) -> Option<(PathId, &'static Exemption)> {
+        let (known, exemption) = self.ancestry(path).find_map(|path| Some((path, self.known_step(path)?)))?;
         let is_variable = matches!(self.class(known).kind, Kind::Array | Kind::Hash);
-        Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), excuse))
+        Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), exemption))
     }
 }

@@ -1,5 +1,5 @@
-use crate::heap::vocabulary::id;
 use crate::heap::{Class, ClassId, EdgeKind, RootKind};
+use crate::id::id;
 use crate::{Error, Result, try_collect};
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! `Native::Agent`: sends a saved heap or the parts of RSS down a client's socket, or to a file.
 
 use super::heap_file::saved_bytes;
-use super::libraries::{self, Places};
 use super::lines::Lines;
+use super::places::{self, Places};
 use super::to_json;
 use crate::vm::{self, CaptureRequest, Findings, Job, Peer};
 use heapscope_core::heap::Folders;
@@ -31,7 +31,7 @@ fn send_to(
 ) -> Result<f64, Error> {
     let [time_limit, stall_limit] = [time_limit, stall_limit].map(|seconds| Duration::from_secs(seconds.into()));
     let mut peer = Peer::new(descriptor, time_limit, stall_limit);
-    let folders = places.map(libraries::folders);
+    let folders = places.map(places::folders);
     let job = if only_memory { Job::Memory } else { Job::Heap };
     let close_window = || lines.map(Lines::close_window).unwrap_or_default();
     let send = if in_process { send_in_process } else { send_forked };

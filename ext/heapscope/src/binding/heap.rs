@@ -1,15 +1,15 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
 use super::detect::Case;
-use super::libraries::{self, Places};
+use super::places::{self, Places};
 use super::profile::{self, Profile};
 use super::to_json;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
-use heapscope_core::heap::{self, NodeId, PathOptions, PathTree, Why};
+use heapscope_core::heap::{self, NodeId, Owners, PathOptions, PathTree, Why};
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Class, Error, Module, Object, RArray, RModule, Ruby, Value};
+use magnus::{Class, Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
@@ -18,13 +18,12 @@ use std::sync::OnceLock;
 pub struct Heap {
     pub(super) graph: heap::Heap,
     paths: OnceLock<PathTree>,
+    owners: OnceLock<Owners>,
 }
 
-pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+pub fn define(ruby: &Ruby, native: RModule) -> Result<RClass, Error> {
     let class = native.define_class("Heap", ruby.class_object())?;
     class.undef_default_alloc_func();
-    libraries::define(class)?;
-    super::heap_file::define(class)?;
     class.define_singleton_method("capture", function!(capture, 1))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
@@ -37,12 +36,13 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("classes", method!(Heap::classes, 0))?;
     class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
-    class.define_method("paths_to", method!(Heap::paths_to, 2))
+    class.define_method("paths_to", method!(Heap::paths_to, 2))?;
+    Ok(class)
 }
 
 impl From<heap::Heap> for Heap {
     fn from(graph: heap::Heap) -> Self {
-        Self { graph, paths: OnceLock::new() }
+        Self { graph, paths: OnceLock::new(), owners: OnceLock::new() }
     }
 }
 
@@ -88,18 +88,26 @@ impl Heap {
         to_json(ruby, &vm::without_gvl(ruby, find)?)
     }
 
-    /// Two threads may both search. Neither waits for the other, so each can be interrupted.
     pub(super) fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
-        if let Some(paths) = self.paths.get() {
-            return Ok(paths);
-        }
-        let paths = PathTree::new(&self.graph, &PathOptions::default(), cancel)?;
-        Ok(self.paths.get_or_init(|| paths))
+        kept(&self.paths, || PathTree::new(&self.graph, &PathOptions::default(), cancel))
+    }
+
+    pub(super) fn owners(&self, cancel: &Cancel) -> CoreResult<&Owners> {
+        kept(&self.owners, || Owners::new(&self.graph, cancel))
     }
 }
 
+/// Two threads may both search. Neither waits for the other, so each can be interrupted.
+fn kept<T>(result: &OnceLock<T>, search: impl FnOnce() -> CoreResult<T>) -> CoreResult<&T> {
+    if let Some(known) = result.get() {
+        return Ok(known);
+    }
+    let found = search()?;
+    Ok(result.get_or_init(|| found))
+}
+
 fn capture(ruby: &Ruby, places: Option<Places>) -> Result<Heap, Error> {
-    let folders = places.map(libraries::folders);
+    let folders = places.map(places::folders);
     Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() })?.heap.into())
 }
 

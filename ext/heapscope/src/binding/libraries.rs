@@ -3,16 +3,7 @@
 use super::heap::Heap;
 use super::to_json;
 use crate::vm;
-use heapscope_core::heap::{Folders, Owners};
 use magnus::{Error, Module, RClass, Ruby};
-use std::rc::Rc;
-
-/// What `LibraryPaths.libraries` gives.
-pub type Places = (Vec<(String, Option<String>)>, Vec<String>);
-
-pub fn folders((folders, unplaced): Places) -> Rc<Folders> {
-    Rc::new(Folders::new(folders, unplaced))
-}
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("libraries?", method!(|heap: &Heap| heap.graph.definitions().is_some(), 0))?;
@@ -22,15 +13,16 @@ pub fn define(class: RClass) -> Result<(), Error> {
 }
 
 fn libraries(ruby: &Ruby, this: &Heap) -> Result<String, Error> {
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| Owners::new(&this.graph, cancel)?.totals(cancel))?)
+    to_json(ruby, &vm::without_gvl(ruby, |cancel| this.owners(cancel)?.totals(&this.graph, cancel))?)
 }
 
 /// A list for each of the named libraries, in the order of `libraries`.
 fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -> Result<String, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
-        let (owners, paths) = (Owners::new(&this.graph, cancel)?, this.paths(cancel)?);
-        let wanted = owners.totals(cancel)?.into_iter().filter(|total| names.iter().any(|name| name == total.name));
-        wanted.map(|total| owners.holders(&total, paths, limit, cancel)).collect::<Result<Vec<_>, _>>()
+        let (owners, paths) = (this.owners(cancel)?, this.paths(cancel)?);
+        let wanted =
+            owners.totals(&this.graph, cancel)?.into_iter().filter(|total| names.iter().any(|name| name == total.name));
+        wanted.map(|total| owners.holders(&this.graph, &total, paths, limit, cancel)).collect::<Result<Vec<_>, _>>()
     });
     to_json(ruby, &lists?)
 }
@@ -38,7 +30,7 @@ fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -
 /// A list for each class name.
 fn libraries_of(ruby: &Ruby, this: &Heap, classes: Vec<String>) -> Result<String, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
-        Owners::new(&this.graph, cancel)?.totals_of_classes(this.paths(cancel)?, &classes, cancel)
+        this.owners(cancel)?.totals_of_classes(&this.graph, this.paths(cancel)?, &classes, cancel)
     });
     to_json(ruby, &lists?)
 }

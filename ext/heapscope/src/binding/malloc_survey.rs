@@ -16,11 +16,11 @@ pub struct MallocSurvey {
     /// Without one, it samples from the first capture on.
     suspicion: Option<Suspicion>,
     /// The error is a clause for a report.
-    stretch: Option<Result<Stretch, &'static str>>,
+    period: Option<Result<Period, &'static str>>,
 }
 
 /// A time of sampling without a break.
-struct Stretch {
+struct Period {
     sampler: MallocSampler,
     started: Instant,
     unix_millis: u64,
@@ -30,13 +30,13 @@ struct Stretch {
 
 impl MallocSurvey {
     pub fn new(is_eager: bool) -> Self {
-        Self { suspicion: (!is_eager).then(Suspicion::default), stretch: None }
+        Self { suspicion: (!is_eager).then(Suspicion::default), period: None }
     }
 
     /// Call it at each capture. It calls no Ruby method.
     pub fn survivors(&mut self, abbreviations: &Abbreviations) -> Survivors {
-        let Some(stretch) = &mut self.stretch else { return Survivors::Waiting };
-        let survivors = stretch.as_mut().map_err(|reason| *reason).and_then(|it| it.survivors(abbreviations));
+        let Some(period) = &mut self.period else { return Survivors::Waiting };
+        let survivors = period.as_mut().map_err(|reason| *reason).and_then(|it| it.survivors(abbreviations));
         survivors.unwrap_or_else(|reason| Survivors::Failed(reason.into()))
     }
 
@@ -47,16 +47,16 @@ impl MallocSurvey {
             (Some(suspicion), Some(memory)) => (suspicion.after(memory), PATIENT_GAP),
             (Some(_), None) => return,
         };
-        match &self.stretch {
-            _ if !is_wanted => self.stretch = None,
-            Some(Ok(stretch)) => stretch.sampler.go_on(gap),
+        match &self.period {
+            _ if !is_wanted => self.period = None,
+            Some(Ok(period)) => period.sampler.go_on(gap),
             Some(Err(_)) => {}
-            None => self.stretch = Some(MallocSampler::start(ruby, library_prefixes.to_vec(), gap).map(Stretch::new)),
+            None => self.period = Some(MallocSampler::start(ruby, library_prefixes.to_vec(), gap).map(Period::new)),
         }
     }
 }
 
-impl Stretch {
+impl Period {
     fn new(sampler: MallocSampler) -> Self {
         Self { sampler, started: Instant::now(), unix_millis: (vm::unix_time() * 1000.0) as u64, mark: None }
     }

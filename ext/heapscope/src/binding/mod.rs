@@ -20,6 +20,7 @@ mod malloc_watch;
 mod memory;
 mod old_code;
 mod peak;
+mod places;
 mod plumbing;
 mod profile;
 mod program;
@@ -56,8 +57,9 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     timeline::define(native)?;
     totals::define(ruby, native)?;
     tracer::define(native)?;
-    heap::define(ruby, native)?;
-    Ok(())
+    let heap = heap::define(ruby, native)?;
+    heap_file::define(heap)?;
+    libraries::define(heap)
 }
 
 fn to_json(ruby: &Ruby, value: &impl serde::Serialize) -> Result<String, Error> {

@@ -89,7 +89,7 @@ impl Suite {
         let sites = table.transpose().map_err(|reason| state.refusal = Some(reason)).ok().flatten().unwrap_or_default();
         let (count, watch) = (allocated(ruby)?, &mut state.watch);
         let tree = vm::without_gvl(ruby, |cancel| watch.sample(&heap, count, cancel))?;
-        let found = vm::without_gvl(ruby, |_| watch.harvest(&heap, &tree, &sites, &births))?;
+        let found = vm::without_gvl(ruby, |_| watch.leftovers(&heap, &tree, &sites, &births))?;
         let settings = from_json(ruby, &settings)?;
         to_json(ruby, &Program::consult(program, |program| watch.observation(found, &settings, program))?)
     }

@@ -1,15 +1,15 @@
-//! Knows which stretch of a test suite is running, and spares most of its objects a reading of the stack.
+//! Knows which example of a test suite is running, and spares most of its objects a reading of the stack.
 
 use super::frames::{Frame, Line, Position};
 use super::lot::Ticket;
 use heapscope_core::heap::SiteId;
-use heapscope_core::suite::Stretch;
+use heapscope_core::suite::ExampleId;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
 /// Under a library's frames, the search for the app's line is made for one object in this many.
 const ONE_IN: u8 = 64;
-/// In one stretch of this many, which is every fourth example, it is also made for each line's first object, so that a
+/// In one example of this many, which is every fourth example, it is also made for each line's first object, so that a
 /// rare line is not missed.
 const THOROUGH_EVERY: u32 = 8;
 /// About as many lines as allocate between two GCs.
@@ -19,9 +19,9 @@ const RECENT_LINES: usize = 4096;
 type Known = (Position, SiteId);
 
 pub struct Register {
-    now: Stretch,
+    now: ExampleId,
     recent: Vec<Option<(Line, Known)>>,
-    /// The lines of libraries that this stretch has searched under.
+    /// The lines of libraries that this example has searched under.
     seen: FxHashSet<Frame>,
     random: fastrand::Rng,
 }
@@ -32,8 +32,8 @@ impl Register {
         Self { now, recent: vec![None; RECENT_LINES], seen, random: fastrand::Rng::with_seed(1) }
     }
 
-    pub fn enter(&mut self, stretch: Stretch) {
-        self.now = stretch;
+    pub fn enter(&mut self, example: ExampleId) {
+        self.now = example;
         self.seen.clear();
     }
 

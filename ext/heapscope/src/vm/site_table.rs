@@ -6,7 +6,7 @@ use super::lot::{Lot, Ticket};
 use super::notes::{Note, Notes, Shadow};
 use super::register::Register;
 use heapscope_core::heap::{NodeId, Site, SiteId};
-use heapscope_core::suite::{Birth, Stretch};
+use heapscope_core::suite::{Birth, ExampleId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{VALUE, ruby_value_type};
 
@@ -41,13 +41,13 @@ impl SiteTable {
         Self { register, objects, ..Self::new(library_prefixes, None) }
     }
 
-    pub fn enter(&mut self, stretch: Stretch) {
-        self.register.iter_mut().for_each(|register| register.enter(stretch));
+    pub fn enter(&mut self, example: ExampleId) {
+        self.register.iter_mut().for_each(|register| register.enter(example));
     }
 
     pub fn birth(&self, node: NodeId, address: usize) -> Option<Birth> {
         let (site, ticket) = self.lookup(address)?;
-        Some(Birth { node, site, stretch: Stretch(ticket.source()) })
+        Some(Birth { node, site, example: ExampleId(ticket.source()) })
     }
 
     /// Call it once the hook is on, with whether a GC is under way.

@@ -6,7 +6,7 @@ use super::hook::{Event, Hook, Hooked, Listener, in_mutator};
 use super::lot::Lot;
 use super::site_table::SiteTable;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::suite::Stretch;
+use heapscope_core::suite::ExampleId;
 use magnus::Ruby;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -43,14 +43,14 @@ impl SiteRecorder {
         Self::with_table(ruby, SiteTable::new(library_prefixes, Some(Lot::new())), Some(generation()))
     }
 
-    /// Records every object with its stretch of a test suite. In a forked child it stops at the first event.
+    /// Records every object with its example of a test suite. In a forked child it stops at the first event.
     pub fn follow_suite(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
         Self::with_table(ruby, SiteTable::for_suite(library_prefixes), Some(generation()))
     }
 
-    /// The objects that follow belong to this stretch.
-    pub fn enter(&self, stretch: Stretch) {
-        self.0.table().iter_mut().for_each(|table| table.enter(stretch));
+    /// The objects that follow belong to this example.
+    pub fn enter(&self, example: ExampleId) {
+        self.0.table().iter_mut().for_each(|table| table.enter(example));
     }
 
     fn with_table(ruby: &Ruby, table: SiteTable, generation: Option<u32>) -> Result<Hooked<Self>, magnus::Error> {

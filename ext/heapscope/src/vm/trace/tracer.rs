@@ -10,7 +10,7 @@ use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::hook::{Event, FiberHook, Hook, Listener};
 use crate::vm::malloc::Tally;
 use crate::vm::process::cpu_nanos;
-use heapscope_core::trace::{Budget, Policy, Request};
+use heapscope_core::trace::{Policy, Request, TraceThrottle};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// What the budget is charged: for each allocation on any thread while the hook is on, for each span with its Ruby
+/// What the throttle is charged: for each allocation on any thread while the hook is on, for each span with its Ruby
 /// side, and for installing the hooks and merging a trace. Samples are timed.
 const EVENT_NANOS: u64 = 100;
 const SPAN_NANOS: u64 = 4_000;
@@ -37,7 +37,7 @@ static SERIAL: AtomicU64 = AtomicU64::new(1);
 
 struct Tracer {
     pid: u32,
-    budget: Budget,
+    throttle: TraceThrottle,
     sampler: Sampler,
     traces: FxHashMap<u64, Rc<Active>>,
     workers: Vec<Worker>,
@@ -72,7 +72,7 @@ pub fn begin<R: OpenRequest>(
     }
     let admitted = with_tracer(|tracer| {
         tracer.settle();
-        tracer.budget.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
+        tracer.throttle.admit(key, policy, cpu_nanos).then(|| tracer.counter.is_some())
     });
     let Some(hooked) = admitted.flatten() else { return Ok(None) };
     let fiber = FiberId::where_polled(ruby)?;
@@ -87,7 +87,7 @@ pub fn begin<R: OpenRequest>(
         if fiber.is_none() {
             tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
         }
-        let (gap, weight) = tracer.budget.next_sample(key);
+        let (gap, weight) = tracer.throttle.next_sample(key);
         let start_tally =
             || Tally::start(ruby, tracer.sampler.library_prefixes.clone(), weight as usize * BYTES_PER_OBJECT);
         let tally = (weighs && hazard.is_none()).then(start_tally).transpose();
@@ -120,7 +120,7 @@ pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Request, Option<String>)> {
             tracer.counter = None;
             tracer.traces.values().chain([&active]).for_each(|open| open.counts.has_gap.set(true));
         }
-        tracer.budget.charge(TRACE_NANOS + active.counts.spans.get() * SPAN_NANOS);
+        tracer.throttle.charge(TRACE_NANOS + active.counts.spans.get() * SPAN_NANOS);
         tracer.settle();
         lost
     })?;
@@ -128,9 +128,9 @@ pub fn end(ruby: &Ruby, ticket: &Ticket) -> Option<(Request, Option<String>)> {
     Some((active.finish(), note))
 }
 
-/// Tells the budget of a request that has ended, traced or not.
+/// Tells the throttle of a request that has ended, traced or not.
 pub fn review(key: u64, request: &Request) {
-    with_tracer(|tracer| tracer.budget.review(key, request));
+    with_tracer(|tracer| tracer.throttle.review(key, request));
 }
 
 /// Calls `work` with the trace that the running fiber works for, if there is one. It must not run Ruby code.
@@ -145,7 +145,7 @@ fn with_tracer<T>(work: impl FnOnce(&mut Tracer) -> T) -> Option<T> {
         let sampler = slot.take_if(|tracer| tracer.pid != pid).map(|parent| parent.sampler);
         work(slot.get_or_insert_with(|| Tracer {
             pid,
-            budget: Budget::new(RandomState::new().hash_one(pid)),
+            throttle: TraceThrottle::new(RandomState::new().hash_one(pid)),
             sampler: sampler.unwrap_or_default(),
             traces: FxHashMap::default(),
             workers: Vec::new(),
@@ -200,7 +200,7 @@ impl Tracer {
 
     /// Pays for the hook, drops abandoned traces, and takes the hooks out if no trace is left.
     fn settle(&mut self) {
-        self.budget.charge((self.events - self.events_charged) * EVENT_NANOS);
+        self.throttle.charge((self.events - self.events_charged) * EVENT_NANOS);
         self.events_charged = self.events;
         while let Some(id) = self.traces.values().find(|active| active.owner.strong_count() == 0).map(|it| it.id) {
             self.close(id);
@@ -233,9 +233,9 @@ impl Tracer {
             let (active, started) = (active.clone(), Instant::now());
             // SAFETY: the caller's promise.
             unsafe { self.sampler.sample(&active, object, (weight, weight * bytes)) };
-            let (gap, weight) = self.budget.next_sample(active.key);
+            let (gap, weight) = self.throttle.next_sample(active.key);
             active.counts.next_sample.set((count + gap, weight));
-            self.budget.charge(started.elapsed().as_nanos() as u64);
+            self.throttle.charge(started.elapsed().as_nanos() as u64);
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Decides which holders are set aside, and checks each excuse that needs it.
+//! Decides which holders are set aside, and checks each exemption that needs it.
 
 use super::{Counts, Evidence, Program, Settings};
-use crate::aside::{self, Bound, Excuse, Until};
+use crate::aside::{self, Bound, Exemption, Until};
 use crate::growth::series::rise;
 use crate::growth::{Floor, Holder, Rule};
 use crate::heap::Class;
@@ -12,18 +12,18 @@ const MAX_BOUND_ENTRIES: f64 = 100_000.0;
 /// A cache counts its payload, and Ruby's objects for that take up to this many times as much.
 const BYTES_OVER_BOUND: f64 = 4.0;
 
-pub(super) struct Sieve<'a> {
+pub(crate) struct Filter<'a> {
     pub rule: Rule,
     pub settings: &'a Settings,
     pub program: &'a dyn Program,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> Filter<'a> {
     pub fn apply(self, mut counts: Counts, mut holders: Option<Vec<Holder>>) -> Evidence<'a> {
         let (mut set_aside, mut unsure) = (Vec::new(), Vec::new());
         if let Some(kept) = &mut holders {
             for mut holder in std::mem::take(kept) {
-                (holder.reason, holder.rank) = (self.excuse(&holder, counts.collected), kept.len());
+                (holder.reason, holder.rank) = (self.exemption(&holder, counts.collected), kept.len());
                 match holder.reason {
                     None => kept.push(holder),
                     Some(reason) if *reason == aside::UNSURE => unsure.push(holder),
@@ -43,8 +43,8 @@ impl<'a> Sieve<'a> {
         Evidence { rule, settings, program, counts, ignored, holders, set_aside, unsure }
     }
 
-    fn excuse(&self, holder: &Holder, collected: bool) -> Option<&'static Excuse> {
-        let declared = holder.declared.filter(|excuse| self.holds(excuse, holder));
+    fn exemption(&self, holder: &Holder, collected: bool) -> Option<&'static Exemption> {
+        let declared = holder.declared.filter(|exemption| self.holds(exemption, holder));
         let shown = holder.reason.filter(|reason| !self.only_had_less_work(reason, holder));
         let unsure = shown.filter(|&it| *it == aside::UNSURE);
         let class = holder.traits.growing_classes.first().map(|class| class.name.as_str());
@@ -61,15 +61,15 @@ impl<'a> Sieve<'a> {
             .or(unsure)
     }
 
-    fn only_had_less_work(&self, reason: &Excuse, holder: &Holder) -> bool {
+    fn only_had_less_work(&self, reason: &Exemption, holder: &Holder) -> bool {
         let gained = holder.bytes_per_cycle * holder.series.len().saturating_sub(1) as f64;
         [&aside::SLOWING, &aside::UNSURE].contains(&reason)
             && gained >= Floor::MIN_BYTES
             && self.settings.work.keeps_pace(&holder.series)
     }
 
-    fn holds(&self, excuse: &Excuse, holder: &Holder) -> bool {
-        match &excuse.until {
+    fn holds(&self, exemption: &Exemption, holder: &Holder) -> bool {
+        match &exemption.until {
             Some(_) if self.rule == Rule::Once => true,
             Some(Until::Committed) => self.program.is_in_fixture(),
             Some(Until::Full(bound)) => self.is_within(bound, holder),

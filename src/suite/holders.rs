@@ -1,13 +1,13 @@
 //! Finds the places that a suite's examples fed.
 
-use super::harvest::Survivor;
-use super::history::{Measure, NOWHERE};
+use super::ExampleId;
+use super::birth::Survivor;
 use super::keeper::Keeper;
-use super::region::Region;
-use super::series::rise;
-use super::{History, find};
+use crate::growth::history::{Measure, NOWHERE};
+use crate::growth::region::Region;
+use crate::growth::series::rise;
+use crate::growth::{History, find};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, Via};
-use crate::suite::Stretch;
 use crate::{Result, try_collect, try_filled};
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ const MIN_BUFFER_BYTES: i64 = 512 << 10;
 /// The topmost places whose entries came from two or more examples, and that do not drop old entries for new ones.
 pub(super) fn regions(
     history: &History,
-    taken: &[Stretch],
+    taken: &[ExampleId],
     survivors: &[Survivor],
     keepers: &[Keeper],
 ) -> Result<Vec<Region>> {
@@ -30,8 +30,8 @@ pub(super) fn regions(
         let is_apps = keepers[it.path.index()] == Keeper::App;
         *places.entry(it.path).or_insert_with(|| is_apps.then(|| place_of(table, &structures, it.path)).flatten())
     };
-    let mut entries = try_collect(survivors.iter().filter_map(|it| Some((place(it)?, it.birth.stretch, it))))?;
-    entries.sort_unstable_by_key(|&((path, _), stretch, _)| (path, stretch));
+    let mut entries = try_collect(survivors.iter().filter_map(|it| Some((place(it)?, it.birth.example, it))))?;
+    entries.sort_unstable_by_key(|&((path, _), example, _)| (path, example));
     let mut fed = FxHashMap::default();
     for own in entries.chunk_by(|a, b| a.0.0 == b.0.0) {
         let (origin, measure) = own[0].0;
@@ -84,7 +84,7 @@ pub(super) fn buffers(history: &History, region_of: &[u32], keepers: &[Keeper]) 
 }
 
 fn region(table: &PathTable, origin: PathId, measure: Measure) -> Region {
-    let (anchor, declared) = (find::anchor(table, origin), table.known_reason(origin).map(|(_, excuse)| excuse));
+    let (anchor, declared) = (find::anchor(table, origin), table.known_reason(origin).map(|(_, exemption)| exemption));
     Region { origin, measure, anchor, paths: vec![origin], reason: None, declared, spread: None }
 }
 
@@ -103,13 +103,13 @@ fn place_of(table: &PathTable, structures: &FxHashMap<PathId, PathId>, path: Pat
 }
 
 /// Whether, since every sample, the paths have gained at least half as many objects as have been made for them.
-fn keeps_old<'a>(history: &History, taken: &[Stretch], own: impl Iterator<Item = &'a Survivor> + Clone) -> bool {
+fn keeps_old<'a>(history: &History, taken: &[ExampleId], own: impl Iterator<Item = &'a Survivor> + Clone) -> bool {
     let mut paths: Vec<_> = own.clone().map(|it| it.path).collect();
     paths.sort_unstable();
     paths.dedup();
     let counts = history.total(paths, Measure::Count);
-    taken.iter().enumerate().all(|(sample, &stretch)| {
-        let made = own.clone().filter(|it| it.birth.stretch > stretch).count() as i64;
+    taken.iter().enumerate().all(|(sample, &example)| {
+        let made = own.clone().filter(|it| it.birth.example > example).count() as i64;
         made == 0 || rise(&counts[sample..]) * 2 >= made
     })
 }

@@ -35,7 +35,7 @@ struct Route {
 }
 
 /// A token bucket of CPU time. A route that has waited longest for its turn may borrow, so rare ones get their share.
-pub struct Budget {
+pub struct TraceThrottle {
     routes: Vec<Route>,
     routes_seen: u64,
     turns: u64,
@@ -44,7 +44,7 @@ pub struct Budget {
     random: fastrand::Rng,
 }
 
-impl Budget {
+impl TraceThrottle {
     pub fn new(seed: u64) -> Self {
         let (routes, random) = (vec![Route::default(); SLOTS], fastrand::Rng::with_seed(seed));
         Self { routes, routes_seen: 0, turns: 0, balance: CREDIT_NANOS, cpu_nanos: None, random }

@@ -1,11 +1,12 @@
 //! Sorts what a suite has left on the heap by the examples that made it, and by the places that hold it.
 
-use super::history::{Measure, NOWHERE};
+use super::birth::Survivor;
 use super::keeper::{self, Keeper};
-use super::region::{Cause, Region};
-use super::{History, Holder, Rule, describe, fed, makers};
+use super::{Birth, ExampleId, Feeding, Roster, holders};
+use crate::growth::history::{Measure, NOWHERE};
+use crate::growth::region::{Cause, Region};
+use crate::growth::{History, Holder, Rule, batch, describe, makers};
 use crate::heap::{Heap, Made, PathId, PathTree, Site, SiteId};
-use crate::suite::{Birth, Feeding, Roster, Stretch};
 use crate::{Result, TryPush, try_collect, try_filled};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,18 +14,18 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Even 16 processes that each kept this much would have no leak between them.
 const MIN_BYTES: u64 = 1 << 10;
 
-/// Amounts are objects and bytes.
+/// What a suite has left on the heap. Amounts are objects and bytes.
 #[derive(Default)]
-pub struct Yield {
+pub struct Leftovers {
     /// What each file of the roster left, without the framework's.
-    pub(crate) files: Vec<(u64, u64)>,
-    pub(crate) framework: (u64, u64),
+    pub(super) files: Vec<(u64, u64)>,
+    pub(super) framework: (u64, u64),
     /// The part of the files' that only compiled code keeps.
-    pub(crate) code: (u64, u64),
-    pub(crate) fed: Vec<Fed>,
+    pub(super) code: (u64, u64),
+    pub(super) holders: Vec<FedHolder>,
 }
 
-impl Yield {
+impl Leftovers {
     fn count(&mut self, it: &Survivor, keeper: Keeper, roster: &Roster) {
         let add = |sum: &mut (u64, u64)| *sum = (sum.0 + 1, sum.1 + it.bytes);
         match keeper {
@@ -32,33 +33,25 @@ impl Yield {
             Keeper::Code => add(&mut self.code),
             Keeper::App => {}
         }
-        roster.locate(it.birth.stretch).into_iter().for_each(|(file, _)| add(&mut self.files[file]));
+        roster.locate(it.birth.example).into_iter().for_each(|(file, _)| add(&mut self.files[file]));
     }
 }
 
 /// A holder that several examples fed. With no files, it grew and gained no object.
-pub(crate) struct Fed {
+pub(super) struct FedHolder {
     pub holder: Holder,
     pub whole: Feeding,
     pub files: BTreeMap<String, Feeding>,
 }
 
-/// A birth, on a path of the history's.
-#[derive(Clone, Copy)]
-pub(super) struct Survivor {
-    pub birth: Birth,
-    pub path: PathId,
-    pub bytes: u64,
-}
-
 /// `taken` says when each sample of the history was, and `heap` is the last.
-pub(crate) fn harvest(
+pub(super) fn sort(
     history: &History,
     (heap, tree): (&Heap, &PathTree),
-    (roster, taken): (&Roster, &[Stretch]),
+    (roster, taken): (&Roster, &[ExampleId]),
     sites: &[Site],
     births: &[Birth],
-) -> Result<Yield> {
+) -> Result<Leftovers> {
     let table = history.table();
     let survivors = try_collect(births.iter().filter_map(|&birth| {
         let path = history.newest_ids[tree.path_of(birth.node)?.index()];
@@ -70,10 +63,10 @@ pub(crate) fn harvest(
         made[path.index()] > 0 && history.series(path, Measure::Count).last() < Some(&(made[path.index()] * 2))
     };
     let keepers = keeper::of_paths(table, is_new)?;
-    let mut found = Yield { files: try_filled((0, 0), roster.files.len())?, ..Yield::default() };
+    let mut found = Leftovers { files: try_filled((0, 0), roster.files.len())?, ..Leftovers::default() };
     survivors.iter().for_each(|it| found.count(it, keepers[it.path.index()], roster));
 
-    let regions = fed::regions(history, taken, &survivors, &keepers)?;
+    let regions = holders::regions(history, taken, &survivors, &keepers)?;
     let region_of = history.group_of(regions.iter().map(|region| region.members().iter().copied()))?;
     let mut groups = vec![Vec::new(); regions.len()];
     for it in survivors.iter().filter(|it| region_of[it.path.index()] != NOWHERE) {
@@ -84,24 +77,28 @@ pub(crate) fn harvest(
     let causes: Vec<_> = regions.iter().map(|&region| Cause(vec![region])).collect();
     let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, Rule::Once, cause)).collect();
     let made = groups.iter().flat_map(|own| with_callers(own, sites, roster));
-    let batches = makers::batches(heap, tree, (sites, &[]), made)?;
+    let batches = batch::batches(heap, tree, (sites, &[]), made)?;
     let batches = try_collect(batches.iter().map(|batch| batch.renumbered(&history.newest_ids)))?;
     makers::credit(history, Rule::Once, &batches, &causes, &mut holders)?;
 
     for (holder, own) in holders.into_iter().zip(groups) {
-        found.fed.push(feeding(holder, roster, own.iter().filter(|it| keepers[it.path.index()] == Keeper::App)));
+        found.holders.push(feeding(holder, roster, own.iter().filter(|it| keepers[it.path.index()] == Keeper::App)));
     }
-    for (region, bytes) in fed::buffers(history, &region_of, &keepers) {
+    for (region, bytes) in holders::buffers(history, &region_of, &keepers) {
         let holder = describe::holder(history, Rule::Once, &Cause(vec![&region]));
-        found.fed.push(Fed { holder, whole: Feeding { bytes, ..Feeding::default() }, files: BTreeMap::new() });
+        found.holders.push(FedHolder {
+            holder,
+            whole: Feeding { bytes, ..Feeding::default() },
+            files: BTreeMap::new(),
+        });
     }
     Ok(found)
 }
 
-fn feeding<'a>(holder: Holder, roster: &Roster, own: impl Iterator<Item = &'a Survivor>) -> Fed {
+fn feeding<'a>(holder: Holder, roster: &Roster, own: impl Iterator<Item = &'a Survivor>) -> FedHolder {
     let mut by_file = BTreeMap::<usize, (BTreeSet<u32>, u64)>::new();
     for it in own {
-        let Some((file, place)) = roster.locate(it.birth.stretch) else { continue };
+        let Some((file, place)) = roster.locate(it.birth.example) else { continue };
         let (places, bytes) = by_file.entry(file).or_default();
         places.extend(place);
         *bytes += it.bytes;
@@ -113,7 +110,7 @@ fn feeding<'a>(holder: Holder, roster: &Roster, own: impl Iterator<Item = &'a Su
         files.insert(name.clone(), Feeding::new(*examples, places.into_iter(), bytes));
         (ran, total) = (ran + examples, total + bytes);
     }
-    Fed { holder, whole: Feeding::new(ran, all.into_iter(), total), files }
+    FedHolder { holder, whole: Feeding::new(ran, all.into_iter(), total), files }
 }
 
 /// Only some of the objects that a library makes know the app's line that called it. The others take that from one
@@ -124,7 +121,7 @@ fn with_callers(own: &[Survivor], sites: &[Site], roster: &Roster) -> Vec<Made> 
         let site = &sites[birth.site.index()];
         inner.entry(birth.site).or_insert_with(|| site.allocated_in.clone().unwrap_or_else(|| site.place()));
     }
-    let key = |it: &Survivor| (it.path, roster.locate(it.birth.stretch).map(|(file, _)| file), &inner[&it.birth.site]);
+    let key = |it: &Survivor| (it.path, roster.locate(it.birth.example).map(|(file, _)| file), &inner[&it.birth.site]);
     let has_caller = |it: &&Survivor| sites[it.birth.site.index()].allocated_in.is_some();
     let callers: FxHashMap<_, _> = own.iter().filter(has_caller).map(|it| (key(it), it.birth.site)).collect();
     let site = |it| callers.get(&key(it)).copied().filter(|_| !has_caller(&it)).unwrap_or(it.birth.site);

@@ -1,4 +1,4 @@
-use super::vocabulary::id;
+use crate::id::id;
 use serde::{Deserialize, Serialize};
 
 id!(/** An entry in a table of allocation sites. */ SiteId);

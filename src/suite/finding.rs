@@ -1,15 +1,14 @@
-//! The excuse or the finding of a holder that a suite's examples fed.
+//! The exemption or the finding of a holder that a suite's examples fed.
 
-use super::sieve::Sieve;
-use super::{Counts, Finding, Program, Settings, advice, code, holders};
+use crate::detect::{Counts, Filter, Finding, Program, Settings, advice, code, holders};
 use crate::growth::{Holder, Rule};
 
-/// The finding counts only if the feeding shows a leak. There is none if the holder is excused.
-pub(crate) fn in_suite(mut holder: Holder, settings: &Settings, program: &dyn Program) -> (Holder, Option<Finding>) {
+/// The finding counts only if the feeding shows a leak. There is none if the holder is exempt.
+pub(super) fn judge(mut holder: Holder, settings: &Settings, program: &dyn Program) -> (Holder, Option<Finding>) {
     let counts = Counts { collected: true, ..Counts::default() };
-    let mut evidence = Sieve { rule: Rule::Cycles, settings, program }.apply(counts, Some(vec![holder.clone()]));
-    if let Some(excused) = evidence.set_aside.pop() {
-        holder.reason = excused.reason;
+    let mut evidence = Filter { rule: Rule::Cycles, settings, program }.apply(counts, Some(vec![holder.clone()]));
+    if let Some(exempt) = evidence.set_aside.pop() {
+        holder.reason = exempt.reason;
         return (holder, None);
     }
     let hypothesis = "Examples add to it, and what they add is still there when the suite ends.";
