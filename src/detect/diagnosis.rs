@@ -11,7 +11,7 @@ use crate::native::{Parts, Sampling};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-/// What a run measured, before anything is exempt.
+/// What a run measured, before anything is set aside.
 pub struct Measured {
     pub rule: Rule,
     pub counts: Counts,

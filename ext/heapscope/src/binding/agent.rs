@@ -4,7 +4,7 @@ use super::heap_file::saved_bytes;
 use super::lines::Lines;
 use super::places::{self, Places};
 use super::to_json;
-use crate::vm::{self, CaptureRequest, Findings, Job, Peer};
+use crate::vm::{self, CaptureRequest, Job, Peer, RecordedLines};
 use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
 use magnus::{Class, Error, Module, Object, RModule, Ruby};
@@ -53,7 +53,7 @@ fn send_forked(
     peer: &mut Peer,
     job: Job,
     folders: Option<Rc<Folders>>,
-    close_window: &dyn Fn() -> Findings,
+    close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     vm::capture_forked(ruby, peer, job, folders, close_window)
 }
@@ -64,7 +64,7 @@ fn send_forked(
     _: &mut Peer,
     _: Job,
     _: Option<Rc<Folders>>,
-    _: &dyn Fn() -> Findings,
+    _: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let reason = "a forked capture is safe only on Linux; --in-process captures without one, and pauses the process";
     Err(vm::error(ruby, "CapabilityError", reason))
@@ -75,7 +75,7 @@ fn send_in_process(
     peer: &mut Peer,
     job: Job,
     folders: Option<Rc<Folders>>,
-    close_window: &dyn Fn() -> Findings,
+    close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let started = Instant::now();
     let (sent, answer) = match job {

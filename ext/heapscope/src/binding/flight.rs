@@ -1,8 +1,7 @@
 //! `Native::Flight`: notes each request, job or trace for as long as it runs, whether or not it is traced.
 
 use super::timeline;
-use crate::vm::flights::{self, Flight};
-use crate::vm::{self, with_name};
+use crate::vm::{self, Flight, in_flight, with_name};
 use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
 
 /// It lies on the flight's own stack, so it is collected early only along with a fiber that will never end it.
@@ -19,13 +18,14 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = native.define_class("Flight", ruby.class_object())?;
     class.undef_default_alloc_func();
     class.define_singleton_method("run", function!(run, 2))?;
-    class.define_singleton_method("unnamed?", function!(|| flights::current().is_some_and(|it| !it.is_named()), 0))?;
+    class
+        .define_singleton_method("unnamed?", function!(|| in_flight::current().is_some_and(|it| !it.is_named()), 0))?;
     class.define_singleton_method("rename", function!(rename, 1))
 }
 
 /// Yields. Inside another flight it only does that. A name that is not final stands until `rename`.
 fn run(ruby: &Ruby, name: Value, is_final: bool) -> Value {
-    flights::take_abandoned(ruby).iter().for_each(timeline::ended);
+    in_flight::take_abandoned(ruby).iter().for_each(timeline::ended);
     let owner = ruby.obj_wrap(Owner(with_name(name, |name| Flight::new(name, is_final))));
     if !owner.0.begin(ruby) {
         return vm::yield_ensuring(ruby, &|| ());
@@ -39,5 +39,5 @@ fn run(ruby: &Ruby, name: Value, is_final: bool) -> Value {
 
 /// Only the first call for a flight does anything.
 fn rename(name: Value) {
-    flights::current().filter(|flight| with_name(name, |name| flight.rename(name))).inspect(timeline::renamed);
+    in_flight::current().filter(|flight| with_name(name, |name| flight.rename(name))).inspect(timeline::renamed);
 }

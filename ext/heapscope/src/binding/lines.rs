@@ -1,7 +1,7 @@
 //! `Native::Lines`: what a live process records between its captures.
 
 use super::malloc_survey::MallocSurvey;
-use crate::vm::{Findings, Window};
+use crate::vm::{RecordedLines, SamplingWindow, in_flight};
 use heapscope_core::heap::Abbreviations;
 use heapscope_core::native::Memory;
 use magnus::{Class, Error, Module, Object, RModule, Ruby};
@@ -17,7 +17,7 @@ pub struct Lines {
 }
 
 struct State {
-    window: Option<Window>,
+    window: Option<SamplingWindow>,
     malloc: MallocSurvey,
 }
 
@@ -38,15 +38,20 @@ impl Lines {
 
     fn record(ruby: &Ruby, this: &Self) -> Result<(), Error> {
         if this.with(|state| state.window.is_none()) == Some(true) {
-            let window = Window::open(ruby, this.library_prefixes.clone(), this.abbreviations.clone())?;
+            let window = SamplingWindow::open(
+                ruby,
+                this.library_prefixes.clone(),
+                this.abbreviations.clone(),
+                in_flight::current,
+            )?;
             this.with(|state| state.window = Some(window));
         }
         Ok(())
     }
 
     /// Call it with the GC off, at the moment of a capture.
-    pub(super) fn close_window(&self) -> Findings {
-        self.with(|state| Findings::new(state.window.take(), state.malloc.survivors(&self.abbreviations)))
+    pub(super) fn close_window(&self) -> RecordedLines {
+        self.with(|state| RecordedLines::new(state.window.take(), state.malloc.survivors(&self.abbreviations)))
             .unwrap_or_default()
     }
 

@@ -4,7 +4,7 @@
 //! fiber's locals.
 
 use super::totals;
-use crate::vm::trace::{self, OpenRequest, Ticket};
+use crate::vm::trace::{self, OpenRequest, OpenTrace};
 use crate::vm::{self, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
@@ -30,7 +30,7 @@ struct Open {
     thread: u64,
     pid: u32,
     name: String,
-    ticket: Option<Ticket>,
+    trace: Option<OpenTrace>,
 }
 
 /// How things stood as a request began.
@@ -56,7 +56,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 
 impl OpenRequest for Request {
     fn trace_of(value: Value) -> Option<Option<u64>> {
-        with_open(&Ruby::get_with(value), value, |open| open.ticket.as_ref().map(|ticket| ticket.id))
+        with_open(&Ruby::get_with(value), value, |open| open.trace.as_ref().map(|trace| trace.id))
     }
 }
 
@@ -82,7 +82,7 @@ impl Open {
     fn record(self, ruby: &Ruby, key: u64, start: &Start) {
         let (nanos, gc_millis) = (start.time.elapsed().as_nanos() as u64, vm::gc_millis(ruby));
         let pages = start.pages.zip(vm::pages());
-        let (traced, note) = self.ticket.and_then(|ticket| trace::end(ruby, &ticket)).unwrap_or_default();
+        let (traced, note) = self.trace.and_then(|trace| trace::end(ruby, &trace)).unwrap_or_default();
         if self.pid == std::process::id() {
             let request = core::Request {
                 nanos,
@@ -119,13 +119,13 @@ fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64,
     let (thread, pid) = (ruby.thread_current().as_raw(), std::process::id());
     let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
     let request = ruby.obj_wrap(Request { number });
-    all_open().insert(number, Open { thread, pid, name, ticket: None });
+    all_open().insert(number, Open { thread, pid, name, trace: None });
     if trace::set_open_request(ruby, Some(number.into_value_with(ruby))).is_err() {
         return Ok(vm::yield_ensuring(ruby, &|| drop(all_open().remove(&request.number))));
     }
-    let ticket = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
-    let ticket = ticket.inspect_err(|_| request.close(ruby, drop))?;
-    all_open().entry(number).and_modify(|open| open.ticket = ticket);
+    let trace = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
+    let trace = trace.inspect_err(|_| request.close(ruby, drop))?;
+    all_open().entry(number).and_modify(|open| open.trace = trace);
     let (pages, features) = (vm::pages(), vm::loaded_features(ruby));
     let start = Start { pages, features, gc_millis: vm::gc_millis(ruby), time: Instant::now() };
     Ok(vm::yield_ensuring(ruby, &|| request.close(ruby, |open| open.record(ruby, key, &start))))

@@ -1,8 +1,7 @@
 //! `Native::Timeline`: writes this process's timeline, and reads any process's.
 
 use super::{from_json, to_json};
-use crate::vm::flights::{self, Flight};
-use crate::vm::{self, GvlCell, Timeline};
+use crate::vm::{self, Flight, GvlCell, Timeline, in_flight};
 use heapscope_core::timeline as core;
 use magnus::{Error, Module, Object, RModule, RString, Ruby};
 use std::io;
@@ -54,7 +53,7 @@ fn errno(error: io::Error) -> i32 {
 fn start(ruby: &Ruby, path: PathBuf, process: String) -> Result<Option<i32>, Error> {
     let started = Timeline::start(&path, from_json(ruby, &process)?);
     let failure = started.map(|timeline| TIMELINE.with(|slot| slot.replace(timeline))).err();
-    flights::current().iter().for_each(began);
+    in_flight::current().iter().for_each(began);
     Ok(failure.map(errno))
 }
 

@@ -1,67 +1,40 @@
 //! Every unsafe call and every difference between Ruby versions, behind safe functions.
+//!
+//! Each room uses only those before it: `base`, `process`, `heap`, `alloc`, `malloc`, `requests`.
 
-mod allocator;
-mod cell;
-mod compaction;
-mod cushion;
-mod descriptor;
-mod ensure;
-mod errors;
-pub mod flights;
-#[cfg(target_os = "linux")]
-mod fork;
-mod frames;
-mod gc_stat;
-mod gvl;
-mod headroom;
+mod alloc;
+mod base;
 mod heap;
-mod hook;
-mod lent;
-mod lot;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod malloc;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 #[path = "malloc/elsewhere.rs"]
 mod malloc;
-mod mapping;
-mod memory;
-mod modular_gc;
-mod notes;
-mod peer;
 mod process;
-#[cfg(target_os = "linux")]
-mod process_copy;
-mod register;
-mod signals;
-mod site_table;
-mod sites;
-mod tether;
-mod text;
-mod timeline;
-pub mod trace;
-mod window;
+mod requests;
 
-pub use cell::GvlCell;
-pub use compaction::watch_compaction;
-pub use descriptor::Descriptor;
-pub use ensure::yield_ensuring;
-pub use errors::{core_error, error};
+pub use alloc::compaction::watch_compaction;
+pub use alloc::flight::Flight;
+pub use alloc::sampling_window::{RecordedLines, SamplingWindow};
+pub use alloc::site_recorder::SiteRecorder;
+pub use base::ensure::yield_ensuring;
+pub use base::errors::{core_error, error};
+pub use base::gvl::{once_without_gvl, without_gvl};
+pub use base::gvl_cell::GvlCell;
+pub use base::headroom::require_room;
+pub use base::modular_gc::{gc_refusal, identify_gc, require_default_gc};
+pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
-pub use fork::capture_forked;
-pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
-pub use gvl::{once_without_gvl, without_gvl};
-pub use headroom::require_room;
+pub use heap::capture_forked;
 pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
-pub use hook::hook_hazard;
+pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};
 pub use malloc::{MallocSampler, PeakSampler};
-pub use memory::{Trial, overview, resources};
-pub use modular_gc::{gc_refusal, identify_gc, require_default_gc};
-pub use peer::{Job, Peer};
-pub use process::{host_name, loaded_features, pages, rss_bytes, unix_time};
 #[cfg(target_os = "linux")]
-pub use process_copy::bytes_for_a_copy;
-pub use sites::SiteRecorder;
-pub use text::{with_bytes, with_name};
-pub use timeline::{Output as TimelineOutput, Timeline};
-pub use window::{Findings, Window};
+pub use process::copy::bytes_for_a_copy;
+pub use process::descriptor::Descriptor;
+pub use process::memory::{Trial, overview, resources};
+pub use process::os::{host_name, loaded_features, pages, rss_bytes, unix_time};
+pub use process::peer::{Job, Peer};
+pub use requests::timeline::{Output as TimelineOutput, Timeline};
+pub use requests::{in_flight, trace};

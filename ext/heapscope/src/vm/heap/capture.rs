@@ -3,7 +3,7 @@
 use super::pause::Pause;
 use super::prepare::{CaptureRequest, Prepared};
 use super::walk::{Capture, graph};
-use crate::vm::memory::Gauge;
+use crate::vm::process::memory::Gauge;
 use magnus::{Error, Ruby};
 
 /// What the roots reach now. It runs no GC and no code of the application's.

@@ -7,7 +7,7 @@ use super::pages::Page;
 use super::pause::Pause;
 use super::ractors::require_single_ractor;
 use super::weigh::{weigh, weight};
-use crate::vm::memory::Gauge;
+use crate::vm::process::memory::Gauge;
 use heapscope_core::heap::{Class, ClassTotal};
 use heapscope_core::native::Memory;
 use heapscope_core::{Error, Result, TryPush};
@@ -25,8 +25,8 @@ pub struct Census {
 }
 
 pub fn census(ruby: &Ruby, caps: Caps, with_memory: bool) -> std::result::Result<Census, magnus::Error> {
-    crate::vm::require_default_gc(ruby)?;
-    let _headroom = crate::vm::headroom::secure(ruby)?;
+    crate::vm::base::modular_gc::require_default_gc(ruby)?;
+    let _headroom = crate::vm::base::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
     let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);

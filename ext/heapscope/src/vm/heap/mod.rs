@@ -1,4 +1,5 @@
 //! Reads the Ruby heap: a census of every page, and the graph of what the roots reach. See `docs/vm.md`.
+//! It may use `process` and `base`.
 
 mod attributes;
 mod caps;
@@ -10,7 +11,12 @@ mod edges;
 mod fibers;
 mod files;
 mod finalizers;
+#[cfg(target_os = "linux")]
+mod forked;
+mod gc_stat;
+mod hook_hazard;
 mod layout;
+mod line_source;
 mod members;
 mod memo;
 mod modules;
@@ -39,19 +45,24 @@ pub use capture::{capture, capture_then};
 pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub use contents::{capture_with_hashes, capture_with_strings, last_keys};
+#[cfg(target_os = "linux")]
+pub use forked::capture_forked;
+pub(super) use gc_stat::is_collecting;
+pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
+pub(super) use hook_hazard::LOW_STACK;
+pub use hook_hazard::hook_hazard;
 pub(super) use layout::running_fiber;
+pub(super) use line_source::{LineLookup, LineSource};
 pub(super) use object::SLOT_WORDS;
 pub use prepare::CaptureRequest;
-pub(super) use ractors::{is_ractor_class, is_ractor_starting, ractor_count};
+pub(super) use ractors::{is_ractor_class, ractor_count};
 pub use walk::Capture;
 pub use weigh::memory;
-#[cfg(target_os = "linux")]
-pub(super) use {pause::Pause, prepare::Prepared, walk::stream, weigh::weigh};
 
 /// Saves the methods and checks the private layouts that a capture relies on. Call it once, as the extension loads.
 pub fn init_capture(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     originals::save(ruby)?;
-    if super::gc_refusal().is_none() {
+    if crate::vm::base::modular_gc::gc_refusal().is_none() {
         layout::check(ruby);
     }
     Ok(())

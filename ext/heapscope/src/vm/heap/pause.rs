@@ -1,7 +1,7 @@
 //! Holds the heap still.
 
 use super::references::without_panic;
-use crate::vm::error;
+use crate::vm::base::errors::error;
 use magnus::{Error, Ruby};
 use rb_sys::{Qnil, VALUE};
 use std::marker::PhantomData;

@@ -4,8 +4,8 @@ use super::caps::Caps;
 use super::object::symbol_name;
 use super::originals;
 use super::ractors::require_single_ractor;
-use crate::vm::core_error;
-use crate::vm::headroom::{self, Headroom};
+use crate::vm::base::errors::core_error;
+use crate::vm::base::headroom::{self, Headroom};
 use heapscope_core::TryPush;
 use heapscope_core::heap::{Folders, Origin, RootKind};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
@@ -60,7 +60,7 @@ pub struct Prepared {
 impl Prepared {
     /// No other Ractor runs from its return until the caller next runs Ruby code.
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        crate::vm::require_default_gc(ruby)?;
+        crate::vm::base::modular_gc::require_default_gc(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
         prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
         if let Some(main) = originals::main_object(ruby) {
@@ -75,8 +75,8 @@ impl Prepared {
     }
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
-        let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::origin());
-        origin.usage.resources = request.with_usage.then(crate::vm::resources).flatten();
+        let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
+        origin.usage.resources = request.with_usage.then(crate::vm::process::memory::resources).flatten();
         let folders = request.folders.clone();
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
         if let Some((list, last)) = request.given {

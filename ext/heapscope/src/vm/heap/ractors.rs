@@ -6,8 +6,8 @@
 use super::layout::Layout;
 use super::object::Object;
 use super::originals;
-use crate::vm::error;
-use crate::vm::text::name_bytes;
+use crate::vm::base::errors::error;
+use crate::vm::base::text::name_bytes;
 use magnus::{Error, Ruby};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_CLASS;

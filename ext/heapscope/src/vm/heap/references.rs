@@ -1,7 +1,7 @@
 //! The VM's iterators, as closures. An error or a panic in a closure ends the iteration and never crosses C frames.
 
 use super::object::Object;
-use crate::vm::headroom::has_stack_for;
+use crate::vm::base::headroom::has_stack_for;
 use heapscope_core::{Error, Result, TryPush};
 use magnus::rb_sys::protect;
 use rb_sys::ruby_value_type::*;

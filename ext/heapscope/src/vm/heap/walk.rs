@@ -11,7 +11,7 @@ use super::reader::Reader;
 use super::roots;
 use super::slots::{Queue, Slots};
 use super::weigh::{weigh, weight};
-use crate::vm::memory::Reading;
+use crate::vm::process::memory::Reading;
 use heapscope_core::heap::{Assembly, Heap, NodeId, Origin, Sink};
 use heapscope_core::native::Measures;
 use heapscope_core::{Error, Result, check_memory};

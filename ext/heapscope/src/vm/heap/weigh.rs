@@ -4,7 +4,7 @@ use super::object::Object;
 use super::pages::Page;
 use super::pause::Pause;
 use super::ractors::require_single_ractor;
-use crate::vm::memory::{Gauge, Reading, Trial};
+use crate::vm::process::memory::{Gauge, Reading, Trial};
 use heapscope_core::Result;
 use heapscope_core::native::{Measures, Memory, ObjectBytes};
 use magnus::{Error, Ruby};
@@ -12,8 +12,8 @@ use rb_sys::ruby_value_type::RUBY_T_DATA;
 
 /// Where the memory is now. `None` where the system does not tell RSS.
 pub fn memory(ruby: &Ruby) -> std::result::Result<Option<Memory>, Error> {
-    crate::vm::require_default_gc(ruby)?;
-    let _headroom = crate::vm::headroom::secure(ruby)?;
+    crate::vm::base::modular_gc::require_default_gc(ruby)?;
+    let _headroom = crate::vm::base::headroom::secure(ruby)?;
     let pause = match require_single_ractor(ruby) {
         Ok(()) => Some(Pause::begin(ruby)),
         Err(refusal) if refusal.is_kind_of(ruby.exception_standard_error()) => None,

@@ -7,9 +7,6 @@ use rustc_hash::FxHashMap;
 
 const UNSUPPORTED: &str = "malloc can be sampled only on Linux, on x86-64 and arm64";
 
-#[cfg(target_os = "linux")]
-pub fn turn_off_in_child() {}
-
 pub enum MallocSampler {}
 pub enum PeakSampler {}
 pub enum Tally {}

@@ -3,9 +3,9 @@
 //!
 //! The threads at work are in a table, and not in thread-local storage, whose first use calls the loader and `malloc`.
 
-use super::patience::{self, Patience};
-use super::room;
-use super::stack::this_thread;
+use super::bounded_wait::{self, BoundedWait};
+use super::stack_space;
+use super::thread::this_thread;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -44,28 +44,25 @@ fn seated() -> impl Iterator<Item = usize> {
 }
 
 /// Gives whether forks are watched. The C library has no way to take the handlers out again.
-pub fn watch_forks() -> bool {
+/// `in_child` may only use atomics, and must call [`reset_in_child`].
+pub fn watch_forks(in_child: extern "C" fn()) -> bool {
     extern "C" fn before() {
         FORKS.fetch_add(1, SeqCst);
         // A signal handler may fork on a thread that is at work.
         let is_alone = || seated().all(|thread| thread == this_thread() as usize).then_some(());
         // Each fork waits afresh. A child that inherits the unwinder's lock would hang as it loads a library.
-        Patience::new().wait(patience::FOR_WATCH, is_alone);
+        BoundedWait::new().wait(bounded_wait::FOR_WATCH, is_alone);
     }
     extern "C" fn in_parent() {
         FORKS.fetch_sub(1, SeqCst);
-    }
-    extern "C" fn in_child() {
-        turn_off_in_child();
     }
     static IS_WATCHING: OnceLock<bool> = OnceLock::new();
     // SAFETY: the handlers only use atomics and the clock.
     *IS_WATCHING.get_or_init(|| unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } == 0)
 }
 
-/// Makes the hooks only pass calls on, in a new copy of the process. It only stores to atomics.
-pub fn turn_off_in_child() {
-    super::watches::turn_off_in_child();
+/// Forgets the threads that a new copy of the process does not have. It only stores to atomics.
+pub fn reset_in_child() {
     SEATS.iter().chain([&FORKS]).for_each(|it| it.store(0, SeqCst));
 }
 
@@ -76,7 +73,7 @@ pub fn pass(work: impl FnOnce(&Seat) -> Option<()>) -> Option<()> {
     let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
     // The first look keeps new threads off the seats that a fork waits for. The second is the one that it relies on.
     let is_open = || FORKS.load(SeqCst) == 0;
-    let outcome = match (is_open() && room::is_enough()).then(Seat::take).flatten() {
+    let outcome = match (is_open() && stack_space::is_enough()).then(Seat::take).flatten() {
         Some(seat) if is_open() => catch_unwind(AssertUnwindSafe(|| work(&seat))).unwrap_or(None),
         _ => None,
     };

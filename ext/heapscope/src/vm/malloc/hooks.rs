@@ -3,12 +3,13 @@
 //! A library may keep the address of a hook, so the hooks work for as long as the process lives. When nothing is being
 //! sampled, they only pass the call on.
 
-use super::binding::Probe::{self, FreeingNull, Returning, Storing};
-use super::imports::Swap;
-use super::stack::{Wait, this_thread};
+use super::stack::Wait;
+use super::swap::Probe::{self, FreeingNull, Returning, Storing};
+use super::swap::Swap;
+use super::thread::this_thread;
 use super::watches::{self, Watches, has_blocked_waiting, is_on};
-use super::{gate, tally};
-use crate::vm::memory::symbol;
+use super::{gate, tally_slots};
+use crate::vm::process::memory::symbol;
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst, fence};
@@ -58,7 +59,7 @@ hooks! {
     fn realloc(original, block: Block, size: usize) -> Block {
         watches::forget(block as usize);
         // SAFETY: the caller's block is null, or live and from this allocator.
-        let reused = if tally::is_counting() { unsafe { libc::malloc_usable_size(block) } } else { 0 };
+        let reused = if tally_slots::is_counting() { unsafe { libc::malloc_usable_size(block) } } else { 0 };
         allocated(original(), size, reused)
     }
     c"free", FreeingNull;
@@ -96,7 +97,7 @@ pub fn swaps() -> Vec<Swap> {
 fn allocated(block: Block, size: usize, reused: usize) -> Block {
     if !block.is_null() {
         watches::allocated(block as usize, size);
-        tally::allocated(block as usize, size, reused);
+        watches::allocated_for_request(block as usize, size, reused);
     }
     block
 }

@@ -6,24 +6,17 @@
 //! A variable that starts as such a function is a slot too. It must change along with the library's import, or the two
 //! would compare unequal, and a block could be seen as it is allocated but not as it is freed.
 
-use super::binding::{self, Probe};
+use super::lazy_imports;
 use super::loaded::{Loaded, Slot, each_loaded};
-use crate::vm::memory::page_size;
-use std::ffi::{CStr, c_void};
+use super::swap::Swap;
+use crate::vm::process::import_slot;
+use crate::vm::process::pages::page_size;
+use std::ffi::c_void;
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 
 /// The sampling itself calls into these, so their own calls of `malloc` must not reach it.
 const LEFT_ALONE: [&str; 3] = ["ld-linux", "libgcc_s", "libunwind"];
-
-/// A function's own address, and that of its hook.
-pub struct Swap {
-    pub name: &'static CStr,
-    pub original: usize,
-    pub hook: usize,
-    /// Only the allocator's functions have one. The others are Ruby's.
-    pub probe: Option<Probe>,
-}
 
 /// Gives the number of slots that lead to a hook, or `None` if a library was being loaded or unloaded.
 pub fn patch(swaps: &[Swap]) -> Option<usize> {
@@ -34,7 +27,7 @@ pub fn patch(swaps: &[Swap]) -> Option<usize> {
         let probes: Vec<_> = probes.filter(|(_, swap)| swap.probe.is_some()).collect();
         unbound.extend((!probes.is_empty()).then(|| (loaded.path().to_owned(), loaded.generation(), probes)));
     })?;
-    unbound.iter().try_for_each(|(path, generation, slots)| binding::bind(path, *generation, slots))?;
+    unbound.iter().try_for_each(|(path, generation, slots)| lazy_imports::bind(path, *generation, slots))?;
     let mut hooked = 0;
     each_whole(swaps, |loaded| hooked += loaded.slots().filter(|&slot| hook(loaded, slot, swaps).is_some()).count())?;
     Some(hooked)
@@ -102,19 +95,9 @@ fn replace(loaded: &Loaded, Slot { address, .. }: Slot, old: usize, new: usize) 
     let (page, sealed) = (page_size(), loaded.sealed());
     let was_sealed = (sealed.start / page..sealed.end / page).contains(&(address / page));
     let is_open = is_writable(address).unwrap_or(!was_sealed);
-    // SAFETY: the slot is an aligned word of a loaded library. Its page holds only data, and is writable either all
-    // along or between the two calls. The new value is a function of the same type as the old.
-    unsafe {
-        let protect = |access| libc::mprotect((address / page * page) as _, page, access) == 0;
-        if !(is_open || (was_sealed && protect(libc::PROT_READ | libc::PROT_WRITE))) {
-            return false;
-        }
-        let swapped = AtomicUsize::from_ptr(address as _).compare_exchange(old, new, Relaxed, Relaxed);
-        if !is_open {
-            protect(libc::PROT_READ);
-        }
-        swapped.is_ok()
-    }
+    // SAFETY: the slot is an aligned word of a loaded library. Its page holds only data, and is writable unless the
+    // loader has sealed it. The new value is a function of the same type as the old.
+    (is_open || was_sealed) && unsafe { import_slot::replace(AtomicUsize::from_ptr(address as _), !is_open, old, new) }
 }
 
 /// Has the kernel add 0 to the word, which it does atomically and without a signal. `None` if it cannot.

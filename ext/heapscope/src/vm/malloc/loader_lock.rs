@@ -3,8 +3,8 @@
 //! glibc's `fork` does not reset that list's lock. If another thread had it, as an unwinder may, then every
 //! `dl_iterate_phdr` in the child waits for ever. That call has no time limit, so a thread of its own makes the first.
 
-use super::patience::{self, Patience};
-use crate::vm::signals::without_signals;
+use super::bounded_wait::{self, BoundedWait};
+use crate::vm::base::signals::without_signals;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{mem, process, ptr};
@@ -24,7 +24,7 @@ pub fn can_be_had() -> bool {
             // Rust's own threads call `malloc`, for which glibc would make another arena.
             if without_signals(|| libc::pthread_create(&raw mut thread, ptr::null(), ask, ptr::null_mut())) != 0 {
                 ASKED_IN.store(0, Relaxed);
-            } else if Patience::new().wait(patience::FOR_WATCH, || is_free().then_some(())).is_some() {
+            } else if BoundedWait::new().wait(bounded_wait::FOR_WATCH, || is_free().then_some(())).is_some() {
                 libc::pthread_join(thread, ptr::null_mut());
             } else {
                 libc::pthread_detach(thread);

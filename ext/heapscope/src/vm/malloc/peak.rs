@@ -1,11 +1,12 @@
 //! Follows the memory that is allocated from now on, in `malloc`'s blocks and in Ruby's slots.
 
+use super::gate;
+use super::patch::{Handle, LOST};
 use super::stack::Reach;
-use super::watch::Purpose;
-use super::watches::{Sampled, Watches, forget, is_due, is_on};
-use super::{Handle, LOST, gate};
+use super::watch::{Purpose, Sampled};
+use super::watches::{Watches, forget, is_due, is_on};
+use crate::vm::alloc::hook::{Event, Hook, Hooked, Listener};
 use crate::vm::heap::slot_size;
-use crate::vm::hook::{Event, Hook, Hooked, Listener};
 use heapscope_core::native::{Curve, Peak};
 use magnus::{Error, Ruby};
 use std::sync::Arc;

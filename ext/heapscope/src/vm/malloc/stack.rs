@@ -3,10 +3,9 @@
 //! Ruby's pointers to a native thread's Thread outlive that Thread. So Ruby is asked nothing until the machine stack has
 //! shown that Ruby code is running on it.
 
-use super::gate;
 use super::loaded::{self, Library};
-use super::watches::Watches;
-use crate::vm::hook::{has_gvl, in_mutator};
+use super::thread::this_thread;
+use crate::vm::base::gvl_state::{has_gvl, in_mutator};
 use heapscope_core::native::{Caller, LibraryId};
 use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
@@ -33,18 +32,23 @@ unsafe extern "C" {
     fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
     #[cfg(ruby_gte_3_3)]
-    fn rb_postponed_job_preregister(flags: c_uint, job: extern "C" fn(*mut c_void), data: *mut c_void) -> c_uint;
+    fn rb_postponed_job_preregister(flags: c_uint, job: Job, data: *mut c_void) -> c_uint;
     #[cfg(ruby_gte_3_3)]
     fn rb_postponed_job_trigger(handle: c_uint);
     #[cfg(not(ruby_gte_3_3))]
-    fn rb_postponed_job_register_one(flags: c_uint, job: extern "C" fn(*mut c_void), data: *mut c_void) -> c_int;
+    fn rb_postponed_job_register_one(flags: c_uint, job: Job, data: *mut c_void) -> c_int;
 }
+
+/// What Ruby calls at its next safe point, to read the lines that blocks wait for.
+type Job = extern "C" fn(*mut c_void);
 
 struct Known {
     own: Range<usize>,
     ruby: Range<usize>,
     #[cfg(ruby_gte_3_3)]
     job: c_uint,
+    #[cfg(not(ruby_gte_3_3))]
+    job: Job,
 }
 
 static KNOWN: OnceLock<Known> = OnceLock::new();
@@ -196,14 +200,8 @@ pub fn wait_for_line(reach: Reach) -> Option<Wait> {
     }
 }
 
-#[inline(always)]
-pub fn this_thread() -> libc::pthread_t {
-    // SAFETY: it has no precondition.
-    unsafe { libc::pthread_self() }
-}
-
 /// Does all that the hooks must not be the first to do.
-pub fn prepare(_: &Ruby) {
+pub fn prepare(_: &Ruby, job: Job) {
     KNOWN.get_or_init(|| {
         let libraries = loaded::libraries();
         let around = |function: *const ()| {
@@ -214,7 +212,9 @@ pub fn prepare(_: &Ruby) {
             ruby: around(rb_sys::rb_profile_frames as _).unwrap_or_default(),
             // SAFETY: the GVL is held, and the job takes no data.
             #[cfg(ruby_gte_3_3)]
-            job: unsafe { rb_postponed_job_preregister(0, read_lines, std::ptr::null_mut()) },
+            job: unsafe { rb_postponed_job_preregister(0, job, std::ptr::null_mut()) },
+            #[cfg(not(ruby_gte_3_3))]
+            job,
         }
     });
     read();
@@ -236,7 +236,7 @@ pub fn read() -> Stack {
     stack
 }
 
-/// Makes Ruby call [`Watches::place_waiting`] at its next safe point. False if Ruby has no room for the job.
+/// Makes Ruby call the [`Job`] at its next safe point. False if Ruby has no room for the job.
 ///
 /// # Safety
 /// The calling thread holds the GVL. It may be anywhere in the VM, as a signal handler may.
@@ -251,10 +251,5 @@ unsafe fn ask_for_line() -> bool {
 #[cfg(not(ruby_gte_3_3))]
 unsafe fn ask_for_line() -> bool {
     // SAFETY: the caller's promise. The job takes no data.
-    unsafe { rb_postponed_job_register_one(0, read_lines, std::ptr::null_mut()) != 0 }
-}
-
-extern "C" fn read_lines(_: *mut c_void) {
-    // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
-    gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
+    KNOWN.get().is_some_and(|it| unsafe { rb_postponed_job_register_one(0, it.job, std::ptr::null_mut()) } != 0)
 }

@@ -1,10 +1,10 @@
 //! One user's sampled blocks, and the line that asked for each.
 
+use super::filter::filter;
 use super::stack::{self, Reach, Wait};
-use super::tally::Claim;
-use super::watches::{Sampled, filter};
-use crate::vm::frames::{FrameReader, SiteIds};
-use crate::vm::headroom::is_stack_low;
+use super::tally_slots::Claim;
+use crate::vm::alloc::frames::{FrameReader, SiteIds};
+use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::native::{Blocks, Caller, Curve, Peak, Stride};
 use std::sync::atomic::Ordering::Relaxed;
@@ -172,4 +172,13 @@ impl Purpose {
             claim.credit(site, block.new as u64);
         }
     }
+}
+
+/// A block, or the bytes that it stands for.
+#[derive(Clone, Copy)]
+pub struct Sampled {
+    pub address: usize,
+    pub size: usize,
+    /// The part that was not in use already, before a `realloc`.
+    pub new: usize,
 }

@@ -1,20 +1,25 @@
 //! The process's watches of `malloc`, under one lock, and the hints that let most calls pass without it.
 
-use super::backlog;
+use super::bounded_wait::{self, BoundedWait};
+use super::filter::filter;
 use super::gate::{self, Seat};
 use super::loaded::Library;
-use super::patience::{self, Patience};
+use super::missed_frees;
 use super::stack::{self, Code, Reach, Stack, Wait};
-use super::watch::{Purpose, Watch};
+use super::tally_slots::{Slot, own_slot};
+use super::thread::this_thread;
+use super::watch::{Purpose, Sampled, Watch};
+use crate::vm::process::copy;
 use heapscope_core::native::{Caller, Stride};
+use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 const NEVER: usize = usize::MAX;
 
 static WATCHES: Mutex<Option<Watches>> = Mutex::new(None);
-static PATIENCE: Patience = Patience::new();
+static LOCK_WAIT: BoundedWait = BoundedWait::new();
 /// Watches are numbered across forks, so that none of the parent's passes for the child's.
 static SERIAL: AtomicU64 = AtomicU64::new(1);
 static IS_ON: AtomicBool = AtomicBool::new(false);
@@ -22,15 +27,6 @@ static HAS_BLOCKED_WAITING: AtomicBool = AtomicBool::new(false);
 /// The bytes until the next sample for the watches of all threads. Threads may overwrite each other's updates, which
 /// only delays a sample.
 static COUNTDOWN: AtomicUsize = AtomicUsize::new(NEVER);
-
-/// How many sampled blocks have each hash, so that most calls of `free` take no lock.
-static FILTER: [AtomicU16; 1 << FILTER_BITS] = [const { AtomicU16::new(0) }; 1 << FILTER_BITS];
-const FILTER_BITS: u32 = 15;
-
-#[inline(always)]
-pub fn filter(address: usize) -> &'static AtomicU16 {
-    &FILTER[address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - FILTER_BITS)]
-}
 
 #[inline(always)]
 pub fn is_on() -> bool {
@@ -42,10 +38,24 @@ fn turn_off() {
     IS_ON.store(false, Relaxed);
 }
 
-/// If the lock is held, its thread is not in the child, so there is no use in waiting.
-pub fn turn_off_in_child() {
+/// Ends every watch in each forked child, and in each copy that heapscope makes. False if forks cannot be watched.
+pub fn end_in_children() -> bool {
+    copy::call_in_each_copy(turn_off_in_child);
+    gate::watch_forks(turn_off_in_child)
+}
+
+/// Makes the hooks only pass calls on. It only stores to atomics.
+extern "C" fn turn_off_in_child() {
     turn_off();
-    PATIENCE.exhaust();
+    // If the lock is held, its thread is not in the child, so there is no use in waiting.
+    LOCK_WAIT.exhaust();
+    gate::reset_in_child();
+}
+
+/// The postponed job.
+pub extern "C" fn read_lines(_: *mut c_void) {
+    // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
+    gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
 }
 
 /// Whether some block waits for a [`Wait::Return`].
@@ -76,9 +86,26 @@ pub fn allocated(address: usize, size: usize) {
     }
 }
 
+/// Counts a block for the calling thread's request, if it has one. `reused` is the bytes that the block had before.
+#[inline(always)]
+pub fn allocated_for_request(address: usize, size: usize, reused: usize) {
+    #[cold]
+    #[inline(never)]
+    fn sample(slot: &Slot, block: Sampled) {
+        with_stack(|all, stack| _ = all.add_to(slot.id.load(Relaxed), &slot.countdown, block, all.code.reach(stack)));
+    }
+    if let Some(slot) = own_slot() {
+        let new = size.saturating_sub(reused);
+        slot.bytes.store(slot.bytes.load(Relaxed).wrapping_add(new as u64), Relaxed);
+        if is_due(&slot.countdown, size) {
+            sample(slot, Sampled { address, size, new });
+        }
+    }
+}
+
 /// Does a hook's work, with the stack of its caller.
 #[inline(always)]
-pub fn with_stack(work: impl FnOnce(&mut Watches, &Stack)) {
+fn with_stack(work: impl FnOnce(&mut Watches, &Stack)) {
     gate::pass(|seat| {
         // The unwinder takes the loader's lock, whose holder may be waiting for ours.
         let stack = stack::read();
@@ -92,7 +119,7 @@ pub fn forget(address: usize) {
     #[inline(never)]
     fn remove(address: usize) {
         if gate::pass(|seat| Watches::in_hook(seat, |watches| watches.remove(address))).is_none() {
-            backlog::push(address);
+            missed_frees::push(address);
         }
     }
     if address != 0 && filter(address).load(Relaxed) != 0 {
@@ -143,12 +170,12 @@ impl Watches {
 
     /// `None` unless some watch is on, and the lock can be had soon.
     pub fn in_hook<T>(seat: &Seat, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        is_on().then(|| Self::locked(seat, patience::IN_HOOK, work))?
+        is_on().then(|| Self::locked(seat, bounded_wait::IN_HOOK, work))?
     }
 
     /// If the lock cannot be had, all watches are over.
     fn even_if_off<T>(work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let outcome = Seat::take().and_then(|seat| Self::locked(&seat, patience::FOR_WATCH, work));
+        let outcome = Seat::take().and_then(|seat| Self::locked(&seat, bounded_wait::FOR_WATCH, work));
         if outcome.is_none() {
             turn_off();
         }
@@ -157,13 +184,13 @@ impl Watches {
 
     /// The seat shows that this thread does not hold the lock already.
     fn locked<T>(_: &Seat, limit: Duration, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let mut slot = PATIENCE.wait(limit, || WATCHES.try_lock().ok())?;
+        let mut slot = LOCK_WAIT.wait(limit, || WATCHES.try_lock().ok())?;
         let watches = slot.get_or_insert_with(|| Self {
             list: Vec::new(),
             code: Code::default(),
             random: fastrand::Rng::with_seed(SERIAL.load(Relaxed)),
         });
-        backlog::drain(|address| watches.remove(address));
+        missed_frees::drain(|address| watches.remove(address));
         Some(work(watches))
     }
 
@@ -225,15 +252,6 @@ impl Watches {
     fn shared_gap(&self) -> Option<usize> {
         self.list.iter().filter(|watch| watch.sees_all_threads()).map(|watch| watch.stride.gap).min()
     }
-}
-
-/// A block, or the bytes that it stands for.
-#[derive(Clone, Copy)]
-pub struct Sampled {
-    pub address: usize,
-    pub size: usize,
-    /// The part that was not in use already, before a `realloc`.
-    pub new: usize,
 }
 
 fn weigh(countdown: &AtomicUsize, gap: usize, size: usize, random: &mut fastrand::Rng) -> usize {

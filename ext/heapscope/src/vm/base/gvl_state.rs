@@ -1,0 +1,18 @@
+//! Tells what the calling thread may do in the VM.
+
+use std::ffi::c_int;
+
+unsafe extern "C" {
+    fn ruby_thread_has_gvl_p() -> c_int;
+}
+
+/// Whether this thread may call into the VM, and is not inside the collector.
+pub fn in_mutator() -> bool {
+    // SAFETY: it is asked only with the GVL.
+    has_gvl() && unsafe { rb_sys::rb_during_gc() } == 0
+}
+
+pub fn has_gvl() -> bool {
+    // SAFETY: any thread may ask.
+    unsafe { ruby_thread_has_gvl_p() != 0 }
+}

@@ -1,0 +1,54 @@
+//! Follows the blocks that each library and line has not freed, for a leak hunt.
+
+use super::patch::{Handle, LOST, patch_loaded};
+use super::watch::{Purpose, Watch};
+use super::watches::Watches;
+use heapscope_core::native::{Asker, Caller, Checkpoints, Sampling};
+use magnus::Ruby;
+use rustc_hash::FxHashMap;
+
+pub struct MallocSampler(Handle);
+
+impl MallocSampler {
+    /// `gap` is the mean number of bytes between two samples. The error is a clause for a report.
+    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
+        Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt).map(Self)
+    }
+
+    /// Also patches what was loaded since the last time.
+    pub fn go_on(&self, gap: usize) {
+        let widened = Watches::with(|watches| {
+            watches.find(self.0.0)?.stride.gap = gap;
+            watches.hint();
+            Some(())
+        });
+        widened.flatten().and_then(|()| patch_loaded());
+    }
+
+    /// The estimated bytes that each caller has not freed.
+    pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
+        self.0.with(|watch| watch.blocks.by_caller(u64::MAX)).unwrap_or_default()
+    }
+
+    /// Stands for now, in [`Self::survivors`].
+    pub fn mark(&self) -> u64 {
+        self.0.with(|watch| watch.blocks.serial()).unwrap_or(0)
+    }
+
+    /// The estimated bytes that each caller asked for before a mark, and has not freed.
+    pub fn survivors(&self, mark: u64) -> Result<Vec<(Asker, u64)>, &'static str> {
+        self.with_names(|watch, named| {
+            watch.blocks.by_caller(mark).into_iter().map(|(caller, bytes)| (named(caller), bytes as u64)).collect()
+        })
+    }
+
+    pub fn sources(&self, checkpoints: &Checkpoints) -> Sampling {
+        let sources = self.with_names(|_, named| checkpoints.sampling(|caller, rate| named(caller).source(rate)));
+        sources.unwrap_or_else(|reason| Sampling::Failed(reason.into()))
+    }
+
+    fn with_names<T>(&self, work: impl FnOnce(&Watch, &dyn Fn(Caller) -> Asker) -> T) -> Result<T, &'static str> {
+        let names = Watches::with(|watches| watches.code.names.clone()).unwrap_or_default();
+        self.0.with(|watch| work(watch, &|caller| caller.named(&names, |site| watch.site(site)))).ok_or(LOST)
+    }
+}
