@@ -1,10 +1,10 @@
 //! `Native::Agent`: sends a saved heap or the parts of RSS down a client's socket, or to a file.
 
 use super::heap_file::saved_bytes;
-use super::libraries::{self, Places};
 use super::lines::Lines;
+use super::places::{self, Places};
 use super::to_json;
-use crate::vm::{self, CaptureRequest, Findings, Job, Peer};
+use crate::vm::{self, CaptureRequest, Job, Peer, RecordedLines};
 use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
 use magnus::{Class, Error, Module, Object, RModule, Ruby};
@@ -31,7 +31,7 @@ fn send_to(
 ) -> Result<f64, Error> {
     let [time_limit, stall_limit] = [time_limit, stall_limit].map(|seconds| Duration::from_secs(seconds.into()));
     let mut peer = Peer::new(descriptor, time_limit, stall_limit);
-    let folders = places.map(libraries::folders);
+    let folders = places.map(places::folders);
     let job = if only_memory { Job::Memory } else { Job::Heap };
     let close_window = || lines.map(Lines::close_window).unwrap_or_default();
     let send = if in_process { send_in_process } else { send_forked };
@@ -53,7 +53,7 @@ fn send_forked(
     peer: &mut Peer,
     job: Job,
     folders: Option<Rc<Folders>>,
-    close_window: &dyn Fn() -> Findings,
+    close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     vm::capture_forked(ruby, peer, job, folders, close_window)
 }
@@ -64,7 +64,7 @@ fn send_forked(
     _: &mut Peer,
     _: Job,
     _: Option<Rc<Folders>>,
-    _: &dyn Fn() -> Findings,
+    _: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let reason = "a forked capture is safe only on Linux; --in-process captures without one, and pauses the process";
     Err(vm::error(ruby, "CapabilityError", reason))
@@ -75,7 +75,7 @@ fn send_in_process(
     peer: &mut Peer,
     job: Job,
     folders: Option<Rc<Folders>>,
-    close_window: &dyn Fn() -> Findings,
+    close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let started = Instant::now();
     let (sent, answer) = match job {

@@ -1,0 +1,111 @@
+//! Chooses the requests to trace, and the allocations to sample within them.
+
+use super::Request;
+use super::bloat::{WORTH_A_TRACE, explains};
+use std::hash::{DefaultHasher, Hasher};
+
+/// Routes share these by hash, so memory is fixed however many there are.
+const SLOTS: usize = 4096;
+/// The CPU time that may be saved up, and that a new process starts with so that its first requests are traced.
+const CREDIT_NANOS: f64 = 100e6;
+/// Only this share of the allowance is spent. The costs are estimates, and untraced requests cost a little too.
+const MARGIN: f64 = 0.5;
+/// A route's first allocations are sampled densely, so that one request already shows its lines. The interval then
+/// grows with what has been seen, up to where a sample costs less than the hook itself.
+const INTERVALS: (u64, u64) = (8, 1000);
+const SEEN_PER_INTERVAL: u64 = 500;
+/// After a request has raised RSS by much, its route is traced until one like it shows, or this many times.
+const OWED_TRACES: u8 = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Policy {
+    /// Trace this share of the requests.
+    Rate(f64),
+    /// Trace as many as this share of the process's CPU time pays for.
+    Overhead(f64),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Route {
+    /// The number of traces that had begun when this route last had one. 0 if it never had.
+    last_turn: u64,
+    allocations_seen: u64,
+    /// The rise of RSS that no trace has explained, and how many more may try.
+    owed: (u64, u8),
+}
+
+/// A token bucket of CPU time. A route that has waited longest for its turn may borrow, so rare ones get their share.
+pub struct TraceThrottle {
+    routes: Vec<Route>,
+    routes_seen: u64,
+    turns: u64,
+    balance: f64,
+    cpu_nanos: Option<u64>,
+    random: fastrand::Rng,
+}
+
+impl TraceThrottle {
+    pub fn new(seed: u64) -> Self {
+        let (routes, random) = (vec![Route::default(); SLOTS], fastrand::Rng::with_seed(seed));
+        Self { routes, routes_seen: 0, turns: 0, balance: CREDIT_NANOS, cpu_nanos: None, random }
+    }
+
+    /// Whether to trace a request that begins now. `cpu_nanos` reads the process's CPU clock.
+    pub fn admit(&mut self, key: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
+        let Route { last_turn, owed: (_, owed), .. } = self.routes[key as usize % SLOTS];
+        let admitted = match policy {
+            Policy::Rate(share) | Policy::Overhead(share) if owed > 0 => share > 0.0,
+            Policy::Rate(rate) => self.random.f64() < rate,
+            Policy::Overhead(share) => {
+                let now = cpu_nanos();
+                let earned = now.saturating_sub(self.cpu_nanos.replace(now).unwrap_or(now)) as f64 * share * MARGIN;
+                self.balance = (self.balance + earned).min(CREDIT_NANOS);
+                let overdue = last_turn == 0 || self.turns - last_turn + 1 >= self.routes_seen.max(2);
+                share > 0.0 && self.balance > if overdue { -CREDIT_NANOS } else { 0.0 }
+            }
+        };
+        if admitted {
+            self.turns += 1;
+            self.routes_seen += u64::from(last_turn == 0);
+            self.routes[key as usize % SLOTS].last_turn = self.turns;
+        }
+        admitted
+    }
+
+    /// Call it as each request ends.
+    pub fn review(&mut self, key: u64, request: &Request) {
+        let (growth, tries) = &mut self.routes[key as usize % SLOTS].owed;
+        if request.rss_growth >= WORTH_A_TRACE {
+            (*growth, *tries) = (request.rss_growth, OWED_TRACES);
+        }
+        if let Some(spans) = &request.spans {
+            *tries = if request.weighed && !explains(spans.bytes, *growth) { tries.saturating_sub(1) } else { 0 };
+        }
+    }
+
+    /// Debt is capped, so that a spell at a fixed rate, or one huge job, does not stop tracing for hours.
+    pub fn charge(&mut self, nanos: u64) {
+        self.balance = (self.balance - nanos as f64).max(-100.0 * CREDIT_NANOS);
+    }
+
+    /// How many allocations until the next sample, and how many that sample stands for. The gap is geometric, so
+    /// every allocation has the same chance and no loop can fall in step with it.
+    pub fn next_sample(&mut self, key: u64) -> (u64, u64) {
+        let seen = &mut self.routes[key as usize % SLOTS].allocations_seen;
+        let interval = (*seen / SEEN_PER_INTERVAL).clamp(INTERVALS.0, INTERVALS.1);
+        *seen = seen.saturating_add(interval);
+        let gap = (1.0 - self.random.f64()).ln() / (1.0 - 1.0 / interval as f64).ln();
+        (gap as u64 + 1, interval)
+    }
+}
+
+/// Stands for a request's endpoint before the app has routed it: its name or path, without the parts that hold digits.
+pub fn route_key(name: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for part in name.split(|&byte| byte == b'/') {
+        let is_id = name.starts_with(b"/") && part.iter().any(u8::is_ascii_digit);
+        hasher.write(if is_id { b"*" } else { part });
+        hasher.write_u8(b'/');
+    }
+    hasher.finish()
+}
