@@ -25,7 +25,8 @@ module HeapScope
     Findings: "results/finding", OutsideHeap: "results/finding", Fragmentation: "results/fragmentation",
     Holder: "results/holder", Memory: "results/memory", MemoryParts: "results/memory",
     NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
-    Changes: "render/changes", CI: "render/ci", EndpointFigures: "render/endpoint_figures",
+    Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
+    Figure: "render/figure", Layout: "render/layout", Shares: "render/shares", TracesOutline: "render/traces_outline",
     Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
@@ -48,11 +49,12 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointFigures, :FileLock, :FileName,
+  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
                    :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
-                   :Rest, :Spelling, :Survey, :Table, :TableData, :ThreadLocals, :Why
+                   :Figure, :Layout, :Rest, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
+                   :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

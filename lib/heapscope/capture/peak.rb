@@ -35,14 +35,12 @@ module HeapScope
 
     def to_text
       heading = "#{headline}  #{Format.sparkline(highs)}".rstrip
-      rows = Table.columns(listed.map { ["", Format.bytes(_2), Format.percent(_2, bytes), _1] }, right: [1, 2])
-      live = ["", "Live at that moment (estimated from samples)", *rows] if sites.any?
-      "#{[heading, *live, *limitations].join("\n")}\n"
+      Layout.text([heading, *(["", *live.lines] if sites.any?), *limitations])
     end
     alias to_s to_text
 
     # One page with the curve over time and a flame graph, which works offline. Returns `path`.
-    def save_html(path) = AtomicFile.write(path, Page::PeakPage.new(headline, to_h, @stacks).to_s)
+    def save_html(path) = AtomicFile.write(path, Page::PeakPage.new(headline, live, to_h, @stacks).to_s)
 
     def inspect = "#<#{self.class} #{Format.bytes(bytes)}>"
 
@@ -57,14 +55,9 @@ module HeapScope
     end
 
     def headline = "Peak: #{Format.bytes(bytes)} above the start, in a run of #{Format.count(@seconds * 1000)} ms"
+    def live = Shares.new("Live at that moment (estimated from samples)", sites, :bytes, whole: bytes)
 
     # Thinning the curve evenly could drop its top.
     def highs = @curve.each_slice(@curve.size.fdiv(Format::SPARKLINE_WIDTH).ceil.clamp(1..)).map(&:max)
-
-    def listed
-      rest = sites.drop(Format::LINES)
-      more = ["(#{Format.plural(rest.size, "smaller line")})", rest.sum { _1[:bytes] }] if rest.any?
-      [*sites.first(Format::LINES).map(&:values), more].compact
-    end
   end
 end

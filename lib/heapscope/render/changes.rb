@@ -22,8 +22,8 @@ module HeapScope
       "Unchanged: nothing in #{compared} differs beyond its noise."
     end
 
-    # Each changed endpoint's name, with its rows.
-    def tables = @changed.to_h { |endpoint| [endpoint[:name], rows(endpoint)] }
+    # Each changed endpoint's name, with its Table.
+    def tables = @changed.to_h { [_1[:name], Table.new(HEADINGS, rows(_1), numbers: HEADINGS.drop(1))] }
 
     def remarks
       OTHERS.filter_map do |key, words|

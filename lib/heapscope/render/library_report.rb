@@ -42,6 +42,9 @@ module HeapScope
       [*table(shown), *smaller(rest), "", *shown.select { _1[:holders] }.flat_map { explanation(_1) }]
     end
 
+    # The one row for the libraries that a list leaves out, if there are any.
+    def together(rest) = Rest.row(rest, "smaller library", "smaller libraries")
+
     # "code 61%, strings 22%, hashes 9%"
     def contents(row)
       kinds = row[:contents].filter_map { |kind, bytes| [KINDS.fetch(kind), bytes] if bytes.positive? }
@@ -71,10 +74,7 @@ module HeapScope
       Table.columns([%w[BYTES SHARE OBJECTS LIBRARY], *cells], right: [0, 1, 2], widths: [9, 5, 9])
     end
 
-    def smaller(rest)
-      row = Rest.row(rest, "smaller library", "smaller libraries")
-      "and #{Format.bytes(row[:bytes])} in #{row[:name]}" if row
-    end
+    def smaller(rest) = together(rest)&.then { |row| "and #{Format.bytes(row[:bytes])} in #{row[:name]}" }
 
     def explanation(row)
       cells = holders(row).map { |bytes, words| [Format.bytes(bytes), words] }

@@ -42,8 +42,8 @@ module HeapScope
 
     def rows(facts)
       sentences = facts[:causes].map { |cause| CauseWords.new(cause, facts) }
-      { "Cause" => sentences.map(&:answer), "In flight" => flights(facts), "RSS" => [rss(facts)],
-        "Life" => [life(facts)], "Next" => sentences.flat_map(&:advice).uniq }.reject { |_, values| values.empty? }
+      Layout.filled("Cause" => sentences.map(&:answer), "In flight" => flights(facts), "RSS" => rss(facts),
+                    "Life" => life(facts), "Next" => sentences.flat_map(&:advice).uniq)
     end
 
     # The Report has nothing to add to a postmortem with no leak.
@@ -51,8 +51,7 @@ module HeapScope
 
     def to_text
       entries = shown.map { |facts| ["#{Format.plain(title(facts))}: #{state(facts)}", *Table.labelled(rows(facts))] }
-      blocks = [headline, *entries.map { |lines| lines.join("\n") }, rest, leaks? ? @report.to_text.chomp : verdict]
-      "#{blocks.compact.join("\n\n")}\n"
+      Layout.text(headline, *entries, rest, leaks? ? @report.to_text.chomp : verdict)
     end
 
     def verdict
@@ -69,8 +68,7 @@ module HeapScope
     end
 
     def flights(facts)
-      lines = facts[:in_flight].map { |flight| "#{flight[:name]}, for #{duration(flight[:seconds])}" }
-      lines.size > SHOWN_FLIGHTS ? [*lines.first(SHOWN_FLIGHTS), "and #{lines.size - SHOWN_FLIGHTS} more"] : lines
+      Layout.first(facts[:in_flight], SHOWN_FLIGHTS) { |all| all.map { "#{_1[:name]}, for #{duration(_1[:seconds])}" } }
     end
 
     def rss(facts)

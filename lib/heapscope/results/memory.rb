@@ -50,10 +50,8 @@ module HeapScope
       @rss, @parts, @unmeasured = figures.values_at(:rss_bytes, :parts, :unmeasured)
     end
 
-    def lines
-      heading = "RSS is #{Format.bytes(@rss)}, with #{ALLOCATORS[@figures[:allocator]]}"
-      [heading, *Table.columns(NAMES.map { |part, name| ["", name, *cells(part)] }, right: [2, 3]), *sentences]
-    end
+    def headline = "RSS is #{Format.bytes(@rss)}, with #{ALLOCATORS[@figures[:allocator]]}"
+    def lines = [headline, *Table.columns(NAMES.map { ["", _2, *cells(_1)] }, right: [2, 3]), *sentences]
 
     def sentences
       largest = NAMES.keys.max_by { |part| @parts[part] }

@@ -104,7 +104,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
     it "has the parts of its process's RSS, whose shares add up", :glibc do
       shares = texts("section:nth-of-type(2) tbody td:last-child").map(&:to_i)
 
-      expect(texts("section:nth-of-type(2) h2")).to match([/process's \d+ MB of RSS/])
+      expect(texts("section:nth-of-type(2) h2")).to match([/\ARSS is \d+ MB, with glibc/])
       expect(shares).to have_attributes(size: 8, sum: be_within(5).of(100))
     end
 
@@ -211,7 +211,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
     widths = -> { browser.find_elements(css: "#endpoint-0 .bar i").select(&:displayed?).map { _1.size.width } }
 
     expect(texts("[data-search] tbody td:first-child")).to eq([hostile, "small"])
-    expect(texts(".span")).to match(["The whole request", "build", "wait", /\AGC/])
+    expect(texts(".span")).to match(["(whole request)", "build", "wait", /\AGC/])
     expect { find("#endpoint-0 [value=time]").click }.to change(&widths)
     box(":5").click
     expect(texts(".box")).to eq([":5", "Array"])

@@ -3,6 +3,21 @@
 require "rack"
 
 RSpec.describe "The HTML reports" do
+  include TraceBuilders
+
+  it "name an endpoint's spans and lines in the words of the text" do
+    lines = (1..10).map { |number| ["gem/lib.rb:7", "app/a.rb:#{number}", "String", number * 100] }
+    root = span_of("page", 5502, time: 900, lines:, children: [span_of("one", 1), span_of("two", 1)])
+    traces = traces_of(endpoint_of(root, gc_ms: 3), endpoint_of(span_of("untraced", 0), traced: 0))
+    page = Dir.mktmpdir { File.read(traces.save_html("#{_1}/page.html")) }
+
+    expect([traces.to_text, page]).to all(
+      include("2 requests from 2023-11-14 22:13:20 to 22:14:20 UTC.", "(whole request)", "(2 smaller spans)",
+              "GC, within the times above (p95 3 ms, max 3 ms)", "(no request was traced)", "2 smaller lines",
+              "Your lines, with the library code that they call (estimated from samples)")
+    )
+  end
+
   it "stay under 3 MB for 2 million objects with many long names, and fold the rest into other" do
     size, other = ruby_json(<<~RUBY)
       require "tmpdir"

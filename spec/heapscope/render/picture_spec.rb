@@ -31,7 +31,7 @@ RSpec.describe "A picture and its list in a browser", :browser do
 
   it "ends the table of lines with the smaller ones, what was not sampled, and the total" do
     expect(texts("table:has(small) tfoot td").reject(&:empty?))
-      .to eq(["53 more lines", "138,600", "69%", "not sampled", "17,000", "9%", "Total", "200,000", "100%"])
+      .to eq(["53 smaller lines", "138,600", "69%", "not sampled", "17,000", "9%", "Total", "200,000", "100%"])
   end
 
   it "gives the top box's size under the picture, wherever the pointer rests after a click" do

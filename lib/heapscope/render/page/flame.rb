@@ -1,14 +1,12 @@
 # frozen_string_literal: true
 
-require_relative "share_table"
-
 module HeapScope
   module Page
     # Lines as the boxes of a flame graph: the app's file, its line, the library's line, the class.
     module Flame
       # Smaller boxes are folded into "other".
       SMALL = 0.002
-      ESTIMATED = "Estimated from samples. A line has what the library code that it calls allocates."
+      CALLS = "A line has what the library code that it calls allocates."
 
       class << self
         # Each stack is its lines, of which the first is the app's, their amount, and perhaps their class. What they
@@ -18,7 +16,7 @@ module HeapScope
           framed = stacks.map { |lines, amount, class_name| [frames(lines, class_name), amount] }
           add_children(boxes, 0, framed, whole * SMALL)
           missed = (whole - framed.sum(&:last)).round(3)
-          missed.round(1).positive? ? boxes << [0, ShareTable::UNSAMPLED, missed, "No sample fell on these"] : boxes
+          missed.round(1).positive? ? boxes << [0, Shares::UNSAMPLED, missed, "No sample fell on these"] : boxes
         end
 
         def of_objects(endpoint)

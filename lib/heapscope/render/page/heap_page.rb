@@ -39,8 +39,8 @@ module HeapScope
       def memory
         figures = HeapText.memory_figures(@heap) or return
         parts = PartsChart.new([figures[:parts]], unmeasured: figures[:unmeasured])
-        section("Where the process's #{Format.bytes(figures[:rss_bytes])} of RSS was",
-                help(MemoryParts.new(figures).sentences.join(" ")), parts.to_html)
+        words = MemoryParts.new(figures)
+        section(words.headline, help(words.sentences.join(" ")), parts.to_html)
       end
 
       def picture

@@ -2,7 +2,6 @@
 
 require_relative "growth_chart"
 require_relative "parts_chart"
-require_relative "share_table"
 
 module HeapScope
   module Page
@@ -34,13 +33,10 @@ module HeapScope
 
       def summary = @outline.summary.then { |rows| definitions(rows) if rows.any? }
 
-      def leak(entry)
-        holder = entry.holder
-        rows = entry.rows.except(*(DRAWN if holder)).transform_values do |values|
-          values.map { |value| value.sub(/  [▁-█]+\z/, "") }
-        end
-        tag(:article, tag(:p, entry.remark, class: "badge #{entry.severity}"), tag(:h2, tag(:code, entry.subject)),
-            tag(:div, definitions(rows.except("Next")), chart(entry), class: "columns"),
+      def leak(leak)
+        holder = leak.holder
+        rows = leak.rows.except(*(DRAWN if holder))
+        tag(:article, entry(leak.remark, leak.severity, tag(:code, leak.subject), rows.except("Next"), chart(leak)),
             next_steps(rows["Next"]), (details(holder) if holder))
       end
 
@@ -93,8 +89,9 @@ module HeapScope
       def shares(title, rows, *nouns)
         return if rows.empty?
 
-        cells = rows.map { |row| [yield(row), row[:shallow_bytes].to_i] }
-        tag(:div, tag(:h3, title), ShareTable.new([nouns.first.capitalize, "Bytes"], cells).to_html(SHOWN, *nouns))
+        rows = rows.map { _1.merge(bytes: _1[:shallow_bytes].to_i) }.sort_by.with_index { |row, at| [-row[:bytes], at] }
+        list = Shares.new(title, rows, :bytes, limit: SHOWN, nouns: nouns.map { "more #{_1}" })
+        tag(:div, tag(:h3, title), share_table(list, nouns.first.capitalize) { [yield(_1)] })
       end
 
       def set_aside
@@ -110,13 +107,7 @@ module HeapScope
 
       def limitations(lines) = lines && section("Limitations", tag(:ul, lines.map { |line| tag(:li, line) }))
 
-      def tables
-        @outline.tables.map do |title, data|
-          rows = data.map_cells { |cell, figure| figure ? Figure.new(nil, cell) : cell }
-          foot = rows.pop(data.foot_size)
-          tag(:details, tag(:summary, title), table(data.headings, rows, foot:, sortable: false))
-        end
-      end
+      def tables = @outline.tables.map { |title, data| tag(:details, tag(:summary, title), table_of(data)) }
     end
   end
 end

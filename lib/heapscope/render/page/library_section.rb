@@ -30,7 +30,7 @@ module HeapScope
 
         shown, rest = @report.split(ROWS)
         rows = shown.map { |row| [holders(row), @report.contents(row), *figures(row)] }
-        rows << [smaller(rest), nil, *figures(together(rest))] if rest.any?
+        rows << [smaller(rest), nil, *figures(@report.together(rest))] if rest.any?
         foot = [["Total", nil, *figures(bytes: @heap.total_bytes, objects: @heap.object_count)]]
         section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows, foot:))
       end
@@ -54,11 +54,9 @@ module HeapScope
 
       def figures(row) = [bytes(row[:bytes]), share(row[:bytes], @heap.total_bytes), count(row[:objects])]
 
-      def shortened(rows, limit) = rows.size > limit + 1 ? [*rows.first(limit), together(rows.drop(limit))] : rows
+      def shortened(all, limit) = all.size > limit + 1 ? [*all.first(limit), @report.together(all.drop(limit))] : all
 
-      def together(rows) = Rest.row(rows, "smaller library", "smaller libraries")
-
-      def smaller(rows) = opening(together(rows), shortened(rows, LISTED).map { |row| item(row[:bytes], name_of(row)) })
+      def smaller(rows) = opening(@report.together(rows), shortened(rows, LISTED).map { item(_1[:bytes], name_of(_1)) })
 
       def holders(row)
         items = @report.holders(row).map { |size, words| item(size, tag(:code, Format.plain(words)[0, PATH_LENGTH])) }

@@ -2,7 +2,6 @@
 
 require_relative "flame"
 require_relative "growth_chart"
-require_relative "share_table"
 
 module HeapScope
   module Page
@@ -11,8 +10,9 @@ module HeapScope
       include Tags
 
       # `stacks` are for the flame graph.
-      def initialize(title, fields, stacks)
+      def initialize(title, live, fields, stacks)
         @title = title
+        @live = live
         @fields = fields
         @stacks = stacks
       end
@@ -30,9 +30,7 @@ module HeapScope
       end
 
       def live
-        rows = @fields[:sites].map { |line| [tag(:code, line[:site]), line[:bytes]] }
-        [section("Live at the peak", help(Flame::ESTIMATED),
-                 ShareTable.new(%w[Line Bytes], rows, whole: @fields[:bytes]).to_html(Format::LINES, "line")),
+        [section(@live.title, help(Flame::CALLS), share_table(@live, "Line") { [tag(:code, _1[:site])] }),
          section("Flame graph", help("From the top: your file, your line, and the library's line if it allocated."),
                  icicle(Flame.boxes("The peak", @stacks, @fields[:bytes]),
                         unit: "bytes", label: "Lines that were live at the peak"))]

@@ -22,9 +22,8 @@ module HeapScope
       private
 
       def process(facts)
-        rows = @outline.rows(facts).transform_values { |values| values.map { |value| value.sub(/  [▁-█]+/, "") } }
-        tag(:article, tag(:p, @outline.state(facts), class: "badge #{"high" if facts[:state] == :killed}"),
-            tag(:h2, @outline.title(facts)), tag(:div, definitions(rows), timeline(facts), class: "columns"))
+        tag(:article, entry(@outline.state(facts), ("high" if facts[:state] == :killed), @outline.title(facts),
+                            @outline.rows(facts), timeline(facts)))
       end
 
       def timeline(facts)

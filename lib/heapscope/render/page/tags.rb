@@ -6,9 +6,6 @@ module HeapScope
     module Tags
       Html = Struct.new(:to_s) # rubocop:disable Lint/StructNewOverride
 
-      # A number for a table, with the text that shows it. With a `unit`, the script can show a sum of such numbers.
-      Figure = Struct.new(:value, :text, :unit)
-
       private
 
       def raw(html) = Html.new(html)
@@ -35,9 +32,19 @@ module HeapScope
       # Each label with its values.
       def definitions(rows) = tag(:dl, rows.map { |label, values| [tag(:dt, label), values.map { tag(:dd, _1) }] })
 
-      def count(number) = Figure.new(number, number ? Format.count(number) : "-", "count")
-      def bytes(number) = Figure.new(number, Format.bytes(number), "bytes")
-      def share(part, whole) = Figure.new(part, [bar(part, whole), tag(:span, Format.percent(part, whole))], "share")
+      # A leak or a process: its labelled rows, and beside them the chart that stands for their sparkline.
+      def entry(badge, level, title, rows, chart)
+        rows = rows.transform_values { |values| values.map { _1.sub(/  [▁-█]+(?=;|\z)/, "") } }
+        [tag(:p, badge, class: "badge #{level}"), tag(:h2, title),
+         tag(:div, definitions(rows), chart, class: "columns")]
+      end
+
+      def count(number) = Figure.count(number)
+      def bytes(number) = Figure.bytes(number)
+
+      def share(part, whole, text = Format.percent(part, whole))
+        Figure.new(part, [bar(part, whole), tag(:span, text)], "share")
+      end
 
       # `own` is drawn solid, and the rest of the part pale.
       def bar(part, whole, own: part, **attributes)
@@ -55,6 +62,20 @@ module HeapScope
         scroller(tag(:table, tag(:thead, head), tag(:tbody, rows.map { table_row(_1) }),
                      (tag(:tfoot, foot.map { table_row(_1) }) if foot.any?),
                      "data-sortable": (true if sortable), "data-search": search))
+      end
+
+      def table_of(data)
+        rows = data.map_cells { |cell, figure| figure ? Figure.new(nil, cell) : cell }
+        foot = rows.pop(data.foot_size)
+        table(data.headings, rows, foot:, sortable: false)
+      end
+
+      # The block gives a row's cells under `headings`.
+      def share_table(shares, *headings)
+        rows, foot = [shares.shown.map { [yield(_1), _2] }, shares.foot.map { [[_1], _2] }].map do |list|
+          list.map { |cells, n| [*cells.values_at(0...headings.size), shares.figure(n), share(n, shares.whole)] }
+        end
+        table([*headings, shares.heading, "Share"], rows, foot:, sortable: false)
       end
 
       def heading_row(headings, sample)

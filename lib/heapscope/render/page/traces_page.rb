@@ -16,62 +16,42 @@ module HeapScope
       # `changes` are a comparison's with earlier traces.
       def initialize(traces, changes = nil)
         @changes = changes
-        @summary = traces.to_h
+        @outline = TracesOutline.new(traces.to_h, traces.endpoints)
         @endpoints = traces.endpoints
       end
 
       def to_s
-        title = "Allocations in #{Format.plural(@endpoints.sum(&:requests), "request")}"
+        title = "Allocations in #{@outline.requests}"
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
-        Page.render(title, [tag(:h1, title), period, (changes if @changes),
-                            tag(:ul, sentences.map { tag(:li, _1) }, class: "advice"),
+        Page.render(title, [tag(:h1, title), (help(@outline.extent) if @endpoints.any?), (changes if @changes),
+                            tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice"),
                             (ranking if @endpoints.any?), details])
       end
 
       private
 
-      def sentences
-        advice = @summary[:advice]
-        [*advice.map { |piece| piece[:text] }, *@summary[:notes], *EndpointFigures.doubt(@endpoints, advice)]
-      end
-
-      def period
-        from, till = @summary[:period]&.map { |seconds| Time.at(seconds).utc.strftime("%F %T") }
-        help("From #{from} to #{till} UTC.") if from
-      end
-
       def changes
-        tables = @changes.tables.map do |name, rows|
-          cells = rows.map { |label, *rest| [label, *rest.map { |text| Figure.new(nil, text) }] }
-          [tag(:h3, name), table(Changes::HEADINGS, cells, sortable: false)]
-        end
+        tables = @changes.tables.map { |name, data| [tag(:h3, name), table_of(data)] }
         [section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) }),
          tag(:h2, "Advice")]
       end
 
       def ranking
-        sizes = EndpointFigures.byte_columns(@endpoints)
-        rows = @endpoints.zip(*sizes.values).each_with_index.map do |(endpoint, *figures), index|
-          row(endpoint, index) + figures.map { |figure| figure ? bytes(figure) : count(nil) }
+        columns = @outline.columns(@endpoints).except("p95", "p95 ms")
+        rows = @endpoints.zip(*columns.values).map.with_index do |(endpoint, part, *figures), index|
+          [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
+           share(part.value, 1, part.text), *figures]
         end
-        headings = ["Endpoint", "Share", "Requests", "Traced", "Objects", "ms", "GC ms", *sizes.keys]
-        section("Endpoints", help([LEGEND, *EndpointFigures.legend(@endpoints)].join(" ")),
-                table(headings, rows, foot: [total(headings.size, sizes["RSS growth"])], search: "endpoints"))
+        section("Endpoints", help([LEGEND, *@outline.legend(@endpoints)].join(" ")),
+                table(["Endpoint", *columns.keys], rows, foot: [total(columns)], search: "endpoints"))
       end
 
       # Means have no sum.
-      def total(width, growth)
-        sums = ["Total", share(@endpoints.sum(&:share), 1), count(@endpoints.sum(&:requests)),
-                count(@endpoints.sum(&:traced_requests))]
-        last = growth ? [bytes(growth.sum)] : []
-        sums + Array.new(width - sums.size - last.size) { Figure.new } + last
-      end
-
-      def row(endpoint, index)
-        [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
-         share(endpoint.share, 1), count(endpoint.requests), count(endpoint.traced_requests),
-         Figure.new(endpoint.allocations&.fetch(:mean), EndpointFigures.objects(endpoint)),
-         *[endpoint.duration_ms, endpoint.gc_ms].map { |stats| count(stats&.fetch(:mean)) }]
+      def total(columns)
+        sums = { "Share" => share(@endpoints.sum(&:share), 1), "Requests" => count(@endpoints.sum(&:requests)),
+                 "Traced" => count(@endpoints.sum(&:traced_requests)),
+                 "RSS growth" => bytes(columns["RSS growth"]&.sum(&:value)) }
+        ["Total", *columns.keys.map { sums.fetch(_1, Figure.new) }]
       end
     end
   end

@@ -9,14 +9,13 @@ module HeapScope
       class << self
         def render(report)
           outline = Outline.new(report)
-          blocks = [
+          Layout.text(
             "# HeapScope report", "**#{outline.headline}**", list(outline.summary),
             *outline.entries.flat_map { |entry| entry(entry) },
             *section("Notes", list(outline.notes)),
             *outline.tables.flat_map { |title, table| section(title, table.render(:markdown).chomp) },
             *section("This run", list(outline.origin))
-          ]
-          "#{blocks.reject(&:empty?).join("\n\n")}\n"
+          )
         end
 
         private

@@ -4,21 +4,6 @@ module HeapScope
   class Report
     # What a report says, in order: the answer, one entry for each leak, and then the notes. Every format shows this.
     class Outline
-      # Arranges the values of an outline's rows.
-      module Layout
-        class << self
-          # Each label with a list of its values. A label with no value is left out.
-          def filled(rows) = rows.transform_values { |values| Array(values) }.reject { |_, values| values.empty? }
-
-          # What the block makes of the first `limit` items, and a count of the rest.
-          def first(items, limit)
-            shown = yield items.first(limit)
-            items.size > limit ? [*shown, "and #{Format.count(items.size - limit)} more"] : shown
-          end
-        end
-      end
-      private_constant :Layout
-
       # With more leaks than this, a summary comes first and only the largest are shown in full.
       IN_FULL = 10
       LISTED = 30

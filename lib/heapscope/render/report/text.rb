@@ -14,8 +14,7 @@ module HeapScope
           outline = Outline.new(report)
           entries = outline.entries.map { |entry| [heading(entry), *Table.labelled(entry.rows)] }
           summary, notes = [outline.summary, outline.notes].map { |rows| Table.labelled(rows) }
-          blocks = entries.empty? ? [[outline.headline, *notes]] : [[outline.headline], summary, *entries, notes]
-          "#{blocks.reject(&:empty?).map { |block| block.join("\n") }.join("\n\n")}\n"
+          Layout.text(*(entries.empty? ? [[outline.headline, *notes]] : [outline.headline, summary, *entries, notes]))
         end
 
         private

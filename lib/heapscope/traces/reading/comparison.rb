@@ -17,11 +17,11 @@ module HeapScope
 
       def to_text(endpoint: nil)
         changes = Changes.new(fields(endpoint))
-        tables = changes.tables.map do |name, rows|
-          lines = [Changes::HEADINGS, *rows].map { |label, *figures| ["", *figures, label] }
+        tables = changes.tables.map do |name, table|
+          lines = [table.headings, *table.rows].map { |label, *figures| ["", *figures, label] }
           [Format.plain(name), *Table.columns(lines, right: [1, 2, 3])]
         end
-        "#{[[changes.headline], *tables, changes.remarks].reject(&:empty?).map { _1.join("\n") }.join("\n\n")}\n"
+        Layout.text(changes.headline, *tables, changes.remarks)
       end
       alias to_s to_text
 
