@@ -41,7 +41,7 @@ module HeapScope
     def memory = HeapText.memory_figures(self)&.then { |figures| Memory.new(figures) }
 
     # `{name:, bytes:, objects:}` for each gem, "app", "ruby" and "(shared)", largest first. They add up to the heap.
-    def libraries = NativeJson.parse(@native.libraries).map { |row| row.slice(:name, :bytes, :objects) }
+    def libraries = @native.libraries.map { |row| row.slice(:name, :bytes, :objects) }
 
     # The named places where memory accumulates, largest first. No object is in two rows.
     def top_retainers(limit: 20) = rows(Retainer, @native.top_retainers(row_limit(limit)))
@@ -67,7 +67,7 @@ module HeapScope
 
     def row_limit(limit) = [Arguments.integer!(:limit, limit, min: 0), MAX_ROWS].min
 
-    def rows(type, json) = NativeJson.parse(json, freeze: true).flatten.map { |row| type.new(**row).freeze }
+    def rows(type, lists) = lists.flatten.map { |row| type.new(**row).freeze }
   end
 
   # Reads a saved heap or a dump. Whatever is wrong with it, the error is one line that names the file and the cause.

@@ -13,8 +13,7 @@ module HeapScope
       sampler = Native::Peak.new
       sampler.start(prefixes)
       block.call
-      figures = sampler.finish
-      new(NativeJson.parse(figures))
+      new(sampler.finish)
     ensure
       sampler&.stop
     end

@@ -21,7 +21,7 @@ module HeapScope
 
       # `{file, line, method_id}` for an object that was allocated while tracing, and otherwise nil.
       def allocation_info(object)
-        site = NativeJson.parse(Native::Tracer.site_of(object))
+        site = Native::Tracer.site_of(object)
         site && { file: site[:file], line: site[:line], method_id: site[:method].to_sym }
       end
 

@@ -136,8 +136,8 @@ module HeapScope
     end
 
     def site_table
-      json = @native.sites
-      json == "[]" ? {} : SiteRows.new.for_people(NativeJson.parse(json)).to_h { |row| [row[:site], row] }
+      sites = @native.sites
+      sites.empty? ? {} : SiteRows.new.for_people(sites).to_h { |row| [row[:site], row] }
     end
 
     def lose_sites(reason)

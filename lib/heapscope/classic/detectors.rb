@@ -16,7 +16,7 @@ module HeapScope
         rows.filter_map do |row|
           next unless COLLECTION.match?(row[:name]) && Trends.growing?(Trends.describe(row[:series]))
 
-          Finding.new(**NativeJson.parse(Native.growing_collection(row[:name], row[:series].map(&:to_i))))
+          Finding.new(**Native.growing_collection(row[:name], row[:series].map(&:to_i)))
         end
       end
 

@@ -9,7 +9,7 @@ module HeapScope
     def self.find(limit)
       Arguments.integer!(:limit, limit, min: 0)
       GraphWalk.permit!("HeapScope.duplicates")
-      NativeJson.parse(Native.duplicates([limit, MAX_ROWS].min))
+      Native.duplicates([limit, MAX_ROWS].min)
     end
   end
   private_constant :Duplicates

@@ -9,7 +9,7 @@ module HeapScope
     private_constant :ID, :NAME
 
     def initialize
-      @lost_before = NativeJson.parse(Native.lost_names)
+      @lost_before = Native.lost_names
       @last_ids = []
     end
 
@@ -24,7 +24,7 @@ module HeapScope
       modules = named_modules
       question = { generations: modules.map { |mod| generation(ID.bind_call(mod)) }, reloads: @last_ids.size,
                    lost_before: @lost_before, growing: }
-      NativeJson.parse(Native.old_code(modules, NativeJson.generate(question)))
+      Native.old_code(modules, question)
     end
 
     private

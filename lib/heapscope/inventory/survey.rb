@@ -14,7 +14,7 @@ module HeapScope
       def ask(objects, config, max_objects: nil, max_depth: nil, **question)
         caps = { max_objects: cap(:max_objects, max_objects || config.max_objects, min: 1),
                  max_depth: cap(:max_depth, max_depth || config.max_graph_depth) }
-        NativeJson.parse(Native.survey(objects, NativeJson.generate({ caps:, **question }), config.max_pause_ms&.to_f))
+        Native.survey(objects, { caps:, **question }, config.max_pause_ms&.to_f)
       end
 
       # The sizes of the objects that retain most. They count as alive, whatever holds them.
@@ -40,7 +40,7 @@ module HeapScope
       # The core's findings for rows of `{kind:, subject:, ...}`.
       def findings(observations, config = HeapScope.config)
         kept = observations.reject { |row| config.ignore_class?(row[:subject]) }
-        NativeJson.parse(Native.judge(NativeJson.generate(kept))).map { |row| Finding.new(**row) }
+        Native.judge(kept).map { |row| Finding.new(**row) }
       end
 
       def walks?(config) = !config.production_safe? && !HeapScope.config.production_safe?

@@ -17,12 +17,12 @@ module HeapScope
 
     class << self
       # The object is put in no Array or block on the way, because that would hold it.
-      def path_to(object) = path(**NativeJson.parse(Native::Heap.why(object)))
+      def path_to(object) = path(**Native::Heap.why(object))
 
       # Like `path_to`, with every step of a long path, and with the caller's roots and caps.
       def way_to(object, roots:, max_depth:, max_edges:, max_pause_ms:)
         objects, labels = roots && split(roots)
-        way = NativeJson.parse(Native.way(object, objects || [], labels, max_pause_ms&.to_f))
+        way = Native.way(object, objects || [], labels, max_pause_ms&.to_f)
         note = passed_cap(way, max_depth, max_edges)
         note ? Graph::Path.new(nodes: [], confidence: :low, note:) : path(**way)
       end

@@ -20,7 +20,6 @@ module HeapScope
       @progress = ProgressLine.new
       @bounds = ResourceBounds.new
       @note = @passed = nil
-      NativeJson.core
     end
 
     # Yields the index of each further cycle.

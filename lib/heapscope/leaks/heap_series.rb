@@ -21,7 +21,7 @@ module HeapScope
     # Takes a Heap, and the name that notes call it by.
     def add(heap, name)
       native = heap.native
-      entry = Entry.new(name, NativeJson.parse(native.origin), native.profile, native.lost_lines)
+      entry = Entry.new(name, native.origin, native.profile, native.lost_lines)
       @entries << entry
       @newest = native if in_order.last.equal?(entry)
       self

@@ -10,16 +10,16 @@ module HeapScope
     class << self
       def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
 
-      def memory_figures(heap) = NativeJson.parse(heap.native.origin).dig(:usage, :memory)
+      def memory_figures(heap) = heap.native.origin.dig(:usage, :memory)
 
       # The parts of RSS and a blank line, if the heap has them.
       def memory(heap) = memory_figures(heap)&.then { |figures| [*MemoryParts.new(figures).lines, ""] } || []
 
       # What the heap's source cannot tell.
-      def notes(heap) = NativeJson.parse(heap.native.origin)[:is_dump] ? [DUMP_NOTE] : []
+      def notes(heap) = heap.native.origin[:is_dump] ? [DUMP_NOTE] : []
 
       # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
-      def class_rows(heap) = NativeJson.parse(heap.native.classes)
+      def class_rows(heap) = heap.native.classes
 
       def retainers(rows)
         table(%w[RETAINED OBJECTS HOLDER],

@@ -17,7 +17,7 @@ module HeapScope
     end
 
     # `{name, bytes, objects, contents}` for every library, largest first. The explained ones have `holders` too.
-    def rows = @rows ||= NativeJson.parse(@heap.native.libraries).tap { |all| add_holders(all) unless note }
+    def rows = @rows ||= @heap.native.libraries.tap { |all| add_holders(all) unless note }
 
     # The rows of the `count` largest libraries and of what is shared, and then the other rows.
     def split(count, all = rows)
@@ -59,7 +59,7 @@ module HeapScope
 
     def add_holders(all)
       explained, = split(EXPLAINED, all)
-      lists = NativeJson.parse(@heap.native.library_holders(explained.map { _1[:name] }, HOLDERS))
+      lists = @heap.native.library_holders(explained.map { _1[:name] }, HOLDERS)
       explained.zip(lists) { |row, holders| row[:holders] = holders }
     end
 

@@ -14,19 +14,19 @@ module HeapScope
     def self.of(snapshots, **options)
       profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) } if snapshots.all?(&:profile)
       counts = SnapshotCounts.new(snapshots)
-      new(Native, NativeJson.generate(counts.to_h), profiles, capped: counts.capped?, **options)
+      new(Native, counts.to_h, profiles, capped: counts.capped?, **options)
     end
 
     # The core's `Settings`, which `facts` belong to, and the Program that it asks. `here` is for this process.
     def self.question(config:, here: false, **facts)
       off = SWITCHES.reject { |_, setting| config.public_send(setting) }.keys
-      [NativeJson.generate({ min_cycles: config.min_retention_cycles, off:, patterns_go: PATTERNS_GO, **facts }),
+      [{ min_cycles: config.min_retention_cycles, off:, patterns_go: PATTERNS_GO, **facts },
        Program.new(config, here:)]
     end
 
     # `source.diagnose` takes a question, and then `arguments`. A block may add to the holders' rows.
     def initialize(source, *arguments, **question)
-      @answer = NativeJson.parse(source.diagnose(*Diagnosis.question(**question), *arguments))
+      @answer = source.diagnose(*Diagnosis.question(**question), *arguments)
       yield @answer[:holders] if block_given?
       @holders, @set_aside = @answer.values_at(:holders, :set_aside).map { |rows| rows.map { |row| holder(row) } }
       @findings = @answer[:findings].map { |row| Finding.new(**row, holder: row[:holder] && holders[row[:holder]]) }

@@ -57,7 +57,7 @@ module HeapScope
 
     def sentences
       largest = NAMES.keys.max_by { |part| @parts[part] }
-      advice = largest == :allocator_free ? Native::Memory.advice(NativeJson.generate(@figures)) : []
+      advice = largest == :allocator_free ? Native::Memory.advice(@figures) : []
       ["The largest part is #{MEANINGS[largest]}", *advice, *in_other]
     end
 

@@ -10,7 +10,7 @@ module HeapScope
 
     class << self
       # `{pattern, slope, samples, min, max, mean, recovery_after_gc}` for each series.
-      def of(series) = NativeJson.parse(Native.shapes(series)).map { |shape| symbolize(shape) }
+      def of(series) = Native.shapes(series).map { |shape| symbolize(shape) }
 
       # As `of`, for one series that a caller gave. It may have gaps.
       def describe(numbers)

@@ -1,16 +1,16 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The JSON text that data crosses to and from the core in, and that files have.
+  # The JSON text of files and of the agent's socket.
   module NativeJson
     class << self
       # Raises InvalidReportError with the cause.
-      def parse(text, symbolize: true, freeze: false) = core.parse(text, symbolize, freeze)
+      def parse(text, symbolize: true) = core.parse(text, symbolize)
       def generate(data) = core.generate(data, false)
       def pretty(data) = core.generate(data, true)
 
-      # Programs count on Ruby's JSON once they have a result, so the first use loads it wherever it can be loaded.
-      # Nothing here needs it. It is not loaded sooner, because it adds `to_json` to the app's objects.
+      # Programs count on Ruby's JSON once they have a result, so the core calls this as it gives one. Nothing here
+      # needs that library. It is not loaded sooner, because it adds `to_json` to the app's objects.
       def core
         @core ||= Native::Json.tap { require "json" unless Object.frozen? }
       rescue ThreadError, FrozenError # In a signal handler, `require` fails even for a file that is loaded.
@@ -25,8 +25,6 @@ module HeapScope
     class Profile
       # The profile that a snapshot has, which is a plain Hash if the snapshot was loaded from a file.
       def self.from(profile) = profile.is_a?(Hash) ? parse(NativeJson.generate(profile)) : profile
-
-      def to_h = NativeJson.parse(dump)
     end
   end
 end

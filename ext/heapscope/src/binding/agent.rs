@@ -1,9 +1,9 @@
 //! `Native::Agent`: sends a saved heap or the parts of RSS down a client's socket, or to a file.
 
 use super::heap_file::saved_bytes;
+use super::json::to_json;
 use super::lines::Lines;
 use super::places::{self, Places};
-use super::to_json;
 use crate::vm::{self, CaptureRequest, Job, Peer, RecordedLines};
 use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;

@@ -1,6 +1,6 @@
 //! The module functions of `Native` that look inside objects. Each makes one capture.
 
-use super::to_json;
+use super::to_ruby;
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth;
 use heapscope_core::heap::{self, PathOptions, PathTree};
@@ -11,12 +11,12 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("newest_keys", function!(newest_keys, 3))
 }
 
-fn duplicates(ruby: &Ruby, limit: usize) -> Result<String, Error> {
+fn duplicates(ruby: &Ruby, limit: usize) -> Result<Value, Error> {
     let (graph, equal) = vm::capture_with_strings(ruby)?;
     let rows = vm::without_gvl(ruby, |cancel| {
         heap::duplicates(&graph, &PathTree::new(&graph, &PathOptions::default(), cancel)?, &equal, limit, cancel)
     });
-    to_json(ruby, &rows?)
+    to_ruby(ruby, &rows?)
 }
 
 /// For each holder's fingerprint, an Array of its Hash's last `count` keys. `block` is the Proc under test.

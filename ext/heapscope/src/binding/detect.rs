@@ -1,13 +1,15 @@
 //! The module functions of `Native` that lead to the detectors.
 
+use super::from_ruby::Plain;
 use super::program::Program;
-use super::{from_json, profile, to_json};
+use super::{Writer, from_ruby, profile, to_ruby};
 use crate::vm;
 use heapscope_core::aside;
 use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
 use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
 use heapscope_core::native::{Memory, Sampling};
 use magnus::{Error, Object, RArray, RModule, Ruby, Value};
+use serde::Deserialize;
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("codes", function!(codes, 0))?;
@@ -21,23 +23,24 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("own_garbage", function!(|class: String| aside::own_garbage(&class), 1))
 }
 
-fn codes(ruby: &Ruby) -> Result<String, Error> {
-    to_json(ruby, &detect::code::ALL)
+fn codes(ruby: &Ruby) -> Result<Value, Error> {
+    Writer::frozen(ruby).result(&detect::code::ALL)
 }
 
 /// For snapshots that Ruby has. Their profiles, oldest first, give the holders.
 fn diagnose_counts(
     ruby: &Ruby,
-    settings: String,
+    settings: Value,
     program: Value,
-    counts: String,
+    counts: Value,
     profiles: Option<RArray>,
-) -> Result<String, Error> {
-    let counts = serde_json::from_str::<Counts>(&counts).ok().filter(|it| it.memory.iter().all(Memory::is_sane));
+) -> Result<Value, Error> {
+    let counts =
+        Counts::deserialize(Plain::of(ruby, counts, 0)?).ok().filter(|it| it.memory.iter().all(Memory::is_sane));
     let counts =
         counts.ok_or_else(|| vm::error(ruby, "InvalidReportError", "a snapshot's figures are out of range"))?;
     let history = profiles.map(|profiles| profile::history(ruby, profiles)).transpose()?;
-    Case::new(ruby, &settings, program, history.as_ref(), None)?.answer(counts, Sampling::Off)
+    Case::new(ruby, settings, program, history.as_ref(), None)?.answer(counts, Sampling::Off)
 }
 
 #[derive(serde::Serialize)]
@@ -60,19 +63,19 @@ pub(super) struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(
         ruby: &'a Ruby,
-        settings: &str,
+        settings: Value,
         program: Value,
         history: Option<&'a History>,
         newest: Option<Inspection<'a>>,
     ) -> Result<Self, Error> {
-        Ok(Self { ruby, settings: from_json(ruby, settings)?, program, history, newest })
+        Ok(Self { ruby, settings: from_ruby(ruby, settings)?, program, history, newest })
     }
 
-    /// The finished result, as JSON.
-    pub fn answer(&self, counts: Counts, sampling: Sampling) -> Result<String, Error> {
+    /// The finished result.
+    pub fn answer(&self, counts: Counts, sampling: Sampling) -> Result<Value, Error> {
         let diagnosis = self.diagnose(self.settings.rule(counts.samples), counts, sampling)?;
         let floor = self.history.filter(|_| self.settings.live).map(Floor::of);
-        to_json(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
+        to_ruby(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
     }
 
     pub fn diagnose(&self, rule: Rule, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
@@ -90,14 +93,14 @@ fn regression(
     old_bytes: f64,
     bytes: f64,
     rise: f64,
-) -> Result<String, Error> {
-    to_json(ruby, &detect::regression(old_objects, objects, old_bytes, bytes, rise))
+) -> Result<Value, Error> {
+    to_ruby(ruby, &detect::regression(old_objects, objects, old_bytes, bytes, rise))
 }
 
-fn growing_collection(ruby: &Ruby, name: String, sizes: Vec<i64>) -> Result<String, Error> {
-    to_json(ruby, &detect::growing_collection(&name, &sizes))
+fn growing_collection(ruby: &Ruby, name: String, sizes: Vec<i64>) -> Result<Value, Error> {
+    to_ruby(ruby, &detect::growing_collection(&name, &sizes))
 }
 
-fn shapes(ruby: &Ruby, series: Vec<Vec<f64>>) -> Result<String, Error> {
-    to_json(ruby, &series.into_iter().map(Shape::of).collect::<Vec<_>>())
+fn shapes(ruby: &Ruby, series: Vec<Vec<f64>>) -> Result<Value, Error> {
+    to_ruby(ruby, &series.into_iter().map(Shape::of).collect::<Vec<_>>())
 }

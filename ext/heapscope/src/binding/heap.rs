@@ -3,7 +3,7 @@
 use super::detect::Case;
 use super::places::{self, Places};
 use super::profile::{self, Profile};
-use super::to_json;
+use super::{Writer, to_ruby};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, Owners, PathOptions, PathTree, Why};
@@ -11,6 +11,7 @@ use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Class, Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 /// It reports no size to `memsize_of`, because heapscope's own memory belongs in no result.
@@ -29,7 +30,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<RClass, Error> {
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
-    class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_json(ruby, heap.graph.origin()), 0))?;
+    class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_ruby(ruby, heap.graph.origin()), 0))?;
     class.define_method("lost_lines", method!(|heap: &Heap| heap.graph.lines().lost.clone(), 0))?;
     class.define_method("profile", method!(Heap::profile, 0))?;
     class.define_method("diagnose", method!(Heap::diagnose, 3))?;
@@ -54,11 +55,11 @@ impl Heap {
     }
 
     /// The diagnosis across the profiles of one process, the last of which is this heap's.
-    fn diagnose(ruby: &Ruby, this: &Self, settings: String, program: Value, profiles: RArray) -> Result<String, Error> {
+    fn diagnose(ruby: &Ruby, this: &Self, settings: Value, program: Value, profiles: RArray) -> Result<Value, Error> {
         let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
         let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
         let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
-        Case::new(ruby, &settings, program, Some(&history), Some(newest))?
+        Case::new(ruby, settings, program, Some(&history), Some(newest))?
             .answer(profile::counts(profiles)?, profile::sampling(profiles)?)
     }
 
@@ -67,25 +68,25 @@ impl Heap {
         ruby.gc_adjust_memory_usage(this.graph.own_bytes() as isize);
     }
 
-    fn top_retainers(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
+    fn top_retainers(ruby: &Ruby, this: &Self, limit: usize) -> Result<Value, Error> {
         let rows = vm::without_gvl(ruby, |cancel| heap::top_retainers(&this.graph, this.paths(cancel)?, limit, cancel));
-        to_json(ruby, &rows?)
+        Writer::frozen(ruby).result(&rows?)
     }
 
-    fn classes(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+    fn classes(ruby: &Ruby, this: &Self) -> Result<Value, Error> {
         let census = vm::without_gvl(ruby, |cancel| heap::census(&this.graph, this.paths(cancel)?, cancel))?;
         let mut totals = heap::by_name(&census);
         totals.sort_unstable_by_key(|total| (Reverse(total.shallow_bytes), total.name));
-        to_json(ruby, &totals)
+        to_ruby(ruby, &totals)
     }
 
-    fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<String, Error> {
-        to_json(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
+    fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<Value, Error> {
+        to_ruby(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
     }
 
-    fn paths_to(ruby: &Ruby, this: &Self, classes: Vec<String>, limit: usize) -> Result<String, Error> {
+    fn paths_to(ruby: &Ruby, this: &Self, classes: Vec<String>, limit: usize) -> Result<Value, Error> {
         let find = |cancel: &Cancel| heap::paths_to(&this.graph, this.paths(cancel)?, &classes, limit, cancel);
-        to_json(ruby, &vm::without_gvl(ruby, find)?)
+        Writer::frozen(ruby).result(&vm::without_gvl(ruby, find)?)
     }
 
     pub(super) fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
@@ -111,15 +112,20 @@ fn capture(ruby: &Ruby, places: Option<Places>) -> Result<Heap, Error> {
     Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() })?.heap.into())
 }
 
+/// The whole answer about an object that has no path.
+pub(super) fn held_by(ruby: &Ruby, holder: &str) -> Result<Value, Error> {
+    to_ruby(ruby, &BTreeMap::from([("held_by", holder)]))
+}
+
 /// A [`Why`], or its `held_by` alone for an object that is in no graph.
-fn why(ruby: &Ruby, object: Value) -> Result<String, Error> {
+fn why(ruby: &Ruby, object: Value) -> Result<Value, Error> {
     if rb_sys::SPECIAL_CONST_P(object.as_raw()) {
-        return Ok(r#"{"held_by":"immediate"}"#.into());
+        return held_by(ruby, "immediate");
     }
     let (graph, index) = vm::capture_then(ruby, &CaptureRequest::default(), |capture| {
         let index = capture.addresses.iter().position(|&address| address == object.as_raw() as usize);
         (capture.heap, index)
     })?;
-    let Some(index) = index else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| Why::new(&graph, NodeId(index as u32), cancel))?)
+    let Some(index) = index else { return held_by(ruby, "heapscope") };
+    to_ruby(ruby, &vm::without_gvl(ruby, |cancel| Why::new(&graph, NodeId(index as u32), cancel))?)
 }

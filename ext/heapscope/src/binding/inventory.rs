@@ -1,6 +1,7 @@
 //! The module functions of `Native` that ask about particular objects. Each makes one capture.
 
-use super::{from_json, to_json};
+use super::heap::held_by;
+use super::{from_ruby, to_ruby};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::detect::Observation;
 use heapscope_core::heap::inventory::{self, Caps, Locals, Named, Size, Sizes, Way};
@@ -62,13 +63,13 @@ fn shown_key(key: String) -> String {
     if Label::may_be_data(&key) { Label::HIDDEN_KEY.into() } else { key }
 }
 
-fn survey(ruby: &Ruby, list: RArray, question: String, pause_ms: Option<f64>) -> Result<String, Error> {
-    let question: Question = from_json(ruby, &question)?;
+fn survey(ruby: &Ruby, list: RArray, question: Value, pause_ms: Option<f64>) -> Result<Value, Error> {
+    let question: Question = from_ruby(ruby, question)?;
     let (mut heap, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
     let list = nodes.pop().flatten();
     let asked = if question.alive { &nodes[..] } else { &[] };
     vm::without_gvl(ruby, |cancel| inventory::settle_owners(&mut heap, list, asked, cancel))?;
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, &nodes, &question, cancel))?)
+    to_ruby(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, &nodes, &question, cancel))?)
 }
 
 fn answer(heap: &Heap, nodes: &[Option<NodeId>], ask: &Question, cancel: &Cancel) -> CoreResult<Answer> {
@@ -104,20 +105,20 @@ fn way(
     roots: RArray,
     labels: Option<Vec<String>>,
     pause_ms: Option<f64>,
-) -> Result<String, Error> {
+) -> Result<Value, Error> {
     if rb_sys::SPECIAL_CONST_P(magnus::rb_sys::AsRawValue::as_raw(target)) {
-        return Ok(r#"{"held_by":"immediate"}"#.into());
+        return held_by(ruby, "immediate");
     }
     let (mut heap, mut nodes) = capture(ruby, roots, target, pause_ms)?;
-    let Some(target) = nodes.pop().flatten() else { return Ok(r#"{"held_by":"heapscope"}"#.into()) };
+    let Some(target) = nodes.pop().flatten() else { return held_by(ruby, "heapscope") };
     for (label, node) in labels.iter().flatten().zip(nodes).filter_map(|(label, node)| Some((label, node?))) {
         Way::start_at(&mut heap, label, node).map_err(|cause| vm::core_error(ruby, cause))?;
     }
     let way = vm::without_gvl(ruby, |cancel| Way::new(&heap, target, labels.is_some(), cancel))?;
-    way.map_or(Ok(r#"{"held_by":"other_roots"}"#.into()), |way| to_json(ruby, &way))
+    way.map_or_else(|| held_by(ruby, "other_roots"), |way| to_ruby(ruby, &way))
 }
 
-fn judge(ruby: &Ruby, observations: String) -> Result<String, Error> {
-    let observations: Vec<Observation> = from_json(ruby, &observations)?;
-    to_json(ruby, &observations.iter().filter_map(Observation::finding).collect::<Vec<_>>())
+fn judge(ruby: &Ruby, observations: Value) -> Result<Value, Error> {
+    let observations: Vec<Observation> = from_ruby(ruby, observations)?;
+    to_ruby(ruby, &observations.iter().filter_map(Observation::finding).collect::<Vec<_>>())
 }

@@ -1,9 +1,9 @@
 //! The methods of `Native::Heap` that divide it by library.
 
 use super::heap::Heap;
-use super::to_json;
+use super::to_ruby;
 use crate::vm;
-use magnus::{Error, Module, RClass, Ruby};
+use magnus::{Error, Module, RClass, Ruby, Value};
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("libraries?", method!(|heap: &Heap| heap.graph.definitions().is_some(), 0))?;
@@ -12,25 +12,25 @@ pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("libraries_of", method!(libraries_of, 1))
 }
 
-fn libraries(ruby: &Ruby, this: &Heap) -> Result<String, Error> {
-    to_json(ruby, &vm::without_gvl(ruby, |cancel| this.owners(cancel)?.totals(&this.graph, cancel))?)
+fn libraries(ruby: &Ruby, this: &Heap) -> Result<Value, Error> {
+    to_ruby(ruby, &vm::without_gvl(ruby, |cancel| this.owners(cancel)?.totals(&this.graph, cancel))?)
 }
 
 /// A list for each of the named libraries, in the order of `libraries`.
-fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -> Result<String, Error> {
+fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -> Result<Value, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
         let (owners, paths) = (this.owners(cancel)?, this.paths(cancel)?);
         let wanted =
             owners.totals(&this.graph, cancel)?.into_iter().filter(|total| names.iter().any(|name| name == total.name));
         wanted.map(|total| owners.holders(&this.graph, &total, paths, limit, cancel)).collect::<Result<Vec<_>, _>>()
     });
-    to_json(ruby, &lists?)
+    to_ruby(ruby, &lists?)
 }
 
 /// A list for each class name.
-fn libraries_of(ruby: &Ruby, this: &Heap, classes: Vec<String>) -> Result<String, Error> {
+fn libraries_of(ruby: &Ruby, this: &Heap, classes: Vec<String>) -> Result<Value, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
         this.owners(cancel)?.totals_of_classes(&this.graph, this.paths(cancel)?, &classes, cancel)
     });
-    to_json(ruby, &lists?)
+    to_ruby(ruby, &lists?)
 }

@@ -1,6 +1,6 @@
 //! The private module `HeapScope::Native`, with one file for each class in it.
 //!
-//! Results cross to Ruby as JSON text, so no Ruby object is made until the caller asks for one.
+//! Values cross through `to_ruby` and `from_ruby`. A run's samples stay here until the caller asks for one.
 
 #[macro_use]
 mod methods;
@@ -9,6 +9,7 @@ mod agent;
 mod contents;
 mod detect;
 mod flight;
+mod from_ruby;
 mod heap;
 mod heap_file;
 mod inventory;
@@ -30,10 +31,13 @@ mod sample;
 mod stacks;
 mod suite;
 mod timeline;
+mod to_ruby;
 mod totals;
 mod tracer;
 
+use from_ruby::from_ruby;
 use magnus::{Error, Module, Object, Ruby};
+use to_ruby::{Writer, to_ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
@@ -60,12 +64,4 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let heap = heap::define(ruby, native)?;
     heap_file::define(heap)?;
     libraries::define(heap)
-}
-
-fn to_json(ruby: &Ruby, value: &impl serde::Serialize) -> Result<String, Error> {
-    serde_json::to_string(value).map_err(|error| crate::vm::error(ruby, "Error", error.to_string()))
-}
-
-fn from_json<T: serde::de::DeserializeOwned>(ruby: &Ruby, text: &str) -> Result<T, Error> {
-    serde_json::from_str(text).map_err(|error| Error::new(ruby.exception_arg_error(), error.to_string()))
 }

@@ -1,13 +1,13 @@
 //! The module functions of `Native` that ask about reloaded code. Each makes one capture.
 
-use super::{from_json, to_json, tracer};
+use super::{from_ruby, to_ruby, tracer};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::detect::Reloads;
 use heapscope_core::heap::inventory::take_given;
 use heapscope_core::heap::old_code::{self, Generation, OldCode};
 use heapscope_core::try_collect;
 use magnus::value::ReprValue;
-use magnus::{Error, Object, RArray, RModule, Ruby};
+use magnus::{Error, Object, RArray, RModule, Ruby, Value};
 use serde::Deserialize;
 
 pub fn define(native: RModule) -> Result<(), Error> {
@@ -24,14 +24,14 @@ struct Question {
     growing: Vec<String>,
 }
 
-fn lost_names(ruby: &Ruby) -> Result<String, Error> {
+fn lost_names(ruby: &Ruby) -> Result<Value, Error> {
     let heap = vm::capture(ruby, &CaptureRequest::default())?.heap;
-    to_json(ruby, &vm::without_gvl(ruby, |_| old_code::lost_names(&heap))?)
+    to_ruby(ruby, &vm::without_gvl(ruby, |_| old_code::lost_names(&heap))?)
 }
 
 /// Only the caller's frames may hold `modules`, or else that list is a pin. The lines are those of `Native::Tracer`.
-fn old_code(ruby: &Ruby, modules: RArray, question: String) -> Result<String, Error> {
-    let (ask, recorder): (Question, _) = (from_json(ruby, &question)?, tracer::current());
+fn old_code(ruby: &Ruby, modules: RArray, question: Value) -> Result<Value, Error> {
+    let (ask, recorder): (Question, _) = (from_ruby(ruby, question)?, tracer::current());
     let request = CaptureRequest { given: Some((modules, ruby.qnil().as_value())), ..CaptureRequest::default() };
     let (mut heap, site_ids) = vm::capture_then(ruby, &request, |capture| {
         (capture.heap, try_collect(capture.addresses.iter().map(|&address| recorder.as_ref()?.lookup(address))))
@@ -44,5 +44,5 @@ fn old_code(ruby: &Ruby, modules: RArray, question: String) -> Result<String, Er
         let old = OldCode::new(&heap, &try_collect(born)?, &ask.lost_before, cancel)?;
         Ok(Reloads::judge(&old, ask.reloads, &ask.growing, &|node| sites.get(site_ids[node.index()]?.index())))
     })?;
-    to_json(ruby, &reloads)
+    to_ruby(ruby, &reloads)
 }

@@ -1,8 +1,8 @@
 //! `Native::Peak`: a peak that is being measured. Nothing stays hooked or patched once it is finished or collected.
 
-use super::to_json;
+use super::to_ruby;
 use crate::vm::{self, PeakSampler};
-use magnus::{Class, Error, Module, Object, RModule, Ruby};
+use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
 use std::cell::Cell;
 
 #[magnus::wrap(class = "HeapScope::Native::Peak", free_immediately, wb_protected)]
@@ -23,8 +23,8 @@ impl Peak {
         Ok(())
     }
 
-    fn finish(ruby: &Ruby, this: &Self) -> Result<String, Error> {
-        to_json(ruby, &this.0.take().map(PeakSampler::finish).transpose().map_err(|reason| refusal(ruby, reason))?)
+    fn finish(ruby: &Ruby, this: &Self) -> Result<Value, Error> {
+        to_ruby(ruby, &this.0.take().map(PeakSampler::finish).transpose().map_err(|reason| refusal(ruby, reason))?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `Native::Profile`: the path profile that a deep snapshot keeps.
 
 use super::sample::Sample;
-use super::to_json;
+use super::to_ruby;
 use crate::vm;
 use heapscope_core::detect::{Counts, Reading};
 use heapscope_core::growth::{self, History};
@@ -28,7 +28,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.undef_default_alloc_func();
     class.define_singleton_method("parse", function!(parse, 1))?;
     class.define_method("sample", method!(sample, 0))?;
-    class.define_method("dump", method!(|ruby: &Ruby, this: &Profile| to_json(ruby, &this.paths), 0))
+    class.define_method("to_h", method!(|ruby: &Ruby, this: &Profile| to_ruby(ruby, &this.paths), 0))
 }
 
 fn parse(ruby: &Ruby, json: String) -> Result<Profile, Error> {

@@ -4,7 +4,7 @@ use super::detect::Case;
 use super::malloc_watch::MallocWatch;
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{to_json, tracer};
+use super::{Writer, tracer};
 use crate::vm::{self, Caps, CaptureRequest, Census, SiteRecorder, Trial};
 use heapscope_core::detect::{self, Counts};
 use heapscope_core::growth::{self, History, Inspection, schedule};
@@ -91,10 +91,10 @@ impl Run {
     }
 
     /// The sites of all that the kept graph holds.
-    fn sites(ruby: &Ruby, this: &Self) -> Result<String, Error> {
+    fn sites(ruby: &Ruby, this: &Self) -> Result<Value, Error> {
         let state = this.state(ruby)?;
         let newest = state.newest.as_ref().filter(|newest| !newest.site_ids.is_empty()).map(Newest::inspection);
-        to_json(ruby, &newest.map_or(Ok(Vec::new()), |newest| vm::without_gvl(ruby, |_| newest.all_sites()))?)
+        Writer::new(ruby).write(&newest.map_or(Ok(Vec::new()), |newest| vm::without_gvl(ruby, |_| newest.all_sites()))?)
     }
 
     /// Takes a sample of `GC.stat` and RSS alone.
@@ -175,25 +175,25 @@ impl Run {
     fn diagnose(
         ruby: &Ruby,
         this: &Self,
-        settings: String,
+        settings: Value,
         program: Value,
         indexes: Vec<usize>,
-    ) -> Result<String, Error> {
+    ) -> Result<Value, Error> {
         let state = this.state(ruby)?;
         let counts = counts(indexes.iter().filter_map(|&index| state.samples.get(index)));
-        state.case(ruby, &settings, program, counts.reachable)?.answer(counts, state.sampling())
+        state.case(ruby, settings, program, counts.reachable)?.answer(counts, state.sampling())
     }
 
     /// What a widening run must go on to confirm. If it is `patient`, so is a collection that swings.
     fn suspect(
         ruby: &Ruby,
         this: &Self,
-        settings: String,
+        settings: Value,
         program: Value,
         patient: bool,
     ) -> Result<Option<String>, Error> {
         let state = this.state(ruby)?;
-        let case = state.case(ruby, &settings, program, state.samples.iter().all(|sample| sample.reachable))?;
+        let case = state.case(ruby, settings, program, state.samples.iter().all(|sample| sample.reachable))?;
         let swings = patient && growth::swings(&state.history);
         detect::suspect(state.samples.len(), swings, |rule| {
             case.diagnose(rule, counts(state.samples.iter()), state.sampling())
@@ -228,7 +228,7 @@ fn counts<'a>(samples: impl Iterator<Item = &'a Sample>) -> Counts {
 }
 
 impl State {
-    fn case<'a>(&'a self, ruby: &'a Ruby, settings: &str, program: Value, has_paths: bool) -> Result<Case<'a>, Error> {
+    fn case<'a>(&'a self, ruby: &'a Ruby, settings: Value, program: Value, has_paths: bool) -> Result<Case<'a>, Error> {
         Case::new(
             ruby,
             settings,

@@ -1,6 +1,6 @@
 //! One sample of a run. It stays in Rust until the run is over, so that no later sample can see it.
 
-use super::memory::to_ruby;
+use super::Writer;
 use crate::vm;
 use heapscope_core::detect::Reading;
 use heapscope_core::growth::Profile;
@@ -75,7 +75,7 @@ impl Sample {
         totals.aset(ruby.sym_new("collected"), self.collected)?;
         totals.aset(ruby.sym_new("reachable"), self.reachable)?;
         if let Some(memory) = &self.usage.memory {
-            totals.aset(ruby.sym_new("memory"), to_ruby(ruby, memory)?)?;
+            totals.aset(ruby.sym_new("memory"), Writer::new(ruby).write(memory)?)?;
         }
         Ok(totals)
     }

@@ -1,7 +1,8 @@
 //! `Native::Suite`: what one process records while it runs a test suite.
 
+use super::json::to_json;
 use super::program::Program;
-use super::{from_json, to_json};
+use super::{from_ruby, to_ruby};
 use crate::vm::{self, CaptureRequest, SiteRecorder};
 use heapscope_core::heap::NodeId;
 use heapscope_core::suite::{Observation, Verdict, Watch};
@@ -34,9 +35,10 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
 }
 
 /// Takes what `finish` gave in each process.
-fn verdict(ruby: &Ruby, observations: Vec<String>) -> Result<String, Error> {
-    let observations = observations.iter().map(|text| from_json::<Observation>(ruby, text));
-    to_json(ruby, &Verdict::of(observations.collect::<Result<_, _>>()?))
+fn verdict(ruby: &Ruby, observations: Vec<String>) -> Result<Value, Error> {
+    let observations = observations.iter().map(|text| serde_json::from_str::<Observation>(text));
+    let damaged = |cause: serde_json::Error| Error::new(ruby.exception_arg_error(), cause.to_string());
+    to_ruby(ruby, &Verdict::of(observations.collect::<Result<_, _>>().map_err(damaged)?))
 }
 
 impl Suite {
@@ -71,8 +73,9 @@ impl Suite {
         Ok(())
     }
 
-    /// Takes the last sample, stops recording, and gives the observation. `lost` then says why it has no births.
-    fn finish(ruby: &Ruby, this: &Self, settings: String, program: Value) -> Result<String, Error> {
+    /// Takes the last sample, stops recording, and gives the observation as JSON, which a worker hands over in a file.
+    /// `lost` then says why it has no births.
+    fn finish(ruby: &Ruby, this: &Self, settings: Value, program: Value) -> Result<String, Error> {
         let mut state = this.state(ruby)?;
         state.step(|watch| watch.roster.leave_example());
         vm::scrub_stack();
@@ -90,7 +93,7 @@ impl Suite {
         let (count, watch) = (allocated(ruby)?, &mut state.watch);
         let tree = vm::without_gvl(ruby, |cancel| watch.sample(&heap, count, cancel))?;
         let found = vm::without_gvl(ruby, |_| watch.leftovers(&heap, &tree, &sites, &births))?;
-        let settings = from_json(ruby, &settings)?;
+        let settings = from_ruby(ruby, settings)?;
         to_json(ruby, &Program::consult(program, |program| watch.observation(found, &settings, program))?)
     }
 

@@ -1,9 +1,9 @@
 //! `Native::Timeline`: writes this process's timeline, and reads any process's.
 
-use super::{from_json, to_json};
+use super::{from_ruby, to_ruby};
 use crate::vm::{self, Flight, GvlCell, Timeline, in_flight};
 use heapscope_core::timeline as core;
-use magnus::{Error, Module, Object, RModule, RString, Ruby};
+use magnus::{Error, Module, Object, RModule, RString, Ruby, Value};
 use std::io;
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
     timeline.define_singleton_method("rising", function!(|| journal(|it, age| it.rising(age)).flatten(), 0))?;
     timeline.define_singleton_method("locate", function!(locate, 2))?;
     timeline.define_singleton_method("note", function!(note, 1))?;
-    timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_json(ruby, &parse(ruby, text)?), 1))?;
+    timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_ruby(ruby, &parse(ruby, text)?), 1))?;
     timeline.define_singleton_method("work", function!(work, 2))?;
     timeline.define_singleton_method("causes", function!(causes, 2))
 }
@@ -50,8 +50,8 @@ fn errno(error: io::Error) -> i32 {
 }
 
 /// Gives the number of the system's error, if there was one. A child that is forked inside a flight goes on with it.
-fn start(ruby: &Ruby, path: PathBuf, process: String) -> Result<Option<i32>, Error> {
-    let started = Timeline::start(&path, from_json(ruby, &process)?);
+fn start(ruby: &Ruby, path: PathBuf, process: Value) -> Result<Option<i32>, Error> {
+    let started = Timeline::start(&path, from_ruby(ruby, process)?);
     let failure = started.map(|timeline| TIMELINE.with(|slot| slot.replace(timeline))).err();
     in_flight::current().iter().for_each(began);
     Ok(failure.map(errno))
@@ -69,10 +69,10 @@ fn parse(ruby: &Ruby, text: RString) -> Result<core::Timeline, Error> {
     vm::with_bytes(text, core::Timeline::parse).map_err(|cause| vm::core_error(ruby, cause))
 }
 
-fn work(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<String, Error> {
-    to_json(ruby, &parse(ruby, text)?.work(&times))
+fn work(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<Value, Error> {
+    to_ruby(ruby, &parse(ruby, text)?.work(&times))
 }
 
-fn causes(ruby: &Ruby, text: RString, found: String) -> Result<String, Error> {
-    to_json(ruby, &parse(ruby, text)?.causes(&from_json(ruby, &found)?))
+fn causes(ruby: &Ruby, text: RString, found: Value) -> Result<Value, Error> {
+    to_ruby(ruby, &parse(ruby, text)?.causes(&from_ruby(ruby, found)?))
 }

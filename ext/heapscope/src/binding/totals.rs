@@ -1,11 +1,11 @@
 //! `Native::Totals`: summed traces, and this process's own.
 
-use super::to_json;
+use super::to_ruby;
 use crate::vm;
 use heapscope_core::format::Stacks;
 use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
-use magnus::{Class, Error, Module, Object, RModule, RString, Ruby};
+use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, Value};
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -42,9 +42,9 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("folded", method!(Totals::folded, 1))?;
     class.define_method("speedscope", method!(Totals::speedscope, 1))?;
     class.define_method("pprof", method!(Totals::pprof, 1))?;
-    class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.shared().sums()), 0))?;
+    class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.shared().sums()), 0))?;
     class.define_method("compare", method!(Totals::compare, 1))?;
-    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_json(ruby, &this.settled().summary()), 0))
+    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.settled().summary()), 0))
 }
 
 pub fn rss_growth(before: Pages, after: Pages) -> u64 {
@@ -111,8 +111,8 @@ impl Totals {
         self.shared().settled()
     }
 
-    fn compare(ruby: &Ruby, this: &Self, earlier: &Self) -> Result<String, Error> {
-        to_json(ruby, &this.settled().compare(&earlier.settled()))
+    fn compare(ruby: &Ruby, this: &Self, earlier: &Self) -> Result<Value, Error> {
+        to_ruby(ruby, &this.settled().compare(&earlier.settled()))
     }
 
     /// The text of a file.

@@ -1,6 +1,6 @@
 //! `Native::Tracer`: the process-wide site recorder behind `AllocationTracer`.
 
-use super::to_json;
+use super::to_ruby;
 use crate::vm::{self, SiteRecorder};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Error, Module, Object, RModule, Ruby, Value};
@@ -43,8 +43,8 @@ fn replace(recorder: Option<Arc<SiteRecorder>>) {
     drop(previous);
 }
 
-fn site_of(ruby: &Ruby, object: Value) -> Result<String, Error> {
+fn site_of(ruby: &Ruby, object: Value) -> Result<Value, Error> {
     let site = current()
         .and_then(|recorder| recorder.sites().into_iter().nth(recorder.lookup(object.as_raw() as usize)?.index()));
-    to_json(ruby, &site)
+    to_ruby(ruby, &site)
 }

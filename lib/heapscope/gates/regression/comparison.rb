@@ -49,7 +49,7 @@ module HeapScope
       def total_regression = regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold)
 
       def regression(figures, threshold)
-        NativeJson.parse(Native.regression(*figures.map { |figure| figure.round.clamp(NATIVE_RANGE) }, threshold))
+        Native.regression(*figures.map { |figure| figure.round.clamp(NATIVE_RANGE) }, threshold)
       end
 
       # A large known leak must not hide a new one, so the changed holders are also held against their own past.

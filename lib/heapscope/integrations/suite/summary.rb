@@ -9,7 +9,7 @@ module HeapScope
         @framework = framework
         @parts = parts
         @missing = missing
-        @verdict = NativeJson.parse(Native::Suite.verdict(parts.map(&:observation)))
+        @verdict = Native::Suite.verdict(parts.map(&:observation))
         @sites = SiteRows.new
       end
 

@@ -40,7 +40,7 @@ module HeapScope
         console.progress("reading #{File.basename(@record.path)}/#{File.basename(path)}")
         heap = Heap.load(path)
         @series.add(heap, File.basename(path))
-        NativeJson.parse(heap.native.origin)
+        heap.native.origin
       rescue InvalidReportError => e
         console.error("skipped #{e.message}") if File.exist?(path)
       end

@@ -21,7 +21,7 @@ module HeapScope
         end
 
         def read(record) = File.binread(record.timeline, MAX_TIMELINE_BYTES) || ""
-        def parse(text) = NativeJson.parse(Native::Timeline.read(text))
+        def parse(text) = Native::Timeline.read(text)
 
         private
 
@@ -44,7 +44,7 @@ module HeapScope
         @timeline = Life.parse(text)
         @count = captures.size
         @memory = captures.memory
-        found = captures.report(NativeJson.parse(Native::Timeline.work(text, captures.times)))
+        found = captures.report(Native::Timeline.work(text, captures.times))
         @report = found if @count > 2
         @grew_once = @count == 2 ? found.holders : []
       end
@@ -87,7 +87,7 @@ module HeapScope
       def causes
         verdict = report&.verdict
         found = { captures: @count, has_leak: verdict == :leaking, is_healthy: verdict == :healthy, memory: @memory }
-        NativeJson.parse(Native::Timeline.causes(@text, NativeJson.generate(found))).flat_map { detailed(_1) }
+        Native::Timeline.causes(@text, found).flat_map { detailed(_1) }
       end
 
       def detailed(cause)

@@ -24,7 +24,7 @@ module HeapScope
         record = Record.new(File.join(path, Record.name_for(**process)))
         AtomicFile.make_folder(record.path)
         tidy if records.size > CROWDED
-        errno = Native::Timeline.start(record.timeline, NativeJson.generate(process)) or return record
+        errno = Native::Timeline.start(record.timeline, process) or return record
         record.remove
         raise SystemCallError.new(nil, errno)
       end

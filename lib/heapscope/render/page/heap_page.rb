@@ -49,7 +49,7 @@ module HeapScope
         section("What retains the memory", help(text), icicle(boxes.to_a, unit: "bytes", label: "Retained size"))
       end
 
-      def boxes = @boxes ||= HeapBoxes.new(@heap, NativeJson.parse(@heap.native.picture(BOXES)))
+      def boxes = @boxes ||= HeapBoxes.new(@heap, @heap.native.picture(BOXES))
 
       def retainers
         found = @heap.top_retainers(limit: RETAINERS)
@@ -85,7 +85,7 @@ module HeapScope
       end
 
       def paths_to(classes)
-        lists = NativeJson.parse(@heap.native.paths_to(classes.map { |row| row[:name] }, PATHS))
+        lists = @heap.native.paths_to(classes.map { |row| row[:name] }, PATHS)
         lists.map.with_index { |paths, rank| rank < TRACED_CLASSES ? paths : paths.first(1) }
       end
 

@@ -48,7 +48,7 @@ module HeapScope
       def by_class
         @by_class ||= begin
           names = HeapText.class_rows(@heap).first(@classes).map { |row| row[:name] }
-          names.zip(NativeJson.parse(@heap.native.libraries_of(names))).to_h
+          names.zip(@heap.native.libraries_of(names)).to_h
         end
       end
 

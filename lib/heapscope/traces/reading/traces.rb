@@ -59,7 +59,7 @@ module HeapScope
 
     # What changed since `earlier`, beyond the noise of their requests.
     def compare(earlier)
-      Comparison.new(NativeJson.parse(@totals.compare(Arguments.instance!(:earlier, earlier, Traces).totals)), self)
+      Comparison.new(@totals.compare(Arguments.instance!(:earlier, earlier, Traces).totals), self)
     end
 
     def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
@@ -73,7 +73,7 @@ module HeapScope
     def sums(endpoint) = TraceStore::Counters.measure(@totals).then { endpoint ? _1.slice(known(endpoint)) : _1 }
 
     # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
-    def summary = @summary ||= NativeJson.parse(@totals.summary).tap { |all| all[:notes] += notices }
+    def summary = @summary ||= @totals.summary.tap { |all| all[:notes] += notices }
 
     # Shares stay those of the whole, and so does the advice that is about no one endpoint.
     def summary_of(endpoint)

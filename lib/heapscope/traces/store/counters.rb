@@ -22,7 +22,7 @@ module HeapScope
       BOOKS = [OBJECTS, BYTES].freeze
 
       # The exact sums of some totals, by endpoint.
-      def self.measure(totals) = NativeJson.parse(totals.sums).to_h { |row| [row.delete(:name), row] }
+      def self.measure(totals) = totals.sums.to_h { |row| [row.delete(:name), row] }
 
       def self.new_source = Random.urandom(8).unpack1("H*")
 

@@ -19,7 +19,7 @@ module HeapScope
           parts = Native::Memory.overview(GC::INTERNAL_CONSTANTS[:HEAP_PAGE_SIZE])
           cost = cpu_seconds - started
           @reuse_until = Clock.now + (cost > SLOW_SECONDS ? cost / MAX_SHARE : 0)
-          @latest = parts && new(host:, space:, pid: Process.pid, parts: parts.compact)
+          @latest = parts && new(host:, space:, pid: Process.pid, parts: parts.compact.sort.to_h)
         end
 
         # An id that processes share if a pid means the same to them. Containers repeat pids, and may share a host name.
