@@ -3,7 +3,7 @@
 //! A frame's file and label are copied the first time that it is seen, so nothing here keeps the app's code alive.
 
 use crate::vm::base::text::name_bytes;
-use heapscope_core::heap::{Site, SiteId};
+use heapscope_core::heap::Site;
 use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
@@ -39,7 +39,7 @@ pub struct Position {
 /// The line that is running, which is quicker to read than a frame. It is told apart by the address of its file's name,
 /// so it means nothing once a GC has freed or moved that.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Line(usize, c_int);
+pub(super) struct Line(usize, c_int);
 
 impl Line {
     /// `None` outside Ruby code, and for a name such as `<internal:kernel>`, which may say nothing of the caller.
@@ -73,7 +73,7 @@ struct Code {
 }
 
 #[derive(Default)]
-pub struct FrameReader {
+pub(super) struct FrameReader {
     library_prefixes: Vec<String>,
     names: Vec<Box<[u8]>>,
     name_ids: FxHashMap<Box<[u8]>, NameId>,
@@ -108,14 +108,9 @@ impl FrameReader {
         self.names.len()
     }
 
-    /// Must be told of each freed IMEMO, or other code at the same address would get its name.
-    pub fn forget(&mut self, object: VALUE) {
-        self.known.remove(&object);
-    }
-
-    /// Must be called after a compaction.
-    pub fn forget_all(&mut self) {
-        self.known = FxHashMap::default();
+    /// Forgets which code is at which address. The names stay.
+    pub fn forget(&mut self) {
+        self.known.clear();
     }
 
     /// The innermost frame alone, which costs the same however far off the app's code is.
@@ -240,31 +235,5 @@ impl FrameReader {
         self.names.try_push(name.into())?;
         self.name_ids.insert(name.into(), id);
         Ok(id)
-    }
-}
-
-/// Numbers the positions that have been seen.
-#[derive(Default)]
-pub struct SiteIds {
-    pub positions: Vec<Position>,
-    ids: FxHashMap<Position, SiteId>,
-}
-
-impl SiteIds {
-    #[inline]
-    pub fn known(&self, position: Position) -> Option<SiteId> {
-        self.ids.get(&position).copied()
-    }
-
-    #[inline]
-    pub fn of(&mut self, position: Position) -> Result<SiteId> {
-        if let Some(site) = self.known(position) {
-            return Ok(site);
-        }
-        let site = SiteId(self.positions.len() as u32);
-        self.ids.try_reserve(1)?;
-        self.positions.try_push(position)?;
-        self.ids.insert(position, site);
-        Ok(site)
     }
 }

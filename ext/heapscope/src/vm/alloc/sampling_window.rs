@@ -1,9 +1,11 @@
 //! The time in which a live process records who makes its objects. It ends at a capture, because an
 //! address means nothing once the hook is off.
 
+use super::flight::Flight;
 use super::hook::Hooked;
 use super::jit::jit_hazard;
-use super::object_sampler::CurrentFlight;
+use super::object_sampler::{CurrentFlight, ObjectSampler};
+use super::policy::Policy;
 use super::site_recorder::SiteRecorder;
 use super::site_table::SiteTable;
 use crate::vm::heap::{Capture, LineLookup, LineSource};
@@ -46,9 +48,9 @@ impl SamplingWindow {
         abbreviations: Abbreviations,
         current_flight: CurrentFlight,
     ) -> std::result::Result<Self, Error> {
-        let recorder = jit_hazard(ruby)?
-            .map_or_else(|| SiteRecorder::sample(ruby, library_prefixes, current_flight), |it| Ok(Err(it)));
-        Ok(Self(recorder?, abbreviations))
+        let start =
+            || SiteRecorder::with_policy(ruby, library_prefixes, Policy::Window(ObjectSampler::new(current_flight)));
+        Ok(Self(jit_hazard(ruby)?.map_or_else(start, |it| Ok(Err(it)))?, abbreviations))
     }
 }
 
@@ -59,8 +61,7 @@ impl RecordedLines {
         let Some(SamplingWindow(recorder, abbreviations)) = window else { return none };
         match recorder.and_then(SiteRecorder::into_table) {
             Ok(table) => {
-                let names =
-                    table.sampler.iter().flat_map(|sampler| &sampler.flights).map(|flight| flight.name()).collect();
+                let names = table.policy.flights().iter().map(Flight::name).collect();
                 Self { table: Some((table, abbreviations)), names, ..none }
             }
             Err(reason) => Self { lost: Some(reason), ..none },

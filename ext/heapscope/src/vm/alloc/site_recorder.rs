@@ -1,8 +1,9 @@
 //! Records where each object is allocated, on all threads, for as long as a `SiteRecorder` is on.
 
 use super::compaction::{self, Follower};
+use super::example_tracker::ExampleTracker;
 use super::hook::{Event, Hook, Hooked, Listener};
-use super::object_sampler::{CurrentFlight, ObjectSampler};
+use super::policy::Policy;
 use super::site_table::SiteTable;
 use crate::vm::base::gvl_state::in_mutator;
 use crate::vm::heap::is_collecting;
@@ -36,33 +37,28 @@ struct Sites {
 impl SiteRecorder {
     /// Files under `library_prefixes` are not the app's own.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
-        Self::with_table(ruby, SiteTable::new(library_prefixes, None), None)
-    }
-
-    /// Records only a sample of the objects, each with its flight. In a forked child it stops at the first event.
-    pub(super) fn sample(
-        ruby: &Ruby,
-        library_prefixes: Vec<String>,
-        current_flight: CurrentFlight,
-    ) -> Result<Hooked<Self>, magnus::Error> {
-        Self::with_table(
-            ruby,
-            SiteTable::new(library_prefixes, Some(ObjectSampler::new(current_flight))),
-            Some(generation()),
-        )
+        Self::with_policy(ruby, library_prefixes, Policy::Every)
     }
 
     /// Records every object with the test example that made it. In a forked child it stops at the first event.
     pub fn follow_suite(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Hooked<Self>, magnus::Error> {
-        Self::with_table(ruby, SiteTable::for_suite(library_prefixes), Some(generation()))
+        Self::with_policy(ruby, library_prefixes, Policy::Suite(ExampleTracker::new()))
     }
 
     /// The objects that follow belong to this example.
     pub fn enter(&self, example: ExampleId) {
-        self.0.table().iter_mut().for_each(|table| table.enter(example));
+        if let Some(SiteTable { policy: Policy::Suite(tracker), .. }) = self.0.table().as_deref_mut() {
+            tracker.enter(example);
+        }
     }
 
-    fn with_table(ruby: &Ruby, table: SiteTable, generation: Option<u32>) -> Result<Hooked<Self>, magnus::Error> {
+    pub(super) fn with_policy(
+        ruby: &Ruby,
+        library_prefixes: Vec<String>,
+        policy: Policy,
+    ) -> Result<Hooked<Self>, magnus::Error> {
+        let generation = (!policy.follows_forks()).then(generation);
+        let table = SiteTable::new(library_prefixes, policy);
         let sites = Arc::new(Sites { table: Mutex::new(table), pid: process::id(), generation });
         let recording = match Hook::install(ruby, sites.clone())? {
             Ok(hook) => Arc::new(Recording { hook, sites }),

@@ -1,15 +1,14 @@
 //! The site of each live object that was allocated while a recorder was on.
 
-use super::address_map::{AddressMap, Entry, Shadow};
-use super::example_tracker::ExampleTracker;
-use super::frames::{FrameReader, Line, SiteIds};
+use super::address_map::{AddressMap, Entry};
 use super::hook::Event;
-use super::object_sampler::ObjectSampler;
+use super::policy::Policy;
 use super::sample_tag::SampleTag;
+use super::site_resolver::SiteResolver;
 use heapscope_core::heap::{NodeId, Site, SiteId};
 use heapscope_core::suite::{Birth, ExampleId};
 use heapscope_core::{Result, TryPush};
-use rb_sys::{VALUE, ruby_value_type};
+use rb_sys::VALUE;
 
 const NO_MEMORY: &str = "there was not enough memory to record where each object was allocated";
 const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as it does inside another tool's hook";
@@ -18,12 +17,9 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 /// addresses, so the table is emptied for good as soon as a free may have gone unseen.
 #[derive(Default)]
 pub struct SiteTable {
-    frames: FrameReader,
+    pub(super) policy: Policy,
+    resolver: SiteResolver,
     objects: AddressMap,
-    sites: SiteIds,
-    /// Without one, every object is recorded.
-    pub sampler: Option<ObjectSampler>,
-    tracker: Option<ExampleTracker>,
     /// `GC.count` at the last GC that the hook saw begin.
     gc_count: Option<usize>,
     /// A GC has begun, and the hook has not seen it end.
@@ -33,17 +29,8 @@ pub struct SiteTable {
 }
 
 impl SiteTable {
-    pub fn new(library_prefixes: Vec<String>, sampler: Option<ObjectSampler>) -> Self {
-        Self { frames: FrameReader::new(library_prefixes), sampler, ..Self::default() }
-    }
-
-    pub fn for_suite(library_prefixes: Vec<String>) -> Self {
-        let (tracker, objects) = (Some(ExampleTracker::new()), AddressMap::Most(Shadow::default()));
-        Self { tracker, objects, ..Self::new(library_prefixes, None) }
-    }
-
-    pub fn enter(&mut self, example: ExampleId) {
-        self.tracker.iter_mut().for_each(|tracker| tracker.enter(example));
+    pub(super) fn new(library_prefixes: Vec<String>, policy: Policy) -> Self {
+        Self { resolver: SiteResolver::new(library_prefixes), objects: policy.address_map(), policy, ..Self::default() }
     }
 
     pub fn birth(&self, node: NodeId, address: usize) -> Option<Birth> {
@@ -62,11 +49,11 @@ impl SiteTable {
     }
 
     pub fn sites(&self) -> Vec<Site> {
-        self.sites.positions.iter().map(|&position| self.frames.site(position)).collect()
+        self.resolver.sites()
     }
 
     pub fn site(&self, id: SiteId) -> Site {
-        self.frames.site(self.sites.positions[id.index()])
+        self.resolver.site(id)
     }
 
     pub fn lost(&self) -> Option<&'static str> {
@@ -82,7 +69,6 @@ impl SiteTable {
         if !std::mem::replace(&mut self.is_closed, true) {
             self.lost = lost;
             self.objects = AddressMap::default();
-            self.frames.forget_all();
         }
     }
 
@@ -102,30 +88,19 @@ impl SiteTable {
         match event {
             _ if self.is_closed => {}
             Event::Allocated(object) => {
-                let Some(tag) = self.sampler.as_mut().map_or(Some(SampleTag::PLAIN), ObjectSampler::draw) else {
-                    return;
-                };
-                let tag = self.tracker.as_ref().map_or(tag, ExampleTracker::tag);
                 // SAFETY: a hook runs with the GVL.
-                let site = unsafe { self.running_site() };
-                if site.and_then(|site| site.map_or(Ok(()), |site| self.objects.insert(object, (site, tag)))).is_err() {
+                if self.policy.choose().is_some_and(|tag| unsafe { self.record(object, tag) }.is_err()) {
                     self.close(Some(NO_MEMORY));
                 }
             }
-            Event::Freed(object) => {
-                self.objects.remove(object);
-                // SAFETY: an object that is about to be freed still has its flags.
-                if unsafe { rb_sys::RB_TYPE(object) } == ruby_value_type::RUBY_T_IMEMO {
-                    self.frames.forget(object);
-                }
-            }
+            Event::Freed(object) => self.objects.remove(object),
             // A sweep can be finished inside another hook, where it frees objects unseen and the count stays right.
             Event::GcStarted if self.is_collecting => self.close(Some(MISSED_GC)),
             Event::GcStarted => {
                 self.is_collecting = true;
                 self.check_gc_count(1);
             }
-            Event::MarkEnded => self.tracker.iter_mut().for_each(ExampleTracker::forget_lines),
+            Event::MarkEnded => self.resolver.forget(),
             Event::GcEnded => self.is_collecting = false,
         }
     }
@@ -134,37 +109,22 @@ impl SiteTable {
     /// The collector is updating references now, and the hook has delivered every event so far.
     pub unsafe fn follow_moves(&mut self) {
         self.check_gc_count(0);
-        self.frames.forget_all();
-        self.tracker.iter_mut().for_each(ExampleTracker::forget_lines);
+        self.resolver.forget();
         // SAFETY: each key is an object that was not freed, so its slot holds it or says where it went.
         if self.rekey(|object| unsafe { rb_sys::rb_gc_location(object) }).is_err() {
             self.close(Some(NO_MEMORY));
         }
     }
 
+    /// It is not inlined, so that frees and the objects that are passed over do not pay for its registers.
+    ///
     /// # Safety
     /// The calling thread holds the GVL.
-    #[inline]
-    unsafe fn running_site(&mut self) -> Result<Option<SiteId>> {
-        if let Some(tracker) = &mut self.tracker {
-            // SAFETY: the caller holds the GVL.
-            let line = unsafe { Line::running() };
-            let (near, site) = match line.and_then(|line| tracker.recall(line)) {
-                Some(known) => known,
-                None => {
-                    // SAFETY: the caller holds the GVL.
-                    let Some(near) = unsafe { self.frames.innermost() }? else { return Ok(None) };
-                    let known = (near, self.sites.of(near)?);
-                    line.into_iter().for_each(|line| tracker.remember(line, known));
-                    known
-                }
-            };
-            if near.app.is_some() || !tracker.seeks_app(near.innermost) {
-                return Ok(Some(site));
-            }
-        }
+    #[inline(never)]
+    unsafe fn record(&mut self, object: VALUE, tag: SampleTag) -> Result<()> {
         // SAFETY: the caller holds the GVL.
-        unsafe { self.frames.position() }?.map(|position| self.sites.of(position)).transpose()
+        let Some(site) = unsafe { self.policy.site(&mut self.resolver) }? else { return Ok(()) };
+        self.objects.insert(object, (site, tag))
     }
 
     fn rekey(&mut self, location: impl Fn(VALUE) -> VALUE) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::filter::filter;
 use super::stack::{self, Reach, Wait};
 use super::tally_slots::Claim;
-use crate::vm::alloc::frames::{FrameReader, SiteIds};
+use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::native::{Blocks, Caller, Curve, Peak, Stride};
@@ -30,10 +30,7 @@ pub struct Watch {
     pub purpose: Purpose,
     pub stride: Stride,
     pub blocks: Blocks,
-    frames: FrameReader,
-    sites: SiteIds,
-    /// `GC.count` when `frames` last forgot what it knew.
-    gc_count: usize,
+    resolver: SiteResolver,
     waiting: Vec<Waiting>,
     /// How many were waiting after they were last thinned.
     waited: usize,
@@ -48,8 +45,8 @@ struct Waiting {
 
 impl Watch {
     pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
-        let (blocks, frames, sites) = (Blocks::default(), FrameReader::new(library_prefixes), SiteIds::default());
-        Self { id, purpose, stride, blocks, frames, sites, gc_count: 0, waiting: Vec::new(), waited: 0 }
+        let (blocks, resolver) = (Blocks::default(), SiteResolver::new(library_prefixes));
+        Self { id, purpose, stride, blocks, resolver, waiting: Vec::new(), waited: 0 }
     }
 
     pub fn sees_all_threads(&self) -> bool {
@@ -61,7 +58,7 @@ impl Watch {
     }
 
     pub fn site(&self, id: SiteId) -> Site {
-        self.frames.site(self.sites.positions[id.index()])
+        self.resolver.site(id)
     }
 
     /// What each line had at the peak, largest first.
@@ -142,19 +139,11 @@ impl Watch {
     unsafe fn read_site(&mut self) -> Option<SiteId> {
         // SAFETY: the caller's promise.
         unsafe {
-            if is_stack_low() || self.frames.name_count() >= MAX_SITES {
+            if is_stack_low() || self.resolver.name_count() >= MAX_SITES {
                 return None;
             }
-            // A GC may have put other code at an address that the reader knows.
-            if std::mem::replace(&mut self.gc_count, rb_sys::rb_gc_count() as usize) != self.gc_count {
-                self.frames.forget_all();
-            }
-            let position = self.frames.position().ok()??;
-            if self.sites.positions.len() < MAX_SITES {
-                self.sites.of(position).ok()
-            } else {
-                self.sites.known(position)
-            }
+            self.resolver.forget_after_gc();
+            self.resolver.running(MAX_SITES).ok()?
         }
     }
 }
