@@ -16,7 +16,7 @@ mod site;
 pub mod suite;
 pub mod timeline;
 pub mod trace;
-mod words;
+pub mod words;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};

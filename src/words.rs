@@ -1,11 +1,11 @@
-//! Numbers and names as findings and advice show them.
+//! Numbers and names as every report shows them.
 
 /// "1,234", and "0.5" for a small fraction.
-pub(crate) fn count(number: f64) -> String {
-    if number.abs() < 10.0 {
+pub fn count(number: f64) -> String {
+    if number.abs() < 10.0 || !number.is_finite() {
         return format!("{number:.1}").trim_end_matches(".0").into();
     }
-    let digits = format!("{:.0}", number.abs());
+    let digits = format!("{:.0}", number.abs().round());
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if number < 0.0 { "-" } else { "" }, groups.join(","))
 }
@@ -16,14 +16,14 @@ pub(crate) fn objects(number: f64) -> String {
 }
 
 /// A KB is 1,024 bytes.
-pub(crate) fn bytes(mut size: f64) -> String {
-    for unit in ["B", "KB", "MB"] {
+pub fn bytes(mut size: f64) -> String {
+    for unit in ["B", "KB", "MB", "GB"] {
         if size.abs() < 1023.5 {
             return format!("{} {unit}", count(size));
         }
         size /= 1024.0;
     }
-    format!("{} GB", count(size))
+    format!("{} TB", count(size))
 }
 
 /// The first and last of a series.

@@ -3,7 +3,6 @@
 module HeapScope
   # Turns numbers and names into text for people.
   module Format
-    BYTE_UNITS = %w[B KB MB GB TB].freeze
     BARS = %w[▁ ▂ ▃ ▄ ▅ ▆ ▇ █].freeze
     SPARKLINE_WIDTH = 24
     # How many of an endpoint's lines are listed.
@@ -13,18 +12,10 @@ module HeapScope
 
     class << self
       # "512 B", "8.4 KB", "739 KB". A KB is 1,024 bytes.
-      def bytes(number, signed: false)
-        size = number.abs.to_f
-        unit = 0
-        while size >= 1023.5 && unit < BYTE_UNITS.size - 1
-          size /= 1024
-          unit += 1
-        end
-        "#{sign(number, signed)}#{digits(size)} #{BYTE_UNITS[unit]}"
-      end
+      def bytes(number, signed: false) = "#{sign(number, signed)}#{Native.bytes_text(number.abs.to_f)}"
 
       # "1,234", and "0.5" for a small fraction.
-      def count(number, signed: false) = "#{sign(number, signed)}#{digits(number.abs)}"
+      def count(number, signed: false) = "#{sign(number, signed)}#{Native.count_text(number.abs.to_f)}"
 
       # "1 leak", "2 leaks".
       def plural(number, noun, nouns = "#{noun}s") = "#{count(number)} #{number == 1 ? noun : nouns}"
@@ -70,13 +61,6 @@ module HeapScope
         return "-" if number.negative?
 
         signed && number.positive? ? "+" : ""
-      end
-
-      def digits(size)
-        return size.to_s unless size.finite?
-        return format("%.1f", size).delete_suffix(".0") if size < 10
-
-        size.round.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")
       end
 
       def thin(series)

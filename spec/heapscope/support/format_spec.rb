@@ -3,7 +3,7 @@
 RSpec.describe HeapScope.const_get(:Format) do
   it "writes bytes in the largest unit that fits" do
     sizes = { 0 => "0 B", 1023 => "1,023 B", 1024 => "1 KB", 8602 => "8.4 KB", 756_736 => "739 KB",
-              1_048_575 => "1 MB", -1536 => "-1.5 KB", 5 << 30 => "5 GB" }
+              1_048_575 => "1 MB", -1536 => "-1.5 KB", 5 << 30 => "5 GB", 12_800 => "13 KB", 3 << 40 => "3 TB" }
     expect(sizes.keys.map { described_class.bytes(_1) }).to eq(sizes.values)
   end
 

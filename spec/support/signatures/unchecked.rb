@@ -18,6 +18,7 @@ module Unchecked
                              "the baselines that 0.7 and 1.0 saved"],
       "formats_spec.rb" => ["keeps names as text in"],
       "graph_spec.rb" => ["lacks its way or its class"],
+      "outside_heap_spec.rb" => ["against a baseline that 1.0 saved"],
       "report_spec.rb" => ["passes its budget unless one failed"],
       "snapshot_spec.rb" => ["saves a profile as a plain Hash"]
     }
