@@ -30,12 +30,12 @@ module Soak
       digest(document.to_xml, Nokogiri::HTML5.fragment(document.root.inner_html).text)
     end
 
+    # It defines no function in Ruby, because sqlite3 1.7 crashes once compaction has moved that block.
     def sqlite
       database = SQLite3::Database.new(":memory:")
-      database.create_function("flip", 1) { |function, word| function.result = word.reverse }
       database.execute("CREATE TABLE words (word TEXT)")
       words(100).each { database.execute("INSERT INTO words VALUES (?)", [_1]) }
-      digest(database.execute("SELECT flip(word) FROM words ORDER BY 1"))
+      digest(database.execute("SELECT upper(word) FROM words ORDER BY 1"))
     ensure
       database&.close
     end
