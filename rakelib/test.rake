@@ -19,7 +19,7 @@ desc "Run the specs in one process, without the check of types"
 task(spec: :compile) { sh(*rspec) }
 
 desc "Run the specs that touch the VM under GC.stress"
-task("spec:stress" => :compile) { sh(*TestRun::Plan.gc_stress) }
+task("spec:stress" => :compile) { sh(*TestRun::Plan.gc_stress("1")) }
 
 desc "Set up Debian's Redmine, and run the specs that need it"
 task redmine: :compile do

@@ -10,12 +10,12 @@ module TestRun
     # These have tasks of their own.
     ELSEWHERE = %w[spec/grape spec/redmine spec/soak].freeze
     # The longest start first, so that no core waits for one at the end.
-    LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/corpus", "GC.stress",
-               "Rust", "spec/heapscope/leaks", "spec"].freeze
+    LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/corpus", "Rust",
+               "spec/heapscope/leaks", "spec", "spec/heapscope/cli", "spec/heapscope/traces", "spec/vm"].freeze
 
     class << self
       def jobs(newest:)
-        all = { "GC.stress" => gc_stress, "Rust" => [*RAKE, "lint:rustfmt", "lint:clippy", "test:rust"],
+        all = { "GC.stress" => gc_stress("minor"), "Rust" => [*RAKE, "lint:rustfmt", "lint:clippy", "test:rust"],
                 "other linters" => [*RAKE, "lint:rubocop", "lint:rbs", "lint:eslint"],
                 "specs that the types would disturb" => [*RSPEC, "--tag", "unchecked", "spec/heapscope"], **specs }
         # These need micromamba.
@@ -23,9 +23,9 @@ module TestRun
         all.slice(*LONGEST).merge(all)
       end
 
-      # Each allocation costs a full collection, so no other file is loaded.
-      def gc_stress
-        [{ "GC_STRESS" => "1" }, *RSPEC, "--tag", "vm", *spec_files.select { File.binread(_1).match?(/, :vm\b/) }]
+      # Each allocation costs a collection, so no other file is loaded.
+      def gc_stress(kind)
+        [{ "GC_STRESS" => kind }, *RSPEC, "--tag", "vm", *spec_files.select { File.binread(_1).match?(/, :vm\b/) }]
       end
 
       private
