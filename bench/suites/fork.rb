@@ -3,17 +3,24 @@
 require "socket"
 require "tmpdir"
 
-# Yields a connection and a way to ask for a capture on it, and gives the block's value once the heap has come.
-ask = lambda do |request = "capture", &before_reading|
+# Yields the path of this process's agent.
+with_agent = lambda do |&work|
   Dir.mktmpdir do |folder|
     ENV["HEAPSCOPE_AGENT_DIR"] = folder
     HeapScope::Agent.start
-    UNIXSocket.open(File.join(folder, "agent-#{Process.pid}.sock")) do |socket|
+    work.call(File.join(folder, "agent-#{Process.pid}.sock"))
+  ensure
+    HeapScope::Agent.stop
+  end
+end
+
+# Yields a connection and a way to ask for a capture on it, and gives the block's value once the heap has come.
+ask = lambda do |request, &before_reading|
+  with_agent.call do |path|
+    UNIXSocket.open(path) do |socket|
       value = before_reading.call(socket, -> { socket.write("heapscope/1 #{request}\n") })
       socket.read.b.lines.last.include?("pause_seconds") ? value : abort("The capture failed.")
     end
-  ensure
-    HeapScope::Agent.stop
   end
 end
 
@@ -29,19 +36,19 @@ probe(:times) do
   pauses.merge(median_times(rounds: 5, gc: -> { GC.start }))
 end
 
-# The most memory that the child has to itself while this process idles, and then once this one has run a full GC.
+# The most memory that the child has to itself while this process idles. Another process reads the heap and the figures.
 probe(:memory) do
-  child = -> { Dir["/proc/self/task/*/children"].flat_map { |file| File.read(file).split }.first }
-  own = ->(pid) { File.read("/proc/#{pid}/smaps_rollup")[/^Private_Dirty:\s*(\d+)/, 1].to_i * 1024 }
-  figures = { rss: status_bytes("VmRSS"), idle: 0 }
-  ask.call do |socket, request|
-    request.call
-    sleep 0.001 until (pid = child.call)
-    figures[:idle] = [figures[:idle], own.call(pid)].max until socket.wait_readable(0.005)
-    GC.start
-    figures[:collecting] = [figures[:idle], own.call(pid)].max
+  watch = <<~'RUBY'
+    children = "/proc/#{Process.ppid}/task/*/children"
+    own = ->(pid) { File.read("/proc/#{pid}/smaps_rollup")[/^Private_Dirty:\s*(\d+)/, 1].to_i * 1024 rescue 0 }
+    reader = Thread.new { UNIXSocket.open(ARGV[0]) { _1.write("heapscope/1 capture\n") && _1.read } }
+    sizes = []
+    sizes.concat((Dir[children].flat_map { File.read(_1).split } - [$$.to_s]).map(&own)) until reader.join(0.005)
+    print sizes.max if reader.value.b.lines.last.include?("pause_seconds")
+  RUBY
+  with_agent.call do |path|
+    { rss: status_bytes("VmRSS"), child: Integer(IO.popen([RbConfig.ruby, "-rsocket", "-e", watch, path], &:read)) }
   end
-  figures
 end
 
 report do
@@ -49,7 +56,7 @@ report do
     times = measure(:times, on: workload)
     compare "#{workload}: pause for a forked capture / GC.start", times[:capture], times[:gc], target: 0.1
     compare "#{workload}: pause for `memory PID` / GC.start", times[:memory], times[:gc], target: 0.1
-    megabytes = measure(:memory, on: workload).transform_values { |bytes| bytes >> 20 }
-    puts format("    the child's own: %<idle>d MB, or %<collecting>d MB after a full GC; RSS %<rss>d MB", megabytes)
+    child, rss = measure(:memory, on: workload).values_at(:child, :rss).map { |bytes| bytes.fdiv(1 << 20) }
+    check "#{workload}: MB of the child's own", child, target: 32, detail: "RSS #{rss.round} MB"
   end
 end
