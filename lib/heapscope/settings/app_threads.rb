@@ -11,8 +11,9 @@ module HeapScope
     # A wait for another Ractor is described in the same way, and so is any wait of an M:N thread.
     RACTOR_FRAME = /\A<internal:ractor>|:in 'Ractor\b/
     MANY_TO_FEW = RUBY_DESCRIPTION.include?("+MN")
-    # Any hook makes Ruby 3.1's YJIT throw its code away for good.
-    HOOKABLE = RUBY_VERSION >= "3.2" || !(defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?)
+    # On Ruby 3.1 any hook makes YJIT throw its code away for good. And while a thread is switched out inside one, the
+    # allocation hook cannot be fully removed, which crashes a Ractor that is starting.
+    HOOKABLE = RUBY_VERSION >= "3.2"
 
     def initialize
       @hook = TracePoint.new(:thread_begin, :thread_end) { |point| note(point.event) }

@@ -42,11 +42,13 @@ RSpec.describe "a deadlock beside heapscope's threads" do
     "while a client watches" => '($client = socket).puts("heapscope/1 watch 100"); Queue.new.pop'
   }.each do |name, hang|
     it "is reported #{name}, with everything on" do
+      skip "Ruby 3.1 cannot follow threads as they end" if RUBY_VERSION < "3.2" && name.include?("have ended")
+
       expect(output_of("#{everything}\nprint(outcome { #{hang} })")).to eq("No live threads left")
     end
   end
 
-  it "is reported in a forked child, whatever happened in its parent" do
+  it "is reported in a forked child, whatever happened in its parent", if: RUBY_VERSION >= "3.2" do
     expect(output_of(<<~RUBY)).to eq("No live threads left\n" * 2)
       #{everything}
       puts outcome { Queue.new.pop }

@@ -11,7 +11,7 @@ RSpec.describe "The lines of a live process", :hook do
     def show = 300.times { KEPT << ("s" * 1000) } # show
     def import = 900.times { KEPT << ("i" * 1000) } # import
     def work = HeapScope.trace("Posts#show") { show } && HeapScope.trace("ImportJob") { import }
-    def hooks = TracePoint.stat.values.sum(&:first) - (Thread.list.any?(&:name) ? 1 : 0) # The agent follows threads.
+    def hooks = TracePoint.stat.values.sum(&:first) - (RUBY_VERSION >= "3.2" && Thread.list.any?(&:name) ? 1 : 0) # The agent follows threads.
     def save(lines, index) = File.open("\#{index}.heap", "wb") { |file| lines.capture(file) }
   RUBY
 

@@ -217,6 +217,7 @@ RSpec.describe "HeapScope::Recorder" do
     result = record(<<~RUBY).check!
       threads = -> { Dir["/proc/self/task/*/comm"].count { File.read(_1).start_with?("heapscope") } }
       (Thread.list - [Thread.current]).each(&:join)
+      sleep 0.01 until threads.call >= 2 # A new thread names itself.
       p HeapScope::Recorder.start(dir: "records", every: 0.2), threads.call
       p HeapScope::Recorder.stop, HeapScope::Recorder.stop, Thread.list.size
       sleep 0.01 until Dir["/proc/self/task/*/comm"].none? { (File.read(_1) rescue "").include?("heapscope-tick") }
