@@ -27,7 +27,7 @@ RSpec.describe "leaks --pid on a master" do
       result = watch(puma.pid, "--json", "--samples", "9") do |index|
         Process.kill(:KILL, doomed) && puma.await_output(/Worker \d+ .* booted/, times: 3) if index == 5
         waiting = children_of(puma.pid)
-        puma.await("every worker") { waiting.delete(Integer(puma.get("/").body)) && waiting.empty? }
+        puma.await("every worker") { waiting.delete(Integer(puma.get("/?#{index}").body)) && waiting.empty? }
       end
       report = report_of(result)
 
