@@ -1,7 +1,8 @@
 //! What the child does. It calls no Ruby method, and starts no thread.
 
 use crate::vm::heap::{
-    line_source::LineLookup, line_source::LineSource, pause::Pause, prepare::Prepared, walk::stream, weigh::weigh,
+    line_source::LineLookup, line_source::LineSource, pause::Pause, prepare::Prepared, references::without_panic,
+    walk::stream, weigh::weigh,
 };
 use crate::vm::process::memory::{Reading, give_back};
 use crate::vm::process::peer::Job;
@@ -12,7 +13,6 @@ use rb_sys::{Qnil, VALUE};
 use std::fs::File;
 use std::io::{self, Write};
 use std::mem;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// For the parent: the parts of RSS, or why the child failed.
 pub type Answer = std::result::Result<Option<Memory>, String>;
@@ -31,8 +31,7 @@ pub fn run(task: Task<impl LineSource>, reading: Option<Reading>, tries: bool, p
     let mut answer = Err(Error::OutOfMemory);
     // The VM's NoMemoryError must not unwind into this copy of the app.
     mem::forget(magnus::rb_sys::protect(|| {
-        let panicked = |_| Err(Error::Inconsistent("the heap walk panicked".into()));
-        answer = catch_unwind(AssertUnwindSafe(|| send(task, reading, tries, pipe))).unwrap_or_else(panicked);
+        answer = without_panic(|| send(task, reading, tries, pipe));
         Qnil as VALUE
     }));
     answer.map_err(|cause| cause.to_string())
