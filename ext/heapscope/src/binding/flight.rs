@@ -2,7 +2,7 @@
 
 use super::timeline;
 use crate::vm::{self, Flight, in_flight, with_name};
-use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
+use magnus::{Error, Object, RModule, Ruby, Value};
 
 /// It lies on the flight's own stack, so it is collected early only along with a fiber that will never end it.
 #[magnus::wrap(class = "HeapScope::Native::Flight", free_immediately, wb_protected)]
@@ -15,8 +15,7 @@ impl Drop for Owner {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Flight", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Owner>(ruby, native, "Flight")?;
     class.define_singleton_method("run", function!(run, 2))?;
     class
         .define_singleton_method("unnamed?", function!(|| in_flight::current().is_some_and(|it| !it.is_named()), 0))?;

@@ -9,7 +9,7 @@ use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, NodeId, Owners, PathOptions, PathTree, Why};
 use heapscope_core::{Cancel, Result as CoreResult};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Class, Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
+use magnus::{Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -23,8 +23,7 @@ pub struct Heap {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<RClass, Error> {
-    let class = native.define_class("Heap", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Heap>(ruby, native, "Heap")?;
     class.define_singleton_method("capture", function!(capture, 1))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;

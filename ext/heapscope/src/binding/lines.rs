@@ -4,7 +4,7 @@ use super::malloc_survey::MallocSurvey;
 use crate::vm::{RecordedLines, SamplingWindow, in_flight};
 use heapscope_core::heap::Abbreviations;
 use heapscope_core::native::Memory;
-use magnus::{Class, Error, Module, Object, RModule, Ruby};
+use magnus::{Error, Module, Object, RModule, Ruby};
 use std::cell::RefCell;
 
 /// The state is never borrowed while Ruby code runs, so any thread may stop it, and so may a forked child.
@@ -22,8 +22,7 @@ struct State {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Lines", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Lines>(ruby, native, "Lines")?;
     class.define_singleton_method("new", function!(Lines::new, 3))?;
     class.define_method("record", method!(Lines::record, 0))?;
     class.define_method("pause", method!(|this: &Lines| drop(this.with(|state| state.window.take())), 0))?;

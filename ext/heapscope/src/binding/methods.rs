@@ -5,7 +5,16 @@
 //! place of the failure cannot do that, because no Ruby code may run while a walk holds the GC or the reserve.
 
 use magnus::error::ErrorType;
-use magnus::{Class, Error};
+use magnus::{Class, Error, Module, RClass, RModule, Ruby, TypedData};
+
+/// Defines the class that wraps `T`, and has magnus look it up now.
+///
+/// Otherwise magnus calls `const_get` on first use, under a lock. A thread that is switched out in that call leaves the
+/// next one waiting for the lock with the GVL held, and the process hangs for good.
+pub fn wrapper<T: TypedData>(ruby: &Ruby, native: RModule, name: &str) -> Result<RClass, Error> {
+    native.define_class(name, ruby.class_object())?;
+    Ok(T::class(ruby))
+}
 
 /// The error with its exception made, or whatever interrupted the making.
 #[cold]

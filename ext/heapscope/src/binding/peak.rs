@@ -2,15 +2,14 @@
 
 use super::to_ruby;
 use crate::vm::{self, PeakSampler};
-use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
+use magnus::{Error, Module, Object, RModule, Ruby, Value};
 use std::cell::Cell;
 
 #[magnus::wrap(class = "HeapScope::Native::Peak", free_immediately, wb_protected)]
 struct Peak(Cell<Option<PeakSampler>>);
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Peak", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Peak>(ruby, native, "Peak")?;
     class.define_singleton_method("new", function!(|| Peak(Cell::new(None)), 0))?;
     class.define_method("start", method!(Peak::start, 1))?;
     class.define_method("finish", method!(Peak::finish, 0))?;

@@ -6,7 +6,7 @@ use crate::vm;
 use heapscope_core::detect::{Counts, Reading};
 use heapscope_core::growth::{self, History};
 use heapscope_core::native::{Sampling, Survivors, Usage};
-use magnus::{Class, Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert};
+use magnus::{Error, Module, Object, RArray, RHash, RModule, Ruby, TryConvert};
 
 #[magnus::wrap(class = "HeapScope::Native::Profile", free_immediately, wb_protected)]
 pub struct Profile {
@@ -24,8 +24,7 @@ impl From<growth::Profile> for Profile {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Profile", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Profile>(ruby, native, "Profile")?;
     class.define_singleton_method("parse", function!(parse, 1))?;
     class.define_method("sample", method!(sample, 0))?;
     class.define_method("to_h", method!(|ruby: &Ruby, this: &Profile| to_ruby(ruby, &this.paths), 0))

@@ -8,7 +8,7 @@ use crate::vm::trace::{self, OpenRequest, OpenTrace};
 use crate::vm::{self, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Class, Error, Fixnum, IntoValue, Module, Object, RModule, Ruby, Value};
+use magnus::{Error, Fixnum, IntoValue, Object, RModule, Ruby, Value};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -42,8 +42,7 @@ struct Start {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Request", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Request>(ruby, native, "Request")?;
     class.define_singleton_method("configure", function!(trace::configure, 2))?;
     class.define_singleton_method("run", function!(run, 5))?;
     class.define_singleton_method("open?", function!(|ruby: &Ruby| with_own(ruby, |_| ()).is_some(), 0))?;

@@ -11,7 +11,7 @@ use heapscope_core::growth::{self, History, Inspection, schedule};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::native::{Memory, Sampling, Usage};
 use heapscope_core::try_collect;
-use magnus::{Class, Error, Module, Object, RHash, RModule, Ruby, Value};
+use magnus::{Error, Module, Object, RHash, RModule, Ruby, Value};
 use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -46,8 +46,7 @@ struct Newest {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Run", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Run>(ruby, native, "Run")?;
     class.define_singleton_method("new", function!(Run::new, 5))?;
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
     class.define_singleton_method("scrub_stack", function!(vm::scrub_stack, 0))?;

@@ -7,7 +7,7 @@ use crate::vm::{self, CaptureRequest, SiteRecorder};
 use heapscope_core::heap::NodeId;
 use heapscope_core::suite::{Observation, Verdict, Watch};
 use heapscope_core::try_collect;
-use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
+use magnus::{Error, Module, Object, RModule, Ruby, Value};
 use std::cell::{RefCell, RefMut};
 
 #[magnus::wrap(class = "HeapScope::Native::Suite", free_immediately, wb_protected)]
@@ -21,8 +21,7 @@ struct State {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Suite", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Suite>(ruby, native, "Suite")?;
     class.define_singleton_method("new", function!(Suite::new, 1))?;
     class.define_singleton_method("verdict", function!(verdict, 1))?;
     class.define_method("enter_file", method!(Suite::enter_file, 1))?;

@@ -5,7 +5,7 @@ use crate::vm;
 use heapscope_core::format::Stacks;
 use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
-use magnus::{Class, Error, Module, Object, RModule, RString, Ruby, Value};
+use magnus::{Error, Module, Object, RModule, RString, Ruby, Value};
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -27,8 +27,7 @@ struct Process {
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
-    let class = native.define_class("Totals", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = super::methods::wrapper::<Totals>(ruby, native, "Totals")?;
     class.define_singleton_method("new", function!(Totals::default, 0))?;
     class.define_singleton_method("current", function!(current, 0))?;
     class.define_singleton_method("window", function!(|| with_process(|it| Totals::from(it.window.clone())), 0))?;
