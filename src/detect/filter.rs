@@ -23,6 +23,7 @@ impl<'a> Filter<'a> {
         let (mut set_aside, mut unsure) = (Vec::new(), Vec::new());
         if let Some(kept) = &mut holders {
             for mut holder in std::mem::take(kept) {
+                holder.bound = super::bounds::of(&holder, None, self.program);
                 (holder.reason, holder.rank) = (self.exemption(&holder, counts.collected), kept.len());
                 match holder.reason {
                     None => kept.push(holder),

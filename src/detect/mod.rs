@@ -3,6 +3,7 @@
 pub(crate) mod advice;
 mod allocator;
 mod baseline;
+mod bounds;
 mod classes;
 pub mod code;
 mod counts;

@@ -49,6 +49,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         entry_site: None,
         former_path: former_path(table, lead),
         fingerprint: fingerprint(&if lead.spread.is_some() { path.clone() } else { table.stable_text(lead.anchor) }),
+        bound: None,
         reason: lead.reason,
         declared: lead.declared,
         rank: 0,

@@ -1,3 +1,4 @@
+use super::Bound;
 use crate::aside::Exemption;
 use crate::heap::Site;
 use serde::Serialize;
@@ -29,6 +30,7 @@ pub struct Holder {
     pub former_path: Option<String>,
     /// The same in every run, process and checkout.
     pub fingerprint: String,
+    pub bound: Option<Bound>,
     /// Why it is set aside, if it is.
     pub reason: Option<&'static Exemption>,
     /// The exemption that is declared for its path, which may not hold.

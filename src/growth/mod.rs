@@ -1,6 +1,7 @@
 //! Finds what grows across several heaps of one process: profiles, then trends, then regions, then holders.
 
 pub(crate) mod batch;
+mod bound;
 mod cause;
 pub(crate) mod describe;
 pub(crate) mod find;
@@ -23,6 +24,7 @@ mod tests;
 mod totals;
 mod trend;
 
+pub use bound::{Bound, LimitUnit, Standing};
 pub use floor::Floor;
 pub use history::History;
 pub use holder::{ClassGrowth, Holder, Owner, SiteShare, SourceShare, Traits, Unit};
