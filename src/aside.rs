@@ -41,12 +41,18 @@ const fn until(until: Until, text: &'static str) -> Exemption {
 // These are set aside for how they grow, or because the user said so.
 pub(crate) static SLOWING: Exemption = always("Its growth slowed or stopped, as a cache's does.");
 pub(crate) static FIXED_SLOTS: Exemption = always("It fills a collection whose size is fixed.");
-pub(crate) static TOO_SMALL: Exemption =
-    always("It grew in every capture, but too little to tell from traffic. A longer run would tell.");
+pub(crate) static FILLING: Exemption = always("It is still filling, and the code bounds it.");
 pub(crate) static UNCOLLECTED: Exemption = always("A GC prunes this table of the VM's, and none was forced.");
 pub(crate) static IGNORED: Exemption = always("It matches ignore_patterns or ignored_classes.");
-/// This one exempts nothing. It makes the run inconclusive.
+// These exempt nothing. They make the run inconclusive.
 pub(crate) static UNSURE: Exemption = always("Its growth is too uneven to judge.");
+pub(crate) static TOO_SMALL: Exemption = always("It grew in every capture, but too little to tell from warming up.");
+
+impl Exemption {
+    pub(crate) fn is_doubt(&self) -> bool {
+        [&UNSURE, &TOO_SMALL].contains(&self)
+    }
+}
 
 /// What is set aside by name. No threshold tells these from a slow leak, so they are declared.
 pub enum What {

@@ -34,7 +34,7 @@ module HeapScope
     Peak: "capture/peak", Runtime: "capture/runtime",
     Generations: "inventory/generations", Inventories: "inventory/inventories", Survey: "inventory/survey",
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why",
-    Confirmation: "leaks/confirmation", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
+    AutoRun: "leaks/auto_run", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
     OldCode: "leaks/old_code", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
@@ -49,7 +49,7 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointOutline, :FileLock, :FileName,
+  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :AutoRun, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
                    :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,

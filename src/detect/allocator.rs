@@ -1,18 +1,16 @@
 //! HS011: memory that was freed, and that the allocator keeps.
 
 use super::{Evidence, Finding, code};
+use crate::growth::noise::RESIDENT_BYTES;
 use crate::native::{Allocator, Memory};
 use crate::words;
-
-/// Less than this is not worth a change of settings.
-const MIN_BYTES: u64 = 10 << 20;
 
 /// Whether RSS grew over these samples, and mostly in memory that is free.
 pub fn is_retaining(memory: &[Memory]) -> bool {
     let [first, .., last] = memory else { return false };
     let gain = |read: fn(&Memory) -> u64| read(last).saturating_sub(read(first));
     let (rss, free) = (gain(|it| it.rss_bytes), gain(|it| it.parts.allocator_free + it.gaps));
-    rss.min(free) >= MIN_BYTES && free * 2 >= rss
+    rss.min(free) >= RESIDENT_BYTES as u64 && free * 2 >= rss
 }
 
 pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {

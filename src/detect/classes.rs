@@ -2,6 +2,7 @@
 
 use super::code::{self, Severity};
 use super::{Evidence, Finding, advice, holders};
+use crate::growth::noise::{NOTABLE_OBJECTS, STRAY_OBJECTS};
 use crate::growth::series::rise;
 use crate::growth::{ClassGrowth, Holder};
 use crate::heap::Class;
@@ -10,9 +11,6 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) const ONE_DIFF_OBJECTS: i64 = 100;
-/// Counts alone cannot tell a slower leak from a test harness's records.
-pub(super) const TREND_OBJECTS: i64 = 10;
 const CLASSES_FOR_A_HOLDER: usize = 3;
 const SUSPECT_OBJECTS: i64 = 50;
 const SUSPECT_BYTES: i64 = 100_000;
@@ -41,7 +39,7 @@ pub(super) fn grown(evidence: &Evidence) -> Vec<ClassGrowth> {
         let counts = match &leaked {
             Some(leaked) => leaked.contains_key(class.name.as_str()),
             None if evidence.has_trend() => {
-                evidence.grows(&class.counts) && evidence.gain(&class.counts) >= TREND_OBJECTS
+                evidence.grows(&class.counts) && evidence.gain(&class.counts) >= STRAY_OBJECTS
             }
             None => {
                 let exempt = aside.get(class.name.as_str()).unwrap_or(&(0, 0));
@@ -71,7 +69,7 @@ pub(super) fn findings(evidence: &Evidence, grown: &[ClassGrowth]) -> Vec<Findin
             leaks.iter().flat_map(|holder| under_holder(evidence, holder, &grown)).collect()
         }
         None => {
-            let notable = grown.iter().filter(|class| evidence.has_trend() || class.count >= ONE_DIFF_OBJECTS);
+            let notable = grown.iter().filter(|class| evidence.has_trend() || class.count >= NOTABLE_OBJECTS);
             notable.map(|class| by_count(evidence, class)).collect()
         }
     }

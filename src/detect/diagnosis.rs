@@ -1,19 +1,18 @@
 //! A run's finished result: its holders filtered, and every detector's findings.
 
-use super::code::Severity;
 use super::counts::varies;
 use super::filter::Filter;
 use super::{Counts, Finding, NativeLeak, Program, Settings, Suspect};
 use super::{allocator, classes, doubt, holders, native, resources, totals};
 use crate::growth::series::rise;
-use crate::growth::{Holder, Rule, Shape, schedule};
+use crate::growth::{Holder, Rule, Shape};
 use crate::native::{Parts, Sampling};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 /// What a run measured, before anything is set aside.
-pub struct Measured {
-    pub rule: Rule,
+pub struct Measured<'a> {
+    pub rule: Rule<'a>,
     pub counts: Counts,
     /// `None` if the run did not look for holders.
     pub holders: Option<Vec<Holder>>,
@@ -24,6 +23,8 @@ pub struct Measured {
 pub struct Diagnosis {
     pub holders: Vec<Holder>,
     pub set_aside: Vec<Holder>,
+    #[serde(skip)]
+    pub(super) unsure: Vec<Holder>,
     pub native_leaks: Vec<NativeLeak>,
     /// The parts of RSS at each sample, if they were measured.
     pub parts: Vec<Parts>,
@@ -56,7 +57,7 @@ pub struct ClassTrend {
     pub delta: i64,
 }
 
-impl Measured {
+impl Measured<'_> {
     pub fn diagnose(self, settings: &Settings, program: &dyn Program) -> Diagnosis {
         let Self { rule, mut counts, holders, sampling } = self;
         if settings.capped {
@@ -78,15 +79,20 @@ impl Measured {
         Diagnosis {
             suspects: classes::suspects(&evidence, &grown),
             persistent: class_series.iter().filter(|row| persistent.contains(&row.name)).cloned().collect(),
-            doubts: doubt::sentences(&evidence, native.unsure.as_deref()),
+            doubts: doubt::sentences(&evidence, native.doubt),
             native_leaks: native.leaks,
-            parts: rule.even(&evidence.counts.memory).iter().map(|memory| memory.parts).collect(),
-            smallest_leak: doubt::smallest_leak(&evidence),
-            samples: rule.even(&vec![0; samples]).len(),
+            parts: rule
+                .nearest(samples)
+                .into_iter()
+                .filter_map(|at| Some(evidence.counts.memory.get(at)?.parts))
+                .collect(),
+            smallest_leak: doubt::smallest_leak(&evidence, native.floor),
+            samples: rule.nearest(samples).len(),
             gain_cycles: rule.gain_cycles(samples),
             cycles_needed: (!evidence.has_trend()).then(|| Rule::cycles_needed(settings.min_cycles)),
             holders: evidence.holders.unwrap_or_default(),
             set_aside: evidence.set_aside,
+            unsure: evidence.unsure,
             capped: settings.capped,
             findings,
             class_series,
@@ -97,32 +103,8 @@ impl Measured {
     }
 }
 
-impl Diagnosis {
-    /// What its first medium or high finding is about.
-    fn leak(self) -> Option<String> {
-        let finding = self.findings.into_iter().find(|finding| finding.severity != Severity::Low)?;
-        let holder = finding.holder.and_then(|rank| self.holders.into_iter().nth(rank));
-        Some(holder.map(|holder| holder.path).or(finding.subject).unwrap_or_else(|| "the process's memory".into()))
-    }
-}
-
-/// What a widening run must go on to confirm after a stage, or `None` if its answer is clear. `swings` asks it to go on
-/// for a collection that goes up and down, which could hide a slow leak.
-pub fn suspect<E>(
-    samples: usize,
-    swings: bool,
-    diagnose: impl Fn(Rule) -> Result<Diagnosis, E>,
-) -> Result<Option<String>, E> {
-    let cycles = schedule::cycle_of(samples.saturating_sub(1));
-    let is_long = cycles >= schedule::CONFIRMING_CYCLES;
-    if cycles >= schedule::MAX_CYCLES || (is_long && diagnose(Rule::Widening)?.leak().is_some()) {
-        return Ok(None);
-    }
-    Ok(diagnose(Rule::Suspects)?.leak().or_else(|| (swings && !is_long).then(|| "a collection that swings".into())))
-}
-
 fn class_trends(counts: &Counts, rule: Rule) -> Vec<ClassTrend> {
-    let all = counts.classes.iter().map(|class| (&class.name, rule.even(&class.counts)));
+    let all = counts.classes.iter().map(|class| (&class.name, rule.shown(&class.counts)));
     let mut rows: Vec<_> = all
         .filter(|(_, series)| varies(series))
         .map(|(name, series)| ClassTrend {

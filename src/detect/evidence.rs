@@ -1,9 +1,9 @@
 use super::{Counts, Program, Settings};
-use crate::growth::{Holder, Rule, Trend, schedule};
+use crate::growth::{Holder, Rule, Trend};
 
 /// What the detectors judge: a run's figures, with whatever is exempt set apart.
 pub(crate) struct Evidence<'a> {
-    pub rule: Rule,
+    pub rule: Rule<'a>,
     pub settings: &'a Settings,
     pub program: &'a dyn Program,
     /// Without the classes that the user ignores.
@@ -13,14 +13,13 @@ pub(crate) struct Evidence<'a> {
     /// `None` if the run did not look for holders.
     pub holders: Option<Vec<Holder>>,
     pub set_aside: Vec<Holder>,
-    /// Those that grew too unevenly to judge.
+    /// Those that may be a leak, or may not.
     pub unsure: Vec<Holder>,
 }
 
 impl Evidence<'_> {
     pub(super) fn cycles(&self) -> usize {
-        let last = self.counts.samples.saturating_sub(1);
-        if self.settings.widening { schedule::cycle_of(last) } else { last }
+        self.rule.done(self.counts.samples).round() as usize
     }
 
     /// What a rate is for.
@@ -35,11 +34,11 @@ impl Evidence<'_> {
     pub(super) fn no_bound_seen(&self) -> String {
         let (count, noun) =
             if self.settings.live { (self.counts.samples, "captures") } else { (self.cycles(), "cycles") };
-        format!("no bound seen in {count} {noun}")
+        format!("no bound seen in {} {noun}", crate::words::count(count as f64))
     }
 
     pub(super) fn has_trend(&self) -> bool {
-        self.rule != Rule::Once
+        self.rule.has_trend()
     }
 
     /// Counts that include garbage or requests in flight prove nothing.

@@ -1,9 +1,9 @@
 //! Decides which holders are set aside, and checks each exemption that needs it.
 
-use super::{Counts, Evidence, Program, Settings};
+use super::{Counts, Evidence, Program, Settings, bounds};
 use crate::aside::{self, Bound, Exemption, Until};
 use crate::growth::series::rise;
-use crate::growth::{Floor, Holder, Rule};
+use crate::growth::{Holder, Rule, Standing};
 use crate::heap::Class;
 
 /// A larger bound than these does not keep a process alive.
@@ -13,7 +13,7 @@ const MAX_BOUND_ENTRIES: f64 = 100_000.0;
 const BYTES_OVER_BOUND: f64 = 4.0;
 
 pub(crate) struct Filter<'a> {
-    pub rule: Rule,
+    pub rule: Rule<'a>,
     pub settings: &'a Settings,
     pub program: &'a dyn Program,
 }
@@ -23,11 +23,11 @@ impl<'a> Filter<'a> {
         let (mut set_aside, mut unsure) = (Vec::new(), Vec::new());
         if let Some(kept) = &mut holders {
             for mut holder in std::mem::take(kept) {
-                holder.bound = super::bounds::of(&holder, None, self.program);
                 (holder.reason, holder.rank) = (self.exemption(&holder, counts.collected), kept.len());
+                self.read_bound(&mut holder);
                 match holder.reason {
                     None => kept.push(holder),
-                    Some(reason) if *reason == aside::UNSURE => unsure.push(holder),
+                    Some(reason) if reason.is_doubt() => unsure.push(holder),
                     Some(_) => set_aside.push(holder),
                 }
             }
@@ -46,15 +46,13 @@ impl<'a> Filter<'a> {
 
     fn exemption(&self, holder: &Holder, collected: bool) -> Option<&'static Exemption> {
         let declared = holder.declared.filter(|exemption| self.holds(exemption, holder));
-        let shown = holder.reason.filter(|reason| !self.only_had_less_work(reason, holder));
-        let unsure = shown.filter(|&it| *it == aside::UNSURE);
+        let unsure = holder.reason.filter(|reason| reason.is_doubt());
         let class = holder.traits.growing_classes.first().map(|class| class.name.as_str());
         let names = || [holder.path.as_str(), holder.heaviest_path.as_str()].into_iter().chain(class);
-        let may_be_noise = |name: &str| self.rule == Rule::Once || unsure.is_some() || Class::names_own(name);
+        let may_be_noise = |name: &str| !self.rule.has_trend() || unsure.is_some() || Class::names_own(name);
         let is_ignored = |name| self.program.ignores(name) || (may_be_noise(name) && self.program.is_noise(name));
         declared
-            .or(shown.filter(|_| unsure.is_none()))
-            .or(self.settings.work.has_stopped(&holder.series).then_some(&aside::SLOWING))
+            .or(holder.reason.filter(|_| unsure.is_none()))
             .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
             .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
             .or(aside::each_reload(&holder.path).filter(|_| self.settings.reloading))
@@ -62,16 +60,26 @@ impl<'a> Filter<'a> {
             .or(unsure)
     }
 
-    fn only_had_less_work(&self, reason: &Exemption, holder: &Holder) -> bool {
-        let gained = holder.bytes_per_cycle * holder.series.len().saturating_sub(1) as f64;
-        [&aside::SLOWING, &aside::UNSURE].contains(&reason)
-            && gained >= Floor::MIN_BYTES
-            && self.settings.work.keeps_pace(&holder.series)
+    /// No trend can tell a leak from a cache that has not evicted yet, so the code's own bound has the last word.
+    fn read_bound(&self, holder: &mut Holder) {
+        let is_open = holder.reason.is_none_or(|reason| reason.is_doubt());
+        let has_rested = [Some(&aside::SLOWING), Some(&aside::FIXED_SLOTS)].contains(&holder.reason);
+        if self.rule.is_open() || !self.rule.has_trend() || !(is_open || has_rested) {
+            return;
+        }
+        let seconds = self.settings.seconds.filter(|_| is_open && holder.series.is_sorted());
+        holder.bound =
+            bounds::of(holder, seconds, self.program).filter(|it| is_open || it.standing == Standing::Within);
+        holder.reason = match holder.bound.as_ref().map(|bound| bound.standing) {
+            Some(Standing::Within) if is_open => Some(&aside::FILLING),
+            Some(Standing::Unproven) => Some(&aside::UNSURE),
+            _ => holder.reason,
+        };
     }
 
     fn holds(&self, exemption: &Exemption, holder: &Holder) -> bool {
         match &exemption.until {
-            Some(_) if self.rule == Rule::Once => true,
+            Some(_) if !self.rule.has_trend() => true,
             Some(Until::Committed) => self.program.is_in_fixture(),
             Some(Until::Full(bound)) => self.is_within(bound, holder),
             None => true,
@@ -88,7 +96,7 @@ impl<'a> Filter<'a> {
             }
             Bound::Entries(reader, default) => (entries, limit(reader, default), MAX_BOUND_ENTRIES),
             // A run that can go on sees whether it stops.
-            Bound::Unread(_) if self.rule == Rule::Suspects => return false,
+            Bound::Unread(_) if self.rule.is_open() => return false,
             Bound::Unread(limit) => (entries, limit as f64, MAX_BOUND_ENTRIES),
         };
         limit <= most && size <= limit * *caches as f64

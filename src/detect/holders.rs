@@ -2,6 +2,7 @@
 
 use super::code::{self, Code, Severity};
 use super::{Evidence, Finding, advice};
+use crate::growth::noise::NOTABLE_OBJECTS;
 use crate::growth::series::deepest_fall;
 use crate::growth::{Holder, Unit};
 use crate::words;
@@ -9,12 +10,13 @@ use crate::words;
 /// "Most" of the growth.
 const CAPTURED_SHARE: f64 = 0.5;
 /// What must have grown in a single run before its kind is worth a note.
-const ONCE_OBJECTS: f64 = 100.0;
 const ONCE_BYTES: f64 = 100_000.0;
 
 pub(crate) fn findings(evidence: &Evidence) -> Vec<Finding> {
     let notable = |holder: &&Holder| {
-        evidence.has_trend() || holder.objects_per_cycle >= ONCE_OBJECTS || holder.bytes_per_cycle >= ONCE_BYTES
+        evidence.has_trend()
+            || holder.objects_per_cycle >= NOTABLE_OBJECTS as f64
+            || holder.bytes_per_cycle >= ONCE_BYTES
     };
     let detectors = [thread_local, closure, callbacks, collection];
     let mut findings = Vec::new();
@@ -84,11 +86,15 @@ pub(crate) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
         evidence.each(),
         words::bytes(holder.retained_bytes as f64)
     );
-    Finding::new(code, fact, derived)
-        .about(&holder.path)
-        .held_by(Some(holder))
-        .advise(hypothesis, next)
-        .or_ignore(evidence)
+    let finding = Finding::new(code, fact, derived).about(&holder.path).held_by(Some(holder));
+    match &holder.bound {
+        Some(bound) => finding.advise(
+            format!("It has passed the bound at {} and keeps growing, so that eviction does not work.", bound.site),
+            format!("Find out why {} leaves entries in {}.", bound.site, holder.traits.variable),
+        ),
+        None => finding.advise(hypothesis, next),
+    }
+    .or_ignore(evidence)
 }
 
 /// HS004 for a collection that is known only by its sizes, which the caller has seen to keep growing.

@@ -1,8 +1,4 @@
-//! What the detectors ask of Ruby, and what the caller tells them.
-
-use super::Work;
-use crate::growth::{Rule, schedule};
-use serde::Deserialize;
+//! What the detectors ask of Ruby.
 
 /// What only Ruby can answer. It knows nothing of the program if the samples came from another process.
 pub trait Program {
@@ -18,41 +14,4 @@ pub trait Program {
     fn library_of(&self, constant: &str) -> Option<String>;
     /// A `file:line` as reports show it.
     fn shorten(&self, site: &str) -> String;
-}
-
-/// What the caller knows about a run, and the user's settings.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    /// The fewest cycles that the user trusts a trend from. The rule has a minimum of its own.
-    pub min_cycles: usize,
-    /// The samples are captures of a process that was serving requests.
-    pub live: bool,
-    pub work: Work,
-    /// The samples were taken ever further apart.
-    pub widening: bool,
-    /// One request or job was measured from inside a server.
-    pub in_flight: bool,
-    /// Each cycle reloaded the app's code.
-    pub reloading: bool,
-    /// A GC was forced before each sample, which older files do not record.
-    pub forced_gc: bool,
-    /// A cap cut a sample short, so no figure is whole.
-    pub capped: bool,
-    /// The codes that are switched off.
-    pub off: Vec<String>,
-    /// Where the user puts a pattern to ignore.
-    pub patterns_go: String,
-}
-
-impl Settings {
-    pub fn rule(&self, samples: usize) -> Rule {
-        if self.live {
-            Rule::for_captures(samples)
-        } else if self.widening && schedule::cycle_of(samples.max(1) - 1) >= Rule::cycles_needed(self.min_cycles) {
-            Rule::Widening
-        } else {
-            Rule::for_run(samples, self.min_cycles)
-        }
-    }
 }

@@ -1,15 +1,14 @@
 //! HS012: descriptors and child processes that keep growing.
 
 use super::{Evidence, Finding, code};
+use crate::growth::noise::STRAY_OBJECTS;
 use crate::growth::series::rise;
-use crate::growth::{Holder, Rule, Trend};
+use crate::growth::{Holder, Trend};
 use crate::native::Resources;
 use crate::words;
 
 /// Between captures, pools fill and requests are in flight.
 const LIVE_GAIN: i64 = 32;
-/// Uneven growth below this is no cause for doubt.
-const UNSURE_GAIN: i64 = 10;
 
 struct Kind {
     name: &'static str,
@@ -69,7 +68,7 @@ const KINDS: [Kind; 6] = [
 
 pub(super) fn findings(evidence: &Evidence) -> Vec<Finding> {
     let finding = |(kind, series): (&Kind, Vec<i64>)| {
-        let fact = words::span(&evidence.rule.even(&series), words::count);
+        let fact = words::span(&evidence.rule.shown(&series), words::count);
         let derived = format!("+{}{}", words::count(evidence.rule.rate(&series)), evidence.each());
         let finding = Finding::new(code::RESOURCE_LEAK, format!("{fact} {}", kind.name.to_lowercase()), derived);
         let holder = evidence.holders.iter().flatten().find(|holder| kind.is_kept_by(holder));
@@ -80,17 +79,17 @@ pub(super) fn findings(evidence: &Evidence) -> Vec<Finding> {
 
 /// The name and series of each kind that grew too unevenly to judge.
 pub(super) fn unsure(evidence: &Evidence) -> Vec<(&'static str, Vec<i64>)> {
-    let notable = with_trend(evidence, Trend::Unsure).filter(|(_, series)| rise(series) >= UNSURE_GAIN);
-    notable.map(|(kind, series)| (kind.name, evidence.rule.even(&series))).collect()
+    let notable = with_trend(evidence, Trend::Unsure).filter(|(_, series)| rise(series) >= STRAY_OBJECTS);
+    notable.map(|(kind, series)| (kind.name, evidence.rule.shown(&series))).collect()
 }
 
 fn with_trend<'a>(evidence: &'a Evidence, trend: Trend) -> impl Iterator<Item = (&'static Kind, Vec<i64>)> + 'a {
-    let is_live = evidence.rule == Rule::Live;
+    let is_live = evidence.rule.is_live();
     // The GC closes a File that nothing holds.
     let is_comparable = evidence.has_trend() && (evidence.counts.collected || is_live);
     let is_excused = |kind: &Kind| {
         evidence.program.ignores(kind.name)
-            || (evidence.rule != Rule::Suspects && evidence.set_aside.iter().any(|holder| kind.is_kept_by(holder)))
+            || (!evidence.rule.is_open() && evidence.set_aside.iter().any(|holder| kind.is_kept_by(holder)))
     };
     let series = |kind: &Kind| evidence.counts.resources.iter().map(|it| (kind.count)(it).into()).collect::<Vec<_>>();
     KINDS.iter().filter(move |_| is_comparable).map(move |kind| (kind, series(kind))).filter(move |(kind, series)| {

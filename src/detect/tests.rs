@@ -1,6 +1,6 @@
 use super::code::Severity;
 use super::{ClassSeries, Counts, Diagnosis, Measured, Program, Settings};
-use crate::growth::{Holder, Rule};
+use crate::growth::Holder;
 use crate::native::Sampling;
 use crate::words;
 
@@ -50,8 +50,9 @@ impl Program for Ignoring {
 }
 
 fn diagnose_with(counts: Counts, holders: Option<Vec<Holder>>, ignored: &'static str) -> Diagnosis {
-    let rule = Rule::for_run(counts.samples, 0);
-    Measured { rule, counts, holders, sampling: Sampling::Off }.diagnose(&Settings::default(), &Ignoring(ignored))
+    let settings = Settings::default();
+    let rule = settings.rule(counts.samples);
+    Measured { rule, counts, holders, sampling: Sampling::Off }.diagnose(&settings, &Ignoring(ignored))
 }
 
 fn diagnose(counts: Counts) -> Diagnosis {

@@ -1,13 +1,13 @@
 //! HS002, HS007 and HS009, which come from the whole heap's counts.
 
 use super::{Evidence, Finding, code};
+use crate::growth::noise::NOTABLE_BYTES;
 use crate::words;
 
 const RATIO_ALLOCATIONS: i64 = 1000;
 const RATIO_KEPT: f64 = 0.2;
 /// A slower leak has its holder's findings, but does not show in the heap's total.
 const UNRECOVERED_OBJECTS: i64 = 1000;
-const UNRECOVERED_BYTES: i64 = 1 << 20;
 const PRESSURE_ALLOCATIONS: i64 = 50_000;
 const PRESSURE_FREED: f64 = 0.9;
 
@@ -30,7 +30,7 @@ pub(super) fn retention_ratio(evidence: &Evidence) -> Option<Finding> {
 pub(super) fn poor_recovery(evidence: &Evidence) -> Option<Finding> {
     let (objects, bytes) = evidence.retained();
     let stays_up = (objects >= UNRECOVERED_OBJECTS && evidence.gain(&evidence.counts.objects) * 2 >= objects)
-        || (bytes >= UNRECOVERED_BYTES && evidence.gain(&evidence.counts.bytes) * 2 >= bytes);
+        || (bytes >= NOTABLE_BYTES && evidence.gain(&evidence.counts.bytes) * 2 >= bytes);
     (evidence.counts.collected && evidence.has_trend() && stays_up).then(|| {
         let (counts, sizes) =
             (words::span(&evidence.counts.objects, words::count), words::span(&evidence.counts.bytes, words::bytes));

@@ -29,7 +29,7 @@ pub fn analyse(heap: &Heap) {
     }
     history.push(&Profile::new(heap, &tree, cancel).unwrap()).unwrap();
     let (sites, site_ids) = heap.sites();
-    for rule in [Rule::for_captures(history.len()), Rule::Cycles, Rule::Once, Rule::Suspects] {
+    for rule in [Rule::LIVE, Rule::CYCLES, Rule::ONCE, Rule::CYCLES.at(crate::growth::Stage::Open)] {
         crate::growth::holders(
             &history,
             rule,

@@ -92,12 +92,13 @@ fn join<'a>(ranked: &[&'a Region], links: &[(usize, usize)]) -> Vec<Cause<'a>> {
     groups.into_iter().filter(|group| !group.is_empty()).map(Cause).collect()
 }
 
-/// Whether it is the VM's bookkeeping, which grows along with whatever else does. A table that keeps the program's own
-/// objects alive is not, because their bytes belong to it.
+/// Whether it is a weak map or the VM's bookkeeping, which grow along with whatever else does. A table that keeps the
+/// program's own objects alive is not, because their bytes belong to it.
 fn follows_others(table: &PathTable, region: &Region) -> bool {
     let is_programs = |&path: &PathId| matches!(table.class(path).kind, Kind::Object | Kind::Module);
     let anchors = region.spread.as_ref().map_or(std::slice::from_ref(&region.anchor), |spread| &spread.anchors);
     region.measure == Measure::Caches
+        || table.ancestry(region.origin).any(|path| table.class(path).name.starts_with("ObjectSpace::Weak"))
         || (anchors.iter().all(|&anchor| table.is_side_table(anchor)) && !region.members().iter().any(is_programs))
 }
 
@@ -122,7 +123,7 @@ fn ties(history: &History, rule: Rule, region: &Region) -> (Vec<Tie>, Vec<Tie>) 
     seeks.push(Tie::Anchor(region.anchor));
     offers.push(Tie::Anchor(region.anchor));
     if let Some(owner) = table.parent(region.anchor).filter(|&it| table.step(it).via != Via::Root(RootKind::Module)) {
-        let steps = gains(&rule.window(&region.series(history)), 1);
+        let steps = gains(rule.window(&region.series(history)), 1);
         let (variable, index) = (Tie::Variable(owner, steps.clone()), Tie::Index(owner, steps));
         let has_values = region.members().iter().any(|&path| table.step(path).via == Via::Edge(EdgeKind::Element));
         let is_index = table.class(region.origin).kind == Kind::Hash && !has_values;

@@ -43,15 +43,19 @@ pub(super) fn regions(
             let brought = region.members().iter().any(|path| confirmed.contains(path));
             brought || (confirmed.contains(&region.origin) && !took_over(history, rule, &totals, region))
         });
-    if let Some(newest) = newest.filter(|_| rule != Rule::Once) {
+    if let Some(newest) = newest.filter(|_| rule.has_trend()) {
         regions.extend(made_anew(history, moved, newest)?);
     }
     Ok(regions)
 }
 
 fn trend_of(history: &History, rule: Rule, path: PathId, trends: &[PathTrend]) -> PathTrend {
-    let judge = |measure| (measure, rule.trend(&history.series(path, measure)));
-    if rule != Rule::Once && rule.gain(&history.series(path, Measure::Caches)) >= MIN_CACHES {
+    // Steps count only by their size, which `spread` judges.
+    let judge = |measure| match rule.trend(&history.series(path, measure)) {
+        Trend::Stepping => (measure, Trend::Steady),
+        trend => (measure, trend),
+    };
+    if rule.has_trend() && rule.gain(&history.series(path, Measure::Caches)) >= MIN_CACHES {
         return Some(judge(Measure::Caches)).filter(|&(_, trend)| trend == Trend::Growing);
     }
     let (count, length) = (judge(Measure::Count), judge(Measure::Length));
@@ -61,7 +65,7 @@ fn trend_of(history: &History, rule: Rule, path: PathId, trends: &[PathTrend]) -
         (Trend::Slowing | Trend::Unsure, _) => count,
         _ => return None,
     };
-    let late = |path, measure| late_share(&rule.window(&history.series(path, measure)));
+    let late = |path, measure| late_share(&rule.paced(&history.series(path, measure)));
     let with_owner = history.table().parent(path).and_then(|owner| {
         let (theirs, trend) = trends[owner.index()].filter(|&(_, trend)| trend != Trend::Growing)?;
         (count.1 != Trend::Steady && late(path, measure) <= late(owner, theirs) + LATER_THAN_OWNER).then_some(trend)
@@ -117,7 +121,7 @@ fn made_anew(history: &History, mut moved: Vec<Region>, newest: &Inspection) -> 
 }
 
 /// A path joins the region above it if that region's growth explains it. A variable that was there all along and
-/// grows by itself starts its own, and so does a leak inside a cache.
+/// grows by itself starts its own, however deep it lies, and so does a leak inside a cache.
 fn partition(
     history: &History,
     rule: Rule,
@@ -133,11 +137,12 @@ fn partition(
         let above = owner.and_then(|owner| Some((owner, region_of[owner.index()]? as usize)));
         let joined = above.filter(|&(owner, index)| {
             let region = &regions[index];
-            let explained = owner != region.origin
-                || region.measure != Measure::Length
+            let is_variable = table.class(owner).kind == Kind::Module || !table.is_silent(path);
+            let is_own = (owner == region.origin && region.measure == Measure::Length)
+                || (trend == Some((Measure::Length, Trend::Growing)) && !table.step(owner).recursive);
+            let explained = !(is_variable && is_own)
                 || table.is_structure(owner)
-                || rule.gain(&history.series(path, Measure::Count)) > 0
-                || (table.class(owner).kind != Kind::Module && table.is_silent(path));
+                || rule.gain(&history.series(path, Measure::Count)) > 0;
             let is_cache = region.declared.is_none() && [Some(&SLOWING), Some(&UNSURE)].contains(&region.reason);
             explained && !(is_cache && matches!(trend, Some((_, Trend::Growing))))
         });
@@ -166,7 +171,7 @@ fn behaviour(
     measure: Measure,
     trend: Trend,
 ) -> Option<&'static Exemption> {
-    let fills_slots = rule != Rule::Once && measure == Measure::Count && fills_slots(history, rule, path);
+    let fills_slots = rule.has_trend() && measure == Measure::Count && fills_slots(history, rule, path);
     match trend {
         Trend::Slowing => Some(&SLOWING),
         _ if fills_slots => Some(&FIXED_SLOTS),

@@ -47,7 +47,8 @@ impl Shape {
             }
             _ => (Pattern::InsufficientData, "unknown"),
         };
-        Self { pattern, slope: slope(&samples), samples, min, max, mean, recovery_after_gc }
+        let points: Vec<_> = samples.iter().enumerate().map(|(index, &value)| (index as f64, value)).collect();
+        Self { pattern, slope: slope(&points), samples, min, max, mean, recovery_after_gc }
     }
 }
 
@@ -55,7 +56,7 @@ fn pattern(samples: &[f64], min: f64, range: f64, mean: f64) -> Pattern {
     let gains: Vec<_> = samples.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let scaled: Vec<_> = samples.iter().map(|value| ((value - min) / range * RESOLUTION) as i64).collect();
     let always_rose = gains.iter().all(|&gain| gain > 0.0);
-    let trend = if always_rose && samples.len() == MIN_SAMPLES { Trend::Growing } else { Rule::Cycles.trend(&scaled) };
+    let trend = if always_rose && samples.len() == MIN_SAMPLES { Trend::Growing } else { Rule::CYCLES.trend(&scaled) };
     let rises = gains.iter().filter(|&&gain| gain > NEGLIGIBLE * range).count();
     let falls = gains.iter().filter(|&&gain| gain < -NEGLIGIBLE * range).count();
     let settled = gains.last().is_some_and(|gain| gain.abs() <= NEGLIGIBLE * range);

@@ -1,17 +1,10 @@
 //! The way from a history to its holders.
 
 use super::history::Measure;
-use super::rule::Stages;
-use super::series::deepest_fall;
+use super::noise::STRAY_OBJECTS;
 use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, makers, spread};
-use crate::heap::Kind;
 use crate::{Cancel, Result, try_collect};
 use rustc_hash::FxHashMap;
-
-/// A collection that loses this many entries between two samples could hide a slow leak.
-const SWING: i64 = 20;
-/// Between two heaps, this many objects of any class come and go by chance.
-const STRAY_OBJECTS: i64 = 10;
 
 /// One holder for each cause, fastest first. Those that may be no leak have a reason.
 ///
@@ -22,13 +15,13 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
         return Ok(Vec::new());
     }
     let mut regions = find::regions(history, rule, newest, cancel)?;
-    if rule != Rule::Once {
+    if rule.has_trend() {
         regions.extend(spread::region(history, rule, &regions));
     }
-    if rule == Rule::Live {
-        floor::apply(history, &mut regions);
+    if rule.is_live() {
+        floor::apply(history, rule, &mut regions);
     }
-    let newest = newest.filter(|_| rule != Rule::Suspects && !regions.is_empty());
+    let newest = newest.filter(|_| !rule.is_open() && !regions.is_empty());
     let causes = cause::group(history, rule, &regions, newest, cancel)?;
     let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, rule, cause)).collect();
     if let Some(newest) = newest {
@@ -52,7 +45,7 @@ fn leave_out_what_moved(history: &History, holders: &mut Vec<Holder>) {
     let table = history.table();
     let mut left = FxHashMap::<&str, i64>::default();
     for path in table.ids().filter(|&path| !history.is_constant(path)) {
-        *left.entry(&table.class(path).name).or_default() += Rule::Once.gain(&history.series(path, Measure::Count));
+        *left.entry(&table.class(path).name).or_default() += Rule::ONCE.gain(&history.series(path, Measure::Count));
     }
     for holder in holders {
         for class in holder.top_classes.iter_mut().filter(|class| class.count > 0) {
@@ -68,15 +61,4 @@ fn leave_out_what_moved(history: &History, holders: &mut Vec<Holder>) {
         holder.top_classes.retain(|class| class.count > 0 || class.shallow_bytes > 0);
         holder.top_classes.sort_by_key(|class| -class.shallow_bytes);
     }
-}
-
-/// Whether some collection went up and down in the later half of a widening run.
-pub fn swings(history: &History) -> bool {
-    let table = history.table();
-    let is_collection = |path| matches!(table.class(path).kind, Kind::Array | Kind::Hash) || table.is_structure(path);
-    table.ids().filter(|&path| !history.is_constant(path) && is_collection(path)).any(|path| {
-        let series = history.series(path, Measure::Length);
-        let later = Stages::of(&series).later_half;
-        deepest_fall(later) >= SWING && later.windows(2).any(|pair| pair[1] > pair[0])
-    })
 }

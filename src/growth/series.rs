@@ -32,9 +32,22 @@ pub(super) fn tau(series: &[i64]) -> f64 {
     sum as f64 / f64::from(count.max(1))
 }
 
-/// The Theil-Sen slope: the median of the slopes between all pairs of samples.
-pub(super) fn slope(series: &[f64]) -> f64 {
-    let mut slopes: Vec<_> = pairs(series.len()).map(|(i, j)| (series[j] - series[i]) / (j - i) as f64).collect();
+/// The Theil-Sen slope: the median of the slopes between all pairs of points that lie apart.
+pub(super) fn slope(points: &[(f64, f64)]) -> f64 {
+    let pairs = pairs(points.len()).map(|(i, j)| (points[i], points[j])).filter(|(from, to)| to.0 > from.0);
+    let mut slopes: Vec<_> = pairs.map(|(from, to)| (to.1 - from.1) / (to.0 - from.0)).collect();
     slopes.sort_by(f64::total_cmp);
     if slopes.is_empty() { 0.0 } else { (slopes[(slopes.len() - 1) / 2] + slopes[slopes.len() / 2]) / 2.0 }
+}
+
+/// Its value after this much work, if it changed evenly between two samples.
+pub(super) fn at(work: &[f64], series: &[i64], mark: f64) -> i64 {
+    match work.iter().position(|&done| done > mark) {
+        Some(next) if mark > 0.0 => {
+            let share = (mark - work[next - 1]) / (work[next] - work[next - 1]);
+            series[next - 1] + (share * (series[next] - series[next - 1]) as f64).round() as i64
+        }
+        Some(_) => series[0],
+        None => series[series.len() - 1],
+    }
 }

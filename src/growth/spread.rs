@@ -1,6 +1,7 @@
 //! Finds growth that no single path shows, in the total of all that lies outside the regions.
 
 use super::history::Measure;
+use super::noise::{NOTABLE_BYTES, STRAY_BYTES};
 use super::region::{Region, Spread};
 use super::{History, Rule, Trend};
 use crate::aside::{self, UNSURE};
@@ -8,10 +9,6 @@ use crate::heap::{EdgeKind, Kind, PathId, PathTable, Via};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-/// A process that is warming up adds a little in many places, so the total must gain this much.
-const MIN_BYTES: i64 = 32 << 10;
-/// The same, for a total that grows unevenly.
-const MIN_UNSURE_BYTES: i64 = 1 << 20;
 /// The growth is named by the deepest path that has this share of it underneath.
 const NEARLY_ALL: f64 = 0.8;
 
@@ -60,12 +57,13 @@ pub(super) fn region(history: &History, rule: Rule, regions: &[Region]) -> Optio
 
 fn trend(history: &History, rule: Rule, paths: &[PathId]) -> Option<Trend> {
     let bytes = history.total(paths.iter().copied(), Measure::Bytes);
-    let least = match rule.trend(&bytes) {
-        Trend::Growing => MIN_BYTES,
-        Trend::Unsure => MIN_UNSURE_BYTES,
+    let (trend, least) = match rule.trend(&bytes) {
+        Trend::Growing => (Trend::Growing, STRAY_BYTES),
+        Trend::Unsure | Trend::Stepping => (Trend::Unsure, NOTABLE_BYTES),
         Trend::Steady | Trend::Slowing => return None,
     };
-    (rule.gain(&bytes) >= least).then(|| rule.trend(&bytes))
+    // All the rest of a heap is never quite still, so a run goes on only for what it gained of late.
+    (if rule.is_open() { rule.late_gain(&bytes) } else { rule.gain(&bytes) } >= least).then_some(trend)
 }
 
 fn is_under(table: &PathTable, path: PathId, top: Option<PathId>) -> bool {

@@ -5,7 +5,7 @@ use crate::heap::{Heap, Lines, Made, NodeId, PathOptions, PathTree, RootKind, Si
 
 /// Builds the heap as it is after 0 to 8 cycles, and gives all holders, set aside or not.
 fn hunt(build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
-    hunt_by(Rule::Cycles, 9, build)
+    hunt_by(Rule::CYCLES, 9, build)
 }
 
 fn hunt_by(rule: Rule, samples: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<Holder> {
@@ -145,6 +145,26 @@ fn a_leak_inside_a_slowing_cache_is_found() {
 }
 
 #[test]
+fn a_list_that_grows_by_itself_is_apart_from_the_growing_list_above_it() {
+    let found = leaks(|sketch, cycle| {
+        let root = list(sketch, "STEPS", "Step", 1 + cycle * 50)[0];
+        let timings = sketch.child(root, "@timings", "Array");
+        fill(sketch, timings, "Timing", cycle);
+    });
+    assert_eq!(found, ["STEPS", "STEPS[*].@timings"]);
+}
+
+#[test]
+fn a_weak_map_follows_the_holder_of_its_keys() {
+    let found = leaks(|sketch, cycle| {
+        list(sketch, "JOBS", "Job", cycle * 10);
+        let weak = sketch.constant("PRIORITIES", "ObjectSpace::WeakMap");
+        sketch.set_length(weak, cycle * 10);
+    });
+    assert_eq!(found, ["JOBS"]);
+}
+
+#[test]
 fn strings_that_gain_a_digit_as_they_are_replaced_are_no_buffer() {
     let found = leaks(|sketch, cycle| {
         for (index, key) in list(sketch, "RECENT", "String", 1000).into_iter().enumerate() {
@@ -193,7 +213,7 @@ fn a_profile_survives_json_and_a_damaged_one_is_refused() {
 
 /// Each holder's path, and whether it is a leak.
 fn watch(captures: u64, build: impl Fn(&mut Sketch, u64)) -> Vec<(String, bool)> {
-    hunt_by(Rule::Live, captures, build).into_iter().map(|holder| (holder.path, holder.reason.is_none())).collect()
+    hunt_by(Rule::LIVE, captures, build).into_iter().map(|holder| (holder.path, holder.reason.is_none())).collect()
 }
 
 fn heavy_list(sketch: &mut Sketch, name: &str, count: u64) {
@@ -201,7 +221,7 @@ fn heavy_list(sketch: &mut Sketch, name: &str, count: u64) {
 }
 
 #[test]
-fn in_a_live_process_steady_growth_under_a_megabyte_is_set_aside() {
+fn in_a_live_process_steady_growth_under_a_megabyte_is_no_leak_yet() {
     let found = watch(8, |sketch, capture| {
         heavy_list(sketch, "FAST", capture * 2);
         heavy_list(sketch, "SLOW", capture);
@@ -252,7 +272,7 @@ fn a_dump_leads_to_the_module_and_then_each_class() {
 #[test]
 fn the_windows_of_all_captures_give_a_holder_its_lines_and_sources() {
     let holders = hunt_in(
-        Rule::Live,
+        Rule::LIVE,
         (0..5).map(|capture| {
             let mut sketch = Sketch::new();
             let bystander = list(&mut sketch, "STEADY", "Order", 1)[0];

@@ -24,12 +24,12 @@ struct Balance {
 
 pub(super) struct Totals<'a> {
     history: &'a History,
-    rule: Rule,
+    rule: Rule<'a>,
     pools: FxHashMap<Pool, Balance>,
 }
 
 impl<'a> Totals<'a> {
-    pub fn new(history: &'a History, rule: Rule, changed: &[PathId]) -> Self {
+    pub fn new(history: &'a History, rule: Rule<'a>, changed: &[PathId]) -> Self {
         let mut totals = Self { history, rule, pools: FxHashMap::default() };
         for &path in changed {
             for measure in [Measure::Count, Measure::Length, Measure::Caches] {
@@ -48,8 +48,8 @@ impl<'a> Totals<'a> {
     pub fn confirm(&mut self, path: PathId, measure: Measure) -> bool {
         let (gain, _, fell) = self.movement(path, measure);
         let balance = self.pools.entry(self.pool(path, measure)).or_default();
-        let confirmed = balance.net * 2 >= gain || (self.rule != Rule::Once && !fell && balance.calm * 2 >= gain);
-        if confirmed && self.rule == Rule::Once {
+        let confirmed = balance.net * 2 >= gain || (self.rule.has_trend() && !fell && balance.calm * 2 >= gain);
+        if confirmed && !self.rule.has_trend() {
             balance.net -= gain;
         }
         confirmed
@@ -62,7 +62,7 @@ impl<'a> Totals<'a> {
     }
 
     fn movement(&self, path: PathId, measure: Measure) -> (i64, bool, bool) {
-        let gains = gains(&self.rule.window(&self.history.series(path, measure)), 1);
+        let gains = gains(self.rule.window(&self.history.series(path, measure)), 1);
         (gains.iter().sum(), gains.iter().any(|&gain| gain > 0), gains.iter().any(|&gain| gain < 0))
     }
 

@@ -1,4 +1,4 @@
-//! The one rule that decides whether evenly spaced samples keep growing.
+//! The one rule that decides whether a series keeps growing.
 //!
 //! A series **rose** if it went up at least three times, and by far more than it ever fell. One that rose is
 //!
@@ -9,25 +9,26 @@
 //! Work may have a rhythm, as when it leaks in every third cycle or prunes in every second. Then the gains are taken
 //! over one beat of that rhythm, and the same rule judges those.
 
-use super::series::{bounds, gains, tau};
+use super::noise::STRAY_OBJECTS;
+use super::series::{bounds, deepest_fall, gains, rise, tau};
 
 /// Fewer rises than this are steps, such as lazy loading makes.
 pub(super) const MIN_RISES: usize = 3;
 /// Gains that fall in this order (Kendall's tau) are no chance.
 const FALLING: f64 = -0.7;
-/// Equal gains at the end are chance if they are both smaller and fewer than this.
-const LEVEL_GAIN: i64 = 10;
+/// Equal gains at the end are chance if they are small, and fewer than this.
 const LEVEL_GAINS: usize = 5;
-/// A rest that a leak would take less often than this is a stop, and so is one of this many samples.
+/// A rest that a leak would take less often than this is a stop.
 const CHANCE_OF_REST: f64 = 0.02;
-const LONG_REST: usize = 3;
 /// Counts vary by about their square root. A difference of this many times that is real.
 const DEVIATIONS: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trend {
-    /// Level, falling, noisy, or up by a step or two.
+    /// Level, falling, noisy, or up by one step.
     Steady,
+    /// Up by a step and then by another, as a rare leak goes, and code that is loaded on demand.
+    Stepping,
     Slowing,
     Unsure,
     Growing,
@@ -52,18 +53,19 @@ pub(super) const SAME_WORK: Tolerance =
 pub(super) const TRAFFIC: Tolerance =
     Tolerance { order: 0.6, rise_over_fall: 0, pace: 0.35, falling_pace: 0.35, may_idle: true };
 
-pub(super) fn judge(series: &[i64], tolerance: &Tolerance) -> Trend {
-    let beats = over_rhythm(series);
-    let all = gains(series, 1);
-    if beats.as_ref().is_some_and(|beats| keeps_pace(beats, tolerance)) {
+/// `even` is the same series with the same work between any two values.
+pub(super) fn judge(series: &[i64], even: &[i64], tolerance: &Tolerance) -> Trend {
+    if series == even && over_rhythm(series).is_some_and(|beats| keeps_pace(&beats, tolerance)) {
         return Trend::Growing;
     }
+    let (steps, all, fall) = (gains(series, 1), gains(even, 1), deepest_fall(series));
     let gains = &all[all.iter().take_while(|&&gain| gain == 0).count()..];
-    let fall = -bounds(gains).0.min(0);
-    let rose = gains.iter().filter(|&&gain| gain > 0).count() >= MIN_RISES.min(all.len())
-        && (fall == 0 || (sum(gains) >= (tolerance.rise_over_fall * fall) as f64 && tau(series) >= tolerance.order));
+    let rose = steps.iter().filter(|&&step| step > 0).count() >= MIN_RISES.min(all.len())
+        && (fall == 0 || (rise(series) >= tolerance.rise_over_fall * fall && tau(series) >= tolerance.order));
     if !rose {
         Trend::Steady
+    } else if gains.is_empty() {
+        Trend::Slowing
     } else if keeps_pace(gains, tolerance) {
         Trend::Growing
     } else if has_stopped(gains) || fades(gains) {
@@ -90,7 +92,7 @@ fn keeps_pace(gains: &[i64], tolerance: &Tolerance) -> bool {
     };
     let (rest, longest_pause) = rests(gains);
     (tolerance.may_idle || rest <= longest_pause)
-        && (late >= pace * early || ends_level(MIN_RISES, LEVEL_GAIN) || ends_level(LEVEL_GAINS, 1))
+        && (late >= pace * early || ends_level(MIN_RISES, STRAY_OBJECTS) || ends_level(LEVEL_GAINS, 1))
 }
 
 /// It has rested for longer than it ever paused. Unless its gains never rose, the rest must also be longer than its
@@ -101,7 +103,7 @@ fn has_stopped(gains: &[i64]) -> bool {
     let paused = before.iter().filter(|&&gain| gain <= 0).count() as f64 / before.len() as f64;
     let chance = paused.max((-sum(before) / before.len() as f64).exp());
     let never_rose = gains.windows(2).all(|pair| pair[1] <= pair[0]);
-    rest > longest_pause && (never_rose || rest >= LONG_REST || chance.powi(rest as i32) < CHANCE_OF_REST)
+    rest > longest_pause && (never_rose || rest >= MIN_RISES || chance.powi(rest as i32) < CHANCE_OF_REST)
 }
 
 /// The gains really fell, and none is really above the smallest before it.

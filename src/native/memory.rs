@@ -40,6 +40,8 @@ pub struct Memory {
     pub object_buffers: u64,
     /// The objects on Ruby's pages, garbage included.
     pub object_count: u64,
+    /// Those of them that C code implements.
+    pub c_objects: u64,
     /// A trial showed that all of `allocator_free` can be given back. Without one it includes the gaps.
     pub is_tried: bool,
     /// The part of `other` that is free, but lies on pages that are partly in use.
@@ -66,6 +68,7 @@ pub enum AllocatorCounts {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ObjectBytes {
     pub count: u64,
+    pub c_objects: u64,
     pub pages: u64,
     pub slots: u64,
     pub buffers: u64,
@@ -110,7 +113,8 @@ impl Memory {
         let Parts { ruby_objects, ruby_free_slots, native, allocator_free, jit, stacks, files, other } = self.parts;
         let parts = [ruby_objects, ruby_free_slots, native, allocator_free, jit, stacks, files, other];
         let in_use = self.native_in_use.unwrap_or(0).unsigned_abs();
-        let rest = [self.rss_bytes, in_use, self.object_buffers, self.object_count, self.gaps, self.own];
+        let rest =
+            [self.rss_bytes, in_use, self.object_buffers, self.object_count, self.c_objects, self.gaps, self.own];
         parts.iter().chain(&rest).all(|&figure| figure < 1 << 48)
     }
 }
@@ -173,6 +177,7 @@ impl Measures {
             native_in_use: self.objects.and(self.counts).map(unexplained),
             object_buffers: objects.buffers,
             object_count: objects.count,
+            c_objects: objects.c_objects,
             is_tried: self.returned.is_some(),
             gaps,
             own,
@@ -212,7 +217,7 @@ mod tests {
             rss: 1000,
             resident: Some(Resident { files: 50, arenas: 700, stacks: 10, jit: 20 }),
             counts: Some(AllocatorCounts::Glibc { in_arenas: 300, mapped: 40 }),
-            objects: Some(ObjectBytes { count: 3, pages: 150, slots: 120, buffers: 200 }),
+            objects: Some(ObjectBytes { count: 3, c_objects: 0, pages: 150, slots: 120, buffers: 200 }),
             own_allocated: 5,
             own_mapped: 15,
             ..Measures::default()
@@ -254,7 +259,7 @@ mod tests {
                 rss: n[0] * 4,
                 resident: has[0].then_some(Resident { files: n[1], arenas: n[2], stacks: n[3], jit: n[4] }),
                 counts: has[1].then_some(AllocatorCounts::Glibc { in_arenas: n[5], mapped: n[6] }),
-                objects: has[2].then_some(ObjectBytes { count: 1, pages: n[7], slots: n[8], buffers: n[9] }),
+                objects: has[2].then_some(ObjectBytes { count: 1, c_objects: 0, pages: n[7], slots: n[8], buffers: n[9] }),
                 returned: has[3].then_some(n[10]),
                 own_allocated: n[11],
                 own_mapped: n[12],

@@ -32,4 +32,7 @@ use serde::{Deserialize, Serialize};
 pub struct Usage {
     pub memory: Option<Memory>,
     pub resources: Option<Resources>,
+    /// The objects that it had allocated since it started, which stands for the work that it had done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocated: Option<usize>,
 }

@@ -1,5 +1,6 @@
 //! The rule that tells a suite's leak from what it loads and memoises.
 
+use crate::growth::noise::NOTABLE_BYTES;
 use serde::{Deserialize, Serialize};
 
 /// Four examples in one process are the fewest that show a habit.
@@ -8,8 +9,6 @@ const MIN_REPEATS: u32 = 3;
 const MANY_REPEATS: u32 = 19;
 /// Examples that each memoise a small thing of their own keep less than this.
 pub(super) const MIN_BYTES: u64 = 16 << 10;
-/// Code that loads all through a run adds less than this to any one table.
-pub(super) const MANY_BYTES: u64 = 1 << 20;
 
 /// How the examples of one file, or of several, fed one holder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,10 +54,10 @@ impl Feeding {
         let by_file = habits.clone().filter(|file| file.repeats >= MIN_REPEATS).map(|file| file.bytes).sum::<u64>();
         let goes_on = self.fed[1] * 2 >= self.fed[0];
         let is_repeated = self.repeats >= MIN_REPEATS;
-        if by_file >= MIN_BYTES || (goes_on && self.repeats >= MANY_REPEATS && self.bytes >= MANY_BYTES) {
+        if by_file >= MIN_BYTES || (goes_on && self.repeats >= MANY_REPEATS && self.bytes >= NOTABLE_BYTES as u64) {
             Judgement::Leak
-        } else if habits.clone().any(|file| file.repeats > 0 && file.bytes >= MANY_BYTES)
-            || (goes_on && is_repeated && self.bytes >= MANY_BYTES)
+        } else if habits.clone().any(|file| file.repeats > 0 && file.bytes >= NOTABLE_BYTES as u64)
+            || (goes_on && is_repeated && self.bytes >= NOTABLE_BYTES as u64)
         {
             Judgement::Unsure
         } else if !goes_on && is_repeated && self.bytes >= MIN_BYTES {

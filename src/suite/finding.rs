@@ -6,7 +6,7 @@ use crate::growth::{Holder, Rule};
 /// The finding counts only if the feeding shows a leak. There is none if the holder is exempt.
 pub(super) fn judge(mut holder: Holder, settings: &Settings, program: &dyn Program) -> (Holder, Option<Finding>) {
     let counts = Counts { collected: true, ..Counts::default() };
-    let mut evidence = Filter { rule: Rule::Cycles, settings, program }.apply(counts, Some(vec![holder.clone()]));
+    let mut evidence = Filter { rule: Rule::CYCLES, settings, program }.apply(counts, Some(vec![holder.clone()]));
     if let Some(exempt) = evidence.set_aside.pop() {
         holder.reason = exempt.reason;
         return (holder, None);

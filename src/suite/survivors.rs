@@ -75,17 +75,17 @@ pub(super) fn sort(
     let weighty = |(_, own): &(_, &Vec<Survivor>)| own.iter().map(|it| it.bytes).sum::<u64>() >= MIN_BYTES;
     let (regions, groups): (Vec<&Region>, Vec<_>) = regions.iter().zip(&groups).filter(weighty).unzip();
     let causes: Vec<_> = regions.iter().map(|&region| Cause(vec![region])).collect();
-    let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, Rule::Once, cause)).collect();
+    let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, Rule::ONCE, cause)).collect();
     let made = groups.iter().flat_map(|own| with_callers(own, sites, roster));
     let batches = batch::batches(heap, tree, (sites, &[]), made)?;
     let batches = try_collect(batches.iter().map(|batch| batch.renumbered(&history.newest_ids)))?;
-    makers::credit(history, Rule::Once, &batches, &causes, &mut holders)?;
+    makers::credit(history, Rule::ONCE, &batches, &causes, &mut holders)?;
 
     for (holder, own) in holders.into_iter().zip(groups) {
         found.holders.push(feeding(holder, roster, own.iter().filter(|it| keepers[it.path.index()] == Keeper::App)));
     }
     for (region, bytes) in holders::buffers(history, &region_of, &keepers) {
-        let holder = describe::holder(history, Rule::Once, &Cause(vec![&region]));
+        let holder = describe::holder(history, Rule::ONCE, &Cause(vec![&region]));
         found.holders.push(FedHolder {
             holder,
             whole: Feeding { bytes, ..Feeding::default() },

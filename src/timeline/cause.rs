@@ -1,7 +1,7 @@
 //! Why a recorded process's memory grew, from its timeline and from what its captures showed.
 
 use super::{Flight, MB, Surge, Timeline};
-use crate::detect::{Work, allocator_advice};
+use crate::detect::allocator_advice;
 use crate::native::Memory;
 use serde::{Deserialize, Serialize};
 
@@ -68,11 +68,11 @@ impl Timeline {
         }
     }
 
-    /// What it had done at each of these Unix times.
-    pub fn work(&self, times: &[f64]) -> Work {
+    /// What it had done at each of these Unix times: its requests, or the time itself if it served few.
+    pub fn work(&self, times: &[f64]) -> Vec<f64> {
         let served: Vec<_> = times.iter().map(|time| self.requests_at(time - self.process.started_at)).collect();
         let is_requests = served.first().zip(served.last()).is_some_and(|(first, last)| last - first >= FEW_REQUESTS);
-        Work { done: if is_requests { served } else { times.to_vec() }, is_requests }
+        if is_requests { served } else { times.to_vec() }
     }
 
     fn requests_at(&self, age: f64) -> f64 {

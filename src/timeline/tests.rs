@@ -154,7 +154,7 @@ fn growth_without_a_verdict_is_unknown_unless_it_stopped_long_ago() {
 #[test]
 fn work_is_counted_in_requests_where_there_are_enough() {
     let serve = |life: Life, count| (0..count).fold(life, |life, _| life.begin(1, "a").end(1)).pass(10.0, 0, 0);
-    let done = |gaps: [u32; 3]| gaps.into_iter().fold(Life::new(), serve).read().work(&[5.0, 20.0, 40.0]).done;
+    let done = |gaps: [u32; 3]| gaps.into_iter().fold(Life::new(), serve).read().work(&[5.0, 20.0, 40.0]);
     assert_eq!([done([100, 0, 30]), done([1, 1, 1])], [[50.0, 100.0, 130.0], [5.0, 20.0, 40.0]]);
 }
 

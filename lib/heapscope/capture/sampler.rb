@@ -55,8 +55,11 @@ module HeapScope
       lose_sites(@graph ? @native.record_sites(library_prefixes) : "they come from the graph, which was not walked")
     end
 
-    # From now on, `malloc` is sampled once native memory is suspect. `widening` says that more cycles may follow.
-    def watch_malloc(library_prefixes, cycles, widening:) = @native.watch_malloc(library_prefixes, cycles, widening)
+    # From now on, `malloc` is sampled once native memory is suspect. `cycles` is their number, if that is fixed.
+    def watch_malloc(library_prefixes, cycles) = @native.watch_malloc(library_prefixes, cycles)
+
+    # For after each sample of such a run, with the cycles so far.
+    def note_malloc(cycles) = unmeasured { @native.note_malloc(cycles) }
 
     # For after the last sample. It forks only if the allocator has kept much.
     def try_giving_back = @native.try_giving_back
@@ -96,8 +99,8 @@ module HeapScope
       end
     end
 
-    # What a run of ever wider samples must go on to confirm, or nil. It leaves no object behind.
-    def suspect(patient:) = unmeasured { @native.suspect(*Diagnosis.question(**question, widening: true), patient) }
+    # Whether a run that chooses its own length must go on, and for what.
+    def outlook(facts, **progress) = unmeasured { @native.outlook(*Diagnosis.question(**question, **facts), progress) }
 
     def release = @native.release
 

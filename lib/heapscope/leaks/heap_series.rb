@@ -29,7 +29,8 @@ module HeapScope
 
     # `remarks` are added to the limitations. `facts` are for the core's settings.
     def report(metadata = {}, remarks = [], **facts)
-      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true, **facts)
+      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true,
+                                **{ work: allocated, seconds: }.merge(facts))
       analysis = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis)
       Report.new(**attributes(analysis, diagnosis[:floor], remarks),
                  summary: summary(analysis),
@@ -49,6 +50,7 @@ module HeapScope
     def dumps? = @entries.any? { |entry| entry.origin[:is_dump] }
     def lacks_counts? = !dumps? && !@entries.all? { |entry| entry.origin.dig(:usage, :memory, :native_in_use) }
     def times = @entries.map { |entry| entry.origin[:captured_at] }
+    def allocated = in_order.filter_map { |entry| entry.origin.dig(:usage, :allocated) }
     def unordered? = times.all? && times != times.sort
 
     # A dump's time is only its file's, which copying changes. So dumps stay in the order that they were given in.
@@ -81,7 +83,7 @@ module HeapScope
 
     def summary(analysis)
       { samples: @entries.size, objects_checked: analysis.diff.after.census[:objects],
-        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor].transform_values(&:round),
+        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor],
         **analysis.summary.slice(:memory_parts) }
     end
 
@@ -118,8 +120,8 @@ module HeapScope
     end
 
     def sensitivity(floor)
-      steady, uneven = floor.values_at(:steady, :uneven).map { |bytes| Format.bytes(bytes) }
-      rate = hourly(floor[:steady])
+      steady, uneven = floor.values_at(:doubt, :uneven).map { |bytes| Format.bytes(bytes) }
+      rate = hourly(floor[:doubt])
       "#{SENSITIVITY} #{steady} in all#{" (#{rate})" if rate}" \
         "#{", or #{uneven} if it grows unevenly" if uneven != steady}. A longer run sees slower ones."
     end

@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Runs a block again and again, with a sample before the first cycle and after each, and reports what kept growing.
+  # Runs a block again and again, with samples between its cycles, and reports what kept growing.
   class LeakHunt
     # Sites are recorded over the later half of the cycles, and at least this many, so a leak that skips one has some.
     MIN_SITE_CYCLES = 3
-    # `cycles: :auto` starts with this many, and has this many seconds unless it is told otherwise.
+    # `cycles: :auto` runs at least this many, and has this many seconds unless it is told otherwise.
     FIRST_CYCLES = 8
     WITHIN = 30
 
@@ -15,10 +15,10 @@ module HeapScope
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)
       config.log(:warn, "A time limit has no effect unless cycles is auto.") if within && cycles != :auto
-      @cycles, @within = cycles == :auto ? [FIRST_CYCLES, within || WITHIN] : cycles
+      @cycles, @within = cycles == :auto ? [nil, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
-      @facts = { widening: cycles == :auto, patterns_go:, reloading: }.compact
+      @facts = { patterns_go:, reloading: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
     end
@@ -28,8 +28,8 @@ module HeapScope
       given = Arguments.metadata!(metadata)
       Sampler.open(block:, **@options) do |sampler|
         ending = sample_all(sampler, block)
-        report = RetentionReport.new(sampler.ends, sampler.diagnosis(**@facts), **@options.slice(:force_gc, :config),
-                                     ending:)
+        diagnosis = sampler.diagnosis(**@facts, **ending&.facts.to_h)
+        report = RetentionReport.new(sampler.ends, diagnosis, **@options.slice(:force_gc, :config), ending:)
         metadata = { kind: "retention_test", cycles: ending&.cycles || @cycles, warmup: @warmup }.merge(given)
         block_given? ? yield(report, metadata, sampler) : report.build(metadata)
       end
@@ -37,28 +37,34 @@ module HeapScope
 
     private
 
-    # Gives the Confirmation, if the run decides for itself.
+    # Gives the AutoRun, if the run decides for itself.
     def sample_all(sampler, block)
-      confirmation = Confirmation.new(sampler, @within) if @within
+      auto = AutoRun.new(sampler, @within) { |done| sample(sampler, done) } if @within
       @warmup.times { |index| call(block, index) }
-      sample_cycles(sampler, block)
-      confirmation&.run(@cycles) { |index| call(block, @warmup + index) }
+      @prefixes = (LibraryPaths.prefixes if @track_allocations && sampler.graph?)
+      sampler.watch_malloc(@prefixes, @cycles) if @prefixes
+      auto ? auto.run { |index| call(block, @warmup + index) } : run_fixed(sampler, block)
       sampler.stop_sites
       sampler.try_giving_back
-      confirmation
+      auto
     end
 
-    def sample_cycles(sampler, block)
-      first_with_sites = [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max
-      prefixes = LibraryPaths.prefixes if @track_allocations && sampler.graph?
-      sampler.watch_malloc(prefixes, @cycles, widening: @facts[:widening]) if prefixes
-      sampler.sample
+    def run_fixed(sampler, block)
+      sample(sampler, 0)
       @cycles.times do |index|
-        sampler.record_sites(prefixes) if prefixes && index == first_with_sites
         call(block, @warmup + index)
-        sampler.sample(last: index == @cycles - 1)
+        sample(sampler, index + 1)
       end
     end
+
+    def sample(sampler, done)
+      index = sampler.sample(last: @cycles ? done == @cycles : done >= FIRST_CYCLES)
+      sampler.note_malloc(done)
+      sampler.record_sites(@prefixes) if @prefixes && index == last_without_sites
+    end
+
+    # A run that decides for itself may be half over at its third sample.
+    def last_without_sites = @cycles ? [[@cycles / 2, @cycles - MIN_SITE_CYCLES].min, 0].max : 2
 
     # The block's value goes no further, so that no frame of ours holds it.
     def call(block, index)

@@ -4,30 +4,34 @@ module HeapScope
   # Ends a long run before a fast leak can hurt the machine. Each bound is on what the later cycles add.
   class ResourceBounds
     MEMORY = 512 << 20
+    # Each fiber maps a stack that it hardly touches, and Linux allows a process only so many mappings.
+    ADDRESSES = 8 << 30
     DESCRIPTORS = 1000
     CHILDREN = 64
     THREADS = 256
+    SIZES = { memory: "memory", addresses: "address space" }.freeze
     NOUNS = { descriptors: "open files", children: "child processes", threads: "threads" }.freeze
 
     def initialize
-      @newest_pid = @children = nil
+      @newest_pid = @children = @first = nil
       @last = usage
     end
 
     # Memory and descriptors get at most half of what is left of them.
-    def start(cycles_so_far)
+    def start
       now = usage
-      @steps = now.to_h { |name, amount| [name, (amount - @last[name]) / cycles_so_far] }
-      @allowed = { memory: [MEMORY, *Native::Memory.free_bytes&./(2)].min, children: CHILDREN, threads: THREADS,
+      @allowed = { memory: [MEMORY, *Native::Memory.free_bytes&./(2)].min, children: CHILDREN, threads: THREADS, addresses: ADDRESSES,
                    descriptors: [DESCRIPTORS, (Process.getrlimit(:NOFILE).first - now[:descriptors]) / 2].min }
       @first = now
-      @last = nil
     end
 
-    # The bound that one more cycle would pass, as a clause, or nil. The block collects garbage, which may free some.
+    # The largest part of a bound that was used at the last look.
+    def share = @first ? @last.map { |name, amount| (amount - @first[name]).fdiv([@allowed[name], 1].max) }.max : 0.0
+
+    # The bound that would be passed by the next look, as a clause, or nil. The block collects garbage, which may free some.
     def passed
       now = usage
-      @steps = now.to_h { |name, amount| [name, amount - @last[name]] } if @last
+      @steps = now.to_h { |name, amount| [name, amount - @last[name]] }
       return unless exceeded(@last = now)
 
       yield
@@ -40,10 +44,12 @@ module HeapScope
     def exceeded(now) = now.keys.find { |name| now[name] - @first[name] + [@steps[name], 0].max > @allowed[name] }
 
     def words(name)
-      name == :memory ? "#{Format.bytes(@allowed[name])} of memory" : "#{Format.count(@allowed[name])} #{NOUNS[name]}"
+      limit = @allowed[name]
+      SIZES[name] ? "#{Format.bytes(limit)} of #{SIZES[name]}" : "#{Format.count(limit)} #{NOUNS[name]}"
     end
 
-    def usage = { memory: Native::Run.rss_bytes.to_i, descriptors:, children:, threads: Thread.list.size }
+    def usage = { memory: Native::Run.rss_bytes.to_i, addresses:, descriptors:, children:, threads: Thread.list.size }
+    def addresses = read("/proc/self/status")[/^VmSize:\s*(\d+)/, 1].to_i << 10
 
     def descriptors
       Dir.children("/dev/fd").size

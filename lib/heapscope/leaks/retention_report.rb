@@ -5,7 +5,7 @@ module HeapScope
   class RetentionReport < Analysis
     TOP_CLASSES = 5
 
-    # `ending` is the Confirmation of a run that decided for itself.
+    # `ending` is the AutoRun of a run that decided for itself.
     def initialize(snapshots, diagnosis, force_gc:, config:, ending: nil)
       super(snapshots, diagnosis)
       @ending = ending

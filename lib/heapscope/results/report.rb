@@ -24,6 +24,7 @@ module HeapScope
           fields = ATTRIBUTES.keys.to_h { |name| [name, report.public_send(name)] }
           %i[before after diff].each { |name| fields[name] &&= fields[name].to_h }
           %i[findings holders set_aside native_leaks].each { |name| fields[name] = fields[name].map(&:to_h) }
+          fields[:filling] = report.filling.map(&:to_h) if report.filling.any?
           fields.transform_keys(runtime_info: :runtime).compact
         end
 
@@ -104,6 +105,9 @@ module HeapScope
 
     # False when leaking, and when a cap was hit.
     def healthy? = verdict != :leaking && !capped
+
+    # The holders that are set aside because the code bounds them.
+    def filling = set_aside.select(&:bound)
 
     def retained_count_for(klass) = retained(klass, :delta_count)
     def retained_bytes_for(klass) = retained(klass, :delta_bytes)

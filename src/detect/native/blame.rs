@@ -4,8 +4,8 @@
 
 use super::growth::{Basis, Growth};
 use crate::detect::Evidence;
+use crate::growth::Holder;
 use crate::growth::series::rise;
-use crate::growth::{Holder, Rule};
 use crate::native::{Sampling, Source};
 use crate::words;
 use serde::Serialize;
@@ -78,10 +78,10 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     let mut shares: Vec<_> = group(loose).into_iter().map(|group| (total(&group), group)).collect();
     match suspects.iter().position(|holder| holder.traits.wraps_native) {
         Some(index) => held[index] += unlocated,
-        None if Growth::is_notable(unlocated - growth.overhead) => shares.push((unlocated, Vec::new())),
+        None if unlocated - growth.overhead > growth.least => shares.push((unlocated, Vec::new())),
         None => {}
     }
-    let counts = |rate: f64| Growth::is_notable(rate) && rate >= MIN_SHARE * growth.rate;
+    let counts = |rate: f64| rate > growth.least && rate >= MIN_SHARE * growth.rate;
     // If many small parts add up to the growth, the largest stands for them.
     let is_spread = !held.iter().chain(shares.iter().map(|(rate, _)| rate)).any(|&rate| counts(rate));
     shares.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -92,7 +92,7 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     });
     let leaks = kept.map(|(_, (rate, group))| NativeLeak::new(evidence, growth, *rate, group)).collect();
     if let Some(holders) = &mut evidence.holders {
-        let parts = holders.iter_mut().zip(held).filter(|(_, rate)| Growth::is_notable(*rate));
+        let parts = holders.iter_mut().zip(held).filter(|(_, rate)| *rate > growth.least + growth.overhead);
         parts.for_each(|(holder, rate)| holder.native_bytes_per_cycle = rate);
         Holder::sort(holders);
     }
@@ -104,7 +104,7 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
 fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
     let still_fills = |holder: &&Holder| rise(&holder.series[holder.series.len().saturating_sub(1) / 2..]) > 0;
     let exempt = evidence.set_aside.iter().chain(&evidence.unsure).filter(still_fills);
-    evidence.holders.iter().flatten().chain(exempt.filter(|_| evidence.rule != Rule::Suspects)).collect()
+    evidence.holders.iter().flatten().chain(exempt.filter(|_| !evidence.rule.is_open())).collect()
 }
 
 /// The holder whose objects come from the same line. A C object's library may also add to it from other lines. A

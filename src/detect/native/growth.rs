@@ -1,21 +1,17 @@
 //! Whether native memory grows, and how fast.
 
 use crate::detect::{Counts, Evidence};
+use crate::growth::noise::{NOTABLE_BYTES, OVER_NOISE, RESIDENT_BYTES, STRAY_BYTES};
 use crate::growth::series::{deepest_fall, gains, rise};
 use crate::growth::{Rule, Trend};
 use crate::native::{Allocator, Memory, Parts};
 
-/// The allocator's caches and the VM's tables move its count by less than this in a cycle, and than this in a run.
-const MIN_BYTES_A_CYCLE: f64 = 4096.0;
-const MIN_BYTES: i64 = 32 << 10;
 /// The rule judges whole units, so that a few stray bytes are no rise.
 const UNIT: i64 = 1024;
-/// Uneven growth below this is no cause for doubt.
-const UNSURE_BYTES: i64 = 1 << 20;
-/// Between captures, requests in flight and garbage hold native memory too. Growth must also be this many times the
-/// largest fall.
+/// A run goes on for this much in its later half, which is a page.
+const LATE_BYTES: i64 = 4 * UNIT;
+/// Between captures, requests in flight hold native memory too.
 pub(super) const LIVE_BYTES: i64 = 4 << 20;
-const OVER_NOISE: i64 = 2;
 
 /// Ruby's own growth takes more from the allocator than its objects count: rounded sizes and headers, the VM's tables,
 /// and what a JIT knows about each byte of its code.
@@ -24,20 +20,15 @@ const OVER_BUFFERS: f64 = 0.3;
 const BYTES_AN_OBJECT: f64 = 64.0;
 const OVER_CODE: f64 = 4.0;
 
-/// Freed blocks count as in use while they are in another thread's cache, which holds about this much.
-const GLIBC_CACHE_BYTES: u64 = 256 << 10;
-const CACHE_BYTES: u64 = 2 << 20;
-/// As a process warms up, the VM's tables may gain this much, and a JIT's records of its code this much.
-const VM_BYTES: u64 = 256 << 10;
-const JIT_BYTES: u64 = 2 << 20;
+/// Freed blocks count as in use while they are in another thread's cache, which holds about this much
+/// under glibc, and under other allocators. The VM's tables may gain as much as the first while it warms up, and a JIT's
+/// records as much as the second.
+const SMALL_CACHE_BYTES: u64 = 256 << 10;
+const LARGE_CACHE_BYTES: u64 = 2 << 20;
 
-/// What one comparison must show.
-const ONCE_BYTES: i64 = 10 << 20;
+/// HeapScope's rule for one comparison: RSS outgrew the heap by this factor, with fewer new objects than this.
 const OVER_HEAP: i64 = 3;
 const MAX_SLOTS: i64 = 50_000;
-/// Memory comes from the system in steps, so a resident size must rise by this much in most cycles.
-const RESIDENT_BYTES_A_CYCLE: i64 = 512 << 10;
-const RISING_CYCLES: f64 = 0.7;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Basis {
@@ -59,6 +50,8 @@ pub(super) struct Growth {
     pub overhead: f64,
     /// The rate of what the objects do count.
     pub buffers: f64,
+    /// The least rate that is no chance in this run.
+    pub least: f64,
     /// The rates that caches and warming up could explain: of growth that no sample found, and of the VM's own.
     pub drift: [f64; 2],
 }
@@ -76,16 +69,23 @@ impl Growth {
         let unknown: Vec<_> = rest.iter().zip(&in_use).map(|(rest, bytes)| rest - (bytes - in_use[0])).collect();
         Self::in_allocator(evidence, &in_use)
             .or_else(|| Self::resident(evidence, Basis::Mappings, &unknown))
-            .filter(|_| is_comparable || evidence.rule == Rule::Live)
+            .filter(|_| is_comparable || evidence.rule.is_live())
     }
 
-    /// Whether a part of the growth is too large to be chance.
-    pub fn is_notable(rate: f64) -> bool {
-        rate >= MIN_BYTES_A_CYCLE
+    /// The least growth of the allocator's count, over the whole run, that is no chance.
+    pub fn floor(evidence: &Evidence) -> Option<i64> {
+        let Counts { collected, reachable, memory, .. } = &evidence.counts;
+        let least = match evidence.rule {
+            rule if !rule.has_trend() => RESIDENT_BYTES,
+            rule if rule.is_live() || !(*collected || *reachable) => LIVE_BYTES,
+            _ if *collected => STRAY_BYTES,
+            _ => return None,
+        };
+        in_use(memory).map(|in_use| least.max(OVER_NOISE * deepest_fall(evidence.rule.window(&in_use))))
     }
 
     fn new(rule: Rule, basis: Basis, series: &[i64]) -> Self {
-        let gained = rule.even(series).iter().map(|bytes| bytes - series[0]).collect();
+        let gained = rule.shown(series).iter().map(|bytes| bytes - series[0]).collect();
         Self {
             basis,
             trend: Trend::Growing,
@@ -93,6 +93,7 @@ impl Growth {
             rate: rule.rate(series),
             overhead: 0.0,
             buffers: 0.0,
+            least: 0.0,
             drift: [0.0; 2],
         }
     }
@@ -100,37 +101,38 @@ impl Growth {
     fn in_allocator(evidence: &Evidence, in_use: &[i64]) -> Option<Self> {
         let (rule, memory) = (evidence.rule, &evidence.counts.memory);
         let units: Vec<_> = in_use.iter().map(|bytes| (bytes - in_use[0]) / UNIT).collect();
-        let trend = if evidence.settings.work.keeps_pace(&units) { Trend::Growing } else { rule.trend(&units) };
-        let floor = match (rule, trend) {
-            (_, Trend::Steady | Trend::Slowing) => return None,
-            (Rule::Once, _) => ONCE_BYTES,
-            _ if rule == Rule::Live || !evidence.counts.collected => LIVE_BYTES.max(OVER_NOISE * deepest_fall(in_use)),
-            (_, Trend::Unsure) => UNSURE_BYTES,
-            (_, Trend::Growing) => MIN_BYTES,
+        let (trend, floor) = match (rule.trend(&units), Self::floor(evidence)?) {
+            (Trend::Steady | Trend::Slowing, _) => return None,
+            (Trend::Unsure | Trend::Stepping, floor) => (Trend::Unsure, floor.max(NOTABLE_BYTES)),
+            (Trend::Growing, floor) => (Trend::Growing, floor),
         };
-        let cycles = (rule.window(in_use).len() - 1) * rule.stride(in_use.len());
+        let cycles = rule.span(in_use.len());
+        let overhead = overhead(memory, |series| rule.rate(series));
+        // A run that can go on sees whether it stops, so the slightest sign will do.
+        let (floor, drift) =
+            if rule.is_open() { (floor.min(rule.gain(in_use)) / 2, [0; 2]) } else { (floor, drift(memory)) };
         let growth = Self {
             trend,
-            // A run that can go on sees whether it stops.
-            drift: if rule == Rule::Suspects { [0.0; 2] } else { drift(memory).map(|it| it as f64 / cycles as f64) },
-            overhead: overhead(memory, |series| rule.rate(series)),
+            overhead,
+            least: floor as f64 / cycles,
+            drift: drift.map(|bytes| bytes as f64 / cycles),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
             ..Self::new(rule, Basis::Allocator, in_use)
         };
-        let rate = growth.rate - growth.overhead;
-        (Self::is_notable(rate) && rate * cycles as f64 > floor as f64).then_some(growth)
+        let is_current = !rule.is_open() || rule.late_gain(in_use) >= LATE_BYTES;
+        (is_current && growth.rate - overhead > growth.least).then_some(growth)
     }
 
     fn resident(evidence: &Evidence, basis: Basis, series: &[i64]) -> Option<Self> {
         let (rule, counts) = (evidence.rule, &evidence.counts);
         let [gain, bytes, slots] = [series, &counts.bytes, &counts.objects].map(|series| evidence.gain(series));
-        let stride = rule.stride(counts.samples) as i64;
-        let steps = gains(&rule.window(series), 1);
-        let rises = steps.iter().filter(|&&step| step >= RESIDENT_BYTES_A_CYCLE * stride).count();
-        let grows = match rule {
-            Rule::Once => is_native_mismatch(gain, bytes, slots),
-            Rule::Live if gain < ONCE_BYTES => false,
-            _ => rises as f64 >= RISING_CYCLES * steps.len() as f64 && outgrows_heap(gain, bytes, slots / stride),
+        // Resident memory also grows when pages that were there are first touched, which a worker does as it warms up.
+        let grows = if rule.has_trend() {
+            let least = RESIDENT_BYTES / if rule.is_live() { 1 } else { 4 };
+            let steady = (rule.rate(series) * rule.span(series.len())) as i64;
+            steady.min(gain).min(rule.late_gain(series) * OVER_HEAP) > least && gain > bytes.saturating_mul(OVER_HEAP)
+        } else {
+            is_native_mismatch(gain, bytes, slots)
         };
         (grows && evidence.grows(series)).then(|| Self::new(rule, basis, series))
     }
@@ -138,27 +140,22 @@ impl Growth {
 
 /// For the differences between two snapshots.
 pub fn is_native_mismatch(rss: i64, heap_bytes: i64, slots: i64) -> bool {
-    rss > ONCE_BYTES && outgrows_heap(rss, heap_bytes, slots)
+    rss > RESIDENT_BYTES && rss > heap_bytes.saturating_mul(OVER_HEAP) && slots < MAX_SLOTS
 }
 
 /// The bytes a cycle, if a run's samples so far give cause to sample `malloc`. They span `cycles`.
 pub fn suspected_rate(memory: &[Memory], cycles: usize) -> Option<f64> {
     let in_use = in_use(memory)?;
-    let rises = gains(&in_use, 1).iter().filter(|&&gain| Growth::is_notable(gain as f64)).count();
+    let rises = gains(&in_use, 1).iter().filter(|&&gain| gain >= UNIT).count();
     // The first cycle also loads code and fills caches.
-    let (memory, in_use, cycles) = (memory.get(1..)?, &in_use[1..], cycles.checked_sub(1)? as f64);
-    let rate = (rise(in_use) as f64 - overhead(memory, |series| rise(series) as f64)) / cycles;
-    (rises >= 2 && Growth::is_notable(rate)).then_some(rate)
+    let gain = unexplained(memory.get(1)?, memory.last()?);
+    (rises >= 2 && gain >= LATE_BYTES as f64).then(|| gain / (cycles.max(2) - 1) as f64)
 }
 
 /// The bytes that the allocator gained between two moments, beyond what Ruby's own growth explains.
 pub(super) fn unexplained(before: &Memory, after: &Memory) -> f64 {
     let both = [before.clone(), after.clone()];
     in_use(&both).map_or(0.0, |in_use| rise(&in_use) as f64 - overhead(&both, |series| rise(series) as f64))
-}
-
-fn outgrows_heap(rss: i64, heap_bytes: i64, slots: i64) -> bool {
-    rss > heap_bytes.saturating_mul(OVER_HEAP) && slots < MAX_SLOTS
 }
 
 fn in_use(memory: &[Memory]) -> Option<Vec<i64>> {
@@ -171,11 +168,11 @@ fn column(memory: &[Memory], read: fn(&Memory) -> u64) -> Vec<i64> {
 
 fn drift(memory: &[Memory]) -> [u64; 2] {
     let caches = |it: &Memory| {
-        let each = if it.allocator == Allocator::Glibc { GLIBC_CACHE_BYTES } else { CACHE_BYTES };
+        let each = if it.allocator == Allocator::Glibc { SMALL_CACHE_BYTES } else { LARGE_CACHE_BYTES };
         each * u64::from(it.threads.saturating_sub(1))
     };
     let caches = memory.iter().map(caches).max().unwrap_or(0);
-    [caches + VM_BYTES, caches + memory.iter().map(warming).max().unwrap_or(VM_BYTES)]
+    [caches + SMALL_CACHE_BYTES, caches + memory.iter().map(warming).max().unwrap_or(SMALL_CACHE_BYTES)]
 }
 
 /// What the VM itself may gain as it warms up.
@@ -184,9 +181,9 @@ fn drift(memory: &[Memory]) -> [u64; 2] {
 /// code then does not show, and [`OVER_CODE`] allows nothing. The heap, which has the bytecode, bounds the records.
 fn warming(memory: &Memory) -> u64 {
     match memory.parts {
-        Parts { jit: 0, .. } => VM_BYTES,
-        Parts { jit, ruby_objects, .. } if jit > ruby_objects / 2 => JIT_BYTES.max(ruby_objects / 4),
-        _ => JIT_BYTES,
+        Parts { jit: 0, .. } => SMALL_CACHE_BYTES,
+        Parts { jit, ruby_objects, .. } if jit > ruby_objects / 2 => LARGE_CACHE_BYTES.max(ruby_objects / 4),
+        _ => LARGE_CACHE_BYTES,
     }
 }
 

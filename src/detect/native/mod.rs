@@ -11,7 +11,8 @@ pub use growth::{is_native_mismatch, suspected_rate};
 pub use suspicion::Suspicion;
 
 use super::code::{self, Severity};
-use super::{Evidence, Finding, advice, holders};
+use super::{Evidence, Finding, advice, doubt, holders};
+use crate::growth::noise::NOTABLE_OBJECTS;
 use crate::growth::{Holder, Trend};
 use crate::native::Sampling;
 use crate::words;
@@ -22,24 +23,43 @@ use growth::{Basis, Growth};
 pub(super) struct Verdict {
     pub leaks: Vec<NativeLeak>,
     pub findings: Vec<Finding>,
-    /// The series, if it grew too unevenly to judge.
-    pub unsure: Option<Vec<i64>>,
+    /// A sentence, if it may be a leak or may not.
+    pub doubt: Option<String>,
+    /// The least growth that would have been seen, in bytes.
+    pub floor: Option<i64>,
 }
 
 /// It also gives each holder its native bytes, and so changes their order.
 pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
-    let growth = Growth::of(evidence).filter(|growth| !evidence.settings.work.has_stopped(&growth.series));
-    let Some(growth) = growth else { return Verdict::default() };
+    let floor = Growth::floor(evidence);
+    let Some(growth) = Growth::of(evidence) else { return Verdict { floor, ..Verdict::default() } };
     let leaks = blame::divide(evidence, &growth, sampling);
-    if growth.trend == Trend::Unsure {
-        let is_open = leaks.iter().any(|leak| !is_ignored(evidence, leak));
-        return Verdict { unsure: is_open.then_some(growth.series), ..Verdict::default() };
+    if let Some(how) = why_unsure(evidence, &growth).filter(|_| leaks.iter().any(|leak| !is_ignored(evidence, leak))) {
+        let doubt = Some(format!("Native memory grew {how}: {} bytes.", doubt::steps(&growth.series)));
+        return Verdict { doubt, floor, ..Verdict::default() };
+    } else if growth.trend == Trend::Unsure {
+        return Verdict { floor, ..Verdict::default() };
     }
     let reason = why_no_line(evidence, &growth, sampling);
     let mut findings: Vec<_> = evidence.holders.iter().flatten().filter_map(|it| behind(evidence, it)).collect();
     findings.extend(leaks.iter().map(|leak| about(evidence, leak, &reason)));
     let leaks = leaks.into_iter().filter(|leak| !is_ignored(evidence, leak)).collect();
-    Verdict { leaks, findings, unsure: None }
+    Verdict { leaks, findings, doubt: None, floor }
+}
+
+/// A capture runs no GC, so the memory of C objects that nothing holds is still in use in it.
+fn why_unsure(evidence: &Evidence, growth: &Growth) -> Option<&'static str> {
+    let c_objects: Vec<_> = evidence.counts.memory.iter().map(|memory| memory.c_objects as i64).collect();
+    let held = evidence.holders.iter().flatten().filter(|holder| holder.traits.wraps_native);
+    let garbage = evidence.rule.rate(&c_objects) - held.map(|holder| holder.objects_per_cycle).sum::<f64>();
+    let is_piling_up = !evidence.counts.collected
+        && evidence.rule.trend(&c_objects) != Trend::Steady
+        && garbage * evidence.rule.span(c_objects.len()) >= NOTABLE_OBJECTS as f64;
+    if is_piling_up && evidence.has_trend() && growth.basis == Basis::Allocator {
+        Some("along with garbage that no GC has freed yet")
+    } else {
+        (growth.trend == Trend::Unsure).then_some("unevenly")
+    }
 }
 
 fn is_ignored(evidence: &Evidence, leak: &NativeLeak) -> bool {

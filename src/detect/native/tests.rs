@@ -1,6 +1,5 @@
 use crate::detect::tests::{Ignoring, line, run};
 use crate::detect::{Counts, Diagnosis, Measured, Settings, suspected_rate};
-use crate::growth::Rule;
 use crate::heap::Site;
 use crate::native::{Allocator, Memory, Parts, Resources, Sampling, Source};
 
@@ -21,9 +20,9 @@ fn source(library: &str, line: u32, kibibytes: f64) -> Source {
 }
 
 fn diagnose(counts: Counts, sampling: Sampling) -> Diagnosis {
-    let rule = Rule::for_run(counts.samples, 0);
-    Measured { rule, counts, holders: Some(Vec::new()), sampling }
-        .diagnose(&Settings::default(), &Ignoring("libignored"))
+    let settings = Settings::default();
+    let rule = settings.rule(counts.samples);
+    Measured { rule, counts, holders: Some(Vec::new()), sampling }.diagnose(&settings, &Ignoring("libignored"))
 }
 
 fn codes(counts: Counts) -> Vec<&'static str> {

@@ -89,7 +89,7 @@ fn specimen_without_lines() -> Heap {
 fn usage() -> Usage {
     let parts = Parts { ruby_objects: 500, native: 300, other: 200, ..Parts::default() };
     let memory = Memory { rss_bytes: 1000, parts, native_in_use: Some(-7), ..Memory::default() };
-    Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }) }
+    Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }), allocated: None }
 }
 
 fn specimen_with(usage: Usage) -> Heap {
@@ -166,7 +166,9 @@ fn a_sampled_object_must_exist_once_and_have_a_known_site_and_source() {
 #[test]
 fn memory_figures_that_no_process_has_are_refused() {
     let memory = Some(Memory { native_in_use: Some(i64::MIN), ..Memory::default() });
-    assert!(complaint(&save(&specimen_with(Usage { memory, resources: None }))).contains("memory figures are wrong"));
+    assert!(
+        complaint(&save(&specimen_with(Usage { memory, ..Usage::default() }))).contains("memory figures are wrong")
+    );
 }
 
 #[test]

@@ -1,5 +1,5 @@
-use super::Rule;
-use crate::growth::{Trend, schedule};
+use super::{Rule, Stage};
+use crate::growth::Trend;
 use fastrand::Rng;
 
 fn running(gains: &[i64]) -> Vec<i64> {
@@ -8,7 +8,7 @@ fn running(gains: &[i64]) -> Vec<i64> {
 
 fn check(expected: Trend, cases: &[&[i64]]) {
     for gains in cases {
-        assert_eq!(Rule::Cycles.trend(&running(gains)), expected, "gains {gains:?}");
+        assert_eq!(Rule::CYCLES.trend(&running(gains)), expected, "gains {gains:?}");
     }
 }
 
@@ -44,10 +44,11 @@ fn a_cache_slows_or_stops() {
 #[test]
 fn steps_and_flushed_buffers_are_steady() {
     check(Trend::Steady, &[&[0; 8], &[40_000, 10, 0, 0, 0], &[0, 0, 0, 500, 0, 0, 0, 0], &[0, 0, 9, 0, 0, 700, 0, 0]]);
+    check(Trend::Stepping, &[&[0, 0, 0, 500, 0, 500, 0, 0], &[0, 300, 0, -1, 0, 0, 0, 700]]);
     for period in 2..=7 {
         for phase in 0..period {
             let series: Vec<_> = (0..9).map(|cycle| (cycle + phase) % period * 200).collect();
-            assert_ne!(Rule::Cycles.trend(&series), Trend::Growing, "{series:?}");
+            assert_ne!(Rule::CYCLES.trend(&series), Trend::Growing, "{series:?}");
         }
     }
 }
@@ -60,16 +61,23 @@ fn uneven_slowing_is_doubt_and_not_health() {
 
 #[test]
 fn three_captures_of_steady_growth_are_growth() {
-    assert_eq!([[0, 50, 100], [0, 90, 100]].map(|series| Rule::Live.trend(&series)), [Trend::Growing, Trend::Unsure]);
+    assert_eq!([[0, 50, 100], [0, 90, 100]].map(|series| Rule::LIVE.trend(&series)), [Trend::Growing, Trend::Unsure]);
 }
 
 #[test]
-fn a_widening_run_ends_each_stage_with_nine_even_samples() {
-    let cycles: Vec<_> = (0..17).map(|at| schedule::cycle_of(at) as i64).collect();
-    assert_eq!(cycles[7..], [7, 8, 10, 12, 14, 16, 20, 24, 28, 32]);
-    assert_eq!(Rule::Widening.even(&cycles), [0, 4, 8, 12, 16, 20, 24, 28, 32]);
-    assert_eq!(Rule::Widening.even(&cycles[..14]), [0, 4, 8, 12, 16, 20]);
-    assert_eq!(Rule::Widening.rate(&cycles), 1.0);
+fn growth_is_judged_against_the_work() {
+    let series = [7, 107, 197, 207, 212];
+    let trend = |work: [f64; 5]| Rule::LIVE.over(&work).trend(&series);
+    assert_eq!(trend([0.0, 2.0, 3.8, 3.9, 4.0]), Trend::Growing);
+    assert_ne!(trend([0.0, 0.5, 1.0, 2.5, 4.0]), Trend::Growing);
+}
+
+#[test]
+fn samples_that_lie_apart_give_the_rate_for_one_cycle_and_an_even_series() {
+    let (work, series) = ([0.0, 1.0, 8.0, 16.0, 20.0, 32.0], [0, 900, 921, 945, 957, 993]);
+    let rule = Rule::CYCLES.over(&work);
+    assert_eq!((rule.trend(&series), rule.rate(&series), rule.gain_cycles(6)), (Trend::Growing, 3.0, [2, 32]));
+    assert_eq!(rule.shown(&series), [0, 909, 921, 933, 945, 957, 969, 981, 993]);
 }
 
 /// Gives a series' value after a cycle, from its value before and the cycle's number.
@@ -79,43 +87,61 @@ fn coins(rng: &mut Rng, tosses: usize, chance: f64) -> i64 {
     (0..tosses).filter(|_| rng.f64() < chance).count() as i64
 }
 
-const HEALTHY: [Work; 5] = [
+const HEALTHY: [Work; 7] = [
     |rng, _, _| rng.i64(500..1500),
-    |rng, size, _| (size + coins(rng, 100, 0.5)).min(2500),
-    |rng, size, _| (size + coins(rng, 100, 0.5)) % 1530,
-    |rng, size, _| size + coins(rng, 1000 - size as usize, 0.2),
+    |rng, size, _| (size + rng.i64(0..100)).min(2500),
+    |rng, size, _| (size + rng.i64(0..100)) % 1530,
+    |rng, size, cycle| size + if cycle < 50 { coins(rng, 1000 - size as usize, 0.2) } else { 0 },
     |_, size, cycle| size + if cycle == 6 || cycle == 13 { 900 } else { 0 },
+    |rng, size, _| (size + rng.i64(0..20)).min(50_000),
+    |rng, size, _| (size + rng.i64(-12..10)).max(0),
 ];
 
-const LEAKING: [Work; 6] = [
-    |rng, size, _| size + coins(rng, 100, 0.02),
+const LEAKING: [Work; 9] = [
+    |rng, size, cycle| size + if cycle < 9 { coins(rng, 100, 0.02) } else { rng.i64(0..5) },
     |rng, size, _| size + rng.i64(1..1000),
     |rng, size, _| size + 200 * coins(rng, 1, 0.75),
     |rng, size, _| size + (200.0 / rng.f64().max(0.01).sqrt()) as i64,
     |_, size, cycle| size + if cycle % 3 == 0 { -300 } else { 200 },
-    |rng, size, cycle| size + 5 + coins(rng, 400, 1.0 / cycle.pow(2) as f64),
+    |rng, size, cycle| size + 5 + if cycle < 50 { coins(rng, 400, 1.0 / cycle.pow(2) as f64) } else { 0 },
+    |rng, size, _| size + 1000 * coins(rng, 1, 0.01),
+    |_, size, cycle| size + if cycle > 700 { 10 } else { 0 },
+    |rng, _, cycle| cycle * 10 + rng.i64(0..1000),
 ];
 
-/// The trends of 200 runs of each work: after 8 cycles, and where the run has nothing left to confirm.
-fn outcomes(works: &[Work]) -> (Vec<Trend>, Vec<Trend>) {
-    let run = |work: Work, seed| {
-        let (mut rng, mut series, mut size, mut fixed) = (Rng::with_seed(seed), vec![0], 0, Trend::Steady);
-        for cycle in 1.. {
-            size = work(&mut rng, size, cycle as i64);
-            if cycle < schedule::cycle_of(series.len()) {
-                continue;
-            }
-            series.push(size);
-            fixed = if cycle == 8 { Rule::Cycles.trend(&series) } else { fixed };
-            let confirmed = cycle >= schedule::CONFIRMING_CYCLES && Rule::Widening.trend(&series) == Trend::Growing;
-            let clear = confirmed || cycle >= schedule::MAX_CYCLES || Rule::Suspects.trend(&series) == Trend::Steady;
-            if schedule::ends_stage(series.len()) && clear {
-                break;
-            }
+/// The trend where a run of quick cycles has nothing left to confirm. It takes its samples as the gem does.
+fn auto(work: Work, seed: u64) -> Trend {
+    let (mut rng, mut cycles, mut series, mut size, mut due) = (Rng::with_seed(seed), vec![0.0], vec![0], 0, 1);
+    for cycle in 1.. {
+        size = work(&mut rng, size, cycle);
+        if cycle < due {
+            continue;
         }
-        (fixed, Rule::Widening.trend(&series))
-    };
-    works.iter().flat_map(|&work| (0..200).map(move |seed| run(work, seed))).unzip()
+        cycles.push(cycle as f64);
+        series.push(size);
+        let rule = Rule::CYCLES.over(&cycles);
+        let is_suspect =
+            rule.at(if cycle < 4096 { Stage::Early } else { Stage::Open }).trend(&series) == Trend::Growing;
+        let is_confirmed = size >= 100_000 && rule.trend(&series) == Trend::Growing;
+        if is_confirmed || cycle > 50_000 || (cycle >= 1024 && !is_suspect) {
+            return rule.trend(&series);
+        }
+        due = if is_suspect && series.len() < 10 && cycle > 1 { cycle + cycle / 4 } else { (cycle * 2).max(512) };
+    }
+    unreachable!()
+}
+
+fn fixed(work: Work, seed: u64) -> Trend {
+    let mut rng = Rng::with_seed(seed);
+    let sizes = (0..=8).scan(0, |size, cycle| {
+        *size = if cycle > 0 { work(&mut rng, *size, cycle) } else { 0 };
+        Some(*size)
+    });
+    Rule::CYCLES.trend(&sizes.collect::<Vec<_>>())
+}
+
+fn outcomes(works: &[Work], run: fn(Work, u64) -> Trend) -> Vec<Trend> {
+    works.iter().flat_map(|&work| (0..100).map(move |seed| run(work, seed))).collect()
 }
 
 fn percent(trends: &[Trend], wanted: &[Trend]) -> f64 {
@@ -124,23 +150,25 @@ fn percent(trends: &[Trend], wanted: &[Trend]) -> f64 {
 
 #[test]
 fn misses_and_false_alarms_are_both_rare() {
-    const HEALTH: &[Trend] = &[Trend::Steady, Trend::Slowing];
-    let ((_, healthy), (_, leaking)) = (outcomes(&HEALTHY), outcomes(&LEAKING));
-    let wrong = [percent(&healthy, &[Trend::Growing, Trend::Unsure]), 100.0 - percent(&leaking, &[Trend::Growing])];
-    assert!(wrong.iter().all(|&share| share <= 1.0), "false alarms and misses: {wrong:?}");
-    // Eight cycles cannot settle the last leak, nor the caches that are still filling.
-    let (leaking, healthy) = (outcomes(&LEAKING[..5]).0, outcomes(&[HEALTHY[0], HEALTHY[3], HEALTHY[4]]).0);
+    const HEALTH: &[Trend] = &[Trend::Steady, Trend::Stepping, Trend::Slowing];
+    let wrong = [
+        100.0 - percent(&outcomes(&HEALTHY, auto), HEALTH),
+        100.0 - percent(&outcomes(&LEAKING, auto), &[Trend::Growing]),
+    ];
+    assert!(wrong.iter().all(|&share| share < 0.5), "false alarms and misses: {wrong:?}");
+    // Eight cycles cannot settle the later leaks, nor the caches that are still filling.
+    let (leaking, healthy) = (outcomes(&LEAKING[..5], fixed), outcomes(&[HEALTHY[0], HEALTHY[3], HEALTHY[4]], fixed));
     let wrong = [100.0 - percent(&healthy, HEALTH), percent(&leaking, HEALTH)];
     assert!(wrong.iter().all(|&share| share <= 3.0), "at 8 cycles, doubts and misses: {wrong:?}");
 }
 
 #[test]
 fn a_step_does_not_move_the_rate() {
-    assert_eq!(Rule::Cycles.rate(&running(&[9000, 200, 200, 200, 200, 200, 200, 7000])), 200.0);
+    assert_eq!(Rule::CYCLES.rate(&running(&[9000, 200, 200, 200, 200, 200, 200, 7000])), 200.0);
 }
 
 #[test]
 fn a_gain_says_which_cycles_it_covers() {
-    let runs = [(Rule::Cycles, 4), (Rule::Cycles, 9), (Rule::Cycles, 21), (Rule::Widening, 17), (Rule::Live, 9)];
-    assert_eq!(runs.map(|(rule, samples)| rule.gain_cycles(samples)), [[1, 3], [2, 8], [2, 20], [5, 32], [1, 8]]);
+    let runs = [(Rule::CYCLES, 4), (Rule::CYCLES, 9), (Rule::CYCLES, 21), (Rule::LIVE, 9)];
+    assert_eq!(runs.map(|(rule, samples)| rule.gain_cycles(samples)), [[1, 3], [2, 8], [2, 20], [1, 8]]);
 }

@@ -6,7 +6,7 @@ use super::{Writer, from_ruby, profile, to_ruby};
 use crate::vm;
 use heapscope_core::aside;
 use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
-use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
+use heapscope_core::growth::{self, Floor, History, Inspection, Shape, Stage};
 use heapscope_core::native::{Memory, Sampling};
 use magnus::{Error, Object, RArray, RModule, Ruby, Value};
 use serde::Deserialize;
@@ -40,7 +40,7 @@ fn diagnose_counts(
     let counts =
         counts.ok_or_else(|| vm::error(ruby, "InvalidReportError", "a snapshot's figures are out of range"))?;
     let history = profiles.map(|profiles| profile::history(ruby, profiles)).transpose()?;
-    Case::new(ruby, settings, program, history.as_ref(), None)?.answer(counts, Sampling::Off)
+    Case::new(ruby, settings, program, history.as_ref(), None, counts.samples)?.answer(counts, Sampling::Off)
 }
 
 #[derive(serde::Serialize)]
@@ -67,19 +67,26 @@ impl<'a> Case<'a> {
         program: Value,
         history: Option<&'a History>,
         newest: Option<Inspection<'a>>,
+        samples: usize,
     ) -> Result<Self, Error> {
-        Ok(Self { ruby, settings: from_ruby(ruby, settings)?, program, history, newest })
+        Ok(Self {
+            ruby,
+            settings: from_ruby::<Settings>(ruby, settings)?.for_samples(samples),
+            program,
+            history,
+            newest,
+        })
     }
 
     /// The finished result.
     pub fn answer(&self, counts: Counts, sampling: Sampling) -> Result<Value, Error> {
-        let diagnosis = self.diagnose(self.settings.rule(counts.samples), counts, sampling)?;
+        let diagnosis = self.diagnose(Stage::Over, counts, sampling)?;
         let floor = self.history.filter(|_| self.settings.live).map(Floor::of);
         to_ruby(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
     }
 
-    pub fn diagnose(&self, rule: Rule, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
-        let newest = self.newest.as_ref();
+    pub fn diagnose(&self, stage: Stage, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
+        let (rule, newest) = (self.settings.rule(counts.samples).at(stage), self.newest.as_ref());
         let find = |history| vm::without_gvl(self.ruby, |cancel| growth::holders(history, rule, newest, cancel));
         let measured = Measured { rule, counts, sampling, holders: self.history.map(find).transpose()? };
         Program::consult(self.program, |program| measured.diagnose(&self.settings, program))

@@ -58,7 +58,7 @@ impl Heap {
         let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
         let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
         let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
-        Case::new(ruby, settings, program, Some(&history), Some(newest))?
+        Case::new(ruby, settings, program, Some(&history), Some(newest), history.len())?
             .answer(profile::counts(profiles)?, profile::sampling(profiles)?)
     }
 

@@ -2,7 +2,6 @@
 
 use crate::vm::MallocSampler;
 use heapscope_core::detect::suspected_rate;
-use heapscope_core::growth::schedule::cycle_of;
 use heapscope_core::native::{Checkpoints, Memory, Sampling};
 use magnus::Ruby;
 
@@ -13,9 +12,8 @@ const MAX_GAP: f64 = 524_288.0;
 
 pub struct MallocWatch {
     library_prefixes: Vec<String>,
-    /// The cycles that are sure to run, and whether ever wider samples may follow them.
-    cycles: usize,
-    is_widening: bool,
+    /// The number of cycles, if it is fixed.
+    cycles: Option<usize>,
     stage: Stage,
 }
 
@@ -26,18 +24,17 @@ enum Stage {
 }
 
 impl MallocWatch {
-    pub fn new(library_prefixes: Vec<String>, cycles: usize, is_widening: bool) -> Self {
-        Self { library_prefixes, cycles, is_widening, stage: Stage::Waiting }
+    pub fn new(library_prefixes: Vec<String>, cycles: Option<usize>) -> Self {
+        Self { library_prefixes, cycles, stage: Stage::Waiting }
     }
 
     /// Call it after each sample, with the figures of all so far.
-    pub fn step(&mut self, ruby: &Ruby, memory: &[Memory]) {
-        let index = memory.len().saturating_sub(1);
-        let cycle = if self.is_widening { cycle_of(index) } else { index };
-        let (left, suspected) = (self.cycles.saturating_sub(cycle), suspected_rate(memory, cycle));
+    pub fn step(&mut self, ruby: &Ruby, memory: &[Memory], cycle: usize) {
+        let (left, suspected) =
+            (self.cycles.map_or(cycle, |all| all.saturating_sub(cycle)), suspected_rate(memory, cycle));
         let gap = |rate: f64| (rate * left.max(cycle) as f64 / LEAK_SAMPLES).clamp(MIN_GAP, MAX_GAP) as usize;
         match (&mut self.stage, suspected) {
-            (Stage::Waiting, Some(rate)) if left > 0 || self.is_widening => {
+            (Stage::Waiting, Some(rate)) if left > 0 => {
                 self.stage = match MallocSampler::start(ruby, self.library_prefixes.clone(), gap(rate)) {
                     Ok(sampler) => Stage::Sampling { sampler, checkpoints: Checkpoints::since(cycle), rate },
                     Err(reason) => Stage::Over(Sampling::Failed(reason.into())),

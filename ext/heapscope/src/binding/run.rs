@@ -4,10 +4,10 @@ use super::detect::Case;
 use super::malloc_watch::MallocWatch;
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{Writer, tracer};
+use super::{Writer, from_ruby, to_ruby, tracer};
 use crate::vm::{self, Caps, CaptureRequest, Census, SiteRecorder, Trial};
 use heapscope_core::detect::{self, Counts};
-use heapscope_core::growth::{self, History, Inspection, schedule};
+use heapscope_core::growth::{self, History, Inspection};
 use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::native::{Memory, Sampling, Usage};
 use heapscope_core::try_collect;
@@ -51,21 +51,20 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("collect", function!(vm::full_gc, 0))?;
     class.define_singleton_method("scrub_stack", function!(vm::scrub_stack, 0))?;
     class.define_singleton_method("rss_bytes", function!(vm::rss_bytes, 0))?;
-    class.define_singleton_method("cycle_of", function!(schedule::cycle_of, 1))?;
-    class.define_singleton_method("ends_stage?", function!(schedule::ends_stage, 1))?;
     class.define_method("discount_rss", method!(Run::discount_rss, 1))?;
     class.define_method("sites", method!(Run::sites, 0))?;
     class.define_method("read_counters", method!(Run::read_counters, 0))?;
     class.define_method("count", method!(Run::count, 0))?;
     class.define_method("walk", method!(Run::walk, 2))?;
     class.define_method("record_sites", method!(Run::record_sites, 1))?;
-    class.define_method("watch_malloc", method!(Run::watch_malloc, 3))?;
+    class.define_method("watch_malloc", method!(Run::watch_malloc, 2))?;
+    class.define_method("note_malloc", method!(Run::note_malloc, 1))?;
     class.define_method("try_giving_back", method!(Run::try_giving_back, 0))?;
     class.define_method("stop_sites", method!(Run::stop_sites, 0))?;
     class.define_method("sample", method!(Run::sample, 1))?;
     class.define_method("profile", method!(Run::profile, 0))?;
     class.define_method("diagnose", method!(Run::diagnose, 3))?;
-    class.define_method("suspect", method!(Run::suspect, 3))?;
+    class.define_method("outlook", method!(Run::outlook, 3))?;
     class.define_method("release", method!(Run::release, 0))
 }
 
@@ -106,7 +105,7 @@ impl Run {
         this.state(ruby)?.take_sample(ruby, |state, sample| {
             let Census { classes, memory, capped } = vm::census(ruby, state.caps, state.with_usage)?;
             let resources = state.with_usage.then(vm::resources).flatten();
-            (sample.census, sample.usage) = (Some(classes), Usage { memory, resources });
+            (sample.census, sample.usage) = (Some(classes), Usage { memory, resources, allocated: None });
             Ok(capped)
         })
     }
@@ -130,15 +129,17 @@ impl Run {
         Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
-    /// Lets the run sample `malloc` once native memory is suspect.
-    fn watch_malloc(
-        ruby: &Ruby,
-        this: &Self,
-        library_prefixes: Vec<String>,
-        cycles: usize,
-        widening: bool,
-    ) -> Result<(), Error> {
-        this.state(ruby)?.malloc = Some(MallocWatch::new(library_prefixes, cycles, widening));
+    /// Lets the run sample `malloc` once native memory is suspect. `cycles` is their number, if that is fixed.
+    fn watch_malloc(ruby: &Ruby, this: &Self, prefixes: Vec<String>, cycles: Option<usize>) -> Result<(), Error> {
+        this.state(ruby)?.malloc = Some(MallocWatch::new(prefixes, cycles));
+        Ok(())
+    }
+
+    /// Call it after each sample, with the cycles so far.
+    fn note_malloc(ruby: &Ruby, this: &Self, cycles: usize) -> Result<(), Error> {
+        let mut state = this.state(ruby)?;
+        let memory = state.memory();
+        state.malloc.iter_mut().for_each(|watch| watch.step(ruby, &memory, cycles));
         Ok(())
     }
 
@@ -180,23 +181,15 @@ impl Run {
     ) -> Result<Value, Error> {
         let state = this.state(ruby)?;
         let counts = counts(indexes.iter().filter_map(|&index| state.samples.get(index)));
-        state.case(ruby, settings, program, counts.reachable)?.answer(counts, state.sampling())
+        state.case(ruby, settings, program, &counts)?.answer(counts, state.sampling())
     }
 
-    /// What a widening run must go on to confirm. If it is `patient`, so is a collection that swings.
-    fn suspect(
-        ruby: &Ruby,
-        this: &Self,
-        settings: Value,
-        program: Value,
-        patient: bool,
-    ) -> Result<Option<String>, Error> {
+    /// What a run that chooses its own length must go on for.
+    fn outlook(ruby: &Ruby, this: &Self, settings: Value, program: Value, progress: Value) -> Result<Value, Error> {
         let state = this.state(ruby)?;
-        let case = state.case(ruby, settings, program, state.samples.iter().all(|sample| sample.reachable))?;
-        let swings = patient && growth::swings(&state.history);
-        detect::suspect(state.samples.len(), swings, |rule| {
-            case.diagnose(rule, counts(state.samples.iter()), state.sampling())
-        })
+        let case = state.case(ruby, settings, program, &counts(state.samples.iter()))?;
+        let diagnose = |stage| case.diagnose(stage, counts(state.samples.iter()), state.sampling());
+        to_ruby(ruby, &detect::Outlook::of(&from_ruby(ruby, progress)?, diagnose)?)
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
@@ -227,14 +220,9 @@ fn counts<'a>(samples: impl Iterator<Item = &'a Sample>) -> Counts {
 }
 
 impl State {
-    fn case<'a>(&'a self, ruby: &'a Ruby, settings: Value, program: Value, has_paths: bool) -> Result<Case<'a>, Error> {
-        Case::new(
-            ruby,
-            settings,
-            program,
-            has_paths.then_some(&self.history),
-            self.newest.as_ref().map(Newest::inspection),
-        )
+    fn case<'a>(&'a self, ruby: &'a Ruby, settings: Value, program: Value, counts: &Counts) -> Result<Case<'a>, Error> {
+        let (history, newest) = (counts.reachable.then_some(&self.history), self.newest.as_ref());
+        Case::new(ruby, settings, program, history, newest.map(Newest::inspection), counts.samples)
     }
 
     fn memory(&self) -> Vec<Memory> {
@@ -274,10 +262,6 @@ impl State {
         let outcome = count(self, &mut sample)?;
         sample.duration = started.elapsed();
         self.samples.push(sample);
-        if let Some(mut watch) = self.malloc.take() {
-            watch.step(ruby, &self.memory());
-            self.malloc = Some(watch);
-        }
         self.own_rss += vm::rss_bytes().zip(rss).map_or(0, |(after, before)| after as i64 - before as i64);
         Ok(outcome)
     }

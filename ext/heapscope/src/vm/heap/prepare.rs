@@ -77,6 +77,7 @@ impl Prepared {
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         origin.usage.resources = request.with_usage.then(crate::vm::process::memory::resources).flatten();
+        origin.usage.allocated = request.with_usage.then(|| ruby.gc_stat("total_allocated_objects")).transpose()?;
         let folders = request.folders.clone();
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
         if let Some((list, last)) = request.given {

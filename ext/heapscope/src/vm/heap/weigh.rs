@@ -45,6 +45,7 @@ pub fn weigh(pause: &Pause, reading: Reading, counted: u64, is_counted: impl Fn(
     for page in &pages {
         for object in page.slots().flatten() {
             (objects.count, objects.slots) = (objects.count + 1, objects.slots + page.stride as u64);
+            objects.c_objects += u64::from(object.ty() == RUBY_T_DATA);
             total += if is_counted(object) { 0 } else { weight(object, object.bytes()) };
         }
     }

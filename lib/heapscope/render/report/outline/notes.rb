@@ -20,7 +20,8 @@ module HeapScope
         def rows
           all = measured.merge(
             (@cycles ? "Also grew" : "Grew once") => minor_holders, "Note" => minor_findings, "Budget" => budget,
-            "Reloads" => @report.summary[:reloads], "Set aside" => set_aside, "Limits" => limitations
+            "Reloads" => @report.summary[:reloads], "Filling" => filling, "Set aside" => set_aside,
+            "Limits" => limitations
           )
           Layout.filled(all)
         end
@@ -110,8 +111,18 @@ module HeapScope
            *@report.budget_result.values_at(:violations, :warnings).flatten.compact]
         end
 
+        def filling
+          Layout.first(@report.filling, SHOWN) { |shown| Table.columns(shown.map { [_1, bound(**_1.bound)] }) }
+        end
+
+        def bound(site:, limit: nil, unit: nil, full_bytes: nil, **)
+          amount = limit && (unit == "bytes" ? Format.bytes(limit) : [Format.count(limit), *unit].join(" "))
+          "#{Format.plain(site)} bounds it#{" at #{Format.plain(amount)}" if amount}." \
+            "#{" It holds about #{Format.bytes(full_bytes)} when it is full." if full_bytes}"
+        end
+
         def set_aside
-          holders = @report.set_aside
+          holders = @report.set_aside - @report.filling
           return one_line(Layout.first(holders, 3) { |shown| shown.map(&:to_s) }) if holders.size > 1 && !leaking?
 
           Layout.first(holders, SHOWN) { |shown| Table.columns(shown.map { |holder| [holder, holder.reason] }) }

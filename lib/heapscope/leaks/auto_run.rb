@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+require_relative "resource_bounds"
+require_relative "schedule"
+
+module HeapScope
+  # The cycles of `cycles: :auto`. They go on until nothing is suspect, a leak is confirmed, or the run must end.
+  class AutoRun
+    # Looking at the machine costs more than a quick cycle does, so it is done at most once in this many seconds.
+    LOOK_EVERY = 0.001
+    # The pause between cycles while only the clock can settle the answer.
+    TRICKLE = 0.01
+
+    # `note` says why the run ended before its answer was clear.
+    attr_reader :cycles, :note
+
+    # Make it before the warm-up. It loads the code that the run needs, so that no sample sees that as growth.
+    # `take_sample` is called with the cycles so far.
+    def initialize(sampler, within, &take_sample)
+      @sampler = sampler
+      @within = within
+      @take_sample = take_sample
+      @started = @look_at = Clock.now
+      @fewest = [LeakHunt::FIRST_CYCLES, sampler.config.min_retention_cycles].max
+      @schedule = Schedule.new(@fewest, within)
+      @progress = ProgressLine.new
+      @bounds = ResourceBounds.new
+      @cycles = 0
+      @outlook = @note = @passed = nil
+    end
+
+    # Yields the index of each cycle.
+    def run
+      sample
+      until @is_over
+        sleep TRICKLE if @outlook == :waiting
+        yield @cycles
+        @cycles += 1
+        look if @cycles <= @fewest || @schedule.at_mark?(@cycles) || Clock.now >= @look_at
+      end
+    ensure
+      @progress.erase
+    end
+
+    # For the core's settings.
+    def facts = { auto: true, work: @schedule.work, seconds: @schedule.seconds }
+
+    # Whether it ended to protect the machine, which no healthy work makes it do.
+    def unsafe? = !@passed.nil?
+
+    private
+
+    def elapsed = Clock.now - @started
+    def may_end? = @cycles >= LeakHunt::FIRST_CYCLES
+
+    def look
+      @bounds.start if [1, LeakHunt::FIRST_CYCLES].include?(@cycles)
+      passed = @bounds.passed { @sampler.collect }
+      reason = passed || ("its #{Format.plural(@within, "second")} had passed, and `within` allows more" if late?)
+      sample if @schedule.due?(@cycles, @outlook, @bounds.share, reason)
+      stop(reason, passed) if reason && may_end? && !@is_over
+      @progress.show("heapscope: cycle #{@cycles + 1}, confirming #{@suspect}") if @suspect
+      @look_at = Clock.now + LOOK_EVERY
+    end
+
+    def late? = elapsed >= @within
+
+    def sample
+      @schedule.sample(@cycles, @bounds.share) do
+        @take_sample.call(@cycles)
+        judge if may_end?
+      end
+    end
+
+    def judge
+      reach = 1 + ((@within - elapsed) / @schedule.worked)
+      answer = @sampler.outlook(facts, is_early: elapsed < @schedule.least_seconds, within: @within, reach:)
+      @outlook = answer[:outlook].to_sym
+      @suspect = answer[:subject]
+      @is_over = @cycles >= @fewest && (@outlook == :confirmed || (@outlook == :clear && @schedule.enough?(@cycles)))
+    end
+
+    def stop(reason, passed)
+      @is_over = true
+      @passed = passed
+      @note = "The run ended after #{Format.plural(@cycles, "cycle")}" \
+              "#{", while it was confirming #{@suspect}" if @suspect}: #{reason}."
+    end
+  end
+end
