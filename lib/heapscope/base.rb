@@ -9,7 +9,8 @@ require_relative "version"
               library_paths native_json process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
-  results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
+  results: %w[diagnosis diff program report_builder shapes snapshot trends],
+  capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[store server/tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
@@ -49,7 +50,7 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :AutoRun, :EndpointOutline, :FileLock, :FileName,
+  private_constant :Ages, :AutoRun, :Changes, :Checks, :CI, :ClassWords, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
                    :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,

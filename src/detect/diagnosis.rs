@@ -41,8 +41,6 @@ pub struct Diagnosis {
     pub samples: usize,
     /// The first and the last cycle that each holder's classes cover.
     pub gain_cycles: [i64; 2],
-    /// The fewest cycles that give a trend, if the run had fewer.
-    pub cycles_needed: Option<usize>,
     pub capped: bool,
     pub complete: bool,
     pub collected: bool,
@@ -89,7 +87,6 @@ impl Measured<'_> {
             smallest_leak: doubt::smallest_leak(&evidence, native.floor),
             samples: rule.nearest(samples).len(),
             gain_cycles: rule.gain_cycles(samples),
-            cycles_needed: (!evidence.has_trend()).then(|| Rule::cycles_needed(settings.min_cycles)),
             holders: evidence.holders.unwrap_or_default(),
             set_aside: evidence.set_aside,
             unsure: evidence.unsure,

@@ -1,6 +1,6 @@
 //! What a run could not tell, and how small a leak it could have seen.
 
-use super::{Evidence, resources};
+use super::{Counts, Evidence, Settings, resources};
 use crate::aside::TOO_SMALL;
 use crate::growth::noise::{NOTABLE_OBJECTS, STRAY_BYTES, STRAY_OBJECTS};
 use crate::growth::series::{deepest_fall, gains, rise};
@@ -13,6 +13,29 @@ const SHOWN_GAINS: usize = 8;
 
 /// A sentence for each thing that may be a leak, or may not. `native` is the one about that memory.
 pub(super) fn sentences(evidence: &Evidence, native: Option<String>) -> Vec<String> {
+    let Counts { complete, collected, reachable, .. } = evidence.counts;
+    let mut doubts = match (complete, collected || reachable) {
+        (false, _) => vec!["Not every object was counted.".into()],
+        (true, false) => vec!["No GC was forced, so the counts include garbage.".into()],
+        (true, true) => about_growth(evidence, native),
+    };
+    doubts.extend(too_few_samples(evidence));
+    doubts
+}
+
+fn too_few_samples(evidence: &Evidence) -> Option<String> {
+    let Settings { live, repeats, min_cycles, .. } = *evidence.settings;
+    if evidence.has_trend() {
+        None
+    } else if live {
+        Some("Two heaps show only what grew once. A trend needs three, and eight are better.".into())
+    } else {
+        let needed = Rule::cycles_needed(min_cycles);
+        repeats.then(|| format!("A trend needs at least {needed} cycles, and this run had {}.", evidence.cycles()))
+    }
+}
+
+fn about_growth(evidence: &Evidence, native: Option<String>) -> Vec<String> {
     let mut doubts: Vec<_> = evidence.unsure.iter().map(|holder| about_holder(evidence, holder)).collect();
     if evidence.holders.is_none() && evidence.is_exact() {
         let classes = evidence.counts.classes.iter().filter(|class| !Class::names_hidden(&class.name));

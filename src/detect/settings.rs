@@ -15,6 +15,8 @@ pub struct Settings {
     pub work: Vec<f64>,
     /// The time from the first sample to the last.
     pub seconds: Option<f64>,
+    /// The work was repeated to get a trend, so one comparison is no answer.
+    pub repeats: bool,
     /// The run chose its own number of cycles.
     pub auto: bool,
     /// One request or job was measured from inside a server.

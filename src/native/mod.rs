@@ -35,4 +35,7 @@ pub struct Usage {
     /// The objects that it had allocated since it started, which stands for the work that it had done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allocated: Option<usize>,
+    /// The requests, jobs and traces that it had begun.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served: Option<u64>,
 }

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The parts of a Report that every kind of run has.
+  # The parts of a Report that come from a Diagnosis and its samples.
   class Analysis
     SHOWN_CLASSES = 50
 
@@ -10,8 +10,8 @@ module HeapScope
     # What `Report.from_diff` takes. `forced_gc` vouches that a full GC came before each snapshot.
     def self.of_diff(diff, config:, forced_gc: false)
       ends = [diff.before, diff.after]
-      attributes = new(ends, Diagnosis.of(ends, config:, forced_gc:)).report_attributes.except(:diff)
-      attributes.merge(summary: Report.new(**attributes, diff:).summary)
+      builder = new(ends, Diagnosis.of(ends, config:, forced_gc:)).builder
+      builder.attributes.except(:diff).merge(summary: builder.build({}).summary)
     end
 
     # Only the first and the last of `snapshots` are compared.
@@ -21,23 +21,19 @@ module HeapScope
       @diagnosis = diagnosis
     end
 
-    def report_attributes
+    # A ReportBuilder that has them.
+    def builder
       found = %i[findings suspects holders set_aside native_leaks].to_h { |part| [part, diagnosis.public_send(part)] }
-      { diff:, **found, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
-        limitations: @limitations + doubts, capped: diagnosis[:capped], summary:,
-        inconclusive: doubts.any? || !diagnosis[:complete], fragmentation: Fragmentation.assess(diff.after) }
-    end
-
-    def summary
-      { smallest_leak: diagnosis[:smallest_leak], memory_parts: (diagnosis[:parts] if diagnosis[:parts].any?),
-        gain_cycles: (diagnosis[:gain_cycles] if diagnosis.holders.any?) }.compact
+      ReportBuilder.new(diff:, **found, classes: diff.top_growth(SHOWN_CLASSES), allocation_sites:,
+                        capped: diagnosis[:capped], fragmentation: Fragmentation.assess(diff.after))
+                   .note(@limitations).doubt(diagnosis[:doubts]).summarize(**summary)
     end
 
     private
 
-    def doubts
-      exact = diagnosis[:collected] || diagnosis[:reachable]
-      diagnosis[:complete] && !exact ? ["No GC was forced, so the counts include garbage."] : diagnosis[:doubts]
+    def summary
+      { smallest_leak: diagnosis[:smallest_leak], memory_parts: (diagnosis[:parts] if diagnosis[:parts].any?),
+        gain_cycles: (diagnosis[:gain_cycles] if diagnosis.holders.any?) }
     end
 
     def allocation_sites

@@ -13,19 +13,22 @@ module HeapScope
 
       @all = reports
       @judged = reports.reject { |_, report| captures(report) < HeapSeries::MIN_HEAPS }
-      @judged = reports if @judged.empty?
+      @idle = @judged.select { |_, report| idle?(report) }.keys
+      @idle = [] if @idle.size == @judged.size
+      @judged = @judged.empty? ? reports : @judged.except(*@idle)
     end
 
     # What belongs to one process, such as the two snapshots, is the worst one's.
     def report(metadata, remarks)
-      Report.new(**found(sightings), diff: worst.diff, suspects: worst.suspects, classes: worst.classes,
-                                     limitations: remarks + limitations + unjudged, capped: reports.any?(&:capped),
-                                     inconclusive: reports.any?(&:inconclusive), metadata: extent.merge(metadata),
-                                     summary: worst.summary.except(:healthy, :verdict, :finding_codes))
+      ReportBuilder.new(**found(sightings), diff: worst.diff, suspects: worst.suspects, classes: worst.classes,
+                                            capped: reports.any?(&:capped), inconclusive: reports.any?(&:inconclusive))
+                   .note(remarks, limitations, unjudged)
+                   .summarize(**worst.summary.except(:healthy, :verdict, :finding_codes)).build(extent.merge(metadata))
     end
 
     private
 
+    def idle?(report) = report.verdict == :inconclusive && report.limitations.include?(HeapSeries::IDLE)
     def reports = @judged.values
     def captures(report) = report.metadata.fetch(:captures, HeapSeries::MIN_HEAPS)
     def extent = worst.metadata.merge(captures: @all.values.sum { captures(_1) }, processes: @all.size)
@@ -68,8 +71,9 @@ module HeapScope
     def having(limitation) = @judged.select { |_, report| report.limitations.include?(limitation) }.keys
 
     def unjudged
-      names = @all.keys - @judged.keys
-      names.empty? ? [] : ["There were too few captures to judge #{Sighting.list(names)}."]
+      names = @all.keys - @judged.keys - @idle
+      [("There were too few captures to judge #{Sighting.list(names)}." if names.any?),
+       ("There was too little work to judge #{Sighting.list(@idle)}." if @idle.any?)]
     end
   end
   private_constant :Fleet

@@ -11,6 +11,9 @@ module HeapScope
     MIN_SECONDS_FOR_RATE = 1
     # The fewest heaps that give a trend.
     MIN_HEAPS = 3
+    # A process that only waits, with its timers and heartbeats, makes fewer objects than this in a second or a capture.
+    IDLE_OBJECTS = 1000
+    IDLE = "The process did next to no work between the captures, so they show nothing. Watch it under traffic."
     SENSITIVITY = "The smallest leak that this run could see is"
 
     def initialize(config: HeapScope.config)
@@ -29,28 +32,37 @@ module HeapScope
 
     # `remarks` are added to the limitations. `facts` are for the core's settings.
     def report(metadata = {}, remarks = [], **facts)
-      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, live: true,
-                                **{ work: allocated, seconds: }.merge(facts))
-      analysis = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis)
-      Report.new(**attributes(analysis, diagnosis[:floor], remarks),
-                 summary: summary(analysis),
-                 metadata: { kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
+      facts = { live: true, work:, seconds:, **facts }
+      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, **facts)
+      report = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis).builder
+      add_paces(report.attributes)
+      report.note(remarks).doubt(doubts).note(lost_lines, notes(diagnosis[:floor], report.attributes))
+            .add(fragmentation: nil, summary: summary(diagnosis, report.attributes))
+            .build({ kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
     end
 
     private
 
-    def attributes(analysis, floor, remarks)
-      analysis.report_attributes.except(:fragmentation, :summary).tap do |attributes|
-        attributes[:limitations] += remarks + doubts + lost_lines + notes(floor, attributes)
-        attributes[:findings].each { |finding| finding.derived.concat(pace(rate_of(finding, attributes))) }
-        attributes[:inconclusive] ||= doubts.any?
-      end
+    def usage(counter) = in_order.filter_map { |entry| entry.origin.dig(:usage, counter) }
+    def gain(counter) = usage(counter).then { |counts| counts.last - counts.first if counts.size == @entries.size }
+
+    # Objects made stand for work of any kind, and for how heavy each request was.
+    def work = usage(:allocated)
+
+    # A program that captures itself knows what it did meanwhile.
+    def idle?
+      return false if gain(:served).nil? || gain(:served).positive? || @entries.first.origin[:pid] == Process.pid
+
+      gain(:allocated).to_i < IDLE_OBJECTS * (@entries.size - 1 + seconds.to_f)
+    end
+
+    def add_paces(attributes)
+      attributes[:findings].each { |finding| finding.derived.concat(pace(rate_of(finding, attributes))) }
     end
 
     def dumps? = @entries.any? { |entry| entry.origin[:is_dump] }
     def lacks_counts? = !dumps? && !@entries.all? { |entry| entry.origin.dig(:usage, :memory, :native_in_use) }
     def times = @entries.map { |entry| entry.origin[:captured_at] }
-    def allocated = in_order.filter_map { |entry| entry.origin.dig(:usage, :allocated) }
     def unordered? = times.all? && times != times.sort
 
     # A dump's time is only its file's, which copying changes. So dumps stay in the order that they were given in.
@@ -81,17 +93,16 @@ module HeapScope
                    id: entry.name, mode: :deep, timestamp: Time.at(time || 0).utc, process:)
     end
 
-    def summary(analysis)
-      { samples: @entries.size, objects_checked: analysis.diff.after.census[:objects],
-        paths_checked: analysis.diagnosis[:paths], floor_bytes: analysis.diagnosis[:floor],
-        **analysis.summary.slice(:memory_parts) }
+    def summary(diagnosis, attributes)
+      { samples: @entries.size, objects_checked: attributes[:diff].after.census[:objects],
+        paths_checked: diagnosis[:paths], floor_bytes: diagnosis[:floor], **attributes[:summary].slice(:memory_parts) }
     end
 
-    # What makes the run inconclusive.
+    # What is wrong with the heaps themselves.
     def doubts
       mixed = @entries.map { |entry| entry.origin[:is_dump] }.uniq.size > 1
       {
-        "Two heaps show only what grew once. A trend needs three, and eight are better." => @entries.size < MIN_HEAPS,
+        IDLE => @entries.size >= MIN_HEAPS && processes.one? && idle?,
         "The same heap was given more than once." => repeated?,
         "Dumps and saved heaps have different paths, so they cannot be compared." => mixed,
         "The heaps come from different processes: #{processes.join(", ")}." => !mixed && processes.size > 1,
@@ -115,7 +126,7 @@ module HeapScope
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
         (HeapText::DUMP_NOTE if dumps?),
         ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?),
-        (sensitivity(floor) if doubts.empty? && attributes.values_at(:holders, :native_leaks).flatten.empty?)
+        (sensitivity(floor) if !attributes[:inconclusive] && attributes.values_at(:holders, :native_leaks).all?(&:empty?))
       ].compact
     end
 

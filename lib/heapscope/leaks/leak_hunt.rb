@@ -18,7 +18,7 @@ module HeapScope
       @cycles, @within = cycles == :auto ? [nil, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
-      @facts = { patterns_go:, reloading: }.compact
+      @facts = { repeats: true, patterns_go:, reloading: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
     end

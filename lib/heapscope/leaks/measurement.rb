@@ -84,7 +84,7 @@ module HeapScope
       diagnosis = @sampler.diagnosis([@phases[:before], last], in_flight: @in_flight)
       analysis = Analysis.new(snapshots.values, diagnosis)
       metadata = metadata.merge(phases: snapshots.transform_values(&:id), recovery: recovery(snapshots), **@metadata)
-      Reproduction.attach!(Report.new(**analysis.report_attributes, metadata:), metadata)
+      Reproduction.attach!(analysis.builder.build(metadata), metadata)
     end
 
     def work_metadata(allocated, elapsed)

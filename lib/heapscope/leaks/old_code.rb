@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Adds what pins old classes to the attributes of a leak hunt's Report. A pin where copies pile up is a holder, and
+  # Adds what pins old classes to a leak hunt's ReportBuilder. A pin where copies pile up is a holder, and
   # any other is a note. A growing holder that is only a pin's old code is the same leak, so the pin takes its place.
   class OldCode
     # Every reload changes what is in it, so its own growth says nothing.
@@ -16,13 +16,14 @@ module HeapScope
       @program = Program.new(config, here: true)
     end
 
-    def add_to(attributes)
+    def add_to(report)
+      attributes = report.attributes
       grown = attributes[:holders] + attributes[:set_aside]
       answer = @generations.pins(grown.map(&:path))
       replaced = answer[:pins].flat_map { |pin| grown.values_at(*pin[:explains]) }
       remove(attributes, replaced + grown.select { |holder| CALL_CACHE.match?(holder.path) })
       answer[:pins].each { |pin| add_pin(attributes, pin) }
-      conclude(attributes, **answer.slice(:summary, :doubt))
+      report.summarize(reloads: answer[:summary]).doubt(answer[:doubt])
     end
 
     private
@@ -49,12 +50,6 @@ module HeapScope
       else
         Finding.new(**row, facts: [fact, *("the holder's constant is defined at #{definition}" if definition)], holder:)
       end
-    end
-
-    def conclude(attributes, summary:, doubt:)
-      attributes[:summary][:reloads] = summary
-      attributes[:limitations] += [*doubt]
-      attributes[:inconclusive] ||= !doubt.nil?
     end
   end
 end

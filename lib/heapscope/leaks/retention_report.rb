@@ -14,33 +14,25 @@ module HeapScope
       @class_series, @persistent = %i[class_series persistent].map { |key| diagnosis.class_rows(key) }
     end
 
-    # `notes` and `inconclusive` are what the caller knows about the work. The inventories cost another capture.
-    # A block may change the Report's attributes.
-    def build(metadata, summary: {}, notes: [], inconclusive: false, inventories: true)
-      attributes = report_attributes
-      attributes[:limitations] += [*too_few_cycles, *gaps, *@ending&.note, *notes]
-      attributes[:inconclusive] ||= inconclusive || cut_short?
-      attributes.merge!(Inventories.for_report(@config)) if inventories && diagnosis[:reachable]
-      attributes[:summary].merge!(own_summary, summary)
-      yield attributes if block_given?
-      Reproduction.attach!(Report.new(**attributes, metadata:, retention:, gc_correlation:, aging:), metadata)
+    # `notes` and `doubts` are what the caller knows about the work. The inventories cost another capture. A block may
+    # add to the ReportBuilder.
+    def build(metadata, summary: {}, notes: [], doubts: [], inventories: true)
+      report = builder.note(gaps, @ending&.note, notes).doubt(doubts, (@ending.note if cut_short?))
+      report.add(**Inventories.for_report(@config)) if inventories && diagnosis[:reachable]
+      report.add(retention:, gc_correlation:, aging:).summarize(**own_summary, **summary)
+      yield report if block_given?
+      Reproduction.attach!(report.build(metadata), metadata)
     end
 
     private
 
     def samples = diagnosis[:samples]
-    def cut_short? = too_few_cycles.any? || unsafe?
-    def unsafe? = @ending&.unsafe? && diagnosis.findings.all? { |finding| finding.severity == :low }
+    def cut_short? = @ending&.unsafe? && diagnosis.findings.all? { |finding| finding.severity == :low }
 
     def own_summary
       top = @persistent.first(TOP_CLASSES).map { |row| { **row.slice(:name, :delta), pattern: row[:trend][:pattern] } }
       { samples:, persistent_count: @persistent.size, top:, objects_checked: diff.after.census&.fetch(:objects),
-        paths_checked: diagnosis[:paths] }.compact
-    end
-
-    def too_few_cycles
-      needed = diagnosis[:cycles_needed]
-      needed ? ["A trend needs at least #{needed} cycles, and this run had #{samples - 1}."] : []
+        paths_checked: diagnosis[:paths] }
     end
 
     def gaps

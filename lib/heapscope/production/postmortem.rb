@@ -68,8 +68,9 @@ module HeapScope
 
     # The timelines can tell what the captures cannot, such as a peak.
     def without_leaks(leaks)
-      Report.new(metadata: leaks&.metadata || { kind: "postmortem" }, inconclusive: undecided?,
-                 limitations: leaks&.limitations, set_aside: leaks&.set_aside)
+      ReportBuilder.new(set_aside: leaks&.set_aside).note(leaks&.limitations)
+                   .doubt(("The recording does not show why memory grew." if undecided?))
+                   .build(leaks&.metadata || { kind: "postmortem" })
     end
 
     # A process that exited by itself before anything could be told, such as a rake task, is no cause for doubt.

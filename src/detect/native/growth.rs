@@ -103,8 +103,9 @@ impl Growth {
         let units: Vec<_> = in_use.iter().map(|bytes| (bytes - in_use[0]) / UNIT).collect();
         let (trend, floor) = match (rule.trend(&units), Self::floor(evidence)?) {
             (Trend::Steady | Trend::Slowing, _) => return None,
-            (Trend::Unsure | Trend::Stepping, floor) => (Trend::Unsure, floor.max(NOTABLE_BYTES)),
             (Trend::Growing, floor) => (Trend::Growing, floor),
+            (_, floor) if rule.late_gain(in_use) * OVER_NOISE < floor.max(NOTABLE_BYTES) => return None,
+            (_, floor) => (Trend::Unsure, floor.max(NOTABLE_BYTES)),
         };
         let cycles = rule.span(in_use.len());
         let overhead = overhead(memory, |series| rule.rate(series));

@@ -89,7 +89,11 @@ fn specimen_without_lines() -> Heap {
 fn usage() -> Usage {
     let parts = Parts { ruby_objects: 500, native: 300, other: 200, ..Parts::default() };
     let memory = Memory { rss_bytes: 1000, parts, native_in_use: Some(-7), ..Memory::default() };
-    Usage { memory: Some(memory), resources: Some(Resources { sockets: 3, ..Resources::default() }), allocated: None }
+    Usage {
+        memory: Some(memory),
+        resources: Some(Resources { sockets: 3, ..Resources::default() }),
+        ..Usage::default()
+    }
 }
 
 fn specimen_with(usage: Usage) -> Heap {

@@ -105,7 +105,7 @@ impl Run {
         this.state(ruby)?.take_sample(ruby, |state, sample| {
             let Census { classes, memory, capped } = vm::census(ruby, state.caps, state.with_usage)?;
             let resources = state.with_usage.then(vm::resources).flatten();
-            (sample.census, sample.usage) = (Some(classes), Usage { memory, resources, allocated: None });
+            (sample.census, sample.usage) = (Some(classes), Usage { memory, resources, ..Usage::default() });
             Ok(capped)
         })
     }

@@ -16,9 +16,9 @@ module HeapScope
       def report
         findings = @verdict[:leaks].map { |row, finding| Finding.new(**finding, holder: holder(row)) }
         holders = findings.map(&:holder)
-        Report.new(findings:, holders:, set_aside: @verdict[:set_aside].map { |row| holder(row) },
-                   allocation_sites: holders.flat_map(&:allocation_sites), inconclusive: doubts.any?,
-                   limitations: doubts | @parts.flat_map(&:limitations), metadata:, summary:)
+        ReportBuilder.new(findings:, holders:, set_aside: @verdict[:set_aside].map { |row| holder(row) },
+                          allocation_sites: holders.flat_map(&:allocation_sites), summary:)
+                     .doubt(doubts).note(@parts.flat_map(&:limitations)).build(metadata)
       end
 
       private

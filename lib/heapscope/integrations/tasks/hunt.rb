@@ -41,7 +41,7 @@ module HeapScope
         LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'",
                      reloading: !@reloading.nil?)
                 .run(->(index) { cycle(index) }) do |result, metadata|
-          known = { notes: @work.notes, inconclusive: @work.failed?, inventories: @output.wanted? }
+          known = { notes: @work.notes, doubts: @work.failed? ? @work.notes : [], inventories: @output.wanted? }
           result.build({ **metadata, work: @work.to_s }, **known) { @reloading&.add_pins(_1, config) }
         end
       end

@@ -34,8 +34,8 @@ module HeapScope
         Native::Tracer.start(LibraryPaths.prefixes) if count <= SITE_CYCLES && !Native::Tracer.on?
       end
 
-      def add_pins(attributes, config)
-        OldCode.new(@generations, config).add_to(attributes)
+      def add_pins(report, config)
+        OldCode.new(@generations, config).add_to(report)
       ensure
         Native::Tracer.stop
       end

@@ -6,8 +6,6 @@ module HeapScope
     class Summary
       # Class trends come from at most this many samples, evenly spread, since each must be unpacked.
       ANALYSED_SAMPLES = 60
-      # A wait is whole if it lasted this share of the one before.
-      FULL_WAIT = 0.8
 
       def initialize(recording, config:)
         @recording = recording
@@ -27,10 +25,10 @@ module HeapScope
       def graph? = @all.all? { |snapshot| snapshot.census&.fetch(:reachable) }
 
       def analyse(metadata)
-        return Report.new(metadata:, inconclusive: true) if @all.empty?
+        return ReportBuilder.new.doubt("This process has no samples.").build(metadata) if @all.empty?
 
-        snapshots = spread(paced)
-        diagnosis = Diagnosis.of(snapshots, config: @config)
+        snapshots = spread(@all)
+        diagnosis = Diagnosis.of(snapshots, config: @config, repeats: true, work: snapshots.map { _1.timestamp.to_f })
         RetentionReport.new(snapshots, diagnosis, force_gc: false, config: @config).build(metadata)
       end
 
@@ -43,14 +41,6 @@ module HeapScope
         end
       end
 
-      # `stop` cuts the last wait short. That would look like growth dying away, so it joins the wait before it.
-      def paced
-        return @all if @all.size < 3
-
-        before, last = @all.last(3).each_cons(2).map { |from, to| to.timestamp - from.timestamp }
-        last < before * FULL_WAIT ? [*@all[..-3], @all.last] : @all
-      end
-
       def spread(all)
         return all if all.size <= ANALYSED_SAMPLES
 
@@ -59,7 +49,6 @@ module HeapScope
 
       def limitations
         {
-          "This process has no samples." => @all.empty?,
           "#{Format.plural(@recording.failed, "sample")} failed." => @recording.failed.positive?,
           "Only the latest #{@all.size} of #{@taken} samples were kept." => @taken > @all.size,
           "Each sample leaves a few dozen objects as garbage, which count until a GC." => !graph? && @all.last.census,

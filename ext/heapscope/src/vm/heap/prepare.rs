@@ -76,8 +76,11 @@ impl Prepared {
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
-        origin.usage.resources = request.with_usage.then(crate::vm::process::memory::resources).flatten();
-        origin.usage.allocated = request.with_usage.then(|| ruby.gc_stat("total_allocated_objects")).transpose()?;
+        if request.with_usage {
+            origin.usage.resources = crate::vm::process::memory::resources();
+            origin.usage.allocated = Some(ruby.gc_stat("total_allocated_objects")?);
+            origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));
+        }
         let folders = request.folders.clone();
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
         if let Some((list, last)) = request.given {

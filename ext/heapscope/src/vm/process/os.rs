@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::ffi::{CStr, c_int};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 use std::time::SystemTime;
 
 /// The resident set size, or `None` where the system does not tell.
@@ -114,6 +115,9 @@ pub fn host_name() -> String {
 pub fn unix_time() -> f64 {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
+
+/// How many requests, jobs and traces this process has begun.
+pub static SERVED: AtomicU64 = AtomicU64::new(0);
 
 /// This process, now.
 pub fn origin() -> Origin {

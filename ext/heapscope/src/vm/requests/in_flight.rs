@@ -3,8 +3,10 @@
 use crate::vm::alloc::flight::Flight;
 use crate::vm::base::gvl_cell::GvlCell;
 use crate::vm::heap::running_fiber;
+use crate::vm::process::os::SERVED;
 use magnus::Ruby;
 use rb_sys::VALUE;
+use std::sync::atomic::Ordering::Relaxed;
 
 static OPEN: GvlCell<Open> = GvlCell::new();
 
@@ -56,7 +58,7 @@ impl Flight {
             let flights = &mut open.get_or_insert_with(|| Open { pid, flights: Vec::new() }).flights;
             flights.iter().all(|(place, _)| *place != here).then(|| flights.push((here, self.clone())))
         });
-        begun.flatten().is_some()
+        begun.flatten().inspect(|()| _ = SERVED.fetch_add(1, Relaxed)).is_some()
     }
 
     pub fn end(&self, _: &Ruby) {
