@@ -11,7 +11,8 @@ module TestRun
     ELSEWHERE = %w[spec/grape spec/redmine spec/soak].freeze
     # The longest start first, so that no core waits for one at the end.
     LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/corpus", "Rust",
-               "spec/heapscope/leaks", "spec", "spec/heapscope/cli", "spec/heapscope/traces", "spec/vm"].freeze
+               "spec/heapscope/leaks", "spec", "spec/heapscope/cli", "spec/heapscope/traces", "spec/vm",
+               "spec/heapscope/api"].freeze
 
     class << self
       def jobs(newest:)
@@ -21,6 +22,12 @@ module TestRun
         # These need micromamba.
         all.update("newest Ruby" => [*RAKE, "matrix:newest"], "workflows" => [*RAKE, "lint:workflows"]) if newest
         all.slice(*LONGEST).merge(all)
+      end
+
+      # The rooms that are not among the longest start no server, no Rails app and no long run.
+      def quick
+        rooms = Dir["spec/heapscope/*"] - LONGEST
+        [*RSPEC, "--tag", "~browser", "spec/layout_spec.rb", "spec/heapscope/api/released_spec.rb", *rooms]
       end
 
       # Each allocation costs a collection, so no other file is loaded.
