@@ -27,7 +27,8 @@ module HeapScope
     NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
     Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
     Figure: "render/figure", Layout: "render/layout", Shares: "render/shares", TracesOutline: "render/traces_outline",
-    Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
+    Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
+    LibraryOutline: "render/library_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
@@ -51,10 +52,10 @@ module HeapScope
 
   private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
-                   :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
+                   :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :TracesOutline, :Why
+                   :HeapOutline, :LibraryOutline, :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

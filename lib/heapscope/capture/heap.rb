@@ -38,7 +38,7 @@ module HeapScope
     def total_bytes = @native.total_bytes
 
     # The parts of its process's RSS at the capture. Nil for a dump, and for a file that heapscope 1.0 saved.
-    def memory = HeapText.memory_figures(self)&.then { |figures| Memory.new(figures) }
+    def memory = HeapOutline.new(self).memory_figures&.then { |figures| Memory.new(figures) }
 
     # `{name:, bytes:, objects:}` for each gem, "app", "ruby" and "(shared)", largest first. They add up to the heap.
     def libraries = @native.libraries.map { |row| row.slice(:name, :bytes, :objects) }

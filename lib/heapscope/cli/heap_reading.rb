@@ -16,7 +16,7 @@ module HeapScope
 
       # Like `show`, and adds what the file's kind cannot tell.
       def show_from(heap, data)
-        notes = HeapText.notes(heap)
+        notes = HeapOutline.new(heap).notes
         show({ source: notes.any? ? "dump" : "saved_heap", **data, limitations: notes }) do
           [*yield, *notes.flat_map { |note| ["", note] }]
         end

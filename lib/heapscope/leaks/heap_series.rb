@@ -111,7 +111,7 @@ module HeapScope
     def notes(floor, attributes)
       [
         ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
-        (HeapText::DUMP_NOTE if dumps?),
+        (HeapOutline::DUMP_NOTE if dumps?),
         ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?),
         (sensitivity(floor) if doubts.empty? && attributes.values_at(:holders, :native_leaks).flatten.empty?)
       ].compact

@@ -1,30 +1,17 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # The lines that show one heap's answers, for the commands and the rake task.
+  # Lays out a HeapOutline, and a heap's other answers, as lines of text.
   module HeapText
-    extend HeapFriend
-
-    DUMP_NOTE = "A dump has no names for variables, so a path is a class or module and then each step's class."
-
     class << self
-      def total(heap) = "#{Format.bytes(heap.total_bytes)} in #{Format.plural(heap.object_count, "object")}"
-
-      def memory_figures(heap) = heap.native.origin.dig(:usage, :memory)
-
-      # The parts of RSS and a blank line, if the heap has them.
-      def memory(heap) = memory_figures(heap)&.then { |figures| [*MemoryParts.new(figures).lines, ""] } || []
-
-      # What the heap's source cannot tell.
-      def notes(heap) = heap.native.origin[:is_dump] ? [DUMP_NOTE] : []
-
-      # `{name, count, shallow_bytes}` for each class that has a reachable instance, most bytes first.
-      def class_rows(heap) = heap.native.classes
-
-      def retainers(rows)
-        table(%w[RETAINED OBJECTS HOLDER],
-              rows.map { |row| [row.retained_bytes, row.retained_objects, ClassWords.after(row.path, row.class_name)] })
+      # The libraries and the parts of RSS, each followed by a blank line, and then the retainers.
+      def overview(outline)
+        memory = outline.memory_figures&.then { |figures| [*MemoryParts.new(figures).lines, ""] }
+        rows = outline.retainers.map { [_1.bytes, _1.objects, ClassWords.after(_1.name, _1.fields[:class_name])] }
+        [*libraries(outline.libraries, outline.total.bytes), *memory, *table(%w[RETAINED OBJECTS HOLDER], rows)]
       end
+
+      def classes(outline) = table(%w[BYTES INSTANCES CLASS], outline.classes.map { [_1.bytes, _1.objects, _1.name] })
 
       # A blank line and a section, if there are any.
       def duplicates(rows)
@@ -40,11 +27,27 @@ module HeapScope
         table(%w[BYTES INSTANCES PATH], rows.map { |row| [row.shallow_bytes, row.count, row.path] })
       end
 
-      def classes(rows)
-        table(%w[BYTES INSTANCES CLASS], rows.map { [_1[:shallow_bytes], _1[:count], ClassWords.of(_1[:name])] })
+      private
+
+      def libraries(outline, total)
+        return [outline.note, ""] if outline.note
+
+        shown, rest = outline.split
+        smaller = outline.together(rest)&.then { |row| "and #{Format.bytes(row[:bytes])} in #{row[:name]}" }
+        [*library_table(shown, total), *smaller, "", *shown.select { _1[:holders] }.flat_map { explain(outline, _1) }]
       end
 
-      private
+      def library_table(shown, total)
+        cells = shown.map do |row|
+          [Format.bytes(row[:bytes]), Format.percent(row[:bytes], total), Format.count(row[:objects]), row[:name]]
+        end
+        Table.columns([%w[BYTES SHARE OBJECTS LIBRARY], *cells], right: [0, 1, 2], widths: [9, 5, 9])
+      end
+
+      def explain(outline, row)
+        cells = outline.holders(row).map { |bytes, words| [Format.bytes(bytes), words] }
+        ["#{Format.plain(row[:name])}: #{outline.contents(row)}", *Table.columns(cells, right: [0], widths: [9]), ""]
+      end
 
       def table(headings, rows)
         cells = rows.map { |bytes, count, name| [Format.bytes(bytes), Format.count(count), name] }

@@ -24,7 +24,7 @@ RSpec.describe "a dump from before Ruby 3.1" do
       File.binwrite(old, File.binread(whole).gsub(/, "(?:superclass|real_class_name)":"[^"]*"|, "singleton":true/, ""))
       answers = [whole, old].map do |file|
         heap = HeapScope::Heap.load(file)
-        [heap.top_retainers(limit: 100), HeapScope.const_get(:HeapText).class_rows(heap)]
+        [heap.top_retainers(limit: 100), HeapScope.const_get(:HeapOutline).new(heap).all_classes]
       end
 
       expect(File.size(old)).to be < File.size(whole)

@@ -17,19 +17,16 @@ module HeapScope
           heap = load_heap(path)
           saved(heap.save_html(options[:html])) if options[:html]
           saved(heap.save_heapsnapshot(options[:heapsnapshot])) if options[:heapsnapshot]
-          report(heap, options[:top])
+          report(heap, HeapOutline.new(heap, options[:top]))
         end
 
         private
 
-        def report(heap, top)
-          libraries = LibraryReport.new(heap)
-          retainers = heap.top_retainers(limit: top)
-          classes = HeapText.class_rows(heap).take(top)
-          show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes, libraries: libraries.rows,
-                            memory: heap.memory&.to_h, retainers: retainers.map(&:to_h), classes: }) do
-            [HeapText.total(heap), "", *libraries.lines(top), *HeapText.memory(heap), *HeapText.retainers(retainers),
-             "", *HeapText.classes(classes)]
+        def report(heap, outline)
+          lists = { retainers: outline.retainers.map(&:fields), classes: outline.classes.map(&:fields) }
+          show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
+                            libraries: outline.libraries.rows, memory: heap.memory&.to_h, **lists }) do
+            [outline.headline, "", *HeapText.overview(outline), "", *HeapText.classes(outline)]
           end
         end
       end
@@ -56,9 +53,9 @@ module HeapScope
 
         def total(heap, class_name)
           name = Format.utf8(class_name).delete_prefix("::")
-          classes = HeapText.class_rows(heap)
-          classes.find { |row| [row[:name], ClassWords.of(row[:name])].include?(name) } ||
-            unknown(name, classes.map { |row| ClassWords.of(row[:name]) })
+          classes = HeapOutline.new(heap).all_classes
+          classes.find { |row| [row.fields[:name], row.name].include?(name) }&.fields ||
+            unknown(name, classes.map(&:name))
         end
 
         def unknown(name, known)

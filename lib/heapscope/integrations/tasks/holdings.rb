@@ -4,13 +4,11 @@ module HeapScope
   module Tasks
     # heapscope:heap. Shows where the booted app's memory is, or what holds one class's instances.
     class Holdings
-      TOP = 20
-
       def initialize(settings, console)
         @console = console
         @work = (Work.new(settings, console) if settings.work)
         @cycles = settings.read("CYCLES", :count, 1)
-        @top = settings.read("TOP", :count, TOP)
+        @top = settings.read("TOP", :count, HeapOutline::TOP)
         @class_name = settings["CLASS"]
         @output = Output.new(settings, console, ".json" => method(:save_json), ".html" => :save_html, ".heap" => :save,
                                                 ".heapsnapshot" => :save_heapsnapshot)
@@ -19,9 +17,9 @@ module HeapScope
       def run
         heap = capture
         @duplicates = @class_name ? [] : Duplicates.find(@top)
-        @rows = @class_name ? heap.paths_to(@class_name, limit: @top) : heap.top_retainers(limit: @top)
-        @libraries = LibraryReport.new(heap)
-        text = [total(heap), "", *(overview(heap) unless @class_name), *table].join("\n")
+        @outline = HeapOutline.new(heap, @top)
+        @paths = (heap.paths_to(@class_name, limit: @top) if @class_name)
+        text = [headline, "", *lines].join("\n")
         @console.say(text)
         (@work || App).notes.each { |note| @console.warn(note) }
         @output.save(heap, text)
@@ -43,18 +41,18 @@ module HeapScope
         App.rack if App.rack?
       end
 
-      def total(heap) = @work ? "#{HeapText.total(heap)} after #{@work}" : HeapText.total(heap)
-      def overview(heap) = @libraries.lines(@top) + HeapText.memory(heap)
+      def headline = @work ? "#{@outline.headline} after #{@work}" : @outline.headline
 
-      def table
-        return HeapText.instances(@rows, @class_name) if @class_name
+      def lines
+        return HeapText.instances(@paths, @class_name) if @paths
 
-        HeapText.retainers(@rows) + HeapText.duplicates(@duplicates)
+        HeapText.overview(@outline) + HeapText.duplicates(@duplicates)
       end
 
       def save_json(heap, path)
+        rows = @paths ? @paths.map(&:to_h) : @outline.retainers.map(&:fields)
         document = { object_count: heap.object_count, total_bytes: heap.total_bytes, memory: heap.memory&.to_h,
-                     libraries: @libraries.rows, rows: @rows.map(&:to_h), duplicates: @duplicates }
+                     libraries: @outline.libraries.rows, rows:, duplicates: @duplicates }
         JsonOutput.save(path, document)
       end
     end

@@ -6,8 +6,6 @@ module HeapScope
     class HeapBoxes
       include Tags
 
-      # What is in the heap's total and in no class or retainer.
-      UNCOUNTED = "Ruby's caches and garbage"
       # With the number of boxes, these keep the file small.
       NAME_BYTES = 80
       PATH_BYTES = 160
@@ -24,9 +22,9 @@ module HeapScope
          *[*others, uncounted].select { |_, _, bytes| bytes.positive? }]
       end
 
-      # The box of a row of `top_retainers`, unless it is too small to draw.
+      # The box of a retainer's row, unless it is too small to draw.
       def index_of(row)
-        wanted = [row.path, row.class_name, row.retained_bytes, row.retained_objects]
+        wanted = [row.name, row.fields[:class_name], row.bytes, row.objects]
         @parts.index { |part| part.values_at(:path, :class_name, :bytes, :objects) == wanted }
       end
 
@@ -34,8 +32,9 @@ module HeapScope
 
       def uncounted
         whole = @parts.first
-        [0, UNCOUNTED, @heap.total_bytes - whole[:bytes],
-         "#{UNCOUNTED}: #{Format.plural(@heap.object_count - whole[:objects], "object")}, such as the caches that " \
+        name = HeapOutline::UNCOUNTED
+        [0, name, @heap.total_bytes - whole[:bytes],
+         "#{name}: #{Format.plural(@heap.object_count - whole[:objects], "object")}, such as the caches that " \
          "Ruby keeps for each method and call"]
       end
 

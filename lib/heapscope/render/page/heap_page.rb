@@ -14,7 +14,6 @@ module HeapScope
       # These and the length of a name keep the file under 3 MB for any heap.
       BOXES = 4000
       CLASSES = 2000
-      RETAINERS = 20
       # The largest classes list this many paths to their instances, and the others list one.
       TRACED_CLASSES = 300
       PATHS = 5
@@ -24,20 +23,20 @@ module HeapScope
 
       def initialize(heap)
         @heap = heap
-        @libraries = LibrarySection.new(heap, CLASSES)
+        @outline = HeapOutline.new(heap, classes: CLASSES)
+        @libraries = LibrarySection.new(heap, @outline)
       end
 
       def to_s
-        title = HeapText.total(@heap)
-        notes = HeapText.notes(@heap).map { |note| tag(:p, note) }
-        Page.render(title, [tag(:h1, title), notes, @libraries.to_html, memory, picture, retainers,
-                            class_table(HeapText.class_rows(@heap))])
+        title = @outline.headline
+        Page.render(title, [tag(:h1, title), @outline.notes.map { tag(:p, _1) }, @libraries.to_html, memory, picture,
+                            retainers, classes])
       end
 
       private
 
       def memory
-        figures = HeapText.memory_figures(@heap) or return
+        figures = @outline.memory_figures or return
         parts = PartsChart.new([figures[:parts]], unmeasured: figures[:unmeasured])
         words = MemoryParts.new(figures)
         section(words.headline, help(words.sentences.join(" ")), parts.to_html)
@@ -52,48 +51,36 @@ module HeapScope
       def boxes = @boxes ||= HeapBoxes.new(@heap, @heap.native.picture(BOXES))
 
       def retainers
-        found = @heap.top_retainers(limit: RETAINERS)
-        foot = [["The rest of the heap", nil, bytes(@heap.total_bytes - found.sum(&:retained_bytes)),
-                 count(@heap.object_count - found.sum(&:retained_objects))],
-                ["Total", nil, bytes(@heap.total_bytes), count(@heap.object_count)]]
-        section("Largest retainers", help(RETAINERS_HELP),
-                table(%w[Path Class Retained Objects], found.map { retainer(_1) }, foot:))
+        rows = @outline.retainers.map { [link(_1), ClassWords.of(_1.fields[:class_name]), *figures(_1)] }
+        foot = @outline.retainers_foot.map { [_1.name, nil, *figures(_1)] }
+        section("Largest retainers", help(RETAINERS_HELP), table(%w[Path Class Retained Objects], rows, foot:))
       end
 
-      def retainer(row)
-        path = tag(:code, row.path)
-        [boxes.index_of(row)&.then { tag(:button, path, class: "plain", "data-box": _1) } || path,
-         ClassWords.of(row.class_name), bytes(row.retained_bytes), count(row.retained_objects)]
+      def figures(row) = [bytes(row.bytes), count(row.objects)]
+
+      def link(row)
+        path = tag(:code, row.name)
+        boxes.index_of(row)&.then { tag(:button, path, class: "plain", "data-box": _1) } || path
       end
 
-      def class_table(classes)
-        shown = classes.first(CLASSES)
-        rows = shown.zip(paths_to(shown)).map do |row, paths|
-          [held_by(clip(ClassWords.of(row[:name]), 120), row, paths), count(row[:count]), bytes(row[:shallow_bytes])]
-        end
+      def classes
+        shown = @outline.classes
+        rows = shown.zip(paths_to(shown)).map { |row, paths| [held_by(row, paths), *figures(row).reverse] }
+        foot = @outline.classes_foot.map { [_1.name, *figures(_1).reverse] }
         text = "Open a class to see what holds its instances. Names in lower case are Ruby's own objects."
-        section("Classes", help(text),
-                table(["Class", "Objects", "Own bytes"], rows, foot: class_foot(classes), search: "classes"))
-      end
-
-      def class_foot(classes)
-        rest = Rest.row(classes.drop(CLASSES), "smaller class", "smaller classes")
-        objects, size = %i[count shallow_bytes].map { |key| classes.sum { |row| row[key] } }
-        [rest&.values_at(:name, :count, :shallow_bytes),
-         [HeapBoxes::UNCOUNTED, @heap.object_count - objects, @heap.total_bytes - size],
-         ["Total", @heap.object_count, @heap.total_bytes]].compact.map { [_1, count(_2), bytes(_3)] }
+        section("Classes", help(text), table(["Class", "Objects", "Own bytes"], rows, foot:, search: "classes"))
       end
 
       def paths_to(classes)
-        lists = @heap.native.paths_to(classes.map { |row| row[:name] }, PATHS)
+        lists = @heap.native.paths_to(classes.map { |row| row.fields[:name] }, PATHS)
         lists.map.with_index { |paths, rank| rank < TRACED_CLASSES ? paths : paths.first(1) }
       end
 
-      def held_by(name, row, paths)
+      def held_by(row, paths)
         items = paths.map { |path| tag(:li, tag(:b, Format.count(path[:count])), tag(:code, clip(path[:path], 160))) }
-        rest = row[:count] - paths.sum { |path| path[:count] }
+        rest = row.objects - paths.sum { |path| path[:count] }
         items << tag(:li, tag(:b, Format.count(rest)), "on other paths") if rest.positive?
-        tag(:details, tag(:summary, name), @libraries.of_class(row[:name]), tag(:ul, items, class: "paths"))
+        tag(:details, tag(:summary, clip(row.name, 120)), @libraries.of_class(row), tag(:ul, items, class: "paths"))
       end
     end
   end

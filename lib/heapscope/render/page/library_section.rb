@@ -7,8 +7,6 @@ module HeapScope
       include HeapFriend
       include Tags
 
-      # The other libraries are in one row, which opens to a list.
-      ROWS = 20
       # These keep the page small for any heap.
       LISTED = 1000
       LIBRARIES_OF_CLASS = 5
@@ -18,28 +16,27 @@ module HeapScope
       HELP = "Code belongs to the library whose file defines it, and data to the one whose constant or variable " \
              "holds it. What no one library holds is (shared). The largest libraries open to their holders."
 
-      # It is asked about the `classes` largest classes.
-      def initialize(heap, classes)
+      def initialize(heap, outline)
         @heap = heap
-        @classes = classes
-        @report = LibraryReport.new(heap)
+        @outline = outline
+        @libraries = outline.libraries
       end
 
       def to_html
-        return section("Memory by library", help(@report.note)) if @report.note
+        return section("Memory by library", help(@libraries.note)) if @libraries.note
 
-        shown, rest = @report.split(ROWS)
-        rows = shown.map { |row| [holders(row), @report.contents(row), *figures(row)] }
-        rows << [smaller(rest), nil, *figures(@report.together(rest))] if rest.any?
-        foot = [["Total", nil, *figures(bytes: @heap.total_bytes, objects: @heap.object_count)]]
+        shown, rest = @libraries.split
+        rows = shown.map { |row| [holders(row), @libraries.contents(row), *figures(row)] }
+        rows << [smaller(rest), nil, *figures(@libraries.together(rest))] if rest.any?
+        foot = [@outline.total].map { [_1.name, nil, *figures(_1)] }
         section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows, foot:))
       end
 
       # A list of the class's bytes by library, or nil if the heap has no libraries.
-      def of_class(name)
-        return if @report.note
+      def of_class(class_row)
+        return if @libraries.note
 
-        rows = shortened(by_class.fetch(name), LIBRARIES_OF_CLASS)
+        rows = shortened(by_class.fetch(class_row.fields[:name]), LIBRARIES_OF_CLASS)
         tag(:ul, rows.map { |row| item(row[:bytes], "in #{name_of(row)}") }, class: "sizes")
       end
 
@@ -47,19 +44,21 @@ module HeapScope
 
       def by_class
         @by_class ||= begin
-          names = HeapText.class_rows(@heap).first(@classes).map { |row| row[:name] }
+          names = @outline.classes.map { |row| row.fields[:name] }
           names.zip(@heap.native.libraries_of(names)).to_h
         end
       end
 
       def figures(row) = [bytes(row[:bytes]), share(row[:bytes], @heap.total_bytes), count(row[:objects])]
 
-      def shortened(all, limit) = all.size > limit + 1 ? [*all.first(limit), @report.together(all.drop(limit))] : all
+      def shortened(all, limit) = all.size > limit + 1 ? [*all.first(limit), @libraries.together(all.drop(limit))] : all
 
-      def smaller(rows) = opening(@report.together(rows), shortened(rows, LISTED).map { item(_1[:bytes], name_of(_1)) })
+      def smaller(rows)
+        opening(@libraries.together(rows), shortened(rows, LISTED).map { item(_1[:bytes], name_of(_1)) })
+      end
 
       def holders(row)
-        items = @report.holders(row).map { |size, words| item(size, tag(:code, Format.plain(words)[0, PATH_LENGTH])) }
+        items = @libraries.holders(row).map { |size, path| item(size, tag(:code, Format.plain(path)[0, PATH_LENGTH])) }
         items.empty? ? name_of(row) : opening(row, items)
       end
 

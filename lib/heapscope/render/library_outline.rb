@@ -2,7 +2,7 @@
 
 module HeapScope
   # One heap's memory by library, for the text, the JSON and the page.
-  class LibraryReport
+  class LibraryOutline
     include HeapFriend
 
     SHARED = "(shared)"
@@ -12,15 +12,16 @@ module HeapScope
     KINDS = { code: "code", classes: "classes", strings: "strings", arrays: "arrays", hashes: "hashes",
               blocks: "blocks", other: "other objects" }.freeze
 
-    def initialize(heap)
+    def initialize(heap, top)
       @heap = heap
+      @top = top
     end
 
     # `{name, bytes, objects, contents}` for every library, largest first. The explained ones have `holders` too.
     def rows = @rows ||= @heap.native.libraries.tap { |all| add_holders(all) unless note }
 
     # The rows of the `count` largest libraries and of what is shared, and then the other rows.
-    def split(count, all = rows)
+    def split(count = @top, all = rows)
       names = all.map { _1[:name] }.grep_v(SHARED).first([count, all.size].min)
       all.partition { _1[:name] == SHARED || names.include?(_1[:name]) }
     end
@@ -29,17 +30,9 @@ module HeapScope
     def note
       return if @heap.native.libraries?
 
-      source = HeapText.notes(@heap).any? ? "A dump does not say" : "This heap does not record"
+      source = @heap.native.origin[:is_dump] ? "A dump does not say" : "This heap does not record"
       "#{source} which library defined its code and constants, so it has no table of libraries. " \
         "For one, save a heap with this version of heapscope."
-    end
-
-    # The `top` largest libraries and what is shared, and then their explanations. It ends with a blank line.
-    def lines(top)
-      return [note, ""] if note
-
-      shown, rest = split(top)
-      [*table(shown), *smaller(rest), "", *shown.select { _1[:holders] }.flat_map { explanation(_1) }]
     end
 
     # The one row for the libraries that a list leaves out, if there are any.
@@ -64,21 +57,6 @@ module HeapScope
       explained, = split(EXPLAINED, all)
       lists = @heap.native.library_holders(explained.map { _1[:name] }, HOLDERS)
       explained.zip(lists) { |row, holders| row[:holders] = holders }
-    end
-
-    def table(shown)
-      total = @heap.total_bytes
-      cells = shown.map do |row|
-        [Format.bytes(row[:bytes]), Format.percent(row[:bytes], total), Format.count(row[:objects]), row[:name]]
-      end
-      Table.columns([%w[BYTES SHARE OBJECTS LIBRARY], *cells], right: [0, 1, 2], widths: [9, 5, 9])
-    end
-
-    def smaller(rest) = together(rest)&.then { |row| "and #{Format.bytes(row[:bytes])} in #{row[:name]}" }
-
-    def explanation(row)
-      cells = holders(row).map { |bytes, words| [Format.bytes(bytes), words] }
-      ["#{Format.plain(row[:name])}: #{contents(row)}", *Table.columns(cells, right: [0], widths: [9]), ""]
     end
   end
 end
