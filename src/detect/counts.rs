@@ -1,14 +1,11 @@
 //! The figures of a run that need no paths.
 
-use crate::aside;
+use super::lineup::{ClassSeries, Table, less_call_caches, line_up};
 use crate::heap::{ClassTotal, by_name};
 use crate::native::{Memory, Resources, Usage};
-use serde::Deserialize;
-use std::collections::BTreeMap;
 
 /// Each series has a value for each sample, or is empty if the samples lack it.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Default)]
 pub struct Counts {
     pub samples: usize,
     pub objects: Vec<i64>,
@@ -28,13 +25,6 @@ pub struct Counts {
     pub reachable: bool,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct ClassSeries {
-    pub name: String,
-    pub counts: Vec<i64>,
-    pub bytes: Vec<i64>,
-}
-
 /// What one sample measured.
 #[derive(Default)]
 pub struct Reading<'a> {
@@ -49,16 +39,14 @@ pub struct Reading<'a> {
 
 impl Counts {
     pub fn of(readings: &[Reading]) -> Self {
-        let series = |read: fn(&Reading) -> Option<u64>| {
-            readings.iter().map(|it| read(it).map(|value| value as i64)).collect::<Option<_>>().unwrap_or_default()
-        };
+        let series = |read: fn(&Reading) -> Option<u64>| every(readings, |it| read(it).map(|value| value as i64));
         let mut counts = Self {
             samples: readings.len(),
             objects: series(|it| it.live_slots),
             rss: series(|it| it.rss),
             allocated: series(|it| it.allocated),
-            memory: readings.iter().map(|it| it.usage?.memory.clone()).collect::<Option<_>>().unwrap_or_default(),
-            resources: readings.iter().map(|it| it.usage?.resources).collect::<Option<_>>().unwrap_or_default(),
+            memory: every(readings, |it| it.usage?.memory.clone()),
+            resources: every(readings, |it| it.usage?.resources),
             collected: readings.iter().all(|it| it.collected),
             reachable: readings.iter().all(|it| it.reachable),
             ..Self::default()
@@ -70,26 +58,27 @@ impl Counts {
     }
 
     fn take_classes(&mut self, censuses: &[&[ClassTotal]]) {
-        let mut classes = BTreeMap::<&str, [Vec<i64>; 2]>::new();
-        for (index, census) in censuses.iter().enumerate() {
-            for row in by_name(census) {
-                let [counts, bytes] =
-                    classes.entry(row.name).or_insert_with(|| [0, 0].map(|it| vec![it; self.samples]));
-                (counts[index], bytes[index]) = (row.count as i64, row.shallow_bytes as i64);
-            }
-        }
-        let caches: Vec<_> = aside::call_cache_classes().into_iter().filter_map(|name| classes.get(name)).collect();
-        let cached = |index: usize| {
-            let unchanged = caches.iter().filter(|[counts, _]| counts[index] == counts[0]);
-            unchanged.map(|[_, bytes]| bytes[index] - bytes[0]).sum::<i64>()
+        let table = |census| {
+            let rows = by_name(census).into_iter().map(|it| (it.name.into(), it.count as i64, it.shallow_bytes as i64));
+            Table { rows: rows.collect(), is_cut: false }
         };
-        let total = |column: usize, index: usize| classes.values().map(|it| it[column][index]).sum::<i64>();
-        self.objects = (0..self.samples).map(|index| total(0, index)).collect();
-        self.bytes = (0..self.samples).map(|index| total(1, index) - cached(index)).collect();
-        classes.retain(|_, columns| columns.iter().any(|series| varies(series)));
-        let series = |(name, [counts, bytes]): (&str, [_; 2])| ClassSeries { name: name.into(), counts, bytes };
-        (self.classes, self.complete) = (classes.into_iter().map(series).collect(), true);
+        let tables: Vec<_> = censuses.iter().copied().map(table).collect();
+        let classes = line_up(&tables.iter().collect::<Vec<_>>());
+        self.objects = tables.iter().map(|table| table.rows.iter().map(|row| row.1).sum()).collect();
+        self.bytes = less_call_caches(tables.iter().map(|table| table.rows.iter().map(|row| row.2).sum()), &classes);
+        (self.classes, self.complete) = (only_changed(classes), true);
+        self.classes.sort_by(|a, b| a.name.cmp(&b.name));
     }
+}
+
+/// A value from each sample, or none at all if one lacks it.
+pub(super) fn every<'a, S, T>(samples: &'a [S], read: impl Fn(&'a S) -> Option<T>) -> Vec<T> {
+    samples.iter().map(read).collect::<Option<_>>().unwrap_or_default()
+}
+
+pub(super) fn only_changed(mut classes: Vec<ClassSeries>) -> Vec<ClassSeries> {
+    classes.retain(|class| varies(&class.counts) || varies(&class.bytes));
+    classes
 }
 
 pub(super) fn varies(series: &[i64]) -> bool {

@@ -12,6 +12,8 @@ const MAX_RESERVE: u64 = 128 << 20;
 /// Version 1 of cgroups writes no limit as a number near 2⁶³, and version 2 as "max".
 const LIMITS: std::ops::Range<u64> = 1..1 << 60;
 
+const MEMBERSHIPS: &str = "/proc/self/cgroup";
+
 /// What a version of cgroups calls its files, and the cache that the kernel can take back.
 struct Names {
     limit: &'static str,
@@ -68,6 +70,7 @@ impl Room {
 
 /// Where the limits of a process are: its cgroup, each cgroup above that, and its machine.
 pub struct Limits {
+    memberships: String,
     names: &'static Names,
     groups: Vec<PathBuf>,
     read: Box<Read>,
@@ -82,7 +85,7 @@ impl Limits {
     }
 
     fn reading(read: Box<Read>) -> Self {
-        let [memberships, mounts] = ["/proc/self/cgroup", "/proc/self/mountinfo"].map(|name| read(name.as_ref()));
+        let [memberships, mounts] = [MEMBERSHIPS, "/proc/self/mountinfo"].map(|name| read(name.as_ref()));
         let membership = |is_wanted: &dyn Fn(&str) -> bool| {
             memberships.lines().filter_map(|line| line.split_once(':')?.1.split_once(':')).find(|it| is_wanted(it.0))
         };
@@ -95,7 +98,12 @@ impl Limits {
                 membership(&str::is_empty).and_then(|it| groups(it.1, &mounts, |kind, _| kind == "cgroup2")),
             ),
         };
-        Self { names, groups: groups.unwrap_or_default(), read }
+        Self { memberships, names, groups: groups.unwrap_or_default(), read }
+    }
+
+    /// Whether the process has been moved to another cgroup. Asking is cheap, while the list of mounts may be long.
+    pub fn is_stale(&self) -> bool {
+        (self.read)(MEMBERSHIPS.as_ref()) != self.memberships
     }
 
     /// The cgroup with the least to spare now, or `None` if none has a limit.
@@ -208,6 +216,14 @@ mod tests {
         assert_eq!(limits.container(), None);
         assert_eq!(limits.tightest(), Some(Room { limit: 8000 << 10, usage: 3000 << 10, is_container: false }));
         assert_eq!(Limits::reading(Box::new(|_| String::new())).tightest(), None);
+    }
+
+    #[test]
+    fn they_are_stale_once_the_process_is_in_another_cgroup() {
+        let mut found = limits("0::/a", "/", "cgroup2 cgroup2 rw", &[]);
+        assert!(!found.is_stale());
+        found.read = limits("0::/b", "/", "cgroup2 cgroup2 rw", &[]).read;
+        assert!(found.is_stale());
     }
 
     #[test]

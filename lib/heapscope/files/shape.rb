@@ -16,8 +16,8 @@ module HeapScope
     Named = Struct.new(:shape)
     Choice = Struct.new(:symbols)
 
-    # No count of objects or bytes reaches this, and arithmetic below it stays finite.
-    NUMBER_LIMIT = 2**64
+    # No count of objects or bytes reaches this, and the difference of two numbers below it fits the core's 64 bits.
+    NUMBER_LIMIT = 2**62
     NOUNS = {
       Hash => "an object", Array => "a list", String => "text", Symbol => "text", Integer => "a whole number",
       Numeric => "a number", Time => "a time", boolean: "true or false", TrueClass => "true", FalseClass => "false"

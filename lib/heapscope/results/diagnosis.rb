@@ -13,8 +13,8 @@ module HeapScope
     # For Snapshots, oldest first. They give holders if all have a profile.
     def self.of(snapshots, **options)
       profiles = snapshots.map { |snapshot| Native::Profile.from(snapshot.profile) } if snapshots.all?(&:profile)
-      counts = SnapshotCounts.new(snapshots)
-      new(Native, counts.to_h, profiles, capped: counts.capped?, **options)
+      capped = snapshots.any? { |snapshot| snapshot.census&.[](:capped) }
+      new(Native, snapshots.map(&:figures), profiles, capped:, **options)
     end
 
     # The core's `Settings`, which `facts` belong to, and the Program that it asks. `here` is for this process.
@@ -66,61 +66,5 @@ module HeapScope
       end
     end
   end
-
-  # The core's `Counts`, for Snapshots that it did not take itself. Diff knows what slim and older files lack.
-  class SnapshotCounts
-    def initialize(snapshots)
-      @snapshots = snapshots
-    end
-
-    def capped? = @snapshots.any? { |snapshot| snapshot.census&.[](:capped) }
-
-    def to_h
-      complete = @snapshots.none? { |snapshot| snapshot.class_stats.empty? }
-      flags = %i[collected reachable].to_h { |flag| [flag, @snapshots.all? { _1.census&.fetch(flag) }] }
-      { samples: @snapshots.size, **totals, classes: complete ? classes : [], complete:, memory:, **flags }
-    end
-
-    private
-
-    def memory
-      all = @snapshots.map { |snapshot| snapshot.census&.[](:memory) }
-      all.all? ? all : []
-    end
-
-    def diffs = @diffs ||= @snapshots.map { |snapshot| Diff.new(@snapshots.first, snapshot) }
-
-    def totals
-      first = @snapshots.first
-      { objects: series(:heap_live_delta, first.census&.fetch(:objects) || first.heap_live_slots),
-        bytes: series(:heap_bytes_estimate_delta, first.census&.fetch(:bytes)),
-        rss: series(:rss_delta, first.rss_bytes), allocated: series(:allocated_delta, 0) }
-    end
-
-    def series(delta, start)
-      deltas = diffs.map(&delta)
-      deltas.all? ? deltas.map { |value| (start.to_i + value).to_i } : []
-    end
-
-    def classes = @snapshots.size == 2 ? classes_of_diff : classes_of_series
-
-    def classes_of_diff
-      diffs.last.class_deltas.reject { |row| row[:delta_count].zero? && row[:delta_bytes].zero? }.map do |row|
-        { name: Format.utf8(row[:name]), counts: row.values_at(:before_count, :after_count),
-          bytes: [row[:before_bytes], row[:before_bytes] + row[:delta_bytes]] }
-      end
-    end
-
-    def classes_of_series
-      @snapshots.flat_map { |snapshot| snapshot.class_stats.keys }.uniq.filter_map do |name|
-        rows = @snapshots.map { |snapshot| snapshot.class_stats[name] }
-        next if rows.all?(rows.first)
-
-        { name: Format.utf8(name), counts: column(rows, :count), bytes: column(rows, :shallow_bytes) }
-      end
-    end
-
-    def column(rows, key) = rows.map { |row| row ? row[key] : 0 }
-  end
-  private_constant :Diagnosis, :SiteRows, :SnapshotCounts
+  private_constant :Diagnosis, :SiteRows
 end

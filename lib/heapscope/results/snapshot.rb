@@ -118,11 +118,23 @@ module HeapScope
       !pid.nil? && pid == Arguments.instance!(:other, other, Snapshot).process[:pid]
     end
 
+    # What the core compares: its `Snapshot`.
+    # @api private
+    def figures
+      { classes: table(class_stats, SLIM_CLASS_LIMIT), sites: table(allocation_sites, SLIM_ALLOC_LIMIT), census:,
+        live_slots: heap_live_slots&.to_i, allocated: total_allocated_objects&.to_i, rss: rss_bytes }
+    end
+
     def to_h(slim: false) = Document.dump(self, slim:)
     def save(path, slim: false) = JsonOutput.save(path, to_h(slim:))
     def inspect = "#<#{self.class} #{Format.plain(id)} #{mode}, #{Format.plural(class_stats.size, "class", "classes")}>"
 
     private
+
+    def table(stats, slim_limit)
+      { rows: stats.map { |name, row| [Format.utf8(name.to_s), row[:count], row[:shallow_bytes]] },
+        is_cut: metadata[:slim] ? stats.size >= slim_limit : false }
+    end
 
     def symbol(key) = key.is_a?(Symbol) ? key : key.to_s.scrub.to_sym
 

@@ -78,6 +78,11 @@ RSpec.describe HeapScope::Diff do
       .to include(rss_delta: nil, surviving_estimate: nil, retention_ratio: nil)
   end
 
+  it "refuses a row that the core cannot compare" do
+    expect { described_class.new(before, build_snapshot({ "Order" => [2**70, 40] })).class_deltas }
+      .to raise_error(HeapScope::InvalidReportError, /out of range/)
+  end
+
   it "takes only snapshots" do
     expect { described_class.new(before, "a.json") }.to raise_error(ArgumentError, /\Aafter must be/)
   end

@@ -5,7 +5,7 @@ use super::program::Program;
 use super::{Writer, from_ruby, profile, to_ruby};
 use crate::vm;
 use heapscope_core::aside;
-use heapscope_core::detect::{self, Counts, Diagnosis, Measured, Settings};
+use heapscope_core::detect::{self, Counts, Diagnosis, Difference, Measured, Settings, Snapshot};
 use heapscope_core::growth::{self, Floor, History, Inspection, Rule, Shape};
 use heapscope_core::native::{Memory, Sampling};
 use magnus::{Error, Object, RArray, RModule, Ruby, Value};
@@ -13,7 +13,8 @@ use serde::Deserialize;
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("codes", function!(codes, 0))?;
-    native.define_singleton_method("diagnose", function!(diagnose_counts, 4))?;
+    native.define_singleton_method("diagnose", function!(diagnose_snapshots, 4))?;
+    native.define_singleton_method("difference", function!(difference, 2))?;
     native.define_singleton_method("native_mismatch?", function!(detect::is_native_mismatch, 3))?;
     native.define_singleton_method("regression", function!(regression, 5))?;
     native.define_singleton_method("growing_collection", function!(growing_collection, 2))?;
@@ -28,19 +29,30 @@ fn codes(ruby: &Ruby) -> Result<Value, Error> {
 }
 
 /// For snapshots that Ruby has. Their profiles, oldest first, give the holders.
-fn diagnose_counts(
+fn diagnose_snapshots(
     ruby: &Ruby,
     settings: Value,
     program: Value,
-    counts: Value,
+    snapshots: RArray,
     profiles: Option<RArray>,
 ) -> Result<Value, Error> {
-    let counts =
-        Counts::deserialize(Plain::of(ruby, counts, 0)?).ok().filter(|it| it.memory.iter().all(Memory::is_sane));
-    let counts =
-        counts.ok_or_else(|| vm::error(ruby, "InvalidReportError", "a snapshot's figures are out of range"))?;
+    let snapshots = snapshots.into_iter().map(|figures| snapshot(ruby, figures)).collect::<Result<Vec<_>, _>>()?;
+    let counts = Some(Counts::of_snapshots(&snapshots)).filter(|it| it.memory.iter().all(Memory::is_sane));
+    let counts = counts.ok_or_else(|| out_of_range(ruby))?;
     let history = profiles.map(|profiles| profile::history(ruby, profiles)).transpose()?;
     Case::new(ruby, settings, program, history.as_ref(), None)?.answer(counts, Sampling::Off)
+}
+
+fn difference(ruby: &Ruby, before: Value, after: Value) -> Result<Value, Error> {
+    to_ruby(ruby, &Difference::between(&[snapshot(ruby, before)?, snapshot(ruby, after)?]))
+}
+
+fn snapshot(ruby: &Ruby, figures: Value) -> Result<Snapshot, Error> {
+    Snapshot::deserialize(Plain::of(ruby, figures, 0)?).map_err(|_| out_of_range(ruby))
+}
+
+fn out_of_range(ruby: &Ruby) -> Error {
+    vm::error(ruby, "InvalidReportError", "a snapshot's figures are out of range")
 }
 
 #[derive(serde::Serialize)]

@@ -12,7 +12,6 @@ pub fn define(native: RModule) -> Result<(), Error> {
     memory.define_singleton_method("overview", function!(overview, 1))?;
     memory.define_singleton_method("children", function!(|| vm::resources().map(|it| it.children + it.zombies), 0))?;
     memory.define_singleton_method("free_bytes", function!(free_bytes, 0))?;
-    memory.define_singleton_method("container", function!(container, 0))?;
     memory.define_singleton_method("advice", function!(advice, 1))
 }
 
@@ -23,18 +22,6 @@ fn overview(ruby: &Ruby, page_bytes: Option<u64>) -> Result<Value, Error> {
 /// What is left of the tightest limit, the machine's included.
 fn free_bytes() -> Option<u64> {
     Limits::of_this_process().tightest().map(|room| room.free())
-}
-
-/// Its limit, and what a capture of the idle process would leave to spare.
-#[cfg(target_os = "linux")]
-fn container(ruby: &Ruby) -> Result<Option<(u64, i64)>, Error> {
-    let room = vm::without_gvl(ruby, |_| Ok(Limits::of_this_process().container()))?;
-    Ok(room.map(|room| (room.limit, room.spare(vm::bytes_for_a_copy()))))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn container() -> Option<(u64, i64)> {
-    None
 }
 
 fn advice(ruby: &Ruby, memory: Value) -> Result<Vec<String>, Error> {

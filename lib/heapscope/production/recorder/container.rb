@@ -7,8 +7,8 @@ module HeapScope
       # While a child lives, the kernel copies each page that the worker changes. A busy one changes about this share.
       COPIED_SHARE = 1.0 / 3
 
-      # Nil if there is no limit.
-      def self.now = Native::Memory.container&.then { |limit, spare| new(limit, spare) }
+      # Nil if there is no limit. Finding the cgroups reads the list of mounts, so whoever looks often keeps them.
+      def self.now(cgroups = Native::Cgroups.new) = cgroups.container&.then { |limit, spare| new(limit, spare) }
 
       attr_reader :limit
 
