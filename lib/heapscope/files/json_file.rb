@@ -35,7 +35,9 @@ module HeapScope
       def parse_with_comments(text)
         NativeJson.parse(text, symbolize: false)
       rescue InvalidReportError
-        NativeJson.parse(text.gsub(STRING_OR_COMMENT, '\1'), symbolize: false)
+        # A comment's line ends stay, so that an error names the file's own line.
+        bare = text.gsub(STRING_OR_COMMENT) { |found| Regexp.last_match(1) || found.delete("^\n") }
+        NativeJson.parse(bare, symbolize: false)
       end
 
       def check(document, type)

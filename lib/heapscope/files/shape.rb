@@ -42,11 +42,16 @@ module HeapScope
       def mismatch!(at, type, value)
         raise InvalidReportError, "#{at} is missing" if value.nil?
 
-        found = NOUNS.find { |kind, _| kind.is_a?(Class) && value.is_a?(kind) }&.last || Format.opaque(value)
-        raise InvalidReportError, "#{at} must be #{NOUNS.fetch(type)}, not #{found}"
+        raise InvalidReportError, "#{at} must be #{NOUNS.fetch(type)}, not #{noun(value, type)}"
       end
 
       private
+
+      def noun(value, wanted)
+        return "one with a decimal point" if wanted == Integer && value.is_a?(Float)
+
+        NOUNS.find { |kind, _| kind.is_a?(Class) && value.is_a?(kind) }&.last || Format.opaque(value)
+      end
 
       def record(value, fields, at)
         result = scalar(value, Hash, at || "the document").to_h.transform_keys { |key| symbol(key) }

@@ -16,7 +16,9 @@ RSpec.describe HeapScope.const_get(:JsonFile) do
   end
 
   {
-    " \n" => "the file is empty", '{"a": [1,' => "the JSON is cut off or damaged",
+    " \n" => "the file is empty", '{"a": [1,' => "the JSON is cut off or damaged at line 1",
+    %(/* Agreed\nin May */ {\n"a": 1,,\n"b": 2}) => "the JSON is cut off or damaged at line 3",
+    '{"schema_version": 1.0}' => "schema_version must be a whole number, not one with a decimal point",
     "password=\xFF" => "the file is not JSON", "[]" => "the document must be an object, not a list",
     "[" * 5000 => "the JSON is nested over the limit of 100 levels",
     '{"schema_version": "1"}' => "schema_version must be a whole number, not text",

@@ -26,10 +26,16 @@ fn parse(ruby: &Ruby, text: RString, symbolizes: bool) -> Result<Value, Error> {
     let cause = match value {
         Ok(value) if input.end().is_ok() => return Ok(value),
         Err(error) if error.to_string().starts_with(&too_deep()) => too_deep(),
-        _ if text.trim_start().starts_with(['{', '[']) => "the JSON is cut off or damaged".into(),
+        _ if text.trim_start().starts_with(['{', '[']) => format!("the JSON is cut off or damaged{}", place(&text)),
         _ => "the file is not JSON".into(),
     };
     Err(vm::error(ruby, "InvalidReportError", cause))
+}
+
+/// Transcoding keeps only the text of a parser's error, so this parses again.
+fn place(text: &str) -> String {
+    let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err();
+    error.map(|error| format!(" at line {}", error.line())).unwrap_or_default()
 }
 
 fn generate(ruby: &Ruby, data: Value, is_pretty: bool) -> Result<String, Error> {
