@@ -14,6 +14,7 @@ pub struct Snapshot {
     live_slots: Option<i64>,
     allocated: Option<i64>,
     rss: Option<i64>,
+    memory: Option<Memory>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -23,7 +24,6 @@ struct Census {
     collected: Option<bool>,
     reachable: Option<bool>,
     capped: Option<bool>,
-    memory: Option<Memory>,
 }
 
 /// What two snapshots' rows say.
@@ -93,7 +93,7 @@ impl Counts {
             bytes,
             rss: every(snapshots, |it| it.rss),
             allocated: every(snapshots, |it| it.allocated),
-            memory: every(snapshots, |it| it.census.as_ref()?.memory.clone()),
+            memory: every(snapshots, |it| it.memory.clone()),
             classes: if complete { only_changed(series) } else { Vec::new() },
             complete,
             collected: all(|census| census.collected),

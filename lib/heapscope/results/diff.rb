@@ -95,7 +95,7 @@ module HeapScope
     private
 
     # The core compares the tables, as it does for a diagnosis.
-    def rows = @rows ||= Native.difference(before.figures, after.figures)
+    def rows = @rows ||= Native.difference(*[before, after].map { _1.figures.slice(:classes, :sites, :census) })
 
     def change
       from = yield before

@@ -122,7 +122,8 @@ module HeapScope
     # @api private
     def figures
       { classes: table(class_stats, SLIM_CLASS_LIMIT), sites: table(allocation_sites, SLIM_ALLOC_LIMIT), census:,
-        live_slots: heap_live_slots&.to_i, allocated: total_allocated_objects&.to_i, rss: rss_bytes }
+        live_slots: heap_live_slots&.to_i, allocated: total_allocated_objects&.to_i, rss: rss_bytes,
+        memory: census&.[](:memory) }
     end
 
     def to_h(slim: false) = Document.dump(self, slim:)

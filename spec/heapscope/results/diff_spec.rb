@@ -78,6 +78,12 @@ RSpec.describe HeapScope::Diff do
       .to include(rss_delta: nil, surviving_estimate: nil, retention_ratio: nil)
   end
 
+  it "compares the tables whatever a file says of the parts of RSS" do
+    memory = HeapScope.const_get(:Native)::Memory.read&.merge(allocator: "unheard of")
+    odd = build_snapshot({ "Order" => [6, 240] }, census: census(6, 240).merge(memory:))
+    expect(names(described_class.new(before, odd).growing_classes)).to eq(["Order"])
+  end
+
   it "refuses a row that the core cannot compare" do
     expect { described_class.new(before, build_snapshot({ "Order" => [2**70, 40] })).class_deltas }
       .to raise_error(HeapScope::InvalidReportError, /out of range/)
