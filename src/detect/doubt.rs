@@ -109,6 +109,6 @@ pub(super) fn smallest_leak(evidence: &Evidence, native: Option<i64>) -> Option<
     };
     let swing = Rule::rise_to_show_over(deepest_fall(evidence.rule.window(&evidence.counts.bytes)));
     let hidden = (swing >= STRAY_BYTES).then(|| format!("{} a cycle in a collection that swings", rate(swing)));
-    let native = native.map(|bytes| format!("{} a cycle of native memory", rate(bytes)));
+    let native = native.map(|bytes| format!("{} a cycle in a native library", rate(bytes)));
     Some([Some(steady), hidden, native].into_iter().flatten().collect::<Vec<_>>().join(", or "))
 }

@@ -39,7 +39,7 @@ pub use inventory::Observation;
 pub use lineup::ClassSeries;
 pub use native::{NativeLeak, Suspicion, is_native_mismatch, suspected_rate};
 pub use old_code::Reloads;
-pub use outlook::{Outlook, Progress};
+pub use outlook::Outlook;
 pub use program::Program;
 pub use settings::Settings;
 pub use snapshots::{Difference, Snapshot};

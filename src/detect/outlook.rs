@@ -1,24 +1,15 @@
 //! Whether a run that chooses its own length has a clear answer, or what it must go on for.
 
-use super::Diagnosis;
 use super::code::Severity;
+use super::{Diagnosis, Settings};
 use crate::growth::series::rise;
 use crate::growth::{Holder, LimitUnit, Stage, Standing, Unit};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The largest caps in real code are half of this. Growth that passes it, with no bound in the code, is a leak.
 const BEYOND_ENTRIES: i64 = 100_000;
 /// The same for large entries, and for native memory.
 const BEYOND_BYTES: f64 = (128 << 20) as f64;
-
-/// How far a run has come.
-#[derive(Deserialize)]
-pub struct Progress {
-    pub is_early: bool,
-    /// The seconds that it may take in all, and how many times its cycles so far would fit in them.
-    pub within: f64,
-    pub reach: f64,
-}
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "outlook", content = "subject", rename_all = "snake_case")]
@@ -33,8 +24,8 @@ pub enum Outlook {
 }
 
 impl Outlook {
-    pub fn of<E>(progress: &Progress, diagnose: impl Fn(Stage) -> Result<Diagnosis, E>) -> Result<Self, E> {
-        let open = diagnose(if progress.is_early { Stage::Early } else { Stage::Open })?;
+    pub fn of<E>(settings: &Settings, diagnose: impl Fn(Stage) -> Result<Diagnosis, E>) -> Result<Self, E> {
+        let open = diagnose(if settings.is_early { Stage::Early } else { Stage::Open })?;
         if open.leaks().next().is_none() {
             return Ok(Self::Clear);
         }
@@ -48,7 +39,7 @@ impl Outlook {
         };
         let waits = |holder: &Holder| has_outgrown(holder) && holder.bound.as_ref().is_some_and(|it| it.needs_time);
         let outlooks = open.leaks().map(|(subject, _)| match bounded(&subject) {
-            Some(holder) if !can_see_act(holder, progress) => Self::Clear,
+            Some(holder) if !can_see_act(holder, settings) => Self::Clear,
             Some(holder) if waits(holder) => Self::Waiting(subject),
             _ => Self::Suspect(subject),
         });
@@ -63,11 +54,11 @@ fn has_outgrown(holder: &Holder) -> bool {
 }
 
 /// Whether the run could pass the limit in its time, and without filling the machine.
-fn can_see_act(holder: &Holder, progress: &Progress) -> bool {
+fn can_see_act(holder: &Holder, settings: &Settings) -> bool {
     let Some(bound) = holder.bound.as_ref().filter(|bound| bound.standing == Standing::Within) else { return true };
     match (bound.unit, bound.limit, bound.full_bytes) {
-        (Some(LimitUnit::Seconds), Some(seconds), _) => (seconds as f64) < progress.within,
-        (_, _, Some(full)) => (full as f64) < BEYOND_BYTES.min(holder.retained_bytes as f64 * progress.reach),
+        (Some(LimitUnit::Seconds), Some(seconds), _) => (seconds as f64) < settings.within,
+        (_, _, Some(full)) => (full as f64) < BEYOND_BYTES.min(holder.retained_bytes as f64 * settings.reach),
         _ => bound.needs_time || !has_outgrown(holder),
     }
 }

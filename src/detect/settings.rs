@@ -19,6 +19,11 @@ pub struct Settings {
     pub repeats: bool,
     /// The run chose its own number of cycles.
     pub auto: bool,
+    /// While such a run goes on: whether it has cost little so far, the seconds that it may take in all, and how many
+    /// times its cycles so far would fit in those.
+    pub is_early: bool,
+    pub within: f64,
+    pub reach: f64,
     /// One request or job was measured from inside a server.
     pub in_flight: bool,
     /// Each cycle reloaded the app's code.

@@ -139,6 +139,8 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     growing_classes.sort_by_key(ClassGrowth::is_generic);
     let gained = |path| rule.gain(&history.series(path, Measure::Count)) > 0;
     let is_native = |path| table.class(path).kind == Kind::Native && !table.class(path).is_hidden();
+    let native: Vec<_> = cause.paths().filter(|&path| is_native(path) && gained(path)).collect();
+    let native_classes = native.iter().map(|&path| &table.class(path).name);
     let known_as = table.known_reason(lead.origin).map(|(owner, _)| {
         let collections = history.series(lead.origin, Measure::Count).last().copied().unwrap_or(0);
         (table.class(owner).name.clone(), if lead.measure == Measure::Length { collections.max(1) } else { 1 })
@@ -152,13 +154,20 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         growing_classes,
         needs_gc: table.is_side_table(lead.origin),
         is_call_caches: lead.measure == Measure::Caches,
-        wraps_native: cause.paths().any(|path| is_native(path) && gained(path)),
+        wraps_native: native_classes.clone().next().is_some(),
+        extension_classes: native_classes.filter(|name| is_extensions(name)).cloned().collect(),
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
         known_as,
         variable,
     }
+}
+
+/// Ruby defines its own C classes at the top level, and in a few modules.
+fn is_extensions(class: &str) -> bool {
+    let rubys = ["Thread", "Enumerator", "Process", "ObjectSpace", "Encoding", "RubyVM", "IO", "File"];
+    class.split_once("::").is_some_and(|(module, _)| !rubys.contains(&module))
 }
 
 /// `named` is the last step to the region that has a name.

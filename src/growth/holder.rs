@@ -98,6 +98,8 @@ pub struct Traits {
     pub is_call_caches: bool,
     /// It gains objects of C code's, whose memory Ruby does not count.
     pub wraps_native: bool,
+    /// The classes of those objects that are not Ruby's own.
+    pub extension_classes: Vec<String>,
     /// It stands for many variables, each of which grew once.
     pub is_spread: bool,
     /// Ruby itself keeps it, so the program has no way to clear it.

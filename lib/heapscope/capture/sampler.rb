@@ -100,7 +100,7 @@ module HeapScope
     end
 
     # Whether a run that chooses its own length must go on, and for what.
-    def outlook(facts, **progress) = unmeasured { @native.outlook(*Diagnosis.question(**question, **facts), progress) }
+    def outlook(**facts) = unmeasured { @native.outlook(*Diagnosis.question(**question, **facts)) }
 
     def release = @native.release
 

@@ -74,7 +74,7 @@ module HeapScope
 
     def judge
       reach = 1 + ((@within - elapsed) / @schedule.worked)
-      answer = @sampler.outlook(facts, is_early: elapsed < @schedule.least_seconds, within: @within, reach:)
+      answer = @sampler.outlook(**facts, is_early: elapsed < @schedule.least_seconds, within: @within, reach:)
       @outlook = answer[:outlook].to_sym
       @suspect = answer[:subject]
       @is_over = @cycles >= @fewest && (@outlook == :confirmed || (@outlook == :clear && @schedule.enough?(@cycles)))

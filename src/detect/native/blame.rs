@@ -87,7 +87,7 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     shares.sort_by(|a, b| b.0.total_cmp(&a.0));
     let kept = shares.iter().enumerate().filter(|(rank, (rate, _))| counts(*rate) || (is_spread && *rank == 0));
     let kept = kept.filter(|(_, (rate, group))| match group.first() {
-        None => *rate > growth.drift[0],
+        None => *rate > growth.drift[0] || (evidence.rule.is_open() && matches!(sampling, Sampling::TooLate)),
         Some(source) => source.library != Source::RUBY || *rate > growth.drift[1],
     });
     let leaks = kept.map(|(_, (rate, group))| NativeLeak::new(evidence, growth, *rate, group)).collect();
@@ -107,8 +107,9 @@ fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
     evidence.holders.iter().flatten().chain(exempt.filter(|_| !evidence.rule.is_open())).collect()
 }
 
-/// The holder whose objects come from the same line. A C object's library may also add to it from other lines. A
-/// holder of C objects that has no lines is taken for the owner, as it is where there are no samples.
+/// The holder whose objects come from the same line. A C object's library may also add to it from other lines, and so
+/// may any library from the file that makes an extension's objects, as a certificate store is filled after it is made.
+/// A holder of C objects that has no lines is taken for the owner, as it is where there are no samples.
 fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> {
     let shares_line = |holder: &Holder, source: &Source| {
         let place = source.site.as_ref().map(|site| site.place());
@@ -120,7 +121,16 @@ fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> 
         holder.traits.wraps_native
             && (has_no_lines || all.iter().any(|it| it.library == source.library && shares_line(holder, it)))
     };
-    holders.iter().position(|it| shares_line(it, source)).or_else(|| holders.iter().position(|it| shares_library(it)))
+    let shares_file = |holder: &Holder| {
+        let file = source.site.as_ref().map(|site| site.file.as_str());
+        let mut made = holder
+            .allocation_sites
+            .iter()
+            .filter(|share| share.classes.keys().any(|it| holder.traits.extension_classes.contains(it)));
+        made.any(|share| share.site.rsplit_once(':').map(|(file, _)| file) == file)
+    };
+    let first = |test: &dyn Fn(&Holder) -> bool| holders.iter().position(|holder| test(holder));
+    first(&|holder| shares_line(holder, source)).or_else(|| first(&shares_library)).or_else(|| first(&shares_file))
 }
 
 /// Takes out what the objects count, and fits the rest to the allocator's rate. Gives the rate that has no source.

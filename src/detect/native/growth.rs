@@ -109,14 +109,13 @@ impl Growth {
         };
         let cycles = rule.span(in_use.len());
         let overhead = overhead(memory, |series| rule.rate(series));
-        // A run that can go on sees whether it stops, so the slightest sign will do.
-        let (floor, drift) =
-            if rule.is_open() { (floor.min(rule.gain(in_use)) / 2, [0; 2]) } else { (floor, drift(memory)) };
+        // A run that can go on has the floors that it would have at its end.
+        let reach = if rule.is_open() { evidence.settings.reach.max(1.0) } else { 1.0 };
         let growth = Self {
             trend,
             overhead,
-            least: floor as f64 / cycles,
-            drift: drift.map(|bytes| bytes as f64 / cycles),
+            least: floor as f64 / cycles / reach,
+            drift: drift(memory).map(|bytes| bytes as f64 / cycles / reach),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
             ..Self::new(rule, Basis::Allocator, in_use)
         };

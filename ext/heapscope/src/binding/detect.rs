@@ -5,7 +5,7 @@ use super::program::Program;
 use super::{Writer, from_ruby, profile, to_ruby};
 use crate::vm;
 use heapscope_core::aside;
-use heapscope_core::detect::{self, Counts, Diagnosis, Difference, Measured, Settings, Snapshot};
+use heapscope_core::detect::{self, Counts, Diagnosis, Difference, Measured, Outlook, Settings, Snapshot};
 use heapscope_core::growth::{self, Floor, History, Inspection, Shape, Stage};
 use heapscope_core::native::{Memory, Sampling};
 use magnus::{Error, Object, RArray, RModule, Ruby, Value};
@@ -97,7 +97,13 @@ impl<'a> Case<'a> {
         to_ruby(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
     }
 
-    pub fn diagnose(&self, stage: Stage, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
+    /// Whether a run that chooses its own length must go on.
+    pub fn outlook(&self, counts: impl Fn() -> Counts, sampling: &Sampling) -> Result<Value, Error> {
+        let outlook = Outlook::of(&self.settings, |stage| self.diagnose(stage, counts(), sampling.clone()))?;
+        Writer::new(self.ruby).write(&outlook)
+    }
+
+    fn diagnose(&self, stage: Stage, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
         let (rule, newest) = (self.settings.rule(counts.samples).at(stage), self.newest.as_ref());
         let find = |history| vm::without_gvl(self.ruby, |cancel| growth::holders(history, rule, newest, cancel));
         let measured = Measured { rule, counts, sampling, holders: self.history.map(find).transpose()? };

@@ -4,7 +4,7 @@ use super::detect::Case;
 use super::malloc_watch::MallocWatch;
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{Writer, from_ruby, to_ruby, tracer};
+use super::{Writer, tracer};
 use crate::vm::{self, Caps, CaptureRequest, Census, SiteRecorder, Trial};
 use heapscope_core::detect::{self, Counts};
 use heapscope_core::growth::{self, History, Inspection};
@@ -64,7 +64,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("sample", method!(Run::sample, 1))?;
     class.define_method("profile", method!(Run::profile, 0))?;
     class.define_method("diagnose", method!(Run::diagnose, 3))?;
-    class.define_method("outlook", method!(Run::outlook, 3))?;
+    class.define_method("outlook", method!(Run::outlook, 2))?;
     class.define_method("release", method!(Run::release, 0))
 }
 
@@ -184,12 +184,10 @@ impl Run {
         state.case(ruby, settings, program, &counts)?.answer(counts, state.sampling())
     }
 
-    /// What a run that chooses its own length must go on for.
-    fn outlook(ruby: &Ruby, this: &Self, settings: Value, program: Value, progress: Value) -> Result<Value, Error> {
+    fn outlook(ruby: &Ruby, this: &Self, settings: Value, program: Value) -> Result<Value, Error> {
         let state = this.state(ruby)?;
-        let case = state.case(ruby, settings, program, &counts(state.samples.iter()))?;
-        let diagnose = |stage| case.diagnose(stage, counts(state.samples.iter()), state.sampling());
-        to_ruby(ruby, &detect::Outlook::of(&from_ruby(ruby, progress)?, diagnose)?)
+        let counts = || counts(state.samples.iter());
+        state.case(ruby, settings, program, &counts())?.outlook(counts, &state.sampling())
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
