@@ -17,11 +17,11 @@ module ReportBuilders
   end
 
   # A leak hunt whose holders gain `rates` (path => objects a cycle), and whose first cycle kept `warm_up` more.
-  def hunt_with(rates, cycles: 8, warm_up: 0)
+  def hunt_with(rates, cycles: 8, samples: cycles + 1, warm_up: 0)
     holders = rates.map do |path, rate|
       HeapScope::Holder.new(path:, objects_per_cycle: rate, bytes_per_cycle: rate * 40)
     end
-    report_retaining(warm_up + (rates.values.sum * cycles), holders:, retention: { samples: cycles + 1 },
+    report_retaining(warm_up + (rates.values.sum * cycles), holders:, retention: { samples: }, metadata: { cycles: },
                                                             summary: { paths_checked: 9 })
   end
 

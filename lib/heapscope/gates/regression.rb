@@ -10,6 +10,13 @@ module HeapScope
     PATH_NAMES = 2
 
     class << self
+      # The verdict that stands for what `Baseline.compare` gave.
+      def verdict(outcome)
+        return :inconclusive if outcome[:inconclusive]
+
+        outcome[:regression] ? :leaking : :healthy
+      end
+
       # A baseline's contents. `task` has the settings of the rake task that made it, which also accepts its leaks.
       def baseline(report, task: nil)
         figures = Figures.from_report(report)

@@ -79,7 +79,7 @@ module HeapScope
     texts = Shape::Required.new(Shape::Named.new(String))
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta], path_names: Integer, has_native: :boolean,
+      classes: [class_delta], path_names: Integer, has_native: :boolean, leaked_for: Integer,
       task: { settings: texts, masked: Shape::Named.new(String), check_byte: Integer, leaks: texts }
     }.freeze
 

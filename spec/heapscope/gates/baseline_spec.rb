@@ -28,6 +28,26 @@ RSpec.describe HeapScope::Baseline do
       .to include(regression: false, basis: :steady_growth, baseline_retained_objects: 1000, new_holders: [])
   end
 
+  it "counts a long run's cycles, and not its samples" do
+    expect(compare(hunt_with({}), hunt_with({ "Slow" => 1 }, cycles: 5000, samples: 12)))
+      .to include(regression: true, current_retained_objects: 5000)
+  end
+
+  it "does not magnify the rough rate of a short baseline" do
+    long = [2, 50].map { |rate| hunt_with({ "A" => rate }, cycles: 50_000, samples: 20) }
+
+    expect(long.map { compare(hunt_with({ "A" => 1 }), _1)[:regression] }).to eq([false, true])
+  end
+
+  it "compares the totals of leaks that have no holders by their rates" do
+    leak = lambda do |rate, cycles|
+      report_retaining(rate * cycles, retention: { samples: 9 }, metadata: { cycles: },
+                                      findings: [HeapScope::Finding.new(code: "HS001", severity: :high)])
+    end
+
+    expect([leak[10, 9000], leak[30, 200]].map { compare(leak[10, 1000], _1)[:regression] }).to eq([false, true])
+  end
+
   it "names the new and the faster holders" do
     result = compare(hunt_with({ "Same" => 5, "Faster" => 10 }, warm_up: 40_000),
                      hunt_with({ "New" => 90, "Faster" => 40, "Same" => 5 }))
@@ -48,9 +68,11 @@ RSpec.describe HeapScope::Baseline do
 
   it "tells a real leak from a real warm-up" do
     stub_const("BASELINE_KEPT", [])
-    clean = HeapScope.retention_test { nil }
-    warming = HeapScope.retention_test { 3000.times { BASELINE_KEPT << Object.new } if BASELINE_KEPT.empty? }
-    leaking = HeapScope.retention_test { 300.times { BASELINE_KEPT << Object.new } }
+    clean = HeapScope.retention_test(cycles: 5) { nil }
+    warming = HeapScope.retention_test(cycles: 5) do
+      3000.times { BASELINE_KEPT << Object.new } if BASELINE_KEPT.empty?
+    end
+    leaking = HeapScope.retention_test(cycles: 5) { 300.times { BASELINE_KEPT << Object.new } }
     expect(compare(clean, warming)).to include(regression: false)
     expect(compare(clean, leaking)).to include(regression: true, new_holders: ["BASELINE_KEPT"])
   end

@@ -15,7 +15,8 @@ module Unchecked
     },
     "they build a report, a snapshot or a path from parts that lack what the gem's own always have" => {
       "baseline_spec.rb" => ["by steady growth", "the new and the faster holders", "a slow new or faster holder",
-                             "the baselines that 0.7 and 1.0 saved"],
+                             "the baselines that 0.7 and 1.0 saved", "and not its samples", "the rough rate",
+                             "no holders by their rates"],
       "formats_spec.rb" => ["keeps names as text in"],
       "graph_spec.rb" => ["lacks its way or its class"],
       "outside_heap_spec.rb" => ["against a baseline that 1.0 saved"],

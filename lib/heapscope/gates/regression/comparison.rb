@@ -8,7 +8,9 @@ module HeapScope
 
       def initialize(baseline, current, threshold)
         @cycles = current.cycles if baseline.cycles
-        @baseline, @current = [baseline, current].map { |figures| @cycles ? figures.steady(@cycles) : figures }
+        @baseline_cycles = baseline.cycles
+        @baseline = @cycles ? baseline.steady(@cycles) : baseline.as_long_as(current)
+        @current = @cycles ? current.steady(@cycles) : current
         @threshold = threshold
       end
 
@@ -46,7 +48,9 @@ module HeapScope
                            derived: row[:derived] + basis, subject: culprits.first&.path, holder: culprits.first)
       end
 
-      def total_regression = regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold)
+      def total_regression
+        regression(objects + (bytes.all? ? bytes : [0, 0]), @threshold) unless @cycles && changed.empty?
+      end
 
       def regression(figures, threshold)
         Native.regression(*figures.map { |figure| figure.round.clamp(NATIVE_RANGE) }, threshold)
@@ -106,8 +110,16 @@ module HeapScope
       def changed
         @changed ||= @current.holders.select do |holder|
           known = earlier(holder)
-          !known || RATES.any? { holder[_1] > [known[_1], 0].max * (1 + @threshold) }
+          !known || (RATES.any? { holder[_1] > [known[_1], 0].max * (1 + @threshold) } && discernible?(known, holder))
         end
+      end
+
+      # A short run gives only a rough rate, as a collection's memory grows in jumps. A longer run must not magnify that
+      # error, so the rise must pass the floor within the baseline's own cycles.
+      def discernible?(known, holder)
+        return true unless @cycles && @baseline_cycles < @cycles
+
+        !regression(RATES.flat_map { |rate| [known, holder].map { _1[rate] * @baseline_cycles } }, 0.0).nil?
       end
 
       def describe(holder)

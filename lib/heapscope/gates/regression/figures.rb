@@ -6,8 +6,9 @@ module HeapScope
 
     # What one run retained. `cycles` is set when `holders` are all of its steady growth; `bytes` is nil if unknown.
     # `task` is the section that rake adds to a baseline, and `report` the run itself where it is at hand.
+    # `leaked_for` is how many cycles a leak had to raise `objects` and `bytes`, or nil without one.
     # With `has_native`, the holders' rates include native memory, and each leak outside the heap is a holder too.
-    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, :has_native,
+    Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, :has_native, :leaked_for,
                          keyword_init: true) do
       class << self
         def from_report(report, has_native: true)
@@ -17,7 +18,8 @@ module HeapScope
 
           objects = diff.surviving_estimate || diff.class_deltas.sum { |row| row[:delta_count] }
           new(objects:, bytes: (diff.heap_bytes_estimate_delta if diff.bytes?), cycles: steady_cycles(report),
-              holders: has_native ? with_native(report) : report.holders, report:, has_native:)
+              holders: has_native ? with_native(report) : report.holders, report:, has_native:,
+              leaked_for: leaked_for(report))
         end
 
         # A saved baseline, or a saved report in its place.
@@ -29,7 +31,7 @@ module HeapScope
           saved = Shape.read(hash, Shapes::BASELINE)
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
           new(objects:, bytes: saved_bytes(saved), cycles: saved[:cycles], task: saved[:task],
-              path_names: saved[:path_names], has_native: saved[:has_native] || false,
+              path_names: saved[:path_names], has_native: saved[:has_native] || false, leaked_for: saved[:leaked_for],
               holders: saved[:holders].to_a.map { |row| Holder.from_h(row) })
         end
 
@@ -52,9 +54,13 @@ module HeapScope
           loose.map { |finding| Holder.new(path: finding.subject || finding.title) }
         end
 
-        def steady_cycles(report)
+        def leaked_for(report) = (cycles_of(report) if report.verdict == :leaking)
+        def steady_cycles(report) = (cycles_of(report) if report.summary[:paths_checked] && !report.inconclusive)
+
+        # A long run has fewer samples than cycles. Metadata is the caller's, and may hold anything.
+        def cycles_of(report)
           samples = report.retention&.fetch(:samples, nil)
-          samples - 1 if samples.is_a?(Integer) && report.summary[:paths_checked] && !report.inconclusive
+          [samples - 1, *[report.metadata[:cycles]].grep(Integer)].max if samples.is_a?(Integer)
         end
 
         # HeapScope 0.7 saved 0 for a lightweight run, in which it counted no bytes.
@@ -81,8 +87,17 @@ module HeapScope
         Figures.new(objects:, bytes:, cycles:, holders:, task:, report:, path_names:, has_native:)
       end
 
+      # What it would have retained had it leaked for as long as the other run. Only a leak grows with the cycles.
+      def as_long_as(other)
+        return self unless leaked_for&.positive? && other.leaked_for
+
+        scale = other.leaked_for.fdiv(leaked_for)
+        Figures.new(objects: objects * scale, bytes: bytes&.*(scale), cycles:, holders:, task:, report:, path_names:,
+                    has_native:)
+      end
+
       def to_h
-        { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:, has_native:,
+        { retained_objects_estimate: objects, retained_bytes_estimate: bytes, cycles:, leaked_for:, has_native:,
           holders: holders.map { |holder| holder.to_h.slice(:fingerprint, :path, *RATES) } }
       end
 
