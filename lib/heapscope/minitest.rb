@@ -35,10 +35,9 @@ module HeapScope
       assert_heapscope_outcome(Checks::Verdicts.budget(Arguments.block!(block, __method__), budget:, **options))
     end
 
-    # Fails on a high finding.
+    # Fails on a medium or high finding.
     def assert_heapscope_healthy(force_gc: true, &block)
-      Arguments.block!(block, __method__)
-      assert_heapscope_outcome(Checks::Verdicts.healthy(block, severities: [:high], force_gc:))
+      assert_heapscope_outcome(Checks::Verdicts.healthy(Arguments.block!(block, __method__), force_gc:))
     end
 
     # An unknown code is an error, because no run could ever raise it.

@@ -127,7 +127,7 @@ module HeapScope
 
       private
 
-      def check(block) = Checks::Verdicts.healthy(block, severities: %i[medium high])
+      def check(block) = Checks::Verdicts.healthy(block)
     end
 
     private_constant :RetainLessThan, :AllocateLessThan, :GrowHeapByMoreThan, :PeakBelow, :RemainHealthy

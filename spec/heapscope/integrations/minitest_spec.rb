@@ -3,12 +3,12 @@
 RSpec.describe "the Minitest assertions" do
   # Each assertion, and what its failure says beside the holder.
   assertions = {
-    "no_leak" => "not to leak memory",
+    "no_leak(cycles: 8)" => "not to leak memory",
     "retained_under(50)" => "less than 50 objects, but it retained 5,0",
     "retained_under(50, force_gc: false, klass: Parcel)" => "50 objects of Parcel, but it retained 5,000 objects",
     "bytes_under(20_000)" => "less than 20,000 bytes, but it retained",
     "budget(HeapScope::Budget.new(max_retained_objects: 50))" => "within its budget, but",
-    "healthy" => "no high finding, but it raised HS",
+    "healthy" => "no medium or high finding, but it raised HS",
     'no_code("1")' => "no HS001 finding, but it raised HS001"
   }
 
@@ -37,6 +37,20 @@ RSpec.describe "the Minitest assertions" do
       .to match(assertions.values.map { |words| include("Minitest::Assertion", words, "KEPT") })
   end
 
+  it "fail `healthy` on native memory that is kept, as RSpec's matcher does" do
+    lose = "{ 300.times { Leaky.lose(100_000) } }"
+    setup = "#{LeakyExtension.loading}; require 'heapscope/rspec'"
+    matcher = "Object.new.extend(RSpec::Matchers).heapscope_remain_healthy"
+
+    expect(outcomes(["healthy #{lose}"], setup:)).to match([include("Minitest::Assertion", "it raised HS010")])
+    expect(ruby_json("#{setup}; p [#{matcher}.does_not_match?(proc #{lose})]")).to eq([true])
+  end
+
+  it "fail on a failed assertion in a late cycle" do
+    expect(outcomes(["no_leak { |cycle| KEPT << Parcel.new; flunk 'late' if cycle == 30 }"]))
+      .to eq(["Minitest::Assertion: late"])
+  end
+
   it "fail when a cap stops the count" do
     expect(outcomes(assertions.keys.map { |call| "#{call} { nil }" }, setup: "HeapScope.config.max_objects = 10"))
       .to all(include("Minitest::Assertion", "could not tell"))
@@ -50,7 +64,7 @@ RSpec.describe "the Minitest assertions" do
     it "are included when the order is #{order.join(", ")}" do
       result = run_ruby(<<~RUBY, "--no-plugins")
         #{order}.each { |name| require name }
-        describe("a") { it("is") { assert_heapscope_no_leak { nil } } }
+        describe("a") { it("is") { assert_heapscope_no_leak(cycles: 4) { nil } } }
       RUBY
 
       expect(result.check!.stdout).to include("1 runs, 1 assertions, 0 failures")

@@ -12,10 +12,9 @@ module HeapScope
           Outcome.new(report, claim: "leak memory", holds:, observed: holds ? "it leaked" : "nothing kept growing")
         end
 
-        # `severities` are those of the findings that count as unhealthy.
-        def healthy(block, severities:, force_gc: true)
-          without(Checks.measure(block, force_gc:), "remain healthy, with no #{severities.join(" or ")} finding") do |f|
-            severities.include?(f.severity)
+        def healthy(block, force_gc: true)
+          without(Checks.measure(block, force_gc:), "remain healthy, with no medium or high finding") do |finding|
+            finding.severity != :low
           end
         end
 
