@@ -21,7 +21,7 @@ module HeapScope
       end
 
       # A retention test of the block, which sends a request.
-      def request_retention(label: "request", cycles: 10, force_gc: true, &block)
+      def request_retention(label: "request", cycles: :auto, force_gc: true, &block)
         Arguments.block!(block, "request_retention")
         warn_if_autoloading!
         HeapScope.retention_test(cycles:, force_gc:, metadata: { label: label.to_s }, &block)

@@ -26,15 +26,15 @@ module HeapScope
     end
 
     # Runs the block once, and reports what it allocated and kept. With `force_gc` the counts are exact.
-    def measure(force_gc: config.force_gc_default, mode: nil, recovery_wait: nil,
+    def measure(mode: nil, force_gc: Measurement.collects?(mode), recovery_wait: nil,
                 track_allocations: config.track_allocations, metadata: {}, &block)
       Measurement.of(Arguments.block!(block, "measure"), force_gc:, mode:, recovery_wait:, track_allocations:,
                                                          metadata:)
     end
 
-    # Runs the block `cycles` times, and reports what kept growing: its holder, its rate and its allocating lines.
-    # With `cycles: :auto` it runs until the answer is clear, or `within` seconds have passed.
-    def retention_test(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, metadata: {},
+    # Runs the block again and again, and reports what kept growing: its holder, its rate and its allocating lines.
+    # Without a number of `cycles` it runs until the answer is clear, or `within` seconds have passed.
+    def retention_test(cycles: :auto, within: nil, warmup: 0, force_gc: true, mode: :lightweight, metadata: {},
                        holders: true, track_allocations: true, &block)
       Arguments.block!(block, "retention_test")
       LeakHunt.new(cycles:, within:, warmup:, force_gc:, mode:, holders:, track_allocations:).run(block, metadata:)

@@ -10,7 +10,7 @@ module HeapScope
     WITHIN = 30
 
     # `patterns_go` says where this hunt's user puts a pattern to ignore. `reloading` says that each cycle reloads code.
-    def initialize(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
+    def initialize(cycles: :auto, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
                    track_allocations: true, config: HeapScope.config, patterns_go: nil, reloading: false)
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)

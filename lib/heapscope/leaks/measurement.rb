@@ -18,10 +18,16 @@ module HeapScope
       measurement&.release
     end
 
+    # Whether a measurement in this mode runs the GC, if its caller does not say.
+    def self.collects?(mode)
+      config = HeapScope.config
+      config.force_gc_default && !config.production_safe? && Arguments.mode!(mode || config.mode) != :production_safe
+    end
+
     # The graph is walked where its exactness is asked for or needed. Otherwise the cost is a census at each end.
     # `in_flight` says that the work is one request or job inside a server.
-    def initialize(force_gc: HeapScope.config.force_gc_default, track_allocations: HeapScope.config.track_allocations,
-                   mode: nil, metadata: {}, recovery_wait: nil, block: nil, in_flight: false)
+    def initialize(mode: nil, force_gc: Measurement.collects?(mode), metadata: {}, recovery_wait: nil, block: nil,
+                   track_allocations: HeapScope.config.track_allocations, in_flight: false)
       config = HeapScope.config
       force_gc = Arguments.boolean!(:force_gc, force_gc)
       mode = Arguments.mode!(mode || config.mode)

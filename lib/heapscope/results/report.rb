@@ -102,8 +102,7 @@ module HeapScope
       inconclusive || capped ? :inconclusive : :healthy
     end
 
-    # False when leaking, and when a cap was hit.
-    def healthy? = verdict != :leaking && !capped
+    def healthy? = verdict == :healthy
 
     def retained_count_for(klass) = retained(klass, :delta_count)
     def retained_bytes_for(klass) = retained(klass, :delta_bytes)

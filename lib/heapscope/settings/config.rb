@@ -9,7 +9,7 @@ module HeapScope
   SETTINGS = [
     [:mode, :mode, :standard, "How much a snapshot records. production_safe never walks the graph in-process."],
     [:track_allocations, :flag, false, "Record where objects are allocated while a block is measured."],
-    [:force_gc_default, :flag, false, "Run a full GC around a measured block unless the call says otherwise."],
+    [:force_gc_default, :flag, true, "Run a full GC around a measured block, except in production_safe mode."],
     [:max_objects, :cap, nil, "Stop after this many objects. A run that hits a cap is inconclusive."],
     [:max_edges, :cap, nil, "Stop after this many references."],
     [:max_graph_depth, :cap, nil, "Follow paths no further than this many steps."],

@@ -31,7 +31,7 @@ RSpec.describe "The public interface" do
   it "gives back from JSON all that each kind of run reported" do
     stub_const("CONTRACT_KEPT", [])
     work = proc { CONTRACT_KEPT << Array.new(300) { Object.new } }
-    [HeapScope.retention_test(&work), HeapScope.experiment(runs: 3, &work),
+    [HeapScope.retention_test(cycles: 5, &work), HeapScope.experiment(runs: 3, &work),
      HeapScope.check_budget(budget: :ci_strict, &work)].each do |report|
       expect(HeapScope::Report.from_h(JSON.parse(report.to_json)).to_h).to eq(report.to_h)
     end

@@ -27,7 +27,7 @@ RSpec.describe "A process that has frozen Object" do
     result = frozen("heapscope", <<~RUBY).check!
       HeapScope.config.trace_dir = "traces"
       HeapScope::Recorder.start(dir: "records", every: 0.2)
-      report = HeapScope.session("s" * 300).retention_test(cycles: :auto) { 200.times { KEPT << Object.new } }
+      report = HeapScope.session("s" * 300).retention_test(within: 0.5) { 200.times { KEPT << Object.new } }
       HeapScope::Reproduction.attach!(report)
       puts HeapScope::Report.load(HeapScope.pack(report, "pack")[:json]).holders.map(&:path)
       HeapScope::Baseline.create(report, "baseline.json")
@@ -45,7 +45,7 @@ RSpec.describe "A process that has frozen Object" do
   end
 
   { "heapscope/middleware" => "HeapScope::Middleware.new(->(_) {}, sample_rate: 1, on_report: ->(_) { p 0 }).call({})",
-    "heapscope/rspec" => "p 0 if Object.new.extend(RSpec::Matchers).leak_memory.does_not_match?(-> {})",
+    "heapscope/rspec" => "p 0 if Object.new.extend(RSpec::Matchers).leak_memory.cycles(4).does_not_match?(-> {})",
     "heapscope/cli" => "p HeapScope::CLI.run(%w[measure -e 1 --html a.html --json --quiet])" }.each do |feature, code|
     it "runs #{feature}" do
       expect(frozen(feature, code).check!).to have_attributes(stdout: match(/^0\n\z/), stderr: "")
@@ -62,7 +62,7 @@ RSpec.describe "A process that has frozen Object" do
     File.write("Rakefile", 'require "heapscope/rake"')
     File.write("config.ru", "Object.freeze\nrun ->(_) { [200, { 'set-cookie' => 'a=1' }, []] }")
 
-    expect(rake("heapscope:leaks", "PATHS=/", "OUTPUT=a.html", chdir: Dir.pwd)).to exit_with(0)
+    expect(rake("heapscope:leaks", "PATHS=/", "CYCLES=4", "OUTPUT=a.html", chdir: Dir.pwd)).to exit_with(0)
   end
 
   { "HeapScope::Agent.start" => "socket", 'HeapScope.load_config!("a.yml")' => "psych" }.each do |code, library|

@@ -35,9 +35,9 @@ RSpec.describe "HeapScope.measure" do
 
   it "does not call uncollected garbage a leak" do
     GC.disable
-    report = HeapScope.measure { 5000.times { order.new } }
+    report = HeapScope.measure(force_gc: false) { 5000.times { order.new } }
 
-    expect(report).to have_attributes(verdict: :inconclusive, healthy?: true, limitations: include(/garbage/))
+    expect(report).to have_attributes(verdict: :inconclusive, healthy?: false, limitations: include(/garbage/))
     expect(report.findings.map { [_1.code, _1.severity] }).to eq([["HS001", :low], ["HS002", :low]])
   ensure
     GC.enable

@@ -51,7 +51,7 @@ RSpec.describe "A report as text" do
     holder = build_holder
     expect(text(metadata: { kind: "measure" }, diff: build_full_report.diff,
                 findings: [build_finding("HS004", :low, holder:)])).to eq(<<~TEXT)
-                  No leak found in one run
+                  One run kept 320 B, with no finding of note
                     Retained    8 objects of 10 allocated; heap +320 B; RSS 0 B
                     Grew        Order +8 (+320 B)
                     Grew once   Audit.@log  +2 KB and +20 objects

@@ -5,7 +5,7 @@ RSpec.describe HeapScope::Report do
 
   {
     [nil, {}] => [:healthy, true], [:low, {}] => [:healthy, true], [:medium, {}] => [:leaking, false],
-    [:high, { inconclusive: true }] => [:leaking, false], [nil, { inconclusive: true }] => [:inconclusive, true],
+    [:high, { inconclusive: true }] => [:leaking, false], [nil, { inconclusive: true }] => [:inconclusive, false],
     [:low, { capped: true }] => [:inconclusive, false]
   }.each do |(severity, flags), (verdict, healthy)|
     it "is #{verdict} with #{severity || "no"} finding and #{flags}" do

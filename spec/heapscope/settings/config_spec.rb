@@ -11,7 +11,7 @@ RSpec.describe HeapScope::Config do
       mode: :standard, max_objects: nil, max_edges: nil, max_graph_depth: nil, max_pause_ms: nil,
       ignore_patterns: [/^HeapScope::/], ignored_classes: [], min_retention_cycles: 3,
       detect_globals: true, detect_fibers: true, detect_thread_locals: true, detect_closures: true,
-      apply_noise_defaults: true, inspect_values: false, track_allocations: false, force_gc_default: false
+      apply_noise_defaults: true, inspect_values: false, track_allocations: false, force_gc_default: true
     )
   end
 

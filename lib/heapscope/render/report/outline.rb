@@ -31,7 +31,7 @@ module HeapScope
           "Below" => ["The #{IN_FULL} largest, in full. The report's JSON has them all."] }
       end
 
-      def headline = "#{answer}#{extent}"
+      def headline = one_run? ? kept : "#{answer}#{extent}"
 
       # Each label with its values.
       def notes = SuiteNotes.new(report.summary[:suite]).rows.merge(Notes.new(report, @minor, cycles:).rows)
@@ -55,6 +55,17 @@ module HeapScope
       def cycles = count(:cycles) || count(:captures)&.then { |captures| captures - 1 if captures > 2 }
       def class_rows = report.diff&.class_deltas || report.classes
 
+      def one_run? = report.metadata[:kind] == "measure" || report.metadata.key?(:phases)
+
+      # One run cannot tell a cache from a leak, so it says only what was kept.
+      def kept
+        return "Inconclusive: could not tell what one run kept" if report.verdict == :inconclusive
+
+        bytes = [report.diff&.heap_bytes_estimate_delta.to_i, @leaks.sum(&:rate)].max
+        findings = report.healthy? ? "no finding of note" : Format.plural(@leaks.size + @others.size, "finding")
+        "One run kept #{Format.bytes(bytes)}, with #{findings}"
+      end
+
       def answer
         return "No leak found" if report.verdict == :healthy
         return "Inconclusive: could not rule out a leak" if report.verdict == :inconclusive
@@ -72,7 +83,7 @@ module HeapScope
                                       "example")}#{processes}"
         end
         return " in #{Format.plural(count(:captures), "capture")}#{processes}" if count(:captures)
-        return report.metadata[:kind] == "measure" ? " in one run" : "" unless cycles
+        return "" unless cycles
 
         warmup = count(:warmup)
         " in #{Format.plural(cycles, "cycle")}#{" (after #{Format.count(warmup)} to warm up)" if warmup}"

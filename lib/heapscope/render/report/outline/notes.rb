@@ -39,7 +39,10 @@ module HeapScope
           leaking? ? {} : { "Checked" => checked, "Would see" => smallest_leak }
         end
 
-        def smallest_leak = (@report.summary[:smallest_leak]&.then { "a leak of #{_1}" } if @report.verdict == :healthy)
+        def smallest_leak
+          noun = @report.metadata.key?(:phases) ? "a gain" : "a leak"
+          @report.summary[:smallest_leak]&.then { "#{noun} of #{_1}" } if @report.verdict == :healthy
+        end
 
         def heap_change
           return unless @diff&.bytes?
