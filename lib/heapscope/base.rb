@@ -41,7 +41,7 @@ module HeapScope
     Postmortem: "production/postmortem", Recorder: "production/recorder",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
-    Report: "api/report",
+    Script: "integrations/script", Report: "api/report",
     Aging: "classic/aging", Analyzer: "classic/analyzer", Classification: "classic/classification",
     Closures: "classic/closures", Detectors: "classic/detectors", Dominators: "classic/dominators",
     Extrapolation: "classic/extrapolation", Fibers: "classic/fibers", GCTracker: "classic/gc_tracker",
@@ -53,7 +53,7 @@ module HeapScope
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
                    :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
-                   :Figure, :Layout, :Rest, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
+                   :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
                    :TracesOutline, :Why
 end
 

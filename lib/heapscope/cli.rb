@@ -70,14 +70,13 @@ module HeapScope
       given = { **options.slice(:quiet, :verbose), mode: options[:mode] || Options::MODE.from_environment }.compact
       apply = -> { given.each { |name, value| HeapScope.config.public_send(:"#{name}=", value) } }
       apply.call
-      return unless options[:config]
-
-      HeapScope.load_config!(options[:config])
+      HeapScope.load_config!(options[:config]) if options[:config]
       apply.call
+      HeapScope.config.ignore_patterns += options[:ignore].to_a
     end
   end
 end
 
-%w[option console registry command invocation definitions script reporting saved_file
+%w[option console registry command invocation code_options reporting saved_file
    heap_reading manual completion watch].each { |name| require_relative "cli/#{name}" }
 Dir.glob("cli/commands/*.rb", base: __dir__).each { |file| require_relative file }

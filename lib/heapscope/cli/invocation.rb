@@ -26,7 +26,9 @@ module HeapScope
       def parse(method, declared)
         parser = OptionParser.new
         parser.base.long.clear # Its own --help and --version exit the process.
-        declared.each { |option| parser.on(*option.switches) { |value| options[option.key] = option.convert(value) } }
+        declared.each do |option|
+          parser.on(*option.switches) { |value| options[option.key] = option.after(options[option.key], value) }
+        end
         parser.public_send(method, @arguments)
       rescue OptionParser::ParseError => e
         raise UsageError, complaint(e, declared)

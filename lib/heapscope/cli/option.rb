@@ -42,6 +42,9 @@ module HeapScope
         placeholder ? convert(text, env) : (true unless Typed.flag(text) == false)
       end
 
+      # Its value once it is given again. Patterns add up, and any other value replaces the earlier one.
+      def after(earlier, value) = type == :patterns ? [*earlier, *convert(value)] : convert(value)
+
       def convert(value, source = long)
         return value unless placeholder
         return text(value, source) if type in :text | :path | :input
@@ -78,6 +81,9 @@ module HeapScope
       FORCE_GC = Option.new("--[no-]force-gc", "Run a full GC before each sample.", default: true)
       TITLE = Option.new("--title TEXT", "The scorecard's title.")
       MARKDOWN = Option.new("--markdown", "Print Markdown.")
+      IGNORE = Option.new("--ignore PATTERN", "Set aside the holders and classes that match this text or /pattern/. " \
+                                              "It may be repeated.", type: :patterns)
+      PATTERNS_GO = "--ignore '…'"
 
       CODE = [
         Option.new("--file PATH", "The Ruby file to run.", type: :input),

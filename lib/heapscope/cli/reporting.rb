@@ -6,18 +6,24 @@ module HeapScope
     module Reporting
       private
 
-      # The report is printed first, so that a file that cannot be written does not lose the run.
-      def deliver(report, &text)
-        console.result(report, &text || proc { report.to_text })
-        save(report, output: :save, html: :save_html, markdown_out: :save_markdown)
+      def deliver(report, &)
+        publish(report, &)
         gate(report.findings)
       end
 
-      # For commands that look for a leak: a run that could not tell must not pass for a healthy one.
-      def deliver_verdict(report, &)
-        status = deliver(report, &)
+      # For commands whose status is their verdict. `fail_on` is the level that fails if no flag names one.
+      def deliver_verdict(report, fail_on: :medium, &text)
+        publish(report, &text)
         CI.annotations(report).each { |line| console.aside(line) }
-        status == EXIT_OK && report.verdict == :inconclusive ? EXIT_CAPABILITY : status
+        return ExitStatus.of(:leaking) if fails?(report.findings, asked_level || fail_on)
+
+        ExitStatus.of(report.verdict == :inconclusive ? :inconclusive : :healthy)
+      end
+
+      # The report is printed first, so that a file that cannot be written does not lose the run.
+      def publish(report, &text)
+        console.result(report, &text || proc { report.to_text })
+        save(report, output: :save, html: :save_html, markdown_out: :save_markdown)
       end
 
       # `writers` has the report's method for each option.
@@ -28,10 +34,12 @@ module HeapScope
         end
       end
 
-      def gate(findings)
+      def gate(findings) = fails?(findings, asked_level || :none) ? EXIT_REGRESSION : EXIT_OK
+      def fails?(findings, level) = level != :none && at_least(level, findings).any?
+
+      def asked_level
         asked = [options[:fail_on], (:medium if options[:fail_on_medium]), (:high if options[:fail_on_high])]
-        lowest = (Options::LEVELS & asked).first
-        lowest && at_least(lowest, findings).any? ? EXIT_REGRESSION : EXIT_OK
+        ([*Options::LEVELS, :none] & asked).first
       end
 
       def at_least(level, findings)

@@ -13,11 +13,17 @@ module HeapScope
         require_relative "../production/agent/client"
         AgentLink::Client.new(pid, in_process: options[:in_process])
       end
+
+      # A master's heap says little about its workers'.
+      def left_out(pid)
+        pids = AgentLink::Target.new(pid).descendants
+        pids.empty? ? [] : ["This is process #{pid} alone. Its descendants have the agent too: #{pids.join(", ")}."]
+      end
     end
     private_constant :LiveProcess
 
-    # Captures a running process at intervals, or each of a master's workers in turn. If that is cut short, it reports
-    # on the captures that it has.
+    # Captures a running process and its descendants at intervals, each in turn. If that is cut short, it reports on
+    # the captures that it has.
     class Watch
       # Lines are recorded for this share of the time between two captures, and for at most this many seconds. A Rails
       # worker is about a fifth slower meanwhile.
@@ -31,7 +37,7 @@ module HeapScope
         @console = console
         @every = every
         @samples = samples
-        @subjects = Hash.new { |all, one| all[one] = Subject.new(one, every:, **asking) }
+        @subjects = Hash.new { |all, one| all[one] = Subject.new(one, parent: one == pid, every:, **asking) }
         @round = 0
       end
 
@@ -47,24 +53,31 @@ module HeapScope
 
       private
 
-      def workers = AgentLink::Target.new(@pid).workers
-
       def collect
-        @master = workers.any?
         until @round == @samples
-          @master ? visit_workers : visit(@subjects[@pid], 1)
+          visit_all
           @round += 1
         end
-        raise SnapshotError, "no worker of process #{@pid} was captured twice" if @subjects.values.none?(&:comparable?)
+        raise SnapshotError, "no process under #{@pid} was captured twice" if @subjects.values.none?(&:comparable?)
 
         @console.progress("analysing")
       ensure
         @subjects.each_value(&:close)
       end
 
-      # One worker's failure ends the run only if no worker has answered yet.
-      def visit_workers
-        pids = workers
+      def alone? = @subjects.keys.all?(@pid)
+
+      # Workers come and go, so each round looks for them again. Nothing says which process does the work.
+      def visit_all
+        target = AgentLink::Target.new(@pid)
+        descendants = target.descendants
+        return visit(@subjects[@pid], 1) if descendants.empty? && alone?
+
+        visit_family([*(@pid if target.agent?), *descendants])
+      end
+
+      # One process's failure ends the run only if none has answered yet.
+      def visit_family(pids)
         idle_until(Clock.now + @every) if pids.empty?
         failures = pids.filter_map { |pid| @subjects[pid].attempt { |subject| visit(subject, pids.size) } }
         raise failures.first if failures.any? && @subjects.values.none?(&:captured?)
@@ -76,7 +89,7 @@ module HeapScope
         idle_until(subject.due - window)
         subject.record if window.positive?
         wait_until(Clock.now + window)
-        @console.progress("capture #{@round + 1} of #{@samples}#{" of worker #{subject.pid}" if @master}")
+        @console.progress("capture #{@round + 1} of #{@samples}#{" of #{subject.name}" unless alone?}")
         subject.capture
       end
 
@@ -93,7 +106,7 @@ module HeapScope
       end
 
       def conclude(remarks)
-        return @subjects[@pid].report({ pid: @pid }, remarks) unless @master
+        return @subjects[@pid].report({ pid: @pid }, remarks) if alone?
 
         reports = @subjects.values.select(&:captured?).to_h { |subject| [subject.name, subject.report] }
         Fleet.merge(reports, { pid: @pid }, remarks + @subjects.values.filter_map { _1.shortfall(@round) })

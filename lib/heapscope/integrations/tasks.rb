@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "tasks/path_template"
 require_relative "tasks/mask"
 require_relative "tasks/settings"
 require_relative "tasks/recorded"
@@ -48,7 +49,7 @@ module HeapScope
 
       def perform(name, settings, console)
         case name
-        when :leaks then leaks(settings, console)
+        when :leaks then ExitStatus.of(Hunt.new(settings, console).run.verdict)
         when :heap then Holdings.new(settings, console).run
         when :traces then Tracer.new(settings, console).run
         when :baseline then Gate.new(settings, console).record
@@ -63,11 +64,6 @@ module HeapScope
         raise
       rescue Exception => e # rubocop:disable Lint/RescueException
         give_up(e, console)
-      end
-
-      # A recording, a file or a task can do real writes, so it is repeated no further unless its user asks.
-      def leaks(settings, console)
-        ExitStatus.of(Hunt.new(settings, console, **(settings.work == "PATHS" ? { cycles: :auto } : {})).run.verdict)
       end
 
       def give_up(error, console)

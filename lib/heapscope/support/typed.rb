@@ -6,6 +6,9 @@ module HeapScope
     WORDS = { true => %w[true yes on], false => %w[false no off] }.freeze
     DIGITS = { "1" => true, "0" => false }.freeze
 
+    # Plain text or a /pattern/, up to a comma.
+    PATTERN = %r{\s*(?:/(.+?)/\s*(?=,|\z)|([^,]+))}
+
     whole = ->(text) { Integer(text, 10, exception: false) }
     real = ->(text) { Float(text, exception: false) }
     share = ->(text) { real.call(text.delete_suffix("%"))&./(text.end_with?("%") ? 100 : 1) }
@@ -23,10 +26,11 @@ module HeapScope
       # ":Production-Safe" is "production_safe".
       def word(text) = Format.utf8(text.to_s).strip.delete_prefix(":").downcase.tr("-", "_")
 
-      # `type` is a key of NUMBERS, :cycles, or the Symbols to choose from. Wrong text gives what the block makes of
-      # the words for what was expected.
+      # `type` is a key of NUMBERS, :cycles, :patterns, or the Symbols to choose from. Wrong text gives what the block
+      # makes of the words for what was expected.
       def read(text, type, &)
         return cycles(text, &) if type == :cycles
+        return patterns(text, &) if type == :patterns
         return type.find { _1.name == word(text) } || yield("one of #{type.join(", ")}") if type.is_a?(Array)
 
         expected, parser, range = NUMBERS.fetch(type)
@@ -34,6 +38,14 @@ module HeapScope
       end
 
       private
+
+      def patterns(text)
+        Format.utf8(text).scan(PATTERN).filter_map do |pattern, plain|
+          Regexp.new(pattern || Regexp.escape(plain.strip)) if pattern || !plain.strip.empty?
+        end
+      rescue RegexpError => e
+        yield "plain text or a /pattern/, and not a broken pattern (#{Format.plain(e.message)})"
+      end
 
       def cycles(text)
         if word(text) == "auto"

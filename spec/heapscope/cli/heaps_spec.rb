@@ -59,6 +59,14 @@ RSpec.describe "the commands that read heaps" do
       expect([heaps, heaps("healthy"), heaps.first(2)].map { cli("leaks", *_1).status }).to eq [1, 0, 3]
     end
 
+    it "sets aside what --ignore names, as text or as the pattern that it suggests" do
+      pattern = cli("leaks", *heaps).stdout[/ignore it: (.*)\n.*goes in --ignore/, 1]
+
+      expect([pattern, "Audit::LOG"].map { cli("leaks", *heaps, "--ignore", _1, "--ignore", "Other") })
+        .to all(have_attributes(status: 0, stdout: /Set aside +Audit::LOG/))
+      expect(cli("leaks", *heaps, "--ignore", "/(/")).to be_refused(/--ignore must be .*broken pattern/)
+    end
+
     it "prints and saves the report" do
       printed = cli_json("leaks", *heaps, "-o", "leaks.json", "--html", "leaks.html")
 

@@ -31,7 +31,8 @@ RSpec.describe "Names that are not ASCII" do
 
       it "measures code, and reads and writes reports" do
         statuses, result = commands(
-          "retention --file @.rb -o @/@.json --html @/@.html", "measure --file @.rb --track-allocations -o @m.json",
+          "retention --file @.rb --cycles 5 --fail-on none -o @/@.json --html @/@.html",
+          "measure --file @.rb --track-allocations -o @m.json",
           "probe --file @.rb --title @", "snapshot --file @.rb -o @s.json", "inspect @s.json",
           "diff @s.json @s.json --markdown-out @.md", "report @/@.json -o @.xml", "open @/@.json",
           "pack @/@.json -o @p --label @", "scorecard @/@.json --title @", "validate @/@.json", "findings @/@.json",
@@ -73,7 +74,7 @@ RSpec.describe "Names that are not ASCII" do
           Object.const_set("X#{name}".b, Class.new { const_set(:ALL, [new]) })
           HeapScope.trace(name) { HeapScope.span(name) { Array.new(2000) { Größe.new } } }
           2.times { |index| HeapScope::Heap.capture.save("#{name}#{index}.heap") }
-          report = HeapScope.session(name).retention_test(label: name, metadata: { name => name }) do
+          report = HeapScope.session(name).retention_test(cycles: 5, label: name, metadata: { name => name }) do
             200.times { Object.const_get("X#{name}".b).then { |type| type::ALL << type.new } }
           end
           HeapScope.pack(report, name, label: "ü")

@@ -22,7 +22,7 @@ RSpec.describe "The commands that measure" do
           print ARGV.size
         end
       RUBY
-      result = heapscope("retention", "--file", "work.rb", "--cycles", "4", "--fail-on-high", "--json")
+      result = heapscope("retention", "--file", "work.rb", "--cycles", "4", "--json")
       holder, *others = JSON.parse(result.stdout)["holders"]
       expect([result.status, result.stderr, others]).to eq([1, "00000", []])
       expect(holder).to include("path" => "ORDERS", "series" => [100, 200, 300, 400, 500])
@@ -31,8 +31,20 @@ RSpec.describe "The commands that measure" do
 
     it "passes code that keeps nothing, and runs it as often as asked" do
       result = heapscope("retention", "-e", "print Array.new(2000) { Object.new }.size / 2000", "--warmup", "2",
-                         "--fail-on", "low")
+                         "--cycles", "5", "--fail-on", "low")
       expect(result).to have_attributes(status: 0, stdout: start_with("1111111No leak found in 5 cycles"))
+    end
+
+    it "runs until the answer is clear, and exits 1 on a leak unless told not to" do
+      result = heapscope("retention", "-e", "($kept ||= []) << Object.new", "--within", "2", "--json")
+
+      expect([result.status, JSON.parse(result.stdout).dig("metadata", "cycles")]).to match([1, be > 8])
+      expect(heapscope("retention", "-e", leak, "--cycles", "4", "--fail-on", "none").status).to eq(0)
+    end
+
+    it "exits 2 on an error in a late cycle, and gives no verdict" do
+      expect(heapscope("retention", "-e", "raise 'late' if (($kept ||= []) << Object.new).size > 30"))
+        .to be_refused(/--eval:1: late \(RuntimeError\)/).and have_attributes(stdout: "")
     end
 
     it "exits 3 when it cannot tell" do
@@ -52,7 +64,7 @@ RSpec.describe "The commands that measure" do
     end
 
     it "is inconclusive without a GC" do
-      expect(cli("measure", "-e", "1", "--no-force-gc").status).to eq(3)
+      expect(%w[--no-force-gc --mode=production_safe].map { cli("measure", "-e", "1", _1).status }).to eq([3, 3])
     end
 
     it "keeps all that the code prints out of its JSON" do
@@ -63,7 +75,7 @@ RSpec.describe "The commands that measure" do
 
     it "still prints the report when it cannot be saved" do
       expect(cli("measure", "-e", "1", "-o", "report-1.0.json/r.json"))
-        .to be_refused(%r{cannot write report-1.0.json/r.json}).and have_attributes(stdout: /in one run/)
+        .to be_refused(%r{cannot write report-1.0.json/r.json}).and have_attributes(stdout: /One run kept/)
     end
   end
 
@@ -107,7 +119,8 @@ RSpec.describe "The commands that measure" do
         100.times { ORDERS << Object.new }
       RUBY
 
-      expect(heapscope("retention", "--file", "work.rb")).to have_attributes(status: 0, stdout: /^ORDERS  /)
+      expect(heapscope("retention", "--file", "work.rb", "--cycles", "5"))
+        .to have_attributes(status: 1, stdout: /^ORDERS  /)
     end
 
     it "may end with exit" do

@@ -39,7 +39,7 @@ RSpec.describe "headers and cookies in the rake tasks", :frameworks do
   end
 
   it "passes no gate on a page that redirects, and does not say where a logged-in visitor was sent" do
-    settings = ["PATHS=/my", "BASELINE=#{scratch("baseline.json")}", "HEADERS=Cookie: id=secret"]
+    settings = ["PATHS=/my", "CYCLES=8", "BASELINE=#{scratch("baseline.json")}", "HEADERS=Cookie: id=secret"]
     run(:baseline, *settings).check!
     answers["/my"] = [302, { "location" => "/users/secret" }]
     results = %i[check baseline traces].map { run(_1, *settings) }

@@ -97,8 +97,10 @@ RSpec.describe "What may be the app's data" do
       Fiber[:"to bob@example.com"] = [] if Fiber.respond_to?(:[]=)
       $fiber = Fiber.new { Thread.current[:"of bob@example.com"] = []; Fiber.yield }.tap(&:resume)
       Thread.current[:"Shop::Cart.current"] = []
-      healthy = HeapScope.retention_test { nil }
-      leaking = HeapScope.retention_test { 200.times { Thread.current[:"user bob@example.com"] << Object.new } }
+      healthy = HeapScope.retention_test(cycles: 5) { nil }
+      leaking = HeapScope.retention_test(cycles: 5) do
+        200.times { Thread.current[:"user bob@example.com"] << Object.new }
+      end
       saved = Tempfile.create { |file| Zlib::GzipReader.zcat(StringIO.new(File.binread(HeapScope::Heap.capture.save(file.path), nil, 14))) }
       puts JSON.generate(
         shown: [healthy.to_json, leaking.to_json, saved, HeapScope.why(Thread.current[:"user eve@example.com"]).to_s]

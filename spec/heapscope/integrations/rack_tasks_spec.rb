@@ -7,7 +7,11 @@ RSpec.describe "the rake tasks", :frameworks do
 
   let(:app) { File.join(__dir__, "fixtures/rack_app") }
 
-  def run(name, *arguments, **env) = rake("heapscope:#{name}", *arguments, chdir: app, env: env.transform_keys(&:to_s))
+  # A few cycles, unless the example gives another number, or CYCLES= for the task's default.
+  def run(name, *arguments, **env)
+    env = { CYCLES: ("8" if name in :leaks | :baseline), **env }
+    rake("heapscope:#{name}", *arguments, chdir: app, env: env.transform_keys(&:to_s))
+  end
 
   it "tells CI of a new leak on its line, and of one that the baseline accepts only in passing" do
     baseline = "BASELINE=#{scratch("known.json")}"
@@ -42,14 +46,42 @@ RSpec.describe "the rake tasks", :frameworks do
     end
 
     it "goes on to confirm a leak in pages, and repeats a task or a file no further unless asked" do
-      works = [%w[PATHS=/leak], %w[TASK=import], %w[FILE=work.rb], %w[TASK=import CYCLES=auto],
-               %w[PATHS=/leak WITHIN=0]]
+      works = [%w[PATHS=/leak], %w[TASK=import], %w[FILE=work.rb], %w[TASK=import CYCLES=auto]]
 
-      expect(works.map { run(:leaks, *_1).stdout[/found in (\d+) cycles/, 1].to_i }).to eq([256, 8, 8, 256, 8])
+      expect(works.map { run(:leaks, "CYCLES=", "WITHIN=2", *_1).stdout[/found in ([\d,]+) c/, 1].delete(",").to_i })
+        .to match([be > 8, 8, 8, be > 8])
     end
 
-    it "gives the class and line of an error that a task raises in a later cycle" do
-      expect(run(:leaks, "TASK=tire", "CYCLES=auto").stdout).to match(/raised IOError at Rakefile:\d+ in cycle 11/)
+    it "exits 2 on an error in a late cycle of a task or a file, and gives no verdict" do
+      file = scratch_file("late.rb", "KEPT = []\nraise IOError if (KEPT << Object.new).size > 30")
+      results = [run(:leaks, "TASK=tire", "CYCLES=auto"), run(:leaks, "FILE=#{file}", "CYCLES=auto"),
+                 run(:baseline, "TASK=tire", "CYCLES=auto", "BASELINE=#{scratch("baseline.json")}")]
+
+      expect(results).to all(exit_with(2).and(have_attributes(stdout: "")))
+      expect(results.map(&:stderr)).to match([/IOError at Rakefile:\d+/, /late\.rb:2: .*IOError/, /IOError/])
+      expect(File).not_to exist(scratch("baseline.json"))
+    end
+
+    { "ORDERS = []\n100.times { ORDERS << 'x' * 200 } if __FILE__ == $0 && ARGV.empty?" => 1,
+      "SIZE = 9\n'x' * SIZE" => 0, "def work = 1" => 3, "1 +* 2" => 2 }.each do |source, status|
+      it "exits #{status}, as `heapscope retention` does, for a file of #{source.inspect}" do
+        file = scratch_file("work.rb", source)
+
+        expect([run(:leaks, "FILE=#{file}"),
+                run_command(*Subprocess::RUBY, "exe/heapscope", "retention", "--file", file, "--cycles", "8")])
+          .to all(exit_with(status).and(satisfy { !_1.stderr.include?("warning") }))
+      end
+    end
+
+    it "fills in {n} and ranges anew for each request, and alike in each run" do
+      first, second = %w[a b].map do |log|
+        run(:leaks, "PATHS=/a/{n}?b={n},/c/{8..9}?q={\"k\":1}", LOG: scratch(log)).check!
+        File.readlines(scratch(log), chomp: true).map { _1.delete_prefix("http://localhost") }
+      end
+
+      expect(first.grep(%r{\A/a})).to eq(1.step(19, 2).map { "/a/#{_1}?b=#{_1}" })
+      expect(first.grep_v(%r{\A/a}).uniq).to match_array((8..9).map { "/c/#{_1}?q=%7B%22k%22:1%7D" })
+      expect(second).to eq(first)
     end
 
     it "suggests a pattern that works in IGNORE" do
@@ -112,6 +144,8 @@ RSpec.describe "the rake tasks", :frameworks do
       %w[FILE=gone.rb] => "gone.rb is not a file", %w[TASK=gone] => "not a task", %w[TASK=heapscope:leaks] => "own",
       %w[TASK=broken] => "RuntimeError at Rakefile:", %w[PATHS=/ CYCLES=many] => "CYCLES must be",
       %w[PATHS=/ WARMUP=-1] => "WARMUP must be", %w[PATHS=/ IGNORE=/(/] => "broken pattern",
+      %w[PATHS=/,/{9..1}] => "path 2 of PATHS has a range that runs backwards",
+      %w[PATHS=/{1...9}] => "neither {n} nor a range", %w[PATHS=/1 PATHS=/2] => "put it in quotes",
       %w[PATHS=/ HOST=a/b] => "HOST must be", %w[PATHS=/ OUTPUT=report.pdf] => "OUTPUT must be",
       %w[PATHS=/ OUTPUT=Rakefile/report.json] => "can be written"
     }.each do |arguments, cause|
@@ -185,6 +219,14 @@ RSpec.describe "the rake tasks", :frameworks do
 
       expect(run(:check, baseline)).to exit_with(0).and have_attributes(stdout: /in 5 cycles.*^OK/m, stderr: "")
       expect(run(:check, baseline, LEAK: "1")).to exit_with(1).and have_attributes(stdout: /New leak +\$rack_app.@seen/)
+    end
+
+    it "finds a leak that is keyed on input, and checks it over another number of cycles" do
+      expect(run(:baseline, baseline, "PATHS=/search?q=a")).to have_attributes(stdout: /with 0 known leaks/)
+      expect(run(:baseline, baseline, "PATHS=/search?q={n}", "CYCLES=", "WITHIN=2").stdout)
+        .to match(%r{\AGET /search\?q=\{n\}\n.*found in (?!8 )[\d,]+ cycles.*with 1 known leak}m)
+      expect([run(:check, baseline), run(:check, baseline, "CYCLES=12")]).to all(exit_with(0))
+      expect(run(:check, baseline, "CYCLES=12", "REPEAT=30")).to exit_with(1)
     end
 
     it "accepts a known leak until it rises past the threshold" do

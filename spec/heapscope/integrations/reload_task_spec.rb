@@ -86,7 +86,10 @@ RSpec.describe "the rake tasks with RELOAD=1" do
     end
 
     it "sets aside a list that a library adds to at each reload, but not in a run without reloads" do
-      write("connect.rb", "module SQLite3; module ForkSafety; (@databases ||= []) << Object.new; end; end\n")
+      write("connect.rb", <<~RUBY)
+        module SQLite3; module ForkSafety; def self.track = (@databases ||= []) << Object.new; end; end
+        SQLite3::ForkSafety.track
+      RUBY
 
       expect(run(:leaks, "RELOAD=1", "FILE=connect.rb"))
         .to exit_with(0).and have_attributes(stdout: /Set aside +SQLite3::ForkSafety.@databases/)

@@ -90,6 +90,11 @@ RSpec.describe "HAR= in the rake tasks", :frameworks do
       expect(received("PATH_INFO").size).to eq(30)
     end
 
+    it "runs a recording that writes nothing until the answer is clear" do
+      expect(run(:leaks, har(entry("GET /")), "WITHIN=2", LEAK: "1")).to exit_with(1)
+      expect(received("PATH_INFO").size).to be > 10
+    end
+
     it "is inconclusive when an answer differs, and sends nothing after a write that does" do
       answers.update("/my" => [302, { "location" => "/login" }], "/login" => [302, { "location" => "/login" }])
       result = run(:leaks, har(entry("GET /my"), entry("POST /login", 302, to: "/my"), entry("DELETE /posts/1")))

@@ -36,7 +36,7 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
   it "names the holder and the line behind the leaking one" do
     line = File.readlines(File.join(shop, "app/models/recommendations.rb")).index { |text| text.include?("||=") } + 1
 
-    result = rake("heapscope:leaks", "PATHS=/posts,/posts/1", chdir: shop)
+    result = rake("heapscope:leaks", "PATHS=/posts,/posts/1", "WITHIN=5", chdir: shop)
 
     expect(result).to exit_with(1)
     expect(result.stdout).to include("1 leak found", "Recommendations.@by_visitor", "recommendations.rb:#{line}")
@@ -44,10 +44,10 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
 
   ['"shop.example"', '".shop.example"', '/.*\.shop\.example/'].each do |rule|
     it "gets past force_ssl, and host authorization for #{rule}" do
-      result = configured_shop("config.force_ssl = true; config.hosts = [#{rule}]", "heapscope:leaks", "PATHS=/posts")
+      result = configured_shop("config.force_ssl = true; config.hosts = [#{rule}]", "heapscope:traces", "PATHS=/posts")
 
       expect(result).to exit_with(0)
-      expect(result.stdout).not_to include("answered")
+      expect(result.to_s).not_to include("answered")
     end
   end
 
@@ -63,7 +63,7 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
   end
 
   it "says that code reloading is on, and why a page failed" do
-    result = configured_shop("config.cache_classes = false", "heapscope:leaks", "PATHS=/posts/0")
+    result = configured_shop("config.cache_classes = false", "heapscope:leaks", "PATHS=/posts/0", "CYCLES=4")
 
     expect(result.stdout).to include("Code reloading is on", "GET /posts/0 answered 404 (ActiveRecord::RecordNotFound)")
   end

@@ -42,7 +42,8 @@ RSpec.describe "values in the work of the rake tasks", :frameworks do
 
   it "are all that a mask hides" do
     masks = { "/" => "/", "/api/v2/users/42/" => "/api/v2/users/42/", "/pin/4821" => "/pin/*", "/X9/a" => "/*/*",
-              "/a?page=2&q=bob&empty=&K9" => "/a?page=2&q=*&empty=&*", "/a/é#b" => "/a/*#*", "/a?k=b/12" => "/a?k=*" }
+              "/a?page=2&q=bob&empty=&K9" => "/a?page=2&q=*&empty=&*", "/a/é#b" => "/a/*#*", "/a?k=b/12" => "/a?k=*",
+              "/a/{1..5000}?n={n}&k=hunter{n}" => "/a/{1..5000}?n={n}&k=*" }
 
     expect(masks.keys.map { mask.target(_1) }).to eq(masks.values)
     expect(%w[import import[100] import[7,bob]].map { mask.task(_1) }).to eq(%w[import import[100] import[7,*]])

@@ -26,7 +26,7 @@ RSpec.describe "rake heapscope:traces", :native_gems do
 
     expect(rake("heapscope:traces", "PATHS=/", "OUTPUT=#{output}", chdir: dir)).to exit_with(0)
     expect(requests).to eq("mine" => [5, 5])
-    expect(rake("heapscope:leaks", "PATHS=/", chdir: dir)).to exit_with(0)
+    expect(rake("heapscope:leaks", "PATHS=/", "CYCLES=8", chdir: dir)).to exit_with(0)
     expect(Dir[File.join(dir, "live/*")]).to be_empty
   end
 

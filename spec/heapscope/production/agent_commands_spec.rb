@@ -50,13 +50,21 @@ RSpec.describe "The commands for a running process" do
       end
     end
 
-    it "knows a Puma master whose workers' titles are cut short" do
-      with_app(<<~RUBY) do |app|
-        $0, master = "puma 6.6.0", Process.pid
-        fork { $0 = "puma: cluster worker 0: 1"; warn "worker"; sleep 0.05 while Process.ppid == master }
-      RUBY
-        app.await_output("worker")
-        expect(capture(app.pid)).to have_attributes(status: 3, stderr: include("Puma master"))
+    { "has" => ["", 0], "lacks" => ["HeapScope::Agent.stop", 3] }.each do |verb, (source, status)|
+      it "points from a parent that #{verb} the agent to its descendants" do
+        with_app(main: <<~RUBY) do |app|
+          parent = Process.pid
+          fork { warn "worker"; sleep 0.05 while Process.ppid == parent }
+          #{source}
+          warn "parent"
+          sleep
+        RUBY
+          %w[worker parent].each { app.await_output(_1) }
+          result = capture(app.pid)
+
+          expect([result.status, result.stdout + result.stderr])
+            .to match([status, /descendants.*: #{children_of(app.pid).first}\./])
+        end
       end
     end
 
@@ -104,7 +112,7 @@ RSpec.describe "The commands for a running process" do
     it "watches each worker of a Puma cluster, and points from the master to them", :native_gems do
       with_puma("spec/heapscope/production/fixtures/app.ru", workers: 2, threads: 1) do |puma|
         workers = children_of(puma.pid).sort
-        expect(capture(puma.pid)).to have_attributes(status: 3, stderr: include("Puma master", workers.join(", ")))
+        expect(capture(puma.pid).then { _1.stdout + _1.stderr }).to include("descendants", workers.join(", "))
         workers.each { |worker| expect(capture(worker).status).to eq(0) }
 
         worker = Integer(puma.get("/").body)

@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-RSpec.describe "leaks --pid on a master" do
+RSpec.describe "leaks --pid on a parent" do
   include_context "with an agent"
 
   def report_of(result) = HeapScope::Report.from_h(JSON.parse(result.stdout))
-  def workers_of(pid) = HeapScope.const_get(:AgentLink)::Target.new(pid).workers
+  def descendants_of(pid) = HeapScope.const_get(:AgentLink)::Target.new(pid).descendants
 
   # `child` starts a process with this title, which runs the block and lives for as long as its parent.
   def with_family(source)
@@ -25,7 +25,7 @@ RSpec.describe "leaks --pid on a master" do
     with_puma("spec/heapscope/production/fixtures/app.ru", workers: 2, threads: 1) do |puma|
       steady, doomed = children_of(puma.pid).sort
       result = watch(puma.pid, "--json", "--samples", "9") do |index|
-        Process.kill(:KILL, doomed) && puma.await_output(/Worker \d+ .* booted/, times: 3) if index == 5
+        Process.kill(:KILL, doomed) && puma.await_output(/Worker \d+ .* booted/, times: 3) if index == 8
         waiting = children_of(puma.pid)
         puma.await("every worker") { waiting.delete(Integer(puma.get("/?#{index}").body)) && waiting.empty? }
       end
@@ -33,42 +33,40 @@ RSpec.describe "leaks --pid on a master" do
 
       expect(result).to have_attributes(status: 1, stderr: "")
       expect(report.holders).to match([have_attributes(path: /:audit/, series: have_attributes(size: be >= 6))])
-      expect(report.to_text).to include("in 17 captures of 3 processes", "seen in 2 of 3 processes", "leaky.rb:")
+      expect(report.to_text).to include("in 26 captures of 4 processes", "seen in 2 of ", "leaky.rb:")
       expect(report.limitations).to include(/Worker #{doomed} has 2 of 9 captures/, /too few .* worker #{doomed}/)
       expect(report.limitations.join).not_to include(steady.to_s)
     end
   end
 
-  it "finds the workers of a master by their titles, and not their helpers or a mold" do
+  it "finds each descendant that has the agent, whatever its title and its depth" do
     with_family(<<~RUBY) do |app|
-      $0 = "pitchfork monitor"
-      child("mold", "pitchfork (gen:0) mold")
-      child("one", "pitchfork (gen:0) worker[0]") { child("helper") }
-      child("two", "unicorn worker[1]")
+      child("one", "anything") { child("helper") }
+      child("shell") { HeapScope::Agent.stop; child("two") { HeapScope::Agent.start } }
     RUBY
-      one, two, = pids(app, "one", "two", "mold", "helper")
+      one, helper, two, = pids(app, "one", "helper", "two", "shell")
 
-      expect(workers_of(app.pid)).to contain_exactly(one, two)
-      expect(workers_of(one)).to be_empty
+      expect(descendants_of(app.pid)).to contain_exactly(one, helper, two)
+      expect(descendants_of(one)).to eq([helper])
     end
   end
 
-  it "does not take a process with helpers for a master" do
-    with_family("$0 = 'puma 6.6.0'; child('helper'); child('other', 'resizer')") do |app|
-      pids(app, "helper", "other")
-      expect(workers_of(app.pid)).to be_empty
-    end
-  end
+  { "a supervisor's worker" => "child('one') { Thread.new(&work) }",
+    "a parent that has a helper" => "child('one'); Thread.new(&work)",
+    "the worker of a parent with no agent" =>
+      "HeapScope::Agent.stop; child('one') { HeapScope::Agent.start; Thread.new(&work) }" }.each do |leaker, source|
+    it "names the leak of #{leaker}" do
+      with_family(<<~RUBY) do |app|
+        LEAK = []
+        work = proc { loop { File.exist?("go") ? 2000.times { LEAK << "x" * 200 } && File.unlink("go") : sleep(0.01) } }
+        Dir.chdir(#{Dir.pwd.dump})
+        #{source}
+      RUBY
+        pids(app, "one")
+        result = watch(app.pid, "--json") { File.write("go", "") && app.await("the work") { !File.exist?("go") } }
 
-  it "watches the nearest agents under a process that has none" do
-    worker = "{ HeapScope::Agent.start; child('helper') }"
-    with_family("HeapScope::Agent.stop; child('one') #{worker}; child('shell') { child('two') #{worker} }") do |app|
-      expected = pids(app, "one", "two")
-      app.await_output("helper", times: 2)
-
-      expect(workers_of(app.pid)).to match_array(expected)
-      expect(cli("leaks", "--pid", app.pid.to_s, "--every", "0.05", "--samples", "4"))
-        .to have_attributes(status: 0, stdout: /No leak found in 8 captures of 2 processes/)
+        expect([result.status, holders(result)]).to eq([1, ["LEAK"]])
+      end
     end
   end
 end

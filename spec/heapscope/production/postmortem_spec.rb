@@ -65,6 +65,8 @@ RSpec.describe "heapscope postmortem" do
     RUBY
 
     expect(postmortem[:holders]).to match([include(path: "Audit::LOG")])
+    expect(cli_json("postmortem", "records", "--ignore", "Audit::LOG"))
+      .to include(holders: [], set_aside: include(include(path: "Audit::LOG")))
   end
 
   it "does not call a cache a leak once it has long been full" do

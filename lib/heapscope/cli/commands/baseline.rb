@@ -24,9 +24,7 @@ module HeapScope
         def call(baseline, report)
           outcome = Baseline.compare(baseline, report, threshold: options[:threshold])
           console.result(outcome) { [answer(outcome), *columns(rows(outcome)), *reasons(outcome)] }
-          return EXIT_CAPABILITY if outcome[:inconclusive]
-
-          outcome[:regression] ? EXIT_REGRESSION : EXIT_OK
+          ExitStatus.of(Regression.verdict(outcome))
         end
 
         private

@@ -14,11 +14,13 @@ module HeapScope
           pid = PID.convert(word)
           path = options[:output] || raise(UsageError, "capture needs -o FILE")
           console.progress("capturing process #{pid}")
-          capture = client_of(pid).capture
+          client = client_of(pid)
+          notes = left_out(pid)
+          capture = client.capture
           AtomicFile.write(path, capture.bytes)
           facts = { pid:, path:, file_bytes: capture.bytes.bytesize, object_count: capture.heap.object_count,
                     total_bytes: capture.heap.total_bytes, pause_ms: (capture.pause_seconds * 1000).round(1) }
-          show(facts) { sentence(facts) }
+          show(facts) { [sentence(facts), *notes] }
         end
 
         private
@@ -38,8 +40,12 @@ module HeapScope
 
         def call(word)
           pid = PID.convert(word)
-          memory, pause_seconds = client_of(pid).memory
-          show({ pid:, **memory.to_h, pause_ms: (pause_seconds * 1000).round(1) }) { memory.to_text.lines(chomp: true) }
+          client = client_of(pid)
+          notes = left_out(pid)
+          memory, pause_seconds = client.memory
+          show({ pid:, **memory.to_h, pause_ms: (pause_seconds * 1000).round(1) }) do
+            memory.to_text.lines(chomp: true) + notes
+          end
         end
       end
     end

@@ -14,14 +14,18 @@ module HeapScope
 
         command "leaks", "Name the holders that grow in a running process, or across saved heaps or dump_all files, " \
                          "oldest first.", arguments: "[FILE...]"
-        option "--pid PID", "Watch this process, or all the workers of this master, in place of reading files. " \
-                            "They need the agent.", type: :count
+        option "--pid PID", "Watch this process and its descendants, in place of reading files. " \
+                            "Those that have the agent are watched.", type: :count
         option "--every SECONDS", "The time between captures. Default: #{EVERY}.", type: :positive
         option "--samples N", "How many captures to take. Default: #{SAMPLES}.", type: :count
         option "--[no-]lines", "Record the lines, endpoints and jobs that make new objects. Default: on."
-        takes LiveProcess::IN_PROCESS, Options::MARKDOWN, Options.output("Save the report as JSON."), Options::HTML
+        takes LiveProcess::IN_PROCESS, Options::IGNORE, Options::MARKDOWN
+        takes Options.output("Save the report as JSON."), Options::HTML
 
-        def call(*paths) = conclude(options[:pid] ? watch(paths) : compare(paths))
+        def call(*paths)
+          report = options[:pid] ? watch(paths) : compare(paths)
+          deliver_verdict(report) { options[:markdown] ? report.to_markdown : report.to_text }
+        end
 
         private
 
@@ -30,7 +34,8 @@ module HeapScope
           raise UsageError, "--#{stray.name.tr("_", "-")} needs --pid" if stray
           raise UsageError, "leaks needs at least two files, or --pid PID" if paths.size < 2
 
-          paths.each_with_object(HeapSeries.new) { |path, series| series.add(load_heap(path), path) }.report
+          paths.each_with_object(HeapSeries.new) { |path, series| series.add(load_heap(path), path) }
+               .report(patterns_go: Options::PATTERNS_GO)
         end
 
         def watch(paths)
@@ -40,11 +45,6 @@ module HeapScope
           pace = { every: options[:every] || EVERY, samples: options[:samples] || SAMPLES }
           Watch.new(options[:pid], console, **pace, lines: options[:lines] != false,
                                                     in_process: options[:in_process]).report
-        end
-
-        def conclude(report)
-          status = deliver_verdict(report) { options[:markdown] ? report.to_markdown : report.to_text }
-          report.verdict == :leaking ? EXIT_REGRESSION : status
         end
       end
     end

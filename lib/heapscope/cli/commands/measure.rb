@@ -8,18 +8,20 @@ module HeapScope
         include Reporting
 
         command "measure", "Run code once, and report what it allocated and kept."
-        takes Options::CODE, Options::MODE, Options::FORCE_GC
+        takes Options::CODE, Options::MODE
+        option "--[no-]force-gc", "Run a full GC before each sample. Default: on, except in production_safe mode."
         option "--recovery-wait SECONDS", "Wait this long, and sample once more.", type: :amount
         option "--track-allocations", "Record where objects are allocated."
         takes Options::REPORT
 
-        def call = deliver_verdict(measure)
+        # What one run keeps need be no leak.
+        def call = deliver_verdict(measure, fail_on: :none)
 
         private
 
         def measure(**extra)
           given = options.slice(:mode, :force_gc, :recovery_wait, :track_allocations).compact
-          Script.required(options).as_program { |code| HeapScope.measure(**given, **extra, &code) }
+          CodeOptions.required(options).as_program { |code| HeapScope.measure(**given, **extra, &code) }
         end
       end
 
@@ -31,7 +33,7 @@ module HeapScope
         def call
           title = options[:title] || "probe"
           report = measure(metadata: { title: })
-          deliver_verdict(report) { report.scorecard(title:).to_text }
+          deliver_verdict(report, fail_on: :none) { report.scorecard(title:).to_text }
         end
       end
 
@@ -39,9 +41,10 @@ module HeapScope
       class RetentionCommand < Command
         include Reporting
 
-        command "retention", "Run code for several cycles, and name what keeps growing."
+        command "retention", "Run code again and again, name what keeps growing, and exit 1 on a leak."
         takes Options::CODE, Options::MODE, Options::FORCE_GC
-        option "--cycles N", "How many runs to measure, or auto: until the answer is clear.", type: :cycles, default: 5
+        option "--cycles N", "How many runs to measure, or auto: until the answer is clear.",
+               type: :cycles, default: :auto
         option "--within SECONDS", "The most time for --cycles auto. Default: #{LeakHunt::WITHIN}.", type: :amount
         option "--warmup N", "How many runs come first, unmeasured. Default: 1 if the code has definitions, else 0.",
                type: :whole
@@ -49,7 +52,8 @@ module HeapScope
         takes Options::REPORT
 
         def call
-          script = Script.required(options)
+          script = CodeOptions.required(options)
+          script.check_work
           warmup = script.define_once ? 1 : 0
           given = options.slice(:mode, :force_gc, :cycles, :within, :warmup, :track_allocations).compact
           deliver_verdict(script.as_program { |code| HeapScope.retention_test(warmup:, **given, &code) })

@@ -17,7 +17,7 @@ module HeapScope
         takes Options::REPORT
 
         def call
-          report = observe(Script.given(options))
+          report = observe(CodeOptions.given(options))
           deliver(report) { [report.to_text, "", *timeline(report.metadata)] }
         end
 

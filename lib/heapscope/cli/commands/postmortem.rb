@@ -10,7 +10,7 @@ module HeapScope
         command "postmortem", "Say which recorded processes ended without a clean exit, and why their memory grew.",
                 arguments: "DIR..."
         reads "**/{timeline,exited,capture-*.heap}"
-        takes Options.output("Save the answer as JSON."), Options::HTML
+        takes Options::IGNORE, Options.output("Save the answer as JSON."), Options::HTML
 
         def call(*folders)
           postmortem = Postmortem.new(folders, console)

@@ -12,7 +12,7 @@ module HeapScope
         option "--track-allocations", "Record where the code allocates. The mode is then deep, unless given."
 
         def call
-          script = Script.given(options)
+          script = CodeOptions.given(options)
           snapshot = options[:track_allocations] ? traced(script) : take(script, nil)
           slim = options[:slim] || false
           console.result(snapshot.to_h(slim:)) { InspectCommand.headline(snapshot) }

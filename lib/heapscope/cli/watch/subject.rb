@@ -8,10 +8,11 @@ module HeapScope
       # One watched process, and its captures so far.
       class Subject
         # `due` is when its next capture is, on the Clock.
-        attr_reader :pid, :due
+        attr_reader :pid, :name, :due
 
-        def initialize(pid, every:, **asking)
+        def initialize(pid, parent:, every:, **asking)
           @pid = pid
+          @name = "#{parent ? "process" : "worker"} #{pid}"
           @every = every
           @watcher = AgentLink::Watcher.new(pid, every:, **asking)
           @series = HeapSeries.new
@@ -19,7 +20,6 @@ module HeapScope
           @due = Clock.now
         end
 
-        def name = "worker #{pid}"
         def captured? = @taken.positive?
         def comparable? = @taken > 1
 
@@ -45,7 +45,7 @@ module HeapScope
 
         def report(metadata = {}, remarks = [])
           refusal = @watcher.refusal&.then { |reason| "No lines were recorded, because #{reason}." }
-          @series.report(metadata, [*remarks, *refusal])
+          @series.report(metadata, [*remarks, *refusal], patterns_go: Options::PATTERNS_GO)
         end
 
         # A sentence, if it has fewer captures than the run has rounds.

@@ -38,7 +38,7 @@ module HeapScope
         return inconclusive("nothing was compared") if outcome.nil? || outcome[:inconclusive]
 
         @console.say("", "#{outcome[:result]} against #{Format.plain(@path)}", comparison(outcome))
-        ExitStatus.of(outcome[:regression] ? :leaking : :healthy)
+        ExitStatus.of(Regression.verdict(outcome))
       end
 
       private

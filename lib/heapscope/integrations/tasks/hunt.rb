@@ -5,17 +5,18 @@ module HeapScope
     # A leak hunt on the work that the settings name.
     class Hunt
       WARMUP = 2
+      # For work that may do real writes, and for reloads, which are slow. Neither is repeated further unless asked.
+      FEW_CYCLES = 8
       WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown }.freeze
 
-      # `cycles` is what CYCLES defaults to. A reload is slow, so with RELOAD it is always a fixed number.
-      def initialize(settings, console, cycles: LeakHunt::FIRST_CYCLES)
+      def initialize(settings, console)
         @console = console
-        @work = Work.new(settings, console)
+        @work = Work.new(settings, console).tap(&:check_repeats)
         @work = @reloading = Reloading.new(@work, alone: !settings.work) if Reloading.wanted?(settings)
-        @cycles = settings.read("CYCLES", :cycles, @reloading ? LeakHunt::FIRST_CYCLES : cycles)
+        @cycles = settings.read("CYCLES", :cycles, default_cycles)
         @within = settings.read("WITHIN", :amount, nil)
         @warmup = settings.read("WARMUP", :whole, WARMUP)
-        @ignored = settings.ignore_patterns
+        @ignored = settings.read("IGNORE", :patterns, [])
         @output = Output.new(settings, console, { **WRITERS, ".xml" => method(:save_junit) })
       end
 
@@ -35,6 +36,7 @@ module HeapScope
 
       private
 
+      def default_cycles = !@reloading && @work.read_only? ? :auto : FEW_CYCLES
       def save_junit(report, path) = CI.save_junit(report, path, accepted: @accepted)
 
       def hunt
@@ -51,9 +53,10 @@ module HeapScope
 
       def cycle(index)
         done = index - @warmup
-        total = @cycles == :auto ? LeakHunt::FIRST_CYCLES : @cycles
-        stage = done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1} of #{total}"
-        @console.progress(stage) if done < total
+        total = @cycles == :auto ? FEW_CYCLES : @cycles
+        stage = done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1}"
+        stage += " of #{total}" unless done.negative? || @cycles == :auto
+        @console.progress(stage) if done < total # From then on, a run that decides for itself shows its own progress.
         @reloading&.cycles_left(total - done)
         @work.call
       end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../traces/server/route"
+require_relative "path_template"
 
 module HeapScope
   module Tasks
@@ -9,6 +10,8 @@ module HeapScope
       STAR = "*"
       # Too short to be a secret. It lets a baseline repeat /posts/1 by itself.
       SMALL = /\A\d{1,3}\z/
+      # It stands for many values, and is none of them.
+      PLACEHOLDER = /\A#{PathTemplate::PLACEHOLDER}\z/
       QUERY_NAME = /\A[a-z][a-z_\[\]-]{0,23}=/
 
       class << self
@@ -35,7 +38,7 @@ module HeapScope
 
         private
 
-        def value(text) = SMALL.match?(text) ? text : STAR
+        def value(text) = SMALL.match?(text) || PLACEHOLDER.match?(text) ? text : STAR
 
         def pair(text)
           name = text[QUERY_NAME] or return STAR

@@ -54,6 +54,7 @@ module HeapScope
          *(LOGIN if @missed.key?(@har.entries.first.number))]
       end
 
+      def read_only? = @har.entries.none?(&:write?)
       def failed? = @missed.any?
       def to_s = "#{requests} from #{@name}"
 

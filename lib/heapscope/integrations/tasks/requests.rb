@@ -5,15 +5,21 @@ module HeapScope
     # The work of PATHS: a GET for each path. It keeps no response, and at most one note for each path, which
     # it names only by its Mask.
     class Requests
+      # Each run draws the same numbers, so a check sends what its baseline sent.
+      SEED = 1
+
       # Checks the settings, which needs no boot.
       def initialize(settings)
+        check_quoted
         @paths = settings.paths
+        @templates = @paths.map.with_index(1) { |path, position| PathTemplate.new(path, position) }
+        @random = Random.new(SEED)
         @host = settings.host
         @headers = settings.headers
         @masks = {}
         @errors = {}
         @redirects = {}
-        @rounds = 0
+        @rounds = @sent = 0
       end
 
       # What to say before the first request.
@@ -26,17 +32,26 @@ module HeapScope
       # Requests each path once. A page may redirect a new visitor, to set a cookie, and be reached from then on.
       def call
         @redirects.clear if (@rounds += 1) == 2
-        @paths.each { |path| note(path, @visit.request("GET", path)) }
+        @templates.each { |path| note(path.text, @visit.request("GET", path.fill(@sent += 1, @random))) }
       end
 
       # A sentence for each path that answered with an error or a redirect.
       def notes = @paths.uniq.filter_map { |path| @errors[path] || @redirects[path] }
 
+      def read_only? = true
       def failed? = notes.any?
       def mask = @paths.map { |path| @masks[path] || Mask.target(path) }.join(", ")
       def to_s = "GET #{mask}"
 
       private
+
+      # A shell makes 200 arguments of a bare PATHS=/posts/{1..200}, and rake would keep only the last.
+      def check_quoted
+        count = ARGV.map(&:b).uniq.count { |word| word.start_with?("PATHS=") }
+        return if count < 2
+
+        raise BadInput, "PATHS was given #{count} times; if it has a range such as {1..200}, put it in quotes"
+      end
 
       def note(path, answer)
         mask = @masks[path] ||= Mask.target(path, answer.parts)

@@ -10,7 +10,6 @@ module HeapScope
       RUN = [*WORK, "CYCLES", "WITHIN", "WARMUP", "REPEAT", "IGNORE", "RELOAD"].freeze
       # A comma or a space separates paths only before a slash, so "?ids=1,2" stays whole.
       BETWEEN_PATHS = %r{[,\s]+(?=/|https?://|\z)}
-      IGNORE_ITEM = %r{\s*(?:/(.+?)/\s*(?=,|\z)|([^,]+))}
       HOST = %r{\A(?:(https?)://)?((?:[\w.-]+|\[[\h:.]+\])(?::\d{1,5})?)/?\z}
 
       def initialize(values)
@@ -61,14 +60,6 @@ module HeapScope
 
       # `type` is one for Typed.read.
       def read(name, type, default) = self[name] ? Typed.read(self[name], type) { reject(name, _1) } : default
-
-      def ignore_patterns
-        self["IGNORE"].to_s.scan(IGNORE_ITEM).filter_map do |pattern, text|
-          Regexp.new(pattern || Regexp.escape(text.strip)) if pattern || !text.strip.empty?
-        end
-      rescue RegexpError => e
-        raise BadInput, "IGNORE has a broken pattern: #{e.message}"
-      end
 
       def output(extensions)
         path = path("OUTPUT") or return

@@ -2,7 +2,7 @@
 
 module HeapScope
   module Tasks
-    # What one cycle does: send PATHS, replay HAR, load FILE or run TASK, REPEAT times.
+    # What one cycle does: send PATHS, replay HAR, run FILE or run TASK, REPEAT times.
     class Work
       REQUESTS = { "PATHS" => Requests, "HAR" => Replay }.freeze
       NO_WORK = "name the work with PATHS=/posts,/posts/1 or HAR=visit.har or FILE=work.rb or TASK=name"
@@ -28,11 +28,17 @@ module HeapScope
       def call
         @repeat.times do
           next @requests.call if @requests
-          next unless @kind
+          next @subject.as_program(&:call) if @kind == "FILE"
 
-          Tasks.guard(name) { @kind == "FILE" ? load(@subject) : invoke(*@subject) }
+          Tasks.guard(name) { invoke(*@subject) } if @kind
         end
       end
+
+      # Refuses work that would do nothing after its first cycle.
+      def check_repeats = (@subject.check_work if @kind == "FILE")
+
+      # Whether it is known to only read. A file or a task may do anything.
+      def read_only? = @requests&.read_only? || false
 
       def notes = App.notes + missed
       def missed = @requests&.notes || []
@@ -64,7 +70,9 @@ module HeapScope
       end
 
       def find_file(name)
-        File.file?(name) ? FilePath.expand(name) : raise(BadInput, "FILE #{FilePath.expand(name)} is not a file")
+        raise BadInput, "FILE #{FilePath.expand(name)} is not a file" unless File.file?(name)
+
+        Script.read(name).tap(&:define_once)
       end
 
       def find_task(text)

@@ -19,7 +19,7 @@ module HeapScope
       def memory = @origins.last&.dig(:usage, :memory)
 
       # `work` is the core's measure of what was done by each. Nil for fewer than two.
-      def report(work) = (@series.report({}, [], work:) if size > 1)
+      def report(work) = (@series.report({}, [], work:, patterns_go: "--ignore '…'") if size > 1)
 
       # What stands in for a timeline that is lost. Nil without a capture.
       def as_timeline

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  class CLI
+  class Script
     # Finds the top-level statements of a script that set things up: classes, modules, methods, constants and requires.
     # Running them again would replace the very constant that leaks, or fail on a superclass made by `Struct.new`.
     class Definitions
