@@ -10,9 +10,9 @@ require_relative "workloads"
 CYCLES = Integer(ENV.fetch("CYCLES", ""), exception: false) || :auto
 SEEDS = Range.new(*ENV.fetch("SEEDS", "1..25").split("..").map { |seed| Integer(seed) })
 # No rule can settle these in a few cycles.
-LONG = CYCLES == :auto ? [] : %i[inside_a_cache warm_memo filling_cache flush_in_20].freeze
+LONG = /inside_a_cache|warm_memo|filling_cache|flush_in_20|large_|rare_|late_/
 # The largest shares of false alarms, of misses and of inconclusive runs.
-MOST = CYCLES == :auto ? [0.01, 0.01, 0.02] : [0.05, 0.03, 0.1]
+MOST = CYCLES == :auto ? [0.005, 0.005, 0.02] : [0.05, 0.03, 0.1]
 
 def verdict(workload, seed)
   work = workload.call(Random.new(seed))
@@ -22,7 +22,7 @@ def verdict(workload, seed)
 end
 
 def verdicts(workloads)
-  workloads.except(*LONG).flat_map do |name, workload|
+  workloads.select { |name, _| CYCLES == :auto || !name.match?(LONG) }.flat_map do |name, workload|
     found = SEEDS.map { |seed| IO.popen("-") { |child| child ? child.read : exit!(syswrite(verdict(workload, seed))) } }
     found.tap { puts "#{name.to_s.ljust(18)} #{found.tally}" }
   end

@@ -77,6 +77,43 @@ class Tree
   end
 end
 
+# Keeps the newest of what it is given.
+class Recent
+  def initialize(limit)
+    @limit = limit
+    @entries = {}
+  end
+
+  def add(key)
+    @entries[key] = item
+    @entries.shift if @entries.size > @limit
+  end
+end
+
+# Keeps the first of what it is given, up to a number of bytes.
+class Excerpts
+  def initialize(room)
+    @room = room
+    @texts = []
+  end
+
+  def add(text)
+    return if text.bytesize > @room
+
+    @room -= text.bytesize
+    @texts << text
+  end
+end
+
+# The caps of real caches lie between these, and small ones are the more common.
+def large_cap(random) = (1000 * (50**random.rand)).round
+
+def losing_a_megabyte(&is_due)
+  $leak = []
+  calls = 0
+  -> { $leak << ("x" * (1 << 20)) if is_due.call(calls += 1) }
+end
+
 HEALTHY = {
   busy_queue: ->(random) {
     $queue = []
@@ -98,18 +135,33 @@ HEALTHY = {
   },
   cold_memo: ->(random) { zipf(random, 1000).then { |key| -> { 1000.times { ($memo ||= {})[key.call] ||= item } } } },
   warm_memo: ->(random) {
-               zipf(random, 1000).then do |key|
-                 warmed(20) do
-                   1000.times do
-                     ($memo ||= {})[key.call] ||= item
-                   end
-                 end
-               end
-             },
+    key = zipf(random, 1000)
+    warmed(20) { 1000.times { ($memo ||= {})[key.call] ||= item } }
+  },
   filling_cache: ->(random) {
     size = random.rand(1000..4000)
     $recent = []
     -> { 80.times { $recent.shift if ($recent << item).size > size } }
+  },
+  large_cache: ->(random) {
+    $cache = Recent.new(large_cap(random))
+    key = 0
+    -> { poisson(random, 2).times { $cache.add(key += 1) } }
+  },
+  large_byte_cap: ->(random) {
+    $excerpts = Excerpts.new(large_cap(random) * 500)
+    -> { $excerpts.add("x" * random.rand(1000)) }
+  },
+  large_ring: ->(random) {
+    size = large_cap(random)
+    $ring = []
+    index = -1
+    -> { $ring[(index += 1) % size] = item }
+  },
+  large_batch: ->(random) {
+    size = large_cap(random)
+    $batch = []
+    -> { poisson(random, 3).times { $batch = [] if ($batch << item).size >= size } }
   },
   flush_in_6: ->(random) { flushed(random, 600) },
   flush_in_20: ->(random) { flushed(random, 2000) },
@@ -122,6 +174,18 @@ LEAKING = {
   uniform: ->(random) { leaking { random.rand(1..1000) } },
   lognormal: ->(random) { leaking { (200 * lognormal(random)).ceil } },
   most_cycles: ->(random) { leaking { random.rand < 0.7 ? 200 : 0 } },
+  rare_by_chance: ->(random) { random.rand(10..100).then { |odds| losing_a_megabyte { random.rand(odds).zero? } } },
+  rare_by_count: ->(random) { random.rand(10..200).then { |every| losing_a_megabyte { (_1 % every).zero? } } },
+  rare_and_small: ->(random) { random.rand(10..100).then { |odds| leaking { random.rand(odds).zero? ? 1 : 0 } } },
+  late_start: ->(random) {
+    wait = random.rand(15..400)
+    leaking { (wait -= 1).negative? ? 5 : 0 }
+  },
+  beside_a_large_cache: ->(random) {
+    $cache = Recent.new(large_cap(random))
+    key = 0
+    leaking { 3.times { $cache.add(key += 1) } && 1 }
+  },
   in_noise: ->(random) { leaking { ($last = Array.new(random.rand(500..1500)) { item }) && 10 } },
   inside_a_cache: ->(random) {
     key = zipf(random, 1000)

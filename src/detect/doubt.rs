@@ -74,6 +74,9 @@ fn about_holder(evidence: &Evidence, holder: &Holder) -> String {
             "{path} grew in every capture, but too little to tell from warming up: {steps} {unit}. It retains \
              {retained}{site}."
         ),
+        None if evidence.settings.auto && evidence.counts.samples < Rule::SAMPLES_FOR_A_TREND => {
+            format!("{path} grew, but the run had too few samples for a trend. It retains {retained}{site}.")
+        }
         None => format!("{path} grew unevenly: {steps} {unit}. It retains {retained}{site}."),
     }
 }

@@ -3,7 +3,7 @@
 //! Whether a series rose is read from the samples themselves. Its pace is read from [`Rule::even`], which has the same
 //! work between any two values, however the samples were spaced.
 
-use super::series::{at, bounds, deepest_fall, rise, slope};
+use super::series::{at, bounds, deepest_fall, gains, rise, slope};
 use super::trend::{self, MIN_RISES, SAME_WORK, TRAFFIC, Trend};
 
 /// A run that skips cycles is judged in this many equal parts, as a run of this many cycles is.
@@ -37,6 +37,8 @@ pub struct Rule<'a> {
 }
 
 impl Rule<'static> {
+    /// One before the first cycle, and one on each side of each later rise.
+    pub const SAMPLES_FOR_A_TREND: usize = MIN_RISES + 2;
     pub const ONCE: Self = Self { samples: Samples::Once, stage: Stage::Over, work: &[] };
     pub const CYCLES: Self = Self { samples: Samples::Cycles, ..Self::ONCE };
     pub const LIVE: Self = Self { samples: Samples::Live, ..Self::ONCE };
@@ -77,7 +79,7 @@ impl<'a> Rule<'a> {
 
     pub fn trend(self, series: &[i64]) -> Trend {
         if self.is_open() {
-            return if self.still_rises(series) { Trend::Growing } else { Trend::Steady };
+            return if !series.is_empty() && self.still_rises(series) { Trend::Growing } else { Trend::Steady };
         } else if rise(series) <= 0 {
             return Trend::Steady;
         }
@@ -90,6 +92,8 @@ impl<'a> Rule<'a> {
         match (trend, self.work.is_empty()) {
             // A rhythm of half the run shows only with the first sample.
             (Trend::Steady, true) if trend::over_rhythm(series).is_some() => trend::judge(series, series, &SAME_WORK),
+            // Samples that lie apart may be too few to show three rises.
+            (Trend::Steady, false) if gains(&paced, 1).iter().all(|&gain| gain > 0) => Trend::Unsure,
             (Trend::Steady, _) if self.rose_twice(series) => Trend::Stepping,
             (_, true) => trend,
             // Between samples that lie apart, a series may swing unseen. So it must have left its earlier sizes behind.

@@ -6,7 +6,8 @@ require_relative "schedule"
 module HeapScope
   # The cycles of `cycles: :auto`. They go on until nothing is suspect, a leak is confirmed, or the run must end.
   class AutoRun
-    # Looking at the machine costs more than a quick cycle does, so it is done at most once in this many seconds.
+    # Looking at the machine costs more than a quick cycle does, so it is done once in this many seconds until half
+    # of a bound is used.
     LOOK_EVERY = 0.001
     # The pause between cycles while only the clock can settle the answer.
     TRICKLE = 0.01
@@ -58,9 +59,9 @@ module HeapScope
       passed = @bounds.passed { @sampler.collect }
       reason = passed || ("its #{Format.plural(@within, "second")} had passed, and `within` allows more" if late?)
       sample if @schedule.due?(@cycles, @outlook, @bounds.share, reason)
-      stop(reason, passed) if reason && may_end? && !@is_over
+      stop(reason, passed) if reason && may_end? && !@is_over && (passed || !@suspect || @schedule.trend?)
       @progress.show("heapscope: cycle #{@cycles + 1}, confirming #{@suspect}") if @suspect
-      @look_at = Clock.now + LOOK_EVERY
+      @look_at = Clock.now + (@bounds.share < 0.5 ? LOOK_EVERY : 0)
     end
 
     def late? = elapsed >= @within

@@ -10,7 +10,8 @@ module HeapScope
       LEAST_SECONDS = 2
       # Samples lie at least one part in this many of the run apart, and take no more than such a part of its time.
       SPACING = 4
-      # While something is suspect, this many are taken whatever they cost. Later ones come when the run has doubled.
+      # While something is suspect, this many are taken whatever they cost, and half of them even if time is up. Later
+      # ones come when the run has doubled.
       FOR_A_TREND = 10
       # From this share of a resource's bound, each doubling gets one, so a fast leak has a trend before the run must end.
       FIRST_SHARE = 1 / 32.0
@@ -46,6 +47,9 @@ module HeapScope
 
       # Whether a run with no suspect may end.
       def enough?(cycles) = !@half.nil? && cycles >= [@half * 2, @fewest].max && part_done(cycles) >= 1
+
+      # Whether there are samples enough to call a suspect a leak.
+      def trend? = work.size * 2 >= FOR_A_TREND
 
       # Whether a sample may be due by the count alone, however little time has passed.
       def at_mark?(cycles) = cycles == LEAST_CYCLES / 2 || cycles == LEAST_CYCLES || cycles == next_cycle

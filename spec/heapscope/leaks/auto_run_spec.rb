@@ -5,36 +5,65 @@ require "pty"
 RSpec.describe "A leak hunt with cycles: :auto" do
   let(:kept) { "KEPT = []" }
   let(:leak) { "KEPT << Object.new" }
+  let(:megabyte) { "KEPT << ('x' * (1 << 20))" }
 
-  it "ends after 8 cycles when nothing is suspect, and says what it could have seen" do
-    expect(hunted("", "Array.new(500) { 'x' * 100 }")).to include(
-      verdict: "healthy", cycles: 8, text: /the heap changed by .*, to [\d.]+ MB\n +Would see +a leak of 1 object in 2/
+  it "spends a healthy run on cycles, and says how rare and how small a leak it would have seen" do
+    expect(hunted("", "Array.new(5) { 'x' * 100 }")).to include(
+      verdict: "healthy", cycles: 1024,
+      text: /Would see +a leak of 1 object in 341 cycles, or [\d.]+ K?B a cycle in a native library/
     )
   end
 
-  it "goes on until a cache has rested for as long as it filled" do
-    expect(hunted(kept, "50.times { KEPT << Object.new } if cycle < 20")).to include(verdict: "healthy", cycles: 64)
+  it "ends a healthy run of slow work after two seconds of it" do
+    expect(hunted("", "sleep 0.1")).to include(verdict: "healthy", cycles: be_between(8, 40), limits: "")
   end
 
-  it "confirms a leak, with its rate for one cycle and the number of cycles that ran" do
-    expect(hunted(kept, "3.times { #{leak} }", after: "[report.holders.first.objects_per_cycle, KEPT.size]"))
-      .to include(verdict: "leaking", holders: ["KEPT"], cycles: 256, after: [3, 768], limits: be_a(String))
+  it "goes on until a cache has rested for as long as it filled" do
+    expect(hunted(kept, "#{leak} if cycle < 3000"))
+      .to include(verdict: "healthy", cycles: be_between(6000, 30_000), set_aside: ["KEPT"])
+  end
+
+  it "confirms a leak once it is past any real cap, with its rate for one cycle and the number of cycles that ran" do
+    result = hunted(kept, "30.times { #{leak} }", after: "[report.holders.first.objects_per_cycle, KEPT.size]")
+    expect(result).to include(verdict: "leaking", holders: ["KEPT"], after: [30, result[:cycles] * 30], limits: "")
+    expect(result[:after].last).to be_between(100_000, 250_000)
+  end
+
+  { "one call in 10" => "(cycle % 10).zero?", "one call in 200" => "cycle % 200 == 199",
+    "every call from the 400th" => "cycle >= 400" }.each do |calls, condition|
+    it "finds a megabyte that is lost on #{calls}" do
+      expect(hunted(kept, "#{megabyte} if #{condition}")).to include(verdict: "leaking", holders: ["KEPT"])
+    end
+  end
+
+  it "does not pass a heap that rose twice and never fell" do
+    expect(hunted(kept, "#{megabyte} if cycle % 4 == 2", "cycles: 8")).to include(verdict: "inconclusive")
+  end
+
+  it "names a leak although its samples took nearly all of its time" do
+    slow = "HeapScope.const_get(:Sampler).prepend(Module.new { def sample(...) = sleep(0.3) && super })"
+    expect(hunted("#{kept}; #{slow}", "sleep 0.02; #{leak}", "within: 1")).to include(holders: ["KEPT"])
+  end
+
+  it "names a leak under a holder that has reached its cap" do
+    work = "KEPT << { rows: [] } if KEPT.size < 500; KEPT.first[:rows] << Object.new"
+    expect(hunted(kept, work)).to include(verdict: "leaking", holders: ["KEPT[*][*]"])
   end
 
   it "finds a slow leak inside a collection that swings by far more" do
-    work = "KEPT.replace(Array.new((cycle * 10) + RANDOM.rand(1000)) { Object.new })"
-    expect(hunted("#{kept}; RANDOM = Random.new(3)", work, "cycles: :auto, within: 300")).to include(holders: ["KEPT"])
+    work = "KEPT.replace(Array.new((cycle * 50) + RANDOM.rand(3000), 0))"
+    expect(hunted("#{kept}; RANDOM = Random.new(3)", work)).to include(holders: ["KEPT"])
   end
 
   it "confirms by counts where it may not look for holders" do
-    expect(hunted("#{kept}; Item = Class.new", "50.times { KEPT << Item.new } if cycle < 12",
+    expect(hunted("#{kept}; Item = Class.new", "50.times { KEPT << Item.new } if cycle < 800",
                   "cycles: :auto, holders: false"))
-      .to include(verdict: "healthy", cycles: be >= 32)
+      .to include(verdict: "healthy", cycles: be >= 1600)
   end
 
-  it "does not go on for what is ignored" do
-    expect(hunted("#{kept}; HeapScope.config.ignore_patterns << /KEPT/",
-                  leak)).to include(verdict: "healthy", cycles: 8)
+  it "does not go on for what is ignored, and lists it" do
+    expect(hunted("#{kept}; HeapScope.config.ignore_patterns << /KEPT/", leak))
+      .to include(verdict: "healthy", cycles: 1024, set_aside: ["KEPT"])
   end
 
   it "runs its first 8 cycles however short the time, and a number of cycles exactly" do
@@ -43,14 +72,8 @@ RSpec.describe "A leak hunt with cycles: :auto" do
                  include(verdict: "leaking", cycles: 11)])
   end
 
-  it "reports on the completed cycles when a later one raises, and shows no message" do
-    result = hunted(kept, "cycle == 21 ? raise(Exception, 'secret') : #{leak}")
-    expect(result).to include(verdict: "leaking", cycles: 21,
-                              limits: /raised Exception at .*program.rb:\d+ in cycle 22/)
-    expect(result[:text]).not_to include("secret")
-  end
-
-  { "an error in the first 8 cycles" => [7, "KeyError"], "a later interrupt" => [12, "Interrupt"] }.each do |what, row|
+  { "an error in an early cycle" => [7, "KeyError"], "one in a late cycle" => [900, "Exception"],
+    "an interrupt" => [12, "Interrupt"] }.each do |what, row|
     it "passes on #{what}" do
       expect { hunted(kept, "cycle == #{row[0]} ? raise(#{row[1]}) : #{leak}") }
         .to raise_error(Subprocess::Failure, /#{row[1]}/)
@@ -58,7 +81,7 @@ RSpec.describe "A leak hunt with cycles: :auto" do
   end
 
   {
-    "512 MB of memory" => ["KEPT << ('x' * 20_000_000)", 34], "open files" => ["20.times { KEPT << IO.pipe }", 34],
+    "open files" => ["20.times { KEPT << IO.pipe }", 34],
     "64 child processes" => ["4.times { KEPT << [spawn('true')] }", 24],
     "256 threads" => ["16.times { Thread.new { sleep } }", 24]
   }.each do |bound, (work, cycles)|
@@ -68,14 +91,19 @@ RSpec.describe "A leak hunt with cycles: :auto" do
     end
   end
 
+  it "ends before even an ignored holder adds more than its bound on memory, and is then not healthy" do
+    expect(hunted("#{kept}; HeapScope.config.ignore_patterns << /KEPT/", "KEPT << ('x' * 20_000_000)", "within: 300"))
+      .to include(verdict: "inconclusive", cycles: be_between(9, 35), limits: /added more than 512 MB of memory/)
+  end
+
   it "shows on a terminal which suspect it confirms, and erases the line" do
-    program = "KEPT = []; HeapScope.retention_test(cycles: :auto) { |cycle| KEPT << +'' if cycle < 9 }"
+    program = "KEPT = []; HeapScope.retention_test(cycles: :auto) { |cycle| KEPT << +'' if cycle < 900 }"
     shown = +""
     PTY.spawn({ "TERM" => "xterm" }, *Subprocess::RUBY, "-rheapscope", "-e", program) do |output, _, pid|
       loop { shown << output.readpartial(4096) }
     rescue Errno::EIO, EOFError
       Process.wait(pid)
     end
-    expect(shown).to include("cycle 9, confirming KEPT").and end_with("\e[K")
+    expect(shown).to match(/cycle \d+, confirming KEPT/).and end_with("\e[K")
   end
 end

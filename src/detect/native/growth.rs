@@ -126,9 +126,10 @@ impl Growth {
     fn resident(evidence: &Evidence, basis: Basis, series: &[i64]) -> Option<Self> {
         let (rule, counts) = (evidence.rule, &evidence.counts);
         let [gain, bytes, slots] = [series, &counts.bytes, &counts.objects].map(|series| evidence.gain(series));
-        // Resident memory also grows when pages that were there are first touched, which a worker does as it warms up.
+        // Resident memory also grows when pages that were there are first touched, which a worker does as it warms up, and
+        // with garbage.
         let grows = if rule.has_trend() {
-            let least = RESIDENT_BYTES / if rule.is_live() { 1 } else { 4 };
+            let least = RESIDENT_BYTES / if counts.collected { 4 } else { 1 };
             let steady = (rule.rate(series) * rule.span(series.len())) as i64;
             steady.min(gain).min(rule.late_gain(series) * OVER_HEAP) > least && gain > bytes.saturating_mul(OVER_HEAP)
         } else {

@@ -65,6 +65,19 @@ fn three_captures_of_steady_growth_are_growth() {
 }
 
 #[test]
+fn a_rise_between_each_of_too_few_samples_is_doubt() {
+    let trend = |series: [i64; 4]| Rule::CYCLES.over(&[0.0, 1.0, 40.0, 80.0]).trend(&series);
+    assert_eq!([[0, 1, 40, 80], [0, 1, 40, 40]].map(trend), [Trend::Unsure, Trend::Steady]);
+}
+
+#[test]
+fn a_series_that_was_not_measured_is_steady_at_every_stage() {
+    for stage in [Stage::Early, Stage::Open, Stage::Over] {
+        assert_eq!(Rule::CYCLES.over(&[0.0, 1.0, 40.0, 80.0]).at(stage).trend(&[]), Trend::Steady);
+    }
+}
+
+#[test]
 fn growth_is_judged_against_the_work() {
     let series = [7, 107, 197, 207, 212];
     let trend = |work: [f64; 5]| Rule::LIVE.over(&work).trend(&series);
