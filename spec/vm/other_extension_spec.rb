@@ -24,6 +24,40 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
     end
   end
 
+  describe "that leaves words on a machine stack" do
+    # `source` defines `step`, which makes one more `Held`.
+    def hunt(source)
+      ruby_json(<<~RUBY)
+        #{load_extension}
+        class Held; end
+        JOBS = Queue.new
+        def wake(thread) = (JOBS << 1; Thread.pass until JOBS.empty? && thread.stop?)
+        #{source}
+        report = HeapScope.retention_test(cycles: 8, warmup: 2) { step }
+        puts JSON.generate(verdict: report.verdict, text: report.to_s,
+                           paths: HeapScope::Heap.capture.paths_to("Held").map(&:path))
+      RUBY
+    end
+
+    { "a thread" => ["BOX = Thread.new { Other.litter(Held) { JOBS.pop } }", "wake(BOX)"],
+      "a thread's running fiber" => ["BOX = Thread.new { Fiber.new { Other.litter(Held) { JOBS.pop } }.resume }",
+                                     "wake(BOX)"],
+      "a parked fiber" => ["BOX = Fiber.new { Other.litter(Held) { Fiber.yield } }", "BOX.resume"] }
+      .each do |owner, (source, step)|
+      it "shows what only those of #{owner} point to, and counts none of it" do
+        result = hunt("#{source}\ndef step = (#{step}; nil)")
+
+        expect(result).to include(verdict: "healthy", paths: [end_with(".<machine stack>")]), result[:text]
+      end
+    end
+
+    it "still counts what an Enumerable gathers in another thread" do
+      result = hunt("BOX = Thread.new { loop.map { JOBS.pop && Held.new } }\ndef step = wake(BOX)")
+
+      expect(result).to include(verdict: "leaking"), result[:text]
+    end
+  end
+
   it "gives up its sites, and survives a compaction, after a sweep that it could not see" do
     skip "this Ruby has no allocation hook" unless HeapScope::AllocationTracer.available?
 

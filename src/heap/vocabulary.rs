@@ -144,13 +144,16 @@ pub enum EdgeKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Label {
     pub kind: EdgeKind,
-    /// Empty for the kinds that have no name, but see [`Self::JIT`].
+    /// Empty for the kinds that have no name, but see [`Self::JIT`] and [`Self::MACHINE_STACK`].
     pub name: String,
 }
 
 impl Label {
     /// The name of an [`EdgeKind::Internal`] reference that YJIT's machine code makes.
     pub const JIT: &str = "jit";
+
+    /// The name of an [`EdgeKind::Stack`] reference that is a word on a machine stack, and so may be stale.
+    pub const MACHINE_STACK: &str = "machine";
 
     /// What is shown in place of a key that may be data.
     pub const HIDDEN_KEY: &str = "*";
@@ -174,6 +177,10 @@ impl Label {
 
     pub fn is_jit(&self) -> bool {
         self.kind == EdgeKind::Internal && self.name == Self::JIT
+    }
+
+    pub fn is_machine_stack(&self) -> bool {
+        self.kind == EdgeKind::Stack && self.name == Self::MACHINE_STACK
     }
 
     /// Where YJIT's references start among those of an instruction sequence, in the order that the GC marks them.

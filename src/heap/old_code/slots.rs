@@ -20,9 +20,11 @@ pub(super) struct Slot {
 /// The slots, and by node whether the program reaches it without them.
 pub(super) fn find(heap: &Heap, stale: &[bool], cancel: &Cancel) -> Result<(Vec<Slot>, Vec<bool>)> {
     let callers = heap.origin().caller.map_or(Vec::new(), |thread| with_fibers(heap, thread));
-    let is_callers =
-        |from, edge: &Edge| heap.labels()[edge.label.index()].kind == EdgeKind::Stack && callers.contains(&from);
-    let tree = PathTree::new(&living_part(heap, stale, is_callers)?, &PathOptions::default(), cancel)?;
+    let is_passing = |from, edge: &Edge| {
+        let label = &heap.labels()[edge.label.index()];
+        label.is_machine_stack() || (label.kind == EdgeKind::Stack && callers.contains(&from))
+    };
+    let tree = PathTree::new(&living_part(heap, stale, is_passing)?, &PathOptions::default(), cancel)?;
     let mut slots = Vec::new();
     for root in heap.roots().iter().filter(|root| root.kind != RootKind::CallerStack) {
         let references = try_collect(root.nodes.iter().filter(|node| stale[node.index()]).map(|&node| (None, node)))?;
@@ -36,7 +38,7 @@ pub(super) fn find(heap: &Heap, stale: &[bool], cancel: &Cancel) -> Result<(Vec<
     let mut places = FxHashMap::default();
     for (from, owner) in heap.nodes().filter_map(|node| Some((node, tree.path_of(node)?))) {
         cancel.check()?;
-        for edge in heap.edges(from).iter().filter(|edge| stale[edge.to.index()] && !is_callers(from, edge)) {
+        for edge in heap.edges(from).iter().filter(|edge| stale[edge.to.index()] && !is_passing(from, edge)) {
             places.try_reserve(1)?;
             let place = *places.entry((owner, edge.label, heap.class_id(edge.to))).or_insert(slots.len());
             if place == slots.len() {
@@ -56,8 +58,8 @@ pub(super) fn find(heap: &Heap, stale: &[bool], cancel: &Cancel) -> Result<(Vec<
 }
 
 /// The same objects, with no way to a stale one, nor to what only the caller's frames hold.
-fn living_part(heap: &Heap, stale: &[bool], is_callers: impl Fn(NodeId, &Edge) -> bool) -> Result<Heap> {
-    let mut living = heap.with_edges(|from, edge| !stale[edge.to.index()] && !is_callers(from, edge))?;
+fn living_part(heap: &Heap, stale: &[bool], is_passing: impl Fn(NodeId, &Edge) -> bool) -> Result<Heap> {
+    let mut living = heap.with_edges(|from, edge| !stale[edge.to.index()] && !is_passing(from, edge))?;
     living.roots.retain(|root| root.kind != RootKind::CallerStack);
     living.roots.iter_mut().for_each(|root| root.nodes.retain(|node| !stale[node.index()]));
     Ok(living)

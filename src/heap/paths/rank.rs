@@ -58,6 +58,7 @@ impl Rank {
     #[inline]
     pub fn of_edge(from: End, edge: Link, to: End, by_caller: bool) -> Self {
         match (from.kind, edge.kind, to.kind) {
+            _ if edge.by_machine_stack => Self::MachineStack,
             _ if edge.by_jit || (from.role == Role::Iseq && to.role == Role::NoLiteral) => Self::Jit,
             _ if from.role == Role::JitRoot => Self::Jit,
             (_, EdgeKind::Stack, Kind::Scope | Kind::Fiber) if by_caller => Self::CallerScope,
@@ -114,10 +115,11 @@ impl End {
 pub(in crate::heap) struct Link {
     pub kind: EdgeKind,
     by_jit: bool,
+    by_machine_stack: bool,
 }
 
 impl Link {
     pub fn new(label: &Label) -> Self {
-        Self { kind: label.kind, by_jit: label.is_jit() }
+        Self { kind: label.kind, by_jit: label.is_jit(), by_machine_stack: label.is_machine_stack() }
     }
 }

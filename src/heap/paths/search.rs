@@ -53,7 +53,7 @@ impl PathTree {
 
     /// The objects that the program holds, owners first, with their paths.
     ///
-    /// That leaves out what only the machine stack or JIT code points to. Where a block is under test it also leaves
+    /// That leaves out what only a machine stack or JIT code points to. Where a block is under test it also leaves
     /// out what only the caller's frames hold, which is heapscope's own: the block cannot have reached it.
     pub fn held(&self) -> impl Iterator<Item = (NodeId, PathId)> {
         self.order[..self.held].iter().map(|&node| (node, self.paths[node.index()]))

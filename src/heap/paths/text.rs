@@ -182,6 +182,7 @@ fn edge_fragment(kind: EdgeKind, name: &str, owner: &Class, class: &Class) -> St
         EdgeKind::Class if owner.kind == Kind::Module => ".singleton_class".into(),
         EdgeKind::Class => ".class".into(),
         EdgeKind::Stack if class.kind == Kind::Fiber => String::new(),
+        EdgeKind::Stack if name == Label::MACHINE_STACK => ".<machine stack>".into(),
         EdgeKind::Stack => ".<stack>".into(),
         EdgeKind::Internal | EdgeKind::Unnamed if owner.is_hidden() || class.is_hidden() => String::new(),
         EdgeKind::Internal | EdgeKind::Unnamed => format!(".<{}>", class.name),

@@ -19,6 +19,7 @@ pub struct Unnamed {
     pub method: LabelId,
     pub class: LabelId,
     pub stack: LabelId,
+    pub machine_stack: LabelId,
     pub internal: LabelId,
     pub jit: LabelId,
 }
@@ -55,6 +56,7 @@ impl<S: Sink> Edges<S> {
             class: label(EdgeKind::Class)?,
             stack: label(EdgeKind::Stack)?,
             internal: label(EdgeKind::Internal)?,
+            machine_stack: sink.label(EdgeKind::Stack, Label::MACHINE_STACK)?,
             jit: sink.label(EdgeKind::Internal, Label::JIT)?,
         };
         Ok(Self { sink, slots, unnamed, files, labels: Memo::default(), covered: Vec::new(), last_class: (0, None) })
@@ -99,12 +101,18 @@ impl<S: Sink> Edges<S> {
 
     /// Ends an object: adds the references that were not claimed, and returns how many they are.
     pub fn add_rest(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
-        self.add_uncovered(label, |add| references.iter().try_for_each(|&reference| add(reference)))
+        self.add_unclaimed(references, label).inspect(|_| self.covered.clear())
     }
 
     /// The same for all that the GC would mark from the object, which may be too much to list.
     pub fn add_rest_of(&mut self, object: Object, label: LabelId) -> Result<u64> {
-        self.add_uncovered(label, |add| object.each_reference(add))
+        self.add_uncovered(label, |add| object.each_reference(add)).inspect(|_| self.covered.clear())
+    }
+
+    /// Adds some of those references, and does not end the object.
+    #[inline]
+    pub fn add_unclaimed(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
+        self.add_uncovered(label, |add| references.iter().try_for_each(|&reference| add(reference)))
     }
 
     #[inline]
@@ -129,7 +137,6 @@ impl<S: Sink> Edges<S> {
             }
             Ok(())
         })?;
-        self.covered.clear();
         Ok(count)
     }
 

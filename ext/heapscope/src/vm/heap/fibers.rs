@@ -23,6 +23,13 @@ const FRAME_POINTER: usize = 4;
 const FRAME_WORDS: usize = if cfg!(ruby_lt_3_3) { 8 } else { 7 };
 /// A table keyed by ID has its capacity first and its entries here. An entry is a key and a value.
 const TABLE_ENTRIES: usize = 2;
+/// A context ends with its machine stack's start, end and size, and then its saved registers. Those that can hold an
+/// object are among the first so many.
+const REGISTERS_AFTER_MACHINE: usize = 3;
+const REGISTERS: usize = 16;
+/// Up to Ruby 3.3, a fiber that has been left keeps its machine stack's end and length this many words before its context.
+const PARKED_END: usize = 3;
+const PARKED_WORDS: usize = 1;
 /// How far into a struct the check looks.
 const SEARCH_WORDS: usize = 40;
 
@@ -34,6 +41,7 @@ pub struct FiberLayout {
     context_in_thread: usize,
     thread_in_context: usize,
     locals_in_context: usize,
+    machine_in_context: Option<usize>,
     /// Up to this one, a table's key is the ID itself.
     last_operator: ID,
     thread_type: DataType,
@@ -76,6 +84,7 @@ impl FiberLayout {
             context_in_thread,
             thread_in_context,
             locals_in_context: thread_in_context + context[thread_in_context..].iter().position(holds_marker)?,
+            machine_in_context: machine_in_context(probe, in_thread[context_in_thread]),
             last_operator: intern(c"&."),
             thread_type: thread.data_type()?,
             fiber_type: fiber.data_type()?,
@@ -96,6 +105,15 @@ impl FiberLayout {
         let data = fiber.data().filter(|_| fiber.data_type() == Some(self.fiber_type))?;
         Some(Context { address: data + self.context_in_fiber * WORD, layout: self })
     }
+}
+
+/// Where the running fiber's context has the bounds of its machine stack. The GVL is held.
+fn machine_in_context(probe: &Probe, context: usize) -> Option<usize> {
+    let mut end = std::ptr::null_mut();
+    // SAFETY: the GVL is held. It notes the stack's end in the context, as a GC does, and gives that and the length.
+    let words = unsafe { rb_sys::ruby_stack_length(&raw mut end) } as usize;
+    let bounds = [end as usize + words * WORD, end as usize];
+    probe.words(context, SEARCH_WORDS).windows(2).position(|pair| pair == bounds)
 }
 
 /// A table's key is an ID without its four lowest bits, which a lookup of the name ignores.
@@ -165,6 +183,31 @@ impl Context {
     pub fn stack(self) -> Range<usize> {
         let start = self.field(STACK);
         start..if start == 0 { 0 } else { start + self.field(STACK_WORDS) * WORD }
+    }
+
+    /// The words that the GC scans on its machine stack and in its registers, in one run for each time that it does.
+    pub fn machine_words(self) -> impl Iterator<Item = impl Iterator<Item = VALUE>> {
+        let machine = self.layout.machine_in_context.filter(|_| !self.stack().is_empty());
+        let runs = machine.into_iter().flat_map(move |machine| {
+            let (start, end) = (self.field(machine), self.field(machine + 1));
+            let registers = self.address + (machine + REGISTERS_AFTER_MACHINE) * WORD;
+            let current = (start != 0 && end != 0).then_some([end..start, registers..registers + REGISTERS * WORD]);
+            current.into_iter().chain(self.parked_end(start).map(|end| [end..start, 0..0]))
+        });
+        // SAFETY: these are the aligned words that the GC reads whenever it marks the fiber. A thread without the GVL
+        // may write one meanwhile, so each is read once, and none is followed.
+        let read = |address| unsafe { (address as *const VALUE).read_volatile() };
+        runs.map(move |ranges| ranges.into_iter().flat_map(|range| range.step_by(WORD)).map(read))
+    }
+
+    /// Where its machine stack ended when it was last left, if the VM keeps that apart. `start` confirms it.
+    fn parked_end(self, start: usize) -> Option<usize> {
+        let in_fiber = self.layout.context_in_fiber;
+        let first = in_fiber.checked_sub(PARKED_END).filter(|_| cfg!(ruby_lt_3_4))?;
+        // SAFETY: a context is part of its fiber's struct, and these words lie before it there.
+        let [end, words] =
+            [first, in_fiber - PARKED_WORDS].map(|index| unsafe { word(self.address - in_fiber * WORD, index) });
+        (end != 0 && words.checked_mul(WORD)?.checked_add(end)? == start).then_some(end)
     }
 
     pub fn stack_bytes(self) -> u64 {

@@ -17,6 +17,7 @@ mod gc_stat;
 mod hook_hazard;
 mod layout;
 mod line_source;
+mod machine_stack;
 mod members;
 mod memo;
 mod modules;

@@ -6,6 +6,7 @@
 use super::edges::{Edges, Held};
 use super::fibers::Context;
 use super::layout::Layout;
+use super::machine_stack;
 use super::object::{Object, symbol_name};
 use super::probe::word;
 use heapscope_core::Result;
@@ -35,6 +36,7 @@ pub fn claim_thread<S: Sink>(
     claim_context(edges, context, &mut held)?;
     if !is_caller {
         claim_frames(edges, context)?;
+        machine_stack::claim(edges, context, references)?;
     }
     Ok(held)
 }
@@ -54,6 +56,7 @@ pub fn claim_fiber<S: Sink>(edges: &mut Edges<S>, fiber: Object, references: &mu
         Some(context) => {
             claim_context(edges, context, &mut held)?;
             claim_frames(edges, context)?;
+            machine_stack::claim(edges, context, references)?;
         }
         None => {}
     }
