@@ -34,8 +34,8 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
         def wake(thread) = (JOBS << 1; Thread.pass until JOBS.empty? && thread.stop?)
         #{source}
         report = HeapScope.retention_test(cycles: 8, warmup: 2) { step }
-        puts JSON.generate(verdict: report.verdict, text: report.to_s,
-                           paths: HeapScope::Heap.capture.paths_to("Held").map(&:path))
+        why = ObjectSpace.each_object(Held) { |held| break HeapScope.why(held).to_s }
+        puts JSON.generate(verdict: report.verdict, text: report.to_s, why:)
       RUBY
     end
 
@@ -47,7 +47,7 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
       it "shows what only those of #{owner} point to, and counts none of it" do
         result = hunt("#{source}\ndef step = (#{step}; nil)")
 
-        expect(result).to include(verdict: "healthy", paths: [end_with(".<machine stack>")]), result[:text]
+        expect(result).to include(verdict: "healthy", why: include(".<machine stack>")), result.values.join("\n")
       end
     end
 

@@ -21,6 +21,8 @@ struct Nodes {
     /// For each run of slots, where its sheet ends in `cells`, or 0 if none of them has an object.
     sheets: Vec<usize>,
     cells: Vec<NodeId>,
+    /// How many objects were given a cell.
+    placed: usize,
 }
 
 impl Nodes {
@@ -40,15 +42,19 @@ impl Nodes {
             return Ok(());
         }
         let end = match self.sheets.get(slot.index() / SHEET) {
+            _ if slot.0 < self.in_place => return Err(listed_twice()),
             None | Some(0) => self.add_sheet(slot.index() / SHEET)?,
             Some(&end) => end,
         };
-        let before = std::mem::replace(&mut self.cells[end - SHEET + slot.index() % SHEET], node);
-        if before == NOWHERE && slot.0 >= self.in_place {
-            Ok(())
-        } else {
-            Err(Error::Inconsistent("an object is listed twice".into()))
-        }
+        self.cells[end - SHEET + slot.index() % SHEET] = node;
+        self.placed += 1;
+        Ok(())
+    }
+
+    /// Slots come in no order, so looking at each cell before it is filled would wait for memory each time.
+    fn check(&self) -> Result<()> {
+        let filled = self.cells.iter().filter(|&&node| node != NOWHERE).count();
+        (filled == self.placed).then_some(()).ok_or_else(listed_twice)
     }
 
     #[cold]
@@ -63,6 +69,10 @@ impl Nodes {
     }
 }
 
+fn listed_twice() -> Error {
+    Error::Inconsistent("an object is listed twice".into())
+}
+
 impl Assembly {
     /// Reserves room, which may cost memory at once.
     pub fn with_capacity(slots: usize, objects: usize, edges: usize) -> Result<Self> {
@@ -72,11 +82,12 @@ impl Assembly {
     }
 
     /// Call it after the last object.
-    pub fn into_builder(mut self) -> HeapBuilder {
+    pub fn into_builder(mut self) -> Result<HeapBuilder> {
+        self.nodes.check()?;
         if !self.nodes.cells.is_empty() {
             self.builder.renumber(|NodeId(slot)| self.nodes.get(slot));
         }
-        self.builder
+        Ok(self.builder)
     }
 }
 

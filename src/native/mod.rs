@@ -9,7 +9,6 @@ mod resources;
 mod room;
 mod sources;
 mod stat;
-mod stride;
 mod survivors;
 
 pub use blocks::{Blocks, Caller, LibraryId, library_name};
@@ -21,7 +20,6 @@ pub use resources::Resources;
 pub use room::{Limits, Room};
 pub use sources::{Checkpoints, Sampling, Source};
 pub use stat::Stat;
-pub use stride::Stride;
 pub use survivors::{Asker, Survivors};
 
 use serde::{Deserialize, Serialize};

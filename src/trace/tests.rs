@@ -152,10 +152,10 @@ fn the_budget_holds_and_a_rare_route_gets_its_share() {
 #[test]
 fn samples_fall_evenly_on_every_step_of_a_loop() {
     let (mut throttle, mut position, mut weights) = (TraceThrottle::new(1), 0, [0; 8]);
+    let mut stride = throttle.stride(0);
     while position < 80_000_000 {
-        let (gap, weight) = throttle.next_sample(0);
-        position += gap;
-        weights[position as usize % 8] += weight;
+        position += std::mem::take(&mut stride.left) + 1;
+        weights[position % 8] += throttle.sample(0, &mut stride);
     }
     assert!(weights.iter().all(|weight| (9_500_000..10_500_000).contains(weight)), "{weights:?}");
 }

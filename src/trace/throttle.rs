@@ -2,6 +2,7 @@
 
 use super::Request;
 use super::bloat::{WORTH_A_TRACE, explains};
+use crate::Stride;
 use std::hash::{DefaultHasher, Hasher};
 
 /// Routes share these by hash, so memory is fixed however many there are.
@@ -88,14 +89,23 @@ impl TraceThrottle {
         self.balance = (self.balance - nanos as f64).max(-100.0 * CREDIT_NANOS);
     }
 
-    /// How many allocations until the next sample, and how many that sample stands for. The gap is geometric, so
-    /// every allocation has the same chance and no loop can fall in step with it.
-    pub fn next_sample(&mut self, key: u64) -> (u64, u64) {
+    /// Chooses among the allocations of a request that begins now.
+    pub fn stride(&mut self, key: u64) -> Stride {
+        Stride::new(self.next_interval(key), &mut self.random)
+    }
+
+    /// Call it for the allocation at which a request's stride has none left. Gives how many that one stands for.
+    pub fn sample(&mut self, key: u64, stride: &mut Stride) -> u64 {
+        let weight = std::mem::replace(&mut stride.gap, self.next_interval(key));
+        stride.pass(1, &mut self.random);
+        weight as u64
+    }
+
+    fn next_interval(&mut self, key: u64) -> usize {
         let seen = &mut self.routes[key as usize % SLOTS].allocations_seen;
         let interval = (*seen / SEEN_PER_INTERVAL).clamp(INTERVALS.0, INTERVALS.1);
         *seen = seen.saturating_add(interval);
-        let gap = (1.0 - self.random.f64()).ln() / (1.0 - 1.0 / interval as f64).ln();
-        (gap as u64 + 1, interval)
+        interval as usize
     }
 }
 

@@ -75,7 +75,7 @@ impl Replay {
         if (input.number()?, input.number()?) != (self.objects, self.graph.edge_count()) {
             return Err(damaged("a part of it is missing"));
         }
-        let mut builder = self.graph.into_builder();
+        let mut builder = self.graph.into_builder()?;
         builder.origin(parts::read_origin(&mut input, true)?);
         parts::read_sites(&mut input, &mut builder)?;
         builder.definitions(Some(self.definitions).filter(|it| *it != Definitions::default()));

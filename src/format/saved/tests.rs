@@ -238,7 +238,7 @@ fn streamed_ring(mut stream: Stream<&mut Vec<u8>>, objects: u32, slot: impl Fn(u
 fn ring(objects: u32) -> Heap {
     let mut graph = Assembly::default();
     tell_of_ring(&mut graph, objects, |node| node);
-    graph.into_builder().finish().unwrap()
+    graph.into_builder().unwrap().finish().unwrap()
 }
 
 /// Where each of a file's gzip members starts.

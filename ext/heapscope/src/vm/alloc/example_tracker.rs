@@ -2,11 +2,12 @@
 
 use super::frames::Frame;
 use super::sample_tag::SampleTag;
+use heapscope_core::Stride;
 use heapscope_core::suite::ExampleId;
 use rustc_hash::FxHashSet;
 
 /// Under a library's frames, the search for the app's line is made for one object in this many.
-const ONE_IN: u8 = 64;
+const ONE_IN: usize = 64;
 /// For one id in this many, which is every fourth example, it is also made for each line's first object, so that a
 /// rare line is not missed.
 const THOROUGH_EVERY: u32 = 8;
@@ -15,13 +16,14 @@ pub struct ExampleTracker {
     now: ExampleId,
     /// The lines of libraries that have been searched under since the id last changed.
     seen: FxHashSet<Frame>,
+    stride: Stride,
     random: fastrand::Rng,
 }
 
 impl ExampleTracker {
     pub fn new() -> Self {
-        let (now, seen) = Default::default();
-        Self { now, seen, random: fastrand::Rng::with_seed(1) }
+        let ((now, seen), mut random) = (Default::default(), fastrand::Rng::with_seed(1));
+        Self { now, seen, stride: Stride::new(ONE_IN, &mut random), random }
     }
 
     pub fn enter(&mut self, example: ExampleId) {
@@ -38,6 +40,7 @@ impl ExampleTracker {
     #[inline]
     pub fn seeks_app(&mut self, frame: Frame) -> bool {
         let is_thorough = self.now.0 % THOROUGH_EVERY == 1;
-        self.random.u8(..) % ONE_IN == 0 || (is_thorough && self.seen.try_reserve(1).is_ok() && self.seen.insert(frame))
+        self.stride.pass(1, &mut self.random) > 0
+            || (is_thorough && self.seen.try_reserve(1).is_ok() && self.seen.insert(frame))
     }
 }

@@ -20,6 +20,7 @@ const FREEOBJ: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_FREEOBJ;
 const GC_START: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_START;
 const MARK_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_MARK;
 const GC_END: rb_event_flag_t = rb_sys::RUBY_INTERNAL_EVENT_GC_END_SWEEP;
+const ANY_EVENT: rb_event_flag_t = 0;
 
 /// `RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG`. It gives the callback the type `RawCallback`.
 const SAFE_WITH_RAW_ARG: c_int = 0x01 | 0x04;
@@ -163,34 +164,45 @@ fn unlist<L: Listener>(shared: &Arc<Shared<L>>) {
 /// Until it has checked the stack, it may use no more than the overflow guard's margin.
 unsafe extern "C" fn dispatch<L: Listener>(data: VALUE, trace: *mut rb_trace_arg_t) {
     let pointer = (data & !1) as *const Shared<L>;
-    // SAFETY: the hook is in the VM's list, which owns a count, and it runs with the GVL. Only the two object events
-    // are asked for an object.
+    // SAFETY: the hook is in the VM's list, which owns a count, and it runs with the GVL. `trace` is its argument.
     unsafe {
-        let event = match if L::WATCHES_GC { rb_sys::rb_tracearg_event_flag(trace) } else { NEWOBJ } {
+        let flag = if L::WATCHES_GC { rb_sys::rb_tracearg_event_flag(trace) } else { NEWOBJ };
+        if flag == FREEOBJ {
+            deliver::<L, FREEOBJ>(pointer, trace)
+        } else if is_stack_low() {
+            stop_for_stack(pointer, trace)
+        } else if flag == NEWOBJ {
+            deliver::<L, NEWOBJ>(pointer, trace)
+        } else {
+            deliver::<L, ANY_EVENT>(pointer, trace)
+        }
+    }
+}
+
+/// A caller that knows the event's `FLAG` has nothing left to choose.
+///
+/// # Safety
+/// `trace` is the argument of the hook that Ruby is calling, for an event with that flag unless it is `ANY_EVENT`.
+#[inline(always)]
+unsafe fn event<const FLAG: rb_event_flag_t>(trace: *mut rb_trace_arg_t) -> Event {
+    // SAFETY: the caller's promise. Only the two object events are asked for an object.
+    unsafe {
+        match if FLAG == ANY_EVENT { rb_sys::rb_tracearg_event_flag(trace) } else { FLAG } {
             NEWOBJ => Event::Allocated(rb_sys::rb_tracearg_object(trace)),
             FREEOBJ => Event::Freed(rb_sys::rb_tracearg_object(trace)),
             GC_START => Event::GcStarted,
             MARK_END => Event::MarkEnded,
             _ => Event::GcEnded,
-        };
-        if !matches!(event, Event::Freed(_)) && is_stack_low() {
-            (*pointer).give_up(LOW_STACK);
-            // Leaving the list calls `free`, which may need more than the margin. So that waits for an allocation
-            // with room, unless waiting is the greater risk.
-            if overflow_guard::is_in_place() && ractor_trouble(event).is_none() {
-                return;
-            }
         }
-        deliver(pointer, event)
     }
 }
 
 /// # Safety
-/// `pointer` is the data of the hook that Ruby is calling for `event`.
+/// As for [`event`], and `pointer` is that hook's data.
 #[inline(never)]
-unsafe fn deliver<L: Listener>(pointer: *const Shared<L>, event: Event) {
-    // SAFETY: the VM's list owns a count.
-    let shared = unsafe { &*pointer };
+unsafe fn deliver<L: Listener, const FLAG: rb_event_flag_t>(pointer: *const Shared<L>, trace: *mut rb_trace_arg_t) {
+    // SAFETY: the caller's promise. The VM's list owns a count.
+    let (shared, event) = unsafe { (&*pointer, event::<FLAG>(trace)) };
     if !shared.is_closed.load(Relaxed) {
         shared.give_up(match ractor_trouble(event).or_else(|| shared.listener.trouble()) {
             None if catch_unwind(AssertUnwindSafe(|| shared.listener.on(event))).is_ok() => return,
@@ -198,6 +210,32 @@ unsafe fn deliver<L: Listener>(pointer: *const Shared<L>, event: Event) {
             Some(reason) => reason,
         });
     }
+    // SAFETY: the caller's promise.
+    unsafe { leave(pointer) }
+}
+
+/// Leaving the list calls `free`, which may need more than the margin. So that waits for an allocation with room, unless
+/// waiting is the greater risk.
+///
+/// # Safety
+/// As for [`deliver`].
+#[cold]
+#[inline(never)]
+unsafe fn stop_for_stack<L: Listener>(pointer: *const Shared<L>, trace: *mut rb_trace_arg_t) {
+    // SAFETY: the caller's promise. The VM's list owns a count.
+    unsafe {
+        (*pointer).give_up(LOW_STACK);
+        if !overflow_guard::is_in_place() || ractor_trouble(event::<ANY_EVENT>(trace)).is_some() {
+            leave(pointer);
+        }
+    }
+}
+
+/// # Safety
+/// `pointer` is the data of the hook that Ruby is calling.
+#[cold]
+#[inline(never)]
+unsafe fn leave<L: Listener>(pointer: *const Shared<L>) {
     // SAFETY: the list's count is still there, and this takes one more to outlive it.
     unlist(&unsafe {
         Arc::increment_strong_count(pointer);

@@ -2,12 +2,13 @@
 
 use super::flight::Flight;
 use super::sample_tag::SampleTag;
+use heapscope_core::Stride;
 use rustc_hash::FxHashMap;
 
 /// A window reads the stack for this many objects, which is all of a quiet process's.
 const ALLOWANCE: u32 = 20_000;
-/// After that it does for about one in this many. The gaps are drawn, so that no loop can fall in step with them.
-const ONE_IN: u8 = 16;
+/// After that it does for about one in this many.
+const ONE_IN: usize = 16;
 
 /// Gives the flight that the running fiber works for. The hook calls it, so it must make no Ruby object.
 pub type CurrentFlight = fn() -> Option<Flight>;
@@ -15,8 +16,7 @@ pub type CurrentFlight = fn() -> Option<Flight>;
 pub struct ObjectSampler {
     current_flight: CurrentFlight,
     allowance: u32,
-    /// The objects to pass before the next is chosen.
-    gap: u8,
+    stride: Stride,
     random: fastrand::Rng,
     /// A flight's name may change until it ends, so the names are read last.
     pub flights: Vec<Flight>,
@@ -29,7 +29,7 @@ impl ObjectSampler {
         Self {
             current_flight,
             allowance: ALLOWANCE,
-            gap: 0,
+            stride: Stride { gap: 1, left: 0 },
             random: fastrand::Rng::with_seed(crate::vm::process::os::unix_time().to_bits()),
             flights,
             places,
@@ -39,17 +39,20 @@ impl ObjectSampler {
     /// Call it for each new object, with the GVL. It makes no Ruby object.
     #[inline]
     pub fn draw(&mut self) -> Option<SampleTag> {
-        if let Some(gap) = self.gap.checked_sub(1) {
-            self.gap = gap;
-            return None;
+        match self.stride.pass(1, &mut self.random) {
+            0 => None,
+            weight => Some(self.tag(weight as u8)),
         }
-        let weight = if self.allowance > 0 { 1 } else { ONE_IN };
+    }
+
+    #[inline(never)]
+    fn tag(&mut self, weight: u8) -> SampleTag {
+        if self.allowance == 1 {
+            self.stride = Stride::new(ONE_IN, &mut self.random);
+        }
         self.allowance = self.allowance.saturating_sub(1);
-        if self.allowance == 0 {
-            self.gap = self.random.u8(..2 * ONE_IN - 1);
-        }
         let place = (self.current_flight)().and_then(|it| self.place(it));
-        Some(SampleTag::new(place.map_or(SampleTag::NO_SOURCE, u32::from), weight))
+        SampleTag::new(place.map_or(SampleTag::NO_SOURCE, u32::from), weight)
     }
 
     /// `None` once the list is full.

@@ -132,16 +132,22 @@ impl Recording {
 
 impl Sites {
     /// `None` after a panic, and in a forked child where the lock is taken: its holder may not exist there.
-    #[inline]
+    #[inline(always)]
     fn lock(&self) -> Option<MutexGuard<'_, SiteTable>> {
-        self.table.try_lock().ok().or_else(|| (process::id() == self.pid).then(|| self.table.lock().ok())?)
+        self.table.try_lock().ok().or_else(|| self.wait_for_lock())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn wait_for_lock(&self) -> Option<MutexGuard<'_, SiteTable>> {
+        (process::id() == self.pid).then(|| self.table.lock().ok())?
     }
 }
 
 impl Listener for Sites {
     const WATCHES_GC: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn on(&self, event: Event) {
         if let Some(mut table) = self.lock() {
             // SAFETY: only the hook calls this.

@@ -83,7 +83,7 @@ impl SiteTable {
 
     /// # Safety
     /// The event is being delivered by a hook now.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn apply(&mut self, event: Event) {
         match event {
             _ if self.is_closed => {}

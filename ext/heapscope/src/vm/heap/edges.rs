@@ -9,6 +9,9 @@ use heapscope_core::heap::{EdgeKind, Label, LabelId, Sink, SlotId};
 use heapscope_core::{Result, TryPush};
 use rb_sys::{ID, VALUE};
 
+/// Up to this many covered references, comparing with each is quicker than a sort and a search.
+const FEW_COVERED: usize = 8;
+
 /// The labels of the edge kinds that have no name.
 #[derive(Clone, Copy)]
 pub struct Unnamed {
@@ -106,38 +109,34 @@ impl<S: Sink> Edges<S> {
 
     /// The same for all that the GC would mark from the object, which may be too much to list.
     pub fn add_rest_of(&mut self, object: Object, label: LabelId) -> Result<u64> {
-        self.add_uncovered(label, |add| object.each_reference(add)).inspect(|_| self.covered.clear())
+        let mut count = 0;
+        self.sort_covered();
+        object.each_reference(|reference| self.add_uncovered(label, reference).map(|added| count += added))?;
+        self.covered.clear();
+        Ok(count)
     }
 
     /// Adds some of those references, and does not end the object.
     #[inline]
     pub fn add_unclaimed(&mut self, references: &[Object], label: LabelId) -> Result<u64> {
-        self.add_uncovered(label, |add| references.iter().try_for_each(|&reference| add(reference)))
+        self.sort_covered();
+        references.iter().try_fold(0, |count, &reference| Ok(count + self.add_uncovered(label, reference)?))
     }
 
     #[inline]
-    fn add_uncovered(
-        &mut self,
-        label: LabelId,
-        each: impl FnOnce(&mut dyn FnMut(Object) -> Result<()>) -> Result<()>,
-    ) -> Result<u64> {
-        /// Up to this many, comparing with each is quicker than a sort and a search.
-        const FEW: usize = 8;
-
-        let few = self.covered.len() <= FEW;
-        if !few {
+    fn sort_covered(&mut self) {
+        if self.covered.len() > FEW_COVERED {
             self.covered.sort_unstable();
         }
-        let mut count = 0;
-        each(&mut |reference| {
-            let value = reference.value();
-            if !(if few { self.covered.contains(&value) } else { self.covered.binary_search(&value).is_ok() }) {
-                self.add(label, value)?;
-                count += 1;
-            }
-            Ok(())
-        })?;
-        Ok(count)
+    }
+
+    /// Gives 1, or 0 if the reference is covered. Call [`Self::sort_covered`] first.
+    #[inline(always)]
+    fn add_uncovered(&mut self, label: LabelId, reference: Object) -> Result<u64> {
+        let (covered, value) = (&self.covered, reference.value());
+        let is_covered =
+            if covered.len() > FEW_COVERED { covered.binary_search(&value).is_ok() } else { covered.contains(&value) };
+        if is_covered { Ok(0) } else { self.add(label, value).map(|()| 1) }
     }
 
     /// The internal label if Ruby code cannot write the name. `Ivar` also stands for class variables.

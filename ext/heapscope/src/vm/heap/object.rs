@@ -173,7 +173,8 @@ impl Object {
         let len = self.string_len();
         // SAFETY: a String that is not empty has this many bytes.
         let bytes = (len > 0).then(|| unsafe { slice::from_raw_parts(rb_sys::RSTRING_PTR(self.0).cast(), len) })?;
-        Some(String::from_utf8_lossy(bytes).into_owned())
+        // The strict check is several times as quick.
+        Some(std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), String::from))
     }
 
     /// False only if this String or Array certainly has a buffer of its own.

@@ -10,8 +10,8 @@ use super::members::Members;
 use super::object::Object;
 use super::references::Variables;
 use super::{attributes, modules, threads};
+use heapscope_core::Result;
 use heapscope_core::heap::{EdgeKind, Kind, Label, LabelId, Sink};
-use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
@@ -58,14 +58,17 @@ impl Reader {
             edges.add_rest(references, rest)?;
             return Ok(Held { length, ..held });
         }
-        if let Some(variables) = listed.filter(|_| kind == Kind::Native) {
-            return read_native(edges, object, references, variables);
+        if listed.is_none() {
+            fields_of(object)?.map_or(Ok(()), |fields| fields.references(references))?;
+        }
+        if kind == Kind::Native {
+            return read_native(edges, object, references, listed);
         }
         // Ruby 4.0 keeps many objects' variables in a separate object. Their owner has the edges, with names.
         if cfg!(ruby_lt_4_0) || !is_fields(object) {
             object.references(references)?;
         }
-        let variables = listed.map_or_else(|| unlisted_variables(variables, references), Ok)?;
+        let variables = listed.unwrap_or(variables.count as u64);
         match kind {
             Kind::String => held.length = object.string_len() as u64,
             Kind::Array => held.length = elements(edges, object, Edges::claim)?,
@@ -84,22 +87,24 @@ impl Reader {
                 rest = unnamed.stack;
             }
             Kind::Scope | Kind::Block => claim_closure(edges, object, references)?,
-            Kind::Native => held.length = variables,
             Kind::Code if object.imemo_name() == Some(c"iseq") => return read_code(edges, object, references),
-            Kind::Code | Kind::Cache => {}
+            Kind::Code | Kind::Cache | Kind::Native => {}
         }
         edges.add_rest(references, rest)?;
         Ok(held)
     }
 }
 
-/// Leaves an object's variables among its unnamed `references`, and gives their number.
-#[cold]
-fn unlisted_variables(variables: Variables, references: &mut Vec<Object>) -> Result<u64> {
-    if let Some(&fields) = references.iter().find(|&&reference| is_fields(reference)) {
-        fields.references(references)?;
+/// The separate object in which Ruby 4.0 may keep its variables.
+fn fields_of(object: Object) -> Result<Option<Object>> {
+    let mut fields = None;
+    if cfg!(ruby_gte_4_0) {
+        object.each_reference(|reference| {
+            fields = fields.or(is_fields(reference).then_some(reference));
+            Ok(())
+        })?;
     }
-    Ok(variables.count as u64)
+    Ok(fields)
 }
 
 fn is_fields(object: Object) -> bool {
@@ -127,9 +132,7 @@ fn read_collection<S: Sink>(
         }
         _ => return Ok(None),
     };
-    if cfg!(ruby_gte_4_0) {
-        object.each_reference(|reference| if is_fields(reference) { rest.try_push(reference) } else { Ok(()) })?;
-    }
+    rest.extend(fields_of(object)?);
     Ok(Some(length))
 }
 
@@ -222,12 +225,15 @@ fn read_code<S: Sink>(edges: &mut Edges<S>, code: Object, references: &[Object])
     Ok(Held::default())
 }
 
+/// Its length is its variables and its other references. Variables that were not `listed` are among the latter, or in
+/// `references` if they are kept apart.
 fn read_native<S: Sink>(
     edges: &mut Edges<S>,
     object: Object,
     references: &mut Vec<Object>,
-    variables: u64,
+    listed: Option<u64>,
 ) -> Result<Held> {
+    let variables = listed.map_or_else(|| edges.add_unclaimed(references, edges.unnamed.internal), Ok)?;
     if object.data_type_name() == Some(c"binding") {
         object.references(references)?;
         claim_closure(edges, object, references)?;

@@ -35,7 +35,7 @@ pub fn graph(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Rea
     })?;
     let (mut origin, measures) = walk.run(meter, reading, |_, _, _| Ok(()))?;
     origin.usage.memory = measures.map(|it| it.split());
-    let mut builder = walk.edges.sink.into_builder();
+    let mut builder = walk.edges.sink.into_builder()?;
     builder.origin(origin);
     Ok(Capture { heap: builder.finish()?.with_named_vm_roots()?, addresses: walk.edges.slots.into_addresses() })
 }
@@ -61,6 +61,11 @@ struct Walk<'a, S> {
     classes: Classes,
     /// The capturing thread.
     thread: VALUE,
+    /// Its node, once it has been visited.
+    caller: Option<NodeId>,
+    reader: Reader,
+    /// The sum of the visited objects' weights.
+    weight: u64,
 }
 
 impl<'a, S: Sink> Walk<'a, S> {
@@ -84,7 +89,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         roots::add_named(&mut edges, prepared, values)?;
         roots::add_vm(&mut edges, &on_machine_stack)?;
         edges.slots.reach(thread);
-        Ok(Self { pause, prepared, edges, classes, thread })
+        Ok(Self { pause, prepared, edges, classes, thread, caller: None, reader: Reader::new(thread), weight: 0 })
     }
 
     fn run(
@@ -93,36 +98,44 @@ impl<'a, S: Sink> Walk<'a, S> {
         reading: Option<Reading>,
         mut visited: impl FnMut(&mut S, NodeId, usize) -> Result<()>,
     ) -> Result<(Origin, Option<Measures>)> {
-        let (edges, mut reader, mut caller, mut total) = (&mut self.edges, Reader::new(self.thread), None, 0);
-        for is_for_finalizers in [false, true] {
-            if is_for_finalizers {
-                roots::add_finalizers(edges)?;
-            }
-            while let Some((slot, object)) = edges.slots.visit() {
-                check_memory()?;
-                if let Some(meter) = &mut meter {
-                    meter.admit_node(edges.slots.queue_len(), edges.sink.edge_count())?;
-                }
-                let entry = self.classes.entry_of(object)?;
-                let kind = entry.class.kind;
-                let class = entry.id.map_or_else(|| edges.sink.class(&entry.class.name, kind), Ok)?;
-                entry.id = Some(class);
-                let held = reader.read(edges, object, kind)?;
-                edges.add_class(object)?;
-                let bytes = object.bytes();
-                total += weight(object, bytes);
-                let bytes = real_bytes(object, bytes, kind) + held.table_bytes;
-                let node = edges.sink.object(slot, class, bytes, held.length)?;
-                object.module_name().map_or(Ok(()), |name| edges.sink.name_module(node, &name))?;
-                if object.value() == self.thread {
-                    caller = Some(node);
-                }
-                visited(&mut edges.sink, node, object.value() as usize)?;
-            }
-        }
-        let measures = reading.map(|reading| weigh(self.pause, reading, total, |object| edges.slots.is_seen(object)));
-        let origin = Origin { caller: Some(caller.ok_or_else(lost_root)?), ..self.prepared.origin.clone() };
+        self.drain(&mut meter, &mut visited)?;
+        roots::add_finalizers(&mut self.edges)?;
+        self.drain(&mut meter, &mut visited)?;
+        let is_seen = |object| self.edges.slots.is_seen(object);
+        let measures = reading.map(|reading| weigh(self.pause, reading, self.weight, is_seen));
+        let origin = Origin { caller: Some(self.caller.ok_or_else(lost_root)?), ..self.prepared.origin.clone() };
         Ok((origin, measures.transpose()?))
+    }
+
+    /// Visits all that has been reached, and all that it leads to.
+    fn drain(
+        &mut self,
+        meter: &mut Option<Meter>,
+        visited: &mut impl FnMut(&mut S, NodeId, usize) -> Result<()>,
+    ) -> Result<()> {
+        let edges = &mut self.edges;
+        while let Some((slot, object)) = edges.slots.visit() {
+            check_memory()?;
+            if let Some(meter) = meter {
+                meter.admit_node(edges.slots.queue_len(), edges.sink.edge_count())?;
+            }
+            let entry = self.classes.entry_of(object)?;
+            let kind = entry.class.kind;
+            let class = entry.id.map_or_else(|| edges.sink.class(&entry.class.name, kind), Ok)?;
+            entry.id = Some(class);
+            let held = self.reader.read(edges, object, kind)?;
+            edges.add_class(object)?;
+            let bytes = object.bytes();
+            self.weight += weight(object, bytes);
+            let bytes = real_bytes(object, bytes, kind) + held.table_bytes;
+            let node = edges.sink.object(slot, class, bytes, held.length)?;
+            object.module_name().map_or(Ok(()), |name| edges.sink.name_module(node, &name))?;
+            if object.value() == self.thread {
+                self.caller = Some(node);
+            }
+            visited(&mut edges.sink, node, object.value() as usize)?;
+        }
+        Ok(())
     }
 }
 

@@ -7,10 +7,9 @@
 //! would compare unequal, and a block could be seen as it is allocated but not as it is freed.
 
 use super::lazy_imports;
-use super::loaded::{Loaded, Slot, each_loaded};
+use super::loaded::{Loaded, Slot, Slots, each_loaded};
 use super::swap::Swap;
 use crate::vm::process::import_slot;
-use crate::vm::process::pages::page_size;
 use std::ffi::c_void;
 use std::io;
 use std::sync::atomic::AtomicUsize;
@@ -22,26 +21,31 @@ const LEFT_ALONE: [&str; 3] = ["ld-linux", "libgcc_s", "libunwind"];
 pub fn patch(swaps: &[Swap]) -> Option<usize> {
     let mut unbound = Vec::new();
     each_whole(swaps, |loaded| {
-        let slots = loaded.slots().filter(|&slot| loaded.is_unbound(slot));
-        let probes = slots.filter_map(|slot| Some((slot.address, swap_for(loaded, slot, swaps)?)));
+        let slots = loaded.slots();
+        let lazy = slots.iter().filter(|&slot| slots.is_unbound(slot));
+        let probes = lazy.filter_map(|slot| Some((slot.address, swap_for(&slots, slot, swaps)?)));
         let probes: Vec<_> = probes.filter(|(_, swap)| swap.probe.is_some()).collect();
         unbound.extend((!probes.is_empty()).then(|| (loaded.path().to_owned(), loaded.generation(), probes)));
     })?;
     unbound.iter().try_for_each(|(path, generation, slots)| lazy_imports::bind(path, *generation, slots))?;
     let mut hooked = 0;
-    each_whole(swaps, |loaded| hooked += loaded.slots().filter(|&slot| hook(loaded, slot, swaps).is_some()).count())?;
+    each_whole(swaps, |loaded| {
+        let slots = loaded.slots();
+        hooked += slots.iter().filter(|&slot| hook(&slots, slot, swaps).is_some()).count();
+    })?;
     Some(hooked)
 }
 
 /// A library that is being loaded holds no hook, so this need not wait for it.
 pub fn restore(swaps: &[Swap]) {
     each_loaded(|loaded| {
-        for slot in (!is_left_alone(&loaded, swaps)).then(|| loaded.slots()).into_iter().flatten() {
-            let value = loaded.value(slot);
+        let Some(slots) = (!is_left_alone(&loaded, swaps)).then(|| loaded.slots()) else { return };
+        slots.iter().for_each(|slot| {
+            let value = slots.value(slot);
             if let Some(swap) = swaps.iter().find(|swap| swap.hook == value) {
-                replace(&loaded, slot, swap.hook, swap.original);
+                replace(&slots, slot, swap.hook, swap.original);
             }
-        }
+        });
     });
 }
 
@@ -73,27 +77,26 @@ fn is_left_alone(loaded: &Loaded, swaps: &[Swap]) -> bool {
         || (name != "libc" && is_allocator() && !is_ruby())
 }
 
-fn swap_for<'s>(loaded: &Loaded, slot: Slot, swaps: &'s [Swap]) -> Option<&'s Swap> {
-    let name = loaded.symbol(slot)?;
+fn swap_for<'s>(slots: &Slots, slot: Slot, swaps: &'s [Swap]) -> Option<&'s Swap> {
+    let name = slots.symbol(slot)?;
     swaps.iter().find(|swap| swap.name == name)
 }
 
 /// `None` unless the slot leads to a hook afterwards.
-fn hook(loaded: &Loaded, slot: Slot, swaps: &[Swap]) -> Option<()> {
-    let (value, is_unbound) = (loaded.value(slot), loaded.is_unbound(slot));
+fn hook(slots: &Slots, slot: Slot, swaps: &[Swap]) -> Option<()> {
+    let (value, is_unbound) = (slots.value(slot), slots.is_unbound(slot));
     let may_match = is_unbound || swaps.iter().any(|swap| [swap.original, swap.hook].contains(&value));
-    let swap = may_match.then(|| swap_for(loaded, slot, swaps))??;
+    let swap = may_match.then(|| swap_for(slots, slot, swaps))??;
     // A process has one Ruby, so the loader has no choice of its functions. But a program's own stub can be a
     // function's address, and must not lead to its hook.
-    let is_bound_to_be = is_unbound && swap.probe.is_none() && !loaded.has_code_at(swap.original);
-    (value == swap.hook || ((value == swap.original || is_bound_to_be) && replace(loaded, slot, value, swap.hook)))
+    let is_bound_to_be = is_unbound && swap.probe.is_none() && !slots.has_code_at(swap.original);
+    (value == swap.hook || ((value == swap.original || is_bound_to_be) && replace(slots, slot, value, swap.hook)))
         .then_some(())
 }
 
 /// It leaves the page's protection as it was, and lifts none but the loader's. False if the slot did not change.
-fn replace(loaded: &Loaded, Slot { address, .. }: Slot, old: usize, new: usize) -> bool {
-    let (page, sealed) = (page_size(), loaded.sealed());
-    let was_sealed = (sealed.start / page..sealed.end / page).contains(&(address / page));
+fn replace(slots: &Slots, Slot { address, .. }: Slot, old: usize, new: usize) -> bool {
+    let was_sealed = slots.image.is_sealed(address);
     let is_open = is_writable(address).unwrap_or(!was_sealed);
     // SAFETY: the slot is an aligned word of a loaded library. Its page holds only data, and is writable unless the
     // loader has sealed it. The new value is a function of the same type as the old.

@@ -1,13 +1,15 @@
 //! Reads the loaded libraries: their code, and the slots that the loader fills with a symbol's address.
 
+use crate::vm::process::image::Image;
 use heapscope_core::native::library_name;
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
-/// The tags of a dynamic section that give the address and the size of each table of relocations.
-const TABLES: [(usize, usize); 2] = [(7, 8), (23, 2)];
+/// The tags of a dynamic section that give each table of relocations: its address, its size, and how many at its start
+/// only add the library's base. Those are most of them.
+const TABLES: [(usize, usize, Option<usize>); 2] = [(7, 8, Some(0x6fff_fff9)), (23, 2, None)];
 /// The tags that give the table of symbols, and that of their names.
 const SYMBOLS: usize = 6;
 const NAMES: usize = 5;
@@ -30,7 +32,20 @@ pub struct Slot {
 }
 
 /// A loaded object, while the loader's lock keeps it loaded.
-pub struct Loaded<'a>(&'a libc::dl_phdr_info);
+pub struct Loaded<'a> {
+    info: &'a libc::dl_phdr_info,
+    image: Image<'a>,
+}
+
+/// What each slot of one object is checked against. It is read once, because a large library has thousands of slots.
+pub struct Slots<'a> {
+    pub image: Image<'a>,
+    code: Vec<Range<usize>>,
+    readable: Vec<Range<usize>>,
+    writable: Vec<Range<usize>>,
+    symbols: Option<usize>,
+    names: Option<usize>,
+}
 
 pub fn libraries() -> Vec<Library> {
     let mut libraries = Vec::new();
@@ -49,7 +64,10 @@ pub fn each_loaded(mut visit: impl FnMut(Loaded)) {
     unsafe extern "C" fn next(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: `visit` is the one below, and the loader's `info` is valid during this call.
         let (visit, info) = unsafe { (&mut *visit.cast::<&mut dyn FnMut(Loaded)>(), &*info) };
-        catch_unwind(AssertUnwindSafe(|| visit(Loaded(info)))).is_err().into()
+        // SAFETY: every loaded object has this many program headers.
+        let headers = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+        let image = Image { base: info.dlpi_addr as usize, headers };
+        catch_unwind(AssertUnwindSafe(|| visit(Loaded { info, image }))).is_err().into()
     }
     let mut visit: &mut dyn FnMut(Loaded) = &mut visit;
     // SAFETY: `visit` outlives the call, and no panic leaves `next`.
@@ -58,13 +76,13 @@ pub fn each_loaded(mut visit: impl FnMut(Loaded)) {
 
 impl Loaded<'_> {
     pub fn generation(&self) -> (u64, u64) {
-        (self.0.dlpi_adds, self.0.dlpi_subs)
+        (self.info.dlpi_adds, self.info.dlpi_subs)
     }
 
     /// The program itself has none.
     pub fn path(&self) -> &CStr {
         // SAFETY: the name is null or a C string.
-        unsafe { self.0.dlpi_name.as_ref().map(|path| CStr::from_ptr(path)) }.unwrap_or_default()
+        unsafe { self.info.dlpi_name.as_ref().map(|path| CStr::from_ptr(path)) }.unwrap_or_default()
     }
 
     pub fn name(&self) -> String {
@@ -75,26 +93,40 @@ impl Loaded<'_> {
         self.code().any(|code| code.contains(&address))
     }
 
-    /// The loader has made the whole pages of these addresses read-only.
-    pub fn sealed(&self) -> Range<usize> {
-        self.segments(libc::PT_GNU_RELRO, 0).next().unwrap_or_default()
+    pub fn slots(&self) -> Slots<'_> {
+        let segments = |flags| self.image.segments(libc::PT_LOAD, flags).collect();
+        let (code, readable, writable) =
+            (segments(libc::PF_X), segments(libc::PF_R), segments(libc::PF_R | libc::PF_W));
+        let slots = Slots { image: self.image, code, readable, writable, symbols: None, names: None };
+        Slots { symbols: slots.address(SYMBOLS), names: slots.address(NAMES), ..slots }
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
-        let tables = TABLES.into_iter().filter_map(|(address, size)| {
+    fn code(&self) -> impl Iterator<Item = Range<usize>> {
+        self.image.segments(libc::PT_LOAD, libc::PF_X)
+    }
+}
+
+impl Slots<'_> {
+    pub fn iter(&self) -> impl Iterator<Item = Slot> {
+        let tables = TABLES.into_iter().filter_map(|(address, size, relative)| {
             let start = self.address(address)?;
-            Some(self.table::<3>(start..start.checked_add(self.entry(size)?)?))
+            let table = self.table::<3>(start..start.checked_add(self.entry(size)?)?);
+            table.get(relative.and_then(|tag| self.entry(tag)).unwrap_or(0)..)
         });
         let plain = tables.flatten().filter(|[_, info, _]| ADDRESS_KINDS.contains(&(info & 0xffff_ffff)));
         let slots = plain.map(|[offset, info, _]| Slot {
-            address: (self.0.dlpi_addr as usize).wrapping_add(*offset),
+            address: self.image.base.wrapping_add(*offset),
             symbol: info >> 32,
             is_for_calls: info & 0xffff_ffff == CALL,
         });
         slots.filter(|&Slot { address, .. }| {
             address % align_of::<usize>() == 0
-                && self.has(&(address..address.saturating_add(size_of::<usize>())), libc::PF_R | libc::PF_W)
+                && lies_in(&self.writable, &(address..address.saturating_add(size_of::<usize>())))
         })
+    }
+
+    pub fn has_code_at(&self, address: usize) -> bool {
+        self.code.iter().any(|code| code.contains(&address))
     }
 
     /// `slot` is one of its own.
@@ -105,9 +137,9 @@ impl Loaded<'_> {
 
     /// The name of the symbol that the slot is for.
     pub fn symbol(&self, slot: Slot) -> Option<&CStr> {
-        let name = self.address(NAMES)?.checked_add(self.symbol_head(slot)? & 0xffff_ffff)?;
+        let name = self.names?.checked_add(self.symbol_head(slot)? & 0xffff_ffff)?;
         // SAFETY: the name starts in a readable segment, and the loader has relied on its end.
-        self.has(&(name..name + 1), libc::PF_R).then(|| unsafe { CStr::from_ptr(name as _) })
+        lies_in(&self.readable, &(name..name + 1)).then(|| unsafe { CStr::from_ptr(name as _) })
     }
 
     /// Until its first call, the slot of another library's function may lead to a stub that asks the loader.
@@ -118,31 +150,13 @@ impl Loaded<'_> {
 
     /// The first word of its symbol's entry, which has the name's place and the section that defines it.
     fn symbol_head(&self, slot: Slot) -> Option<usize> {
-        let start = self.address(SYMBOLS)?.checked_add(slot.symbol * size_of::<[usize; 3]>())?;
+        let start = self.symbols?.checked_add(slot.symbol * size_of::<[usize; 3]>())?;
         self.table::<3>(start..start.checked_add(size_of::<[usize; 3]>())?).first().map(|entry| entry[0])
-    }
-
-    /// The addresses of its segments of one kind that have all of `flags`.
-    fn segments(&self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
-        // SAFETY: every loaded object has this many program headers.
-        let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
-        headers.iter().filter(move |it| it.p_type == kind && it.p_flags & flags == flags).map(|header| {
-            let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            start..start + header.p_memsz as usize
-        })
-    }
-
-    fn code(&self) -> impl Iterator<Item = Range<usize>> {
-        self.segments(libc::PT_LOAD, libc::PF_X)
-    }
-
-    fn has(&self, range: &Range<usize>, flags: u32) -> bool {
-        self.segments(libc::PT_LOAD, flags).any(|it| it.start <= range.start && range.end <= it.end)
     }
 
     /// Empty unless all of it lies in a readable segment.
     fn table<const WORDS: usize>(&self, range: Range<usize>) -> &[[usize; WORDS]] {
-        if !self.has(&range, libc::PF_R) || range.start % align_of::<usize>() != 0 || range.is_empty() {
+        if !lies_in(&self.readable, &range) || range.start % align_of::<usize>() != 0 || range.is_empty() {
             return &[];
         }
         // SAFETY: it is mapped, readable and aligned. The loader writes these tables before it lists the object.
@@ -151,13 +165,17 @@ impl Loaded<'_> {
 
     /// An entry of its dynamic section.
     fn entry(&self, tag: usize) -> Option<usize> {
-        let dynamic = self.table::<2>(self.segments(libc::PT_DYNAMIC, 0).next()?);
+        let dynamic = self.table::<2>(self.image.segments(libc::PT_DYNAMIC, 0).next()?);
         dynamic.iter().take_while(|it| it[0] != 0).find(|it| it[0] == tag).map(|it| it[1])
     }
 
     /// glibc adds the base to the entries that are addresses, and musl does not.
     fn address(&self, tag: usize) -> Option<usize> {
-        let base = self.0.dlpi_addr as usize;
+        let base = self.image.base;
         self.entry(tag).map(|start| if start < base { base + start } else { start })
     }
+}
+
+fn lies_in(segments: &[Range<usize>], range: &Range<usize>) -> bool {
+    segments.iter().any(|it| it.start <= range.start && range.end <= it.end)
 }

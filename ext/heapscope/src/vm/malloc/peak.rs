@@ -48,20 +48,25 @@ impl PeakSampler {
     }
 }
 
+impl Slots {
+    #[cold]
+    #[inline(never)]
+    fn sample(&self, block: Sampled) {
+        gate::pass(|seat| Watches::in_hook(seat, |all| all.add_to(self.id, &self.countdown, block, Reach::Now))?);
+    }
+}
+
 impl Listener for Slots {
     const WATCHES_GC: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn on(&self, event: Event) {
         match event {
             Event::Allocated(object) if is_on() => {
                 // SAFETY: the object is in the hook.
                 let size = unsafe { slot_size(object) };
                 if is_due(&self.countdown, size) {
-                    let block = Sampled { address: object as usize, size, new: size };
-                    gate::pass(|seat| {
-                        Watches::in_hook(seat, |all| all.add_to(self.id, &self.countdown, block, Reach::Now))?
-                    });
+                    self.sample(Sampled { address: object as usize, size, new: size });
                 }
             }
             Event::Freed(object) => forget(object as usize),

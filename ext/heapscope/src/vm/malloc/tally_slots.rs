@@ -3,6 +3,7 @@
 //! They are in a small table, and not in thread-local storage, whose first use calls the loader and `malloc`.
 
 use super::thread::this_thread;
+use heapscope_core::Stride;
 use heapscope_core::heap::SiteId;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -55,7 +56,7 @@ impl Claim {
         let (index, slot) = SLOTS.iter().enumerate().find(|(_, slot)| slot.id.load(Relaxed) == 0)?;
         slot.id.store(id, Relaxed);
         slot.bytes.store(0, Relaxed);
-        slot.countdown.store(fastrand::Rng::with_seed(id).usize(..=gap), Relaxed);
+        slot.countdown.store(Stride::new(gap, &mut fastrand::Rng::with_seed(id)).left, Relaxed);
         SLOTS_USED.fetch_max(index + 1, Relaxed);
         Some(Self { slot, lines: FxHashMap::default() })
     }

@@ -5,8 +5,9 @@ use super::stack::{self, Reach, Wait};
 use super::tally_slots::Claim;
 use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
+use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::native::{Blocks, Caller, Curve, Peak, Stride};
+use heapscope_core::native::{Blocks, Caller, Curve, Peak};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 

@@ -6,6 +6,8 @@ pub mod checked_fd;
 pub mod copy;
 pub mod descriptor;
 #[cfg(target_os = "linux")]
+pub mod image;
+#[cfg(target_os = "linux")]
 pub mod import_slot;
 pub mod memory;
 pub mod os;

@@ -50,12 +50,16 @@ pub fn pages() -> Option<Pages> {
 
 /// The calling thread.
 pub fn worker() -> Worker {
+    Worker { thread: thread_id() as u32, touched: touched(&usage(THIS_THREAD)) }
+}
+
+/// The kernel's id of the calling thread, or 0 outside Linux.
+pub fn thread_id() -> libc::c_int {
     #[cfg(target_os = "linux")]
     // SAFETY: the call takes no argument.
-    let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    return unsafe { libc::syscall(libc::SYS_gettid) as libc::c_int };
     #[cfg(not(target_os = "linux"))]
-    let thread = 0;
-    Worker { thread, touched: touched(&usage(THIS_THREAD)) }
+    0
 }
 
 /// What the process has had the system map in, since it started.

@@ -1,6 +1,7 @@
 //! Makes the copy, and cuts it off from all that it shares with the app.
 
 use crate::vm::base::allocator::pool;
+use crate::vm::process::os::thread_id;
 use std::ffi::{c_int, c_uint};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -45,11 +46,6 @@ pub unsafe fn copy(kept: Option<c_int>, time_limit: Duration, work: impl FnOnce(
             pid => Ok(pid as libc::pid_t),
         }
     }
-}
-
-fn thread_id() -> c_int {
-    // SAFETY: the call takes no argument.
-    unsafe { libc::syscall(libc::SYS_gettid) as c_int }
 }
 
 /// musl sends the signal of `abort` to the id in its record of the thread, which is still the app's thread's.

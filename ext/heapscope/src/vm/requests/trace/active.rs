@@ -2,6 +2,7 @@
 
 use super::fiber_id::FiberId;
 use crate::vm::malloc::Tally;
+use heapscope_core::Stride;
 use heapscope_core::heap::Abbreviations;
 use heapscope_core::trace::{Held, Recording, Request, UNSAMPLED, Used};
 use rustc_hash::FxHashMap;
@@ -35,8 +36,7 @@ pub(super) struct Counts {
     pub allocations: Cell<u64>,
     pub slot_bytes: Cell<u64>,
     pub spans: Cell<u64>,
-    /// The allocation that is sampled next, and how many it stands for.
-    pub next_sample: Cell<(u64, u64)>,
+    pub stride: Cell<Stride>,
     /// The hook has been off at some time since the request began.
     pub has_gap: Cell<bool>,
     pub has_compiled: Cell<bool>,

@@ -7,6 +7,7 @@ use super::active::Active;
 use super::fiber_id::FiberId;
 use super::fibers::{Wake, Worker, starts_in_c};
 use crate::vm::heap::running_fiber;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 impl Worker {
@@ -15,7 +16,7 @@ impl Worker {
     /// # Safety
     /// The calling thread is this worker's, and holds the GVL.
     #[inline(always)]
-    pub unsafe fn poll<'a>(&mut self, traces: impl Iterator<Item = &'a Rc<Active>>) {
+    pub unsafe fn poll(&mut self, traces: &FxHashMap<u64, Rc<Active>>) {
         if !cfg!(ruby_gte_3_2) && self.fiber.is_some() {
             // SAFETY: the caller's promise.
             unsafe { self.follow_fiber(traces) }
@@ -23,11 +24,11 @@ impl Worker {
     }
 
     #[inline(never)]
-    unsafe fn follow_fiber<'a>(&mut self, mut traces: impl Iterator<Item = &'a Rc<Active>>) {
+    unsafe fn follow_fiber(&mut self, traces: &FxHashMap<u64, Rc<Active>>) {
         // SAFETY: the caller's promise.
         let fiber = unsafe { running_fiber() }.map(FiberId);
         if fiber != self.fiber {
-            let own = traces.find(|active| active.fiber == fiber && active.owner.strong_count() > 0);
+            let own = traces.values().find(|active| active.fiber == fiber && active.owner.strong_count() > 0);
             // SAFETY: the GVL is held.
             let wake = if own.is_none() && unsafe { starts_in_c() } { Wake::Resumed } else { Wake::Transferred };
             self.switch(wake, own.cloned().map(Some));

@@ -10,6 +10,7 @@ use crate::vm::base::gvl_cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::malloc::Tally;
 use crate::vm::process::os::cpu_nanos;
+use heapscope_core::Stride;
 use heapscope_core::trace::{Policy, Request, TraceThrottle};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
@@ -87,9 +88,8 @@ pub fn begin<R: OpenRequest>(
         if fiber.is_none() {
             tracer.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch::<R>));
         }
-        let (gap, weight) = tracer.throttle.next_sample(key);
-        let start_tally =
-            || Tally::start(ruby, tracer.sampler.library_prefixes.clone(), weight as usize * BYTES_PER_OBJECT);
+        let stride = tracer.throttle.stride(key);
+        let start_tally = || Tally::start(ruby, tracer.sampler.library_prefixes.clone(), stride.gap * BYTES_PER_OBJECT);
         let tally = (weighs && hazard.is_none()).then(start_tally).transpose();
         let unweighed = tally.as_ref().err().map(|reason| format!("bytes were not counted, because {reason}"));
         tracer.open(Active {
@@ -102,7 +102,7 @@ pub fn begin<R: OpenRequest>(
             tally: tally.ok().flatten(),
             abbreviations: tracer.sampler.abbreviations.clone(),
             recording: Default::default(),
-            counts: Counts { has_gap: hazard.is_some().into(), next_sample: (gap, weight).into(), ..Counts::default() },
+            counts: Counts { has_gap: hazard.is_some().into(), stride: stride.into(), ..Counts::default() },
         });
         OpenTrace { id: serial, note: hazard.or(unweighed), _alive: alive }
     }))
@@ -170,7 +170,7 @@ impl Tracer {
         let thread = current_thread();
         let worker = self.workers.iter_mut().find(|worker| worker.thread == thread)?;
         // SAFETY: it is the running thread's, and the tracer is used only with the GVL.
-        unsafe { worker.poll(self.traces.values()) };
+        unsafe { worker.poll(&self.traces) };
         Some(worker)
     }
 
@@ -226,17 +226,29 @@ impl Tracer {
         }
         // SAFETY: as above.
         let bytes = if active.tally.is_some() { unsafe { slot_size(object) as u64 } } else { 0 };
-        let (count, (due, weight)) = (counts.allocations.get() + 1, counts.next_sample.get());
-        counts.allocations.set(count);
+        counts.allocations.set(counts.allocations.get() + 1);
         counts.slot_bytes.set(counts.slot_bytes.get() + bytes);
-        if count >= due {
-            let (active, started) = (active.clone(), Instant::now());
-            // SAFETY: the caller's promise.
-            unsafe { self.sampler.sample(&active, object, (weight, weight * bytes)) };
-            let (gap, weight) = self.throttle.next_sample(active.key);
-            active.counts.next_sample.set((count + gap, weight));
-            self.throttle.charge(started.elapsed().as_nanos() as u64);
+        let stride = counts.stride.get();
+        if let Some(left) = stride.left.checked_sub(1) {
+            return counts.stride.set(Stride { left, ..stride });
         }
+        let active = active.clone();
+        // SAFETY: the caller's promise.
+        unsafe { self.sample(active, object, bytes) }
+    }
+
+    /// It is not inlined, so that the objects that are passed over do not pay for its registers.
+    ///
+    /// # Safety
+    /// As for [`Self::count`].
+    #[inline(never)]
+    unsafe fn sample(&mut self, active: Rc<Active>, object: VALUE, bytes: u64) {
+        let (started, mut stride) = (Instant::now(), active.counts.stride.get());
+        let weight = self.throttle.sample(active.key, &mut stride);
+        active.counts.stride.set(stride);
+        // SAFETY: the caller's promise.
+        unsafe { self.sampler.sample(&active, object, (weight, weight * bytes)) };
+        self.throttle.charge(started.elapsed().as_nanos() as u64);
     }
 }
 

@@ -1,8 +1,11 @@
-//! Chooses the blocks to sample, so that each byte has the same chance.
+//! The one rule by which every sampler chooses, so that each byte or object has the same chance.
+
+use std::ops::RangeInclusive;
 
 /// Marks lie along the stream of allocated bytes, a mean `gap` apart. A block stands for the marks that fall in it.
 /// Each gap is drawn from half to one and a half times the mean, so that no loop can fall in step with them.
-#[derive(Clone, Copy)]
+/// A sampler of objects passes each as a block of size 1.
+#[derive(Clone, Copy, Default)]
 pub struct Stride {
     pub gap: usize,
     /// The bytes until the next mark.
@@ -10,29 +13,49 @@ pub struct Stride {
 }
 
 impl Stride {
+    /// It starts as if at a random place in the stream, so the first bytes have the same chance as later ones.
     pub fn new(gap: usize, random: &mut fastrand::Rng) -> Self {
-        Self { gap, left: random.usize(..=gap) }
+        loop {
+            let left = random.usize(..*gaps(gap).end());
+            if left < random.usize(gaps(gap)) {
+                return Self { gap, left };
+            }
+        }
     }
 
     /// The bytes that a block stands for, which is 0 for most. One that is too large to miss stands for itself.
     #[inline]
     pub fn pass(&mut self, size: usize, random: &mut fastrand::Rng) -> usize {
-        let (shortest, longest) = (self.gap.div_ceil(2).max(1), self.gap.saturating_add(self.gap / 2).max(1));
-        if size > longest {
+        if size > *gaps(self.gap).end() {
             return size;
         }
         let mut weight = 0;
         while self.left < size {
-            (self.left, weight) = (self.left + random.usize(shortest..=longest), weight + self.gap);
+            (self.left, weight) = (self.left + random.usize(gaps(self.gap)), weight + self.gap);
         }
         self.left -= size;
         weight
     }
 }
 
+#[inline]
+fn gaps(mean: usize) -> RangeInclusive<usize> {
+    mean.div_ceil(2).max(1)..=mean.saturating_add(mean / 2).max(1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_of_the_first_objects_has_the_same_chance() {
+        let (mut random, mut weights) = (fastrand::Rng::with_seed(1), [0; 24]);
+        for _ in 0..100_000 {
+            let mut stride = Stride::new(8, &mut random);
+            weights.iter_mut().for_each(|weight| *weight += stride.pass(1, &mut random));
+        }
+        assert!(weights.iter().all(|weight| (96_000..104_000).contains(weight)), "{weights:?}");
+    }
 
     #[test]
     fn each_step_of_a_loop_gets_its_own_bytes() {
