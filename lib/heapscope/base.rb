@@ -9,7 +9,8 @@ require_relative "version"
               library_paths native_json process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
-  results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
+  results: %w[diagnosis diff program report_builder shapes snapshot trends],
+  capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[store server/tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
@@ -27,21 +28,22 @@ module HeapScope
     NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
     Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
     Figure: "render/figure", Layout: "render/layout", Shares: "render/shares", TracesOutline: "render/traces_outline",
-    Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
+    Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
+    LibraryOutline: "render/library_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
     Peak: "capture/peak", Runtime: "capture/runtime",
     Generations: "inventory/generations", Inventories: "inventory/inventories", Survey: "inventory/survey",
     ThreadLocals: "inventory/thread_locals", Why: "inventory/why",
-    Confirmation: "leaks/confirmation", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
+    AutoRun: "leaks/auto_run", Fleet: "leaks/fleet", HeapSeries: "leaks/heap_series",
     OldCode: "leaks/old_code", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
     Postmortem: "production/postmortem", Recorder: "production/recorder",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
-    Report: "api/report",
+    Script: "integrations/script", Report: "api/report",
     Aging: "classic/aging", Analyzer: "classic/analyzer", Classification: "classic/classification",
     Closures: "classic/closures", Detectors: "classic/detectors", Dominators: "classic/dominators",
     Extrapolation: "classic/extrapolation", Fibers: "classic/fibers", GCTracker: "classic/gc_tracker",
@@ -49,12 +51,12 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :Confirmation, :EndpointOutline, :FileLock, :FileName,
+  private_constant :Ages, :AutoRun, :Changes, :Checks, :CI, :ClassWords, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
-                   :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
+                   :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
-                   :Figure, :Layout, :Rest, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :TracesOutline, :Why
+                   :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
+                   :HeapOutline, :LibraryOutline, :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

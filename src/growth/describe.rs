@@ -41,7 +41,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         heaviest_path: if lead.spread.is_some() { path.clone() } else { table.text(heaviest(history, rule, lead)) },
         class_name: table.class(lead.anchor).name.clone(),
         objects_per_cycle: (rule.rate(&counts) + rule.rate(&caches)).max(0.0),
-        bytes_per_cycle: if rate > 0.0 || rule == Rule::Once { rate.max(0.0) } else { reserved },
+        bytes_per_cycle: if rate > 0.0 || !rule.has_trend() { rate.max(0.0) } else { reserved },
         native_bytes_per_cycle: 0.0,
         retained_bytes: last(&bytes) + last(&caches) * BYTES_PER_CACHE as u64,
         allocation_sites: Vec::new(),
@@ -54,7 +54,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         declared: lead.declared,
         rank: 0,
         traits: traits(history, rule, cause, &path),
-        series: rule.even(&series),
+        series: rule.shown(&series),
         path,
         other_paths,
         top_classes,
@@ -139,6 +139,8 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     growing_classes.sort_by_key(ClassGrowth::is_generic);
     let gained = |path| rule.gain(&history.series(path, Measure::Count)) > 0;
     let is_native = |path| table.class(path).kind == Kind::Native && !table.class(path).is_hidden();
+    let native: Vec<_> = cause.paths().filter(|&path| is_native(path) && gained(path)).collect();
+    let native_classes = native.iter().map(|&path| &table.class(path).name);
     let known_as = table.known_reason(lead.origin).map(|(owner, _)| {
         let collections = history.series(lead.origin, Measure::Count).last().copied().unwrap_or(0);
         (table.class(owner).name.clone(), if lead.measure == Measure::Length { collections.max(1) } else { 1 })
@@ -152,13 +154,20 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         growing_classes,
         needs_gc: table.is_side_table(lead.origin),
         is_call_caches: lead.measure == Measure::Caches,
-        wraps_native: cause.paths().any(|path| is_native(path) && gained(path)),
+        wraps_native: native_classes.clone().next().is_some(),
+        extension_classes: native_classes.filter(|name| is_extensions(name)).cloned().collect(),
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
         known_as,
         variable,
     }
+}
+
+/// Ruby defines its own C classes at the top level, and in a few modules.
+fn is_extensions(class: &str) -> bool {
+    let rubys = ["Thread", "Enumerator", "Process", "ObjectSpace", "Encoding", "RubyVM", "IO", "File"];
+    class.split_once("::").is_some_and(|(module, _)| !rubys.contains(&module))
 }
 
 /// `named` is the last step to the region that has a name.
