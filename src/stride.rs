@@ -26,6 +26,17 @@ impl Stride {
     /// The bytes that a block stands for, which is 0 for most. One that is too large to miss stands for itself.
     #[inline]
     pub fn pass(&mut self, size: usize, random: &mut fastrand::Rng) -> usize {
+        if self.skip(size) { 0 } else { self.weigh(size, random) }
+    }
+
+    /// Passes a block that no mark falls in. False for any other, which is then still to be passed.
+    #[inline]
+    pub fn skip(&mut self, size: usize) -> bool {
+        self.left.checked_sub(size).map(|left| self.left = left).is_some()
+    }
+
+    #[inline(never)]
+    fn weigh(&mut self, size: usize, random: &mut fastrand::Rng) -> usize {
         if size > *gaps(self.gap).end() {
             return size;
         }

@@ -35,7 +35,7 @@ impl Nodes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, slot: SlotId, node: NodeId) -> Result<()> {
         if slot.0 == node.0 && node.0 == self.in_place {
             self.in_place += 1;
@@ -69,6 +69,7 @@ impl Nodes {
     }
 }
 
+#[cold]
 fn listed_twice() -> Error {
     Error::Inconsistent("an object is listed twice".into())
 }
@@ -126,7 +127,7 @@ impl Sink for Assembly {
         self.builder.define_code(library)
     }
 
-    #[inline]
+    #[inline(always)]
     fn object(&mut self, slot: SlotId, class: ClassId, bytes: u64, length: u64) -> Result<NodeId> {
         let node = self.builder.object(class, bytes, length)?;
         self.nodes.set(slot, node).map(|()| node)

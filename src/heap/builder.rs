@@ -53,7 +53,7 @@ impl HeapBuilder {
         self.heap.edges.try_push(Edge { to, label })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object(&mut self, class: ClassId, bytes: u64, length: u64) -> Result<NodeId> {
         let id = NodeId(below_max(self.heap.nodes.len(), "objects")?);
         let edges_end = below_max(self.heap.edges.len(), "references")?;
@@ -67,6 +67,7 @@ impl HeapBuilder {
         Ok(id)
     }
 
+    #[inline]
     pub fn edge_count(&self) -> usize {
         self.heap.edges.len()
     }
@@ -140,5 +141,5 @@ impl HeapBuilder {
 /// The analysis uses the two largest ids for "none" and for a virtual root.
 #[inline]
 fn below_max(count: usize, what: &'static str) -> Result<u32> {
-    u32::try_from(count).ok().filter(|&count| count < u32::MAX - 1).ok_or(Error::TooLarge(what))
+    if count < u32::MAX as usize - 1 { Ok(count as u32) } else { Err(Error::TooLarge(what)) }
 }

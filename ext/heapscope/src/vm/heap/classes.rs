@@ -35,7 +35,7 @@ impl Classes {
         Self { recent: Box::new([((0, 0), 0); RECENT]), known: FxHashMap::default(), entries: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn index_of(&mut self, object: Object) -> Result<usize> {
         let key = (object.class_value(), type_key(object));
         let place = ((key.0 as usize >> 3) ^ key.1) % RECENT;
@@ -46,13 +46,19 @@ impl Classes {
     }
 
     /// For a caller that keeps no index. It may forget the other entries.
-    #[inline]
+    #[inline(always)]
     pub fn entry_of(&mut self, object: Object) -> Result<&mut Entry> {
         if self.entries.len() == MAX_REMEMBERED {
-            *self = Self::new();
+            self.forget();
         }
         let index = self.index_of(object)?;
         Ok(&mut self.entries[index])
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn forget(&mut self) {
+        *self = Self::new();
     }
 
     /// Goes by the real class, so that singleton classes add no entries.

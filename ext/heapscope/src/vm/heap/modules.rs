@@ -3,6 +3,7 @@
 use super::edges::Edges;
 use super::layout::Layout;
 use super::object::Object;
+use super::prefetch;
 use super::slots::Slots;
 use heapscope_core::heap::{EdgeKind, Sink};
 use heapscope_core::{Result, TryPush};
@@ -45,6 +46,7 @@ impl Method {
 
 /// A class also refers to the inherited entries in its call caches, which have another owner.
 pub fn own_methods(module: Object, references: &[Object]) -> Result<Vec<Method>> {
+    prefetch::word_of_each(references, METHOD_OWNER);
     // `prepend` moves a module's methods to a proxy among its ancestors.
     let mut moved = Vec::new();
     let mut proxies = module.lineage().skip(1).take_while(|ancestor| ancestor.ty() == RUBY_T_ICLASS);

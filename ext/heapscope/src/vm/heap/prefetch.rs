@@ -35,6 +35,12 @@ pub fn ahead(queue: &[usize]) {
     }
 }
 
+/// Asks for one word of each object's slot, so that a loop that then tests them does not wait for each in turn.
+#[inline]
+pub fn word_of_each(objects: &[Object], word: usize) {
+    objects.iter().for_each(|object| fetch(object.value() as usize + word * size_of::<VALUE>()));
+}
+
 #[inline]
 fn fetch(#[allow(unused_variables)] address: usize) {
     #[cfg(target_arch = "x86_64")]

@@ -91,7 +91,7 @@ impl Slots {
     }
 
     /// The next object to visit.
-    #[inline]
+    #[inline(always)]
     pub fn visit(&mut self) -> Option<(SlotId, Object)> {
         if self.visited == self.queue.len() && self.waiting > 0 {
             self.queue_waiting();

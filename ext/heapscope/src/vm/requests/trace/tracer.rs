@@ -10,7 +10,6 @@ use crate::vm::base::gvl_cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::malloc::Tally;
 use crate::vm::process::os::cpu_nanos;
-use heapscope_core::Stride;
 use heapscope_core::trace::{Policy, Request, TraceThrottle};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
@@ -228,9 +227,9 @@ impl Tracer {
         let bytes = if active.tally.is_some() { unsafe { slot_size(object) as u64 } } else { 0 };
         counts.allocations.set(counts.allocations.get() + 1);
         counts.slot_bytes.set(counts.slot_bytes.get() + bytes);
-        let stride = counts.stride.get();
-        if let Some(left) = stride.left.checked_sub(1) {
-            return counts.stride.set(Stride { left, ..stride });
+        let mut stride = counts.stride.get();
+        if stride.skip(1) {
+            return counts.stride.set(stride);
         }
         let active = active.clone();
         // SAFETY: the caller's promise.
