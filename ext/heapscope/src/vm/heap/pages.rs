@@ -2,6 +2,7 @@
 
 use super::object::Object;
 use super::pause::Pause;
+use super::prefetch;
 use super::references::each_page;
 use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
@@ -26,7 +27,11 @@ impl Page {
 
     #[inline]
     pub fn slots(self) -> impl Iterator<Item = Option<Object>> {
-        // SAFETY: these are the page's slots, and pages are listed and used within one pause.
-        (0..self.len()).map(move |slot| unsafe { Object::new((self.start + slot * self.stride) as VALUE) })
+        (0..self.len()).map(move |slot| {
+            let address = self.start + slot * self.stride;
+            prefetch::along_page(address);
+            // SAFETY: it is one of the page's slots, and pages are listed and used within one pause.
+            unsafe { Object::new(address as VALUE) }
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The walk mostly waits for memory. This asks early for what the next objects in its queue will need.
+//! The walk mostly waits for memory. This asks early for what the next objects will need.
 
 use super::object::{Object, SLOT_WORDS};
 use rb_sys::VALUE;
@@ -7,6 +7,9 @@ use rb_sys::ruby_value_type::{RUBY_T_IMEMO, RUBY_T_STRING};
 /// How many objects ahead the slot is fetched, and then what the slot points to.
 const SLOT_LEAD: usize = 16;
 const BODY_LEAD: usize = 6;
+
+/// How many bytes ahead a scan of a page fetches. The processor does so by itself, but starts afresh every 4 KB.
+const SCAN_LEAD: usize = 2048;
 
 /// The VM finds an object's size through the header of its page.
 const PAGE_ALIGN: usize = if cfg!(ruby_lt_3_2) { 1 << 14 } else { 1 << 16 };
@@ -33,6 +36,12 @@ pub fn ahead(queue: &[usize]) {
         let is_pointer = (word % 8 == 0) & (word as usize > PAGE_ALIGN);
         fetch(if is_pointer { word as usize } else { near });
     }
+}
+
+/// For a scan that is at this slot.
+#[inline]
+pub fn along_page(slot: usize) {
+    fetch(slot + SCAN_LEAD);
 }
 
 /// Asks for one word of each object's slot, so that a loop that then tests them does not wait for each in turn.
