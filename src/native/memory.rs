@@ -34,7 +34,8 @@ pub struct Memory {
     pub parts: Parts,
     /// The names of the parts that could not be measured, and so are in `other`.
     pub unmeasured: Vec<String>,
-    /// The allocator's bytes in use, resident or not, less the objects' and heapscope's. Only its changes mean much.
+    /// The allocator's bytes in use, resident or not, less the objects', the JIT's and heapscope's. Only its changes
+    /// mean much.
     pub native_in_use: Option<i64>,
     /// What the objects say that they took from the allocator.
     pub object_buffers: u64,
@@ -42,6 +43,9 @@ pub struct Memory {
     pub object_count: u64,
     /// Those of them that C code implements.
     pub c_objects: u64,
+    /// What the JIT has asked of the allocator, which is in `jit` and not in `native`. 0 where it does not tell.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub jit_records: u64,
     /// A trial showed that all of `allocator_free` can be given back. Without one it includes the gaps.
     pub is_tried: bool,
     /// The part of `other` that is free, but lies on pages that are partly in use.
@@ -53,6 +57,10 @@ pub struct Memory {
     /// The allocator is a jemalloc before 5, which refuses the settings of later ones.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_old_jemalloc: bool,
+}
+
+fn is_zero(bytes: &u64) -> bool {
+    *bytes == 0
 }
 
 /// What the allocator says of itself.
@@ -96,6 +104,7 @@ pub struct Measures {
     /// What heapscope has from the allocator, and straight from the kernel.
     pub own_allocated: u64,
     pub own_mapped: u64,
+    pub jit_records: u64,
     pub threads: u32,
     pub arena_max: Option<u32>,
 }
@@ -115,7 +124,7 @@ impl Memory {
         let in_use = self.native_in_use.unwrap_or(0).unsigned_abs();
         let rest =
             [self.rss_bytes, in_use, self.object_buffers, self.object_count, self.c_objects, self.gaps, self.own];
-        parts.iter().chain(&rest).all(|&figure| figure < 1 << 48)
+        parts.iter().chain(&rest).chain([&self.jit_records]).all(|&figure| figure < 1 << 48)
     }
 }
 
@@ -164,11 +173,13 @@ impl Measures {
         let gaps = held.take(free.saturating_sub(allocator_free));
         let ruby_objects = pages.take(objects.slots) + held.take(objects.buffers);
         let own = own_mapped + held.take(self.own_allocated);
+        let jit = jit + held.take(self.jit_records);
         // Without the objects' buffers, the allocator's bytes in use cannot be divided.
         let native = self.objects.map_or(0, |_| held.take(u64::MAX));
         let (ruby_free_slots, other) = (pages.0, rss.0 + held.0 + gaps + own);
-        let unexplained =
-            |counts: AllocatorCounts| counts.in_use() as i64 - (objects.buffers + self.own_allocated) as i64;
+        let unexplained = |counts: AllocatorCounts| {
+            counts.in_use() as i64 - (objects.buffers + self.own_allocated + self.jit_records) as i64
+        };
         Memory {
             rss_bytes: self.rss,
             allocator: self.allocator,
@@ -178,6 +189,7 @@ impl Measures {
             object_buffers: objects.buffers,
             object_count: objects.count,
             c_objects: objects.c_objects,
+            jit_records: self.jit_records,
             is_tried: self.returned.is_some(),
             gaps,
             own,
@@ -233,6 +245,12 @@ mod tests {
     }
 
     #[test]
+    fn the_jits_records_are_the_jits_and_not_native() {
+        let Memory { parts, native_in_use, .. } = Measures { jit_records: 35, ..worker() }.split();
+        assert_eq!((parts.jit, parts.native, native_in_use), (55, 100, Some(100)));
+    }
+
+    #[test]
     fn a_trial_tells_what_can_be_given_back_from_the_gaps() {
         let memory = Measures { returned: Some(330), ..worker() }.split();
         assert_eq!([memory.parts.allocator_free, memory.gaps, memory.parts.other], [330, 70, 105]);
@@ -254,7 +272,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_parts_always_sum_to_rss(n in prop::array::uniform13(0..1000_u64), has in any::<[bool; 4]>()) {
+        fn the_parts_always_sum_to_rss(n in prop::array::uniform14(0..1000_u64), has in any::<[bool; 4]>()) {
             let measures = Measures {
                 rss: n[0] * 4,
                 resident: has[0].then_some(Resident { files: n[1], arenas: n[2], stacks: n[3], jit: n[4] }),
@@ -263,6 +281,7 @@ mod tests {
                 returned: has[3].then_some(n[10]),
                 own_allocated: n[11],
                 own_mapped: n[12],
+                jit_records: n[13],
                 ..Measures::default()
             };
             prop_assert_eq!(sum(measures.split().parts), measures.rss);

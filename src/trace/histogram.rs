@@ -59,6 +59,26 @@ impl Histogram {
         }
     }
 
+    /// Whether each value of `part` could be one of its own.
+    pub(super) fn contains(&self, part: &Self) -> bool {
+        self.sum >= part.sum && part.buckets.iter().all(|&(low, count)| self.count_at(low) >= count)
+    }
+
+    /// Takes out what `merge` added. The least and the most are then known only as far as the buckets tell.
+    pub(super) fn subtract(&mut self, part: &Self) {
+        (self.count, self.sum) = (self.count.saturating_sub(part.count), self.sum.saturating_sub(part.sum));
+        self.buckets.retain_mut(|(low, count)| {
+            *count = count.saturating_sub(part.count_at(*low));
+            *count > 0
+        });
+        self.min = self.buckets.first().map_or(0, |&(low, _)| self.min.max(low));
+        self.max = self.buckets.last().map_or(0, |&(low, _)| self.max.min(low + (width(low) - 1)));
+    }
+
+    fn count_at(&self, low: u64) -> u64 {
+        self.buckets.binary_search_by_key(&low, |bucket| bucket.0).map_or(0, |index| self.buckets[index].1)
+    }
+
     /// In units of `unit` recorded values. The mean and the maximum are exact. An empty histogram has none.
     pub fn stats(&self, unit: f64) -> Option<Stats> {
         let [mean, p50, p95, max] =

@@ -7,6 +7,7 @@ mod endpoint;
 mod endpoint_summary;
 mod histogram;
 mod names;
+mod overlap;
 mod recording;
 mod span;
 mod summary;

@@ -1,5 +1,5 @@
 use super::Span;
-use super::names::{Name, clip};
+use super::names::{Name, Names, clip};
 use super::span::{MAX_SPANS, Room};
 use serde::{Deserialize, Serialize};
 
@@ -96,10 +96,32 @@ impl Recording {
         }
     }
 
+    /// The names of the open spans, outermost first.
+    pub fn open_spans(&self) -> Vec<Name> {
+        let spans = self.open.iter().map_while(|open| open.index).scan(&self.root, |span, index| {
+            *span = &span.children[index];
+            Some(span.name.clone())
+        });
+        spans.collect()
+    }
+
+    /// Adds the work of another thread, below the spans that were open as it started. They keep their own times.
+    pub fn take_in(&mut self, work: &Span, within: &[Name]) {
+        let (mut span, mut depth) = (&mut self.root, 0);
+        loop {
+            span.allocations += work.allocations;
+            span.bytes += work.bytes;
+            let Some(name) = within.get(depth).filter(|_| span.takes_children(depth)) else { break };
+            let index = span.child(name, &mut self.room, |it| it.into());
+            (span, depth) = (&mut span.children[index], depth + 1);
+        }
+        span.merge_below(work, depth, &mut self.room, &mut Names::default());
+    }
+
     pub fn finish(mut self, used: Used) -> Span {
         self.close_to(0, used);
-        let mut root =
-            Span { calls: 1, nanos: used.nanos, allocations: used.allocations, bytes: used.bytes, ..self.root };
+        let (allocations, bytes) = (self.root.allocations + used.allocations, self.root.bytes + used.bytes);
+        let mut root = Span { calls: 1, nanos: used.nanos, allocations, bytes, ..self.root };
         root.visit_mut(&mut |span| span.squares = [span.allocations, span.bytes].map(|it| (it as f64).powi(2)));
         root
     }

@@ -103,7 +103,7 @@ impl Span {
         self.merge_below(other, depth, room, names);
     }
 
-    fn merge_below(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
+    pub(super) fn merge_below(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
         for line in &other.lines {
             self.add_line(line.key(), (line.weight, line.bytes), |name| names.intern(name));
         }
@@ -115,6 +115,26 @@ impl Span {
                 self.merge_below(child, depth, room, names);
             }
         }
+    }
+
+    /// Takes out what `merge` added. A line that was folded away since stays in "(other)".
+    pub(super) fn subtract(&mut self, part: &Self) {
+        self.calls = self.calls.saturating_sub(part.calls);
+        self.allocations = self.allocations.saturating_sub(part.allocations);
+        self.nanos = self.nanos.saturating_sub(part.nanos);
+        self.bytes = self.bytes.saturating_sub(part.bytes);
+        self.squares = [0, 1].map(|at| (self.squares[at] - part.squares[at]).max(0.0));
+        self.lines.retain_mut(|line| {
+            if let Ok(index) = part.lines.binary_search_by(|it| it.key().cmp(&line.key())) {
+                line.weight = line.weight.saturating_sub(part.lines[index].weight);
+                line.bytes = line.bytes.saturating_sub(part.lines[index].bytes);
+            }
+            line.heft() > 0
+        });
+        self.children.retain_mut(|child| {
+            part.children.iter().find(|it| it.name == child.name).into_iter().for_each(|it| child.subtract(it));
+            child.calls > 0
+        });
     }
 
     pub(super) fn takes_children(&self, depth: usize) -> bool {

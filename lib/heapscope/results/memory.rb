@@ -35,7 +35,7 @@ module HeapScope
       ruby_free_slots: "free slots in Ruby's heap, left by a peak. Ruby reuses them, and GC.compact may return some.",
       native: "memory that C code has allocated, the VM's own included. A leak hunt tells whether it keeps growing.",
       allocator_free: "memory that was freed, and that the allocator keeps for later. That is no leak.",
-      jit: "machine code that the JIT has made. Ruby's option --yjit-exec-mem-size bounds it.",
+      jit: "the JIT's machine code and its records of it. Ruby's option --yjit-exec-mem-size bounds the code.",
       stacks: "the stacks of threads and fibers. Fewer of them would take less.",
       files: "code and mapped files, which processes share and the system can drop.",
       other: "in no known part. It may be memory that a library maps by itself."

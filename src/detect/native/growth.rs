@@ -13,16 +13,19 @@ const LATE_BYTES: i64 = 4 * UNIT;
 /// Between captures, requests in flight hold native memory too.
 pub(super) const LIVE_BYTES: i64 = 4 << 20;
 
-/// Ruby's own growth takes more from the allocator than its objects count: rounded sizes and headers, the VM's tables,
-/// and what a JIT knows about each byte of its code.
+/// Ruby's own growth takes more from the allocator than its objects count: rounded sizes and headers, and the VM's
+/// tables.
 const OVER_GLIBC_BUFFERS: f64 = 0.1;
 const OVER_BUFFERS: f64 = 0.3;
 const BYTES_AN_OBJECT: f64 = 64.0;
+/// So do a JIT's records, which are small blocks.
+const OVER_RECORDS: f64 = 0.5;
+/// The records for each byte of code, of a JIT that does not count them.
 const OVER_CODE: f64 = 4.0;
 
 /// Freed blocks count as in use while they are in another thread's cache, which holds about this much
-/// under glibc, and under other allocators. The VM's tables may gain as much as the first while it warms up, and a JIT's
-/// records as much as the second.
+/// under glibc, and under other allocators. The VM's tables may gain as much as the first while it warms up, and the
+/// records of a JIT that does not count them as much as the second.
 const SMALL_CACHE_BYTES: u64 = 256 << 10;
 const LARGE_CACHE_BYTES: u64 = 2 << 20;
 
@@ -182,7 +185,7 @@ fn drift(memory: &[Memory]) -> [u64; 2] {
 /// code then does not show, and [`OVER_CODE`] allows nothing. The heap, which has the bytecode, bounds the records.
 fn warming(memory: &Memory) -> u64 {
     match memory.parts {
-        Parts { jit: 0, .. } => SMALL_CACHE_BYTES,
+        Parts { jit, .. } if jit == 0 || memory.jit_records > 0 => SMALL_CACHE_BYTES,
         Parts { jit, ruby_objects, .. } if jit > ruby_objects / 2 => LARGE_CACHE_BYTES.max(ruby_objects / 4),
         _ => LARGE_CACHE_BYTES,
     }
@@ -191,7 +194,8 @@ fn warming(memory: &Memory) -> u64 {
 fn overhead(memory: &[Memory], growth: impl Fn(&[i64]) -> f64) -> f64 {
     let of = |read| growth(&column(memory, read)).max(0.0);
     let is_glibc = memory.iter().all(|it| it.allocator == Allocator::Glibc);
+    let counts_records = memory.iter().any(|it| it.jit_records > 0);
     (if is_glibc { OVER_GLIBC_BUFFERS } else { OVER_BUFFERS }) * of(|it| it.object_buffers)
         + BYTES_AN_OBJECT * of(|it| it.object_count)
-        + OVER_CODE * of(|it| it.parts.jit)
+        + if counts_records { OVER_RECORDS * of(|it| it.jit_records) } else { OVER_CODE * of(|it| it.parts.jit) }
 }

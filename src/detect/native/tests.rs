@@ -70,6 +70,19 @@ fn a_jit_whose_code_does_not_show_may_keep_records_in_proportion_to_the_heap() {
 }
 
 #[test]
+fn a_jit_that_counts_its_records_hides_no_leak() {
+    let found = |counts_records: bool| {
+        let samples = memory(&line(9, 200 * KIB)).into_iter().zip(line(9, 100 * KIB)).map(|(it, records)| {
+            let records = records as u64 + 1;
+            let parts = Parts { jit: 2 * records, ruby_objects: 80 << 20, ..Parts::default() };
+            Memory { parts, jit_records: records * u64::from(counts_records), ..it }
+        });
+        diagnose(counts(samples.collect()), Sampling::Done(vec![source(Source::RUBY, 1, 200.0)])).native_leaks.len()
+    };
+    assert_eq!([true, false].map(found), [1, 0]);
+}
+
+#[test]
 fn uneven_growth_is_doubt() {
     let series = [0, 900, 1800, 2600, 3300, 3600, 4000, 4200, 4550].map(|kibibytes| kibibytes * KIB);
     let diagnosis = diagnose(counts(memory(&series)), Sampling::Off);

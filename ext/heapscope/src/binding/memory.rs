@@ -7,6 +7,7 @@ use heapscope_core::native::Limits;
 use magnus::{Error, Module, Object, RModule, Ruby, Value};
 
 pub fn define(native: RModule) -> Result<(), Error> {
+    vm::find_jit_records(&Ruby::get_with(native))?;
     let memory = native.define_module("Memory")?;
     memory.define_singleton_method("read", function!(|ruby: &Ruby| Writer::new(ruby).write(&vm::memory(ruby)?), 0))?;
     memory.define_singleton_method("overview", function!(overview, 1))?;
@@ -16,6 +17,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
 }
 
 fn overview(ruby: &Ruby, page_bytes: Option<u64>) -> Result<Value, Error> {
+    vm::find_jit_records(ruby)?;
     Writer::new(ruby).write(&vm::overview(ruby, page_bytes))
 }
 

@@ -4,93 +4,141 @@
 //! fiber's locals.
 
 use super::totals;
-use crate::vm::trace::{self, OpenRequest, OpenTrace};
+use crate::vm::trace::{self, Ended, Followed};
 use crate::vm::{self, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Error, Fixnum, IntoValue, Object, RModule, Ruby, Value};
+use magnus::{Error, Fixnum, IntoValue, Module, Object, RModule, Ruby, Value};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// By number. It is never locked across a call into Ruby.
 static OPEN: Mutex<BTreeMap<u64, Open>> = Mutex::new(BTreeMap::new());
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
 
-/// Only the stack of the request's fiber holds it, so the GC closes the request of a fiber that is abandoned.
+/// Only the stack of the request's fiber holds it, so the GC closes the request of a fiber that is abandoned. Another
+/// is made for a body, and a request whose body is collected unread is recorded as the next one begins.
 #[magnus::wrap(class = "HeapScope::Native::Request", free_immediately, wb_protected)]
 pub struct Request {
     number: u64,
+    is_for_body: bool,
 }
 
 struct Open {
-    /// The thread's address, as a number. A copy of the fiber local on another thread is no open request.
-    thread: u64,
+    /// The address of its fiber's thread, if it has a fiber. A copy of the local on another thread is no open request.
+    thread: Option<u64>,
     pid: u32,
     name: String,
-    trace: Option<OpenTrace>,
+    key: u64,
+    followed: Followed,
+    start: Start,
+    /// It outlasts its block, until this at the latest.
+    deadline: Option<Instant>,
+    /// When it last had a fiber, while it has none.
+    left: Option<Clocks>,
 }
 
 /// How things stood as a request began.
 struct Start {
-    time: Instant,
-    gc_millis: u64,
+    clocks: Clocks,
     pages: Option<Pages>,
     features: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Clocks {
+    time: Instant,
+    gc_millis: u64,
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = super::methods::wrapper::<Request>(ruby, native, "Request")?;
     class.define_singleton_method("configure", function!(trace::configure, 2))?;
     class.define_singleton_method("run", function!(run, 5))?;
-    class.define_singleton_method("open?", function!(|ruby: &Ruby| with_own(ruby, |_| ()).is_some(), 0))?;
+    class.define_singleton_method("open?", function!(is_open, 0))?;
     class.define_singleton_method("traced?", function!(|| trace::with_current(|_| ()).is_some(), 0))?;
     class.define_singleton_method("rename", function!(rename, 1))?;
+    class.define_singleton_method("join", function!(trace::join, 0))?;
+    class.define_singleton_method("hold", function!(hold, 1))?;
+    class.define_method("resume", method!(Request::resume, 0))?;
+    class.define_method("finish", method!(|ruby: &Ruby, this: &Request| finish(ruby, this.number), 0))?;
     class.define_singleton_method("enter", function!(enter, 2))?;
     class.define_singleton_method("leave", function!(leave, 1))?;
     class.define_singleton_method("mute", function!(|muted: bool| trace::with_current(|it| it.mute(muted)), 1))
 }
 
-impl OpenRequest for Request {
-    fn trace_of(value: Value) -> Option<Option<u64>> {
-        with_open(&Ruby::get_with(value), value, |open| open.trace.as_ref().map(|trace| trace.id))
-    }
-}
-
 impl Drop for Request {
     fn drop(&mut self) {
-        all_open().remove(&self.number);
+        let mut all = all_open();
+        match all.get_mut(&self.number).map(|open| &mut open.deadline) {
+            Some(Some(deadline)) if self.is_for_body => *deadline = Instant::now(),
+            Some(None) => drop(all.remove(&self.number)),
+            _ => {}
+        }
     }
 }
 
 impl Request {
-    fn close(&self, ruby: &Ruby, finish: impl FnOnce(Open)) {
-        let open = all_open().remove(&self.number);
-        if let Some(open) = open {
-            finish(open);
+    /// Yields, as more work of a request that is held. It only yields if that is over, or if either has another.
+    fn resume(ruby: &Ruby, this: &Self) -> Result<Value, Error> {
+        let (number, thread) = (this.number, Some(ruby.thread_current().as_raw()));
+        let take = |open: &mut Open| open.left.take().map(|_| open.thread = thread);
+        if is_open(ruby) || all_open().get_mut(&number).and_then(take).is_none() {
+            return Ok(vm::yield_ensuring(ruby, &|| ()));
+        }
+        // On a frozen Thread it only lacks the local, which tells its fiber from others.
+        let _ = trace::set_open_request(ruby, Some(number.into_value_with(ruby)));
+        this.work(ruby, vm::touched_here())
+    }
+
+    /// Yields as the request's fiber. No Ruby code runs between the block and the record, so no Timeout can leave a
+    /// request open.
+    fn work(&self, ruby: &Ruby, touched: u64) -> Result<Value, Error> {
+        trace::enter(ruby, self.number, touched).inspect_err(|_| self.stop(ruby))?;
+        Ok(vm::yield_ensuring(ruby, &|| self.stop(ruby)))
+    }
+
+    fn stop(&self, ruby: &Ruby) {
+        let now = Clocks::now(ruby);
+        let pause = |open: &mut Open| open.deadline.map(|_| (open.thread, open.left) = (None, Some(now)));
+        let is_held = all_open().get_mut(&self.number).and_then(pause).is_some();
+        if is_held {
+            trace::leave(self.number, vm::touched_here())
+        } else {
+            end(ruby, self.number, || now)
         }
         // It fails only if the block froze its Thread, and the number of a closed request is ignored.
         let _ = trace::set_open_request(ruby, None);
     }
 }
 
+impl Clocks {
+    fn now(ruby: &Ruby) -> Self {
+        Self { gc_millis: vm::gc_millis(ruby), time: Instant::now() }
+    }
+}
+
 impl Open {
     /// A child that was forked inside the request leaves it to its parent.
-    fn record(self, ruby: &Ruby, key: u64, start: &Start) {
-        let (nanos, gc_millis) = (start.time.elapsed().as_nanos() as u64, vm::gc_millis(ruby));
-        let pages = start.pages.zip(vm::pages());
-        let (traced, note) = self.trace.and_then(|trace| trace::end(ruby, &trace)).unwrap_or_default();
+    fn record(self, ruby: &Ruby, end: Clocks) {
+        let (start, after) = (self.start, vm::pages());
+        let ended = trace::end(ruby, &self.followed, after.map_or(0, |pages| pages.touched));
+        let Ended { request: traced, touched, note } = ended.unwrap_or_default();
         if self.pid == std::process::id() {
+            let growth = |(before, after): (Pages, Pages)| {
+                totals::rss_growth(Pages { touched: 0, ..before }, Pages { touched, ..after })
+            };
             let request = core::Request {
-                nanos,
-                gc_nanos: gc_millis.saturating_sub(start.gc_millis) * 1_000_000,
-                rss_growth: pages.map_or(0, |(before, after)| totals::rss_growth(before, after)),
+                nanos: end.time.duration_since(start.clocks.time).as_nanos() as u64,
+                gc_nanos: end.gc_millis.saturating_sub(start.clocks.gc_millis) * 1_000_000,
+                rss_growth: start.pages.zip(after).map_or(0, growth),
                 loaded_code: traced.loaded_code || vm::loaded_features(ruby) > start.features,
                 ..traced
             };
-            trace::review(key, &request);
+            trace::review(self.key, &request);
             totals::record(&self.name, &request, note.as_deref().or(vm::gc_refusal()));
         }
     }
@@ -100,34 +148,64 @@ fn all_open() -> MutexGuard<'static, BTreeMap<u64, Open>> {
     OPEN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `local` is a fiber's local, and `work` must not call into Ruby.
-fn with_open<T>(ruby: &Ruby, local: Value, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
-    let number = Fixnum::from_value(local)?.to_i64() as u64;
-    let here = (ruby.thread_current().as_raw(), std::process::id());
+/// `work` must not call into Ruby.
+fn with_own<T>(ruby: &Ruby, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
+    let number = trace::open_request(ruby)?;
+    let here = (Some(ruby.thread_current().as_raw()), std::process::id());
     all_open().get_mut(&number).filter(|open| (open.thread, open.pid) == here).map(work)
 }
 
-fn with_own<T>(ruby: &Ruby, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
-    with_open(ruby, trace::open_request(ruby), work)
+fn is_open(ruby: &Ruby) -> bool {
+    with_own(ruby, |_| ()).is_some()
 }
 
-/// Yields, and records the request however the block ends. No Ruby code runs between the block and the record, so no
-/// Timeout can leave a request open. `route` stands for the endpoint in the choice of what to trace.
+/// Yields, and records the request however the block ends, unless it is held. `route` stands for the endpoint in the
+/// choice of what to trace.
 fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64, weighs: bool) -> Result<Value, Error> {
-    let (key, name) = (with_name(route, |route| route_key(route.as_bytes())), with_name(name, str::to_owned));
-    let (thread, pid) = (ruby.thread_current().as_raw(), std::process::id());
+    finish_overdue(ruby);
     let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
-    let request = ruby.obj_wrap(Request { number });
-    all_open().insert(number, Open { thread, pid, name, trace: None });
+    let request = ruby.obj_wrap(Request { number, is_for_body: false });
     if trace::set_open_request(ruby, Some(number.into_value_with(ruby))).is_err() {
-        return Ok(vm::yield_ensuring(ruby, &|| drop(all_open().remove(&request.number))));
+        return Ok(vm::yield_ensuring(ruby, &|| ()));
     }
-    let trace = trace::begin::<Request>(ruby, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
-    let trace = trace.inspect_err(|_| request.close(ruby, drop))?;
-    all_open().entry(number).and_modify(|open| open.trace = trace);
+    let key = with_name(route, |route| route_key(route.as_bytes()));
+    let followed = trace::begin(ruby, number, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
+    let followed = followed.inspect_err(|_| request.stop(ruby))?;
+    let (thread, pid, name) =
+        (Some(ruby.thread_current().as_raw()), std::process::id(), with_name(name, str::to_owned));
     let (pages, features) = (vm::pages(), vm::loaded_features(ruby));
-    let start = Start { pages, features, gc_millis: vm::gc_millis(ruby), time: Instant::now() };
-    Ok(vm::yield_ensuring(ruby, &|| request.close(ruby, |open| open.record(ruby, key, &start))))
+    let start = Start { pages, features, clocks: Clocks::now(ruby) };
+    all_open().insert(number, Open { thread, pid, name, key, followed, start, deadline: None, left: None });
+    let value = request.work(ruby, pages.map_or(0, |pages| pages.touched));
+    // The GC must find it on this stack for as long as the block runs.
+    std::hint::black_box(request.as_raw());
+    value
+}
+
+/// Keeps the running fiber's request open after its block, for at most this long. Gives what resumes and finishes it.
+fn hold(ruby: &Ruby, seconds: u32) -> Option<Value> {
+    let body = ruby.obj_wrap(Request { number: trace::open_request(ruby)?, is_for_body: true });
+    with_own(ruby, |open| open.deadline = Some(Instant::now() + Duration::from_secs(seconds.into())))?;
+    Some(body.into_value_with(ruby))
+}
+
+fn finish(ruby: &Ruby, number: u64) {
+    end(ruby, number, || Clocks::now(ruby));
+}
+
+fn end(ruby: &Ruby, number: u64, now: impl FnOnce() -> Clocks) {
+    let open = all_open().remove(&number);
+    if let Some(open) = open {
+        let end = open.left.unwrap_or_else(now);
+        open.record(ruby, end);
+    }
+}
+
+fn finish_overdue(ruby: &Ruby) {
+    let mut now = None;
+    let mut is_overdue = |open: &Open| open.deadline.is_some_and(|it| it <= *now.get_or_insert_with(Instant::now));
+    let overdue: Vec<_> = all_open().iter().filter(|(_, open)| is_overdue(open)).map(|(&number, _)| number).collect();
+    overdue.into_iter().for_each(|number| finish(ruby, number));
 }
 
 /// Names the running fiber's request, once the app has routed it.

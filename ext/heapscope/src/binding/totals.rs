@@ -42,7 +42,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("speedscope", method!(Totals::speedscope, 1))?;
     class.define_method("pprof", method!(Totals::pprof, 1))?;
     class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.shared().sums()), 0))?;
-    class.define_method("compare", method!(Totals::compare, 1))?;
+    class.define_method("compare", method!(Totals::compare, 2))?;
     class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.settled().summary()), 0))
 }
 
@@ -110,8 +110,9 @@ impl Totals {
         self.shared().settled()
     }
 
-    fn compare(ruby: &Ruby, this: &Self, earlier: &Self) -> Result<Value, Error> {
-        to_ruby(ruby, &this.settled().compare(&earlier.settled()))
+    fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self) -> Result<Value, Error> {
+        let [later, earlier] = this.shared().apart_from(&earlier.shared(), &both.shared());
+        to_ruby(ruby, &later.compare(&earlier))
     }
 
     /// The text of a file.

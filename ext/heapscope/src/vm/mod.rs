@@ -33,8 +33,9 @@ pub use malloc::{MallocSampler, PeakSampler};
 #[cfg(target_os = "linux")]
 pub use process::copy::bytes_for_a_copy;
 pub use process::descriptor::Descriptor;
+pub use process::memory::jit_records::find as find_jit_records;
 pub use process::memory::{Trial, overview, resources};
-pub use process::os::{host_name, loaded_features, pages, rss_bytes, unix_time};
+pub use process::os::{host_name, loaded_features, pages, rss_bytes, touched_here, unix_time};
 pub use process::peer::{Job, Peer};
 pub use requests::timeline::{Output as TimelineOutput, Timeline};
 pub use requests::{in_flight, trace};

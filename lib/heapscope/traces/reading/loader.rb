@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../store/trace_file"
+require_relative "origins"
 
 module HeapScope
   class Traces
@@ -19,7 +20,7 @@ module HeapScope
         raise ArgumentError, "since (#{clock(@since)}) is after till (#{clock(@till)})" if @since > @till
       end
 
-      # The totals, and sentences about what they lack.
+      # The totals, sentences about what they lack, and their files.
       def load
         MAX_PASSES.times do
           files = list
@@ -61,6 +62,7 @@ module HeapScope
       def sum(files)
         @totals&.clear
         @totals = Native::Totals.new
+        @origins = Origins.new
         @counted = {}
         @problems = []
         files.each { |file| add(file) unless file.before?(@since) }
@@ -73,7 +75,10 @@ module HeapScope
         file.read do |totals, replaced|
           [key, *replaced].each { |name| @counted[name] = true }
           from, till = totals.period
-          @totals.merge!(totals) if from && till >= @since && from <= @till
+          next unless from && till >= @since && from <= @till
+
+          @totals.merge!(totals)
+          @origins.add(file, replaced)
         end
       rescue InvalidReportError => e
         @problems << "#{Format.plain(file.path)}: #{e.message}"
@@ -96,7 +101,7 @@ module HeapScope
         end
 
         shown_problems.each { |problem| HeapScope.config.log(:warn, "skipped #{problem}") }
-        [@totals, [skipped_notice, range_notice].compact.freeze]
+        [@totals, [skipped_notice, range_notice].compact.freeze, @origins]
       end
 
       def shown_problems

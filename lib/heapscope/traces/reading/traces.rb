@@ -20,9 +20,10 @@ module HeapScope
     def self.load(*files_or_dirs, since: nil, till: nil) = new(*Loader.new(files_or_dirs.flatten, since:, till:).load)
 
     # It takes the core's totals, so only `load` and `HeapScope.traces` can give a program one.
-    def initialize(totals, notices = [])
+    def initialize(totals, notices = [], origins = Origins.new)
       @totals = totals
       @notices = notices
+      @origins = origins
     end
 
     # Those that bloat their process first, and then by their allocations in all.
@@ -57,16 +58,19 @@ module HeapScope
     # `{period:, notes:, advice:, endpoints:}` as plain data, which the caller may change.
     def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
 
-    # What changed since `earlier`, beyond the noise of their requests.
+    # What changed since `earlier`, beyond the noise of their requests. Those that both have count on one side only.
     def compare(earlier)
-      Comparison.new(@totals.compare(Arguments.instance!(:earlier, earlier, Traces).totals), self)
+      both = @origins.shared_with(Arguments.instance!(:earlier, earlier, Traces).origins)
+      Comparison.new(@totals.compare(earlier.totals, both), self)
+    ensure
+      both&.clear
     end
 
     def inspect = "#<#{self.class} #{Format.plural(endpoints.size, "endpoint")}>"
 
     protected
 
-    attr_reader :totals
+    attr_reader :totals, :origins
 
     private
 

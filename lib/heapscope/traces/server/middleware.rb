@@ -2,11 +2,11 @@
 
 require_relative "jobs"
 require_relative "route"
+require_relative "streamed_body"
 
 module HeapScope
   class Traces
-    # Rack middleware that makes each request a trace. It covers the app's `call`, and not the streaming of the body,
-    # so the response goes back untouched.
+    # Rack middleware that makes each request a trace. It covers the app's `call`, and the reading of a body that streams.
     class Middleware
       # `name` is called with the env once the app has answered. It gives the endpoint, or nil for the usual name.
       def initialize(app, name: nil)
@@ -27,6 +27,7 @@ module HeapScope
       def trace(route, env)
         Tracing.request(Tracing::Route::NONE, route.path) do
           response = @app.call(env)
+          Tracing::StreamedBody.around(response, env)
         ensure
           Tracing.uncounted { finish(route, env, response) }
         end

@@ -51,9 +51,11 @@ module HeapScope
         def silenced?(_event) = !Native::Request.traced?
       end
 
-      # Also names the endpoint, traced or not. The action that renders an error page does not.
+      # Also names the endpoint, traced or not. The action that renders an error page does not. A live action runs on
+      # a thread of its own or of a pool, which has a copy of the request's fiber locals.
       class ActionSubscriber < Subscriber
         def start(event, _id, payload)
+          Native::Request.join
           Tracing.uncounted { Guard.run("Naming an endpoint") { name_endpoint(event, payload) } }
           super
         end

@@ -119,15 +119,14 @@ impl<L: Listener> Drop for Hook<L> {
     }
 }
 
-/// Calls its callback in each fiber that wakes, until it is dropped. Drop it with the GVL held.
+/// Calls its callback in each fiber that wakes and each thread whose block returns, until it is dropped. Drop it with the GVL held.
 pub struct FiberHook(RawCallback);
 
 impl FiberHook {
     pub fn install(_: &Ruby, callback: RawCallback) -> Self {
+        let events = rb_sys::RUBY_EVENT_FIBER_SWITCH | rb_sys::RUBY_EVENT_THREAD_END;
         // SAFETY: the GVL is held, and the flags match the callback's type.
-        unsafe {
-            rb_add_event_hook2(callback, rb_sys::RUBY_EVENT_FIBER_SWITCH, rb_sys::Qnil as VALUE, SAFE_WITH_RAW_ARG)
-        };
+        unsafe { rb_add_event_hook2(callback, events, rb_sys::Qnil as VALUE, SAFE_WITH_RAW_ARG) };
         Self(callback)
     }
 }

@@ -27,6 +27,7 @@ pub struct Census {
 pub fn census(ruby: &Ruby, caps: Caps, with_memory: bool) -> std::result::Result<Census, magnus::Error> {
     crate::vm::base::modular_gc::require_default_gc(ruby)?;
     let _headroom = crate::vm::base::headroom::secure(ruby)?;
+    crate::vm::process::memory::jit_records::find(ruby)?;
     require_single_ractor(ruby)?;
     let pause = Pause::begin(ruby);
     let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);

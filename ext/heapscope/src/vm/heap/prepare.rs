@@ -77,6 +77,7 @@ impl Prepared {
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         if request.with_usage {
+            crate::vm::process::memory::jit_records::find(ruby)?;
             origin.usage.resources = crate::vm::process::memory::resources();
             origin.usage.allocated = Some(ruby.gc_stat("total_allocated_objects")?);
             origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));

@@ -14,6 +14,7 @@ use rb_sys::ruby_value_type::RUBY_T_DATA;
 pub fn memory(ruby: &Ruby) -> std::result::Result<Option<Memory>, Error> {
     crate::vm::base::modular_gc::require_default_gc(ruby)?;
     let _headroom = crate::vm::base::headroom::secure(ruby)?;
+    crate::vm::process::memory::jit_records::find(ruby)?;
     let pause = match require_single_ractor(ruby) {
         Ok(()) => Some(Pause::begin(ruby)),
         Err(refusal) if refusal.is_kind_of(ruby.exception_standard_error()) => None,

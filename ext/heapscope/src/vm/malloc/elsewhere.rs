@@ -52,6 +52,12 @@ impl Tally {
         Err(UNSUPPORTED)
     }
 
+    pub fn another(_: Vec<String>, _: usize) -> Result<Self, &'static str> {
+        Err(UNSUPPORTED)
+    }
+
+    pub fn count_none_here() {}
+
     pub fn count_here(&self, _: bool) {
         match *self {}
     }

@@ -9,7 +9,7 @@ use super::swap::Swap;
 use super::thread::this_thread;
 use super::watches::{self, Watches, has_blocked_waiting, is_on};
 use super::{gate, tally_slots};
-use crate::vm::process::memory::symbol;
+use crate::vm::process::memory::{jit_records, symbol};
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst, fence};
@@ -38,17 +38,17 @@ macro_rules! hooks {
 
 hooks! {
     c"malloc", Returning([1, 0]);
-    fn malloc(original, size: usize) -> Block { allocated(original(), size, 0) }
+    fn malloc(original, size: usize) -> Block { allocate(original, size) }
     c"calloc", Returning([1, 1]);
-    fn calloc(original, count: usize, size: usize) -> Block { allocated(original(), count.saturating_mul(size), 0) }
+    fn calloc(original, count: usize, size: usize) -> Block { allocate(original, count.saturating_mul(size)) }
     c"memalign", Returning([16, 16]);
-    fn memalign(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
+    fn memalign(original, alignment: usize, size: usize) -> Block { allocate(original, size) }
     c"aligned_alloc", Returning([16, 16]);
-    fn aligned_alloc(original, alignment: usize, size: usize) -> Block { allocated(original(), size, 0) }
+    fn aligned_alloc(original, alignment: usize, size: usize) -> Block { allocate(original, size) }
     c"posix_memalign", Storing([16, 16]);
     fn posix_memalign(original, block: *mut Block, alignment: usize, size: usize) -> c_int {
-        let status = original();
-        if status == 0 {
+        let (is_jits, status) = (is_jits(size, size), original());
+        if status == 0 && !is_jits {
             // SAFETY: the call has just written it.
             allocated(unsafe { *block }, size, 0);
         }
@@ -57,13 +57,18 @@ hooks! {
     // A block is forgotten first, because another thread may get its address as soon as it is free.
     c"realloc", Returning([0, 1]);
     fn realloc(original, block: Block, size: usize) -> Block {
+        let is_jits = is_jits(1, size);
         watches::forget(block as usize);
+        if is_jits {
+            return original();
+        }
         // SAFETY: the caller's block is null, or live and from this allocator.
         let reused = if tally_slots::is_counting() { unsafe { libc::malloc_usable_size(block) } } else { 0 };
         allocated(original(), size, reused)
     }
     c"free", FreeingNull;
     fn free(original, block: Block) -> () {
+        jit_records::take_change();
         watches::forget(block as usize);
         original()
     }
@@ -91,6 +96,17 @@ pub fn swaps() -> Vec<Swap> {
         .into_iter()
         .map(|(name, original, hook, probe)| Swap { name, original: original.load(Relaxed), hook, probe })
         .collect()
+}
+
+/// Whether YJIT is calling, for between these many more bytes. Its blocks are no line's and no request's.
+#[inline(always)]
+fn is_jits(least: usize, most: usize) -> bool {
+    (least.max(1)..=most).contains(&jit_records::take_change())
+}
+
+#[inline(always)]
+fn allocate(original: impl FnOnce() -> Block, size: usize) -> Block {
+    if is_jits(size, size) { original() } else { allocated(original(), size, 0) }
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! Counts the bytes that one traced request asks of `malloc`, and samples their lines.
 
 use super::patch::{Handle, LOST, patch_for_good};
-use super::tally_slots::{Claim, Slot};
+use super::tally_slots::{Claim, Slot, own_slot};
 use super::thread::this_thread;
 use super::watch::Purpose;
 use super::watches::Watches;
@@ -9,7 +9,7 @@ use heapscope_core::heap::Site;
 use magnus::Ruby;
 use std::sync::atomic::Ordering::Relaxed;
 
-const TOO_MANY: &str = "over 128 requests were traced at once";
+const TOO_MANY: &str = "over 128 requests and threads of theirs were traced at once";
 
 /// It counts nothing until it is resumed.
 pub struct Tally {
@@ -21,6 +21,11 @@ impl Tally {
     /// The error is a clause for a report.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
         patch_for_good(ruby)?;
+        Self::another(library_prefixes, gap)
+    }
+
+    /// For a further thread of a request that has one. The allocation hook may call it.
+    pub fn another(library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
         let mut slot = Err(LOST);
         let id = Watches::begin(library_prefixes, gap, |id| {
             let claim = Claim::new(id, gap);
@@ -35,6 +40,11 @@ impl Tally {
         if self.slot.id.load(Relaxed) == self.handle.0 {
             self.slot.thread.store(if is_counting { this_thread() as usize } else { 0 }, Relaxed);
         }
+    }
+
+    /// Ends the count of whichever request the calling thread worked for. A native thread outlives Ruby's.
+    pub fn count_none_here() {
+        own_slot().into_iter().for_each(|slot| slot.thread.store(0, Relaxed));
     }
 
     pub fn bytes(&self) -> u64 {

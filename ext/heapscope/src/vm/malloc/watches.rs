@@ -10,6 +10,7 @@ use super::tally_slots::{Slot, own_slot};
 use super::thread::this_thread;
 use super::watch::{Purpose, Sampled, Watch};
 use crate::vm::process::copy;
+use crate::vm::process::memory::jit_records;
 use heapscope_core::Stride;
 use heapscope_core::native::Caller;
 use std::ffi::c_void;
@@ -145,6 +146,7 @@ impl Watches {
             let id = SERIAL.fetch_add(1, Relaxed);
             if !is_on() {
                 watches.list.clear();
+                jit_records::take_change();
             }
             let stride = Stride::new(gap, &mut watches.random);
             watches.list.push(Watch::new(id, purpose(id)?, stride, library_prefixes));

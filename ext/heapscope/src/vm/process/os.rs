@@ -51,7 +51,12 @@ pub fn pages() -> Option<Pages> {
 
 /// The calling thread.
 pub fn worker() -> Worker {
-    Worker { thread: thread_id() as u32, touched: touched(&usage(THIS_THREAD)) }
+    Worker { thread: thread_id() as u32, touched: touched_here() }
+}
+
+/// What the calling thread has had the system map in, since it started.
+pub fn touched_here() -> u64 {
+    touched(&usage(THIS_THREAD))
 }
 
 /// The kernel's id of the calling thread, or 0 outside Linux.

@@ -1,6 +1,7 @@
 //! Measures where the process's memory is. See `docs/vm.md`.
 
 mod allocator;
+pub mod jit_records;
 mod resources;
 #[cfg_attr(not(target_os = "linux"), path = "no_trial.rs")]
 mod trial;
@@ -65,6 +66,7 @@ impl Gauge {
         });
         prepare();
         self.measures.counts = allocator::counts();
+        self.measures.jit_records = jit_records::bytes().unwrap_or(0) as u64;
         (self.measures.own_allocated, self.measures.own_mapped) =
             crate::vm::base::allocator::own_bytes(allocator::header_bytes());
         Reading { gauge: self, stacks: regions.unwrap_or_default().stacks }

@@ -1,34 +1,30 @@
-//! A traced request that is under way.
+//! The counts and spans of a traced request that is under way, or of one of its threads.
 
-use super::fiber_id::FiberId;
 use crate::vm::malloc::Tally;
 use heapscope_core::Stride;
 use heapscope_core::heap::Abbreviations;
-use heapscope_core::trace::{Held, Recording, Request, UNSAMPLED, Used};
+use heapscope_core::trace::{Held, Name, Recording, Request, UNSAMPLED, Used};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::Weak;
 use std::time::Instant;
 
 /// It stands for the class of a line's bytes that are in no slot.
 const MALLOC: &str = "(malloc)";
 
 pub struct Active {
-    pub(super) id: u64,
     /// The request's route, for the sampling interval.
     pub(super) key: u64,
-    pub(super) thread: rb_sys::VALUE,
-    /// Only where switches are polled.
-    pub(super) fiber: Option<FiberId>,
-    /// It dies with a fiber that is dropped in the middle of the request, and so never ends it.
-    pub(super) owner: Weak<()>,
     pub(super) started: Instant,
     /// Only where bytes are counted.
     pub(super) tally: Option<Tally>,
     pub(super) abbreviations: Rc<Abbreviations>,
     pub(super) recording: RefCell<Recording>,
     pub(super) counts: Counts,
+    /// The most that any of its other threads held.
+    held: RefCell<Option<Held>>,
+    /// Why the bytes of one of its threads were not counted.
+    pub(super) unweighed: Cell<Option<&'static str>>,
 }
 
 #[derive(Default)]
@@ -45,6 +41,25 @@ pub(super) struct Counts {
 }
 
 impl Active {
+    pub(super) fn new(
+        key: u64,
+        stride: Stride,
+        tally: Option<Result<Tally, &'static str>>,
+        abbreviations: Rc<Abbreviations>,
+    ) -> Self {
+        let (tally, unweighed) = tally.transpose().map_or_else(|reason| (None, Some(reason)), |tally| (tally, None));
+        Self {
+            key,
+            started: Instant::now(),
+            tally,
+            abbreviations,
+            recording: RefCell::default(),
+            counts: Counts { stride: stride.into(), ..Counts::default() },
+            held: RefCell::default(),
+            unweighed: unweighed.into(),
+        }
+    }
+
     /// Gives the token for `leave`. Without one from the caller it is new, and odd.
     pub fn enter(&self, name: &str, token: Option<u64>) -> u64 {
         self.counts.spans.set(self.counts.spans.get() + 1);
@@ -70,6 +85,20 @@ impl Active {
         self.tally.iter().for_each(|tally| tally.count_here(is_running && !self.counts.muted.get()));
     }
 
+    /// Adds the work of another of the request's threads, which is over.
+    pub(super) fn take_in(&self, other: &Self, within: &[Name]) {
+        let work = other.finish();
+        work.spans.iter().for_each(|spans| self.recording.borrow_mut().take_in(spans, within));
+        self.counts.spans.set(self.counts.spans.get() + other.counts.spans.get());
+        self.counts.has_compiled.set(self.counts.has_compiled.get() || work.loaded_code);
+        self.unweighed.set(self.unweighed.get().or(other.unweighed.get()));
+        self.held.replace(self.or_more_held(work.held));
+    }
+
+    fn or_more_held(&self, held: Option<Held>) -> Option<Held> {
+        held.into_iter().chain(self.held.take()).max_by_key(|held| held.bytes)
+    }
+
     /// Its times and its growth of RSS are left to the caller.
     pub(super) fn finish(&self) -> Request {
         let (used, counted) = (self.used(), !self.counts.has_gap.get());
@@ -81,14 +110,14 @@ impl Active {
         let bytes = lines.values().sum();
         let largest = lines.into_iter().filter_map(|(site, bytes)| Some((bytes, site?))).max();
         Request {
-            held: largest.map(|(site_bytes, site)| Held {
+            held: self.or_more_held(largest.map(|(site_bytes, site)| Held {
                 bytes,
                 site: self.abbreviations.shorten(&site).into(),
                 site_bytes,
-            }),
+            })),
             spans: Some(if counted { spans } else { spans.without_counts() }),
             loaded_code: self.counts.has_compiled.get(),
-            weighed: counted && at_peak.is_some(),
+            weighed: counted && at_peak.is_some() && self.unweighed.get().is_none(),
             counted,
             ..Request::default()
         }

@@ -4,13 +4,10 @@
 //! for whoever resumed it. The switch event fires in the fiber that wakes, inside the method that it was waiting in,
 //! and that method tells a fiber that is being resumed from one that is being returned to.
 
-use super::active::Active;
-use super::fiber_id::FiberId;
 use crate::vm::base::text::name_bytes;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
-use magnus::{Error, Ruby, Value};
+use magnus::{Error, Fixnum, Ruby, Value};
 use rb_sys::{ID, Qnil, VALUE, rb_trace_arg_t};
-use std::rc::Rc;
 use std::sync::OnceLock;
 
 /// The fiber-local key. It is set only while a request is open.
@@ -20,17 +17,20 @@ fn key() -> ID {
     *KEY.get_or_init(|| unsafe { rb_sys::rb_intern(c"__heapscope_request__".as_ptr()) })
 }
 
-/// What a fiber-local request must tell the switch hook.
-pub trait OpenRequest {
-    /// The id of its trace, or `Some(None)` for a request without one. `None` if the value is no open request of
-    /// this thread's: some libraries copy fiber locals to other threads.
-    fn trace_of(value: Value) -> Option<Option<u64>>;
+/// The number in the running fiber's local. It may be another thread's request: some libraries copy fiber locals.
+pub fn open_request(_: &Ruby) -> Option<u64> {
+    // SAFETY: the GVL is held. It reads a table, and gives nil or an object that the fiber keeps alive.
+    let local = unsafe { Value::from_raw(rb_sys::rb_thread_local_aref(rb_sys::rb_thread_current(), key())) };
+    Fixnum::from_value(local).map(|number| number.to_i64() as u64)
 }
 
-/// The number of the running fiber's request, or nil.
-pub fn open_request(_: &Ruby) -> Value {
-    // SAFETY: the GVL is held. It reads a table, and gives nil or an object that the fiber keeps alive.
-    unsafe { Value::from_raw(rb_sys::rb_thread_local_aref(rb_sys::rb_thread_current(), key())) }
+/// Whether a scheduler may run other fibers whenever this one waits.
+pub(super) fn is_scheduled(_: &Ruby) -> bool {
+    unsafe extern "C" {
+        fn rb_fiber_scheduler_get() -> VALUE;
+    }
+    // SAFETY: the GVL is held, and it reads a field of the running thread.
+    unsafe { rb_fiber_scheduler_get() != Qnil as VALUE }
 }
 
 /// `None` removes the key. It fails on a frozen Thread.
@@ -79,27 +79,5 @@ pub(super) unsafe fn starts_in_c() -> bool {
         // SAFETY: the frame is on the stack. Its path is nil or a String that it already holds.
         Some(last) if last + 1 < MAX_FRAMES => unsafe { rb_sys::rb_profile_frame_path(frames[last]) == Qnil as VALUE },
         _ => true,
-    }
-}
-
-/// A thread that has at least one traced request open.
-pub(super) struct Worker {
-    pub thread: VALUE,
-    /// The fiber that was last seen running, where switches are polled.
-    pub fiber: Option<FiberId>,
-    pub current: Option<Rc<Active>>,
-    /// The running fiber only works for `current`, and is not the one that began it.
-    pub is_helping: bool,
-}
-
-impl Worker {
-    /// `own` is the waking fiber's own request, if it has one, with its trace, if it has one. A request's own fiber
-    /// that gives control back is pausing, and whoever ran it does not work for it.
-    pub fn switch(&mut self, wake: Wake, own: Option<Option<Rc<Active>>>) {
-        let goes_on = wake == Wake::Resumed || (wake == Wake::ReturnedTo && self.is_helping);
-        self.is_helping = own.is_none();
-        self.current.iter().for_each(|current| current.run_here(false));
-        self.current = own.unwrap_or(self.current.take().filter(|_| goes_on));
-        self.current.iter().for_each(|current| current.run_here(true));
     }
 }

@@ -1,11 +1,15 @@
-//! Counts each traced request's allocations, whatever else runs at the time. See `docs/vm.md`.
+//! Counts each request's pages, and each traced one's allocations, whatever else runs at the time. See `docs/vm.md`.
 
 mod active;
 mod fiber_id;
 mod fibers;
 mod polling;
 mod sampling;
+mod strand;
+mod threads;
 mod tracer;
+mod worker;
 
-pub use fibers::{OpenRequest, open_request, set_open_request};
-pub use tracer::{OpenTrace, begin, configure, end, review, with_current};
+pub use fibers::{open_request, set_open_request};
+pub use threads::join;
+pub use tracer::{Ended, Followed, begin, configure, end, enter, leave, review, with_current};

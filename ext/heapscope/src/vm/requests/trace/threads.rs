@@ -1,0 +1,128 @@
+//! The threads that work for a request of another thread's.
+//!
+//! A thread helps the traced request that made it, or any request that it joins. That ends with the thread or with the
+//! request, whichever is first, so a pool's worker is charged to no request for long and keeps none open.
+
+use super::active::Active;
+use super::fibers::open_request;
+use super::strand::Strand;
+use super::tracer::{BYTES_PER_OBJECT, TRACER, Tracer, current_thread};
+use super::worker::Worker;
+use crate::vm::malloc::Tally;
+use crate::vm::process::os::{thread_id, touched_by_thread, touched_here};
+use heapscope_core::trace::Name;
+use magnus::Ruby;
+use rb_sys::VALUE;
+use rb_sys::ruby_value_type::{RUBY_T_CLASS, RUBY_T_DATA};
+use std::rc::Rc;
+
+/// Ruby does not tell when a thread is killed or raises. Beyond this many, the one that has rested longest is let go.
+const MAX_WORKERS: usize = 1000;
+
+pub(super) struct Help {
+    pub request: u64,
+    within: Vec<Name>,
+    /// `None` until the thread is seen running.
+    pub strand: Option<Rc<Strand>>,
+    /// The kernel's id of the thread, from then on.
+    native: u32,
+}
+
+/// Has the calling thread help the request whose fiber locals it was given, as `ActionController::Live` does.
+pub fn join(ruby: &Ruby) {
+    let Some(request) = open_request(ruby) else { return };
+    TRACER.with(|tracer| {
+        let (tracer, thread) = (tracer.as_mut()?, current_thread());
+        let own = tracer.requests.get(&request).filter(|own| own.thread.get() != Some(thread))?;
+        let is_polled = own.fiber.get().is_some();
+        if tracer.worker().and_then(|it| it.help.as_ref()).is_none_or(|help| help.request != request) {
+            tracer.release(thread, Some(touched_here()));
+            tracer.enlist(thread, request, Vec::new());
+            tracer.arrive(thread);
+        }
+        (!is_polled).then(|| tracer.follow_switches(ruby))
+    });
+}
+
+/// # Safety
+/// The calling thread is in the allocation hook for `object`.
+#[inline(always)]
+pub(super) unsafe fn is_thread(object: VALUE) -> bool {
+    // SAFETY: a new object has its flags and its class, which is live or 0. Two classes are compared without raising
+    // or allocating.
+    unsafe {
+        rb_sys::RB_BUILTIN_TYPE(object) == RUBY_T_DATA && {
+            let class = (*(object as *const rb_sys::RBasic)).klass;
+            rb_sys::RB_TYPE(class) == RUBY_T_CLASS
+                && rb_sys::rb_class_inherited_p(class, rb_sys::rb_cThread) == rb_sys::Qtrue as VALUE
+        }
+    }
+}
+
+impl Tracer {
+    /// The running thread has just allocated this one, which may have the address of one that has died.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn thread_made(&mut self, thread: VALUE) {
+        self.release(thread, None);
+        let Some(maker) = self.worker().and_then(|worker| worker.current.clone()) else { return };
+        let Some(trace) = maker.trace.as_ref().filter(|trace| !trace.counts.muted.get()) else { return };
+        let spans = trace.recording.try_borrow().map(|it| it.open_spans()).unwrap_or_default();
+        self.enlist(thread, maker.request, [&maker.within[..], &spans].concat());
+        if self.workers.len() > MAX_WORKERS {
+            let rested = self.workers.iter().rfind(|it| it.requests == 0 && it.thread != thread);
+            rested.map(|it| it.thread).into_iter().for_each(|thread| self.release(thread, None));
+        }
+    }
+
+    fn enlist(&mut self, thread: VALUE, request: u64, within: Vec<Name>) {
+        let help = Some(Help { request, within, strand: None, native: 0 });
+        match self.workers.iter_mut().find(|worker| worker.thread == thread) {
+            Some(worker) => worker.help = help,
+            None => self.workers.insert(self.workers.len().min(1), Worker { thread, help, ..Worker::default() }),
+        }
+    }
+
+    /// The running thread is another than the last time. Its worker goes first, where the hook looks for it.
+    #[inline(never)]
+    pub(super) fn arrive(&mut self, thread: VALUE) {
+        self.running = thread;
+        Tally::count_none_here();
+        let Some(index) = self.workers.iter().position(|worker| worker.thread == thread) else { return };
+        self.workers[..=index].rotate_right(1);
+        let worker = &mut self.workers[0];
+        worker.current.iter().for_each(|current| current.run_here(true));
+        let Some(help) = worker.help.as_mut().filter(|help| help.strand.is_none()) else { return };
+        let trace = self.requests.get(&help.request).and_then(|own| own.trace.as_ref()).map(|trace| {
+            let (stride, prefixes) = (self.throttle.stride(trace.key), &self.sampler.library_prefixes);
+            let tally = trace.tally.as_ref().map(|_| Tally::another(prefixes.clone(), stride.gap * BYTES_PER_OBJECT));
+            Active::new(trace.key, stride, tally, trace.abbreviations.clone())
+        });
+        let within = std::mem::take(&mut help.within);
+        help.strand = Some(Rc::new(Strand { request: help.request, trace, within, ..Strand::default() }));
+        help.native = thread_id() as u32;
+        if worker.current.is_none() {
+            worker.turn_to(worker.helping(), Some(touched_here()));
+        }
+    }
+
+    /// Ends the help of all of a request's threads. Some may have ended unseen, and then their pages are unknown.
+    pub(super) fn release_all(&mut self, request: u64) {
+        let helps = |it: &Worker| Some((it.thread, it.help.as_ref().filter(|help| help.request == request)?.native));
+        while let Some((thread, native)) = self.workers.iter().find_map(helps) {
+            self.release(thread, (native != 0).then(|| touched_by_thread(native)).flatten());
+        }
+    }
+
+    /// Gives a thread's work to the request that it helps, if any. `touched` is the thread's count now.
+    pub(super) fn release(&mut self, thread: VALUE, touched: Option<u64>) {
+        let Some(worker) = self.workers.iter_mut().find(|worker| worker.thread == thread) else { return };
+        if let Some(strand) = worker.help.take().and_then(|help| help.strand) {
+            if worker.current.as_ref().is_some_and(|current| Rc::ptr_eq(current, &strand)) {
+                worker.turn_to(None, touched);
+            }
+            self.requests.get(&strand.request).into_iter().for_each(|own| own.take_in(&strand));
+        }
+        self.workers.retain(|worker| !worker.is_idle());
+    }
+}
