@@ -27,7 +27,7 @@ module HeapScope
   class MemoryParts
     NAMES = {
       ruby_objects: "Ruby objects", ruby_free_slots: "Ruby's free slots", native: "Native code's memory",
-      allocator_free: "Free in the allocator", jit: "JIT code", stacks: "Stacks", files: "Code and mapped files",
+      allocator_free: "Free in the allocator", jit: "The JIT", stacks: "Stacks", files: "Code and mapped files",
       other: "Other"
     }.freeze
     MEANINGS = {

@@ -34,6 +34,58 @@ RSpec.describe "Traces#compare" do
     expect(comparison.to_text).to start_with("Cannot tell").and include("Too few traced requests to tell: rare.")
   end
 
+  describe "of traces that overlap" do
+    # A window from one minute of the hour, with requests that each made this many objects.
+    def window(folder, minute, objects, requests: 50)
+      name = "heapscope-20231114T22#{minute}00Z-#{"0" * 22}#{minute}-2.window.json"
+      write_traces("#{folder}/#{name}", endpoint_of(span_of("posts", objects), requests:), at: 1_699_999_200 + (minute * 60))
+    end
+
+    def change(*arguments) = cli_json("traces", *arguments)[:changed].map { _1[:allocations] }
+
+    before do
+      %w[old live].each { |folder| [10, 20].each { window(folder, _1, 1000) } }
+      window("live", 40, 4000, requests: 6)
+    end
+
+    let(:fourfold) { [{ before: 1000, after: 4000 }] }
+
+    it "leaves out what a copy of the folder has, though old files have gone or are out of range" do
+      expect(change("live", "--against", "old")).to eq(fourfold)
+      expect(change("live", "--since", "2023-11-14T22:15Z", "--against", "old")).to eq(fourfold)
+      File.unlink(Dir["live/*"].min)
+      expect(change("live", "--against", "old")).to eq(fourfold)
+    end
+
+    it "leaves them out once they are merged into an hour" do
+      window("old", 11, 1000)
+      windows = Dir["live/*"]
+      hour = JSON.parse(File.read(HeapScope::Traces.load("live").save("hour.json")))
+      File.unlink(*windows)
+      File.write("live/heapscope-20231114T220000Z-#{"a" * 24}-2.hour.json",
+                 JSON.generate(replaces: windows.map { File.basename(_1) }, **hour))
+
+      expect(change("live", "--against", "old")).to eq(fourfold)
+    end
+
+    it "compares the end of a folder with the rest of it, and cannot tell before there is a new request" do
+      expect(change("live", "--since", "2023-11-14T22:30Z", "--against", "live")).to eq(fourfold)
+      expect(cli("traces", "old", "--against", "old").stdout).to start_with("Cannot tell")
+    end
+
+    it "leaves out a process's earlier requests, also from files that it saved", :hook do
+      expect(ruby_json(<<~RUBY)).to eq(fourfold * 2)
+        HeapScope.config.trace_rate = 1.0
+        sides = { 60 => 1000, 6 => 4000 }.map do |requests, objects|
+          requests.times { HeapScope.trace("posts") { objects.times { Object.new } } }
+          HeapScope.traces
+        end
+        saved = sides.map { |side| HeapScope::Traces.load(side.save("#{Dir.pwd}/\#{side.object_id}.json")) }
+        puts JSON.generate([sides, saved].map { |before, after| after.compare(before).to_h[:changed][0][:allocations] })
+      RUBY
+    end
+  end
+
   it "takes only traces" do
     expect { traces_of(posts(1)).compare("old") }.to raise_error(ArgumentError, /earlier must be/)
   end

@@ -136,6 +136,30 @@ RSpec.describe "config.heapscope.traces", :native_gems do
                          counts: { "FeedsController#show": 1, "FilesController#show": 1, "FilesController#index": 1 })
   end
 
+  it "charges a live action and a streamed body to their requests, also on a thread of a pool", :hook do
+    result = in_shop(<<~RUBY)
+      JOBS = Queue.new
+      Thread.new { loop { JOBS.pop.call } }
+      class FeedsController < ActionController::Base
+        include ActionController::Live
+        def show = (response.stream.write("a"); 50_000.times { Object.new }; response.stream.close)
+      end
+      class PoolsController < FeedsController
+        private def new_controller_thread(&work) = JOBS << work
+      end
+      class RowsController < ActionController::Base
+        def show
+          headers["Last-Modified"] = "0"
+          self.response_body = Enumerator.new { |out| 50_000.times { Object.new }; out << "a" }
+        end
+      end
+      Rails.application.routes.draw { %w[feeds pools rows].each { |name| get name => "\#{name}#show" } }
+      4.times { %w[/feeds /pools /rows].each { get(_1) } }
+      HeapScope.traces.endpoints.map { [_1.requests, _1.allocations[:p50], _1.spans.map(&:name) == [_1.name]] }
+    RUBY
+    expect(result).to match([[4, be_between(49_000, 55_000), true]] * 3)
+  end
+
   it "keeps the app's middleware from caching the dashboard, or blocking its script" do
     result = in_shop(<<~RUBY, config: "config.content_security_policy { _1.default_src :self }")
       Rails.application.routes.draw { mount HeapScope::Traces::Dashboard, at: "/heapscope" }
