@@ -82,14 +82,15 @@ RSpec.describe "which request a trace charges", :hook do
           HeapScope.span("out") do
             Array.new(4) { Thread.new { HeapScope.span("part") { 5.times { make(200); Thread.pass } } } }.each(&:join)
           end
-          Class.new(Thread).new { Thread.new { make(300); "x" * 5_000_000 }.join }.join
+          Class.new(Thread).new { Thread.new { make(300); "x" * 20_000_000 }.join }.join
           Thread.new { make(700); raise "lost" }.join rescue nil
         end
         out = HeapScope.traces["fans"].spans[0]
         [objects["fans"], out.allocations, out.children.map { _1.to_a.first(3) }, HeapScope.traces["fans"].allocated_bytes[:max]]
       RUBY
 
-      expect(result).to match([be_between(5000, 5080), about(4000), [["part", 4, 4000]], be_between(5.2e6, 5.5e6)])
+      # From Ruby 3.3, each thread also takes a stack of 1 MB from malloc.
+      expect(result).to match([be_between(5000, 5080), about(4000), [["part", 4, 4000]], be_between(20.2e6, 28e6)])
     end
 
     it "is let go when that request ends, and keeps its own requests" do
