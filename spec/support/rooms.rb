@@ -3,8 +3,8 @@
 # Reads which room of lib/heapscope defines each constant and module function, and which files name them.
 class Rooms
   # A room may use only those before it. The files at the top come just before classic, so nothing uses that.
-  ORDER = %w[support files settings results render capture inventory leaks traces production gates history integrations
-             api cli classic].freeze
+  ORDER = %w[support files settings bounds results render capture inventory leaks traces production gates history
+             integrations api cli classic].freeze
   TOP = ORDER.index("classic") - 0.5
 
   Node = RubyVM::AbstractSyntaxTree::Node

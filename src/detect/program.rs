@@ -1,7 +1,8 @@
 //! What the detectors ask of Ruby, and what the caller tells them.
 
 use super::Work;
-use crate::growth::{Rule, schedule};
+use crate::growth::{Place, Rule, schedule};
+use crate::heap::Reading;
 use serde::Deserialize;
 
 /// What only Ruby can answer. It knows nothing of the program if the samples came from another process.
@@ -12,6 +13,8 @@ pub trait Program {
     fn is_noise(&self, name: &str) -> bool;
     /// A variable or method of the class's instance that has about this many entries.
     fn bound(&self, class: &str, reader: &str, entries: f64) -> Option<f64>;
+    /// What the code says of the collections at a place, whose entries were made in `files`.
+    fn readings(&self, place: &Place, files: &[&str]) -> Vec<Reading>;
     /// Whether the open transactions are a test's.
     fn is_in_fixture(&self) -> bool;
     /// The library that defines a constant, or "" for the app.

@@ -35,6 +35,10 @@ impl Program for Ignoring {
     fn is_noise(&self, _: &str) -> bool {
         false
     }
+    fn readings(&self, _: &crate::growth::Place, _: &[&str]) -> Vec<crate::heap::Reading> {
+        Vec::new()
+    }
+
     fn bound(&self, _: &str, _: &str, _: f64) -> Option<f64> {
         None
     }

@@ -23,7 +23,9 @@ use wire::{Input, damaged, unreadable};
 
 /// As in PNG, the first byte is not text, and the line ending shows a transfer that rewrote it.
 pub const MAGIC: &[u8; 12] = b"\x89heapscope\r\n";
-const VERSION: u16 = 5;
+const VERSION: u16 = 6;
+/// Earlier versions have a table for each kind of record.
+const FIRST_STREAMED: u16 = 5;
 
 pub fn write(heap: &Heap, out: impl Write, cancel: &Cancel) -> Result<()> {
     Stream::new(out).heap(heap, cancel)
@@ -33,7 +35,7 @@ pub fn write(heap: &Heap, out: impl Write, cancel: &Cancel) -> Result<()> {
 pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
     let version = read_header(&mut input)?;
     let body = Input::new(input, cancel);
-    let read = if version < VERSION { tables::read(body, version) } else { replay::read(body) };
+    let read = if version < FIRST_STREAMED { tables::read(body, version) } else { replay::read(body, version) };
     let heap = read.and_then(|(builder, lines)| builder.finish()?.with_lines(lines)?.with_named_vm_roots());
     heap.map_err(|cause| match cause {
         Error::Inconsistent(fault) => damaged(&fault),

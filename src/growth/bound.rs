@@ -1,5 +1,6 @@
 //! A bound that the code puts on a holder.
 
+pub use crate::heap::LimitUnit;
 use serde::Serialize;
 
 /// A place in the code that keeps a holder from growing without end.
@@ -17,14 +18,6 @@ pub struct Bound {
     /// It acts by the clock or from another thread, so more time shows it, and more work does not.
     #[serde(skip)]
     pub needs_time: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LimitUnit {
-    Entries,
-    Bytes,
-    Seconds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

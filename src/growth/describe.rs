@@ -156,6 +156,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
+        places: super::place::places(history, cause),
         known_as,
         variable,
     }

@@ -83,6 +83,7 @@ impl Inspection<'_> {
         order.sort_by(|&a, &b| holders[b].bytes_per_cycle.total_cmp(&holders[a].bytes_per_cycle));
         for (rank, at) in order.into_iter().enumerate() {
             let (holder, anchors, lead) = (&mut holders[at], &anchors[at], causes[at].lead());
+            holder.traits.places.iter_mut().for_each(|place| place.recall(self.heap));
             holder.retained_bytes = match &dominators {
                 _ if lead.measure == Measure::Caches => holder.retained_bytes,
                 Some(dominators) if anchors.len() == 1 || rank >= SEARCHED_HOLDERS => {

@@ -12,6 +12,7 @@ mod inspection;
 mod keyed;
 pub(crate) mod makers;
 mod pattern;
+mod place;
 mod profile;
 pub(crate) mod region;
 mod rule;
@@ -31,6 +32,7 @@ pub use holder::{ClassGrowth, Holder, Owner, SiteShare, SourceShare, Traits, Uni
 pub use inspection::Inspection;
 pub use keyed::{has_keys, hashes_of};
 pub use pattern::{Pattern, Shape};
+pub use place::{Link, Place, PlaceStep};
 pub use profile::Profile;
 pub use rule::Rule;
 pub use search::{holders, swings};

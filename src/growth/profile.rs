@@ -41,6 +41,7 @@ impl Profile {
                     *amount = Amount { caches: amount.count, ..Amount::default() };
                 }
                 Kind::Cache | Kind::Code => amount.length = 0,
+                Kind::Native if table.is_code_wrapper(path) => *amount = Amount::default(),
                 _ => {}
             }
         }

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod builder;
+mod caps;
 mod census;
 mod definitions;
 mod dominators;
@@ -25,6 +26,7 @@ mod why;
 pub use crate::site::{Abbreviations, Site, SiteId};
 pub use assembly::Assembly;
 pub use builder::HeapBuilder;
+pub use caps::{Cap, CodeSpan, LimitUnit, Reading, SavedReading};
 pub use census::{ClassTotal, NameTotal, by_name, census};
 pub use definitions::{Constant, Definitions, LibraryId};
 pub use dominators::{Dominators, Retained, retained_together};

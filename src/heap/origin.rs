@@ -1,4 +1,4 @@
-use super::NodeId;
+use super::{NodeId, SavedReading};
 use crate::native::Usage;
 use serde::{Deserialize, Serialize};
 
@@ -16,4 +16,6 @@ pub struct Origin {
     /// It came from `ObjectSpace.dump_all`, so its edges have no names.
     pub is_dump: bool,
     pub usage: Usage,
+    #[serde(skip)]
+    pub bounds: Vec<SavedReading>,
 }

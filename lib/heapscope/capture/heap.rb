@@ -21,7 +21,7 @@ module HeapScope
     # What the roots reach now. It runs no GC.
     def self.capture
       GraphWalk.permit!("Heap.capture")
-      new(Native::Heap.capture(LibraryPaths.libraries))
+      new(Native::Heap.capture(LibraryPaths.libraries, Bounds::Growing.readings))
     end
 
     # Reads a saved heap or a file from ObjectSpace.dump_all, gzipped or not.

@@ -24,7 +24,8 @@ module HeapScope
 
       limits = [AgentLink::Protocol::TIME_LIMIT, AgentLink::Protocol::STALL_LIMIT]
       places = LibraryPaths.libraries if libraries && !only_memory
-      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native, places)
+      bounds = only_memory ? [] : Bounds::Growing.readings
+      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native, [places, bounds])
     ensure
       CAPTURING.unlock if CAPTURING.owned?
     end

@@ -20,6 +20,8 @@ module HeapScope
     def noise?(name) = @config.apply_noise_defaults && Noise.noisy?(name)
     def shorten(site) = LibraryPaths.shorten(site)
 
+    def readings(place, files) = @here ? Bounds::Reader.at(place, files, @library ||= Bounds::Library.new) : []
+
     # The bound of the instance whose size is nearest to `entries`. One that is no number bounds nothing.
     def bound(class_name, reader, entries)
       cache = instances(class_name).min_by { |object| (size_of(object) - entries).abs } or return

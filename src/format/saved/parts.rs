@@ -3,7 +3,7 @@
 use super::tags::Tagged;
 use super::wire::{Input, Output, damaged};
 use crate::Result;
-use crate::heap::{HeapBuilder, Lines, Made, NodeId, Origin, Site, SiteId, SourceId};
+use crate::heap::{HeapBuilder, Lines, Made, NodeId, Origin, SavedReading, Site, SiteId, SourceId};
 use crate::native::{Memory, Survivors, Usage};
 use std::io::{self, BufRead};
 
@@ -12,17 +12,18 @@ pub fn read_named<K: Tagged>(input: &mut Input<impl BufRead>) -> Result<(K, Stri
 }
 
 pub fn write_origin(out: &mut Output, origin: &Origin) -> Result<()> {
-    let Origin { caller, captured_at, pid, process, ruby, is_dump, usage } = origin;
+    let Origin { caller, captured_at, pid, process, ruby, is_dump, usage, bounds } = origin;
     out.optional(caller.map(|node| node.0), Output::number)?;
     out.optional(captured_at.map(f64::to_bits), Output::number)?;
     out.optional(*pid, Output::number)?;
     out.optional(process.as_deref(), Output::text)?;
     out.optional(ruby.as_deref(), Output::text)?;
     out.number(*is_dump)?;
-    out.optional((*usage != Usage::default()).then_some(usage), write_json)
+    out.optional((*usage != Usage::default()).then_some(usage), write_json)?;
+    out.optional((!bounds.is_empty()).then_some(bounds), write_json)
 }
 
-pub fn read_origin(input: &mut Input<impl BufRead>, has_usage: bool) -> Result<Origin> {
+pub fn read_origin(input: &mut Input<impl BufRead>, version: u16) -> Result<Origin> {
     let origin = Origin {
         caller: input.optional(Input::number)?.map(NodeId),
         captured_at: input.optional(Input::number)?.map(f64::from_bits),
@@ -30,7 +31,8 @@ pub fn read_origin(input: &mut Input<impl BufRead>, has_usage: bool) -> Result<O
         process: input.optional(Input::text)?,
         ruby: input.optional(Input::text)?,
         is_dump: input.flag()?,
-        usage: if has_usage { input.optional(read_usage)?.unwrap_or_default() } else { Usage::default() },
+        usage: if version >= 2 { input.optional(read_usage)?.unwrap_or_default() } else { Usage::default() },
+        bounds: if version >= 6 { input.optional(read_bounds)?.unwrap_or_default() } else { Vec::new() },
     };
     if origin.captured_at.is_none_or(f64::is_finite) { Ok(origin) } else { Err(damaged("its time is no number")) }
 }
@@ -95,6 +97,10 @@ fn read_usage(input: &mut Input<impl BufRead>) -> Result<Usage> {
     usage
         .filter(|it| it.memory.as_ref().is_none_or(Memory::is_sane))
         .ok_or_else(|| damaged("its memory figures are wrong"))
+}
+
+fn read_bounds(input: &mut Input<impl BufRead>) -> Result<Vec<SavedReading>> {
+    serde_json::from_str(&input.text()?).map_err(|_| damaged("its bounds are wrong"))
 }
 
 fn read_survivors(input: &mut Input<impl BufRead>) -> Result<Survivors> {

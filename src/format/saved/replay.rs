@@ -22,7 +22,7 @@ struct Replay {
     objects: u64,
 }
 
-pub fn read(mut input: Input<impl BufRead>) -> Result<(HeapBuilder, Lines)> {
+pub fn read(mut input: Input<impl BufRead>, version: u16) -> Result<(HeapBuilder, Lines)> {
     let mut replay = Replay::default();
     loop {
         let tag: u32 = input.number()?;
@@ -33,7 +33,7 @@ pub fn read(mut input: Input<impl BufRead>) -> Result<(HeapBuilder, Lines)> {
         }
         let Replay { graph, steps, classes, labels, definitions, made, objects } = &mut replay;
         match Record::from_tag(tag as u8)? {
-            Record::End => return replay.finish(input),
+            Record::End => return replay.finish(input, version),
             Record::NextMember => input = input.next_member()?,
             Record::StartAgain => replay = Replay::default(),
             Record::Class => {
@@ -70,13 +70,13 @@ pub fn read(mut input: Input<impl BufRead>) -> Result<(HeapBuilder, Lines)> {
 }
 
 impl Replay {
-    fn finish(self, mut input: Input<impl BufRead>) -> Result<(HeapBuilder, Lines)> {
+    fn finish(self, mut input: Input<impl BufRead>, version: u16) -> Result<(HeapBuilder, Lines)> {
         // A checksum guards only its own member.
         if (input.number()?, input.number()?) != (self.objects, self.graph.edge_count()) {
             return Err(damaged("a part of it is missing"));
         }
         let mut builder = self.graph.into_builder();
-        builder.origin(parts::read_origin(&mut input, true)?);
+        builder.origin(parts::read_origin(&mut input, version)?);
         parts::read_sites(&mut input, &mut builder)?;
         builder.definitions(Some(self.definitions).filter(|it| *it != Definitions::default()));
         let lines = parts::read_lines(&mut input, |_| Ok(self.made))?;

@@ -10,7 +10,7 @@ use std::io::BufRead;
 /// Version 1 lacks the process's usage, version 2 its lines, and version 3 its libraries.
 pub fn read(mut body: Input<impl BufRead>, version: u16) -> Result<(HeapBuilder, Lines)> {
     let (mut builder, input) = (HeapBuilder::default(), &mut body);
-    builder.origin(parts::read_origin(input, version > 1)?);
+    builder.origin(parts::read_origin(input, version)?);
     table(input, |kind, name| builder.class(name, kind).0)?;
     let labels = table(input, |kind, name| builder.label(kind, name).0)?;
     objects(input, &mut builder, labels)?;

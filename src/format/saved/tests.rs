@@ -115,7 +115,8 @@ fn builder_with(usage: Usage) -> HeapBuilder {
     builder.sites(vec![site], vec![None, Some(SiteId(0))]);
     let (process, ruby) = (Some("worker".into()), Some("3.4.8".into()));
     let caller = Some(NodeId(7));
-    builder.origin(Origin { caller, captured_at: Some(1.7e9), pid: Some(4242), process, ruby, is_dump: true, usage });
+    let (captured_at, pid) = (Some(1.7e9), Some(4242));
+    builder.origin(Origin { caller, captured_at, pid, process, ruby, is_dump: true, usage, ..Origin::default() });
     builder
 }
 
@@ -126,6 +127,16 @@ fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-3.heap")).unwrap(), specimen_defining(None).unwrap());
     assert_eq!(load(include_bytes!("version-4.heap")).unwrap(), specimen());
     assert_eq!(load(include_bytes!("version-5.heap")).unwrap(), specimen());
+    assert_eq!(load(include_bytes!("version-6.heap")).unwrap(), specimen_with_bounds());
+}
+
+fn specimen_with_bounds() -> Heap {
+    let bounds = r#"[{"owner": "Lru", "names": ["@data", "[]"], "reading": {"length": 40, "cap": {"site": "lru.rb:9",
+        "unit": "bytes", "limit": 4096.0, "used": 512.0, "needs_time": false,
+        "guarded": [{"file": "lru.rb", "first": 7, "last": 10}]}}}]"#;
+    let mut builder = builder_with(usage());
+    builder.origin(Origin { bounds: serde_json::from_str(bounds).unwrap(), ..specimen().origin().clone() });
+    builder.finish().unwrap()
 }
 
 #[test]
@@ -189,14 +200,14 @@ fn foreign_newer_and_overlong_files_are_told_apart() {
     let mut file = save(&specimen());
     assert!(complaint(b"\x89PNG\r\n\x1a\n").contains("not a saved heap"));
     assert!(complaint(&[&file[..], b"\0"].concat()).contains("more follows its end"));
-    file[MAGIC.len()] = 6;
-    assert!(complaint(&file).contains("version 6, and this heapscope reads up to 5"));
+    file[MAGIC.len()] = 7;
+    assert!(complaint(&file).contains("version 7, and this heapscope reads up to 6"));
 }
 
 #[test]
 fn a_stated_count_reserves_nothing() {
     let in_tables = (7..14).map(|zeros| (4, vec![0; zeros]));
-    let at_the_end = (10..14).map(|zeros| (VERSION, vec![0; zeros]));
+    let at_the_end = (11..15).map(|zeros| (VERSION, vec![0; zeros]));
     for (version, start) in in_tables.chain(at_the_end).chain([(VERSION, vec![Record::Root.tag(), 0, 0])]) {
         // Each list of an empty heap in turn claims 4 billion entries.
         let claim = sealed(version, &[&start[..], &[0xff, 0xff, 0xff, 0xff, 0x0f]].concat());

@@ -2,7 +2,7 @@
 
 use super::{PathId, PathTable, Via};
 use crate::aside::{self, Exemption, What};
-use crate::heap::{EdgeKind, Kind};
+use crate::heap::{Class, EdgeKind, Kind};
 
 /// Only ActiveRecord's classes count for the owners that are named by a suffix alone.
 fn owns(known: &str, owner: &str) -> bool {
@@ -37,6 +37,12 @@ impl PathTable {
             _ => false,
         };
         aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
+    }
+
+    /// Code keeps the object that Ruby makes to show it, and reading a bound has Ruby make those.
+    pub(crate) fn is_code_wrapper(&self, path: PathId) -> bool {
+        self.class(path).name == "RubyVM::InstructionSequence"
+            && self.parent(path).is_some_and(|code| self.class(code).name == Class::ISEQ)
     }
 
     /// From Rails 7.2, a pool pins its connection for the length of a transactional test.

@@ -5,11 +5,9 @@ use super::json::to_json;
 use super::lines::Lines;
 use super::places::{self, Places};
 use crate::vm::{self, CaptureRequest, Job, Peer, RecordedLines};
-use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
-use magnus::{Class, Error, Module, Object, RModule, Ruby};
+use magnus::{Class, Error, Module, Object, RModule, Ruby, Value};
 use std::os::fd::RawFd;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// How long the process paused, and the parts of its RSS.
@@ -27,16 +25,17 @@ fn send_to(
     in_process: bool,
     (time_limit, stall_limit): (u32, u32),
     lines: Option<&Lines>,
-    places: Option<Places>,
+    (places, bounds): (Option<Places>, Value),
 ) -> Result<f64, Error> {
     let [time_limit, stall_limit] = [time_limit, stall_limit].map(|seconds| Duration::from_secs(seconds.into()));
     let mut peer = Peer::new(descriptor, time_limit, stall_limit);
-    let folders = places.map(places::folders);
+    let (folders, bounds) = (places.map(places::folders), super::from_ruby(ruby, bounds)?);
+    let request = CaptureRequest { folders, bounds, ..CaptureRequest::default() };
     let job = if only_memory { Job::Memory } else { Job::Heap };
     let close_window = || lines.map(Lines::close_window).unwrap_or_default();
     let send = if in_process { send_in_process } else { send_forked };
     let (pause, memory) =
-        send(ruby, &mut peer, job, folders, &close_window).map_err(|error| match peer.file_error {
+        send(ruby, &mut peer, job, request, &close_window).map_err(|error| match peer.file_error {
             Some(number) if error.is_kind_of(ruby.exception_standard_error()) => ruby
                 .exception_system_call_error()
                 .new_instance(("saving a heap", number))
@@ -52,10 +51,10 @@ fn send_forked(
     ruby: &Ruby,
     peer: &mut Peer,
     job: Job,
-    folders: Option<Rc<Folders>>,
+    request: CaptureRequest,
     close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
-    vm::capture_forked(ruby, peer, job, folders, close_window)
+    vm::capture_forked(ruby, peer, job, &request, close_window)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -63,7 +62,7 @@ fn send_forked(
     ruby: &Ruby,
     _: &mut Peer,
     _: Job,
-    _: Option<Rc<Folders>>,
+    _: CaptureRequest,
     _: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let reason = "a forked capture is safe only on Linux; --in-process captures without one, and pauses the process";
@@ -74,13 +73,13 @@ fn send_in_process(
     ruby: &Ruby,
     peer: &mut Peer,
     job: Job,
-    folders: Option<Rc<Folders>>,
+    request: CaptureRequest,
     close_window: &dyn Fn() -> RecordedLines,
 ) -> Result<Sent, Error> {
     let started = Instant::now();
     let (sent, answer) = match job {
         Job::Heap => {
-            let request = CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() };
+            let request = CaptureRequest { with_usage: true, ..request };
             let heap = vm::capture_then(ruby, &request, |capture| close_window().add_to(capture))?;
             let heap = heap.map_err(|cause| vm::core_error(ruby, cause))?;
             ((started.elapsed(), heap.origin().usage.memory.clone()), saved_bytes(ruby, &heap)?)

@@ -24,7 +24,7 @@ pub struct Heap {
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<RClass, Error> {
     let class = super::methods::wrapper::<Heap>(ruby, native, "Heap")?;
-    class.define_singleton_method("capture", function!(capture, 1))?;
+    class.define_singleton_method("capture", function!(capture, 2))?;
     class.define_singleton_method("why", function!(why, 1))?;
     class.define_method("charge_gc", method!(Heap::charge_gc, 0))?;
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
@@ -106,9 +106,10 @@ fn kept<T>(result: &OnceLock<T>, search: impl FnOnce() -> CoreResult<T>) -> Core
     Ok(result.get_or_init(|| found))
 }
 
-fn capture(ruby: &Ruby, places: Option<Places>) -> Result<Heap, Error> {
-    let folders = places.map(places::folders);
-    Ok(vm::capture(ruby, &CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() })?.heap.into())
+fn capture(ruby: &Ruby, places: Option<Places>, bounds: Value) -> Result<Heap, Error> {
+    let (folders, bounds) = (places.map(places::folders), super::from_ruby(ruby, bounds)?);
+    let request = CaptureRequest { with_usage: true, folders, bounds, ..CaptureRequest::default() };
+    Ok(vm::capture(ruby, &request)?.heap.into())
 }
 
 /// The whole answer about an object that has no path.

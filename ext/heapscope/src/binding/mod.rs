@@ -6,6 +6,7 @@
 mod methods;
 
 mod agent;
+mod bounds;
 mod contents;
 mod detect;
 mod flight;
@@ -43,6 +44,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     native.define_singleton_method("gc_refusal", function!(crate::vm::gc_refusal, 0))?;
     agent::define(native)?;
+    bounds::define(native)?;
     contents::define(native)?;
     detect::define(native)?;
     flight::define(ruby, native)?;

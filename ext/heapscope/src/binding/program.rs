@@ -1,8 +1,11 @@
 //! Puts the core's questions to a Ruby `Program`.
 
+use super::{from_ruby, to_ruby};
 use heapscope_core::detect;
+use heapscope_core::growth::Place;
+use heapscope_core::heap::Reading;
 use magnus::value::ReprValue;
-use magnus::{ArgList, Error, TryConvert, Value};
+use magnus::{ArgList, Error, Ruby, TryConvert, Value};
 use std::cell::OnceCell;
 
 /// It stays on the stack, where the GC sees the object. After a raise or a throw it asks Ruby nothing more.
@@ -20,10 +23,14 @@ impl Program {
     }
 
     fn ask<T: TryConvert + Default>(&self, method: &str, arguments: impl ArgList) -> T {
+        self.attempt(|| self.object.funcall(method, arguments))
+    }
+
+    fn attempt<T: Default>(&self, question: impl FnOnce() -> Result<T, Error>) -> T {
         if self.failure.get().is_some() {
             return T::default();
         }
-        self.object.funcall(method, arguments).map_err(|error| self.failure.set(error)).unwrap_or_default()
+        question().map_err(|error| self.failure.set(error)).unwrap_or_default()
     }
 }
 
@@ -38,6 +45,12 @@ impl detect::Program for Program {
 
     fn bound(&self, class: &str, reader: &str, entries: f64) -> Option<f64> {
         self.ask("bound", (class, reader, entries))
+    }
+
+    fn readings(&self, place: &Place, files: &[&str]) -> Vec<Reading> {
+        let ruby = Ruby::get_with(self.object);
+        let read = || from_ruby(&ruby, self.object.funcall("readings", (to_ruby(&ruby, place)?, files.to_vec()))?);
+        self.attempt(read)
     }
 
     fn is_in_fixture(&self) -> bool {

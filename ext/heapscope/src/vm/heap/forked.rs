@@ -14,14 +14,12 @@ use crate::vm::process::memory::resources;
 use crate::vm::process::memory::{Gauge, allocator_kind, sort_free_blocks};
 use crate::vm::process::peer::{Job, Peer};
 use child::{Answer, Task};
-use heapscope_core::heap::Folders;
 use heapscope_core::native::Memory;
 use magnus::{Error, Ruby};
 use relay::{Relay, Relayed};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// How long a busy process is given to finish a collection by itself.
@@ -41,7 +39,7 @@ pub fn capture_forked<L: LineSource>(
     ruby: &Ruby,
     peer: &mut Peer,
     job: Job,
-    folders: Option<Rc<Folders>>,
+    request: &CaptureRequest,
     close_window: impl Fn() -> L,
 ) -> Result<(Duration, Option<Memory>), Error> {
     let (mut pause, resources) = (Duration::ZERO, without_gvl(ruby, |_| Ok(resources()))?);
@@ -54,7 +52,8 @@ pub fn capture_forked<L: LineSource>(
         let permit = permit.map_err(|room| error(ruby, "CapabilityError", room.refusal(bytes_for_a_copy())))?;
         let (started, mut prepared) = prepare_between_collections(ruby)?;
         prepared.origin.usage.resources = resources;
-        prepared.folders.clone_from(&folders);
+        prepared.folders.clone_from(&request.folders);
+        prepared.origin.bounds.clone_from(&request.bounds);
         let still = Pause::begin(ruby);
         let lines = lines.get_or_insert_with(&close_window);
         lines.drop_stale_window(ruby);

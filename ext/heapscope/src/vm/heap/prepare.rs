@@ -1,36 +1,18 @@
 //! The part of a capture that may call Ruby: it finds the roots that have names.
 
 use super::caps::Caps;
+use super::named::global;
 use super::object::symbol_name;
 use super::originals;
 use super::ractors::require_single_ractor;
 use crate::vm::base::errors::core_error;
 use crate::vm::base::headroom::{self, Headroom};
 use heapscope_core::TryPush;
-use heapscope_core::heap::{Folders, Origin, RootKind};
+use heapscope_core::heap::{Folders, Origin, RootKind, SavedReading};
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
 use magnus::{Error, RArray, Ruby, Value};
-use rb_sys::{Qnil, VALUE};
-use std::ffi::CString;
 use std::rc::Rc;
-
-/// Globals that compute their value, with the names that the `English` library gives to those spelt in punctuation.
-/// Reading one may consume `ARGV` or call `backtrace` on the application's exception.
-const COMPUTED_GLOBALS: &[&str] = &[
-    "$_",
-    "$FILENAME",
-    "$CHILD_STATUS",
-    "$ERROR_INFO",
-    "$ERROR_POSITION",
-    "$IGNORECASE",
-    "$LAST_MATCH_INFO",
-    "$LAST_PAREN_MATCH",
-    "$LAST_READ_LINE",
-    "$MATCH",
-    "$POSTMATCH",
-    "$PREMATCH",
-];
 
 /// Roots to add to the process's own. It must stay on the stack, where the GC sees the values and does not move them.
 #[derive(Default)]
@@ -45,6 +27,8 @@ pub struct CaptureRequest {
     pub with_usage: bool,
     /// With these, the heap is to say which library defined its code and constants.
     pub folders: Option<Rc<Folders>>,
+    /// What the heap is to say of its collections' bounds.
+    pub bounds: Vec<SavedReading>,
 }
 
 /// It must stay on the stack, where the GC sees `values`.
@@ -78,6 +62,7 @@ impl Prepared {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         origin.usage.resources = request.with_usage.then(crate::vm::process::memory::resources).flatten();
         let folders = request.folders.clone();
+        origin.bounds.clone_from(&request.bounds);
         let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
         if let Some((list, last)) = request.given {
             // Iterating would make a hidden copy of the Array, which would own its elements.
@@ -104,8 +89,8 @@ impl Prepared {
         for index in 0..symbols.len() {
             // SAFETY: the Array keeps the Symbol alive.
             let name = unsafe { symbol_name(symbols.entry::<Value>(index as isize)?.as_raw()) };
-            if let Some(name) = name.filter(|name| is_plain_global(name)) {
-                if let Some(value) = read_global(&name)? {
+            if let Some(name) = name {
+                if let Some(value) = global(&name)? {
                     self.add(RootKind::Global, name, value)?;
                 }
             }
@@ -125,24 +110,5 @@ impl Prepared {
             self.add(RootKind::Thread, name, thread)?;
         }
         threads.clear()
-    }
-}
-
-/// The C API can look up only ASCII names.
-fn is_plain_global(name: &str) -> bool {
-    let is_word = name.as_bytes().get(1).is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
-    is_word && name.is_ascii() && !COMPUTED_GLOBALS.contains(&name)
-}
-
-/// Warnings are off meanwhile, because reading a global that was never set would call `Warning.warn`.
-fn read_global(name: &str) -> Result<Option<Value>, Error> {
-    let Ok(name) = CString::new(name) else { return Ok(None) };
-    // SAFETY: this thread holds the GVL, and `$VERBOSE` lives as long as its Ractor. The result is a Ruby value.
-    unsafe {
-        let verbose = rb_sys::rb_ruby_verbose_ptr();
-        let before = verbose.replace(Qnil as VALUE);
-        let value = protect(|| rb_sys::rb_gv_get(name.as_ptr()));
-        verbose.write(before);
-        Ok(Some(Value::from_raw(value?)))
     }
 }

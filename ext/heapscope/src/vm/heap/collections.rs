@@ -1,0 +1,121 @@
+//! Finds the collections that are growing and the objects that have them, so that a capture can save their bounds.
+//!
+//! Each search is one pass over the heap's pages, and keeps no graph.
+
+use super::layout::Layout;
+use super::object::{Object, id_name};
+use super::pages::Page;
+use super::pause::Pause;
+use super::ractors::require_single_ractor;
+use crate::vm::base::gvl_cell::GvlCell;
+use heapscope_core::{Result as CoreResult, TryPush};
+use magnus::rb_sys::{AsRawValue, FromRawValue};
+use magnus::{Error, RArray, Ruby, Value};
+use rb_sys::ruby_value_type::*;
+use rb_sys::{ID, VALUE};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
+
+/// Programs are full of shorter ones. A String's length is counted in units of `STRING_UNIT` bytes.
+const MIN_LENGTH: usize = 16;
+const STRING_UNIT: usize = 1024;
+/// A Hash with more entries is data, and no way to a cache.
+const MAX_WAY_ENTRIES: usize = 16;
+const MAX_REMEMBERED: usize = 50_000;
+const MAX_FOUND: usize = 256;
+const MAX_LINKS: usize = 2000;
+/// Ruby lets any thread run for this long while others wait.
+const MAX_PASS: Duration = Duration::from_millis(100);
+
+/// The least length that each long collection has had, by its address. One that has moved only seems to be new.
+static LEAST: GvlCell<FxHashMap<usize, usize>> = GvlCell::new();
+
+/// The Arrays, Hashes and Strings that are longer than an earlier call saw them, most gain first, and then the new
+/// ones. The first call gives none.
+pub fn grown_collections(ruby: &Ruby) -> Result<RArray, Error> {
+    let (_pause, long) = search(ruby, |object, long: &mut Vec<(Object, usize)>| {
+        let length = length(object);
+        let counts = length >= MIN_LENGTH && long.len() < MAX_REMEMBERED && !is_frozen(object) && !object.is_internal();
+        if counts { long.try_push((object, length)) } else { Ok(()) }
+    })?;
+    let mut grown = Vec::new();
+    LEAST.with(|least| {
+        let (earlier, mut now) = (least.take(), FxHashMap::default());
+        for &(object, length) in &long {
+            let before = earlier.as_ref().and_then(|earlier| earlier.get(&(object.value() as usize)).copied());
+            now.insert(object.value() as usize, before.map_or(length, |before| before.min(length)));
+            if earlier.is_some() && before.is_none_or(|before| before < length) {
+                grown.push((Reverse((before.is_some(), length - before.unwrap_or(0))), object));
+            }
+        }
+        *least = Some(now);
+    });
+    grown.sort_unstable_by_key(|&(gain, _)| gain);
+    ruby.ary_try_from_iter(grown.iter().take(MAX_FOUND).map(|&(_, object)| Ok(shown(object))))
+}
+
+/// `[holder, name, object]` for each variable, constant, member or small Hash that has one of `objects`. A member and
+/// a Hash's value have no name.
+pub fn links_to(ruby: &Ruby, objects: RArray) -> Result<RArray, Error> {
+    // No object may move between here and the search.
+    let _still = Pause::begin(ruby);
+    let wanted = (0..objects.len()).map(|index| Ok(objects.entry::<Value>(index as isize)?.as_raw()));
+    let wanted = wanted.collect::<Result<FxHashSet<_>, Error>>()?;
+    let (_pause, links) = search(ruby, |holder, links: &mut Vec<(Object, Option<ID>, VALUE)>| {
+        let mut note = |name, value| {
+            let counts = wanted.contains(&value) && links.len() < MAX_LINKS && !holder.is_internal();
+            if counts { links.try_push((holder, name, value)) } else { Ok(()) }
+        };
+        match holder.ty() {
+            RUBY_T_OBJECT => holder.variables().each(|name, value| note(Some(name), value)).map(drop),
+            RUBY_T_CLASS | RUBY_T_MODULE => {
+                holder.variables().each(|name, value| note(Some(name), value))?;
+                Layout::get().each_constant(holder, |name, value, _| note(Some(name), value))
+            }
+            RUBY_T_STRUCT if holder.class_value() != 0 => holder.members().try_for_each(|value| note(None, value)),
+            RUBY_T_HASH if length(holder) <= MAX_WAY_ENTRIES => holder.each_entry(|_, value| note(None, value)),
+            _ => Ok(()),
+        }
+    })?;
+    ruby.ary_try_from_iter(links.into_iter().map(|(holder, name, value)| {
+        // SAFETY: it is one of `objects`.
+        Ok((shown(holder), name.and_then(id_name), unsafe { Value::from_raw(value) }))
+    }))
+}
+
+/// What `visit` collected, which is good for as long as the pause lasts.
+fn search<T>(
+    ruby: &Ruby,
+    mut visit: impl FnMut(Object, &mut Vec<T>) -> CoreResult<()>,
+) -> Result<(Pause, Vec<T>), Error> {
+    crate::vm::base::modular_gc::require_default_gc(ruby)?;
+    let _headroom = crate::vm::base::headroom::secure(ruby)?;
+    require_single_ractor(ruby)?;
+    let (pause, mut found) = (Pause::begin(ruby), Vec::new());
+    let deadline = Instant::now() + MAX_PASS;
+    pause.run(ruby, || {
+        let mut pages = Page::all(&pause)?.into_iter().take_while(|_| Instant::now() < deadline);
+        pages.try_for_each(|page| page.slots().flatten().try_for_each(|object| visit(object, &mut found)))
+    })?;
+    Ok((pause, found))
+}
+
+fn length(object: Object) -> usize {
+    match object.ty() {
+        RUBY_T_ARRAY => object.elements().len(),
+        RUBY_T_STRING => object.string_len() / STRING_UNIT,
+        // SAFETY: it is a Hash, and this reads its count.
+        RUBY_T_HASH => unsafe { rb_sys::rb_hash_size_num(object.value()) as usize },
+        _ => 0,
+    }
+}
+
+fn is_frozen(object: Object) -> bool {
+    object.has_flag(rb_sys::ruby_fl_type::RUBY_FL_FREEZE as VALUE)
+}
+
+fn shown(object: Object) -> Value {
+    // SAFETY: every caller has checked that Ruby code may see the object, and still holds the pause.
+    unsafe { Value::from_raw(object.value()) }
+}

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Bounds
+    # Tells which Conditions compare a gauge with a limit. A gauge rises with each store: it is the collection's length,
+    # that of another which is filled with it, a Total, or a counter.
+    class Gauges
+      # `writes` are the Effects on each Variable, and `filled` the collections that the same code stores in.
+      def initialize(target, writes, filled)
+        @target = target
+        @writes = writes
+        @filled = filled
+      end
+
+      # The Cap that a Condition stands for, if it says that a gauge is high, or that it is low.
+      def cap(condition, high)
+        gauge = condition.terms.keys.find { unit_of(_1) }
+        return unless gauge && condition.high?(gauge) == high
+
+        unit_of(gauge) == :bytes ? budget(condition, gauge) : count(condition, gauge)
+      end
+
+      def threshold(condition, gauge) = oriented(condition, gauge).without([gauge]) * -1
+
+      # A limit that the same code raises, as before a rehash, is none.
+      def fixed(sum, site, unit = :entries)
+        return if sum.terms.keys.any? { @writes.key?(_1) }
+        return Cap.new(site, unit, nil, nil, false) if sum.terms.keys == [:setting]
+
+        limit = sum.value
+        Cap.new(site, unit, limit, nil, false) if limit && limit > 1 && limit.to_f.finite?
+      end
+
+      private
+
+      def oriented(condition, gauge) = condition.sum * (1.0 / condition.terms[gauge])
+
+      def budget(condition, gauge)
+        fixed(threshold(condition, gauge), condition.site, :bytes)&.tap { _1.used = gauge.value if gauge in Variable }
+      end
+
+      # A length that is compared with the input is an index's check.
+      def count(condition, gauge)
+        fixed(threshold(condition, gauge), condition.site) unless oriented(condition, gauge).minus || lags?(gauge)
+      end
+
+      # A counter that is far below the length counts something else, such as the entries that are in use.
+      def lags?(gauge) = ((gauge in Variable) ? gauge.value : gauge.length) < (@target.length / 2) - 1
+
+      def unit_of(term)
+        case term
+        when @target, *@filled then :entries
+        when Total then :bytes if term.collection == @target
+        when Variable then @writes.fetch(term, []).filter_map { step_of(Sum.of(_1.value), term) }.min
+        end
+      end
+
+      def step_of(value, counter)
+        return unless value.terms[counter] == 1 && !value.terms.key?(:clock)
+        return :bytes if value.plus || value.terms.size > 1
+
+        :entries if value.constant.positive?
+      end
+    end
+  end
+end

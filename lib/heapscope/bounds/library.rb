@@ -1,0 +1,127 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Bounds
+    # The program's code, each piece of which is decoded once.
+    class Library
+      # A method with its UnboundMethod, or a Proc with its Closure. `period` is the seconds between a timer's runs.
+      Entry = Struct.new(:code, :receiver, :definition, :closure, :period)
+
+      # Of a class with more methods, those of its nearest ancestors are read.
+      MAX_METHODS = 600
+      MAX_PROCS = 200
+      # Their methods are known by name, though they are written in Ruby.
+      COLLECTIONS = /\A(Set|Enumerable|Concurrent::(Map|Collection::.*))\z/
+      SETUP = /\Ainitialize(_|\z)|\Amarshal_load\z/
+
+      # `seconds` limits this thread's CPU time for all that is read through it.
+      def initialize(seconds = nil)
+        @deadline = seconds && (cpu_time + seconds)
+        @codes = {}.compare_by_identity
+        @methods = {}.compare_by_identity
+        @nestings = {}.compare_by_identity
+      end
+
+      def late? = @deadline ? cpu_time > @deadline : false
+
+      # Nil for a method that is known by its name.
+      def method_code(method) = (code_of(method) unless COLLECTIONS.match?(Peek.name_of(method.owner)))
+
+      # The module, and those that its name is under, innermost first.
+      def nesting(mod)
+        @nestings[mod] ||= begin
+          names = Peek.name_of(mod).to_s.split("::")
+          [mod, *(names.size - 1).downto(1).filter_map { Peek.named(names.first(_1).join("::")) }]
+        end
+      end
+
+      # An object's methods, but for those that every object has.
+      def methods_of(receiver)
+        mod = receiver.behaviour
+        @methods[mod] ||= begin
+          common = Peek.ancestors((receiver in Known) && (receiver.object in Module) ? Class : Object).map(&:__id__)
+          own = Peek.ancestors(mod).reject { common.include?(_1.__id__) }
+          with_code(unbound(mod, own.flat_map { Peek.own_methods(_1) }))
+        end
+        @methods[mod].map { |method, code| Entry.new(code, receiver, method) }
+      end
+
+      # The Procs and the timers' tasks that an object has in its variables.
+      def tasks_of(reading, object)
+        Peek.variables(object).filter_map do |name|
+          value = Peek.variable(object, name)
+          next block(reading, value) if value in Proc
+          next unless Peek.a?(value, "Concurrent::TimerTask") && running?(value)
+
+          block(reading, Peek.variable(value, :@task))&.tap { _1.period = Peek.variable(value, :@execution_interval) }
+        end
+      end
+
+      # The methods and the live Procs that are written in these files.
+      def written_in(reading, files)
+        blocks = procs.select { |_, file| files.include?(file) }.first(MAX_PROCS)
+        methods = files.flat_map { |file| modules_in(file).flat_map { module_entries(reading, _1, file) } }
+        methods + blocks.filter_map { block(reading, _1.first) }
+      end
+
+      # The blocks that threads were started with, from each one's outermost frame.
+      def running(reading, frames)
+        return [] if frames.empty?
+
+        near = procs.select { |_, file, line| frames.any? { _1.path == file && _1.lineno >= line } }
+        near.filter_map { |body, _| block(reading, body) if code_of(body)&.among?(frames) }
+      end
+
+      # Each live Proc, with its file and line.
+      def procs = @procs ||= ObjectSpace.each_object(Proc).map { [_1, *Peek.call(Proc, :source_location, _1)] }
+
+      private
+
+      def code_of(callable)
+        sequence = RubyVM::InstructionSequence.of(callable) or return
+        @codes.fetch(sequence) { @codes[sequence] = Code.of(sequence) }
+      end
+
+      def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+      def unbound(mod, names) = names.uniq.grep_v(SETUP).filter_map { Peek.method_of(mod, _1) }
+
+      def with_code(methods)
+        methods.first(MAX_METHODS).filter_map do |method|
+          raise Reading::Exhausted if late?
+
+          method_code(method)&.then { [method, _1] }
+        end
+      end
+
+      def block(reading, block)
+        code = code_of(block) if block in Proc
+        closure = Closure.of(block) if code
+        Entry.new(code, reading.known(closure.receiver), nil, closure) if closure
+      end
+
+      def running?(timer)
+        flag = Peek.variable(timer, :@running)
+        Peek.variables(flag).include?(:@value) ? Peek.variable(flag, :@value) : true
+      end
+
+      def modules_in(file)
+        @homes ||= ObjectSpace.each_object(Module).group_by { home_of(_1) }
+        [Object, *@homes[file]]
+      end
+
+      def home_of(mod)
+        outer, _, last = Peek.name_of(mod).to_s.rpartition("::")
+        outer = Peek.named(outer)
+        Peek.call(Module, :const_source_location, outer, last, false)&.first if outer && Peek.constant?(outer, last)
+      end
+
+      def module_entries(reading, mod, file)
+        [reading.known(mod), Instance.new(mod)].flat_map do |receiver|
+          owner = receiver.behaviour
+          found = unbound(owner, Peek.own_methods(owner)).select { _1.source_location&.first == file }
+          with_code(found).map { |method, code| Entry.new(code, receiver, method) }
+        end
+      end
+    end
+  end
+end

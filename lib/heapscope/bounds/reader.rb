@@ -1,0 +1,127 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Bounds
+    # Finds the Cap on the collection at the end of a Chain, in the code of the nearest owner that has one.
+    class Reader
+      # Several collections can share a path. So many of them are read.
+      MAX_COLLECTIONS = 4
+
+      # The core's `Reading`s for its `Place`. `files` made the holder's entries.
+      def self.at(place, files, library)
+        usual = place[:entries].fdiv(place[:collections])
+        chains = Chain.along(place[:steps], library)
+        chains = chains.group_by { (_1.length - usual).abs }.min&.last || [] if place[:collections] == 1
+        chains.max_by(MAX_COLLECTIONS, &:length).map { new(_1, library, files).to_h }
+      end
+
+      def initialize(chain, library, files = [])
+        @chain = chain
+        @library = library
+        @files = files
+        @reading = Reading.new(library, chain.objects)
+      end
+
+      # The core's `Reading`. Code that cannot be read gives no bound, and does not end the run.
+      def to_h
+        { length: @chain.length, cap: cap&.to_h&.compact }
+      rescue Reading::Exhausted
+        { length: @chain.length }
+      rescue StandardError, SystemStackError => e
+        Guard.log(:warn, "The code around a #{@chain.class_name} could not be read for a bound: #{ErrorLine.cause(e)}")
+        { length: @chain.length }
+      end
+
+      private
+
+      def cap
+        collection = @chain.objects.last
+        return Cap.new("", :entries, Peek.call(SizedQueue, :max, collection), nil, false) if collection in SizedQueue
+
+        written&.tap { _1.site = short(_1.site) }
+      end
+
+      def written
+        read = []
+        [@chain.objects.size - 1, *@chain.owners].each do |position|
+          read << judged(entries_at(position))
+          enforced(read.last)&.then { return _1 }
+        end
+        drained(read.flatten(1) + judged(@library.running(@reading, elsewhere.filter_map(&:last))))
+      end
+
+      def short(place) = LibraryPaths.shorten(Format.utf8(place))
+      def judged(entries) = entries.map { [_1, Rules.new(@reading.target, @reading.enter(_1))] }
+
+      # The code that can reach the collection through the object at this position.
+      def entries_at(position)
+        object = @chain.objects[position]
+        name = @chain.names[position]
+        return written_near(object, name) if name&.match?(/\A[$[:upper:]]/) || (object in Proc)
+
+        entries = @library.methods_of(@reading.known(object)) + @library.tasks_of(@reading, object)
+        entries += instance_entries(object) if name&.start_with?("@@")
+        name && name != Chain::ELEMENT ? naming(entries, name) : entries
+      end
+
+      def instance_entries(mod) = @library.methods_of(Instance.new(mod))
+
+      # Any code can name a constant or a global, so it is looked for where that is defined and where entries are made.
+      def written_near(owner, name)
+        return @library.written_in(@reading, Peek.call(Proc, :source_location, owner).first(1)) if owner in Proc
+
+        home = Peek.call(Module, :const_source_location, owner, name, false)&.first unless name.start_with?("$")
+        own = Object.equal?(owner) ? [] : @library.methods_of(@reading.known(owner)) + instance_entries(owner)
+        naming((own + @library.written_in(@reading, [home, *@files].compact.uniq)).uniq(&:code), name)
+      end
+
+      # Those that name the variable or its reader or use `super`, and those that call them.
+      def naming(entries, name)
+        wanted = [name, name.name.delete("@").to_sym, :invokesuper]
+        found = []
+        until wanted.empty?
+          more, entries = entries.partition { |entry| wanted.any? { entry.code.names.key?(_1) } }
+          found.concat(more)
+          wanted = more.filter_map { _1.definition&.name }
+        end
+        found
+      end
+
+      # Code that stores with no bound is noted, unless it is only a part of other code.
+      def enforced(rules)
+        capped, others = rules.partition { |_, rule| rule.cap }
+        cap = capped.map { _1.last.cap }.max_by(&:rank) or return
+        cap.guarded = spans(capped)
+        cap.unguarded = spans(others.select { |entry, rule| rule.adds? && !@reading.called[entry.code] })
+        cap
+      end
+
+      def spans(rules)
+        rules.map { _1.first.code }.map { { file: short(_1.file), first: _1.lines.first, last: _1.lines.last } }
+      end
+
+      def drained(rules)
+        return if abandoned?
+
+        rules.filter_map do |entry, rule|
+          next rule.drain(entry.period) if entry.period in Integer | Float
+
+          cap = rule.drain
+          cap if cap && entry.code.among?(elsewhere.flatten)
+        end.first
+      end
+
+      # Another object's thread may be running the same code, while this one's has ended.
+      def abandoned?
+        values = @chain.objects.flat_map { |object| Peek.variables(object).map { Peek.variable(object, _1) } }
+        threads = values.grep(Thread)
+        threads.any? && threads.none? { Peek.call(Thread, :alive?, _1) }
+      end
+
+      # Each other thread's backtrace.
+      def elsewhere
+        @elsewhere ||= (Thread.list - [Thread.current]).filter_map { Peek.call(Thread, :backtrace_locations, _1) }
+      end
+    end
+  end
+end

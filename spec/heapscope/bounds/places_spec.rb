@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+RSpec.describe "A holder's bound" do
+  # The limit of each holder in the report that `run` gives.
+  def limits(run)
+    ruby_json(<<~RUBY).transform_keys(&:name)
+      load "spec/fixtures/bounded_places.rb"
+      report = begin; #{run}; end
+      holders = report.to_h.values_at(:holders, :set_aside, :filling).flatten.compact
+      puts JSON.generate(holders.flat_map { |it| [it[:path], *it[:other_paths]].product([it.dig(:bound, :limit)]) }.to_h)
+    RUBY
+  end
+
+  let(:everywhere) do
+    { "Shop.@events" => 1003, "PRICES.@data" => 1006, "SHARDS[*].@data" => 1007, "RECENT" => 1001,
+      "Thread.main[:cache].@data" => 1008, "OUTBOX" => 1009, "BUFFER.@text" => 1 << 20, "BROKEN.@data" => 20,
+      "SHIPPER.@lines" => 600, "ENDLESS.@data" => nil, "HUGE.@data" => nil, "STOPPED.@lines" => nil }
+  end
+
+  it "is read in this process, wherever the collection is" do
+    expect(limits("HeapScope.retention_test(cycles: 8, &WORK)"))
+      .to include(everywhere).and include("$seen" => 1002, "RECORD.binding.kept" => 1010, "Shop::Audit.@@lines" => 1004)
+  end
+
+  it "counts only for the work that stores through it" do
+    expect(limits("HeapScope.retention_test(cycles: 8, &WORK)")).to include("FRONT.@all" => 1011, "BACK.@all" => nil)
+  end
+
+  it "is saved with a heap" do
+    Dir.mktmpdir do |dir|
+      run = "HeapScope.leaks(Array.new(6) { WORK.call; GC.start; HeapScope::Heap.capture.save(\"#{dir}/\#{_1}\") })"
+
+      expect(limits(run)).to include(everywhere.except("Thread.main[:cache].@data"))
+    end
+  end
+
+  it "is saved with a forked capture" do
+    Dir.mktmpdir do |dir|
+      expect(limits(<<~RUBY)).to include(everywhere.except("Thread.main[:cache].@data"))
+        files = Array.new(6) do |index|
+          WORK.call
+          GC.start
+          File.open("#{dir}/\#{index}", "wb") { |file| HeapScope.const_get(:Lines).send_to(file) && file.path }
+        end
+        HeapScope.leaks(files)
+      RUBY
+    end
+  end
+
+  it "leaves nothing that a later sample counts" do
+    paths = ruby_json(<<~RUBY)
+      bounds = HeapScope.const_get(:Bounds)
+      CACHES = Array.new(8) do
+        Class.new { 50.times { class_eval "def add_\#{_1}(entry) = (@items ||= []) << entry" } }.new.tap { _1.add_0(1) }
+      end
+      chains = CACHES.map { bounds::Chain.new([_1, _1.instance_variable_get(:@items)], [:@items]) }
+      turn = -1
+      report = HeapScope.retention_test(cycles: 8) { bounds::Reader.new(chains[turn += 1], bounds::Library.new).to_h }
+      puts JSON.generate(report.holders.map(&:path) + report.findings.map(&:code))
+    RUBY
+    expect(paths).to be_empty
+  end
+end
