@@ -17,17 +17,8 @@ pub struct Exemption {
 pub enum Until {
     /// Only a transaction that a test opened, and never commits, is exempt.
     Committed,
-    /// A cache is exempt while it is within its bound.
-    Full(Bound),
-}
-
-/// The variable or method of a cache's owner that has its bound, and the bound to assume where that cannot be read.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Bound {
-    Bytes(&'static str, u64),
-    Entries(&'static str, u64),
-    /// It has no setting. No app needs more entries than this.
-    Unread(u64),
+    /// A cache that no code bounds is exempt up to more entries than any app needs.
+    Full(u64),
 }
 
 const fn always(text: &'static str) -> Exemption {
@@ -103,21 +94,13 @@ pub static TABLE: &[(What, Exemption)] = &[
         until(Committed, "A test's fixture transaction keeps its records until it ends.")),
     (Variables("TransactionState", &["@children"]),
         until(Committed, "A test's fixture transaction keeps its savepoints until it ends.")),
-    (Variables("ActiveSupport::Cache::MemoryStore", &["@data", "@key_access"]),
-        until(Full(Bound::Bytes("@max_size", 32 << 20)),
-            "ActiveSupport's MemoryStore is still filling. Its size option bounds it, at 32 MB by default.")),
-    (Variables("StatementPool", &["@cache"]),
-        until(Full(Bound::Entries("@statement_limit", 1000)),
-            "ActiveRecord's statement pool is still filling. statement_limit bounds it, at 1,000 by default.")),
     (Variables("ActionView::", &["@unbound_templates"]),
-        until(Full(Bound::Unread(1000)), RESOLVER)),
+        until(Full(1000), RESOLVER)),
     (Variables("ActionView::Resolver::Cache", &["@query_cache", "@data"]),
-        until(Full(Bound::Unread(1000)), RESOLVER)),
+        until(Full(1000), RESOLVER)),
     (Variables("I18n::Backend::", &["@transliterators"]),
-        until(Full(Bound::Unread(1000)),
+        until(Full(1000),
             "I18n builds a transliterator for each locale that is used.")),
-    (Instances("Thread::SizedQueue"),
-        until(Full(Bound::Entries("max", 0)), "A SizedQueue is still filling. Its own size bounds it.")),
     (TestVariables(&["@rendered", "@_rendered_views"]),
         always("A view test keeps all that it rendered until it ends.")),
     (Instances("ActiveSupport::Testing::ErrorReporterAssertions::ErrorCollector::Report"),

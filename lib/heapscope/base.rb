@@ -9,8 +9,8 @@ require_relative "version"
               library_paths native_json process_info timestamp typed],
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
-  bounds: %w[peek code values condition ways frame stack scope closure reading calls arithmetic changes copies rules
-             gauges library chain reader growing],
+  bounds: %w[peek code values condition ways frame stack scope closure reading calls arithmetic operations copies
+             rules gauges library chain reader growing],
   results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[store server/tracing],

@@ -1,16 +1,10 @@
 //! Decides which holders are set aside, and checks each exemption that needs it.
 
 use super::{Counts, Evidence, Program, Settings, bounds};
-use crate::aside::{self, Bound, Exemption, Until};
+use crate::aside::{self, Exemption, Until};
 use crate::growth::series::rise;
 use crate::growth::{Holder, Rule, Standing};
 use crate::heap::Class;
-
-/// A larger bound than these does not keep a process alive.
-const MAX_BOUND_BYTES: f64 = (1 << 30) as f64;
-const MAX_BOUND_ENTRIES: f64 = 100_000.0;
-/// A cache counts its payload, and Ruby's objects for that take up to this many times as much.
-const BYTES_OVER_BOUND: f64 = 4.0;
 
 pub(crate) struct Filter<'a> {
     pub rule: Rule<'a>,
@@ -81,24 +75,12 @@ impl<'a> Filter<'a> {
         match &exemption.until {
             Some(_) if !self.rule.has_trend() => true,
             Some(Until::Committed) => self.program.is_in_fixture(),
-            Some(Until::Full(bound)) => self.is_within(bound, holder),
+            // A run that can go on sees whether it stops.
+            Some(Until::Full(limit)) => {
+                let caches = holder.traits.places.first().map_or(1, |place| place.collections);
+                !self.rule.is_open() && holder.series.last().is_none_or(|&entries| entries as u64 <= limit * caches)
+            }
             None => true,
         }
-    }
-
-    fn is_within(&self, bound: &Bound, holder: &Holder) -> bool {
-        let Some((owner, caches)) = &holder.traits.known_as else { return false };
-        let entries = holder.series.last().map_or(0.0, |&entries| entries as f64);
-        let limit = |reader, default: u64| self.program.bound(owner, reader, entries).unwrap_or(default as f64);
-        let (size, limit, most) = match *bound {
-            Bound::Bytes(reader, default) => {
-                (holder.retained_bytes as f64 / BYTES_OVER_BOUND, limit(reader, default), MAX_BOUND_BYTES)
-            }
-            Bound::Entries(reader, default) => (entries, limit(reader, default), MAX_BOUND_ENTRIES),
-            // A run that can go on sees whether it stops.
-            Bound::Unread(_) if self.rule.is_open() => return false,
-            Bound::Unread(limit) => (entries, limit as f64, MAX_BOUND_ENTRIES),
-        };
-        limit <= most && size <= limit * *caches as f64
     }
 }

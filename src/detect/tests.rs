@@ -39,9 +39,6 @@ impl Program for Ignoring {
         Vec::new()
     }
 
-    fn bound(&self, _: &str, _: &str, _: f64) -> Option<f64> {
-        None
-    }
     fn is_in_fixture(&self) -> bool {
         false
     }

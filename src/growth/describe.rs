@@ -139,10 +139,6 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     growing_classes.sort_by_key(ClassGrowth::is_generic);
     let gained = |path| rule.gain(&history.series(path, Measure::Count)) > 0;
     let is_native = |path| table.class(path).kind == Kind::Native && !table.class(path).is_hidden();
-    let known_as = table.known_reason(lead.origin).map(|(owner, _)| {
-        let collections = history.series(lead.origin, Measure::Count).last().copied().unwrap_or(0);
-        (table.class(owner).name.clone(), if lead.measure == Measure::Length { collections.max(1) } else { 1 })
-    });
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length && !is_structure,
@@ -157,7 +153,6 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
         places: super::place::places(history, cause),
-        known_as,
         variable,
     }
 }

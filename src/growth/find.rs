@@ -154,7 +154,7 @@ fn partition(
             region.paths.push(path);
             region_of[path.index()] = Some(index as u32);
         } else if let Some((measure, trend)) = trend {
-            let declared = table.known_reason(path).map(|(_, exemption)| exemption);
+            let declared = table.known_reason(path);
             let reason = behaviour(history, rule, path, measure, trend);
             region_of[path.index()] = Some(regions.len() as u32);
             let anchor = anchor(table, path);

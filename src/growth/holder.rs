@@ -105,8 +105,6 @@ pub struct Traits {
     /// Whose state it is, if a class's or a module's.
     pub owner: Option<Owner>,
     pub places: Vec<super::Place>,
-    /// For a declared collection: the class that has it, and how many such collections there are.
-    pub known_as: Option<(String, i64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

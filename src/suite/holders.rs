@@ -84,7 +84,7 @@ pub(super) fn buffers(history: &History, region_of: &[u32], keepers: &[Keeper]) 
 }
 
 fn region(table: &PathTable, origin: PathId, measure: Measure) -> Region {
-    let (anchor, declared) = (find::anchor(table, origin), table.known_reason(origin).map(|(_, exemption)| exemption));
+    let (anchor, declared) = (find::anchor(table, origin), table.known_reason(origin));
     Region { origin, measure, anchor, paths: vec![origin], reason: None, declared, spread: None }
 }
 

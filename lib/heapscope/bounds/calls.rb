@@ -97,7 +97,7 @@ module HeapScope
       def ask(message)
         case @receiver
         when Copy then Copies.of(@receiver, message)
-        when Known then @receiver.length ? Changes.new(@reading, @frame, @receiver, message).value : of_object
+        when Known then @receiver.length ? Operations.new(@reading, @frame, @receiver, message).value : of_object
         else Arithmetic.new(@frame, @receiver, @name, @arguments[0]).value
         end
       end
@@ -124,7 +124,7 @@ module HeapScope
 
         guard = @receiver.guard if @receiver in Copy
         guard = Arithmetic.positive(@frame, @receiver) if @name == :times
-        @frame.adopt(@block.effects, guard || Ways::ALWAYS, repeats: LOOPS.match?(@name) || Changes.chooses?(@name))
+        @frame.adopt(@block.effects, guard || Ways::ALWAYS, repeats: LOOPS.match?(@name) || Operations.chooses?(@name))
       end
     end
   end

@@ -53,7 +53,7 @@ module HeapScope
           next block(reading, value) if value in Proc
           next unless Peek.a?(value, "Concurrent::TimerTask") && running?(value)
 
-          block(reading, Peek.variable(value, :@task))&.tap { _1.period = Peek.variable(value, :@execution_interval) }
+          block(reading, task_of(value))&.tap { _1.period = Peek.variable(value, :@execution_interval) }
         end
       end
 
@@ -98,6 +98,9 @@ module HeapScope
         closure = Closure.of(block) if code
         Entry.new(code, reading.known(closure.receiver), nil, closure) if closure
       end
+
+      # Its variable for the task's wrapper has had two names.
+      def task_of(timer) = %i[@task @executor].map { Peek.variable(Peek.variable(timer, _1), :@task) }.grep(Proc).first
 
       def running?(timer)
         flag = Peek.variable(timer, :@running)

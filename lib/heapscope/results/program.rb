@@ -7,7 +7,6 @@ module HeapScope
     TRANSACTIONS = "ActiveRecord::ConnectionAdapters::TransactionManager"
     # A constant that one of these defined is the app's.
     LOADERS = %r{/(zeitwerk|bootsnap)[/-]|/active_support/dependencies}
-    QUEUE = %i[max length].to_h { |name| [name, SizedQueue.instance_method(name)] }.freeze
 
     def initialize(config, here:)
       @config = config
@@ -20,14 +19,8 @@ module HeapScope
     def noise?(name) = @config.apply_noise_defaults && Noise.noisy?(name)
     def shorten(site) = LibraryPaths.shorten(site)
 
+    # What the code says of the collections at a holder's place. A capture of another process has its own readings.
     def readings(place, files) = @here ? Bounds::Reader.at(place, files, @library ||= Bounds::Library.new) : []
-
-    # The bound of the instance whose size is nearest to `entries`. One that is no number bounds nothing.
-    def bound(class_name, reader, entries)
-      cache = instances(class_name).min_by { |object| (size_of(object) - entries).abs } or return
-      value = reader.start_with?("@") ? variable(cache, reader) : QUEUE.fetch(reader.to_sym).bind_call(cache)
-      (value in Integer | Float) ? value.to_f : Float::INFINITY
-    end
 
     # Rails and DatabaseCleaner open a test's transaction so that the app's own do not join it.
     def in_fixture?
@@ -51,15 +44,6 @@ module HeapScope
     def variable(object, name) = call(Kernel, :instance_variable_get, object, name)
     def modules = @modules ||= ObjectSpace.each_object(Module).to_h { |mod| [Format.module_name(mod), mod] }
     def instances(name) = @here && (modules[name] in Class) ? ObjectSpace.each_object(modules[name]).to_a : []
-
-    def size_of(object)
-      return QUEUE[:length].bind_call(object) if object in SizedQueue
-
-      tables = call(Kernel, :instance_variables, object).map { |name| variable(object, name) }.grep(Hash)
-      (tables + tables.flat_map { call(Hash, :values, _1).grep(Hash) }).sum { |table| call(Hash, :size, table) }
-    rescue TypeError
-      0 # The queue was never initialized.
-    end
 
     # Where a constant is defined. For a class that is written in C or was autoloaded, where its methods are.
     def files_of(name)

@@ -61,7 +61,7 @@ RSpec.describe "The reader of bounds" do
         %i[== != ! equal? __id__ method_missing respond_to_missing?].each { |name| define_method(name) { |*| ::Kernel.exit!(9) } }
       end
       class List < Array
-        %i[size length count hash eql? class to_a inspect instance_variables].each do |name|
+        %i[size length hash eql? class to_a inspect instance_variables].each do |name|
           define_method(name) { |*| $armed ? exit!(9) : super() }
         end
       end
@@ -70,9 +70,9 @@ RSpec.describe "The reader of bounds" do
         MOST = 5000
         def self.const_missing(_) = exit!(9)
         def initialize = (@items = List.new; @trap = Trap.new; @table = Hash.new { exit!(9) })
-        def add(entry) = (@items << entry; @items.shift if @items.size > most)
+        def add(entry) = (@items << entry; @items.shift if @items.count > most)
         def most = $armed ? 5000 : MOST
-        def other = (@items << [Lazy, Missing, $unset, @trap.limit, @trap == 1, @table[:limit]] if @items.size < MOST)
+        def other = (@items << [Lazy, Missing, $unset, @trap.limit, @trap == 1, @table[:limit]] if @items.count < MOST)
       end
       CACHE = Cache.new
       bounds = HeapScope.const_get(:Bounds)

@@ -35,7 +35,7 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
   describe "Ruby" do
     let(:setup) { "OUTBOX = SizedQueue.new(500); OTHER = SizedQueue.new(10**9)" }
 
-    sets_aside "a SizedQueue", "SizedQueue is still filling", "OUTBOX << order"
+    sets_aside "a SizedQueue", "the code bounds it", "OUTBOX << order"
 
     it "reports a growing list of SizedQueues" do
       expect(hunt("QUEUES = []", "QUEUES << (SizedQueue.new(5) << order)").first).to include(holders: ["QUEUES"])
@@ -142,9 +142,9 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
       connection.transaction_open? or connection.begin_transaction(joinable: false)
       connection.add_transaction_record(Parcel.new)
     RUBY
-    sets_aside "prepared statements", "statement pool",
+    sets_aside "prepared statements", "the code bounds it",
                'connection.exec_query("SELECT ? + %d" % order.id, "Sum", [1], prepare: true)'
-    sets_aside "a MemoryStore", "MemoryStore is still filling", "CACHE.write(order.id, order)"
+    sets_aside "a MemoryStore", "the code bounds it", "CACHE.write(order.id, order)"
     sets_aside "looked-up templates", "resolver cache", 'VIEWS.exists?("page_%d" % order.id)'
 
     it "reports the records of a transaction that is no test's" do

@@ -51,10 +51,8 @@ impl PathTable {
             && self.parent(path).is_some_and(|connection| self.name(connection) == "@pinned_connection")
     }
 
-    /// If the path lies under a known collection: the object that knows its bound, and why it may be harmless.
-    pub fn known_reason(&self, path: PathId) -> Option<(PathId, &'static Exemption)> {
-        let (known, exemption) = self.ancestry(path).find_map(|path| Some((path, self.known_step(path)?)))?;
-        let is_variable = matches!(self.class(known).kind, Kind::Array | Kind::Hash);
-        Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), exemption))
+    /// Why growth here may be harmless, if the path lies under a known collection.
+    pub fn known_reason(&self, path: PathId) -> Option<&'static Exemption> {
+        self.ancestry(path).find_map(|path| self.known_step(path))
     }
 }

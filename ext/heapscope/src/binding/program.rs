@@ -43,10 +43,6 @@ impl detect::Program for Program {
         self.ask("noise?", (name,))
     }
 
-    fn bound(&self, class: &str, reader: &str, entries: f64) -> Option<f64> {
-        self.ask("bound", (class, reader, entries))
-    }
-
     fn readings(&self, place: &Place, files: &[&str]) -> Vec<Reading> {
         let ruby = Ruby::get_with(self.object);
         let read = || from_ruby(&ruby, self.object.funcall("readings", (to_ruby(&ruby, place)?, files.to_vec()))?);

@@ -6,7 +6,7 @@ module HeapScope
     #
     # Its effects are to :store an entry, :put one at an index of an Array, :drop the oldest or all, :delete one by its
     # key, :sweep out those that a block chooses, and :trim to a length.
-    class Changes
+    class Operations
       KINDS = {
         store: %i[<< push append unshift prepend insert concat add add? enq store []= merge! update put put_if_absent
                   compute compute_if_absent fetch_or_store get_and_set merge_pair],
