@@ -11,7 +11,8 @@ require_relative "version"
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
   bounds: %w[peek code values condition ways frame stack scope closure reading calls arithmetic operations copies
              rules gauges library chain reader growing],
-  results: %w[diagnosis diff program shapes snapshot trends], capture: %w[collector heap sample_keys sampler],
+  results: %w[diagnosis diff program report_builder shapes snapshot trends],
+  capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],
   leaks: %w[analysis experiment leak_hunt measurement retention_report], traces: %w[store server/tracing],
   api: %w[configuration gates heaps measuring reporting tracing]
@@ -29,7 +30,8 @@ module HeapScope
     NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
     Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
     Figure: "render/figure", Layout: "render/layout", Shares: "render/shares", TracesOutline: "render/traces_outline",
-    Flamegraph: "render/flamegraph", HeapText: "render/heap_text", LibraryReport: "render/library_report",
+    Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
+    LibraryOutline: "render/library_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
@@ -43,7 +45,7 @@ module HeapScope
     Postmortem: "production/postmortem", Recorder: "production/recorder",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
-    Report: "api/report",
+    Script: "integrations/script", Report: "api/report",
     Aging: "classic/aging", Analyzer: "classic/analyzer", Classification: "classic/classification",
     Closures: "classic/closures", Detectors: "classic/detectors", Dominators: "classic/dominators",
     Extrapolation: "classic/extrapolation", Fibers: "classic/fibers", GCTracker: "classic/gc_tracker",
@@ -51,12 +53,12 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
-  private_constant :Ages, :Changes, :Checks, :CI, :ClassWords, :AutoRun, :EndpointOutline, :FileLock, :FileName,
+  private_constant :Ages, :AutoRun, :Changes, :Checks, :CI, :ClassWords, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
-                   :LibraryReport, :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
+                   :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
-                   :Figure, :Layout, :Rest, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :TracesOutline, :Why
+                   :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
+                   :HeapOutline, :LibraryOutline, :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -15,8 +15,15 @@ pub struct Settings {
     pub work: Vec<f64>,
     /// The time from the first sample to the last.
     pub seconds: Option<f64>,
+    /// The work was repeated to get a trend, so one comparison is no answer.
+    pub repeats: bool,
     /// The run chose its own number of cycles.
     pub auto: bool,
+    /// While such a run goes on: whether it has cost little so far, the seconds that it may take in all, and how many
+    /// times its cycles so far would fit in those.
+    pub is_early: bool,
+    pub within: f64,
+    pub reach: f64,
     /// One request or job was measured from inside a server.
     pub in_flight: bool,
     /// Each cycle reloaded the app's code.

@@ -10,7 +10,7 @@ module HeapScope
     WITHIN = 30
 
     # `patterns_go` says where this hunt's user puts a pattern to ignore. `reloading` says that each cycle reloads code.
-    def initialize(cycles: 5, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
+    def initialize(cycles: :auto, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
                    track_allocations: true, config: HeapScope.config, patterns_go: nil, reloading: false)
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)
@@ -18,7 +18,7 @@ module HeapScope
       @cycles, @within = cycles == :auto ? [nil, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
-      @facts = { patterns_go:, reloading: }.compact
+      @facts = { repeats: true, patterns_go:, reloading: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
     end

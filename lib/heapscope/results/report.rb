@@ -103,8 +103,7 @@ module HeapScope
       inconclusive || capped ? :inconclusive : :healthy
     end
 
-    # False when leaking, and when a cap was hit.
-    def healthy? = verdict != :leaking && !capped
+    def healthy? = verdict == :healthy
 
     # The holders that are set aside because the code bounds them.
     def filling = set_aside.select(&:bound)

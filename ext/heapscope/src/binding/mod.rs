@@ -7,6 +7,7 @@ mod methods;
 
 mod agent;
 mod bounds;
+mod cgroups;
 mod contents;
 mod detect;
 mod flight;
@@ -45,6 +46,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     native.define_singleton_method("gc_refusal", function!(crate::vm::gc_refusal, 0))?;
     agent::define(native)?;
     bounds::define(native)?;
+    cgroups::define(ruby, native)?;
     contents::define(native)?;
     detect::define(native)?;
     flight::define(ruby, native)?;
