@@ -17,8 +17,8 @@ pub struct Exemption {
 pub enum Until {
     /// Only a transaction that a test opened, and never commits, is exempt.
     Committed,
-    /// A cache that no code bounds is exempt up to more entries than any app needs.
-    Full(u64),
+    /// A cache that only the app's own names bound is exempt until it is larger than those make it.
+    Full,
 }
 
 const fn always(text: &'static str) -> Exemption {
@@ -94,13 +94,10 @@ pub static TABLE: &[(What, Exemption)] = &[
         until(Committed, "A test's fixture transaction keeps its records until it ends.")),
     (Variables("TransactionState", &["@children"]),
         until(Committed, "A test's fixture transaction keeps its savepoints until it ends.")),
-    (Variables("ActionView::", &["@unbound_templates"]),
-        until(Full(1000), RESOLVER)),
-    (Variables("ActionView::Resolver::Cache", &["@query_cache", "@data"]),
-        until(Full(1000), RESOLVER)),
+    (Variables("ActionView::", &["@unbound_templates"]), until(Full, RESOLVER)),
+    (Variables("ActionView::Resolver::Cache", &["@query_cache", "@data"]), until(Full, RESOLVER)),
     (Variables("I18n::Backend::", &["@transliterators"]),
-        until(Full(1000),
-            "I18n builds a transliterator for each locale that is used.")),
+        until(Full, "I18n builds a transliterator for each locale that is used.")),
     (TestVariables(&["@rendered", "@_rendered_views"]),
         always("A view test keeps all that it rendered until it ends.")),
     (Instances("ActiveSupport::Testing::ErrorReporterAssertions::ErrorCollector::Report"),

@@ -68,13 +68,14 @@ impl Judge<'_> {
         if standing != Standing::Passed && !cap.needs_time && full_bytes.is_some_and(|bytes| bytes > MAX_FULL_BYTES) {
             return None;
         }
+        let is_proven = is_taken.is_some() && !cap.unproven;
         let site = if cap.site.is_empty() { self.holder.main_site().unwrap_or_default() } else { &cap.site };
         Some(Bound {
             site: self.program.shorten(site),
             limit: cap.limit.map(|limit| limit.ceil() as u64),
             unit: cap.limit.map(|_| unit),
             full_bytes: full_bytes.filter(|_| standing != Standing::Passed).map(|bytes| bytes as u64),
-            standing: if standing == Standing::Within && is_taken.is_none() { Standing::Unproven } else { standing },
+            standing: if standing == Standing::Within && !is_proven { Standing::Unproven } else { standing },
             needs_time: cap.needs_time,
         })
     }

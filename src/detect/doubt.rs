@@ -67,7 +67,7 @@ fn about_holder(evidence: &Evidence, holder: &Holder) -> String {
     let (path, steps, retained) = (&holder.path, steps(&holder.series), words::bytes(holder.retained_bytes as f64));
     match holder.bound.as_ref().filter(|bound| bound.standing == Standing::Unproven) {
         Some(bound) => format!(
-            "{path} kept growing: {steps} {unit}. It retains {retained}{site}. {} can empty it, and was not seen to.",
+            "{path} kept growing: {steps} {unit}. It retains {retained}{site}. {} may bound it, but was not seen to.",
             bound.site
         ),
         None if holder.reason == Some(&TOO_SMALL) => format!(

@@ -6,6 +6,9 @@ use crate::growth::series::rise;
 use crate::growth::{Holder, Rule, Standing};
 use crate::heap::Class;
 
+/// A few thousand templates, at about 2 KB each. Such a cache is a nest of tables, so its entries cannot be counted.
+const MAX_NAMED_BYTES: u64 = 8 << 20;
+
 pub(crate) struct Filter<'a> {
     pub rule: Rule<'a>,
     pub settings: &'a Settings,
@@ -76,10 +79,7 @@ impl<'a> Filter<'a> {
             Some(_) if !self.rule.has_trend() => true,
             Some(Until::Committed) => self.program.is_in_fixture(),
             // A run that can go on sees whether it stops.
-            Some(Until::Full(limit)) => {
-                let caches = holder.traits.places.first().map_or(1, |place| place.collections);
-                !self.rule.is_open() && holder.series.last().is_none_or(|&entries| entries as u64 <= limit * caches)
-            }
+            Some(Until::Full) => !self.rule.is_open() && holder.retained_bytes <= MAX_NAMED_BYTES,
             None => true,
         }
     }

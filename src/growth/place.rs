@@ -41,7 +41,10 @@ impl Place {
             let nearest = readings.clone().map(distance).min().filter(|&distance| distance <= slack);
             readings.filter(|reading| Some(distance(reading)) == nearest).cloned().collect()
         } else {
-            readings.filter(|reading| reading.length <= self.entries).cloned().collect()
+            // The longest of them is no shorter than their mean.
+            let fitting = readings.filter(|reading| reading.length <= self.entries);
+            let has_longest = fitting.clone().any(|it| it.length * self.collections + slack >= self.entries);
+            fitting.filter(|_| has_longest).cloned().collect()
         };
     }
 }

@@ -31,6 +31,9 @@ pub struct Cap {
     /// What the code's own counter of bytes says.
     pub used: Option<f64>,
     pub needs_time: bool,
+    /// The removal may be skipped, or may take less than was added.
+    #[serde(default)]
+    pub unproven: bool,
     /// The methods that store under this bound, and those that store without it.
     #[serde(default)]
     pub guarded: Vec<CodeSpan>,

@@ -62,6 +62,8 @@ module HeapScope
       def scaled_right = (right * left.value if @name == :* && left.value)
 
       def compare(operator, holds)
+        return Ways.fixed(!holds) if operator == :== && (@right in Known)
+
         sum = difference(operator)
         return if sum.terms.empty? && !sum.value
 

@@ -65,7 +65,7 @@ module HeapScope
       def follow(method, code)
         outcome = @reading.call(method, code, @receiver, @arguments)
         @frame.adopt(outcome.effects) if outcome
-        run_block
+        run_block(code.yields?)
         outcome&.value || (@block&.value if @name == :synchronize) || setting
       end
 
@@ -87,7 +87,7 @@ module HeapScope
       end
 
       def builtin
-        run_block
+        run_block(!(@name in :lambda | :proc | :new))
         return @block&.value if @name == :synchronize
         return Test.new(*Ways.of(@receiver).to_a.reverse) if @name == :!
 
@@ -107,9 +107,16 @@ module HeapScope
         when :new then :empty if @arguments.none? { _1 in Copy | Known }
         when :class then @reading.known(Peek.class_of(@receiver.object))
         when :nil? then @reading.known(nil.equal?(@receiver.object))
+        when :==, :!= then same_symbol
         when :tap, :itself, :freeze then @receiver
         else setting if @receiver.object
         end
+      end
+
+      def same_symbol
+        return unless (@receiver.object in Symbol | nil) && (@arguments[0] in Known)
+
+        Ways.fixed((@receiver == @arguments[0]) == (@name == :==))
       end
 
       # What is asked of a known object with no input is the same each time, though it cannot be read.
@@ -117,11 +124,12 @@ module HeapScope
         Sum.term(:setting) if (@receiver in Known) && SETTINGS.match?(@name) && @arguments.all?(Known)
       end
 
-      # A block is taken to run, unless it is for each of a number or a choice of entries, which may be none.
-      def run_block
+      # A block may not run if it is kept for later, or is for each of a number or a choice of entries.
+      def run_block(is_called)
         @block = @frame.block(@call.block) if @call.block
         return unless @block
 
+        guard = @frame.choice.yes unless is_called
         guard = @receiver.guard if @receiver in Copy
         guard = Arithmetic.positive(@frame, @receiver) if @name == :times
         @frame.adopt(@block.effects, guard || Ways::ALWAYS, repeats: LOOPS.match?(@name) || Operations.chooses?(@name))

@@ -35,6 +35,9 @@ module HeapScope
       def slot(position) = @locals.size + FRAME_WORDS - position
       def among?(frames) = frames.any? { _1.path == file && lines.cover?(_1.lineno) }
 
+      # Whether it calls its block or hands it on, and does not only keep it.
+      def yields? = %i[invokeblock invokesuper getblockparamproxy sendforward].any? { names.key?(_1) }
+
       # Every variable, constant and method that it or its blocks name.
       def names = @names ||= symbols(@body, {})
 

@@ -3,7 +3,8 @@
 module HeapScope
   module Bounds
     # That `sum` is above, at least or equal to zero, or that it is not. With :key?, `sum` is a collection that has the
-    # key. With :unknown, it is a choice that is not understood. A Reading makes each once, so they compare by identity.
+    # key. With :unknown, or :loop inside a `while`, it is a choice that is not understood. A Reading makes each once,
+    # so they compare by identity.
     class Condition
       attr_reader :sum, :operator, :holds, :site, :opposite
 
@@ -16,7 +17,6 @@ module HeapScope
       end
 
       def terms = (sum in Sum) ? sum.terms : {}
-      def outside = operator == :unknown ? SOMETIMES : self
       def to_test = Test.new([[self]], [[opposite]])
 
       # Whether it says that `term` is high, or nil if it says nothing of that.
@@ -27,9 +27,6 @@ module HeapScope
         value = sum.value or return true
         { :> => value.positive?, :>= => value >= 0, :== => value.zero? }[operator] == holds
       end
-
-      # Outside a method, it stands for all the choices in that method which are not understood.
-      SOMETIMES = new(nil, :unknown)
     end
   end
 end

@@ -54,12 +54,15 @@ module HeapScope
 
       def block(code) = Frame.new(@reading, code, scope.inner(code)).run
       def halt = @stack = nil
+      def choice = @choices[@index] ||= Condition.new(nil, @code.in_loop?(@index) ? :loop : :unknown).to_test
 
       private
 
       def outcome
         effects = @effects.values.flatten.each { _1.guard = Ways.summary(_1.guard) }
-        Outcome.new(@result&.stack&.last, effects.reject { _1.guard.empty? }.uniq)
+        counts = effects.reject { _1.guard.empty? }.tally
+        counts.each { |effect, count| effect.repeats ||= count > 1 && effect.kind == :store }
+        Outcome.new(@result&.stack&.last, counts.keys)
       end
 
       def step(index)
@@ -108,7 +111,7 @@ module HeapScope
       # A choice that is not understood is a Condition too, or `full? || forced` would seem to hold always.
       def test
         known = Ways.of(@stack.pop)
-        known.all?(Ways::ALWAYS) ? (@choices[@index] ||= Condition.new(nil, :unknown).to_test) : known
+        known.all?(Ways::ALWAYS) ? choice : known
       end
 
       def branch(label, taken, passed)

@@ -20,6 +20,18 @@ module HeapScope
         unit_of(gauge) == :bytes ? budget(condition, gauge) : count(condition, gauge)
       end
 
+      # Whether it says that a gauge or the clock is high.
+      def high?(condition) = condition.terms.keys.any? { (_1 == :clock || unit_of(_1)) && condition.high?(_1) }
+
+      # Whether it is only about numbers that this code does not change.
+      def setting?(condition) = (condition.sum in Sum) && condition.sum.value && condition.terms.keys.none? { @writes.key?(_1) }
+
+      # Whether the gauge falls with one removal. A counter that starts again from zero does not.
+      def falls?(condition)
+        counter = condition.terms.keys.grep(Variable).find { unit_of(_1) } or return true
+        @writes[counter].map { Sum.of(_1.value) }.any? { _1.terms[counter] == 1 && (_1.minus || _1.constant.negative?) }
+      end
+
       def threshold(condition, gauge) = oriented(condition, gauge).without([gauge]) * -1
 
       # A limit that the same code raises, as before a rehash, is none.

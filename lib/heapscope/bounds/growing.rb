@@ -108,12 +108,12 @@ module HeapScope
         groups.group_by(&:first).except(nil).transform_values { _1.first(MAX_ALIKE).map(&:last) }
       end
 
-      # Nothing is said of a variable unless all of it was read in time.
+      # Nothing is said of a variable unless all of it was read in time. One that took most of the time takes a rest.
       def read(key, collections)
+        had_most = @library.seconds_left > SECONDS / 2
         rows = collections.map { |chains| { **key, held_as: held_as(key, chains), reading: reading_of(chains) } }
-        return [] if @library.late?
-
-        EARLIER.note(key, rows.any? { _1[:reading][:cap] })
+        rows.clear if @library.late?
+        EARLIER.note(key, rows.any? { _1[:reading][:cap] }) if had_most || rows.any?
         rows
       end
 

@@ -15,17 +15,27 @@ module HeapScope
       SETUP = /\Ainitialize(_|\z)|\Amarshal_load\z/
 
       # `seconds` limits this thread's CPU time for all that is read through it.
-      def initialize(seconds = nil)
-        @deadline = seconds && (cpu_time + seconds)
+      def initialize(seconds = Float::INFINITY)
+        @deadline = cpu_time + seconds
         @codes = {}.compare_by_identity
         @methods = {}.compare_by_identity
         @nestings = {}.compare_by_identity
       end
 
-      def late? = @deadline ? cpu_time > @deadline : false
+      def seconds_left = @deadline - cpu_time
+      def late? = seconds_left.negative?
 
       # Nil for a method that is known by its name.
       def method_code(method) = (code_of(method) unless COLLECTIONS.match?(Peek.name_of(method.owner)))
+
+      # Whether the code has one of these names, or a method that it reaches by `super` has.
+      def names?(code, method, wanted)
+        return true if wanted.any? { code.names.key?(_1) }
+
+        above = method&.super_method if code.names.key?(:invokesuper)
+        code = method_code(above) if above
+        above && code ? names?(code, above, wanted) : false
+      end
 
       # The module, and those that its name is under, innermost first.
       def nesting(mod)

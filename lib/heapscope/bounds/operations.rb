@@ -5,7 +5,8 @@ module HeapScope
     # What one of Ruby's own methods does to a collection, and what it gives.
     #
     # Its effects are to :store an entry, :put one at an index of an Array, :drop the oldest or all, :delete one by its
-    # key, :sweep out those that a block chooses, and :trim to a length.
+    # key, :sweep out those that a block chooses, and :trim to a length. An effect's value is :some for several entries.
+    # A Hash's :pair is no key of it.
     class Operations
       KINDS = {
         store: %i[<< push append unshift prepend insert concat add add? enq store []= merge! update put put_if_absent
@@ -15,6 +16,7 @@ module HeapScope
       }.flat_map { |kind, names| names.product([kind]) }.to_h.freeze
       LENGTHS = %i[size length count bytesize].freeze
       KEYED = %i[key? has_key? include? member?].freeze
+      MERGING = %i[concat merge! update].freeze
       ELEMENTS = %i[[] fetch dig first last compute_if_absent fetch_or_store].freeze
 
       def self.chooses?(name) = KINDS[name] == :sweep || Copies::CHOOSING.include?(name)
@@ -31,7 +33,7 @@ module HeapScope
         change
         return @collection if @name in :<< | :push | :concat | :unshift | :tap
 
-        measure || element || Copies.of(Copy.new(@collection), @message)
+        measure || of_table || element || Copies.of(Copy.new(@collection), @message)
       end
 
       private
@@ -43,14 +45,28 @@ module HeapScope
         when :store then store
         when :drop then drop
         when :sweep then @frame.note(:sweep, @collection, nil, @message.choice)
-        when :delete then @frame.note(:delete, @collection)
+        when :delete then @frame.note(:delete, @collection, @message.first)
         end
       end
 
+      # To store what was just found or deleted only moves it.
       def store
-        return @frame.note(:store, @collection) unless @name == :[]=
+        return @frame.note(:store, @collection, (:some if several?)) unless @name == :[]=
+        return if target? && @message.arguments[1] == keyed
 
         @frame.note((@collection.object in Array) ? :put : :store, @collection, @message.first)
+      end
+
+      def target? = @collection == @reading.target
+      def keyed = @frame.condition(@collection, :key?).to_test
+
+      def several?
+        case @name
+        when :push, :append, :unshift, :prepend then @message.arguments.size != 1
+        when :shift, :pop then !@message.arguments.empty?
+        when :slice! then (@message.first in Span) || @message.arguments.size == 2
+        else MERGING.include?(@name)
+        end
       end
 
       # `slice!(100..)` needs no comparison.
@@ -58,7 +74,7 @@ module HeapScope
         keeps = @message.first.left if (@message.first in Span) && @name == :slice!
         return @frame.note(:trim, @collection, keeps) if keeps
 
-        @frame.note(:drop, @collection, (:all if @name == :clear), excess || Ways::ALWAYS)
+        @frame.note(:drop, @collection, @name == :clear ? :all : (:some if several?), excess || Ways::ALWAYS)
       end
 
       # Nor does `shift(size - 100)`.
@@ -68,14 +84,26 @@ module HeapScope
       end
 
       def measure
-        return Sum.term(@collection) if LENGTHS.include?(@name) && @message.arguments.empty? && !@message.has_block
+        return if !@message.arguments.empty? || @message.has_block
 
-        @frame.condition(@collection, :key?).to_test if KEYED.include?(@name) && @collection == @reading.target
+        length = Sum.term(@collection)
+        return length if LENGTHS.include?(@name)
+
+        Arithmetic.new(@frame, length, @name == :any? ? :> : :<=, Sum.number(0)).value if @name in :any? | :empty?
+      end
+
+      def of_table
+        return unless target?
+        return keyed if KEYED.include?(@name)
+        return unless Peek.inner(@collection.object) in Hash
+        return keyed if @name in :[] | :delete
+
+        :pair if (@name in :first | :min_by | :max_by) && @message.arguments.empty? && (@collection.object in Hash)
       end
 
       # A key that is not known may lead on towards the collection that is being read.
       def element
-        return unless ELEMENTS.include?(@name) && @collection != @reading.target && @message.arguments.none?(Span)
+        return unless ELEMENTS.include?(@name) && !target? && @message.arguments.none?(Span)
 
         @reading.below(@collection) || setting(*@message.arguments.first(2))
       end

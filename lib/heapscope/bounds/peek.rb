@@ -9,7 +9,7 @@ module HeapScope
       OWN = {
         Kernel => %i[class singleton_class singleton_methods instance_variables instance_variable_get],
         Module => %i[name ancestors instance_method instance_methods private_instance_methods method_defined?
-                     private_method_defined? const_defined? autoload? const_source_location
+                     private_method_defined? public_method_defined? const_defined? autoload? const_source_location
                      class_variable_defined? class_variable_get singleton_class?],
         Array => %i[size first], Hash => %i[size fetch each_value], String => %i[bytesize], Struct => %i[members []],
         Thread::Queue => %i[size], Thread::SizedQueue => %i[size max],

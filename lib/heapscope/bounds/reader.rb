@@ -44,57 +44,66 @@ module HeapScope
       def written
         read = []
         [@chain.objects.size - 1, *@chain.owners].each do |position|
-          read << judged(entries_at(position))
+          read << judged_at(position)
           enforced(read.last)&.then { return _1 }
         end
         drained(read.flatten(1) + judged(@library.running(@reading, elsewhere.filter_map(&:last))))
       end
 
       def short(place) = LibraryPaths.shorten(Format.utf8(place))
-      def judged(entries) = entries.map { [_1, Rules.new(@reading.target, @reading.enter(_1))] }
+
+      # Each Entry, with its Rules and its value.
+      def judged(entries)
+        entries.map { |entry| @reading.enter(entry).then { [entry, Rules.new(@reading.target, _1.effects), _1.value] } }
+      end
 
       # The code that can reach the collection through the object at this position.
-      def entries_at(position)
+      def judged_at(position)
         object = @chain.objects[position]
         name = @chain.names[position]
         return written_near(object, name) if name&.match?(/\A[$[:upper:]]/) || (object in Proc)
 
         entries = @library.methods_of(@reading.known(object)) + @library.tasks_of(@reading, object)
         entries += instance_entries(object) if name&.start_with?("@@")
-        name && name != Chain::ELEMENT ? naming(entries, name) : entries
+        name && name != Chain::ELEMENT ? naming(entries, name) : judged(entries)
       end
 
       def instance_entries(mod) = @library.methods_of(Instance.new(mod))
 
       # Any code can name a constant or a global, so it is looked for where that is defined and where entries are made.
       def written_near(owner, name)
-        return @library.written_in(@reading, Peek.call(Proc, :source_location, owner).first(1)) if owner in Proc
+        return judged(@library.written_in(@reading, Peek.call(Proc, :source_location, owner).first(1))) if owner in Proc
 
         home = Peek.call(Module, :const_source_location, owner, name, false)&.first unless name.start_with?("$")
         own = Object.equal?(owner) ? [] : @library.methods_of(@reading.known(owner)) + instance_entries(owner)
         naming((own + @library.written_in(@reading, [home, *@files].compact.uniq)).uniq(&:code), name)
       end
 
-      # Those that name the variable or its reader or use `super`, and those that call them.
+      # Those that name the variable or its reader, and those that call them. Once a bound is proven, only the callers
+      # of code that stores without it or gives the collection away can matter.
       def naming(entries, name)
-        wanted = [name, name.name.delete("@").to_sym, :invokesuper]
+        wanted = [name, name.name.delete("@").to_sym]
         found = []
         until wanted.empty?
-          more, entries = entries.partition { |entry| wanted.any? { entry.code.names.key?(_1) } }
-          found.concat(more)
-          wanted = more.filter_map { _1.definition&.name }
+          more, entries = entries.partition { @library.names?(_1.code, _1.definition, wanted) }
+          found.concat(more = judged(more))
+          more.select! { |_, rule, value| rule.unbounded? || @reading.on_chain?(value) } if found.any? { _1[1].proven? }
+          wanted = more.filter_map { _1.first.definition&.name }
         end
         found
       end
 
-      # Code that stores with no bound is noted, unless it is only a part of other code.
+      # Code that stores with no bound is noted. If other code here calls it too, its lines cannot tell who did.
       def enforced(rules)
-        capped, others = rules.partition { |_, rule| rule.cap }
-        cap = capped.map { _1.last.cap }.max_by(&:rank) or return
+        cap = rules.filter_map { |_, rule| rule.cap }.max_by(&:rank) or return
+        capped, others = rules.partition { |_, rule| cap.unproven ? rule.cap : rule.proven? }
         cap.guarded = spans(capped)
-        cap.unguarded = spans(others.select { |entry, rule| rule.adds? && !@reading.called[entry.code] })
-        cap
+        parts, whole = others.select { |_, rule| rule.unbounded? }.partition { @reading.called[_1.first.code] }
+        cap.unguarded = spans(whole)
+        cap.proven(!cap.unproven && parts.none? { public?(_1.first) })
       end
+
+      def public?(entry) = Peek.call(Module, :public_method_defined?, entry.receiver.behaviour, entry.definition.name)
 
       def spans(rules)
         rules.map { _1.first.code }.map { { file: short(_1.file), first: _1.lines.first, last: _1.lines.last } }

@@ -73,12 +73,12 @@ module HeapScope
         Copies.replace(frame, on_chain?(old) ? target : old, value)
       end
 
-      # The effects of a method or Proc that the program may call with any arguments.
+      # The Outcome of a method or Proc that the program may call with any arguments.
       def enter(entry)
         @entered = entry.receiver
-        return follow(entry.definition, entry.code, entry.receiver, []).effects if entry.definition
+        return follow(entry.definition, entry.code, entry.receiver, []) if entry.definition
 
-        Frame.new(self, entry.code, Scope.new(self, entry.code, entry.receiver, closure: entry.closure)).run.effects
+        Frame.new(self, entry.code, Scope.new(self, entry.code, entry.receiver, closure: entry.closure)).run
       end
 
       # The Outcome of a call, or nil if it is not followed.
@@ -87,11 +87,18 @@ module HeapScope
         return unless @depth < MAX_DEPTH && (near || may_be_setting?(code))
 
         @called[code] = true
-        @away += 1 unless near
-        follow(method, code, receiver, arguments).tap { @away -= 1 unless near }
+        near ? follow(method, code, receiver, arguments) : away { follow(method, code, receiver, arguments) }
       end
 
       private
+
+      # What other objects do to their own state is left out.
+      def away
+        @away += 1
+        outcome = yield
+        @away -= 1
+        Frame::Outcome.new(outcome.value, outcome.effects.select { _1.subject.nil? || _1.subject == target })
+      end
 
       def may_be_setting?(code) = @away < SETTING_DEPTH && code.instructions.size <= SETTING_INSTRUCTIONS
 

@@ -32,7 +32,7 @@ module HeapScope
           return guard if guard == ALWAYS
 
           deciding = deciding(guard)
-          simplest(guard.map { |way| (way & deciding).map(&:outside).uniq })
+          simplest(guard.map { |way| way & deciding })
         end
 
         def fixed(truth) = truth ? Test.new(ALWAYS, NEVER) : Test.new(NEVER, ALWAYS)

@@ -28,7 +28,7 @@ module HeapScope
       given = Arguments.metadata!(metadata)
       Sampler.open(block:, **@options) do |sampler|
         ending = sample_all(sampler, block)
-        diagnosis = sampler.diagnosis(**@facts, **ending&.facts.to_h)
+        diagnosis = sampler.diagnosis(**@facts, **(ending&.facts || { seconds: @seconds }))
         report = RetentionReport.new(sampler.ends, diagnosis, **@options.slice(:force_gc, :config), ending:)
         metadata = { kind: "retention_test", cycles: ending&.cycles || @cycles, warmup: @warmup }.merge(given)
         block_given? ? yield(report, metadata, sampler) : report.build(metadata)
@@ -51,10 +51,12 @@ module HeapScope
 
     def run_fixed(sampler, block)
       sample(sampler, 0)
+      started = Clock.now
       @cycles.times do |index|
         call(block, @warmup + index)
         sample(sampler, index + 1)
       end
+      @seconds = Clock.now - started
     end
 
     def sample(sampler, done)

@@ -30,13 +30,13 @@ RSpec.describe "A holder's bound" do
     Dir.mktmpdir do |dir|
       run = "HeapScope.leaks(Array.new(6) { WORK.call; GC.start; HeapScope::Heap.capture.save(\"#{dir}/\#{_1}\") })"
 
-      expect(limits(run)).to include(everywhere.except("Thread.main[:cache].@data"))
+      expect(limits(run)).to include(everywhere)
     end
   end
 
   it "is saved with a forked capture" do
     Dir.mktmpdir do |dir|
-      expect(limits(<<~RUBY)).to include(everywhere.except("Thread.main[:cache].@data"))
+      expect(limits(<<~RUBY)).to include(everywhere)
         files = Array.new(6) do |index|
           WORK.call
           GC.start

@@ -27,8 +27,40 @@ RSpec.describe "The reader of bounds" do
       cap = read(filled(example), example::PATH)
 
       expect(cap&.values_at(:unit, :limit)).to eq(example::LIMIT)
-      expect(cap&.[](:unguarded).to_a).to be_empty
+      expect(cap.to_h.values_at(:unproven, :unguarded).flatten).to be_none
     end
+  end
+
+  Bounded::UNPROVEN.each do |flaw, body|
+    it "does not trust an eviction that #{flaw}" do
+      example = Class.new(Bounded::Base) { class_eval "def add(x) = (#{body})", __FILE__, __LINE__ }
+
+      expect(read(filled(example))).to include(limit: 50, unproven: true)
+    end
+  end
+
+  it "does not trust an eviction that takes a Hash's pair for its key" do
+    example = Class.new(Bounded::Table) do
+      def add(key)
+        @items[key] = true
+        @items.delete(@items.first) if @items.size > @max
+      end
+    end
+
+    expect(read(filled(example))).to include(limit: 50, unproven: true)
+  end
+
+  it "does not trust an eviction that a public method can go round" do
+    example = Class.new(Bounded::Base) do
+      def add(entry) = @items << entry
+
+      def capped(entry)
+        add(entry)
+        @items.shift if @items.size > @max
+      end
+    end
+
+    expect(read(filled(example))).to include(limit: 50, unproven: true)
   end
 
   it "gives the line of the comparison, and what the counter of bytes says" do

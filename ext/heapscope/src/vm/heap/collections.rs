@@ -13,7 +13,7 @@ use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::{Error, RArray, Ruby, Value};
 use rb_sys::ruby_value_type::*;
 use rb_sys::{ID, VALUE};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,8 @@ const STRING_UNIT: usize = 1024;
 const MAX_WAY_ENTRIES: usize = 16;
 const MAX_REMEMBERED: usize = 50_000;
 const MAX_FOUND: usize = 256;
-const MAX_LINKS: usize = 2000;
+/// For each object, since thousands may share one.
+const MAX_LINKS: usize = 4;
 /// Ruby lets any thread run for this long while others wait.
 const MAX_PASS: Duration = Duration::from_millis(100);
 
@@ -60,12 +61,15 @@ pub fn grown_collections(ruby: &Ruby) -> Result<RArray, Error> {
 pub fn links_to(ruby: &Ruby, objects: RArray) -> Result<RArray, Error> {
     // No object may move between here and the search.
     let _still = Pause::begin(ruby);
-    let wanted = (0..objects.len()).map(|index| Ok(objects.entry::<Value>(index as isize)?.as_raw()));
-    let wanted = wanted.collect::<Result<FxHashSet<_>, Error>>()?;
+    let wanted = (0..objects.len()).map(|index| Ok((objects.entry::<Value>(index as isize)?.as_raw(), MAX_LINKS)));
+    let mut wanted = wanted.collect::<Result<FxHashMap<_, _>, Error>>()?;
     let (_pause, links) = search(ruby, |holder, links: &mut Vec<(Object, Option<ID>, VALUE)>| {
-        let mut note = |name, value| {
-            let counts = wanted.contains(&value) && links.len() < MAX_LINKS && !holder.is_internal();
-            if counts { links.try_push((holder, name, value)) } else { Ok(()) }
+        let mut note = |name, value| match wanted.get_mut(&value) {
+            Some(left) if *left > 0 && !holder.is_internal() => {
+                *left -= 1;
+                links.try_push((holder, name, value))
+            }
+            _ => Ok(()),
         };
         match holder.ty() {
             RUBY_T_OBJECT => holder.variables().each(|name, value| note(Some(name), value)).map(drop),
