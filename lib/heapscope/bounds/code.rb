@@ -33,6 +33,7 @@ module HeapScope
       def instructions = @instructions ||= decode
       def target(label) = instructions && @labels.fetch(label)
       def slot(position) = @locals.size + FRAME_WORDS - position
+      def defaults? = @parameters.key?(:opt)
       def among?(frames) = frames.any? { _1.path == file && lines.cover?(_1.lineno) }
 
       # Whether it calls its block or hands it on, and does not only keep it.

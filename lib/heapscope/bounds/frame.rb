@@ -108,10 +108,14 @@ module HeapScope
         halt
       end
 
-      # A choice that is not understood is a Condition too, or `full? || forced` would seem to hold always.
+      # A choice that is not understood is a Condition too, or `full? || forced` would seem to hold always. Such an
+      # expression keeps a copy of its left side for its value.
       def test
         known = Ways.of(@stack.pop)
-        known.all?(Ways::ALWAYS) ? choice : known
+        return known unless known.all?(Ways::ALWAYS)
+
+        @stack[-1] = choice if @code.instructions[@index - 1].name == :dup
+        choice
       end
 
       def branch(label, taken, passed)

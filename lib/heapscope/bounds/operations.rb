@@ -71,6 +71,7 @@ module HeapScope
 
       # `slice!(100..)` needs no comparison.
       def drop
+        @frame.note(:wait, nil) if (@collection.object in Thread::Queue) && @name != :clear
         keeps = @message.first.left if (@message.first in Span) && @name == :slice!
         return @frame.note(:trim, @collection, keeps) if keeps
 

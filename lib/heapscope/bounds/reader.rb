@@ -6,6 +6,8 @@ module HeapScope
     class Reader
       # Several collections can share a path. So many of them are read.
       MAX_COLLECTIONS = 4
+      # A variable's reader, a method that stores through that, and one that checks the length and calls it.
+      MAX_CALLERS = 3
 
       # The core's `Reading`s for its `Place`. `files` made the holder's entries.
       def self.at(place, files, library)
@@ -79,19 +81,19 @@ module HeapScope
         naming((own + @library.written_in(@reading, [home, *@files].compact.uniq)).uniq(&:code), name)
       end
 
-      # Those that name the variable or its reader, and those that call them. Once a bound is proven, only the callers
-      # of code that stores without it or gives the collection away can matter.
+      # Those that name the variable or its reader, and those that call them.
       def naming(entries, name)
         wanted = [name, name.name.delete("@").to_sym]
-        found = []
-        until wanted.empty?
+        MAX_CALLERS.times.with_object([]) do |_, found|
           more, entries = entries.partition { @library.names?(_1.code, _1.definition, wanted) }
           found.concat(more = judged(more))
-          more.select! { |_, rule, value| rule.unbounded? || @reading.on_chain?(value) } if found.any? { _1[1].proven? }
+          more.select! { open?(*_1) } if found.any? { _1[1].proven? }
           wanted = more.filter_map { _1.first.definition&.name }
         end
-        found
       end
+
+      # Whether a caller could store through it without the bound. It was read with its parameters' defaults.
+      def open?(entry, rule, value) = rule.unbounded? || @reading.on_chain?(value) || (rule.cap && entry.code.defaults?)
 
       # Code that stores with no bound is noted. If other code here calls it too, its lines cannot tell who did.
       def enforced(rules)

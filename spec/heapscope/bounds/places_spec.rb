@@ -47,6 +47,27 @@ RSpec.describe "A holder's bound" do
     end
   end
 
+  describe "in a run that chooses its length" do
+    def hunt(eviction)
+      ruby_json(<<~RUBY)
+        SEEN = {}
+        def see(size) = (SEEN[+"x" * size + SEEN.size.to_s + rand.to_s] = true; #{eviction})
+        report = HeapScope.retention_test { see(1000) }
+        puts JSON.generate(verdict: report.verdict, filling: report.filling.map(&:bound), text: report.to_text)
+      RUBY
+    end
+
+    it "leaves a cache that is too large to fill healthy, and says what it will hold" do
+      expect(hunt("SEEN.shift if SEEN.size > 900_000"))
+        .to include(verdict: "healthy", filling: [include(limit: 900_000, full_bytes: be_between(9e8, 2e9))])
+    end
+
+    it "is a leak once it is passed" do
+      expect(hunt("SEEN.delete(size) if SEEN.size > 600"))
+        .to include(verdict: "leaking", filling: [], text: include("eviction does not work"))
+    end
+  end
+
   it "leaves nothing that a later sample counts" do
     paths = ruby_json(<<~RUBY)
       bounds = HeapScope.const_get(:Bounds)

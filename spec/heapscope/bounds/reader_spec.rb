@@ -75,6 +75,15 @@ RSpec.describe "The reader of bounds" do
     expect(read(owner)[:unguarded]).to match([include(first: __LINE__ - 2, file: end_with("reader_spec.rb"))])
   end
 
+  it "names a method that switches the bound off" do
+    example = Class.new(Bounded::Base) do
+      def put(entry, most = @max) = (@items << entry).then { @items.shift if most && @items.size > most }
+      def add(entry) = put(entry, nil)
+    end
+
+    expect(read(filled(example))[:unguarded]).to match([include(first: __LINE__ - 3)])
+  end
+
   it "reads the period of a timer that empties the collection", :frameworks do
     require "concurrent"
     owner = Bounded::UnusedReset.new
