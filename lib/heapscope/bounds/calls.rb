@@ -106,14 +106,14 @@ module HeapScope
         case @name
         when :new then :empty if @arguments.none? { _1 in Copy | Known }
         when :class then @reading.known(Peek.class_of(@receiver.object))
-        when :nil? then @reading.known(nil.equal?(@receiver.object))
-        when :==, :!= then same_symbol
+        when :==, :!=, :nil? then identical
         when :tap, :itself, :freeze then @receiver
         else setting if @receiver.object
         end
       end
 
-      def same_symbol
+      def identical
+        return @reading.known(nil.equal?(@receiver.object)) if @name == :nil?
         return unless (@receiver.object in Symbol | nil) && (@arguments[0] in Known)
 
         Ways.fixed((@receiver == @arguments[0]) == (@name == :==))
@@ -129,10 +129,14 @@ module HeapScope
         @block = @frame.block(@call.block) if @call.block
         return unless @block
 
-        guard = @frame.choice.yes unless is_called
-        guard = @receiver.guard if @receiver in Copy
-        guard = Arithmetic.positive(@frame, @receiver) if @name == :times
+        guard = is_called ? guard_of_each : @frame.choice.yes
         @frame.adopt(@block.effects, guard || Ways::ALWAYS, repeats: LOOPS.match?(@name) || Operations.chooses?(@name))
+      end
+
+      def guard_of_each
+        return Arithmetic.positive(@frame, @receiver) if @name == :times
+
+        @receiver.guard if @receiver in Copy
       end
     end
   end

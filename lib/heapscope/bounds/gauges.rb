@@ -24,7 +24,7 @@ module HeapScope
       def high?(condition) = condition.terms.keys.any? { (_1 == :clock || unit_of(_1)) && condition.high?(_1) }
 
       # Whether it is only about numbers that this code does not change.
-      def setting?(condition) = (condition.sum in Sum) && condition.sum.value && condition.terms.keys.none? { @writes.key?(_1) }
+      def setting?(condition) = (condition.sum in Sum) && condition.sum.value && !changes?(condition.sum)
 
       # Whether the gauge falls with one removal. A counter that starts again from zero does not.
       def falls?(condition)
@@ -36,7 +36,7 @@ module HeapScope
 
       # A limit that the same code raises, as before a rehash, is none.
       def fixed(sum, site, unit = :entries)
-        return if sum.terms.keys.any? { @writes.key?(_1) }
+        return if changes?(sum)
         return Cap.new(site, unit, nil, nil, false) if sum.terms.keys == [:setting]
 
         limit = sum.value
@@ -45,6 +45,7 @@ module HeapScope
 
       private
 
+      def changes?(sum) = sum.terms.keys.any? { @writes.key?(_1) }
       def oriented(condition, gauge) = condition.sum * (1.0 / condition.terms[gauge])
 
       def budget(condition, gauge)

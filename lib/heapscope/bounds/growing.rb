@@ -43,6 +43,8 @@ module HeapScope
         new.readings
       rescue Error
         []
+      rescue StandardError => e
+        Reader.give_up(e)
       end
 
       def initialize

@@ -30,10 +30,11 @@ module HeapScope
       end
 
       def value
+        @frame.note(:wait, nil) if (@collection.object in Thread::Queue) && (@name in :pop | :shift | :deq)
         change
         return @collection if @name in :<< | :push | :concat | :unshift | :tap
 
-        measure || of_table || element || Copies.of(Copy.new(@collection), @message)
+        measure || (of_table if target?) || element || Copies.of(Copy.new(@collection), @message)
       end
 
       private
@@ -71,7 +72,6 @@ module HeapScope
 
       # `slice!(100..)` needs no comparison.
       def drop
-        @frame.note(:wait, nil) if (@collection.object in Thread::Queue) && @name != :clear
         keeps = @message.first.left if (@message.first in Span) && @name == :slice!
         return @frame.note(:trim, @collection, keeps) if keeps
 
@@ -94,7 +94,6 @@ module HeapScope
       end
 
       def of_table
-        return unless target?
         return keyed if KEYED.include?(@name)
         return unless Peek.inner(@collection.object) in Hash
         return keyed if @name in :[] | :delete

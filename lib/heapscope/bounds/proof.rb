@@ -24,7 +24,7 @@ module HeapScope
         removals = removals.reject { _1.value == :pair }
         return false if !follows?(removals) || moves?(condition) || (condition.operator == :== && several?)
 
-        removals.any? { _1.repeats || (_1.value in :all | :some) } || (!several? && @gauges.falls?(condition))
+        enough?(removals, condition)
       end
 
       private
@@ -36,6 +36,10 @@ module HeapScope
         when :loop then true
         else @gauges.high?(condition) || @gauges.setting?(condition)
         end
+      end
+
+      def enough?(removals, condition)
+        removals.any? { _1.repeats || (_1.value in :all | :some) } || (!several? && @gauges.falls?(condition))
       end
 
       def moves?(condition) = @others.any? { Ways.deciding(_1.guard).include?(condition) }

@@ -15,6 +15,14 @@ module HeapScope
         chains = Chain.along(place[:steps], library)
         chains = chains.group_by { (_1.length - usual).abs }.min&.last || [] if place[:collections] == 1
         chains.max_by(MAX_COLLECTIONS, &:length).map { new(_1, library, files).to_h }
+      rescue StandardError => e
+        give_up(e)
+      end
+
+      # Code that cannot be read gives no bound, and does not end the run.
+      def self.give_up(error)
+        Guard.log(:warn, "The code around a collection could not be read for a bound: #{ErrorLine.cause(error)}")
+        []
       end
 
       def initialize(chain, library, files = [])
@@ -24,13 +32,13 @@ module HeapScope
         @reading = Reading.new(library, chain.objects)
       end
 
-      # The core's `Reading`. Code that cannot be read gives no bound, and does not end the run.
+      # The core's `Reading`.
       def to_h
         { length: @chain.length, cap: cap&.to_h&.compact }
       rescue Reading::Exhausted
         { length: @chain.length }
       rescue StandardError, SystemStackError => e
-        Guard.log(:warn, "The code around a #{@chain.class_name} could not be read for a bound: #{ErrorLine.cause(e)}")
+        Reader.give_up(e)
         { length: @chain.length }
       end
 
@@ -47,7 +55,8 @@ module HeapScope
         read = []
         [@chain.objects.size - 1, *@chain.owners].each do |position|
           read << judged_at(position)
-          enforced(read.last)&.then { return _1 }
+          cap = read.last.filter_map { |_, rule| rule.cap }.max_by(&:rank)
+          return enforced(cap, read.last) if cap
         end
         drained(read.flatten(1) + judged(@library.running(@reading, elsewhere.filter_map(&:last))))
       end
@@ -96,8 +105,7 @@ module HeapScope
       def open?(entry, rule, value) = rule.unbounded? || @reading.on_chain?(value) || (rule.cap && entry.code.defaults?)
 
       # Code that stores with no bound is noted. If other code here calls it too, its lines cannot tell who did.
-      def enforced(rules)
-        cap = rules.filter_map { |_, rule| rule.cap }.max_by(&:rank) or return
+      def enforced(cap, rules)
         capped, others = rules.partition { |_, rule| cap.unproven ? rule.cap : rule.proven? }
         cap.guarded = spans(capped)
         parts, whole = others.select { |_, rule| rule.unbounded? }.partition { @reading.called[_1.first.code] }

@@ -23,9 +23,8 @@ module HeapScope
       raise Busy, "another capture is under way; try again shortly" unless CAPTURING.try_lock
 
       limits = [AgentLink::Protocol::TIME_LIMIT, AgentLink::Protocol::STALL_LIMIT]
-      places = LibraryPaths.libraries if libraries && !only_memory
-      bounds = only_memory ? [] : Bounds::Growing.readings
-      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native, [places, bounds])
+      known = only_memory ? [nil, []] : [(LibraryPaths.libraries if libraries), Bounds::Growing.readings]
+      Native::Agent.send_to(io.flush.fileno, only_memory, in_process, limits, native, known)
     ensure
       CAPTURING.unlock if CAPTURING.owned?
     end

@@ -17,7 +17,7 @@ module HeapScope
       when *LEAKS.keys then "#{LEAKS[@cause[:kind]]}: #{@cause[:name]}#{site}. The report below has more."
       when :peak then peak
       when :allocator then "The allocator keeps #{Format.bytes(@cause[:bytes])} that was freed. That is no leak."
-      when :healthy then "No leak: nothing kept growing in #{Format.plural(@facts[:captures], "capture")}."
+      when :healthy then healthy
       when :level then "No leak: RSS was level in the later half of its life."
       else "Cannot tell: #{why_unknown}"
       end
@@ -33,6 +33,15 @@ module HeapScope
     end
 
     private
+
+    def healthy
+      captures = Format.plural(@facts[:captures], "capture")
+      caches = @cause[:filling].to_a.map do |cache|
+        full = " at about #{Format.bytes(cache[:full_bytes])}" if cache[:full_bytes]
+        "#{Format.plain(cache[:name])} is still filling, and #{Format.plain(cache[:site])} bounds it#{full}."
+      end
+      caches.empty? ? "No leak: nothing kept growing in #{captures}." : "No leak in #{captures}. #{caches.join(" ")}"
+    end
 
     def site = (", at #{@cause[:site]}" if @cause[:site])
 

@@ -22,7 +22,8 @@ RSpec.describe "The reader of bounds" do
 
   before { expect(HeapScope.config).not_to receive(:log) }
 
-  Bounded.constants.sort.map { Bounded.const_get(_1) }.grep(Class).select { _1.const_defined?(:LIMIT) }.each do |example|
+  examples = Bounded.constants.sort.map { Bounded.const_get(_1) }.grep(Class)
+  examples.select { _1.const_defined?(:LIMIT) }.each do |example|
     it "finds #{example::LIMIT&.reverse&.join(" ") || "no bound"} in #{example}" do
       cap = read(filled(example), example::PATH)
 

@@ -95,9 +95,12 @@ module HeapScope
         when :leak then leaks
         when :peak then { kind:, **cause.slice(:name, :bytes, :site, :in_flight), at: time(cause[:age]) }
         when :unknown then { kind:, grew: large_gains, doubts: report&.limitations.to_a }
+        when :healthy then { kind:, filling: }.compact
         else cause.merge(kind:)
         end
       end
+
+      def filling = (report.filling.map { { name: _1.path, **_1.bound } } if report.filling.any?)
 
       def large_gains
         rise = last[:rss] - ticks.first[:rss]
