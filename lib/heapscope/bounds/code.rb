@@ -10,6 +10,7 @@ module HeapScope
 
       SPLAT = 1
       BLOCK_ARGUMENT = 2
+      ON_SELF = 4
       # A local's operand counts back from the end of its table, past this many words of the VM's.
       FRAME_WORDS = 2
       LITERALS = %i[putobject putstring putchilledstring duparray duphash opt_str_freeze opt_str_uminus opt_ary_freeze
@@ -64,11 +65,16 @@ module HeapScope
         items.each do |item|
           case item
           when Symbol then found[item] = true
-          when Hash then found[item[:mid]] = true
+          when Hash then found[item[:mid]] = true if telling?(item)
           when Array then symbols(item, found)
           end
         end
         found
+      end
+
+      # Nearly all code calls `[]` or `<<` on something, so an operator counts only on `self`.
+      def telling?(call)
+        (call in { mid: Symbol => name, flag: Integer => flag }) && (name.match?(/\w/) || flag.anybits?(ON_SELF))
       end
 
       def decode

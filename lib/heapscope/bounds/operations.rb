@@ -30,7 +30,7 @@ module HeapScope
       end
 
       def value
-        @frame.note(:wait, nil) if (@collection.object in Thread::Queue) && (@name in :pop | :shift | :deq)
+        wait
         change
         return @collection if @name in :<< | :push | :concat | :unshift | :tap
 
@@ -38,6 +38,8 @@ module HeapScope
       end
 
       private
+
+      def wait = (@frame.note(:wait, nil) if (@collection.object in Thread::Queue) && (@name in :pop | :shift | :deq))
 
       def change
         return Copies.replace(@frame, @collection, @message.first) if @name == :replace

@@ -79,6 +79,18 @@ RSpec.describe "heapscope postmortem" do
     expect(postmortem).to include(holders: [], processes: [include(causes: [{ kind: "healthy" }])])
   end
 
+  it "names a cache that was still filling, with its bound" do
+    record(<<~RUBY)
+      RECENT = Array.new(200)
+      def note(text) = (RECENT << text; RECENT.shift if RECENT.size > 100_000)
+      work_for(5) { HeapScope.trace("Fill") { note("x" * 20_000) } }
+      die
+    RUBY
+
+    expect(cli("postmortem", "records"))
+      .to have_attributes(status: 0, stdout: /RECENT is still filling, and \S+ bounds it/)
+  end
+
   it "cannot tell from two captures, and says what grew" do
     record("work_for(1) { Audit.record }; 200.times { Audit.record }; work_for(2) {}; die")
 

@@ -20,6 +20,8 @@ use std::time::{Duration, Instant};
 /// Programs are full of shorter ones. A String's length is counted in units of `STRING_UNIT` bytes.
 const MIN_LENGTH: usize = 16;
 const STRING_UNIT: usize = 1024;
+/// One that was not there before may have moved, or replaced another. A shorter one is a request's own.
+const MIN_NEW_LENGTH: usize = 128;
 /// A Hash with more entries is data, and no way to a cache.
 const MAX_WAY_ENTRIES: usize = 16;
 const MAX_REMEMBERED: usize = 50_000;
@@ -46,7 +48,7 @@ pub fn grown_collections(ruby: &Ruby) -> Result<RArray, Error> {
         for &(object, length) in &long {
             let before = earlier.as_ref().and_then(|earlier| earlier.get(&(object.value() as usize)).copied());
             now.insert(object.value() as usize, before.map_or(length, |before| before.min(length)));
-            if earlier.is_some() && before.is_none_or(|before| before < length) {
+            if earlier.is_some() && before.map_or(length >= MIN_NEW_LENGTH, |before| before < length) {
                 grown.push((Reverse((before.is_some(), length - before.unwrap_or(0))), object));
             }
         }
