@@ -35,6 +35,8 @@ module HeapScope
 
       def condition(sum, operator) = @reading.condition(sum, operator, (site unless operator == :key?))
 
+      def filled(collection) = condition(Sum.term(collection), :>).to_test
+
       def note(kind, subject, value = nil, guard = Ways::ALWAYS)
         adopt([Effect.new(kind, subject, value, guard, site, false)])
         nil
@@ -98,9 +100,16 @@ module HeapScope
         when :branchif then branch(operands[0], *test)
         when :branchunless, :branchnil then branch(operands[0], *test.to_a.reverse)
         when :leave then leave
+        when :expandarray then expand(*operands)
         when :send, :invokesuper, :invokeblock then call(name, operands[0])
         else Stack.apply(@stack, name, operands) || write(name, operands)
         end
+      end
+
+      # The lowest bit of `flags` is for a splat.
+      def expand(count, flags)
+        part = filled(@reading.target) if @stack.pop == :pair
+        @stack.fill(part, @stack.size, count + (flags & 1))
       end
 
       def leave
@@ -111,7 +120,7 @@ module HeapScope
       # A choice that is not understood is a Condition too, or `full? || forced` would seem to hold always. Such an
       # expression keeps a copy of its left side for its value.
       def test
-        known = Ways.of(@stack.pop)
+        known = @stack.pop.then { _1 == :pair ? filled(@reading.target) : Ways.of(_1) }
         return known unless known.all?(Ways::ALWAYS)
 
         @stack[-1] = choice if @code.instructions[@index - 1].name == :dup

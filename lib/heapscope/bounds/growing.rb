@@ -40,11 +40,14 @@ module HeapScope
 
       # The core's `SavedReading`s. Where the heap cannot be read there are none, and the capture says why.
       def self.readings
+        made = GC.stat(:total_allocated_objects)
         new.readings
       rescue Error
         []
       rescue StandardError => e
         Reader.give_up(e)
+      ensure
+        Native.add_own_objects(GC.stat(:total_allocated_objects) - made) if made
       end
 
       def initialize

@@ -89,19 +89,22 @@ module HeapScope
       def measure
         return if !@message.arguments.empty? || @message.has_block
 
-        length = Sum.term(@collection)
-        return length if LENGTHS.include?(@name)
-
-        Arithmetic.new(@frame, length, @name == :any? ? :> : :<=, Sum.number(0)).value if @name in :any? | :empty?
+        case @name
+        when *LENGTHS then Sum.term(@collection)
+        when :empty? then Test.new(*@frame.filled(@collection).to_a.reverse)
+        when :any? then @frame.filled(@collection)
+        end
       end
 
       def of_table
         return keyed if KEYED.include?(@name)
-        return unless Peek.inner(@collection.object) in Hash
-        return keyed if @name in :[] | :delete
+        return keyed if (@name in :[] | :delete) && (Peek.inner(@collection.object) in Hash)
 
-        :pair if (@name in :first | :min_by | :max_by) && @message.arguments.empty? && (@collection.object in Hash)
+        some_entry if (@name in :first | :last | :min_by | :max_by) && @message.arguments.empty?
       end
+
+      # All that matters of an entry is that there is one, as in `oldest && oldest < cutoff`.
+      def some_entry = (@collection.object in Hash) ? :pair : @frame.filled(@collection)
 
       # A key that is not known may lead on towards the collection that is being read.
       def element

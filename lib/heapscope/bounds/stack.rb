@@ -11,7 +11,7 @@ module HeapScope
         toregexp: [:second, 1], newarraykwsplat: [:first, 1], concatarray: [2, 1], concattoarray: [2, 1],
         pushtoarray: [:first, 0], pushtoarraykwsplat: [1, 0], splatarray: [1, 1], splatkw: [0, 0], defined: [1, 1],
         definedivar: [0, 1], checkmatch: [2, 1], checkkeyword: [0, 1], checktype: [1, 1], once: [0, 1],
-        expandarray: [1, :first], opt_case_dispatch: [1, 0], opt_newarray_max: [:first, 1], definemethod: [0, 0],
+        opt_case_dispatch: [1, 0], opt_newarray_max: [:first, 1], definemethod: [0, 0],
         opt_newarray_min: [:first, 1], opt_newarray_send: [:first, 1], opt_duparray_send: [1, 1], definesmethod: [1, 0]
       }.freeze
       MOVES = {
@@ -28,7 +28,6 @@ module HeapScope
         return unless OPAQUE.key?(name)
 
         taken, left = OPAQUE[name].map { { first: operands[0], second: operands[1] }.fetch(_1, _1) }
-        left += operands[1] & 1 if name == :expandarray
         stack.pop(taken)
         stack.fill(nil, stack.size, left)
       end

@@ -68,6 +68,17 @@ RSpec.describe "A holder's bound" do
     end
   end
 
+  it "is read with no object that counts as the program's work" do
+    made = ruby_json(<<~RUBY)
+      load "spec/fixtures/bounded_places.rb"
+      counts = Array.new(3) { WORK.call; HeapScope::Heap.capture.send(:native).origin.dig(:usage, :allocated) }
+      before = GC.stat(:total_allocated_objects)
+      WORK.call
+      puts JSON.generate(counted: counts[2] - counts[1], work: GC.stat(:total_allocated_objects) - before)
+    RUBY
+    expect(made[:counted]).to be_between(made[:work], made[:work] + 5000)
+  end
+
   it "leaves nothing that a later sample counts" do
     paths = ruby_json(<<~RUBY)
       bounds = HeapScope.const_get(:Bounds)

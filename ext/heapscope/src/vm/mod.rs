@@ -27,8 +27,8 @@ pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
 pub use heap::capture_forked;
 pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
+pub use heap::{add_own_objects, constant, global, grown_collections, links_to};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
-pub use heap::{constant, global, grown_collections, links_to};
 pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};
 pub use malloc::{MallocSampler, PeakSampler};
 #[cfg(target_os = "linux")]

@@ -15,6 +15,7 @@ use rb_sys::ruby_value_type::*;
 use rb_sys::{ID, VALUE};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Programs are full of shorter ones. A String's length is counted in units of `STRING_UNIT` bytes.
@@ -33,6 +34,17 @@ const MAX_PASS: Duration = Duration::from_millis(100);
 
 /// The least length that each long collection has had, by its address. One that has moved only seems to be new.
 static LEAST: GvlCell<FxHashMap<usize, usize>> = GvlCell::new();
+
+/// The objects that were made while bounds were read. A heap's count stands for the program's work, so it has none.
+static OWN_OBJECTS: AtomicU64 = AtomicU64::new(0);
+
+pub fn add_own_objects(count: u64) {
+    OWN_OBJECTS.fetch_add(count, Relaxed);
+}
+
+pub(super) fn own_objects() -> u64 {
+    OWN_OBJECTS.load(Relaxed)
+}
 
 /// The Arrays, Hashes and Strings that are longer than an earlier call saw them, most gain first, and then the new
 /// ones. The first call gives none.

@@ -46,7 +46,7 @@ pub use caps::Caps;
 pub use capture::{capture, capture_then};
 pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
-pub use collections::{grown_collections, links_to};
+pub use collections::{add_own_objects, grown_collections, links_to};
 pub use contents::{capture_with_hashes, capture_with_strings, last_keys};
 #[cfg(target_os = "linux")]
 pub use forked::capture_forked;

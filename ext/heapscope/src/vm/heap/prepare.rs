@@ -62,7 +62,8 @@ impl Prepared {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         if request.with_usage {
             origin.usage.resources = crate::vm::process::memory::resources();
-            origin.usage.allocated = Some(ruby.gc_stat("total_allocated_objects")?);
+            let own = super::collections::own_objects();
+            origin.usage.allocated = Some(super::gc_stat::allocated_objects(ruby)?.saturating_sub(own) as _);
             origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));
         }
         let folders = request.folders.clone();
