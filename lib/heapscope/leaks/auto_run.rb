@@ -26,6 +26,8 @@ module HeapScope
       @schedule = Schedule.new(@fewest, within)
       @progress = ProgressLine.new
       @bounds = ResourceBounds.new
+      # Ruby makes a Symbol the first time that it builds a String in this way.
+      Format.utf8("")
       @cycles = 0
       @outlook = @note = @passed = nil
     end
@@ -57,14 +59,23 @@ module HeapScope
     def look
       @bounds.start if [1, LeakHunt::FIRST_CYCLES].include?(@cycles)
       passed = @bounds.passed { @sampler.collect }
-      reason = passed || ("its #{Format.plural(@within, "second")} had passed, and `within` allows more" if late?)
+      reason = passed || lateness
       sample if @schedule.due?(@cycles, @outlook, @bounds.share, reason)
-      stop(reason, passed) if reason && may_end? && !@is_over && (passed || !@suspect || @schedule.trend?)
+      stop(reason, passed) if reason && may_stop?(passed)
+      go_on
+    end
+
+    def lateness
+      "its #{Format.plural(@within, "second")} had passed, and `within` allows more" if elapsed >= @within
+    end
+
+    # Lack of time alone does not leave a suspect without a trend.
+    def may_stop?(passed) = may_end? && !@is_over && (passed || !@suspect || @schedule.trend?)
+
+    def go_on
       @progress.show("heapscope: cycle #{@cycles + 1}, confirming #{@suspect}") if @suspect
       @look_at = Clock.now + (@bounds.share < 0.5 ? LOOK_EVERY : 0)
     end
-
-    def late? = elapsed >= @within
 
     def sample
       @schedule.sample(@cycles, @bounds.share) do

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "workload"
+
 module HeapScope
   # Finds what grows across heaps of a process that was serving requests. It keeps each heap's profile, and only the
   # newest graph.
@@ -11,8 +13,6 @@ module HeapScope
     MIN_SECONDS_FOR_RATE = 1
     # The fewest heaps that give a trend.
     MIN_HEAPS = 3
-    # A process that only waits, with its timers and heartbeats, makes fewer objects than this in a second or a capture.
-    IDLE_OBJECTS = 1000
     IDLE = "The process did next to no work between the captures, so they show nothing. Watch it under traffic."
     SENSITIVITY = "The smallest leak that this run could see is"
 
@@ -32,28 +32,20 @@ module HeapScope
 
     # `remarks` are added to the limitations. `facts` are for the core's settings.
     def report(metadata = {}, remarks = [], **facts)
-      facts = { live: true, work:, seconds:, **facts }
-      diagnosis = Diagnosis.new(@newest, in_order.map(&:profile), config: @config, **facts)
-      report = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis).builder
-      add_paces(report.attributes)
-      report.note(remarks).doubt(doubts).note(lost_lines, notes(diagnosis[:floor], report.attributes))
-            .add(fragmentation: nil, summary: summary(diagnosis, report.attributes))
-            .build({ kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
+      facts = { live: true, work: workload.series, seconds:, **facts }
+      builder(Diagnosis.new(@newest, in_order.map(&:profile), config: @config, **facts), remarks)
+        .build({ kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
     end
 
     private
 
-    def usage(counter) = in_order.filter_map { |entry| entry.origin.dig(:usage, counter) }
-    def gain(counter) = usage(counter).then { |counts| counts.last - counts.first if counts.size == @entries.size }
+    def workload = Workload.new(in_order.map(&:origin), seconds)
 
-    # Objects made stand for work of any kind, and for how heavy each request was.
-    def work = usage(:allocated)
-
-    # A program that captures itself knows what it did meanwhile.
-    def idle?
-      return false if gain(:served).nil? || gain(:served).positive? || @entries.first.origin[:pid] == Process.pid
-
-      gain(:allocated).to_i < IDLE_OBJECTS * (@entries.size - 1 + seconds.to_f)
+    def builder(diagnosis, remarks)
+      report = Analysis.new(in_order.values_at(0, -1).map { |entry| snapshot(entry) }, diagnosis).builder
+      add_paces(report.attributes)
+      report.note(remarks).doubt(doubts).note(lost_lines, notes, sensitivity(diagnosis[:floor], report.attributes))
+            .add(fragmentation: nil, summary: summary(diagnosis, report.attributes))
     end
 
     def add_paces(attributes)
@@ -102,7 +94,7 @@ module HeapScope
     def doubts
       mixed = @entries.map { |entry| entry.origin[:is_dump] }.uniq.size > 1
       {
-        IDLE => @entries.size >= MIN_HEAPS && processes.one? && idle?,
+        IDLE => @entries.size >= MIN_HEAPS && processes.one? && workload.idle?,
         "The same heap was given more than once." => repeated?,
         "Dumps and saved heaps have different paths, so they cannot be compared." => mixed,
         "The heaps come from different processes: #{processes.join(", ")}." => !mixed && processes.size > 1,
@@ -121,16 +113,15 @@ module HeapScope
       end
     end
 
-    def notes(floor, attributes)
-      [
-        ("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
-        (HeapOutline::DUMP_NOTE if dumps?),
-        ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?),
-        (sensitivity(floor) if !attributes[:inconclusive] && attributes.values_at(:holders, :native_leaks).all?(&:empty?))
-      ].compact
+    def notes
+      [("The heaps were not given in time order, and were sorted." if unordered? && !dumps?),
+       (HeapOutline::DUMP_NOTE if dumps?),
+       ("Native memory was not checked, because not every heap has the allocator's counts." if lacks_counts?)]
     end
 
-    def sensitivity(floor)
+    def sensitivity(floor, attributes)
+      return if attributes[:inconclusive] || attributes.values_at(:holders, :native_leaks).any?(&:any?)
+
       steady, uneven = floor.values_at(:doubt, :uneven).map { |bytes| Format.bytes(bytes) }
       rate = hourly(floor[:doubt])
       "#{SENSITIVITY} #{steady} in all#{" (#{rate})" if rate}" \

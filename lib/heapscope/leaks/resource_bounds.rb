@@ -13,22 +13,24 @@ module HeapScope
     NOUNS = { descriptors: "open files", children: "child processes", threads: "threads" }.freeze
 
     def initialize
-      @newest_pid = @children = @first = nil
+      @newest_pid = @children = nil
       @last = usage
+      start
     end
 
     # Memory and descriptors get at most half of what is left of them.
     def start
       now = usage
-      @allowed = { memory: [MEMORY, *Native::Memory.free_bytes&./(2)].min, children: CHILDREN, threads: THREADS, addresses: ADDRESSES,
+      @allowed = { memory: [MEMORY, *Native::Memory.free_bytes&./(2)].min, addresses: ADDRESSES,
+                   children: CHILDREN, threads: THREADS,
                    descriptors: [DESCRIPTORS, (Process.getrlimit(:NOFILE).first - now[:descriptors]) / 2].min }
       @first = now
     end
 
     # The largest part of a bound that was used at the last look.
-    def share = @first ? @last.map { |name, amount| (amount - @first[name]).fdiv([@allowed[name], 1].max) }.max : 0.0
+    def share = @last.map { |name, amount| (amount - @first[name]).fdiv([@allowed[name], 1].max) }.max
 
-    # The bound that would be passed by the next look, as a clause, or nil. The block collects garbage, which may free some.
+    # The bound that would be passed by the next look, as a clause, or nil. The block collects garbage first.
     def passed
       now = usage
       @steps = now.to_h { |name, amount| [name, amount - @last[name]] }
@@ -59,7 +61,7 @@ module HeapScope
 
     # The processes are read again only if the system has started one.
     def children
-      newest = read("/proc/loadavg").split.last
+      newest = read("/proc/loadavg").split.last.to_i
       return @children if @children && newest == @newest_pid
 
       @newest_pid = newest

@@ -49,8 +49,8 @@ module HeapScope
     def report
       raise Error, "the session has no samples yet: call sample before and after the work" if samples.empty?
 
-      RetentionReport.new(samples.map(&:snapshot), @sampler.diagnosis(repeats: true), force_gc:,
-                          config: @sampler.config)
+      diagnosis = @sampler.diagnosis(repeats: true)
+      RetentionReport.new(samples.map(&:snapshot), diagnosis, force_gc:, config: @sampler.config)
     end
   end
 end

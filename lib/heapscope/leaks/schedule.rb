@@ -2,8 +2,8 @@
 
 module HeapScope
   class AutoRun
-    # Says when a sample is worth its cost. A healthy run needs four: at its start, after the first cycle, halfway and at
-    # its end. The rest of its time goes to cycles, which is what shows a rare leak.
+    # Says when a sample is worth its cost. A healthy run needs four: at its start, after the first cycle, halfway and
+    # at its end. The rest of its time goes to cycles, which is what shows a rare leak.
     class Schedule
       # A healthy run has this many cycles, or this many seconds of them.
       LEAST_CYCLES = 1024
@@ -13,7 +13,7 @@ module HeapScope
       # While something is suspect, this many are taken whatever they cost, and half of them even if time is up. Later
       # ones come when the run has doubled.
       FOR_A_TREND = 10
-      # From this share of a resource's bound, each doubling gets one, so a fast leak has a trend before the run must end.
+      # From this share of a resource's bound, each doubling gets one, so a fast leak has a trend in time.
       FIRST_SHARE = 1 / 32.0
 
       # `work` has the cycles before each sample.

@@ -24,9 +24,10 @@ module HeapScope
           fields = ATTRIBUTES.keys.to_h { |name| [name, report.public_send(name)] }
           %i[before after diff].each { |name| fields[name] &&= fields[name].to_h }
           %i[findings holders set_aside native_leaks].each { |name| fields[name] = fields[name].map(&:to_h) }
-          fields[:filling] = report.filling.map(&:to_h) if report.filling.any?
-          fields.transform_keys(runtime_info: :runtime).compact
+          fields.merge(filling: filling(report)).transform_keys(runtime_info: :runtime).compact
         end
+
+        def filling(report) = (report.filling.map(&:to_h) if report.filling.any?)
 
         # The keywords for Report.new. The diff is worked out again from the two snapshots.
         def load(hash)

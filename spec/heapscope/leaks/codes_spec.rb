@@ -35,7 +35,7 @@ RSpec.describe "Finding codes" do
           def keep(count) = count.times { KEPT << Object.new }
           def drop(count) = count.times { Object.new }
           def once(&) = HeapScope.measure(force_gc: true, &)
-          def hunt(&) = HeapScope.retention_test(&)
+          def hunt(&) = HeapScope.retention_test(cycles: 5, &)
           #{helpers}
           puts JSON.generate((#{source}).findings.map { _1.to_h[:code] })
         RUBY

@@ -29,7 +29,7 @@ RSpec.describe HeapScope, ".leaks" do
 
   it "says how small a leak a healthy run could have seen" do
     expect(leaks(heaps("healthy"))).to have_attributes(
-      verdict: :healthy, holders: [], limitations: [/smallest leak .* is 1 MB in all \(.+ an hour\)/]
+      verdict: :healthy, holders: [], limitations: [/smallest leak .* is 32 KB in all \(.+ an hour\), or 1 MB/]
     )
   end
 

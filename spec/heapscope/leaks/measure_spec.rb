@@ -80,7 +80,7 @@ RSpec.describe "HeapScope.measure" do
   { max_objects: 100, max_edges: 100, max_graph_depth: 2, max_pause_ms: 0 }.each do |setting, value|
     it "is inconclusive when #{setting} is reached, whatever the part that it saw" do
       HeapScope.config.public_send("#{setting}=", value)
-      reports = [HeapScope.measure(force_gc: true) { keep(5000) }, HeapScope.retention_test { keep(5000) }]
+      reports = [HeapScope.measure(force_gc: true) { keep(5000) }, HeapScope.retention_test(within: 0) { keep(5) }]
 
       expect(reports).to all(have_attributes(verdict: :inconclusive, healthy?: false,
                                              limitations: include(/#{setting}/)))
@@ -96,7 +96,7 @@ RSpec.describe "HeapScope.measure" do
   it "changes no setting" do
     expect do
       HeapScope.measure(force_gc: true, mode: :deep, track_allocations: true) { keep(1) }
-      HeapScope.retention_test(mode: :standard) { keep(1) }
+      HeapScope.retention_test(cycles: 3, mode: :standard) { keep(1) }
       HeapScope.snapshot(max_objects: 10, max_pause: 1, sample_rate: 0.5)
     end.not_to(change { HeapScope.doctor[:config] })
   end

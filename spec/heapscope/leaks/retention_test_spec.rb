@@ -39,14 +39,14 @@ RSpec.describe "HeapScope.retention_test" do
 
   it "counts neither the block's value nor earlier reports" do
     reports = []
-    report = HeapScope.retention_test { reports[0] = HeapScope.snapshot and Array.new(5000) { Object.new } }
+    report = HeapScope.retention_test(cycles: 5) { (reports[0] = HeapScope.snapshot) && Array.new(5000) { Object.new } }
 
     expect(report).to have_attributes(verdict: :healthy, holders: [])
   end
 
   it "gives two leaks a holder each, the faster first" do
     pages = stub_const("Ledger::PAGES", {})
-    report = HeapScope.retention_test { leak && (pages[pages.size] = "p" * 50_000) }
+    report = HeapScope.retention_test(cycles: 5) { leak && (pages[pages.size] = "p" * 50_000) }
 
     expect(report.holders.map(&:path)).to eq(%w[Ledger::PAGES Ledger::KEPT])
   end
@@ -69,7 +69,7 @@ RSpec.describe "HeapScope.retention_test" do
   it "sets an ignored holder aside, by its path or by its class" do
     reports = [{ ignore_patterns: [/KEPT/] }, { ignored_classes: [Receipt] }].map do |settings|
       settings.each { |name, value| HeapScope.reset_config!.public_send("#{name}=", value) }
-      HeapScope.retention_test { leak(500) }
+      HeapScope.retention_test(cycles: 5) { leak(500) }
     end
 
     expect(reports.map { [_1.verdict, _1.set_aside.map(&:path)] }).to all(eq([:healthy, ["Ledger::KEPT"]]))
@@ -77,7 +77,7 @@ RSpec.describe "HeapScope.retention_test" do
 
   it "still sees a growing class without the graph" do
     [{ holders: false }, { mode: :production_safe }].each do |options|
-      report = HeapScope.retention_test(**options) { leak }
+      report = HeapScope.retention_test(cycles: 5, **options) { leak }
 
       expect(report).to have_attributes(verdict: :leaking, holders: [], limitations: [/graph was not walked/])
       expect(report.findings.map(&:subject)).to eq(["Receipt"])
@@ -85,18 +85,20 @@ RSpec.describe "HeapScope.retention_test" do
   end
 
   it "needs no GC where it has the graph" do
-    expect(HeapScope.retention_test(force_gc: false) { Array.new(1000) { :"name #{rand}" } }.verdict).to eq(:healthy)
+    report = HeapScope.retention_test(cycles: 5, force_gc: false) { Array.new(1000) { :"name #{rand}" } }
+
+    expect(report.verdict).to eq(:healthy)
   end
 
   it "is inconclusive, and says why, with too few cycles or with garbage in its counts" do
     expect(HeapScope.retention_test(cycles: 2, track_allocations: false) { nil })
       .to have_attributes(verdict: :inconclusive, limitations: [/at least 3 cycles/])
-    expect(HeapScope.retention_test(force_gc: false, holders: false) { Array.new(1000) { Object.new } })
+    expect(HeapScope.retention_test(within: 0, force_gc: false, holders: false) { Array.new(1000) { Object.new } })
       .to have_attributes(verdict: :inconclusive, limitations: include(/garbage/))
   end
 
   it "keeps its holders through save and load" do
-    report = HeapScope.retention_test { leak }
+    report = HeapScope.retention_test(cycles: 5) { leak }
     loaded = Dir.mktmpdir { |dir| HeapScope::Report.load(report.save("#{dir}/report.json")) }
 
     expect(loaded).to have_attributes(holders: report.holders, to_text: report.to_text)

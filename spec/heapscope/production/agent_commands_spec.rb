@@ -85,10 +85,10 @@ RSpec.describe "The commands for a running process" do
       end
     end
 
-    it "finds nothing growing in an idle process, the agent included" do
+    it "cannot tell about an idle process, in which nothing grows, the agent included" do
       with_app do |app|
         result = cli("leaks", "--pid", app.pid.to_s, "--every", "0.05")
-        expect(result).to have_attributes(status: 0, stdout: /No leak found.*smallest leak/m)
+        expect(result).to have_attributes(status: 3, stdout: /changed by 0 B.*next to no work/m)
         expect(Array.new(4) { heap_of(app.pid).paths_to("Thread").sum(&:count) }).to all(eq(1))
         expect(result.stdout).not_to match(/set aside|agent/i)
       end

@@ -80,7 +80,7 @@ fn send_in_process(
     let started = Instant::now();
     let (sent, answer) = match job {
         Job::Heap => {
-            let request = CaptureRequest { with_usage: true, folders, ..CaptureRequest::default() };
+            let request = CaptureRequest { with_usage: true, with_work: true, folders, ..CaptureRequest::default() };
             let heap = vm::capture_then(ruby, &request, |capture| close_window().add_to(capture))?;
             let heap = heap.map_err(|cause| vm::core_error(ruby, cause))?;
             ((started.elapsed(), heap.origin().usage.memory.clone()), saved_bytes(ruby, &heap)?)

@@ -84,7 +84,7 @@ fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared), Error
         let started = Instant::now();
         let is_last_try = is_idle || started >= deadline;
         if is_last_try || !is_collecting(ruby)? {
-            let prepared = Prepared::new(ruby, &CaptureRequest::default())?;
+            let prepared = Prepared::new(ruby, &CaptureRequest { with_work: true, ..CaptureRequest::default() })?;
             if is_last_try || !is_collecting(ruby)? {
                 return Ok((started, prepared));
             }

@@ -43,6 +43,8 @@ pub struct CaptureRequest {
     pub caps: Caps,
     /// The heap is to say what else the process holds.
     pub with_usage: bool,
+    /// The heap is to say how much work the process has done, which whoever watches from outside cannot know.
+    pub with_work: bool,
     /// With these, the heap is to say which library defined its code and constants.
     pub folders: Option<Rc<Folders>>,
 }
@@ -78,6 +80,8 @@ impl Prepared {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         if request.with_usage {
             origin.usage.resources = crate::vm::process::memory::resources();
+        }
+        if request.with_work {
             origin.usage.allocated = Some(ruby.gc_stat("total_allocated_objects")?);
             origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));
         }
