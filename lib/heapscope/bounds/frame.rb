@@ -100,7 +100,6 @@ module HeapScope
         when :branchif then branch(operands[0], *test)
         when :branchunless, :branchnil then branch(operands[0], *test.to_a.reverse)
         when :leave then leave
-        when :expandarray then expand(*operands)
         when :send, :invokesuper, :invokeblock then call(name, operands[0])
         else Stack.apply(@stack, name, operands) || write(name, operands)
         end
@@ -147,6 +146,7 @@ module HeapScope
         when :setinstancevariable, :setclassvariable, :setglobal
           @reading.assign(self, scope.holder_of(operands[0]), operands[0], @stack.pop)
         when :newarray, :newhash then @stack.push((:empty if @stack.pop(operands[0]).empty?))
+        when :expandarray then expand(*operands)
         when :newrange then @stack.push(Span.new(*@stack.pop(2)))
         else read(name, *operands)
         end

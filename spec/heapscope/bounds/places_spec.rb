@@ -71,7 +71,10 @@ RSpec.describe "A holder's bound" do
   it "is read with no object that counts as the program's work" do
     made = ruby_json(<<~RUBY)
       load "spec/fixtures/bounded_places.rb"
-      counts = Array.new(3) { WORK.call; HeapScope::Heap.capture.send(:native).origin.dig(:usage, :allocated) }
+      require "tempfile"
+      files = Array.new(3) { Tempfile.new }
+      files.each { WORK.call; HeapScope.const_get(:Lines).send_to(_1.to_io) }
+      counts = files.map { HeapScope::Heap.load(_1.path).send(:native).origin.dig(:usage, :allocated) }
       before = GC.stat(:total_allocated_objects)
       WORK.call
       puts JSON.generate(counted: counts[2] - counts[1], work: GC.stat(:total_allocated_objects) - before)

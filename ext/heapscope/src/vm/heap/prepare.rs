@@ -25,6 +25,8 @@ pub struct CaptureRequest {
     pub caps: Caps,
     /// The heap is to say what else the process holds.
     pub with_usage: bool,
+    /// The heap is to say how much work the process has done, which whoever watches from outside cannot know.
+    pub with_work: bool,
     /// With these, the heap is to say which library defined its code and constants.
     pub folders: Option<Rc<Folders>>,
     /// What the heap is to say of its collections' bounds.
@@ -62,6 +64,8 @@ impl Prepared {
         let (_headroom, mut origin) = (headroom::secure(ruby)?, crate::vm::process::os::origin());
         if request.with_usage {
             origin.usage.resources = crate::vm::process::memory::resources();
+        }
+        if request.with_work {
             let own = super::collections::own_objects();
             origin.usage.allocated = Some(super::gc_stat::allocated_objects(ruby)?.saturating_sub(own) as _);
             origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));
