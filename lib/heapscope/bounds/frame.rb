@@ -38,7 +38,8 @@ module HeapScope
       def filled(collection) = condition(Sum.term(collection), :>).to_test
 
       def note(kind, subject, value = nil, guard = Ways::ALWAYS)
-        adopt([Effect.new(kind, subject, value, guard, site, false)])
+        is_wanted = subject == @reading.target || (kind in :store | :write | :wait | :deadline)
+        adopt([Effect.new(kind, subject, value, guard, site, false)]) if is_wanted
         nil
       end
 
@@ -49,9 +50,7 @@ module HeapScope
         @reading.spend(effects.size)
         outer = Ways.both(@guard, guard)
         repeats ||= @code.in_loop?(@index)
-        (@effects[@index] ||= []).concat(effects.map do |effect|
-          Effect.new(*effect.to_a[0, 3], Ways.both(outer, effect.guard), effect.site, repeats || effect.repeats)
-        end)
+        (@effects[@index] ||= []).concat(effects.map { _1.under(outer, repeats) })
       end
 
       def block(code) = Frame.new(@reading, code, scope.inner(code)).run
@@ -61,7 +60,8 @@ module HeapScope
       private
 
       def outcome
-        effects = @effects.values.flatten.each { _1.guard = Ways.summary(_1.guard) }
+        summaries = Hash.new { |known, guard| known[guard] = Ways.summary(guard) }
+        effects = @effects.values.flatten.each { _1.guard = summaries[_1.guard] }
         counts = effects.reject { _1.guard.empty? }.tally
         counts.each { |effect, count| effect.repeats ||= count > 1 && effect.kind == :store }
         Outcome.new(@result&.stack&.last, counts.keys)

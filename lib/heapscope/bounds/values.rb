@@ -58,7 +58,13 @@ module HeapScope
     # A true or false value, as the Ways by which it is each.
     Test = Struct.new(:yes, :no)
     # What the code does to a collection or a Variable, and by which Ways that is reached. It `repeats` in a loop.
-    Effect = Struct.new(:kind, :subject, :value, :guard, :site, :repeats)
+    Effect = Struct.new(:kind, :subject, :value, :guard, :site, :repeats) do
+      # As part of code that is reached by `outer`. Of a write's guard, only the comparisons are ever used.
+      def under(outer, in_loop)
+        outer = outer.map { |way| way.select(&:sum) }.uniq if kind == :write
+        Effect.new(kind, subject, value, Ways.both(outer, guard), site, in_loop || repeats)
+      end
+    end
 
     # A number, as a constant and multiples of terms. A term is a collection's length, a Variable, a Total, :clock, or a
     # :setting that cannot be read. `plus` and `minus` say that something of the input's is added or subtracted.
