@@ -50,11 +50,14 @@ pub(super) fn group<'a>(
         (follows(it), obscurity(table, it.anchor), Reverse(bytes(&it.paths)), table.text(it.anchor))
     });
 
+    let weak_maps =
+        table.ids().filter(|&path| !history.is_constant(path) && is_weak(table, path) && bytes(&[path]) > 0);
+    let weak_owners: Vec<_> = weak_maps.filter_map(|path| table.parent(path)).collect();
     let mut firsts = FxHashMap::<_, usize>::default();
     let mut links = Vec::new();
     for (later, &region) in ranked.iter().enumerate() {
         cancel.check()?;
-        let (seeks, offers) = ties(history, rule, region);
+        let (seeks, offers) = ties(history, rule, region, &weak_owners);
         let key = |tie| (tie, region.standing());
         links.extend(seeks.into_iter().filter_map(|tie| firsts.get(&key(tie))).map(|&first| (first, later)));
         offers.into_iter().for_each(|tie| _ = firsts.entry(key(tie)).or_insert(later));
@@ -98,8 +101,12 @@ fn follows_others(table: &PathTable, region: &Region) -> bool {
     let is_programs = |&path: &PathId| matches!(table.class(path).kind, Kind::Object | Kind::Module);
     let anchors = region.spread.as_ref().map_or(std::slice::from_ref(&region.anchor), |spread| &spread.anchors);
     region.measure == Measure::Caches
-        || table.ancestry(region.origin).any(|path| table.class(path).name.starts_with("ObjectSpace::Weak"))
+        || table.ancestry(region.origin).any(|path| is_weak(table, path))
         || (anchors.iter().all(|&anchor| table.is_side_table(anchor)) && !region.members().iter().any(is_programs))
+}
+
+fn is_weak(table: &PathTable, path: PathId) -> bool {
+    table.class(path).name.starts_with("ObjectSpace::Weak")
 }
 
 /// What two regions of one cause have in common.
@@ -107,13 +114,16 @@ fn follows_others(table: &PathTable, region: &Region) -> bool {
 enum Tie {
     Anything,
     Anchor(PathId),
-    /// Variables of one owner that gain alike, one of which is a Hash of plain values: an index of the other.
+    /// Variables of one owner that gain alike, one of which keeps no object of its own: an index of the other.
     Variable(PathId, Vec<i64>),
     Index(PathId, Vec<i64>),
+    /// They gain alike, and the later one lies beside a weak map that grows. It keeps the map's values until their keys
+    /// go, as a map with weak keys must before Ruby 3.3.
+    Values(Vec<i64>),
 }
 
 /// The ties by which a region joins an earlier one, and those by which a later one joins it.
-fn ties(history: &History, rule: Rule, region: &Region) -> (Vec<Tie>, Vec<Tie>) {
+fn ties(history: &History, rule: Rule, region: &Region, weak_owners: &[PathId]) -> (Vec<Tie>, Vec<Tie>) {
     let table = history.table();
     let (mut seeks, mut offers) = (Vec::new(), vec![Tie::Anything]);
     seeks.extend(follows_others(table, region).then_some(Tie::Anything));
@@ -122,11 +132,14 @@ fn ties(history: &History, rule: Rule, region: &Region) -> (Vec<Tie>, Vec<Tie>) 
     }
     seeks.push(Tie::Anchor(region.anchor));
     offers.push(Tie::Anchor(region.anchor));
+    let steps = gains(rule.window(&region.series(history)), 1);
+    offers.push(Tie::Values(steps.clone()));
     if let Some(owner) = table.parent(region.anchor).filter(|&it| table.step(it).via != Via::Root(RootKind::Module)) {
-        let steps = gains(rule.window(&region.series(history)), 1);
+        seeks.extend(weak_owners.contains(&owner).then(|| Tie::Values(steps.clone())));
         let (variable, index) = (Tie::Variable(owner, steps.clone()), Tie::Index(owner, steps));
         let has_values = region.members().iter().any(|&path| table.step(path).via == Via::Edge(EdgeKind::Element));
-        let is_index = table.class(region.origin).kind == Kind::Hash && !has_values;
+        let is_collection = matches!(table.class(region.origin).kind, Kind::Hash | Kind::Array);
+        let is_index = is_collection && !has_values;
         seeks.push(if is_index { variable.clone() } else { index.clone() });
         offers.extend([variable].into_iter().chain(is_index.then_some(index)));
     }

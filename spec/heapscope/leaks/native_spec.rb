@@ -2,6 +2,10 @@
 
 RSpec.describe "A leak hunt beside a C extension", :glibc do
   let(:leaky) { LeakyExtension.loading }
+  let(:certificate) do
+    "require 'openssl'; key = OpenSSL::PKey::RSA.new(1024); made = OpenSSL::X509::Certificate.new; " \
+      "made.public_key = key; made.not_before = made.not_after = Time.now; DER = made.sign(key, 'SHA256').to_der"
+  end
   # `hunted` has the work on the line after the set-up.
   let(:work_line) { /program\.rb:2\z/ }
 
@@ -31,6 +35,11 @@ RSpec.describe "A leak hunt beside a C extension", :glibc do
 
       expect(hunt(work, setup:, env:, more: "PATCHED")).to include(verdict: "healthy", leaks: [], more: [false] * 10)
     end
+  end
+
+  it "finds 200 bytes a cycle in a run that decides for itself" do
+    expect(hunt("Leaky.lose(200)", "warmup: 1"))
+      .to include(verdict: "leaking", leaks: [include(library: "leaky", site: work_line, bytes_per_cycle: about(200))])
   end
 
   it "does not take the blocks in glibc's thread cache for a leak" do
@@ -103,6 +112,13 @@ RSpec.describe "A leak hunt beside a C extension", :glibc do
                               text: match(/\A1 leak found.*\+\d+ KB of native memory/m))
   end
 
+  it "does so when another method of those objects takes the memory" do
+    result = hunt("KEPT << OpenSSL::X509::Store.new.tap { _1.add_cert(OpenSSL::X509::Certificate.new(DER)) }",
+                  "cycles: 64, warmup: 2", setup: certificate)
+
+    expect(result).to include(holders: ["KEPT"], leaks: [], rates: [[be < 1000, be > 1000]])
+  end
+
   it "finds no leak in a bounded cache of such objects that is still filling" do
     expect(hunt("KEPT << Leaky::Box.new(100_000); KEPT.shift if KEPT.size > 20", "cycles: :auto"))
       .to include(verdict: "healthy", cycles: be > 20, leaks: [], holders: [])
@@ -156,6 +172,16 @@ RSpec.describe "A leak hunt beside a C extension", :glibc do
       expect(across(2_000_000)).to include(verdict: "leaking", leaks: [include(bytes_per_cycle: about(2_000_000))],
                                            text: include("captures have no samples of malloc"))
       expect(across(400_000)).to include(verdict: "healthy", leaks: [])
+    end
+
+    it "cannot tell while garbage that no GC has freed holds that memory" do
+      report = ruby_json(<<~RUBY)
+        #{leaky}
+        GC.disable
+        report = HeapScope.leaks(Array.new(6) { 100.times { Leaky::Box.new(20_000) } && HeapScope::Heap.capture })
+        puts JSON.generate(verdict: report.verdict, text: report.to_text)
+      RUBY
+      expect(report).to include(verdict: "inconclusive", text: include("garbage that no GC has freed"))
     end
 
     it "says that it was not checked in the heaps of 1.0" do

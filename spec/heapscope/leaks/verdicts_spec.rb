@@ -89,6 +89,18 @@ RSpec.describe "A leak hunt's verdict" do
       .to include(holders: [/TracePoint/, "REFS"], after: [be > 1_000_000, be < 10_000])
   end
 
+  it "gives one entry to a holder, a weak map of its keys, and the list that keeps that map's values" do
+    setup = "JOBS = []; Leases = Struct.new(:map, :kept); LEASES = Leases.new(ObjectSpace::WeakMap.new, [])"
+    work = "10.times { JOBS << ('j' * 500); LEASES.kept << (LEASES.map[JOBS.last] = Object.new) }"
+    expect(hunted(setup, work, "cycles: 8")).to include(holders: ["JOBS"])
+  end
+
+  it "gives one entry to two lists of one owner that have an item each for the same things" do
+    setup = "Scope = Struct.new(:names, :kinds); SCOPE = Scope.new([], [])"
+    expect(hunted(setup, "SCOPE.names << cycle.to_s; SCOPE.kinds << :url", "cycles: 8"))
+      .to include(holders: ["SCOPE.names"], text: /Also +SCOPE.kinds/)
+  end
+
   it "calls a chain that blocks hold by captured variables HS006 first" do
     setup = "$handler = -> {}; def wrap(inner) = -> { inner.call }"
     expect(hunted(setup, "10.times { $handler = wrap($handler) }", "cycles: 8"))
