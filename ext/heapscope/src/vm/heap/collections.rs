@@ -27,8 +27,8 @@ const MIN_NEW_LENGTH: usize = 128;
 const MAX_WAY_ENTRIES: usize = 16;
 const MAX_REMEMBERED: usize = 50_000;
 const MAX_FOUND: usize = 256;
-/// For each object, since thousands may share one.
-const MAX_LINKS: usize = 4;
+/// For each object. Thousands may share one, and the garbage of an earlier reading has a few.
+const MAX_LINKS: usize = 64;
 /// Ruby lets any thread run for this long while others wait.
 const MAX_PASS: Duration = Duration::from_millis(100);
 
