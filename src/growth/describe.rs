@@ -141,10 +141,6 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     let is_native = |path| table.class(path).kind == Kind::Native && !table.class(path).is_hidden();
     let native: Vec<_> = cause.paths().filter(|&path| is_native(path) && gained(path)).collect();
     let native_classes = native.iter().map(|&path| &table.class(path).name);
-    let known_as = table.known_reason(lead.origin).map(|(owner, _)| {
-        let collections = history.series(lead.origin, Measure::Count).last().copied().unwrap_or(0);
-        (table.class(owner).name.clone(), if lead.measure == Measure::Length { collections.max(1) } else { 1 })
-    });
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length && !is_structure,
@@ -159,7 +155,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),
-        known_as,
+        places: super::place::places(history, cause),
         variable,
     }
 }

@@ -6,6 +6,7 @@
 mod methods;
 
 mod agent;
+mod bounds;
 mod cgroups;
 mod contents;
 mod detect;
@@ -44,6 +45,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("HeapScope")?.define_module("Native")?;
     native.define_singleton_method("gc_refusal", function!(crate::vm::gc_refusal, 0))?;
     agent::define(native)?;
+    bounds::define(native)?;
     cgroups::define(ruby, native)?;
     contents::define(native)?;
     detect::define(native)?;
