@@ -79,12 +79,14 @@ RSpec.describe "HeapScope.memory", if: RUBY_PLATFORM.include?("linux") do
     end
   end
 
-  it "counts the JIT's code as the kernel does, and at least what YJIT has written", :glibc, :yjit do
+  it "counts the JIT's code as the kernel does, and its records as YJIT does", :glibc, :yjit do
     part, executable, written = measured(<<~'RUBY', env: { "RUBYOPT" => "--yjit --yjit-exec-mem-size=16" })
       1000.times { |index| eval("def m#{index}(a) = a + (a * 2); 40.times { m#{index}(1) }") }
       part = HeapScope.memory.parts[:jit]
       code = File.binread("/proc/self/smaps").scan(/^\S+ r.xp \S+ \S+ 0 *(?:\[anon:.*)?\n(?:.*\n)*?Rss: +(\d+)/)
-      [part, code.flatten.sum(&:to_i) * 1024, RubyVM::YJIT.runtime_stats.fetch(:inline_code_size)]
+      stats = RubyVM::YJIT.runtime_stats
+      records = RUBY_VERSION < "3.3" ? 0 : stats.fetch(:yjit_alloc_size)
+      [part, (code.flatten.sum(&:to_i) * 1024) + records, stats.fetch(:inline_code_size)]
     RUBY
 
     expect(part).to be_within(15).percent_of(executable).and be > written

@@ -134,24 +134,20 @@ RSpec.describe "which request a trace charges", :hook do
     end
   end
 
-  describe "YJIT", :glibc, :yjit, if: RUBY_VERSION >= "3.3" do
-    it "has what it allocates in its own part of RSS, and in no request, though it starts late" do
-      plain, compiling, records, jit = served(<<~'RUBY', env: { "RUBY_YJIT_ENABLE" => nil })
-        mean = lambda do |name|
-          page = Class.new do
-            50.times { class_eval "def part#{_1}(a) = (h = { a: a, b: a.to_s }; h[:a].odd? ? h[:b].size : [a, 1].max)" }
-            class_eval "def render(n) = [#{Array.new(50) { "part#{_1}(n)" }.join(", ")}]"
-          end.new
-          60.times { |n| trace(name) { page.render(n); "x" * 100_000 } }
-          HeapScope.traces[name].allocated_bytes[:mean]
-        end
-        means = [mean.call("plain"), RubyVM::YJIT.enable && mean.call("compiling")]
-        code = RubyVM::YJIT.runtime_stats.values_at(:inline_code_size, :outlined_code_size).sum
-        [*means, RubyVM::YJIT.runtime_stats[:yjit_alloc_size], HeapScope.memory.parts[:jit] - code]
-      RUBY
+  it "charges none for what YJIT allocates, whether that starts with the process or later", :glibc, :yjit do
+    starts = [["", nil], ["", "1"], *([["RubyVM::YJIT.enable", nil]] if RUBY_VERSION >= "3.3")]
+    plain, *compiling = starts.map do |start, enabled|
+      served(start + <<~'RUBY', env: { "RUBY_YJIT_ENABLE" => enabled })
 
-      expect(compiling).to be_within(3).percent_of(plain)
-      expect(jit).to be_between(records * 0.9, records * 2)
+        page = Class.new do
+          300.times { class_eval "def part#{_1}(a) = (h = { a: a, b: a.to_s }; h[:a].odd? ? h[:b].size : [a, 1].max)" }
+          class_eval "def render(n) = [#{Array.new(300) { "part#{_1}(n)" }.join(", ")}]"
+        end.new
+        60.times { |n| trace("page") { page.render(n); "x" * 50_000 } }
+        HeapScope.traces["page"].allocated_bytes[:mean]
+      RUBY
     end
+
+    expect(compiling).to all(be_within(RUBY_VERSION < "3.3" ? 20 : 1).percent_of(plain))
   end
 end

@@ -18,8 +18,8 @@ pub(super) const LIVE_BYTES: i64 = 4 << 20;
 const OVER_GLIBC_BUFFERS: f64 = 0.1;
 const OVER_BUFFERS: f64 = 0.3;
 const BYTES_AN_OBJECT: f64 = 64.0;
-/// So do a JIT's records, which are small blocks.
-const OVER_RECORDS: f64 = 0.5;
+/// So do a JIT's records, which are small blocks: 47% more under glibc, as YJIT compiled a Rails app.
+const OVER_RECORDS: f64 = 0.75;
 /// The records for each byte of code, of a JIT that does not count them.
 const OVER_CODE: f64 = 4.0;
 

@@ -54,9 +54,9 @@ module HeapScope
         return super unless @body.respond_to?(name)
 
         is_last = name == :call || (name == :each && block)
-        return @body.__send__(name, *arguments, &block) unless is_last || name == :to_ary
+        return @body.public_send(name, *arguments, &block) unless is_last || name == :to_ary
 
-        answer = @request.resume { @body.__send__(name, *arguments, &block) }
+        answer = @request.resume { @body.public_send(name, *arguments, &block) }
       ensure
         @request.finish if is_last || answer.is_a?(Array)
       end

@@ -6,6 +6,7 @@
 use super::loaded::{self, Library};
 use super::thread::this_thread;
 use crate::vm::base::gvl_state::{has_gvl, in_mutator};
+use crate::vm::process::memory::jit_records;
 use heapscope_core::native::{Caller, LibraryId};
 use magnus::Ruby;
 use std::ffi::{c_int, c_uint, c_void};
@@ -21,6 +22,8 @@ const RUNNING_FRAMES: usize = 5;
 /// The other frames that are kept, and those that are searched for Ruby's.
 const KEPT_FRAMES: usize = 8;
 const MAX_FRAMES: usize = 256;
+/// A JIT that allocates for itself is fewer frames away than this.
+const JIT_FRAMES: usize = 3;
 
 /// These only allocate for their callers.
 const GO_BETWEENS: [&str; 4] = ["libc", "libstdc++", "libc++", "libffi"];
@@ -45,6 +48,7 @@ type Job = extern "C" fn(*mut c_void);
 struct Known {
     own: Range<usize>,
     ruby: Range<usize>,
+    jit: Range<usize>,
     #[cfg(ruby_gte_3_3)]
     job: c_uint,
     #[cfg(not(ruby_gte_3_3))]
@@ -67,6 +71,8 @@ pub struct Stack {
     last: usize,
     /// A signal handler called, so the thread may be anywhere.
     is_interrupted: bool,
+    /// A JIT that keeps no count of its blocks called.
+    pub is_jits: bool,
 }
 
 impl Stack {
@@ -76,6 +82,7 @@ impl Stack {
             return true;
         }
         self.last = address;
+        self.is_jits |= self.ruby_frames + self.other_frames < JIT_FRAMES && known.jit.contains(&address);
         if known.ruby.contains(&address) {
             self.ruby_frames += 1;
             self.leading_ruby_frames += usize::from(self.other_frames == 0);
@@ -210,6 +217,7 @@ pub fn prepare(_: &Ruby, job: Job) {
         Known {
             own: around(prepare as _).unwrap_or_default(),
             ruby: around(rb_sys::rb_profile_frames as _).unwrap_or_default(),
+            jit: jit_records::compiler().unwrap_or_default(),
             // SAFETY: the GVL is held, and the job takes no data.
             #[cfg(ruby_gte_3_3)]
             job: unsafe { rb_postponed_job_preregister(0, job, std::ptr::null_mut()) },

@@ -94,7 +94,12 @@ pub fn allocated_for_request(address: usize, size: usize, reused: usize) {
     #[cold]
     #[inline(never)]
     fn sample(slot: &Slot, block: Sampled) {
-        with_stack(|all, stack| _ = all.add_to(slot.id.load(Relaxed), &slot.countdown, block, all.code.reach(stack)));
+        with_stack(|all, stack| {
+            _ = match stack.is_jits {
+                true => all.take_back(slot, block),
+                false => all.add_to(slot.id.load(Relaxed), &slot.countdown, block, all.code.reach(stack)),
+            }
+        });
     }
     if let Some(slot) = own_slot() {
         let new = size.saturating_sub(reused);
@@ -224,6 +229,15 @@ impl Watches {
             reach,
         );
         HAS_BLOCKED_WAITING.fetch_or(watch.has_blocked_waiting(), Relaxed);
+        Some(())
+    }
+
+    /// Takes the bytes that a sampled block stands for out of a request's count.
+    fn take_back(&mut self, slot: &Slot, block: Sampled) -> Option<()> {
+        let gap = self.find(slot.id.load(Relaxed))?.stride.gap;
+        let weight = weigh(&slot.countdown, gap, block.size, &mut self.random);
+        let bytes = (weight as f64 * block.new as f64 / block.size as f64) as u64;
+        slot.bytes.store(slot.bytes.load(Relaxed).saturating_sub(bytes), Relaxed);
         Some(())
     }
 

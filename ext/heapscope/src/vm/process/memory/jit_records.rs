@@ -49,6 +49,16 @@ pub fn take_change() -> usize {
     now.wrapping_sub(before)
 }
 
+/// YJIT's own code, before Ruby 3.3, where only a sample's stack can show that a block is YJIT's. It is linked between
+/// these two functions, unless the linker has put others there.
+#[cfg(target_os = "linux")]
+pub fn compiler() -> Option<std::ops::Range<usize>> {
+    let code = super::symbol(c"rb_postponed_job_flush")?..super::symbol(c"coroutine_transfer")?;
+    let earlier = [c"ruby_xmalloc", c"rb_gc_count", c"onig_search", c"rb_str_new", c"rb_funcallv"];
+    let is_in_order = earlier.into_iter().all(|name| super::symbol(name).is_some_and(|it| it < code.start));
+    (!cfg!(ruby_gte_3_3) && is_in_order).then_some(code)
+}
+
 fn ask(ruby: &Ruby) -> Result<Option<usize>, Error> {
     let vm: RClass = ruby.class_object().const_get("RubyVM")?;
     if !vm.funcall::<_, _, bool>("const_defined?", (ruby.sym_new("YJIT"), false))? {
