@@ -12,6 +12,7 @@ pub mod heap;
 mod id;
 mod memory;
 pub mod native;
+pub mod peak;
 mod site;
 mod stride;
 pub mod suite;

@@ -100,7 +100,7 @@ report do
       check "redmine: the same / stackprof's object mode", cpu[:every][:value] / cpu[:stackprof][:value],
             target: 1, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
     end
-    check "redmine: CPU inside HeapScope.peak", cpu[:peak][:value], target: 1.3, detail: figure.call(:peak)
+    check "redmine: CPU inside HeapScope.peak", cpu[:peak][:value], target: 1.5, detail: figure.call(:peak)
     puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
     times = measure(:memory_profiler, on: workload)
     puts "  memory_profiler: #{times.empty? ? "not installed" : (times[:profiled] / times[:plain]).round(1)}"

@@ -29,7 +29,7 @@ module HeapScope
     Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
     Figure: "render/figure", Layout: "render/layout", Shares: "render/shares", TracesOutline: "render/traces_outline",
     Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
-    LibraryOutline: "render/library_outline",
+    LibraryOutline: "render/library_outline", PeakOutline: "render/peak_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
@@ -56,7 +56,7 @@ module HeapScope
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :HeapOutline, :LibraryOutline, :TracesOutline, :Why
+                   :HeapOutline, :LibraryOutline, :PeakOutline, :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

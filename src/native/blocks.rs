@@ -5,6 +5,7 @@ use crate::site::SiteId;
 use rustc_hash::FxHashMap;
 
 id!(/** An entry in the sampler's list of libraries. */ LibraryId);
+id!(/** An entry in a peak's list of the classes of its sampled objects. */ SlotClassId);
 
 /// Who asked for a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,11 +17,23 @@ pub struct Caller {
     pub site: Option<SiteId>,
 }
 
+/// The type of the object that the GC was freeing when a block went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Swept {
+    String = 1,
+    Array,
+    Hash,
+    Other,
+}
+
 #[derive(Clone, Copy)]
-struct Block {
-    weight: u64,
-    caller: Caller,
-    serial: u64,
+pub struct Block {
+    pub weight: u64,
+    pub caller: Caller,
+    pub serial: u64,
+    /// Only an object's slot has one. Any other block is `malloc`'s.
+    pub class: Option<SlotClassId>,
+    pub swept: Option<Swept>,
 }
 
 #[derive(Default)]
@@ -53,7 +66,7 @@ impl Blocks {
             return None;
         }
         (self.serial, self.bytes) = (self.serial + 1, self.bytes + weight);
-        self.live.insert(address, Block { weight, caller, serial: self.serial });
+        self.live.insert(address, Block { weight, caller, serial: self.serial, class: None, swept: None });
         if self.bytes > self.peak {
             (self.peak, self.peak_serial) = (self.bytes, self.serial);
             self.freed.clear();
@@ -81,11 +94,45 @@ impl Blocks {
         self.live.keys().copied()
     }
 
+    pub fn get_mut(&mut self, address: usize) -> Option<&mut Block> {
+        self.live.get_mut(&address)
+    }
+
+    /// The blocks that have not been freed, with their addresses.
+    pub fn live(&self) -> impl Iterator<Item = (usize, Block)> {
+        self.live.iter().map(|(&address, &block)| (address, block))
+    }
+
+    /// Those of the peak that have been freed since.
+    pub fn freed(&self) -> impl Iterator<Item = Block> {
+        self.freed.values().copied()
+    }
+
+    pub fn of_peak(&self) -> impl Iterator<Item = Block> {
+        self.live.values().copied().filter(|block| block.serial <= self.peak_serial).chain(self.freed())
+    }
+
+    /// Gives each slot the address that `moved` tells. `rekeyed` hears of each address that goes, and of each that comes.
+    pub fn follow_moves(&mut self, moved: impl Fn(usize) -> usize, mut rekeyed: impl FnMut(usize, bool)) {
+        let slots = self.live().filter(|(_, block)| block.class.is_some());
+        let moves: Vec<_> = slots.map(|(from, block)| (from, moved(from), block)).filter(|it| it.0 != it.1).collect();
+        for (from, ..) in &moves {
+            self.live.remove(from);
+            rekeyed(*from, false);
+        }
+        for (_, to, block) in moves {
+            // A block that is there already was freed unseen.
+            if !self.remove(to) {
+                rekeyed(to, true);
+            }
+            self.live.insert(to, block);
+        }
+    }
+
     /// The estimated bytes that each caller had at the peak.
     pub fn at_peak(&self) -> FxHashMap<Caller, u64> {
         let mut bytes = FxHashMap::default();
-        let blocks = self.live.values().chain(self.freed.values()).filter(|block| block.serial <= self.peak_serial);
-        blocks.for_each(|block| *bytes.entry(block.caller).or_default() += block.weight);
+        self.of_peak().for_each(|block| *bytes.entry(block.caller).or_default() += block.weight);
         bytes
     }
 

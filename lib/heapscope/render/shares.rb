@@ -34,8 +34,12 @@ module HeapScope
 
     # The title and a list of lines, as text.
     def lines(rest: true)
-      rows = shown.map { |row, amount| cells(row[:site], amount) } + (rest ? rest_cells : [])
+      rows = shown.map { |row, amount| cells(words(row), amount) } + (rest ? rest_cells : [])
       [title, *Table.columns(rows.map { ["", *_1] }, right: [1, 2])]
     end
+
+    private
+
+    def words(row) = row[:detail] ? "#{row[:site]}  (#{row[:detail]})" : row[:site]
   end
 end

@@ -26,7 +26,7 @@ impl Way {
 
     /// With `given_only`, `None` says that the given roots do not hold the object.
     pub fn new(heap: &Heap, target: NodeId, given_only: bool, cancel: &Cancel) -> Result<Option<Self>> {
-        let options = PathOptions { own_argument: Some(target), given_only };
+        let options = PathOptions { own_argument: Some(target), given_only, outer_first: false };
         let paths = PathTree::new(heap, &options, cancel)?;
         let upward = || successors(Some(target), |&node| paths.owner_of(node));
         if given_only && upward().any(|node| leaves_given(heap, &paths, node)) {

@@ -14,6 +14,8 @@ pub struct PathOptions {
     pub own_argument: Option<NodeId>,
     /// Search from [`RootKind::Given`] roots alone.
     pub given_only: bool,
+    /// Each reference of a stack's takes all that it reaches before the next has its turn.
+    pub outer_first: bool,
 }
 
 /// The best path to each object.
@@ -128,12 +130,11 @@ impl<'a> Search<'a> {
                 if !self.is_claimed(edge.to) {
                     self.follow(from, edge, rank)?;
                 }
+                if self.options.outer_first && rank >= Rank::StackScope {
+                    next = self.expand_from(next, rank)?;
+                }
             }
-            while let Some(&node) = self.order.get(next) {
-                self.cancel.check()?;
-                self.expand(node, rank)?;
-                next += 1;
-            }
+            next = self.expand_from(next, rank)?;
             if rank == last_held {
                 held = next;
             }
@@ -143,6 +144,16 @@ impl<'a> Search<'a> {
             paths.iter_mut().filter(|path| **path != UNREACHED).for_each(|path| *path = ids[path.index()]);
         }
         Ok(PathTree { table: interner.into_table(), paths, parents, order, held })
+    }
+
+    /// Goes through the order from this place to its end, and gives that.
+    fn expand_from(&mut self, mut next: usize, rank: Rank) -> Result<usize> {
+        while let Some(&node) = self.order.get(next) {
+            self.cancel.check()?;
+            self.expand(node, rank)?;
+            next += 1;
+        }
+        Ok(next)
     }
 
     fn claim_root(&mut self, root: &Root) -> Result<()> {

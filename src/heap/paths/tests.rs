@@ -87,7 +87,7 @@ fn the_callers_stack_is_no_way_to_heapscopes_own_argument() {
     let argument = sketch.child(thread, "<stack>", "Order");
     sketch.root(RootKind::CallerStack, "machine_context", argument);
     sketch.captured_by(thread);
-    let options = PathOptions { own_argument: Some(argument), given_only: false };
+    let options = PathOptions { own_argument: Some(argument), ..PathOptions::default() };
     assert_eq!(search(&sketch, options).path_of(argument), None);
 }
 

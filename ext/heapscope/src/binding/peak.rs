@@ -12,6 +12,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = super::methods::wrapper::<Peak>(ruby, native, "Peak")?;
     class.define_singleton_method("new", function!(|| Peak(Cell::new(None)), 0))?;
     class.define_method("start", method!(Peak::start, 1))?;
+    class.define_method("around", method!(Peak::around, 0))?;
     class.define_method("finish", method!(Peak::finish, 0))?;
     class.define_method("stop", method!(|this: &Peak| drop(this.0.take()), 0))
 }
@@ -22,8 +23,13 @@ impl Peak {
         Ok(())
     }
 
+    /// Yields. The watch can then also name a variable that the block set last of all.
+    fn around(ruby: &Ruby, this: &Self) {
+        vm::yield_ensuring(ruby, &|| this.0.set(this.0.take().inspect(|sampler| sampler.returned(ruby))));
+    }
+
     fn finish(ruby: &Ruby, this: &Self) -> Result<Value, Error> {
-        to_ruby(ruby, &this.0.take().map(PeakSampler::finish).transpose().map_err(|reason| refusal(ruby, reason))?)
+        to_ruby(ruby, &this.0.take().map(|it| it.finish(ruby)).transpose().map_err(|reason| refusal(ruby, reason))?)
     }
 }
 

@@ -11,10 +11,10 @@ module HeapScope
       class << self
         # Each stack is its lines, of which the first is the app's, their amount, and perhaps their class. What they
         # leave of `whole` was not sampled.
-        def boxes(name, stacks, whole)
+        def boxes(name, stacks, whole, small: SMALL)
           boxes = [[nil, Format.plain(name), whole.round(3), Format.plain(name)]]
           framed = stacks.map { |lines, amount, class_name| [frames(lines, class_name), amount] }
-          add_children(boxes, 0, framed, whole * SMALL)
+          add_children(boxes, 0, framed, whole * small)
           missed = (whole - framed.sum(&:last)).round(3)
           missed.round(1).positive? ? boxes << [0, Shares::UNSAMPLED, missed, "No sample fell on these"] : boxes
         end

@@ -5,35 +5,42 @@ require_relative "growth_chart"
 
 module HeapScope
   module Page
-    # A peak: the curve over time, and the lines whose memory was live at its top.
+    # A peak: what to do, the curve over time, and the holders and the lines at its top.
     class PeakPage
       include Tags
 
-      # `stacks` are for the flame graph.
-      def initialize(title, live, fields, stacks)
-        @title = title
-        @live = live
-        @fields = fields
-        @stacks = stacks
+      def initialize(outline)
+        @outline = outline
+        @fields = outline.fields
       end
 
       def to_s
-        Page.render(@title, [tag(:h1, @title), @fields[:limitations].map { help(_1) }, curve, (live if @stacks.any?)])
+        title = @outline.headline
+        Page.render(title, [tag(:h1, title), @outline.advice.map { tag(:p, _1) }, @outline.remarks.map { help(_1) },
+                            curve, @outline.lists.map { list(_1) }, (flame if @fields[:lines].any?)])
       end
 
       private
 
       def curve
-        ends = ["start", "#{Format.count(@fields[:seconds] * 1000)} ms"]
         section("Over time", help("What the block had allocated and Ruby had not yet freed, garbage included."),
-                GrowthChart.new([0, *@fields[:curve]], "bytes", ends).to_html)
+                GrowthChart.new([0, *@fields[:curve]], "bytes", ["start", @outline.duration]).to_html)
       end
 
-      def live
-        [section(@live.title, help(Flame::CALLS), share_table(@live, "Line") { [tag(:code, _1[:site])] }),
-         section("Flame graph", help("From the top: your file, your line, and the library's line if it allocated."),
-                 icicle(Flame.boxes("The peak", @stacks, @fields[:bytes]),
-                        unit: "bytes", label: "Lines that were live at the peak"))]
+      def list(shares)
+        section(shares.title, share_table(shares, "Where", "Class") { [tag(:code, _1[:site]), _1[:detail]] })
+      end
+
+      # Samples bound the number of lines, so none is folded away, and a search finds each.
+      def flame
+        stacks = @fields[:lines].flat_map do |line|
+          line[:classes].map do |name, bytes|
+            [line.values_at(:site, :within).compact, bytes, line[:garbage] ? "#{ClassWords.of(name)} garbage" : name]
+          end
+        end
+        section("Flame graph", help("From the top: your file, your line, the library's line, and the class."),
+                icicle(Flame.boxes("The peak", stacks, @fields[:bytes], small: 0),
+                       unit: "bytes", label: "Lines that made the peak"))
       end
     end
   end

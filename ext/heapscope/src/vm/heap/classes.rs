@@ -95,7 +95,7 @@ fn type_key(object: Object) -> usize {
     detail << 5 | ty as usize
 }
 
-fn class_name(class: Object) -> String {
+pub fn class_name(class: Object) -> String {
     class.module_name().unwrap_or_else(|| {
         let parent = class.lineage().find_map(Object::module_name);
         format!("(anonymous {})", parent.as_deref().unwrap_or("BasicObject"))

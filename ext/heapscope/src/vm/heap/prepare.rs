@@ -3,7 +3,9 @@
 use super::caps::Caps;
 use super::object::symbol_name;
 use super::originals;
-use super::ractors::require_single_ractor;
+use super::pause::Pause;
+use super::ractors::{self, require_single_ractor};
+use super::stack_note::StackNote;
 use crate::vm::base::errors::core_error;
 use crate::vm::base::headroom::{self, Headroom};
 use heapscope_core::TryPush;
@@ -14,6 +16,9 @@ use magnus::{Error, RArray, Ruby, Value};
 use rb_sys::{Qnil, VALUE};
 use std::ffi::CString;
 use std::rc::Rc;
+
+const MAIN_THREAD: &str = "Thread.main";
+pub const ANY_THREAD: &str = "Thread.list[*]";
 
 /// Globals that compute their value, with the names that the `English` library gives to those spelt in punctuation.
 /// Reading one may consume `ARGV` or call `backtrace` on the application's exception.
@@ -50,30 +55,49 @@ pub struct CaptureRequest {
 }
 
 /// It must stay on the stack, where the GC sees `values`.
-pub struct Prepared {
+pub struct Prepared<'a> {
     pub names: Vec<(RootKind, String)>,
     /// The object for each name. Other threads may run the GC until the walk begins, so a Ruby Array holds them.
     pub values: RArray,
     pub origin: Origin,
     pub folders: Option<Rc<Folders>>,
+    /// With these, each thread's variables are named from its outermost frame in, the caller's too.
+    pub notes: Option<&'a [StackNote]>,
     _headroom: Headroom,
 }
 
-impl Prepared {
+impl<'a> Prepared<'a> {
     /// No other Ractor runs from its return until the caller next runs Ruby code.
     pub fn new(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
         crate::vm::base::modular_gc::require_default_gc(ruby)?;
         let mut prepared = Self::from_request(ruby, request)?;
-        prepared.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
-        if let Some(main) = originals::main_object(ruby) {
-            prepared.add(RootKind::Main, "main".into(), main)?;
-        }
+        prepared.add_top_level(ruby)?;
         // Only the main Ractor may read globals, and one may start while the rest is read.
         require_single_ractor(ruby)?;
         prepared.add_globals(ruby)?;
         prepared.add_threads(ruby)?;
         require_single_ractor(ruby)?;
         Ok(prepared)
+    }
+
+    /// For a caller that has seen that no other Ractor runs. Only a method can tell a thread's name, so none has one.
+    pub fn without_calls(ruby: &Ruby, _: &Pause, notes: &'a [StackNote]) -> Result<Self, Error> {
+        let mut prepared = Self { notes: Some(notes), ..Self::from_request(ruby, &CaptureRequest::default())? };
+        prepared.add_top_level(ruby)?;
+        prepared.add_globals(ruby)?;
+        prepared.add(RootKind::Thread, MAIN_THREAD.into(), ruby.thread_main().as_value())?;
+        // SAFETY: the GVL is held, the GC is off, and the caller has counted the Ractors.
+        let threads = unsafe { ractors::threads() }.map_err(|cause| core_error(ruby, cause))?;
+        for thread in threads.into_iter().filter(|thread| thread.value() != ruby.thread_main().as_raw()) {
+            // SAFETY: it is a live Thread.
+            prepared.add(RootKind::Thread, ANY_THREAD.into(), unsafe { Value::from_raw(thread.value()) })?;
+        }
+        Ok(prepared)
+    }
+
+    fn add_top_level(&mut self, ruby: &Ruby) -> Result<(), Error> {
+        self.add(RootKind::Module, "Object".into(), ruby.class_object().as_value())?;
+        originals::main_object(ruby).map_or(Ok(()), |main| self.add(RootKind::Main, "main".into(), main))
     }
 
     fn from_request(ruby: &Ruby, request: &CaptureRequest) -> Result<Self, Error> {
@@ -86,7 +110,7 @@ impl Prepared {
             origin.usage.served = Some(crate::vm::process::os::SERVED.load(std::sync::atomic::Ordering::Relaxed));
         }
         let folders = request.folders.clone();
-        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, _headroom };
+        let mut prepared = Self { names: Vec::new(), values: ruby.ary_new(), origin, folders, notes: None, _headroom };
         if let Some((list, last)) = request.given {
             // Iterating would make a hidden copy of the Array, which would own its elements.
             for position in 0..=list.len() {
@@ -126,9 +150,9 @@ impl Prepared {
         for index in 0..threads.len() {
             let thread: Value = threads.entry(index as isize)?;
             let name = if thread.as_raw() == ruby.thread_main().as_raw() {
-                "Thread.main".into()
+                MAIN_THREAD.into()
             } else {
-                originals::thread_name(ruby, thread)?.map_or("Thread.list[*]".into(), |name| format!("Thread {name:?}"))
+                originals::thread_name(ruby, thread)?.map_or(ANY_THREAD.into(), |name| format!("Thread {name:?}"))
             };
             self.add(RootKind::Thread, name, thread)?;
         }

@@ -27,21 +27,33 @@ pub fn require_single_ractor(ruby: &Ruby) -> Result<(), Error> {
     Err(error(ruby, "CapabilityError", format!("cannot read the heap: {reason}")))
 }
 
+/// The running Ractor's threads, without a call.
+///
+/// # Safety
+/// The calling thread holds the GVL, no other Ractor runs, and no GC does while the result is used.
+pub unsafe fn threads() -> heapscope_core::Result<Vec<Object>> {
+    let (mut near, mut threads) = (Vec::new(), Vec::new());
+    // SAFETY: the running thread is alive. It refers to its Ractor, and that to all of its threads.
+    let current = unsafe { Object::new_unchecked(rb_sys::rb_thread_current()) };
+    current.references(&mut near)?;
+    for ractor in near.iter().filter(|object| object.data_type_name() == Some(c"ractor")) {
+        ractor.references(&mut threads)?;
+    }
+    threads.retain(|object| object.data_type() == current.data_type());
+    Ok(threads)
+}
+
 /// Whether a thread is inside `Ractor.new`, which runs Ruby code after it allocates a Ractor and before that counts.
 ///
 /// # Safety
 /// The calling thread holds the GVL, its stack is not low, and no other Ractor runs.
 pub unsafe fn is_ractor_starting() -> heapscope_core::Result<bool> {
     let Some(fibers) = Layout::get().fibers else { return Ok(false) };
-    // SAFETY: the GC cannot run, because nothing here allocates from Ruby. A thread refers to its Ractor, and that to
-    // all of its threads. A frame's receiver and code are live, and a label is a String that the code already holds.
+    // SAFETY: the GC cannot run, because nothing here allocates from Ruby.
+    // A frame's receiver and code are live, and a label is a String that the code already holds.
     unsafe {
-        let (mut near, mut threads) = (Vec::new(), Vec::new());
-        Object::new_unchecked(rb_sys::rb_thread_current()).references(&mut near)?;
-        for ractor in near.iter().filter(|object| object.data_type_name() == Some(c"ractor")) {
-            ractor.references(&mut threads)?;
-        }
-        let mut frames = threads.into_iter().filter_map(|thread| fibers.running_in(thread)).flat_map(|it| it.frames());
+        let mut frames =
+            threads()?.into_iter().filter_map(|thread| fibers.running_in(thread)).flat_map(|it| it.frames());
         Ok(frames.any(|frame| {
             is_ractor_class(frame.receiver)
                 && Object::new(frame.code).is_some_and(|code| code.imemo_name() == Some(c"iseq"))

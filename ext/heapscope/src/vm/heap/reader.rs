@@ -9,22 +9,24 @@ use super::layout::Layout;
 use super::members::Members;
 use super::object::Object;
 use super::references::Variables;
+use super::stack_note::{self, StackNote};
 use super::{attributes, modules, threads};
 use heapscope_core::Result;
 use heapscope_core::heap::{EdgeKind, Kind, Label, LabelId, Sink};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
 
-pub struct Reader {
+pub struct Reader<'a> {
     /// The capturing thread.
     caller: VALUE,
+    notes: Option<&'a [StackNote]>,
     references: Vec<Object>,
     members: Members,
 }
 
-impl Reader {
-    pub fn new(caller: VALUE) -> Self {
-        Self { caller, references: Vec::new(), members: Members::default() }
+impl<'a> Reader<'a> {
+    pub fn new(caller: VALUE, notes: Option<&'a [StackNote]>) -> Self {
+        Self { caller, notes, references: Vec::new(), members: Members::default() }
     }
 
     /// Writes every edge but the one to the object's class.
@@ -79,7 +81,9 @@ impl Reader {
                 held.length = variables;
             }
             Kind::Thread => {
-                held = threads::claim_thread(edges, object, object.value() == self.caller, references)?;
+                self.notes.map_or(Ok(()), |notes| stack_note::claim(edges, object, notes))?;
+                let names_frames = self.notes.is_none() && object.value() != self.caller;
+                held = threads::claim_thread(edges, object, names_frames, references)?;
                 rest = unnamed.stack;
             }
             Kind::Fiber => {

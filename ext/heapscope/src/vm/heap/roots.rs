@@ -4,7 +4,7 @@ use super::edges::Edges;
 use super::finalizers;
 use super::layout::Layout;
 use super::object::Object;
-use super::prepare::Prepared;
+use super::prepare::{ANY_THREAD, Prepared};
 use super::references::each_root;
 use heapscope_core::heap::{RootKind, Sink, SlotId};
 use heapscope_core::{Result, TryPush, check_memory};
@@ -27,7 +27,11 @@ pub fn add_named<S: Sink>(edges: &mut Edges<S>, prepared: &Prepared, values: Obj
             receiver.map_or(Ok(()), |receiver| add(edges, *kind, "self", receiver))?;
         }
     }
-    Ok(())
+    // A thread that was noted may have ended.
+    prepared.notes.into_iter().flatten().try_for_each(|note| {
+        let is_new = edges.slots.object(note.thread).is_some_and(|thread| !edges.slots.is_seen(thread));
+        if is_new { add(edges, RootKind::Thread, ANY_THREAD, note.thread) } else { Ok(()) }
+    })
 }
 
 /// What the machine stack points to. Call it before the walk puts addresses of its own there.

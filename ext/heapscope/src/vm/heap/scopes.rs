@@ -55,6 +55,11 @@ impl ScopeLayout {
         Some(Self { names, count: halves.find(|(_, half)| *half == (count as u32).to_ne_bytes())?.0 })
     }
 
+    /// Where one of the `count` variables before an environment pointer is.
+    pub fn address(pointer: usize, count: usize, index: usize) -> usize {
+        pointer - (count + BOOKKEEPING_WORDS - index) * WORD
+    }
+
     /// The names and values of a scope's variables.
     pub fn captured(self, scope: Object) -> impl Iterator<Item = (ID, VALUE)> {
         let words = scope.words();

@@ -14,11 +14,11 @@ use heapscope_core::heap::{EdgeKind, Sink};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_HASH;
 
-/// The caller's own frames stay unnamed, so that they are the last answer to who holds an object.
+/// A capture leaves the caller's own frames unnamed, so that they are the last answer to who holds an object.
 pub fn claim_thread<S: Sink>(
     edges: &mut Edges<S>,
     thread: Object,
-    is_caller: bool,
+    names_frames: bool,
     references: &mut Vec<Object>,
 ) -> Result<Held> {
     let layout = Layout::get();
@@ -34,7 +34,7 @@ pub fn claim_thread<S: Sink>(
         fiber.references(references)?;
     }
     claim_context(edges, context, &mut held)?;
-    if !is_caller {
+    if names_frames {
         claim_frames(edges, context)?;
         machine_stack::claim(edges, context, references)?;
     }

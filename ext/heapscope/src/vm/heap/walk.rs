@@ -56,14 +56,14 @@ pub fn stream<S: Sink>(
 
 struct Walk<'a, S> {
     pause: &'a Pause,
-    prepared: &'a Prepared,
+    prepared: &'a Prepared<'a>,
     edges: Edges<S>,
     classes: Classes,
     /// The capturing thread.
     thread: VALUE,
     /// Its node, once it has been visited.
     caller: Option<NodeId>,
-    reader: Reader,
+    reader: Reader<'a>,
     /// The sum of the visited objects' weights.
     weight: u64,
 }
@@ -72,7 +72,7 @@ impl<'a, S: Sink> Walk<'a, S> {
     /// `sink` is given the number of slots, and that of the objects in them.
     fn new(
         pause: &'a Pause,
-        prepared: &'a Prepared,
+        prepared: &'a Prepared<'a>,
         queue: Queue,
         sink: impl FnOnce((usize, usize)) -> Result<S>,
     ) -> Result<Self> {
@@ -89,7 +89,16 @@ impl<'a, S: Sink> Walk<'a, S> {
         roots::add_named(&mut edges, prepared, values)?;
         roots::add_vm(&mut edges, &on_machine_stack)?;
         edges.slots.reach(thread);
-        Ok(Self { pause, prepared, edges, classes, thread, caller: None, reader: Reader::new(thread), weight: 0 })
+        Ok(Self {
+            pause,
+            prepared,
+            edges,
+            classes,
+            thread,
+            caller: None,
+            reader: Reader::new(thread, prepared.notes),
+            weight: 0,
+        })
     }
 
     fn run(

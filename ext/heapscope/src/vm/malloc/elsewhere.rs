@@ -1,7 +1,8 @@
 //! Stands in for the sampling of `malloc` on systems whose import tables heapscope cannot patch.
 
 use heapscope_core::heap::Site;
-use heapscope_core::native::{Asker, Caller, Checkpoints, Peak, Sampling};
+use heapscope_core::native::{Asker, Caller, Checkpoints, Sampling};
+use heapscope_core::peak::Peak;
 use magnus::{Error, Ruby};
 use rustc_hash::FxHashMap;
 
@@ -42,7 +43,11 @@ impl PeakSampler {
         Ok(Err(UNSUPPORTED))
     }
 
-    pub fn finish(self) -> Result<Peak, &'static str> {
+    pub fn returned(&self, _: &Ruby) {
+        match *self {}
+    }
+
+    pub fn finish(self, _: &Ruby) -> Result<Peak, &'static str> {
         match self {}
     }
 }

@@ -2,7 +2,7 @@
 
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
-use super::{hooks, imports, loaded, loader_lock, stack};
+use super::{hooks, imports, loaded, loader_lock, lookout, stack};
 use magnus::Ruby;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -51,7 +51,7 @@ fn patch(ruby: &Ruby) -> Result<(), &'static str> {
     crate::vm::base::modular_gc::gc_refusal().map_or(Ok(()), Err)?;
     loader_lock::can_be_had().then_some(()).ok_or(LIST_LOCKED)?;
     hooks::find_originals().filter(|()| watches::end_in_children()).ok_or(NOT_PATCHED)?;
-    stack::prepare(ruby, watches::read_lines);
+    stack::prepare(ruby, lookout::at_safe_point);
     patch_loaded().filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
 }
 

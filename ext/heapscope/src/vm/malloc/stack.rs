@@ -39,7 +39,7 @@ unsafe extern "C" {
     fn rb_postponed_job_register_one(flags: c_uint, job: Job, data: *mut c_void) -> c_int;
 }
 
-/// What Ruby calls at its next safe point, to read the lines that blocks wait for.
+/// What Ruby calls at its next safe point, to read the lines that blocks wait for, and for a peak to look.
 type Job = extern "C" fn(*mut c_void);
 
 struct Known {
@@ -131,6 +131,11 @@ impl Code {
         if self.is_running_ruby(stack) { unsafe { Reach::here() } } else { Reach::Never }
     }
 
+    /// The same for a caller of `free`, whose frames may be gone already. So it never reads them.
+    pub fn reach_by_job(&self, stack: &Stack) -> Reach {
+        if self.is_running_ruby(stack) && has_gvl() { Reach::Job } else { Reach::Never }
+    }
+
     /// A stack that cannot be read to its end counts if it stops in a JIT's code, or in Ruby's own.
     fn is_running_ruby(&self, stack: &Stack) -> bool {
         let is_rubys =
@@ -194,7 +199,7 @@ impl Reach {
 pub fn wait_for_line(reach: Reach) -> Option<Wait> {
     match reach {
         // SAFETY: this reach says that the GVL is held.
-        Reach::Job => unsafe { ask_for_line() }.then(|| Wait::Job(this_thread())),
+        Reach::Job => unsafe { ask_for_job() }.then(|| Wait::Job(this_thread())),
         Reach::Return => Some(Wait::Return(this_thread())),
         Reach::Now | Reach::Never => None,
     }
@@ -241,7 +246,7 @@ pub fn read() -> Stack {
 /// # Safety
 /// The calling thread holds the GVL. It may be anywhere in the VM, as a signal handler may.
 #[cfg(ruby_gte_3_3)]
-unsafe fn ask_for_line() -> bool {
+pub unsafe fn ask_for_job() -> bool {
     // SAFETY: the handle is one that Ruby gave.
     KNOWN.get().filter(|it| it.job != c_uint::MAX).map(|it| unsafe { rb_postponed_job_trigger(it.job) }).is_some()
 }
@@ -249,7 +254,7 @@ unsafe fn ask_for_line() -> bool {
 /// # Safety
 /// As above.
 #[cfg(not(ruby_gte_3_3))]
-unsafe fn ask_for_line() -> bool {
+pub unsafe fn ask_for_job() -> bool {
     // SAFETY: the caller's promise. The job takes no data.
     KNOWN.get().is_some_and(|it| unsafe { rb_postponed_job_register_one(0, it.job, std::ptr::null_mut()) } != 0)
 }

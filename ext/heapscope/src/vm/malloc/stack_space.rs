@@ -41,7 +41,7 @@ fn is_on_signal_stack() -> bool {
 }
 
 /// Linux reads a signal mask before it looks at what to do with it.
-fn is_readable(address: usize) -> bool {
+pub fn is_readable(address: usize) -> bool {
     const NO_SUCH_ACTION: isize = -1;
     // SAFETY: the call always fails, so it changes nothing.
     unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_ACTION, address, 0_usize, size_of::<u64>()) };

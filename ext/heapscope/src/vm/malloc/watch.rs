@@ -1,15 +1,16 @@
 //! One user's sampled blocks, and the line that asked for each.
 
 use super::filter::filter;
+use super::peak_state::{PeakState, sweeping};
 use super::stack::{self, Reach, Wait};
 use super::tally_slots::Claim;
 use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::native::{Blocks, Caller, Curve, Peak};
+use heapscope_core::native::{Blocks, Caller};
+use heapscope_core::peak::Peak;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 /// Later lines are not kept, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
@@ -19,10 +20,7 @@ const FEW_WAITING: usize = 512;
 pub enum Purpose {
     /// It alone needs each block's library.
     Hunt,
-    Peak {
-        started: Instant,
-        curve: Curve,
-    },
+    Peak(Box<PeakState>),
     Request(Claim),
 }
 
@@ -98,7 +96,14 @@ impl Watch {
         }
     }
 
+    /// Says that a peak's block is the slot of an object of this class.
+    pub fn mark_slot(&mut self, address: usize, class: String) -> Option<()> {
+        let Purpose::Peak(state) = &mut self.purpose else { return None };
+        self.blocks.get_mut(address).map(|block| block.class = Some(state.class_id(class)))
+    }
+
     pub fn remove(&mut self, address: usize) {
+        self.blocks.get_mut(address).into_iter().for_each(|block| block.swept = sweeping());
         if self.blocks.remove(address) {
             filter(address).fetch_sub(1, Relaxed);
             self.changed();
@@ -127,8 +132,8 @@ impl Watch {
     pub fn changed(&mut self) {
         match &mut self.purpose {
             Purpose::Hunt => {}
-            Purpose::Peak { started, curve } => {
-                curve.add(started.elapsed().as_micros() as u64, self.blocks.bytes());
+            Purpose::Peak(state) => {
+                state.changed(&self.blocks);
                 self.stride.gap = Peak::gap(self.blocks.peak());
             }
             Purpose::Request(claim) => self.stride.gap = claim.widen(self.stride.gap),

@@ -5,6 +5,7 @@ use super::filter::filter;
 use super::gate::{self, Seat};
 use super::loaded::Library;
 use super::missed_frees;
+use super::peak_state::WANTS_JOB;
 use super::stack::{self, Code, Reach, Stack, Wait};
 use super::tally_slots::{Slot, own_slot};
 use super::thread::this_thread;
@@ -12,7 +13,6 @@ use super::watch::{Purpose, Sampled, Watch};
 use crate::vm::process::copy;
 use heapscope_core::Stride;
 use heapscope_core::native::Caller;
-use std::ffi::c_void;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -53,9 +53,12 @@ extern "C" fn turn_off_in_child() {
     gate::reset_in_child();
 }
 
-/// The postponed job.
-pub extern "C" fn read_lines(_: *mut c_void) {
-    // SAFETY: Ruby runs a postponed job with the GVL, and outside the GC.
+/// Gives the running line to the blocks that wait for the postponed job.
+///
+/// # Safety
+/// The calling thread holds the GVL, and is outside the GC.
+pub unsafe fn read_lines() {
+    // SAFETY: the caller's promise.
     gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
 }
 
@@ -78,10 +81,13 @@ pub fn allocated(address: usize, size: usize) {
     fn sample(address: usize, size: usize) {
         with_stack(|watches, stack| watches.add(address, size, stack));
     }
-    if COUNTDOWN.load(Relaxed) < NEVER {
+    // It is read once. A late store of what is left of `NEVER` would keep the next watch from taking any sample.
+    let left = COUNTDOWN.load(Relaxed);
+    if left < NEVER {
+        let is_due = left.checked_sub(size).map(|left| COUNTDOWN.store(left, Relaxed)).is_none();
         // If a sample has this address, its `free` went past the import tables.
         forget(address);
-        if is_due(&COUNTDOWN, size) {
+        if is_due {
             sample(address, size);
         }
     }
@@ -121,10 +127,20 @@ pub fn forget(address: usize) {
     fn remove(address: usize) {
         if gate::pass(|seat| Watches::in_hook(seat, |watches| watches.remove(address))).is_none() {
             missed_frees::push(address);
+        } else if WANTS_JOB.load(Relaxed) {
+            with_stack(|watches, stack| ask_for_job(watches.code.reach_by_job(stack)));
         }
     }
     if address != 0 && filter(address).load(Relaxed) != 0 {
         remove(address);
+    }
+}
+
+/// Asks for the job that a peak wants, if this thread may.
+fn ask_for_job(reach: Reach) {
+    // SAFETY: these two say that the GVL is held.
+    if WANTS_JOB.load(Relaxed) && matches!(reach, Reach::Now | Reach::Job) && unsafe { stack::ask_for_job() } {
+        WANTS_JOB.store(false, Relaxed);
     }
 }
 
@@ -199,6 +215,10 @@ impl Watches {
         self.list.iter_mut().for_each(|watch| watch.remove(address));
     }
 
+    pub fn ids(&self, wanted: impl Fn(&Watch) -> bool) -> Vec<u64> {
+        self.list.iter().filter(|watch| wanted(watch)).map(|watch| watch.id).collect()
+    }
+
     pub fn find(&mut self, id: u64) -> Option<&mut Watch> {
         self.list.iter_mut().find(|watch| watch.id == id)
     }
@@ -222,6 +242,7 @@ impl Watches {
             reach,
         );
         HAS_BLOCKED_WAITING.fetch_or(watch.has_blocked_waiting(), Relaxed);
+        ask_for_job(reach);
         Some(())
     }
 
@@ -237,6 +258,7 @@ impl Watches {
             watch.add(Sampled { address, size, new: size }, caller, reach);
             HAS_BLOCKED_WAITING.fetch_or(watch.has_blocked_waiting(), Relaxed);
         }
+        ask_for_job(reach);
     }
 
     /// Gives this line to the blocks that wait for it.

@@ -44,7 +44,9 @@ class Icicle {
     this.list();
   }
 
+  // What was too small to keep has no parts to show, so it stays shut.
   choose(box) {
+    if (box.isOther && !box.children.length) return;
     this.search.value = "";
     this.zoom(this.wayTo(box));
     this.shown.get(box).focus();

@@ -19,7 +19,7 @@ pub type Answer = std::result::Result<Option<Memory>, String>;
 
 pub struct Task<'a, L> {
     pub pause: &'a Pause,
-    pub prepared: &'a Prepared,
+    pub prepared: &'a Prepared<'a>,
     pub lines: &'a L,
     pub job: Job,
     /// An earlier child has sent a part of its heap.

@@ -1,28 +1,6 @@
-//! The most memory that a block of code had in use, and how that went over time.
-
-use crate::site::Site;
-use serde::Serialize;
+//! How the memory in use went over time.
 
 const MAX_POINTS: usize = 256;
-
-#[derive(Debug, Serialize)]
-pub struct Peak {
-    pub bytes: u64,
-    pub seconds: f64,
-    /// What each line had at that moment. Where there is no site, the line could not be read.
-    pub sites: Vec<(Option<Site>, u64)>,
-    /// The most in use in each of some equal spans of the time.
-    pub curve: Vec<u64>,
-    /// Why Ruby's slots are missing or incomplete, as a clause.
-    pub slots_lost: Option<String>,
-}
-
-impl Peak {
-    /// The bytes between samples: few enough for an error of a few percent, in a table that stays small.
-    pub fn gap(peak: u64) -> usize {
-        (peak / 512).clamp(4096, (peak / 8192).max(65_536)) as usize
-    }
-}
 
 /// It takes bounded memory, because its points are paired as the time goes on.
 #[derive(Default)]

@@ -1,0 +1,120 @@
+//! What a peak does at Ruby's safe points: it notes the stack, or walks the heap, as its schedule says.
+//!
+//! None of it calls a Ruby method, so the GVL is kept and no interrupt of the app's is taken. All of it has a seat at the
+//! gate, so what it allocates is in no watch. The watches' lock is not held during a walk.
+
+use super::gate::{self, Seat};
+use super::peak_state::PeakState;
+use super::watch::{Purpose, Watch};
+use super::watches::{self, Watches};
+use crate::vm::heap::{Pause, StackNote, capture_owners};
+use crate::vm::process::os::cpu_nanos;
+use heapscope_core::native::Blocks;
+use heapscope_core::peak::{Fate, Moment, Sighting, Step};
+use magnus::Ruby;
+use std::ffi::c_void;
+use std::time::Instant;
+
+/// About as many as are taken in the last tenth of a rise.
+const MAX_NOTES: usize = 8;
+
+/// The postponed job.
+pub extern "C" fn at_safe_point(_: *mut c_void) {
+    // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
+    let ruby = &unsafe {
+        watches::read_lines();
+        Ruby::get_unchecked()
+    };
+    let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
+    for id in seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default() {
+        match next_step(ruby, id, false) {
+            Some(Step::Note) => note(ruby, id),
+            Some(step) => look(ruby, id, step),
+            None => {}
+        }
+    }
+}
+
+pub fn next_step(ruby: &Ruby, id: u64, is_end: bool) -> Option<Step> {
+    seated(|seat| {
+        let (objects, collections) = (live_objects(ruby), ruby.gc_count());
+        with_peak(seat, id, |state, _| {
+            state.schedule.step(Moment { seconds: cpu_seconds_since(state.cpu_at_start), objects, collections, is_end })
+        })?
+    })
+}
+
+/// Walks the heap, and keeps what it saw unless the last walk's is the better answer.
+pub fn look(ruby: &Ruby, id: u64, step: Step) {
+    let sighting = walk(ruby, id, step);
+    seated(|seat| {
+        with_peak(seat, id, |state, _| {
+            let is_worse =
+                |new: &Sighting| step == Step::WalkLate && state.sighting.iter().any(|old| old.outlasts(new));
+            state.sighting = sighting.filter(|new| !is_worse(new)).or(state.sighting.take());
+        })
+    });
+    note(ruby, id);
+}
+
+pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
+    // This may finish a GC, whose frees the hooks must see. So it comes before the seat.
+    let pause = Pause::begin(ruby);
+    seated(|seat| {
+        let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
+        let (peak, live, mut seen, notes) = with_peak(seat, id, |state, blocks| {
+            drop_stale_notes(ruby, state);
+            let swept = blocks.freed().filter_map(|block| Some((block, Fate::of_swept(&block, &state.classes)?)));
+            let notes = std::mem::take(&mut state.notes);
+            (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes)
+        })?;
+        let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
+        let found = capture_owners(ruby, &pause, if step == Step::WalkLate { &notes } else { &[] }, &live);
+        with_peak(seat, id, |state, _| {
+            state.schedule.walked(peak, objects, cpu_seconds_since(cpu_before));
+            (state.started, state.walk_lost) = (state.started + began.elapsed(), found.as_ref().err().copied());
+            state.notes = levels.into_iter().zip(notes).collect();
+        })?;
+        let (heap, fates) = found.ok()?;
+        seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
+        Some(Sighting::new(peak, heap, seen))
+    })
+}
+
+fn note(ruby: &Ruby, id: u64) {
+    seated(|seat| {
+        let note = StackNote::take(ruby)?;
+        with_peak(seat, id, |state, blocks| {
+            drop_stale_notes(ruby, state);
+            state.notes.truncate(MAX_NOTES - 1);
+            state.notes.push((blocks.bytes(), note));
+        })
+    });
+}
+
+fn drop_stale_notes(ruby: &Ruby, state: &mut PeakState) {
+    state.notes.retain(|(level, note)| state.schedule.is_near(*level) && note.is_good(ruby));
+}
+
+fn cpu_seconds_since(nanos: u64) -> f64 {
+    cpu_nanos().saturating_sub(nanos) as f64 / 1e9
+}
+
+fn live_objects(ruby: &Ruby) -> u64 {
+    static LIVE_SLOTS: magnus::value::LazyId = magnus::value::LazyId::new("heap_live_slots");
+    ruby.gc_stat(*LIVE_SLOTS).unwrap_or(0) as u64
+}
+
+/// `None` if the gate is shut, or the work panics.
+pub fn seated<T>(work: impl FnOnce(&Seat) -> Option<T>) -> Option<T> {
+    let mut outcome = None;
+    gate::pass(|seat| work(seat).map(|it| outcome = Some(it)));
+    outcome
+}
+
+pub fn with_peak<T>(seat: &Seat, id: u64, work: impl FnOnce(&mut PeakState, &mut Blocks) -> T) -> Option<T> {
+    Watches::in_hook(seat, |all| match all.find(id)? {
+        Watch { purpose: Purpose::Peak(state), blocks, .. } => Some(work(state, blocks)),
+        _ => None,
+    })?
+}

@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+module HeapScope
+  # What is said of a peak, in its text and on its page.
+  class PeakOutline
+    GARBAGE = "garbage, which nothing held"
+    # Held memory and garbage each get advice if they have this share of the peak.
+    WORTH_ADVICE = 0.25
+    # The holders are the peak's own if this share of it was in use when they were read.
+    NEAR = 0.9
+    private_constant :GARBAGE, :WORTH_ADVICE, :NEAR
+
+    # What the holders cannot tell. `figures` are the core's.
+    def self.notes(figures)
+      bytes, level, lost = figures.values_at(:bytes, :walked_at, :walk_lost)
+      return [] if (level || 0) >= bytes * NEAR
+
+      why = lost || (level ? "they had let go by the next reading" : "it is too small to be worth a walk of this heap")
+      return ["Holders and garbage are not told apart in this peak: #{why}."] unless level
+
+      ["The holders were read at #{Format.percent(level, bytes)} of the peak, and later memory goes by its line: #{why}."]
+    end
+
+    attr_reader :fields
+
+    # `fields` are those of the peak's `to_h`.
+    def initialize(fields)
+      @fields = fields
+      @bytes = fields[:bytes]
+      @garbage, @held = fields[:lines].partition { _1[:garbage] }
+    end
+
+    def headline = "Peak: #{Format.bytes(@bytes)} above the start, in a run of #{duration}"
+    def duration = "#{Format.count(fields[:seconds] * 1000)} ms"
+    def remarks = fields[:notes] + fields[:limitations]
+
+    # Each row's `site` is its words. The holders come first, and then the lines of what they held and of the garbage.
+    def lists
+      lines = { (told_apart? ? "Lines of what was held" : "Lines") => @held, "Lines of the garbage" => @garbage }
+      lines = lines.reject { |_, rows| rows.empty? }.map do |title, rows|
+        Shares.new("#{title} (#{classes(rows)})", rows.map { line_row(_1) }, :bytes)
+      end
+      [*holders, *lines]
+    end
+
+    # The larger part comes first.
+    def advice
+      return [] unless told_apart?
+
+      parts = { held_advice: sum(@held), garbage_advice: sum(@garbage) }
+      parts.select { |_, bytes| bytes > @bytes * WORTH_ADVICE }.sort_by { |_, bytes| -bytes }.map { send(_1.first) }
+    end
+
+    def to_text
+      steps = advice.map { Format.wrap(_1, 110) }
+      Layout.text("#{headline}  #{Format.sparkline(highs)}".rstrip, *lists.map(&:lines), *steps, remarks)
+    end
+
+    private
+
+    def told_apart? = !fields[:garbage_bytes].nil?
+    def sum(rows) = rows.sum { _1[:bytes] }
+    def place(line) = Format.plain(line[:within] ? "#{line[:within]}, from #{line[:site]}" : line[:site])
+    def line_row(line) = { site: place(line), detail: classes([line]), bytes: line[:bytes] }
+
+    def classes(lines)
+      totals = lines.each_with_object({}) { |line, all| all.merge!(line[:classes]) { |_, a, b| a + b } }
+      ClassWords.shares(totals.sort_by { |name, bytes| [-bytes, name] }.to_h, sum(lines))
+    end
+
+    def holders
+      rows = fields[:holders].map do |holder|
+        { site: Format.plain(holder[:path]), detail: holder[:class_name]&.then { ClassWords.of(_1) },
+          bytes: holder[:bytes] }
+      end
+      rows << { site: GARBAGE, bytes: sum(@garbage) } if @garbage.any?
+      return if rows.empty?
+
+      Shares.new("Holders at that moment (estimated from samples)", rows.sort_by { -_1[:bytes] }, :bytes,
+                 nouns: ["smaller holder"])
+    end
+
+    def held_advice
+      path, class_name, bytes = fields[:holders].first.values_at(:path, :class_name, :bytes)
+      line = @held.first
+      unless class_name
+        return "#{Format.bytes(bytes)} was in no Ruby object that lasted, so a GC would not free it. Give the call at " \
+               "#{place(line)} less at a time, and close or free what it makes sooner."
+      end
+
+      cure = "Work in batches or stream, and let go of each part when it is done."
+      cure = "Give the call at #{line[:site]} less at a time, or use the library's way to stream." if line[:within]
+      "#{Format.plain(path)} held #{Format.bytes(bytes)} at once, which no GC can free. #{Format.plain(cure)}"
+    end
+
+    def garbage_advice
+      "#{Format.bytes(sum(@garbage))} was garbage that waited for a GC. Make fewer temporary objects, starting at " \
+        "#{place(@garbage.first)}: append to one buffer, change in place, or clear a large String once it is used."
+    end
+
+    # Thinning the curve evenly could drop its top.
+    def highs
+      curve = fields[:curve]
+      curve.each_slice(curve.size.fdiv(Format::SPARKLINE_WIDTH).ceil.clamp(1..)).map(&:max)
+    end
+  end
+end

@@ -1,0 +1,40 @@
+//! The most memory that a block of code had in use, what held it, and how it went over time.
+
+mod curve;
+mod holders;
+mod schedule;
+mod sighting;
+#[cfg(test)]
+mod tests;
+
+pub use curve::Curve;
+pub use holders::Holder;
+pub use schedule::{Moment, Schedule, Step};
+pub use sighting::{Account, Fate, Line, Sighting, account};
+
+use crate::site::Site;
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct Peak {
+    pub bytes: u64,
+    pub seconds: f64,
+    pub holders: Vec<Holder>,
+    /// They add up to `bytes`.
+    pub lines: Vec<Line<Site>>,
+    /// The memory in use when the heap was walked for the holders, if it was.
+    pub walked_at: Option<u64>,
+    /// Why the last walk failed, as a clause.
+    pub walk_lost: Option<&'static str>,
+    /// The most in use in each of some equal spans of the time.
+    pub curve: Vec<u64>,
+    /// Why Ruby's slots are missing or incomplete, as a clause.
+    pub slots_lost: Option<String>,
+}
+
+impl Peak {
+    /// The bytes between samples: few enough for an error of a few percent, in a table that stays small.
+    pub fn gap(peak: u64) -> usize {
+        (peak / 512).clamp(4096, (peak / 8192).max(65_536)) as usize
+    }
+}

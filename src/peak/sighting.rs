@@ -1,0 +1,143 @@
+//! What one walk saw of the sampled blocks, and the account of the peak that follows from it.
+
+use super::holders::{Holder, holders};
+use crate::heap::{Heap, NodeId};
+use crate::native::{Block, Swept};
+use crate::site::SiteId;
+use crate::{Cancel, Result};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::cmp::Reverse;
+
+/// The holder of `malloc`'s blocks that no object points to, and the class of those.
+const NATIVE: &str = "(native memory)";
+const NATIVE_CLASS: &str = "(malloc)";
+/// The holder of what came and went between two walks, and not by the GC.
+const BRIEF: &str = "(too brief to see)";
+
+/// Whose a block is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It is this object's slot or buffer.
+    Held(NodeId),
+    /// Nothing reaches its object, which has this class.
+    Garbage(String),
+    Native,
+}
+
+pub struct Sighting {
+    /// The bytes that were in use.
+    pub level: u64,
+    heap: Heap,
+    /// In the order of their serials.
+    blocks: Vec<(Block, Fate)>,
+}
+
+/// The bytes of one class that one line had at the peak.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Line<S> {
+    /// `None` where the line could not be read.
+    pub site: Option<S>,
+    pub class_name: String,
+    pub is_garbage: bool,
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub holders: Vec<Holder>,
+    pub lines: Vec<Line<SiteId>>,
+    /// What is held by a variable, and what only by a nameless place on a stack.
+    pub named_bytes: u64,
+    pub nameless_bytes: u64,
+}
+
+impl Fate {
+    /// For a block that the GC has freed. `classes` are the slots'.
+    pub fn of_swept(block: &Block, classes: &[String]) -> Option<Self> {
+        block.swept.map(|_| Self::Garbage(own_class(block, classes).into()))
+    }
+}
+
+impl Sighting {
+    pub fn new(level: u64, heap: Heap, mut blocks: Vec<(Block, Fate)>) -> Self {
+        blocks.sort_unstable_by_key(|(block, _)| block.serial);
+        Self { level, heap, blocks }
+    }
+
+    /// Whether a late walk came after the program had let go of most of what this one saw held. That memory made the
+    /// peak, so this walk is then the better answer.
+    pub fn outlasts(&self, late: &Self) -> bool {
+        let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));
+        dropped.map(|block| block.weight).sum::<u64>() > late.held().map(|block| block.weight).sum()
+    }
+
+    fn held(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Held(_))).map(|(block, _)| block)
+    }
+
+    fn fate(&self, block: &Block) -> Option<&Fate> {
+        self.blocks.binary_search_by_key(&block.serial, |(it, _)| it.serial).ok().map(|at| &self.blocks[at].1)
+    }
+
+    /// For each site, and for its slots and buffers apart, its blocks with the running sum of their weights.
+    fn by_site(&self) -> FxHashMap<(Option<SiteId>, bool), Vec<(u64, &Fate)>> {
+        let mut sites = FxHashMap::<_, Vec<(u64, &Fate)>>::default();
+        for (block, fate) in &self.blocks {
+            let list = sites.entry((block.caller.site, block.class.is_some())).or_default();
+            list.push((list.last().map_or(0, |last| last.0) + block.weight, fate));
+        }
+        sites
+    }
+}
+
+/// Divides the peak's blocks. One that the walk did not see shares the fate of a byte that it saw from the same line.
+pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) -> Result<Account> {
+    let (sites, mut random) = (sighting.map(Sighting::by_site).unwrap_or_default(), fastrand::Rng::with_seed(1));
+    let mut like = |block: &Block| {
+        let list = sites.get(&(block.caller.site, block.class.is_some()))?;
+        let byte = random.u64(..list.last()?.0.max(1));
+        list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
+    };
+    let (mut lines, mut held, mut native, mut brief) = (FxHashMap::<_, u64>::default(), Vec::new(), 0, 0);
+    for block in peak {
+        let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
+            Some((&Fate::Held(node), sighting)) => {
+                held.push((node, block.weight));
+                (sighting.heap.class(node).name.as_str(), false)
+            }
+            Some((Fate::Garbage(class), _)) => (class.as_str(), true),
+            Some((Fate::Native, _)) => {
+                native += block.weight;
+                (NATIVE_CLASS, false)
+            }
+            None => {
+                brief += if block.swept.is_none() { block.weight } else { 0 };
+                (own_class(block, classes), sighting.is_some() && block.swept.is_some())
+            }
+        };
+        *lines.entry((block.caller.site, class, is_garbage)).or_default() += block.weight;
+    }
+    let mut account = Account::default();
+    if let Some(sighting) = sighting {
+        (account.holders, account.nameless_bytes) = holders(&sighting.heap, &held, &Cancel::default())?;
+        account.named_bytes = held.iter().map(|&(_, bytes)| bytes).sum::<u64>() - account.nameless_bytes;
+        let others = [(NATIVE, native), (BRIEF, brief)].into_iter().filter(|&(_, bytes)| bytes > 0);
+        account.holders.extend(others.map(|(path, bytes)| Holder { path: path.into(), class_name: None, bytes }));
+        account.holders.sort_by_key(|holder| Reverse(holder.bytes));
+    }
+    let line = |((site, class, is_garbage), bytes)| Line { site, class_name: String::from(class), is_garbage, bytes };
+    account.lines = lines.into_iter().map(line).collect();
+    Ok(account)
+}
+
+/// What is known of a block's class without a walk.
+fn own_class<'a>(block: &Block, classes: &'a [String]) -> &'a str {
+    match (block.class, block.swept) {
+        (Some(class), _) => &classes[class.index()],
+        (_, Some(Swept::String)) => "String",
+        (_, Some(Swept::Array)) => "Array",
+        (_, Some(Swept::Hash)) => "Hash",
+        _ => NATIVE_CLASS,
+    }
+}

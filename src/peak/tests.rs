@@ -1,0 +1,67 @@
+use super::*;
+use crate::heap::sketch::Sketch;
+use crate::heap::{NodeId, RootKind};
+use crate::native::{Block, Caller, Swept};
+use crate::site::SiteId;
+
+const MB: u64 = 1 << 20;
+
+fn block(serial: u64, site: u32, weight: u64) -> Block {
+    Block { weight, caller: Caller { site: Some(SiteId(site)), ..Caller::default() }, serial, class: None, swept: None }
+}
+
+fn with_thread() -> (Sketch, NodeId) {
+    let mut sketch = Sketch::new();
+    let thread = sketch.add("Thread");
+    sketch.root(RootKind::Thread, "Thread.main", thread);
+    (sketch, thread)
+}
+
+fn rows(account: &Account) -> Vec<(&str, u64)> {
+    account.holders.iter().map(|holder| (holder.path.as_str(), holder.bytes)).collect()
+}
+
+#[test]
+fn the_outer_variable_holds_what_an_inner_one_is_nearer_to() {
+    let (mut sketch, thread) = with_thread();
+    let document = sketch.child(thread, "document", "Document");
+    let pages = sketch.child(document, "@pages", "Array");
+    let page = sketch.child(pages, "[*]", "Page");
+    let text = sketch.child(page, "@text", "String");
+    sketch.link(thread, "page", page);
+    let blocks = [block(1, 0, 900)];
+    let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(text))]);
+    assert_eq!(rows(&account(&blocks, &[], Some(&sighting)).unwrap()), [("Thread.main.<stack>.document.@pages", 900)]);
+}
+
+#[test]
+fn a_block_that_no_walk_saw_goes_by_its_line_or_else_by_its_end() {
+    let mut sketch = Sketch::new();
+    let list = sketch.constant("ROWS", "Array");
+    let swept = Block { swept: Some(Swept::Hash), ..block(3, 1, 30) };
+    let blocks = [block(1, 0, 900), block(2, 0, 50), swept, block(4, 2, 20)];
+    let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(list))]);
+    let account = account(&blocks, &[], Some(&sighting)).unwrap();
+    assert_eq!(rows(&account), [("ROWS", 950), ("(too brief to see)", 20)]);
+    let garbage: Vec<_> =
+        account.lines.iter().filter(|it| it.is_garbage).map(|it| (&*it.class_name, it.bytes)).collect();
+    assert_eq!(garbage, [("Hash", 30)]);
+}
+
+#[test]
+fn dear_walks_wait_for_the_fall_and_cheap_ones_follow_the_rise() {
+    for (objects, expected) in [(3_000_000, Step::WalkLate), (10_000, Step::Walk)] {
+        let (mut schedule, mut walks, mut peak) = (Schedule::default(), Vec::new(), 0);
+        for level in (1..=500).chain([100]).map(|it| it * MB) {
+            peak = level.max(peak);
+            let now = Moment { seconds: 2.0, objects, ..Moment::default() };
+            let step = schedule.changed(level, peak).then(|| schedule.step(now)).flatten();
+            if let Some(step @ (Step::Walk | Step::WalkLate)) = step {
+                schedule.walked(peak, objects, objects as f64 * 100e-9);
+                walks.push((step, peak));
+            }
+        }
+        assert!(walks.iter().all(|&(step, _)| step == expected), "{walks:?}");
+        assert!(walks.last().is_some_and(|&(_, level)| level >= 450 * MB), "{walks:?}");
+    }
+}
