@@ -39,7 +39,7 @@ pub fn holders(heap: &Heap, objects: &[(NodeId, u64)], cancel: &Cancel) -> Resul
         in_variables[owner.index()] += if is_sizeable(path, owner) { sums[path.index()] } else { 0 };
     }
     let gives_way = |owner: PathId, path: PathId| match table.class(owner).kind {
-        Kind::Module | Kind::Thread | Kind::Fiber | Kind::Scope | Kind::Block => true,
+        Kind::Module | Kind::Thread | Kind::Fiber | Kind::Scope | Kind::Block | Kind::Code => true,
         _ if table.step(owner).via == Via::Root(RootKind::Main) => true,
         _ => is_sizeable(path, owner) && in_variables[owner.index()] as f64 >= sums[owner.index()] as f64 * NEARLY_ALL,
     };
@@ -48,8 +48,8 @@ pub fn holders(heap: &Heap, objects: &[(NodeId, u64)], cancel: &Cancel) -> Resul
     for (path, bytes) in placed() {
         let way: Vec<_> = table.ancestry(path).collect();
         let cut = way.windows(2).rev().find(|pair| !gives_way(pair[1], pair[0])).map_or(path, |pair| pair[1]);
-        *cuts.entry(table.visible(cut)).or_default() += bytes;
-        nameless += if is_nameless(table, cut) { bytes } else { 0 };
+        *cuts.entry(cut).or_default() += bytes;
+        nameless += if is_nameless(table, table.visible(cut)) { bytes } else { 0 };
     }
     let mut rows = std::collections::BTreeMap::<_, u64>::new();
     for (path, bytes) in cuts {

@@ -10,7 +10,7 @@ mod tests;
 pub use curve::Curve;
 pub use holders::Holder;
 pub use schedule::{Moment, Schedule, Step};
-pub use sighting::{Account, Fate, Line, Sighting, account};
+pub use sighting::{Account, Fate, Line, Sighting, WRAPPER_WEIGHT, account};
 
 use crate::site::Site;
 use serde::Serialize;

@@ -1,22 +1,27 @@
 //! When to walk the heap for a peak's holders.
 //!
-//! A walk at each tenth of the rise would cost eleven walks of the final heap. So those are taken only while they are
-//! cheap. Otherwise the walk waits until the memory in use first falls, or the watch ends. A GC frees nothing that is
-//! held, so just after one the holders are still those of the top. What a call held in its locals may be garbage by the
-//! end, but it is whole until the next GC, so near the top the stack is noted, which costs next to nothing.
+//! A walk at each tenth of the rise would cost eleven walks of the final heap, so those are taken only while they are
+//! cheap. Otherwise a walk is owed, and can wait for as long as the program keeps what it held at the top. A GC frees
+//! none of that. What a call held in its locals is whole until the next GC, even after the call has returned. So the
+//! stack is noted as the memory rises, which costs next to nothing, and the walk is made when a lasting variable has
+//! gone from it, when the program frees memory itself, or when the watch ends.
 
 /// A walk serves for a peak if this share of it was in use.
 const NEAR: f64 = 0.9;
 /// The rise between two early walks. With a note's step, it stays within the inverse of `NEAR`.
 const RISE: f64 = 1.08;
-/// Below this share of the peak, the memory in use has fallen.
-const FALLEN: f64 = 0.95;
+/// The memory in use has fallen once it is down by one part in this many of the peak.
+const FALL: u64 = 20;
 /// The stack is noted at each rise of one part in this many, or of the least step.
 const NOTES: u64 = 64;
 const LEAST_STEP: u64 = 16 << 10;
-/// Early walks may take this share of the program's CPU time, or these seconds in a short run.
-const SHARE: f64 = 0.08;
-const ALLOWANCE: f64 = 0.25;
+/// Walks on the way up may take this share of the program's CPU time, and with those after a GC the second. In a short
+/// run they may take these seconds.
+const EARLY_SHARE: f64 = 0.05;
+const SHARE: f64 = 0.15;
+const ALLOWANCE: f64 = 0.15;
+/// A variable has lasted if it was there before this share of the peak was.
+const LASTING: f64 = 0.75;
 /// A peak of less than this for each object in the process is smaller than the graph that would explain it. It gets a
 /// walk only within the share, or one that takes less than a moment.
 const BYTES_PER_OBJECT: u64 = 32;
@@ -48,52 +53,60 @@ pub struct Moment {
 pub struct Schedule {
     level: u64,
     peak: u64,
-    /// The peak at the last walk, at the last call for a note, and at the last fall.
+    /// The peak at the last walk.
     walked: u64,
+    /// The level from which the next step counts, and that and the GC's count at the last note.
     called: u64,
-    fell_from: u64,
-    /// The last two at the last note.
     noted: (u64, usize),
+    /// The level at the last top, or as the GC left it since.
+    settled: u64,
+    /// What `falls` gave at the last change.
+    fell: (bool, bool),
     spent: f64,
     seconds_per_object: Option<f64>,
 }
 
 impl Schedule {
     /// Call it at each change. True if it wants a safe point.
-    pub fn changed(&mut self, level: u64, peak: u64) -> bool {
+    pub fn changed(&mut self, level: u64, peak: u64, is_sweeping: bool) -> bool {
+        if is_sweeping || level == peak {
+            self.settled = level;
+        }
         (self.level, self.peak) = (level, peak);
-        let has_risen = peak >= self.called + (peak / NOTES).max(LEAST_STEP);
-        let has_fallen = self.fell_from != peak && self.has_fallen() && self.is_owed();
-        if has_risen {
-            self.called = peak;
+        let has_risen = level >= self.called + (peak / NOTES).max(LEAST_STEP);
+        if has_risen || (level < self.called && self.is_owed()) {
+            self.called = level;
         }
-        if has_fallen {
-            self.fell_from = peak;
-        }
-        has_risen || has_fallen
+        let (before, now) = (self.fell, self.falls());
+        self.fell = now;
+        has_risen || (self.is_owed() && ((now.0 && !before.0) || (now.1 && !before.1)))
     }
 
     pub fn step(&mut self, now: Moment) -> Option<Step> {
-        if !self.has_fallen() {
-            self.fell_from = 0;
-        }
         let cost = now.objects as f64 * self.seconds_per_object.unwrap_or(SECONDS_PER_OBJECT);
-        let (total, share) = (self.spent + cost, SHARE * (now.seconds - self.spent));
-        let is_large = self.peak >= now.objects * BYTES_PER_OBJECT;
-        if !(is_large || cost <= MOMENT || total <= share) {
+        let fits = |share: f64, least: f64| self.spent + cost <= (share * (now.seconds - self.spent)).max(least);
+        let least = now.objects * BYTES_PER_OBJECT;
+        let (has_fallen, is_freeing) = self.falls();
+        let is_early_due = self.level >= ((self.walked as f64 * RISE) as u64).max(self.walked + least / 2).max(least);
+        if !(self.peak >= least || cost <= MOMENT || fits(SHARE, 0.0)) {
             None
-        } else if self.is_owed() && (now.is_end || self.has_fallen()) {
+        } else if self.is_owed() && (now.is_end || is_freeing || (has_fallen && fits(SHARE, ALLOWANCE))) {
             Some(Step::WalkLate)
-        } else if !self.is_near(self.level) {
+        } else if !self.is_owed() && !self.is_near(self.level) {
             None
         } else if now.is_end {
             Some(Step::Note)
-        } else if is_large && self.level as f64 >= self.walked as f64 * RISE && total <= share.max(ALLOWANCE) {
+        } else if is_early_due && !has_fallen && fits(EARLY_SHARE, ALLOWANCE) {
             Some(Step::Walk)
         } else {
             let note = (self.called, now.collections);
             (std::mem::replace(&mut self.noted, note) != note).then_some(Step::Note)
         }
+    }
+
+    /// Whether the walk can wait no longer, now that a variable has gone which was first noted at this peak.
+    pub fn is_urgent(&self, first_noted: u64) -> bool {
+        self.is_owed() && (first_noted as f64) < self.peak as f64 * LASTING
     }
 
     /// A walk that failed counts too, so that it is not tried again at once.
@@ -111,7 +124,9 @@ impl Schedule {
         !self.is_near(self.walked)
     }
 
-    fn has_fallen(&self) -> bool {
-        (self.level as f64) < self.peak as f64 * FALLEN
+    /// Whether the level has fallen from the peak, and whether the program's own frees have made it fall.
+    fn falls(&self) -> (bool, bool) {
+        let raised = self.level + self.peak / FALL;
+        (raised < self.peak, raised < self.settled)
     }
 }

@@ -15,6 +15,11 @@ const NATIVE_CLASS: &str = "(malloc)";
 /// The holder of what came and went between two walks, and not by the GC.
 const BRIEF: &str = "(too brief to see)";
 
+/// The first object that C code makes after a sample of a library's `malloc` is sampled too, and stands for no bytes.
+pub const WRAPPER_WEIGHT: u64 = 0;
+/// Less than one part in this many of a peak did not make it.
+const LEAST_DROPPED: u64 = 4;
+
 /// Whose a block is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -62,6 +67,7 @@ impl Fate {
 impl Sighting {
     pub fn new(level: u64, heap: Heap, mut blocks: Vec<(Block, Fate)>) -> Self {
         blocks.sort_unstable_by_key(|(block, _)| block.serial);
+        give_to_wrappers(&mut blocks);
         Self { level, heap, blocks }
     }
 
@@ -69,7 +75,8 @@ impl Sighting {
     /// peak, so this walk is then the better answer.
     pub fn outlasts(&self, late: &Self) -> bool {
         let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));
-        dropped.map(|block| block.weight).sum::<u64>() > late.held().map(|block| block.weight).sum()
+        let (dropped, held) = (weight(dropped), weight(late.held()));
+        dropped > held && dropped > late.level / LEAST_DROPPED
     }
 
     fn held(&self) -> impl Iterator<Item = &Block> {
@@ -100,7 +107,7 @@ pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) 
         list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
     };
     let (mut lines, mut held, mut native, mut brief) = (FxHashMap::<_, u64>::default(), Vec::new(), 0, 0);
-    for block in peak {
+    for block in peak.iter().filter(|block| block.weight > 0) {
         let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
             Some((&Fate::Held(node), sighting)) => {
                 held.push((node, block.weight));
@@ -129,6 +136,23 @@ pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) 
     let line = |((site, class, is_garbage), bytes)| Line { site, class_name: String::from(class), is_garbage, bytes };
     account.lines = lines.into_iter().map(line).collect();
     Ok(account)
+}
+
+fn weight<'a>(blocks: impl Iterator<Item = &'a Block>) -> u64 {
+    blocks.map(|block| block.weight).sum()
+}
+
+/// A C library's memory belongs to the object that the same line made next, to wrap it.
+fn give_to_wrappers(blocks: &mut [(Block, Fate)]) {
+    let mut wrappers = FxHashMap::<SiteId, Fate>::default();
+    for (block, fate) in blocks.iter_mut().rev() {
+        let Some(site) = block.caller.site else { continue };
+        if block.class.is_some() && block.weight == WRAPPER_WEIGHT {
+            wrappers.insert(site, fate.clone());
+        } else if let Some(wrapper) = wrappers.get(&site).filter(|_| *fate == Fate::Native) {
+            *fate = wrapper.clone();
+        }
+    }
 }
 
 /// What is known of a block's class without a walk.

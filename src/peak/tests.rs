@@ -49,13 +49,13 @@ fn a_block_that_no_walk_saw_goes_by_its_line_or_else_by_its_end() {
 }
 
 #[test]
-fn dear_walks_wait_for_the_fall_and_cheap_ones_follow_the_rise() {
+fn dear_walks_wait_for_the_programs_own_frees_and_cheap_ones_follow_the_rise() {
     for (objects, expected) in [(3_000_000, Step::WalkLate), (10_000, Step::Walk)] {
         let (mut schedule, mut walks, mut peak) = (Schedule::default(), Vec::new(), 0);
         for level in (1..=500).chain([100]).map(|it| it * MB) {
             peak = level.max(peak);
             let now = Moment { seconds: 2.0, objects, ..Moment::default() };
-            let step = schedule.changed(level, peak).then(|| schedule.step(now)).flatten();
+            let step = schedule.changed(level, peak, false).then(|| schedule.step(now)).flatten();
             if let Some(step @ (Step::Walk | Step::WalkLate)) = step {
                 schedule.walked(peak, objects, objects as f64 * 100e-9);
                 walks.push((step, peak));
@@ -64,4 +64,13 @@ fn dear_walks_wait_for_the_fall_and_cheap_ones_follow_the_rise() {
         assert!(walks.iter().all(|&(step, _)| step == expected), "{walks:?}");
         assert!(walks.last().is_some_and(|&(_, level)| level >= 450 * MB), "{walks:?}");
     }
+}
+
+#[test]
+fn a_dear_walk_waits_through_a_gc_but_not_for_a_lasting_variable_to_be_collected() {
+    let (mut schedule, now) = (Schedule::default(), Moment { seconds: 1.0, objects: 3_000_000, ..Moment::default() });
+    assert!(schedule.changed(400 * MB, 400 * MB, false) && schedule.changed(300 * MB, 400 * MB, true));
+    assert_eq!(schedule.step(now), Some(Step::Note));
+    assert!(schedule.is_urgent(10 * MB) && !schedule.is_urgent(390 * MB));
+    assert_eq!(schedule.step(Moment { is_end: true, ..now }), Some(Step::WalkLate));
 }

@@ -9,9 +9,8 @@ module HeapScope
 
     # A watch needs no block: any code may run between `start` and `finish`, on any thread.
     def self.of(block)
-      prefixes = LibraryPaths.prefixes
       watch = Native::Peak.new
-      watch.start(prefixes)
+      watch.start(LibraryPaths.prefixes)
       watch.around(&block)
       new(watch.finish)
     ensure

@@ -18,7 +18,7 @@ module HeapScope
       why = lost || (level ? "they had let go by the next reading" : "it is too small to be worth a walk of this heap")
       return ["Holders and garbage are not told apart in this peak: #{why}."] unless level
 
-      ["The holders were read at #{Format.percent(level, bytes)} of the peak, and later memory goes by its line: #{why}."]
+      ["The holders were read at #{Format.percent(level, bytes)} of the peak, and the rest goes by its line: #{why}."]
     end
 
     attr_reader :fields
@@ -81,21 +81,31 @@ module HeapScope
     end
 
     def held_advice
-      path, class_name, bytes = fields[:holders].first.values_at(:path, :class_name, :bytes)
-      line = @held.first
-      unless class_name
-        return "#{Format.bytes(bytes)} was in no Ruby object that lasted, so a GC would not free it. Give the call at " \
-               "#{place(line)} less at a time, and close or free what it makes sooner."
-      end
+      holder = fields[:holders].first
+      size = Format.bytes(holder[:bytes])
+      return "#{subject(holder)} held #{size} at once, which no GC can free. #{held_cure}" if holder[:class_name]
 
-      cure = "Work in batches or stream, and let go of each part when it is done."
-      cure = "Give the call at #{line[:site]} less at a time, or use the library's way to stream." if line[:within]
-      "#{Format.plain(path)} held #{Format.bytes(bytes)} at once, which no GC can free. #{Format.plain(cure)}"
+      "#{size} was in no Ruby object that lasted, so a GC would not free it. Give the call at #{place(@held.first)} " \
+        "less at a time, and close or free what it makes sooner."
+    end
+
+    def subject(holder)
+      path, name = holder.values_at(:path, :class_name)
+      path.end_with?("stack>") ? "A result that was in no variable yet (#{ClassWords.of(name)})" : Format.plain(path)
+    end
+
+    def held_cure
+      site, within = @held.first.values_at(:site, :within)
+      return "Work in batches or stream, and let go of each part when it is done." unless within
+
+      "Give the call at #{Format.plain(site)} less at a time, or use the library's way to stream."
     end
 
     def garbage_advice
-      "#{Format.bytes(sum(@garbage))} was garbage that waited for a GC. Make fewer temporary objects, starting at " \
-        "#{place(@garbage.first)}: append to one buffer, change in place, or clear a large String once it is used."
+      line = @garbage.first
+      cure = "Make fewer temporary objects there: append to one buffer, change in place, or clear a used String."
+      cure = "That is a library's work, so give it less to do, or have the GC run sooner." if line[:within]
+      "#{Format.bytes(sum(@garbage))} was garbage that waited for a GC, and #{place(line)} made most. #{cure}"
     end
 
     # Thinning the curve evenly could drop its top.

@@ -209,7 +209,9 @@ impl<'a> Search<'a> {
                 continue;
             }
             let rank = Rank::of_edge(from, link, self.ends[heap.class_id(edge.to).index()], by_caller);
-            match rank {
+            // A block or a fiber leads back to other frames' variables, which have their own turn.
+            let waits = self.options.outer_first && reached == Rank::StackScope && rank != Rank::Named;
+            match if waits { rank.max(Rank::Stack) } else { rank } {
                 rank if rank > reached => self.waiting_edges[rank as usize].try_push((node, edge))?,
                 _ => self.follow(node, edge, reached)?,
             }

@@ -78,7 +78,7 @@ pub fn capture_forked<L: LineSource>(
 
 /// Turning the GC off finishes a collection that is under way, which would lengthen the pause, so this waits for one
 /// to end. Only allocation advances it: in an idle process, or after [`GC_PATIENCE`], the pause does finish it.
-fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared), Error> {
+fn prepare_between_collections(ruby: &Ruby) -> Result<(Instant, Prepared<'static>), Error> {
     let (deadline, mut is_idle) = (Instant::now() + GC_PATIENCE, false);
     loop {
         let started = Instant::now();

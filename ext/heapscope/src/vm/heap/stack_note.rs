@@ -19,6 +19,7 @@ use rb_sys::{ID, Qnil, VALUE};
 
 pub struct StackNote {
     pub(super) thread: VALUE,
+    stack: usize,
     collections: usize,
     variables: Vec<Variable>,
     /// All that Ruby's stack refers to, and the words of the machine's.
@@ -48,11 +49,22 @@ impl StackNote {
             unsafe { (0..rb_sys::ruby_stack_length(&raw mut end) as usize).map(|at| end.add(at).read_volatile()) };
         Some(Self {
             thread: thread.value(),
+            stack: context.address(),
             collections: ruby.gc_count(),
             machine_words: try_collect(words.filter(|&word| !rb_sys::SPECIAL_CONST_P(word))).ok()?,
             variables: variables(context).ok()?,
             values: try_collect(references.into_iter().map(Object::value)).ok()?,
         })
+    }
+
+    /// Stands for the stack that it is of.
+    pub fn stack(&self) -> usize {
+        self.stack
+    }
+
+    /// The objects in its variables. They are only to be compared.
+    pub fn objects(&self) -> impl Iterator<Item = usize> {
+        self.variables.iter().filter(|it| !rb_sys::SPECIAL_CONST_P(it.value)).map(|it| it.value as usize)
     }
 
     pub fn is_good(&self, ruby: &Ruby) -> bool {

@@ -28,7 +28,8 @@ pub extern "C" fn at_safe_point(_: *mut c_void) {
     let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
     for id in seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default() {
         match next_step(ruby, id, false) {
-            Some(Step::Note) => note(ruby, id),
+            Some(Step::Note) if note(ruby, id) => look(ruby, id, Step::WalkLate),
+            Some(Step::Note) => {}
             Some(step) => look(ruby, id, step),
             None => {}
         }
@@ -81,19 +82,27 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     })
 }
 
-fn note(ruby: &Ruby, id: u64) {
-    seated(|seat| {
+/// True if a walk can wait no longer. The notes from before are then left as they are.
+fn note(ruby: &Ruby, id: u64) -> bool {
+    let is_urgent = seated(|seat| {
         let note = StackNote::take(ruby)?;
         with_peak(seat, id, |state, blocks| {
-            drop_stale_notes(ruby, state);
-            state.notes.truncate(MAX_NOTES - 1);
-            state.notes.push((blocks.bytes(), note));
+            let is_urgent = state.has_lost_holder(&note, blocks.peak());
+            if !is_urgent {
+                drop_stale_notes(ruby, state);
+                state.notes.truncate(MAX_NOTES - 1);
+                state.notes.push((blocks.peak(), note));
+            }
+            is_urgent
         })
     });
+    is_urgent == Some(true)
 }
 
 fn drop_stale_notes(ruby: &Ruby, state: &mut PeakState) {
-    state.notes.retain(|(level, note)| state.schedule.is_near(*level) && note.is_good(ruby));
+    // One large block may have come since the newest, which is then still the nearest to the top.
+    let newest = state.notes.last().map(|&(peak, _)| peak);
+    state.notes.retain(|(peak, note)| (state.schedule.is_near(*peak) || Some(*peak) == newest) && note.is_good(ruby));
 }
 
 fn cpu_seconds_since(nanos: u64) -> f64 {

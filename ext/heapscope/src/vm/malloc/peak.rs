@@ -4,7 +4,7 @@ use super::filter::filter;
 use super::gate::{self, Seat};
 use super::lookout::{self, seated, with_peak};
 use super::patch::{Handle, LOST};
-use super::peak_state::{PeakState, set_sweeping};
+use super::peak_state::{LIBRARY_SAMPLES, PeakState, set_sweeping};
 use super::stack::{self, Reach};
 use super::stack_space::is_readable;
 use super::watch::{Purpose, Sampled};
@@ -13,8 +13,8 @@ use crate::vm::alloc::compaction::{self, Follower};
 use crate::vm::alloc::hook::{Event, Hook, Hooked, Listener};
 use crate::vm::base::headroom;
 use crate::vm::heap::{new_object_class, slot_size};
-use heapscope_core::native::{Block, Swept};
-use heapscope_core::peak::{Account, Line, Peak, Sighting, Step, account};
+use heapscope_core::native::{Block, Caller, Swept};
+use heapscope_core::peak::{Account, Line, Peak, Sighting, Step, WRAPPER_WEIGHT, account};
 use magnus::{Error, Ruby};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
@@ -34,6 +34,8 @@ pub struct PeakSampler {
 struct Slots {
     id: u64,
     countdown: AtomicUsize,
+    /// [`LIBRARY_SAMPLES`] when the last wrapper was sampled.
+    wrapped: AtomicUsize,
 }
 
 impl PeakSampler {
@@ -44,7 +46,8 @@ impl PeakSampler {
             Ok(handle) => handle,
             Err(reason) => return Ok(Err(reason)),
         };
-        let slots = Arc::new(Slots { id: handle.0, countdown: AtomicUsize::new(Peak::gap(0) / 2) });
+        let (countdown, wrapped) = ((Peak::gap(0) / 2).into(), LIBRARY_SAMPLES.load(Relaxed).into());
+        let slots = Arc::new(Slots { id: handle.0, countdown, wrapped });
         compaction::follow(ruby, Arc::downgrade(&slots) as _);
         Ok(Ok(Self { slots: Hook::install(ruby, slots)?, handle }))
     }
@@ -111,17 +114,39 @@ fn explain(ruby: &Ruby, blocks: &[Block], classes: &[String], sighting: Sighting
 }
 
 impl Slots {
+    /// Whether it may be the object that wraps what a C library has just allocated.
+    ///
+    /// # Safety
+    /// The object is in the allocation hook.
+    #[inline(always)]
+    unsafe fn is_wrapper(&self, object: VALUE) -> bool {
+        // SAFETY: a new object has its flags and its class.
+        let is_made_in_c = unsafe {
+            rb_sys::RB_BUILTIN_TYPE(object) == RUBY_T_DATA
+                && ![0, rb_sys::rb_cProc].contains(&(*(object as *const rb_sys::RBasic)).klass)
+        };
+        is_made_in_c && self.wrapped.load(Relaxed) != LIBRARY_SAMPLES.load(Relaxed)
+    }
+
+    /// `size` is `None` for a wrapper.
+    ///
     /// # Safety
     /// The object is in the allocation hook.
     #[cold]
     #[inline(never)]
-    unsafe fn sample(&self, object: VALUE, size: usize) {
-        let block = Sampled { address: object as usize, size, new: size };
+    unsafe fn sample(&self, object: VALUE, size: Option<usize>) {
+        let bytes = size.unwrap_or(WRAPPER_WEIGHT as usize);
+        let block = Sampled { address: object as usize, size: bytes, new: bytes };
         gate::pass(|seat| {
             // SAFETY: the caller's promise.
             let class = unsafe { new_object_class(object) };
             Watches::in_hook(seat, |all| {
-                all.add_to(self.id, &self.countdown, block, Reach::Now)?;
+                if size.is_some() {
+                    all.add_to(self.id, &self.countdown, block, Reach::Now)?;
+                } else {
+                    self.wrapped.store(LIBRARY_SAMPLES.load(Relaxed), Relaxed);
+                    all.find(self.id)?.keep(block, Caller::default(), Reach::Now);
+                }
                 all.find(self.id)?.mark_slot(block.address, class)
             })?
         });
@@ -140,7 +165,9 @@ impl Listener for Slots {
                 unsafe {
                     let size = slot_size(object);
                     if is_due(&self.countdown, size) {
-                        self.sample(object, size);
+                        self.sample(object, Some(size));
+                    } else if self.is_wrapper(object) {
+                        self.sample(object, None);
                     }
                 }
             }

@@ -5,9 +5,14 @@ use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, SlotClassId, Swept};
 use heapscope_core::peak::{Curve, Schedule, Sighting};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
+/// Threads and fibers end unseen, so the table of their variables starts again at this size.
+const MAX_STACKS: usize = 64;
+
+/// How many samples have been of a C library's `malloc`.
+pub static LIBRARY_SAMPLES: AtomicUsize = AtomicUsize::new(0);
 /// Some peak waits for the postponed job, and no thread that may ask for that has come by yet.
 pub static WANTS_JOB: AtomicBool = AtomicBool::new(false);
 /// The [`Swept`] of the object that the GC is freeing, or 0 once the program has gone on.
@@ -31,24 +36,50 @@ pub struct PeakState {
     /// By [`SlotClassId`].
     pub classes: Vec<String>,
     class_ids: FxHashMap<String, SlotClassId>,
-    /// Oldest first, each with the bytes that were in use.
+    /// Oldest first, each with the peak until then.
     pub notes: Vec<(u64, StackNote)>,
+    /// For each stack, the objects in its variables at its last note, with the peak when each was first noted.
+    lasting: FxHashMap<usize, FxHashMap<usize, u64>>,
     pub sighting: Option<Sighting>,
     pub walk_lost: Option<&'static str>,
 }
 
 impl PeakState {
     pub fn new() -> Self {
-        let (curve, schedule, classes, class_ids, notes) = Default::default();
+        let (curve, schedule, classes, class_ids, notes, lasting) = Default::default();
         let (started, cpu_at_start) = (Instant::now(), cpu_nanos());
-        Self { started, cpu_at_start, curve, schedule, classes, class_ids, notes, sighting: None, walk_lost: None }
+        Self {
+            started,
+            cpu_at_start,
+            curve,
+            schedule,
+            classes,
+            class_ids,
+            notes,
+            lasting,
+            sighting: None,
+            walk_lost: None,
+        }
     }
 
     pub fn changed(&mut self, blocks: &Blocks) {
         self.curve.add(self.started.elapsed().as_micros() as u64, blocks.bytes());
-        if self.schedule.changed(blocks.bytes(), blocks.peak()) {
+        if self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()) {
             WANTS_JOB.store(true, Relaxed);
         }
+    }
+
+    /// Follows the variables to a new note. True if one has gone whose object may have made the peak.
+    pub fn has_lost_holder(&mut self, note: &StackNote, peak: u64) -> bool {
+        let before = self.lasting.remove(&note.stack()).unwrap_or_default();
+        let now: FxHashMap<_, _> = note.objects().map(|it| (it, before.get(&it).copied().unwrap_or(peak))).collect();
+        let has_lost =
+            before.iter().any(|(object, &first)| self.schedule.is_urgent(first) && !now.contains_key(object));
+        if self.lasting.len() == MAX_STACKS {
+            self.lasting.clear();
+        }
+        self.lasting.insert(note.stack(), now);
+        has_lost
     }
 
     pub fn class_id(&mut self, name: String) -> SlotClassId {

@@ -70,6 +70,11 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Whether code other than Ruby's own may have asked.
+    pub fn has_library(&self) -> bool {
+        self.kept > 0 && self.leading_ruby_frames <= MAX_RUBY_FRAMES
+    }
+
     /// Gives whether it wants more.
     fn push(&mut self, address: usize, known: &Known) -> bool {
         if known.own.contains(&address) {

@@ -69,9 +69,13 @@ impl Watch {
     }
 
     pub fn add(&mut self, block: Sampled, caller: Caller, reach: Reach) {
-        if block.size == 0 {
-            return;
+        if block.size > 0 {
+            self.keep(block, caller, reach);
         }
+    }
+
+    /// It takes a block that stands for no bytes too.
+    pub fn keep(&mut self, block: Sampled, caller: Caller, reach: Reach) {
         // SAFETY: this reach says that the calling thread may read its frames.
         let site = matches!(reach, Reach::Now).then(|| unsafe { self.read_site() }).flatten();
         self.remove(block.address);

@@ -5,7 +5,7 @@ use super::filter::filter;
 use super::gate::{self, Seat};
 use super::loaded::Library;
 use super::missed_frees;
-use super::peak_state::WANTS_JOB;
+use super::peak_state::{LIBRARY_SAMPLES, WANTS_JOB};
 use super::stack::{self, Code, Reach, Stack, Wait};
 use super::tally_slots::{Slot, own_slot};
 use super::thread::this_thread;
@@ -250,6 +250,7 @@ impl Watches {
     fn add(&mut self, address: usize, size: usize, stack: &Stack) {
         let Some(gap) = self.shared_gap() else { return COUNTDOWN.store(NEVER, Relaxed) };
         let shared = weigh(&COUNTDOWN, gap, size, &mut self.random);
+        LIBRARY_SAMPLES.fetch_add(stack.has_library().into(), Relaxed);
         let is_hunting = self.list.iter().any(|watch| matches!(watch.purpose, Purpose::Hunt));
         let (caller, reach) =
             if is_hunting { self.code.caller(stack) } else { (Caller::default(), self.code.reach(stack)) };
