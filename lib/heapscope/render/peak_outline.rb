@@ -65,7 +65,8 @@ module HeapScope
 
     def classes(lines)
       totals = lines.each_with_object({}) { |line, all| all.merge!(line[:classes]) { |_, a, b| a + b } }
-      ClassWords.shares(totals.sort_by { |name, bytes| [-bytes, name] }.to_h, sum(lines))
+      notable = totals.select { |_, bytes| bytes * 100 >= sum(lines) }
+      ClassWords.shares(notable.sort_by { |name, bytes| [-bytes, name] }.to_h, sum(lines))
     end
 
     def holders

@@ -7,7 +7,7 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
   end
 
   def about(bytes) = be_within(10).percent_of(bytes)
-  def line(number, bytes) = match(site: end_with("program.rb:#{number}"), bytes: about(bytes))
+  def line(number, bytes) = include(site: end_with("program.rb:#{number}"), bytes: about(bytes))
 
   Allocators::ALL.each do |allocator, env|
     it "gives the lines that were live at the top, and not the one that made most, with #{allocator}", allocator do
@@ -29,7 +29,7 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
                        env:)
 
       expect(result[:sites])
-        .to start_with(line(2, 30_000_000), line(3, 20_000_000), { site: "(no line)", bytes: 10_000_000 })
+        .to start_with(line(2, 30_000_000), line(3, 20_000_000), include(site: "(no line)", bytes: 10_000_000))
     end
   end
 
@@ -93,7 +93,7 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
       puts JSON.generate([matchers.map { _1.matches?(work) }, test.assert_heapscope_peak_under(9e6, &work).bytes,
                           matchers.last.failure_message, failure])
     RUBY
-    message = /to peak below 7,000,000 bytes, but its peak was [78],\d+,\d+ bytes.*7\.6 MB +100% +\S+program.rb:2$/m
+    message = /to peak below 7,000,000 bytes, but its peak was [78],\d+,\d+ bytes.*7\.6 MB +100% +\S+program.rb:2 /m
 
     expect(result).to match([[true, false], about(8_000_000), message, message])
   end

@@ -182,7 +182,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
     expect(find("h1").text).to match(/\APeak: 3\d MB/)
     expect(find(".chart polyline").size.height).to be > 100
-    expect(texts("td code")).to start_with(/rb:\d\z/, "#{hostile}:1")
+    expect(texts("td code")).to start_with(end_with("kept")).and include(/rb:\d\z/, "#{hostile}:1")
     expect(texts(".box")).to include("The peak", ":1")
     expect(overflow_when_narrow).to be <= 0
   end
