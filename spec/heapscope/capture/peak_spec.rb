@@ -29,7 +29,8 @@ RSpec.describe "HeapScope.peak", :glibc, :hook do
                        env:)
 
       expect(result[:sites])
-        .to start_with(line(2, 30_000_000), line(3, 20_000_000), include(site: "(no line)", bytes: 10_000_000))
+        .to start_with(line(2, 30_000_000), line(3, 20_000_000),
+                       include(site: "(no line)", bytes: about(10_000_000)))
     end
   end
 

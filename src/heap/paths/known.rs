@@ -2,7 +2,7 @@
 
 use super::{PathId, PathTable, Via};
 use crate::aside::{self, Exemption, What};
-use crate::heap::{EdgeKind, Kind};
+use crate::heap::{Class, EdgeKind, Kind};
 
 /// Only ActiveRecord's classes count for the owners that are named by a suffix alone.
 fn owns(known: &str, owner: &str) -> bool {
@@ -39,16 +39,20 @@ impl PathTable {
         aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
     }
 
+    /// Code keeps the object that Ruby makes to show it, and reading a bound has Ruby make those.
+    pub(crate) fn is_code_wrapper(&self, path: PathId) -> bool {
+        self.class(path).name == "RubyVM::InstructionSequence"
+            && self.parent(path).is_some_and(|code| self.class(code).name == Class::ISEQ)
+    }
+
     /// From Rails 7.2, a pool pins its connection for the length of a transactional test.
     fn is_test_query_cache(&self, path: PathId) -> bool {
         self.class(path).name == "ActiveRecord::ConnectionAdapters::QueryCache::Store"
             && self.parent(path).is_some_and(|connection| self.name(connection) == "@pinned_connection")
     }
 
-    /// If the path lies under a known collection: the object that knows its bound, and why it may be harmless.
-    pub fn known_reason(&self, path: PathId) -> Option<(PathId, &'static Exemption)> {
-        let (known, exemption) = self.ancestry(path).find_map(|path| Some((path, self.known_step(path)?)))?;
-        let is_variable = matches!(self.class(known).kind, Kind::Array | Kind::Hash);
-        Some((self.parent(known).filter(|_| is_variable).unwrap_or(known), exemption))
+    /// Why growth here may be harmless, if the path lies under a known collection.
+    pub fn known_reason(&self, path: PathId) -> Option<&'static Exemption> {
+        self.ancestry(path).find_map(|path| self.known_step(path))
     }
 }

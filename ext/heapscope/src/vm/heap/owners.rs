@@ -26,6 +26,11 @@ const NO_ROOM: &str = "there was too little memory or stack to walk the heap";
 const HAS_TABLE: VALUE = rb_sys::ruby_fl_type::RUBY_FL_USER3 as VALUE;
 const TABLE_WORDS: usize = 7;
 
+/// Fails unless this is known, without a call, to be the only Ractor.
+pub fn require_alone() -> std::result::Result<(), &'static str> {
+    Layout::get().ractors.filter(|count| count.get() == 1).map(drop).ok_or(RACTORS)
+}
+
 /// Each of `blocks`, which have their addresses, gets a fate. It calls no Ruby method, so no
 /// other thread runs and no interrupt comes. The error is a clause for a report.
 pub fn capture_owners(
@@ -34,7 +39,7 @@ pub fn capture_owners(
     notes: &[StackNote],
     blocks: &[(usize, Block)],
 ) -> std::result::Result<(Heap, Vec<Fate>), &'static str> {
-    Layout::get().ractors.filter(|count| count.get() == 1).ok_or(RACTORS)?;
+    require_alone()?;
     let prepared = Prepared::without_calls(ruby, pause, notes).map_err(|_| NO_ROOM)?;
     let found = pause.run(ruby, || {
         let capture = graph(pause, &prepared, Default::default(), None)?;

@@ -7,7 +7,7 @@ use super::gate::{self, Seat};
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
-use crate::vm::heap::{Pause, StackNote, capture_owners};
+use crate::vm::heap::{Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::Blocks;
 use heapscope_core::peak::{Fate, Moment, Sighting, Step};
@@ -38,6 +38,9 @@ pub extern "C" fn at_safe_point(_: *mut c_void) {
 
 pub fn next_step(ruby: &Ruby, id: u64, is_end: bool) -> Option<Step> {
     seated(|seat| {
+        if let Err(reason) = require_alone() {
+            return with_peak(seat, id, |state, _| state.walk_lost = Some(reason)).and(None);
+        }
         let (objects, collections) = (live_objects(ruby), ruby.gc_count());
         with_peak(seat, id, |state, _| {
             state.schedule.step(Moment { seconds: cpu_seconds_since(state.cpu_at_start), objects, collections, is_end })
