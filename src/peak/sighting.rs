@@ -30,6 +30,9 @@ pub enum Fate {
     Native,
 }
 
+/// Some blocks' fates, each with the running sum of their weights.
+type Fates<'a> = Vec<(u64, &'a Fate)>;
+
 pub struct Sighting {
     /// The bytes that were in use.
     pub level: u64,
@@ -87,9 +90,9 @@ impl Sighting {
         self.blocks.binary_search_by_key(&block.serial, |(it, _)| it.serial).ok().map(|at| &self.blocks[at].1)
     }
 
-    /// For each site, and for its slots and buffers apart, its blocks with the running sum of their weights.
-    fn by_site(&self) -> FxHashMap<(Option<SiteId>, bool), Vec<(u64, &Fate)>> {
-        let mut sites = FxHashMap::<_, Vec<(u64, &Fate)>>::default();
+    /// For each site, and for its slots and buffers apart.
+    fn by_site(&self) -> FxHashMap<(Option<SiteId>, bool), Fates<'_>> {
+        let mut sites = FxHashMap::<_, Fates>::default();
         for (block, fate) in &self.blocks {
             let list = sites.entry((block.caller.site, block.class.is_some())).or_default();
             list.push((list.last().map_or(0, |last| last.0) + block.weight, fate));

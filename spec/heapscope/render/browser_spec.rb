@@ -187,6 +187,14 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(overflow_when_narrow).to be <= 0
   end
 
+  it "finds a peak's smallest line in the picture", :glibc, :hook do
+    visit_page_of("HeapScope.peak { small = eval('?s * 20_000', nil, 'small.rb'); large = ?x * 40_000_000 }")
+    find(".icicle input").send_keys("small.rb:1")
+
+    expect(texts("td code")).to include("small.rb:1")
+    expect(texts(".legend button")).to eq(["small.rb:1"])
+  end
+
   it "shows an endpoint's bytes, and switches the bars to them", :glibc, :hook do
     visit_page_of(<<~RUBY)
       HeapScope.config.trace_bytes = true
