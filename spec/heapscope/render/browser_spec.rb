@@ -182,9 +182,17 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
     expect(find("h1").text).to match(/\APeak: 3\d MB/)
     expect(find(".chart polyline").size.height).to be > 100
-    expect(texts("td code")).to start_with(/rb:\d\z/, "#{hostile}:1")
+    expect(texts("td code")).to start_with(end_with("kept")).and include(/rb:\d\z/, "#{hostile}:1")
     expect(texts(".box")).to include("The peak", ":1")
     expect(overflow_when_narrow).to be <= 0
+  end
+
+  it "finds a peak's smallest line in the picture", :glibc, :hook do
+    visit_page_of("HeapScope.peak { small = eval('?s * 20_000', nil, 'small.rb'); large = ?x * 40_000_000 }")
+    find(".icicle input").send_keys("small.rb:1")
+
+    expect(texts("td code")).to include("small.rb:1")
+    expect(texts(".legend button")).to eq(["small.rb:1"])
   end
 
   it "shows an endpoint's bytes, and switches the bars to them", :glibc, :hook do

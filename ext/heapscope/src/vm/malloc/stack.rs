@@ -42,7 +42,7 @@ unsafe extern "C" {
     fn rb_postponed_job_register_one(flags: c_uint, job: Job, data: *mut c_void) -> c_int;
 }
 
-/// What Ruby calls at its next safe point, to read the lines that blocks wait for.
+/// What Ruby calls at its next safe point, to read the lines that blocks wait for, and for a peak to look.
 type Job = extern "C" fn(*mut c_void);
 
 struct Known {
@@ -76,6 +76,11 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Whether code other than Ruby's own may have asked.
+    pub fn has_library(&self) -> bool {
+        self.kept > 0 && self.leading_ruby_frames <= MAX_RUBY_FRAMES
+    }
+
     /// Gives whether it wants more.
     fn push(&mut self, address: usize, known: &Known) -> bool {
         if known.own.contains(&address) {
@@ -136,6 +141,11 @@ impl Code {
     pub fn reach(&self, stack: &Stack) -> Reach {
         // SAFETY: the stack has just shown that.
         if self.is_running_ruby(stack) { unsafe { Reach::here() } } else { Reach::Never }
+    }
+
+    /// The same for a caller of `free`, whose frames may be gone already. So it never reads them.
+    pub fn reach_by_job(&self, stack: &Stack) -> Reach {
+        if self.is_running_ruby(stack) && has_gvl() { Reach::Job } else { Reach::Never }
     }
 
     /// A stack that cannot be read to its end counts if it stops in a JIT's code, or in Ruby's own.
@@ -201,7 +211,7 @@ impl Reach {
 pub fn wait_for_line(reach: Reach) -> Option<Wait> {
     match reach {
         // SAFETY: this reach says that the GVL is held.
-        Reach::Job => unsafe { ask_for_line() }.then(|| Wait::Job(this_thread())),
+        Reach::Job => unsafe { ask_for_job() }.then(|| Wait::Job(this_thread())),
         Reach::Return => Some(Wait::Return(this_thread())),
         Reach::Now | Reach::Never => None,
     }
@@ -249,7 +259,7 @@ pub fn read() -> Stack {
 /// # Safety
 /// The calling thread holds the GVL. It may be anywhere in the VM, as a signal handler may.
 #[cfg(ruby_gte_3_3)]
-unsafe fn ask_for_line() -> bool {
+pub unsafe fn ask_for_job() -> bool {
     // SAFETY: the handle is one that Ruby gave.
     KNOWN.get().filter(|it| it.job != c_uint::MAX).map(|it| unsafe { rb_postponed_job_trigger(it.job) }).is_some()
 }
@@ -257,7 +267,7 @@ unsafe fn ask_for_line() -> bool {
 /// # Safety
 /// As above.
 #[cfg(not(ruby_gte_3_3))]
-unsafe fn ask_for_line() -> bool {
+pub unsafe fn ask_for_job() -> bool {
     // SAFETY: the caller's promise. The job takes no data.
     KNOWN.get().is_some_and(|it| unsafe { rb_postponed_job_register_one(0, it.job, std::ptr::null_mut()) } != 0)
 }

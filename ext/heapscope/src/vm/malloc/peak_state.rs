@@ -1,0 +1,91 @@
+//! What a peak's watch keeps besides its blocks.
+
+use crate::vm::heap::StackNote;
+use crate::vm::process::os::cpu_nanos;
+use heapscope_core::native::{Blocks, SlotClassId, Swept};
+use heapscope_core::peak::{Curve, Schedule, Sighting};
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+/// Threads and fibers end unseen, so the table of their variables starts again at this size.
+const MAX_STACKS: usize = 64;
+
+/// How many samples have been of a C library's `malloc`.
+pub static LIBRARY_SAMPLES: AtomicUsize = AtomicUsize::new(0);
+/// Some peak waits for the postponed job, and no thread that may ask for that has come by yet.
+pub static WANTS_JOB: AtomicBool = AtomicBool::new(false);
+/// The [`Swept`] of the object that the GC is freeing, or 0 once the program has gone on.
+static SWEEPING: AtomicU8 = AtomicU8::new(0);
+
+#[inline(always)]
+pub fn set_sweeping(swept: Option<Swept>) {
+    SWEEPING.store(swept.map_or(0, |it| it as u8), Relaxed);
+}
+
+pub fn sweeping() -> Option<Swept> {
+    [Swept::String, Swept::Array, Swept::Hash, Swept::Other].into_iter().find(|&it| it as u8 == SWEEPING.load(Relaxed))
+}
+
+pub struct PeakState {
+    /// It moves on by the time of each walk.
+    pub started: Instant,
+    pub cpu_at_start: u64,
+    pub curve: Curve,
+    pub schedule: Schedule,
+    /// By [`SlotClassId`].
+    pub classes: Vec<String>,
+    class_ids: FxHashMap<String, SlotClassId>,
+    /// Oldest first, each with the peak until then.
+    pub notes: Vec<(u64, StackNote)>,
+    /// For each stack, the objects in its variables at its last note, with the peak when each was first noted.
+    lasting: FxHashMap<usize, FxHashMap<usize, u64>>,
+    pub sighting: Option<Sighting>,
+    pub walk_lost: Option<&'static str>,
+}
+
+impl PeakState {
+    pub fn new() -> Self {
+        let (curve, schedule, classes, class_ids, notes, lasting) = Default::default();
+        let (started, cpu_at_start) = (Instant::now(), cpu_nanos());
+        Self {
+            started,
+            cpu_at_start,
+            curve,
+            schedule,
+            classes,
+            class_ids,
+            notes,
+            lasting,
+            sighting: None,
+            walk_lost: None,
+        }
+    }
+
+    pub fn changed(&mut self, blocks: &Blocks) {
+        self.curve.add(self.started.elapsed().as_micros() as u64, blocks.bytes());
+        if self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()) {
+            WANTS_JOB.store(true, Relaxed);
+        }
+    }
+
+    /// Follows the variables to a new note. True if one has gone whose object may have made the peak.
+    pub fn has_lost_holder(&mut self, note: &StackNote, peak: u64) -> bool {
+        let before = self.lasting.remove(&note.stack()).unwrap_or_default();
+        let now: FxHashMap<_, _> = note.objects().map(|it| (it, before.get(&it).copied().unwrap_or(peak))).collect();
+        let has_lost =
+            before.iter().any(|(object, &first)| self.schedule.is_urgent(first) && !now.contains_key(object));
+        if self.lasting.len() == MAX_STACKS {
+            self.lasting.clear();
+        }
+        self.lasting.insert(note.stack(), now);
+        has_lost
+    }
+
+    pub fn class_id(&mut self, name: String) -> SlotClassId {
+        *self.class_ids.entry(name).or_insert_with_key(|name| {
+            self.classes.push(name.clone());
+            SlotClassId(self.classes.len() as u32 - 1)
+        })
+    }
+}
