@@ -37,7 +37,7 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
           path: "Ops::RequestAudit.@by_request", sources: include(include(name: /\AIssuesController#/)),
           allocation_sites: include(include(site: %r{\Aconfig/initializers/request_audit.rb:}))
         )])
-        expect(workers(answer)).to match([include(state: "killed", causes: [include(kind: "ruby_leak")])] * 2)
+        expect(workers(answer)).to match([include(state: "killed", causes: include(include(kind: "ruby_leak")))] * 2)
       end
 
       it "names libsqlite3 and its line" do
@@ -65,7 +65,7 @@ RSpec.describe "postmortem on Redmine under Puma with two workers" do
     end
 
     expect(answer_of(result)[:processes]).to include(
-      include(causes: [include(kind: "peak", name: "FaultsController#export", in_flight: true)],
+      include(causes: start_with(include(kind: "peak", name: "FaultsController#export", in_flight: true)),
               in_flight: [include(name: "FaultsController#export")])
     )
   end

@@ -42,8 +42,7 @@ fn read_plain(input: &mut impl BufRead, modified_at: Option<f64>, cancel: &Cance
     match input.fill_buf()?.first() {
         None => Err(Error::BadFile("the file is empty".into())),
         Some(&first) if first == saved::MAGIC[0] => saved::read(input, cancel),
-        Some(b'{') => dump::read(input, cancel).map(|heap| heap.with_time(modified_at)),
-        Some(_) => Err(Error::BadFile("the file is neither a saved heap nor a dump from ObjectSpace.dump_all".into())),
+        Some(_) => dump::read(input, cancel).map(|heap| heap.with_time(modified_at)),
     }
 }
 

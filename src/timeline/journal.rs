@@ -1,5 +1,6 @@
 //! Decides what a living process writes to its timeline, and where.
 
+use super::surges::Surges;
 use super::{Flight, Line, MB, Process, Surge, Tick, VERSION, Versioned};
 use crate::trace::{Name, clip};
 
@@ -18,6 +19,7 @@ const FLIGHTS: Region = SURGES.then(512, 128);
 /// The latest ticks in a ring, and then ticks that span the whole life.
 const RECENT: Region = FLIGHTS.then(128, 128);
 const LIFE: Region = RECENT.then(128, 256);
+const CRASH: Region = LIFE.then(2048, 1);
 
 /// A tick is written after this many seconds, or sooner if RSS has moved by this much.
 const TICK_SECONDS: f64 = 0.4;
@@ -67,7 +69,7 @@ pub struct Journal<S> {
     step: f64,
     high: u64,
     flights: Vec<Option<Open>>,
-    surges: Vec<Surge>,
+    surges: Surges,
 }
 
 impl Region {
@@ -96,9 +98,9 @@ impl<S: Sink> Journal<S> {
     /// It writes the whole file, so that later writes need no more of the disk.
     pub fn new(mut sink: S, process: Process, first: Pulse) -> Self {
         let blank = |it: Region| format!("{:1$}\n", "", it.width - 1).repeat(it.lines);
-        sink.write(0, [HEADER, NOTE, SURGES, FLIGHTS, RECENT, LIFE].map(blank).concat().as_bytes());
+        sink.write(0, [HEADER, NOTE, SURGES, FLIGHTS, RECENT, LIFE, CRASH].map(blank).concat().as_bytes());
         HEADER.put(&mut sink, 0, Some(Line::HeapscopeTimeline(Versioned { version: VERSION, process })));
-        let (life, flights, surges) = (Vec::with_capacity(LIFE.lines), Vec::new(), Vec::new());
+        let (life, flights, surges) = (Vec::with_capacity(LIFE.lines), Vec::new(), Surges::new(SURGES.lines));
         let (latest, written) = (first, None);
         let mut journal =
             Self { sink, latest, requests: 0, written, recent_count: 0, life, step: 1.0, high: 0, flights, surges };
@@ -133,7 +135,13 @@ impl<S: Sink> Journal<S> {
             self.extend_life(Tick { high, ..tick });
         }
         let surges: Vec<_> = self.open().filter(|_| is_rising).filter_map(|it| it.surge(now, &touched_by)).collect();
-        surges.into_iter().for_each(|surge| self.keep(surge));
+        self.surges.follow(now.rss);
+        for surge in surges {
+            let is_open = |id| self.flights.iter().flatten().any(|open| open.flight.id == id);
+            for (index, changed) in self.surges.keep(surge, now.rss, is_open) {
+                SURGES.put(&mut self.sink, index, Some(Line::Surge(changed)));
+            }
+        }
     }
 
     /// A flight that finds every line taken is only counted.
@@ -162,14 +170,23 @@ impl<S: Sink> Journal<S> {
         }
     }
 
-    /// The flight that is raising RSS most at this age, and its thread.
-    pub fn rising(&self, age: f64) -> Option<(u64, u32)> {
-        let surge = self.surges.iter().filter(|it| age - it.age < RISING_SECONDS).max_by_key(|it| it.bytes)?;
-        self.open().find(|open| open.flight.id == surge.id).map(|open| (surge.id, open.worker.thread))
+    /// The flights whose lines are wanted at this age: each one's id, its thread, and whether its rise is over. Those
+    /// are wanted only if they have no line yet.
+    pub fn rising(&self, age: f64) -> Vec<(u64, u32, bool)> {
+        let wanted = |surge: &Surge| {
+            let is_late = age - surge.age >= RISING_SECONDS;
+            let open = self.open().find(|open| open.flight.id == surge.id)?;
+            (!is_late || surge.site.is_none()).then_some((surge.id, open.worker.thread, is_late))
+        };
+        self.surges.iter().filter_map(wanted).collect()
     }
 
-    pub fn locate(&mut self, id: u64, site: &str) {
-        self.amend(id, |surge| surge.site = Some(clip(site).into()));
+    pub fn locate(&mut self, id: u64, site: &str, is_late: bool) {
+        self.amend(id, |surge| (surge.site, surge.is_late) = (Some(clip(site).into()), is_late));
+    }
+
+    pub fn crash(&mut self, text: &str) {
+        CRASH.put(&mut self.sink, 0, Some(Line::Crash(clip(text).into())));
     }
 
     pub fn note(&mut self, text: Option<&str>) {
@@ -206,23 +223,10 @@ impl<S: Sink> Journal<S> {
         changed.for_each(|index| _ = LIFE.put(&mut self.sink, index, self.life.get(index).copied().map(Line::Tick)));
     }
 
-    /// A new surge takes the place of the smallest that is over.
-    fn keep(&mut self, surge: Surge) {
-        if self.surges.iter().all(|known| known.id != surge.id) {
-            let rank = |&index: &usize| (self.index_of(self.surges[index].id).is_some(), self.surges[index].bytes);
-            let blank = Surge { bytes: 0, ..surge.clone() };
-            match (0..self.surges.len()).min_by_key(rank).filter(|_| self.surges.len() == SURGES.lines) {
-                Some(index) => self.surges[index] = blank,
-                None => self.surges.push(blank),
-            }
-        }
-        self.amend(surge.id, |known| (known.age, known.bytes) = (surge.age, known.bytes.max(surge.bytes)));
-    }
-
     fn amend(&mut self, id: u64, change: impl FnOnce(&mut Surge)) {
-        if let Some(index) = self.surges.iter().position(|surge| surge.id == id) {
-            change(&mut self.surges[index]);
-            SURGES.put(&mut self.sink, index, Some(Line::Surge(self.surges[index].clone())));
+        if let Some((index, surge)) = self.surges.find(id) {
+            change(surge);
+            SURGES.put(&mut self.sink, index, Some(Line::Surge(surge.clone())));
         }
     }
 }
@@ -236,6 +240,7 @@ impl Open {
         let share = own as f64 / now.touched.saturating_sub(self.before.touched).max(1) as f64;
         let bytes = own.max((rise as f64 * share) as u64).min(rise);
         let Flight { id, name, .. } = self.flight.clone();
-        (bytes >= SURGE_BYTES).then_some(Surge { id, name, age: now.age, from: self.before.rss, bytes, site: None })
+        let (age, from) = (now.age, self.before.rss);
+        (bytes >= SURGE_BYTES).then_some(Surge { id, name, age, from, bytes, site: None, is_late: false, earlier: 0 })
     }
 }

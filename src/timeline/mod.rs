@@ -6,17 +6,18 @@
 mod cause;
 mod journal;
 mod reading;
+mod surges;
 #[cfg(test)]
 mod tests;
 
-pub use cause::{Cause, Found};
+pub use cause::{Account, Cause, Found, Leak, Peak};
 pub use journal::{Journal, Pulse, Sink, Worker};
 pub use reading::Timeline;
 
 use crate::trace::Name;
 use serde::{Deserialize, Serialize};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MB: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -28,6 +29,8 @@ enum Line {
     Surge(Surge),
     /// Why the latest capture was not taken.
     Note(String),
+    /// The class and the line of the exception that ended the process.
+    Crash(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,4 +84,17 @@ pub struct Surge {
     pub bytes: u64,
     /// The line that it was at while RSS rose.
     pub site: Option<Name>,
+    /// The line was seen only after the rise.
+    #[serde(default)]
+    pub is_late: bool,
+    /// How many earlier surges of the same name it stands for too.
+    #[serde(default)]
+    pub earlier: u32,
+}
+
+impl Surge {
+    /// What is left of it, if RSS has since been down to `low`.
+    fn lasting(&self, low: u64) -> u64 {
+        self.bytes.min(low.saturating_sub(self.from))
+    }
 }

@@ -19,6 +19,7 @@ pub struct Timeline {
     /// Largest first.
     pub surges: Vec<Surge>,
     pub note: Option<String>,
+    pub crash: Option<String>,
     /// The lines that could not be read.
     pub damaged: usize,
 }
@@ -42,6 +43,7 @@ impl Timeline {
                 Some(Line::Flight(flight)) => timeline.flights.push(flight),
                 Some(Line::Surge(surge)) => timeline.surges.push(surge),
                 Some(Line::Note(note)) => timeline.note = Some(note),
+                Some(Line::Crash(crash)) => timeline.crash = Some(crash),
                 Some(Line::HeapscopeTimeline(_)) | None => timeline.damaged += 1,
             }
         }
@@ -73,7 +75,7 @@ fn is_sane(line: &Line) -> bool {
         Line::Tick(tick) => (tick.age, tick.rss | tick.high | tick.requests),
         Line::Flight(flight) => (flight.age, 0),
         Line::Surge(surge) => (surge.age, surge.from | surge.bytes),
-        Line::Note(_) => (0.0, 0),
+        Line::Note(_) | Line::Crash(_) => (0.0, 0),
     };
     (0.0..MAX_SECONDS).contains(&seconds) && bytes < MAX_BYTES
 }

@@ -57,12 +57,30 @@ impl Life {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        self.read().causes(&Found::default())
+        self.read().account(&Found::default()).causes
     }
 
     fn peak(&self) -> (String, u64, bool) {
-        let [Cause::Peak { surge, in_flight }] = &self.causes()[..] else { panic!("{:?}", self.causes()) };
-        (surge.name.to_string(), surge.bytes / MB, *in_flight)
+        let [Cause::Peak(peak)] = &self.causes()[..] else { panic!("{:?}", self.causes()) };
+        (peak.name.to_string(), peak.bytes / MB, peak.in_flight)
+    }
+
+    /// A job that takes these MB, and gives back those.
+    fn job(self, id: u64, name: &str, takes: i64, gives: i64) -> Self {
+        self.begin(id * 4, name).pass(1.0, 0, takes).end(id * 4).pass(9.0, 0, -gives)
+    }
+
+    /// Each cause's name and MB, and then what none explains. The captures span these seconds.
+    fn account(&self, leaks: &[(u64, &str)], span: [f64; 2]) -> Vec<(String, u64)> {
+        let leaks = leaks.iter().map(|&(size, job)| Leak { bytes: size * MB, jobs: vec![job.into()] }).collect();
+        let account = self.read().account(&Found { leaks, times: span.into(), ..Found::default() });
+        let name = |cause: &Cause| match cause {
+            Cause::Peak(peak) => format!("{} x{}", peak.name, peak.runs),
+            Cause::Leak { index, .. } => format!("leak {index}"),
+            other => format!("{other:?}"),
+        };
+        let named = account.causes.iter().map(|cause| (name(cause), cause.bytes() / MB));
+        named.chain([("rest".into(), account.unexplained / MB)]).collect()
     }
 }
 
@@ -110,17 +128,45 @@ fn a_peak_that_is_over_counts_only_while_rss_stays_up() {
 #[test]
 fn a_peak_has_the_line_that_was_seen_as_it_rose() {
     let mut life = Life::new().begin(1, "export").pass(0.1, 1, 300);
-    assert_eq!([0.01, 1.0].map(|later| life.journal.rising(life.now.age + later)), [Some((1, 1)), None]);
-    life.journal.locate(1, "export.rb:7");
-    let again = life.end(1).pass(60.0, 0, -300).begin(2, "export").pass(0.1, 2, 100).causes();
-    assert!(matches!(&again[..], [Cause::Peak { surge, .. }] if surge.site.as_deref() == Some("export.rb:7")));
+    assert_eq!([0.01, 1.0].map(|later| life.journal.rising(life.now.age + later)), [[(1, 1, false)], [(1, 1, true)]]);
+    life.journal.locate(1, "export.rb:7", false);
+    let life = life.pass(1.0, 2, 5);
+    assert_eq!(life.journal.rising(life.now.age), [], "a neighbour's rise is not its own");
+    let mut life = life.end(1).pass(60.0, 0, -305).begin(2, "export").pass(0.1, 2, 100);
+    life.journal.locate(2, "export.rb:30", true);
+    assert!(matches!(&life.causes()[..], [Cause::Peak(peak)] if peak.site.as_deref() == Some("export.rb:7")));
+}
+
+fn rows<const N: usize>(rows: [(&str, u64); N]) -> Vec<(String, u64)> {
+    rows.map(|(name, size)| (name.into(), size)).into()
 }
 
 #[test]
-fn a_long_job_that_leaks_is_no_peak_as_well() {
-    let leak = Found { has_leak: true, ..Found::default() };
-    let causes = |seconds| Life::new().begin(1, "job").pass(seconds, 1, 300).read().causes(&leak).len();
-    assert_eq!([causes(5.0), causes(5000.0)], [2, 1]);
+fn causes_are_ranked_by_what_is_left_of_them() {
+    let life = Life::new().pass(10.0, 0, 7).job(1, "gone", 900, 900).job(2, "digest", 250, 50).job(3, "mail", 30, 0);
+    let account = life.job(4, "digest", 70, 0).account(&[(2, "hook")], [0.0, 50.0]);
+    assert_eq!(account, rows([("digest x2", 270), ("mail x1", 30), ("leak 0", 2), ("rest", 5)]));
+}
+
+#[test]
+fn a_job_that_leaks_is_no_peak_as_well() {
+    let life = (1..=10).fold(Life::new(), |life, id| life.job(id, "import", 30, 0));
+    assert_eq!(life.account(&[(150, "import")], [20.0, 70.0]), rows([("leak 0", 300), ("rest", 0)]));
+    let long = Life::new().begin(1, "job").pass(4000.0, 1, 240).pass(1000.0, 1, 60);
+    assert_eq!(long.account(&[(240, "")], [0.0, 4000.0]), rows([("leak 0", 300), ("rest", 0)]));
+}
+
+#[test]
+fn more_surges_than_there_are_lines_still_add_up() {
+    let life = Life::new().job(100, "once", 25, 0);
+    let life = (1..=40).fold(life, |life, id| life.job(id, "step", 30, 0).job(id + 50, "gone", 500, 500));
+    assert_eq!(life.account(&[], [0.0, 1.0]), rows([("step x40", 1200), ("once x1", 25), ("rest", 0)]));
+}
+
+#[test]
+fn a_peak_is_not_the_answer_to_a_far_larger_rise() {
+    let life = Life::new().job(1, "export", 60, 0).pass(60.0, 0, 400);
+    assert_eq!(life.account(&[], [0.0, 1.0]), rows([("export x1", 60), ("Unknown", 0), ("rest", 400)]));
 }
 
 #[test]
@@ -137,8 +183,8 @@ fn the_allocator_is_a_cause_if_it_keeps_most_of_the_rise() {
         Found { memory: Some(Memory { rss_bytes: 400 * MB, parts, ..Memory::default() }), ..Found::default() }
     };
     let grown = Life::new().pass(60.0, 0, 200).read();
-    assert_eq!(grown.causes(&found(150)), [Cause::Allocator { bytes: 150 * MB, advice: Vec::new() }]);
-    assert_eq!(grown.causes(&found(50)), [Cause::Unknown]);
+    assert_eq!(grown.account(&found(150)).causes, [Cause::Allocator { bytes: 150 * MB, advice: Vec::new() }]);
+    assert_eq!(grown.account(&found(50)).causes, [Cause::Unknown]);
 }
 
 #[test]
@@ -146,9 +192,10 @@ fn growth_without_a_verdict_is_unknown_unless_it_stopped_long_ago() {
     let warm = || Life::new().pass(60.0, 0, 30);
     assert_eq!(warm().pass(100.0, 0, 0).causes(), [Cause::Unknown]);
     assert_eq!(warm().pass(2000.0, 0, 0).causes(), [Cause::Level]);
-    let twice = |life: Life| life.pass(2000.0, 0, 0).read().causes(&Found { captures: 2, ..Found::default() });
+    let found = Found { times: vec![1.0, 2.0], ..Found::default() };
+    let twice = |life: Life| life.pass(2000.0, 0, 0).read().account(&found).causes;
     assert_eq!([twice(warm()), twice(warm().begin(1, "a").end(1))], [[Cause::Unknown], [Cause::Level]]);
-    assert_eq!(warm().read().causes(&Found { is_healthy: true, ..Found::default() }), [Cause::Healthy]);
+    assert_eq!(warm().read().account(&Found { is_healthy: true, ..Found::default() }).causes, [Cause::Healthy]);
 }
 
 #[test]
@@ -165,8 +212,8 @@ fn a_slow_and_steady_rise_is_not_level() {
 
 #[test]
 fn a_later_version_is_refused_by_name() {
-    let error = Timeline::parse(br#"{"heapscope_timeline":{"version":2}}"#).unwrap_err();
-    assert!(error.to_string().contains("version 2"));
+    let error = Timeline::parse(br#"{"heapscope_timeline":{"version":3}}"#).unwrap_err();
+    assert!(error.to_string().contains("version 3"));
 }
 
 proptest! {
@@ -177,7 +224,7 @@ proptest! {
         let at = at % bytes.len();
         if cut { bytes.truncate(at) } else { bytes[at] = byte }
         match Timeline::parse(&bytes) {
-            Ok(timeline) => prop_assert!(!timeline.causes(&Found::default()).is_empty() && (cut || timeline.ticks.len() >= 9)),
+            Ok(timeline) => prop_assert!(!timeline.account(&Found::default()).causes.is_empty() && (cut || timeline.ticks.len() >= 9)),
             Err(_) => prop_assert!(cut),
         }
     }

@@ -7,12 +7,12 @@ module HeapScope
   class Postmortem
     include JsonOutput
 
-    STATES = %i[killed running exited].freeze
+    STATES = %i[killed crashed running exited].freeze
     # A living process writes its timeline more often than this, in seconds. Clocks may differ by the second figure.
     TICK_SECONDS = 1.2
     SKEW_SECONDS = 120
 
-    # Each process's facts: the killed first, and among them the latest.
+    # Each process's facts: the killed first, and among them the one that grew most.
     attr_reader :processes
 
     # `console` has `progress` and `error`, which is told of each file that is skipped.
@@ -22,7 +22,7 @@ module HeapScope
 
       running = still_running
       @processes = @lives.map { |life| life.facts(running: running.include?(life)) }
-                         .sort_by { |facts| [STATES.index(facts[:state]), -facts[:last_seen_at].to_f] }
+                         .sort_by { |facts| [STATES.index(facts[:state]), -facts[:rise_bytes]] }
     end
 
     # Only a process that has enough captures for a trend is in it.
@@ -75,7 +75,7 @@ module HeapScope
 
     # A process that exited by itself before anything could be told, such as a rake task, is no cause for doubt.
     def undecided?
-      unknown = processes.select { |facts| facts[:causes].first[:kind] == :unknown }
+      unknown = processes.select { |facts| facts[:causes].last[:kind] == :unknown }
       unknown == processes || unknown.any? { |facts| facts[:state] != :exited }
     end
   end

@@ -14,7 +14,7 @@ module HeapScope
 
     def answer
       case @cause[:kind]
-      when *LEAKS.keys then "#{LEAKS[@cause[:kind]]}: #{@cause[:name]}#{site}. The report below has more."
+      when *LEAKS.keys then leak
       when :peak then peak
       when :allocator then "The allocator keeps #{Format.bytes(@cause[:bytes])} that was freed. That is no leak."
       when :healthy then "No leak: nothing kept growing in #{Format.plural(@facts[:captures], "capture")}."
@@ -25,7 +25,7 @@ module HeapScope
 
     def advice
       case @cause[:kind]
-      when :peak then [BATCHES, FOR_LINE]
+      when :peak then [BATCHES, FOR_LINE, *@cause[:advice]]
       when :allocator then @cause[:advice]
       when :unknown then unknown_advice
       else []
@@ -36,10 +36,24 @@ module HeapScope
 
     def site = (", at #{@cause[:site]}" if @cause[:site])
 
+    def leak
+      size = " took about #{Format.bytes(@cause[:bytes])}" if @cause[:bytes].positive?
+      first, *others = @cause[:jobs]
+      job = ", in #{first}#{" and others" if others.any?}" if first
+      "#{LEAKS[@cause[:kind]]}: #{@cause[:name]}#{size}#{job}#{site}. The report below has more."
+    end
+
     def peak
-      since = "That was at #{@cause[:at].strftime("%F %T")}, and RSS stayed up."
-      "A peak: #{@cause[:name]} raised RSS by #{Format.bytes(@cause[:bytes])}#{site}. " \
-        "#{@cause[:in_flight] ? "It was still in flight." : since}"
+      runs = " in #{Format.count(@cause[:runs])} runs" if @cause[:runs] > 1
+      line = @cause[:late_site] && site ? ", and was next seen at #{@cause[:site]}" : site
+      "A peak: #{@cause[:name]} raised RSS by #{Format.bytes(@cause[:bytes])}#{runs}#{line}. #{peak_time}"
+    end
+
+    def peak_time
+      subject = @cause[:runs] > 1 ? "The last" : "It"
+      return "#{subject} was still in flight." if @cause[:in_flight]
+
+      "#{subject} was at #{@cause[:at].strftime("%F %T")}, and RSS stayed up."
     end
 
     def why_unknown

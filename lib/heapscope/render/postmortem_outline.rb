@@ -1,13 +1,19 @@
 # frozen_string_literal: true
 
 require_relative "cause_words"
+require_relative "ending_words"
 
 module HeapScope
   # What a postmortem says about its processes, in order. The text and the page both show this.
   class PostmortemOutline
     SHOWN = 20
     SHOWN_FLIGHTS = 5
-    STATES = { killed: "no clean exit", running: "running", exited: "clean exit" }.freeze
+    # Each state's label, and what it says of one process and of several.
+    STATES = { killed: ["killed", "was killed", "were killed"],
+               crashed: ["crashed", "crashed with an exception", "crashed with exceptions"],
+               running: ["running", "is running", "are running"],
+               exited: ["clean exit", "exited cleanly", "exited cleanly"] }.freeze
+    ABRUPT = %i[killed crashed].freeze
     QUIET = %i[healthy level].freeze
     UNITS = { "day" => 86_400, "hour" => 3600, "minute" => 60 }.freeze
 
@@ -17,15 +23,16 @@ module HeapScope
     end
 
     def headline
-      killed, running = %i[killed running].map { |state| @processes.count { |facts| facts[:state] == state } }
-      all = Format.plural(@processes.size, "process", "processes")
-      "#{killed.zero? ? "None" : Format.count(killed)} of #{all} ended without a clean exit" \
-        "#{", and #{Format.count(running)} #{running == 1 ? "is" : "are"} running" if running.positive?}"
+      *others, last = @processes.map { _1[:state] }.tally.map.with_index do |(state, count), index|
+        subject = index.zero? ? Format.plural(count, "process", "processes") : Format.count(count)
+        "#{subject} #{STATES.fetch(state)[count == 1 ? 1 : 2]}"
+      end
+      others.empty? ? last : "#{others.join(", ")}, and #{last}"
     end
 
-    # Those that were killed or have something to tell. If there are none, all.
+    # Those that ended abruptly or have something to tell. If there are none, all.
     def shown
-      telling = @processes.select { |facts| facts[:state] == :killed || !QUIET.include?(facts[:causes].first[:kind]) }
+      telling = @processes.select { |facts| abrupt?(facts) || !QUIET.include?(facts[:causes].first[:kind]) }
       (telling.any? ? telling : @processes).first(SHOWN)
     end
 
@@ -33,17 +40,20 @@ module HeapScope
       count = @processes.size - shown.size
       return if count.zero?
 
-      what = shown.size == SHOWN ? "only in the JSON" : "not shown: no leak, and no kill"
-      "#{Format.plural(count, "other process is", "other processes are")} #{what}."
+      others = Format.plural(count, "other process", "other processes")
+      return "The JSON also has #{others}." if shown.size == SHOWN
+
+      "#{others} had no leak and no peak, and #{count == 1 ? "is" : "are"} not shown."
     end
 
+    def abrupt?(facts) = ABRUPT.include?(facts[:state])
     def title(facts) = "#{facts[:host]} pid #{facts[:pid]}#{" (#{facts[:program]})" unless facts[:program].empty?}"
-    def state(facts) = STATES.fetch(facts[:state])
+    def state(facts) = STATES.fetch(facts[:state]).first
 
     def rows(facts)
-      sentences = facts[:causes].map { |cause| CauseWords.new(cause, facts) }
-      Layout.filled("Cause" => sentences.map(&:answer), "In flight" => flights(facts), "RSS" => rss(facts),
-                    "Life" => life(facts), "Next" => sentences.flat_map(&:advice).uniq)
+      Layout.filled("End" => EndingWords.new(facts).sentences, "RSS" => rss(facts), "Growth" => growth(facts),
+                    "In flight" => flights(facts), "Life" => life(facts),
+                    "Next" => facts[:causes].flat_map { CauseWords.new(_1, facts).advice }.uniq)
     end
 
     # The Report has nothing to add to a postmortem with no leak.
@@ -61,6 +71,23 @@ module HeapScope
     end
 
     private
+
+    # Each part of the rise with its share, the largest first, and then what has no size.
+    def growth(facts)
+      sized, verdicts = facts[:causes].map { [_1[:bytes], CauseWords.new(_1, facts).answer] }.partition(&:first)
+      sized << [facts[:unexplained_bytes], unexplained(facts)] if sized.any? && unexplained?(facts)
+      parts = sized.sort_by.with_index { |(bytes, _), index| [-bytes, index] }
+      Table.columns(parts.map { |bytes, text| [Format.percent(bytes, facts[:rise_bytes]), text] }) + verdicts.map(&:last)
+    end
+
+    def unexplained?(facts) = facts[:unexplained_bytes] * 100 > facts[:rise_bytes]
+
+    def unexplained(facts)
+      all, early = facts.values_at(:unexplained_bytes, :early_bytes)
+      part = early * 10 > all * 9 ? "It" : "Of that, #{Format.bytes(early)}"
+      start = " #{part} came before the first capture, when code loads and caches fill." if early * 10 > all
+      "No request, job or holder explains #{Format.bytes(all)}.#{start}"
+    end
 
     def duration(seconds)
       unit, size = UNITS.find { |_, length| seconds >= 2 * length } || ["second", 1]

@@ -116,11 +116,32 @@ RSpec.describe "a dump from ObjectSpace.dump_all" do
     expect(plain.sum(&:retained_bytes)).to be > 38_000_000
   end
 
-  it "is refused when its second half is lost at a line's end" do
-    program(%(dump("heap.json"); puts 0))
-    lines = File.binread("heap.json").lines
-    File.binwrite("heap.json", lines.first(lines.size / 2).join)
+  it "opens with a template's line 0 and a method that Ruby 3.1 garbles, and is the same without its values" do
+    program(<<~RUBY)
+      ObjectSpace.trace_object_allocations_start
+      aside { eval("Shop::ORDERS << Shop::Order.allocate", binding, "page.html.erb", 0) }
+      dump("heap.json")
+      define_singleton_method("gr\\u00f6\\u00dfe") { Array.new(500) { Shop::Line.new } }
+      $lines = send("gr\\u00f6\\u00dfe")
+      dump("garbled.json")
+      puts 0
+    RUBY
+    objects = File.read("heap.json", encoding: "UTF-8").scrub.lines.map { JSON.parse(_1).except("value").sort.to_h }
+    File.write("bare.json", "\uFEFF#{objects.map { JSON.generate(_1) }.join("\n")}")
+    whole, bare, garbled = %w[heap bare garbled].map { HeapScope::Heap.load("#{_1}.json") }
 
-    expect(cli("heap", "heap.json")).to be_refused(/cut off/)
+    expect(bare.top_retainers(limit: 100)).to eq(whole.top_retainers(limit: 100))
+    expect([whole.paths_to("Shop::Order"), garbled.paths_to("Shop::Line")].map { _1.sum(&:count) }).to eq([1, 500])
+  end
+
+  it "is refused when its end is lost at a line's end, though few references miss" do
+    program(%(aside { 20_000.times { $chain = Shop::Line.new($chain) } }; dump("heap.json"); puts 0))
+    lines = File.binread("heap.json").lines
+    last_link = lines.rindex { _1.include?('"type":"STRUCT"') }
+
+    [lines.size / 2, last_link - 50].each do |count|
+      File.binwrite("heap.json", lines.first(count).join)
+      expect(cli("heap", "heap.json")).to be_refused(/cut off/)
+    end
   end
 end

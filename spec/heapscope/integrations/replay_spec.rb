@@ -27,6 +27,20 @@ RSpec.describe "HAR= in the rake tasks", :frameworks do
       expect([received("REQUEST_URI"), received("scheme")]).to eq([%w[/a?q=%7C /b], %w[https https]])
     end
 
+    it "keeps the order of Safari's file, which dates each redirect in 1970" do
+      once(har(entry("GET /a", startedDateTime: "2026-01-01T10:00:00Z"), entry("GET /b", _fetchType: "Memory Cache"),
+               entry("GET /c", 302, startedDateTime: "1970-01-01T00:00:07.000Z")))
+
+      expect(received("PATH_INFO")).to eq(%w[/a /c])
+    end
+
+    it "sends nothing if Safari left out the body of a redirected POST" do
+      result = once(har(entry("GET /login"), entry("POST /login", 302, startedDateTime: "1970-01-01T00:00:07.000Z")))
+
+      expect(result).to exit_with(2).and have_attributes(stderr: /entry 2 is a redirected POST whose body .* Safari/)
+      expect(received("PATH_INFO")).to eq([])
+    end
+
     it "sends the recorded headers, but not those of its connection or its cache, and starts with its first cookies" do
       headers = { ":authority" => "recorded.test", "accept-encoding" => "br", "If-None-Match" => "x", "cookie" => "a=1",
                   "origin" => "http://recorded.test:3000", "Referer" => "http://recorded.test:3000/a?b",

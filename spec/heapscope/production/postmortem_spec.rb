@@ -15,7 +15,7 @@ RSpec.describe "heapscope postmortem" do
     expect(answer[:holders]).to match([include(path: "Audit::LOG", sources: [include(name: "Import")])])
     expect(answer[:holders][0][:allocation_sites][0][:site]).to end_with("program.rb:6")
     expect(answer[:processes].take(2)).to match([include(state: "killed", causes: [include(kind: "ruby_leak")])] * 2)
-    expect(cli("postmortem", "records", "hosts")).to have_attributes(status: 1, stdout: start_with("2 of 3 processes"))
+    expect(cli("postmortem", "records", "hosts")).to have_attributes(status: 1, stdout: start_with("2 processes were"))
     expect(contents).to include("Import").and(satisfy { !_1.include?("s3cret") })
   end
 
@@ -31,6 +31,17 @@ RSpec.describe "heapscope postmortem" do
     expect(cli("postmortem", "records")).to have_attributes(
       status: 0, stdout: match(/A peak: Export raised RSS by \d\d MB, at \S*program.rb:12. It was still in flight/)
     )
+  end
+
+  it "has a line for a job whose rise was too quick to be seen" do
+    record(<<~RUBY, settings: "")
+      def located = File.read(Dir["records/*/timeline"].first).scan('"site":"').size
+      2.times { |run| HeapScope.trace("Digest") { Audit::LOG << "x" * 40_000_000; sleep 0.01 until located > run } }
+      sleep 0.5
+      die
+    RUBY
+
+    expect(processes[0][:causes]).to match([include(name: "Digest", runs: 2, site: end_with("program.rb:11"))])
   end
 
   it "says that the allocator keeps what was freed" do
@@ -106,7 +117,7 @@ RSpec.describe "heapscope postmortem" do
       end
     RUBY
 
-    expect(cli("postmortem", "records")).to have_attributes(stderr: "", stdout: start_with("8 of 9 processes"))
+    expect(cli("postmortem", "records")).to have_attributes(stderr: "", stdout: start_with("8 processes were killed"))
   end
 
   describe "on the records of format 1" do
@@ -141,7 +152,35 @@ RSpec.describe "heapscope postmortem" do
     it "reads one process's folder, whatever its name" do
       FileUtils.mv(folder, "caf\u00e9 [1]*")
 
-      expect(processes("caf\u00e9 [1]*").map { kinds(_1) }).to eq([%w[ruby_leak peak]])
+      expect(processes("caf\u00e9 [1]*").map { kinds(_1) }).to eq([%w[peak ruby_leak]])
+    end
+  end
+
+  describe "on the records of format 2" do
+    before { FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/records-2"), "records") }
+
+    def edit(from, to) = Dir["records/*/timeline"].each { File.binwrite(_1, File.binread(_1).sub(from, to)) }
+
+    it "hands out the whole rise, the largest part first" do
+      process, = processes
+      text = cli("postmortem", "records", "--html", "page.html").stdout
+
+      expect(process[:causes]).to match([include(name: "DigestJob", runs: 3, site: "app.rb:9", bytes: be > 1e8),
+                                         include(name: "HOOKS", jobs: ["WebhookJob"], site: "app.rb:5")])
+      expect(process[:causes].sum { _1[:bytes] } + process[:unexplained_bytes]).to eq(process[:rise_bytes])
+      expect([text, File.binread("page.html")].map { _1[/DigestJob|HOOKS/] }).to eq(%w[DigestJob DigestJob])
+      expect(text).to start_with("1 process crashed with an exception").and include("IOError at app.rb:")
+    end
+
+    { '"rss_limit":null' => "nothing here shows that memory was the reason",
+      '"rss_limit":4294967296' => "of 4 GB, so memory is unlikely to be the reason.",
+      '"rss_limit":150000000' => "so memory is the likely reason" }.each do |limit, words|
+      it "says of a kill with #{limit}: #{words}" do
+        edit(/^\{"crash".*/, "")
+        edit('"rss_limit":null', limit)
+
+        expect(cli("postmortem", "records").stdout).to start_with("1 process was killed").and include(words)
+      end
     end
   end
 

@@ -60,13 +60,29 @@ RSpec.describe "HeapScope::Recorder" do
   end
 
   describe "an ending" do
-    ["exit 3", "raise 'no'", "exit!", "Process.exit!", "exec('true')", "Kernel.exec('true')",
+    ["exit 3", "exit!", "Process.exit!", "exec('true')", "Kernel.exec('true')",
      "Process.kill(:TERM, $$); sleep", "HeapScope::Recorder.stop; die"].each do |ending|
       it "is clean for `#{ending}`" do
         record(ending)
 
         expect(processes.map { _1[:state] }).to eq(["exited"])
       end
+    end
+
+    { "raise IOError, 's3cret'" => "IOError",
+      "begin; Integer('s3cret'); rescue; exit 1; end" => "ArgumentError" }.each do |ending, name|
+      it "is a crash for `#{ending}`, with the error's class and line and not its message" do
+        record(ending)
+
+        expect(processes).to match([include(state: "crashed", error: /\A#{name} at \S*program.rb:\d+\z/)])
+        expect(contents).not_to include("s3cret")
+      end
+    end
+
+    it "is clean for a child that was forked while an error was rescued" do
+      record("begin; raise 'no'; rescue; Process.wait(fork {}); end")
+
+      expect(processes.map { _1[:state] }).to eq(%w[exited exited])
     end
 
     ["(exec('/no/such/program') rescue nil); die", "at_exit { die }"].each do |ending|

@@ -33,8 +33,8 @@ RSpec.describe "The HTML reports in a browser", :browser do
     end
 
     expect(texts("h1") + texts("h2.leaking"))
-      .to eq(["1 of 1 process ended without a clean exit", "1 leak found in 4 captures"])
-    expect(texts("article dd")).to include(start_with("A peak: #{hostile} raised RSS"), start_with("Import"))
+      .to eq(["1 process was killed", "1 leak found in 4 captures"])
+    expect(texts("article dd")).to include(include("A peak: #{hostile} raised RSS"), start_with("Import"))
     expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to 1\d\d MB\z/)
     expect(overflow_when_narrow).to be <= 0
   end

@@ -40,6 +40,12 @@ RSpec.describe "A report for a CI service" do
       expect(junit(reports.last).at("error").text).to include("Too few.")
     end
 
+    it "passes a holder that raised no finding" do
+      xml = junit(report(holders: [HeapScope::Holder.new(path: "SMALL")]))
+
+      expect([totals(xml), xml.at("testcase")["name"]]).to eq([[1, 0, 0], "SMALL"])
+    end
+
     it "is what a name that ends in .xml gets" do
       cli("report", report(leak("LOG")).save("r.json"), "-o", "r.xml")
 

@@ -6,11 +6,17 @@ use rustc_hash::FxHashMap;
 
 /// No position, and no record.
 pub(super) const NONE: u32 = u32::MAX;
+/// No record, in a block of which the dump has no object at all.
+pub(super) const UNSEEN: u32 = NONE - 1;
+/// No record, on the last object's page and after it.
+pub(super) const AFTER_LAST: u32 = NONE - 2;
 
 const BLOCK_BYTES: u64 = 4096;
 /// The smallest slot of any Ruby, which is a 32-bit one's.
 const SLOT_BYTES: u64 = 20;
 const BLOCK_SLOTS: usize = BLOCK_BYTES.div_ceil(SLOT_BYTES) as usize;
+/// The largest page of any Ruby's heap is 64 KB, and is aligned to that.
+const PAGE_BLOCKS: u64 = 16;
 const RECENT: usize = 1024;
 
 /// A position is a block's number, in order of first sight, and a slot in that block.
@@ -54,12 +60,29 @@ impl Addresses {
             return Err(incomplete());
         }
         let mut records = try_filled(NONE, self.blocks.len() * BLOCK_SLOTS)?;
-        for (record, position) in (0..).zip(positions) {
+        for (record, &position) in (0..).zip(&positions) {
             if std::mem::replace(&mut records[position as usize], record) != NONE {
                 let fault = "the dump has two objects at one address, as when two dumps are written to one file";
                 return Err(Error::BadFile(fault.into()));
             }
         }
+        for block in records.chunks_mut(BLOCK_SLOTS).filter(|block| block.iter().all(|&record| record == NONE)) {
+            block.fill(UNSEEN);
+        }
+        positions.last().inspect(|&&last| self.mark_after(last as usize, &mut records));
         Ok(records)
+    }
+
+    fn mark_after(&self, last: usize, records: &mut [u32]) {
+        let first = last - last % BLOCK_SLOTS;
+        let Some((&block, _)) = self.blocks.iter().find(|&(_, &start)| start as usize == first) else { return };
+        let later = (block + 1..(block + 1).next_multiple_of(PAGE_BLOCKS)).filter_map(|block| self.blocks.get(&block));
+        let later = later.flat_map(|&start| start as usize..start as usize + BLOCK_SLOTS);
+        for position in (last + 1..first + BLOCK_SLOTS).chain(later) {
+            if records[position] < AFTER_LAST {
+                break;
+            }
+            records[position] = AFTER_LAST;
+        }
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Cursor<'a> {
         self.take(self.0.iter().position(|&byte| byte == b'"')?)
     }
 
-    /// The rest of a JSON string, with its escapes as they are.
+    /// The rest of a JSON string, with its escapes as they are. Ruby 3.1 puts a NUL after one that it garbled.
     #[inline]
     pub fn escaped(&mut self) -> Option<&'a [u8]> {
         let mut end = 0;
@@ -75,23 +75,27 @@ impl<'a> Cursor<'a> {
             if self.0[end] == b'"' {
                 return self.take(end);
             }
+            if self.0.get(end + 6) == Some(&0) {
+                return None;
+            }
             end += 2;
         }
     }
 
-    /// The rest of a text that Ruby did not escape. It ends at the quote before one of the `keys`.
+    /// The rest of a text that Ruby did not escape. It ends at the quote before another key or the line's end.
     ///
     /// In a damaged dump that quote could be in a later line, and the text would take in a String's value.
-    pub fn unescaped(&mut self, keys: &[&[u8]]) -> Option<&'a [u8]> {
+    #[inline]
+    pub fn unescaped(&mut self) -> Option<&'a [u8]> {
         let mut end = 0;
         loop {
             end += memchr(b'"', &self.0[end..])?;
-            if [&b"\"address\":"[..], b"\"type\":", b"\"value\":"].iter().any(|key| self.0[end..].starts_with(key)) {
-                return None;
-            }
-            let next = self.0[end..].strip_prefix(b"\", \"");
-            if next.is_some_and(|next| keys.iter().any(|key| next.starts_with(key))) {
+            let rest = &self.0[end..];
+            if rest.strip_prefix(b"\", \"").is_some_and(starts_with_key) || rest == b"\"}" {
                 return self.take(end);
+            }
+            if [&b"\"address\":"[..], b"\"type\":", b"\"value\":", b"\",\""].iter().any(|key| rest.starts_with(key)) {
+                return None;
             }
             end += 1;
         }
@@ -102,6 +106,7 @@ impl<'a> Cursor<'a> {
     pub fn skip_value(&mut self) -> Option<()> {
         let end = match self.0.first()? {
             b'"' => return self.expect(b"\"").and_then(|()| self.escaped()).map(drop),
+            b' ' | b'\t' => return None,
             b'{' => memchr(b'}', self.0)? + 1,
             b'[' => memchr(b']', self.0)? + 1,
             _ => self.0.iter().position(|byte| matches!(byte, b',' | b'}'))?,
@@ -117,4 +122,10 @@ impl<'a> Cursor<'a> {
         self.0 = &self.0[end + 1..];
         Some(text)
     }
+}
+
+#[inline(always)]
+fn starts_with_key(text: &[u8]) -> bool {
+    let length = text.iter().take_while(|byte| matches!(byte, b'_'..=b'z')).count();
+    text[length..].starts_with(b"\":")
 }

@@ -1,11 +1,10 @@
 //! Picks the fields out of one line. It is not quite JSON: some texts are not escaped, and any may be invalid UTF-8.
 
 use super::cursor::Cursor;
+use crate::{Result, try_collect};
+use memchr::memmem;
 
 pub(super) const FOREIGN: &str = "is not as ObjectSpace.dump_all writes it";
-
-/// The keys that can follow the name of a module or of a C struct.
-const AFTER_NAME: &[&[u8]] = &[b"references\":", b"singleton\":", b"file\":", b"memsize\":", b"flags\":"];
 
 /// There is no field for `value`. An address is 0 and a text is empty where the line has none.
 #[derive(Default)]
@@ -63,23 +62,21 @@ impl<'a> Fields<'a> {
             b'd' if cursor.eat(b"default\":") => self.has_default = cursor.address()? != 0,
             b'e' if cursor.eat(b"embedded\":true") => {}
             b'f' if cursor.eat(b"flags\":") => cursor.skip_value()?,
-            b'f' if cursor.eat(b"file\":\"") => self.file = cursor.unescaped(&[b"line\":"])?,
+            b'f' if cursor.eat(b"file\":\"") => self.file = cursor.unescaped()?,
             b'i' if cursor.eat(b"imemo_type\":\"") => self.detail = cursor.word()?,
             b'l' if cursor.eat(b"length\":") => self.length = cursor.number()?,
             b'l' if cursor.eat(b"line\":") => self.line = cursor.number()?,
             b'm' if cursor.eat(b"memsize\":") => self.bytes = cursor.number()?,
             b'm' if cursor.eat(b"method\":\"") => self.method = cursor.escaped()?,
-            b'n' if cursor.eat(b"name\":\"") => self.name = cursor.unescaped(AFTER_NAME)?,
+            b'n' if cursor.eat(b"name\":\"") => self.name = cursor.unescaped()?,
             b'r' if cursor.eat(b"references\":[") => references(cursor, refer)?,
-            b'r' if cursor.eat(b"real_class_name\":\"") => drop(cursor.unescaped(AFTER_NAME)?),
+            b'r' if cursor.eat(b"real_class_name\":\"") => drop(cursor.unescaped()?),
             b'r' if cursor.eat(b"root\":\"") => self.detail = cursor.word()?,
             b's' if cursor.eat(b"shape_id\":") || cursor.eat(b"slot_size\":") => cursor.skip_value()?,
             b's' if cursor.eat(b"size\":") => self.length = cursor.number()?,
             b's' if cursor.eat(b"shared\":true") => self.shared = true,
             b's' if cursor.eat(b"singleton\":true") => self.singleton = true,
-            b's' if cursor.eat(b"struct\":\"") => {
-                self.detail = cursor.unescaped(AFTER_NAME).or_else(|| cursor.word())?
-            }
+            b's' if cursor.eat(b"struct\":\"") => self.detail = cursor.unescaped()?,
             b's' if cursor.eat(b"superclass\":") => self.superclass = cursor.address()?,
             _ => {
                 cursor.word()?;
@@ -89,6 +86,22 @@ impl<'a> Fields<'a> {
         }
         Some(())
     }
+}
+
+/// A dump that was made with `since:` starts with an object.
+pub(super) fn starts_as_ruby_does(head: &[u8]) -> bool {
+    head.starts_with(br#"{"type":"ROOT", "root":""#)
+        || (head.starts_with(br#"{"address":"0x"#) && memmem::find(head, br#"", "type":""#).is_some())
+}
+
+/// For each byte of a method's name that is not ASCII, Ruby 3.1 writes a NUL and five stale bytes of its buffer. They
+/// may be quotes or line breaks, and are too few to be a key.
+pub(super) fn without_method(line: &[u8]) -> Result<Option<Vec<u8>>> {
+    let ends = memmem::find(line, br#", "method":""#).and_then(|start| {
+        let length = memmem::find(&line[start..], br#", "generation":"#)?;
+        memmem::find(&line[start..start + length], br#""address":"#).is_none().then_some((start, start + length))
+    });
+    ends.map(|(start, end)| try_collect(line[..start].iter().chain(&line[end..]).copied())).transpose()
 }
 
 #[inline(always)]

@@ -1,8 +1,7 @@
 //! A dump's objects in the file's order, garbage included: 20 bytes an object and 4 a reference.
 
-use super::addresses::{Addresses, NONE};
-use super::bad_line;
-use super::fields::{FOREIGN, Fields};
+use super::addresses::{AFTER_LAST, Addresses, NONE};
+use super::fields::Fields;
 use super::form::{ClassWord, Form, Forms, Role};
 use super::sites::Sites;
 use crate::heap::Kind;
@@ -27,7 +26,8 @@ pub(super) struct Module {
     pub skipped: bool,
 }
 
-/// Objects are known by their index. [`NONE`] stands for one that is not in the dump.
+/// Objects are known by their index. [`NONE`] stands for one that is not in the dump, and among references so does
+/// any number from [`AFTER_LAST`] up.
 #[derive(Default)]
 pub(super) struct Records {
     pub all: Vec<Record>,
@@ -79,6 +79,19 @@ impl Records {
         self.named_object.iter().copied().find(|&(record, _)| self.module_name(record).is_some())
     }
 
+    /// A key that was taken out of every line, and without which each figure would be wrong.
+    pub fn lacking_key(&self) -> Option<&'static str> {
+        let mut instances =
+            self.all.iter().filter(|it| self.forms.all[it.form as usize].kind == Kind::Object).peekable();
+        let lacks = [
+            ("references", self.references.is_empty()),
+            ("memsize", self.all.iter().all(|record| record.bytes == 0)),
+            ("class", instances.peek().is_some() && instances.all(|record| record.class == NONE)),
+            ("name", self.modules.values().all(|module| module.name.is_none())),
+        ];
+        lacks.into_iter().find_map(|(key, is_lacking)| is_lacking.then_some(key))
+    }
+
     pub fn reference_count(&self) -> usize {
         self.references.len()
     }
@@ -93,19 +106,37 @@ pub(super) struct Collector {
 }
 
 impl Collector {
+    /// Says whether the line is as Ruby writes it. If not, nothing of it is kept.
     #[inline]
-    pub fn add(&mut self, line: &[u8], number: u64) -> Result<()> {
+    pub fn add(&mut self, line: &[u8]) -> Result<bool> {
         let (references, mut failure) = (&mut self.records.references, None);
         let start = references.len();
         let fields = Fields::parse(line, |address| {
             let added = self.addresses.position(address).and_then(|position| references.try_push(position));
             added.map_err(|error| failure = Some(error)).ok()
         });
-        match fields {
-            None => Err(failure.unwrap_or_else(|| bad_line(number, FOREIGN))),
-            Some(fields) if fields.is_no_object() => Ok(()),
-            Some(fields) if fields.address == 0 => self.add_root(&fields, start),
-            Some(fields) => self.add_object(&fields),
+        let Some(fields) = fields else {
+            references.truncate(start);
+            return failure.map_or(Ok(false), Err);
+        };
+        self.keep(&fields, start).map(|()| true)
+    }
+
+    pub fn add_fields(&mut self, fields: &Fields, references: impl Iterator<Item = u64>) -> Result<()> {
+        let start = self.records.references.len();
+        for address in references.filter(|_| !fields.is_no_object()) {
+            self.records.references.try_push(self.addresses.position(address)?)?;
+        }
+        self.keep(fields, start)
+    }
+
+    /// Its references are those from `start` on.
+    #[inline(always)]
+    fn keep(&mut self, fields: &Fields, start: usize) -> Result<()> {
+        match fields.address {
+            _ if fields.is_no_object() => Ok(()),
+            0 => self.add_root(fields, start),
+            _ => self.add_object(fields),
         }
     }
 
@@ -117,9 +148,11 @@ impl Collector {
         let at = addresses.invert(positions)?;
         let resolve = |position: &mut u32| *position = at.get(*position as usize).copied().unwrap_or(NONE);
         records.references.iter_mut().for_each(resolve);
-        records.all.iter_mut().map(|record| &mut record.class).for_each(resolve);
-        records.modules.values_mut().map(|module| &mut module.superclass).for_each(resolve);
         records.roots.iter_mut().flat_map(|(_, references)| references).for_each(resolve);
+        let classes = records.all.iter_mut().map(|record| &mut record.class);
+        classes.chain(records.modules.values_mut().map(|module| &mut module.superclass)).for_each(|position| {
+            *position = at.get(*position as usize).copied().filter(|&record| record < AFTER_LAST).unwrap_or(NONE);
+        });
         Ok(records)
     }
 
@@ -128,10 +161,10 @@ impl Collector {
         self.records.roots.try_push((String::from_utf8_lossy(fields.detail).into(), references))
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_object(&mut self, fields: &Fields) -> Result<()> {
         let records = &mut self.records;
-        let index = u32::try_from(records.all.len()).ok().filter(|&index| index < NONE - 1);
+        let index = u32::try_from(records.all.len()).ok().filter(|&index| index < AFTER_LAST);
         let Some(index) = index else { return Err(Error::TooLarge("objects")) };
         let references_end = u32::try_from(records.references.len()).map_err(|_| Error::TooLarge("references"))?;
         let form = records.forms.id(fields)?;

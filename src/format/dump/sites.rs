@@ -44,7 +44,9 @@ impl Sites {
         }
         let id = SiteId(self.table.len() as u32);
         let (file, method) = (String::from_utf8_lossy(fields.file).into(), String::from_utf8_lossy(fields.method));
-        let method = serde_json::from_str(&format!("\"{method}\"")).unwrap_or_else(|_| method.into());
+        // A garbled name has bytes of other lines in it, which may be a String's.
+        let method = serde_json::from_str::<String>(&format!("\"{method}\"")).ok().filter(|it| !it.contains('\0'));
+        let method = method.unwrap_or_default().into();
         self.table.try_push(Site { file, line, method, allocated_in: None })?;
         self.ids.try_reserve(1)?;
         self.ids.insert(std::mem::take(&mut self.key), id);

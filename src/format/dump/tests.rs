@@ -74,7 +74,80 @@ fn a_site_may_have_any_file_name() {
 fn a_file_name_that_lost_its_end_takes_in_no_value() {
     let traced = SAMPLE.replace("\"memsize\":5000000000", "\"file\":\"b.rb\", \"line\":1, \"memsize\":40");
     assert!(import(&traced).is_ok());
-    assert!(refusal(traced.replace("\"line\":7", "\"lime\":7")).ends_with("is not as ObjectSpace.dump_all writes it"));
+    let unended = traced.replace("d}.rb\", \"line\":7, \"method\":\"q\\\"\", \"generation\":3, \"memsize\":40}", "d");
+    assert_eq!(refusal(unended), "line 21 of the dump is not as ObjectSpace.dump_all writes it");
+}
+
+fn sites(dump: impl AsRef<[u8]>) -> Vec<(u32, String)> {
+    import(dump).unwrap().sites().0.iter().map(|site| (site.line, site.method.to_string())).collect()
+}
+
+#[test]
+fn a_site_may_lack_its_line_and_all_that_follows() {
+    assert_eq!(sites(SAMPLE.replace(", \"line\":7", "")), [(0, "q\"".into())]);
+    let rest = r#", "line":7, "method":"q\"", "generation":3, "memsize":40"#;
+    assert_eq!(sites(SAMPLE.replace(rest, "")), [(0, String::new())]);
+}
+
+#[test]
+fn a_garbled_method_is_left_out() {
+    for stale in ["hunte", "\", \"a", "}}\n{\"", "\n{\"ad", "\"}\n{\"", "abcd\\"] {
+        let garbled = SAMPLE.replace(r#""q\"""#, &format!("\"m\\u00ff\0{stale}\""));
+        assert_eq!(sites(garbled), [(7, String::new())], "{stale:?}");
+    }
+}
+
+/// The sample as a JSON library has it, with a file name that one can read.
+fn parsed() -> (String, Vec<serde_json::Value>) {
+    let plain = SAMPLE.replace("a\"b\\c\nd}.rb", "caf\u{e9}.rb");
+    let objects = plain.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    (plain, objects)
+}
+
+#[test]
+fn any_layout_of_valid_json_gives_the_same_heap() {
+    let (plain, objects) = parsed();
+    let lines = |from| objects[from..].iter().map(|it| format!("{it}\n")).collect::<String>();
+    let forms = [
+        lines(0),
+        objects.iter().map(|it| format!("{it:#}")).collect(),
+        serde_json::to_string(&objects).unwrap(),
+        format!("{}\n\n{}", plain.lines().next().unwrap(), lines(1)),
+        format!("\u{feff}{}", plain.trim_end()),
+        plain.replace("\"references\":[\"0x2028", "\"references\": [\"0x2028"),
+    ];
+    forms.iter().for_each(|form| assert_eq!(import(form).unwrap(), import(&plain).unwrap(), "{form}"));
+    assert!(refusal(&lines(0)[..100]).contains("cut off: it ends in the middle of line 2,"));
+}
+
+#[test]
+fn a_key_that_is_needed_is_named() {
+    for key in ["address", "type", "references", "memsize", "class", "name"] {
+        let mut objects = parsed().1;
+        objects.iter_mut().for_each(|it| drop(it.as_object_mut().unwrap().remove(key)));
+        assert!(refusal(serde_json::to_string(&objects).unwrap()).contains(&format!("\"{key}\", which")), "{key}");
+    }
+}
+
+#[test]
+fn a_wide_encoding_is_named() {
+    for text in [SAMPLE.to_string(), format!("\u{feff}{SAMPLE}")] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert!(refusal(text.encode_utf16().flat_map(order).collect::<Vec<_>>()).contains("UTF-16"));
+        }
+    }
+}
+
+#[test]
+fn one_missing_object_shows_a_cut_unless_another_thread_explains_it() {
+    let is_cut = |threads: &str, target: &str| {
+        let many = format!("\"{target}\", {}\"0x30f0\"]", "\"0x3078\", ".repeat(200));
+        let dump = SAMPLE.replace("\"0x30f0\"]", &many).replace("[\"0x2028\"]", threads);
+        import(dump).is_err_and(|error| error.to_string().contains("cut off"))
+    };
+    let (between, after_last, unseen) = ("0x2078", "0x3168", "0x50000");
+    assert_eq!([between, after_last, unseen].map(|it| is_cut("[\"0x2028\"]", it)), [false, true, true]);
+    assert_eq!([between, after_last, unseen].map(|it| is_cut("[\"0x2028\", \"0x2028\"]", it)), [false, true, false]);
 }
 
 #[test]
@@ -97,7 +170,7 @@ fn each_fault_is_named() {
 fn a_line_has_a_limit_however_it_arrives() {
     for capacity in [3, 100] {
         let cut =
-            |limit| lines::each_line(BufReader::with_capacity(capacity, &b"{}\n{345678}\n"[..]), limit, |_, _| Ok(()));
+            |limit| lines::each_line(BufReader::with_capacity(capacity, &b"{}\n{345678}\n"[..]), limit, |_| Ok(true));
         assert!(cut(8).is_ok());
         assert_eq!(cut(7).unwrap_err().to_string(), "line 2 of the dump is longer than the limit of 7 bytes");
     }
@@ -124,7 +197,7 @@ proptest! {
     #[test]
     fn a_dump_that_ends_in_a_line_says_so(end in 1..SAMPLE.len()) {
         let kept = &SAMPLE[..end];
-        prop_assume!(!kept.ends_with("}\n"));
+        prop_assume!(!kept.trim_end().ends_with('}'));
         let expected = format!("in the middle of line {},", kept.matches('\n').count() + 1);
         prop_assert!(refusal(kept).contains(&expected));
     }

@@ -3,9 +3,10 @@
 use super::addresses::NONE;
 use super::classes::Classes;
 use super::form::{ClassWord, Form, Role};
+use super::missing::Missing;
 use super::records::Records;
-use super::{incomplete, kinds, roots};
-use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, Label, LabelId, NodeId, Origin};
+use super::{incomplete, kinds, lacks, roots};
+use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, Label, LabelId, NodeId, Origin, RootKind};
 use crate::{Cancel, Result, TryPush, try_filled};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
@@ -13,16 +14,15 @@ use std::hint::black_box;
 
 /// In place of a node: one of heapscope's own objects, which gets none.
 const OWN: u32 = NONE - 1;
-/// Other threads run while a dump is written, so a few references lead to objects that it missed. If more than one
-/// in this many does, its end is lost.
-const REFERENCES_PER_MISSING: usize = 50;
 /// This many objects are fetched from memory together, each with up to as many of its targets.
 const BATCH: usize = 32;
 
 pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
     let sites = std::mem::take(&mut records.sites);
     let mut walk = Walk::new(&records, cancel)?;
-    for (kind, name, record) in roots::list(&records)? {
+    let roots = roots::list(&records)?;
+    let threads = roots.iter().filter(|root| root.0 == RootKind::Thread).count();
+    for (kind, name, record) in roots {
         walk.reach(record)?.map_or(Ok(()), |node| walk.builder.root(kind, name, &[node]))?;
     }
     let mut next = 0;
@@ -34,8 +34,11 @@ pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
         batch.into_iter().try_for_each(|place| walk.visit(walk.queue[place]))?;
     }
     let Walk { mut builder, queue, missing, .. } = walk;
-    let whole = missing <= builder.edge_count() / REFERENCES_PER_MISSING;
-    let (_, address) = records.object_class().filter(|_| whole).ok_or_else(incomplete)?;
+    if missing.shows_cut(builder.edge_count(), threads) {
+        return Err(incomplete());
+    }
+    records.lacking_key().map_or(Ok(()), |key| Err(lacks(key)))?;
+    let (_, address) = records.object_class().ok_or_else(incomplete)?;
     // `Object` is pinned, at an address that each boot picks at random.
     let process = Some(format!("dump-{:08x}", FxBuildHasher.hash_one(address) as u32));
     builder.origin(Origin { is_dump: true, process, ..Origin::default() });
@@ -55,7 +58,7 @@ struct Walk<'a> {
     queue: Vec<u32>,
     /// The stores whose references an owner has taken over.
     adopted: FxHashSet<u32>,
-    missing: usize,
+    missing: Missing,
     /// How many references of the object being visited lead to heapscope's own.
     own_references: u64,
 }
@@ -89,7 +92,7 @@ impl<'a> Walk<'a> {
             nodes,
             queue,
             adopted: FxHashSet::default(),
-            missing: 0,
+            missing: Missing::default(),
             own_references: 0,
         })
     }
@@ -108,7 +111,7 @@ impl<'a> Walk<'a> {
     #[inline]
     fn reach(&mut self, record: u32) -> Result<Option<NodeId>> {
         let Some(node) = self.nodes.get_mut(record as usize) else {
-            self.missing += 1;
+            self.missing.note(record);
             return Ok(None);
         };
         if *node == NONE {
@@ -161,7 +164,7 @@ impl<'a> Walk<'a> {
         let jit_start = kinds::jit_start(records, (from, form));
         for (position, &to) in records.references(from).iter().enumerate().filter(|&(_, &to)| to != from) {
             let Some(target) = records.form(to) else {
-                self.missing += 1;
+                self.missing.note(to);
                 continue;
             };
             // The TracePoints that target the code come after what YJIT marks.

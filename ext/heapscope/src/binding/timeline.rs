@@ -17,12 +17,14 @@ pub fn define(native: RModule) -> Result<(), Error> {
     timeline.define_singleton_method("failure", function!(|| with(Timeline::take_failure).flatten().map(errno), 0))?;
     timeline.define_singleton_method("rss", function!(|| journal(|it, _| it.latest().rss).unwrap_or(0), 0))?;
     timeline.define_singleton_method("requests", function!(|| journal(|it, _| it.requests()).unwrap_or(0), 0))?;
-    timeline.define_singleton_method("rising", function!(|| journal(|it, age| it.rising(age)).flatten(), 0))?;
-    timeline.define_singleton_method("locate", function!(locate, 2))?;
+    timeline.define_singleton_method("rising", function!(rising, 0))?;
+    timeline.define_singleton_method("locate", function!(locate, 3))?;
+    timeline
+        .define_singleton_method("crash", function!(|text: String| journal(|it, _| it.crash(&text)).is_some(), 1))?;
     timeline.define_singleton_method("note", function!(note, 1))?;
     timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_ruby(ruby, &parse(ruby, text)?), 1))?;
     timeline.define_singleton_method("work", function!(work, 2))?;
-    timeline.define_singleton_method("causes", function!(causes, 2))
+    timeline.define_singleton_method("account", function!(account, 2))
 }
 
 pub fn began(flight: &Flight) {
@@ -57,8 +59,12 @@ fn start(ruby: &Ruby, path: PathBuf, process: Value) -> Result<Option<i32>, Erro
     Ok(failure.map(errno))
 }
 
-fn locate(id: u64, site: String) {
-    journal(|journal, _| journal.locate(id, &site));
+fn rising() -> Vec<(u64, u32, bool)> {
+    journal(|journal, age| journal.rising(age)).unwrap_or_default()
+}
+
+fn locate(id: u64, site: String, is_late: bool) {
+    journal(|journal, _| journal.locate(id, &site, is_late));
 }
 
 fn note(text: Option<String>) {
@@ -73,6 +79,6 @@ fn work(ruby: &Ruby, text: RString, times: Vec<f64>) -> Result<Value, Error> {
     to_ruby(ruby, &parse(ruby, text)?.work(&times))
 }
 
-fn causes(ruby: &Ruby, text: RString, found: Value) -> Result<Value, Error> {
-    to_ruby(ruby, &parse(ruby, text)?.causes(&from_ruby(ruby, found)?))
+fn account(ruby: &Ruby, text: RString, found: Value) -> Result<Value, Error> {
+    to_ruby(ruby, &parse(ruby, text)?.account(&from_ruby(ruby, found)?))
 }

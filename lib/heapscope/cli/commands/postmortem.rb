@@ -7,7 +7,7 @@ module HeapScope
       class PostmortemCommand < Command
         include Reporting
 
-        command "postmortem", "Say which recorded processes ended without a clean exit, and why their memory grew.",
+        command "postmortem", "Say how each recorded process ended, and why its memory grew.",
                 arguments: "DIR..."
         reads "**/{timeline,exited,capture-*.heap}"
         takes Options::IGNORE, Options.output("Save the answer as JSON."), Options::HTML

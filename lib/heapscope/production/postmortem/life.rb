@@ -2,6 +2,7 @@
 
 require_relative "../recorder/record"
 require_relative "captures"
+require_relative "leaks"
 
 module HeapScope
   module Records
@@ -43,8 +44,9 @@ module HeapScope
         @text = text
         @timeline = Life.parse(text)
         @count = captures.size
+        @times = captures.times
         @memory = captures.memory
-        found = captures.report(Native::Timeline.work(text, captures.times))
+        found = captures.report(Native::Timeline.work(text, @times))
         @report = found if @count > 2
         @grew_once = @count == 2 ? found.holders : []
       end
@@ -54,7 +56,7 @@ module HeapScope
       # A container's pid comes again at each restart.
       def full_name = "#{name} from #{Timestamp.dump(time(0))}"
 
-      def seen_within?(seconds) = !@record.exited? && (Time.now - time(last[:age])).abs < seconds
+      def seen_within?(seconds) = !ending && (Time.now - time(last[:age])).abs < seconds
 
       def moved?
         Life.parse(Life.read(@record))[:ticks].last[:age] > last[:age]
@@ -63,10 +65,10 @@ module HeapScope
       end
 
       def facts(running:)
-        state = running ? :running : :killed
         { **@timeline.slice(:host, :pid, :program, :rss_limit, :container_limit, :every),
-          state: @record.exited? ? :exited : state, started_at: time(0), last_seen_at: time(last[:age]), **rss,
-          requests: last[:requests], captures: @count, last_failure: @timeline[:note], in_flight:, causes:,
+          state: ending || (running ? :running : :killed), error: @timeline[:crash],
+          started_at: time(0), last_seen_at: time(last[:age]), **rss,
+          requests: last[:requests], captures: @count, last_failure: @timeline[:note], in_flight:, **account,
           folder: Format.utf8(@record.path), timeline: ticks.map { { seconds: _1[:age], rss_bytes: _1[:high] } } }
       end
 
@@ -76,6 +78,8 @@ module HeapScope
       def last = ticks.last
       def time(age) = Time.at(@timeline[:started_at] + age).utc
 
+      def ending = @timeline[:crash] ? :crashed : (:exited if @record.exited?)
+
       def rss
         { first_rss_bytes: ticks.first[:rss], rss_bytes: last[:rss], highest_rss_bytes: ticks.map { _1[:high] }.max }
       end
@@ -84,16 +88,19 @@ module HeapScope
         @timeline[:flights].map { { name: _1[:name], seconds: [last[:age] - _1[:age], 0].max.round(3) } }
       end
 
-      def causes
-        verdict = report&.verdict
-        found = { captures: @count, has_leak: verdict == :leaking, is_healthy: verdict == :healthy, memory: @memory }
-        Native::Timeline.causes(@text, found).flat_map { detailed(_1) }
+      def account
+        leaks = Leaks.of(report, @count)
+        found = { times: @times, is_healthy: report&.verdict == :healthy, memory: @memory,
+                  leaks: leaks.map { { bytes: _1[:bytes], jobs: _1[:jobs] } } }
+        account = Native::Timeline.account(@text, found)
+        { rise_bytes: account[:rise], causes: account[:causes].map { detailed(_1, leaks) },
+          unexplained_bytes: account[:unexplained], early_bytes: account[:early] }
       end
 
-      def detailed(cause)
+      def detailed(cause, leaks)
         case (kind = cause[:kind].to_sym)
-        when :leak then leaks
-        when :peak then { kind:, **cause.slice(:name, :bytes, :site, :in_flight), at: time(cause[:age]) }
+        when :leak then leaks[cause[:index]].merge(cause.slice(:bytes))
+        when :peak then { **cause.except(:age, :is_late), kind:, late_site: cause[:is_late], at: time(cause[:age]) }
         when :unknown then { kind:, grew: large_gains, doubts: report&.limitations.to_a }
         else cause.merge(kind:)
         end
@@ -102,14 +109,6 @@ module HeapScope
       def large_gains
         rise = last[:rss] - ticks.first[:rss]
         @grew_once.select { |holder| holder.bytes_per_cycle >= rise * NOTABLE_SHARE }.map(&:path)
-      end
-
-      def leaks
-        ruby = report.holders.map { { kind: :ruby_leak, name: _1.path, fingerprint: _1.fingerprint } }
-        native = report.native_leaks.map { { kind: :native_leak, name: _1.to_s, **_1.to_h.slice(:site, :fingerprint) } }
-        return ruby + native if ruby.any? || native.any?
-
-        { kind: :other_leak, name: report.ranked_findings.first.then { _1.subject || _1.title } }
       end
     end
   end

@@ -2,8 +2,9 @@
 
 module HeapScope
   module Records
-    # `exit!` and `exec` end a program without ending its threads. They are no kill: Resque's and Pitchfork's children
-    # leave by the first, and Puma restarts by the second.
+    # Sees the endings that the recorder's thread cannot. `exit!` and `exec` end a program without ending its threads.
+    # They are no kill: Resque's and Pitchfork's children leave by the first, and Puma restarts by the second. And only
+    # an `at_exit` block learns of the exception that ends a program.
     module Endings
       # For the singleton classes of Kernel and Process.
       module Calls
@@ -22,11 +23,16 @@ module HeapScope
         def record=(record)
           @pid = Process.pid
           @record = record
+          @crashed = false
+          @rescued = record && $! # rubocop:disable Style/SpecialGlobalVars
           return if record.nil? || Object.include?(PrivateCalls)
 
+          at_exit { Guard.run("Noting an exception") { note($!) } } # rubocop:disable Style/SpecialGlobalVars
           [Kernel, Process].each { |owner| owner.singleton_class.prepend(Calls) }
           Object.frozen? ? Kernel.prepend(PrivateCalls) : Object.include(PrivateCalls)
         end
+
+        def crashed? = @crashed
 
         # If the block returns, the process has not ended.
         def marked
@@ -38,6 +44,14 @@ module HeapScope
         end
 
         private
+
+        # A child that is forked in a `rescue` clause ends inside it. Sidekiq rescues an error, and exits with 1.
+        def note(error)
+          error = (error.cause unless error.success?) if error in SystemExit
+          return if (error in nil | SystemExit | SignalException) || @rescued.equal?(error)
+
+          @crashed = Native::Timeline.crash(ErrorLine.place(error))
+        end
 
         def quietly
           yield

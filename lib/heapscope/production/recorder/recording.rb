@@ -54,7 +54,7 @@ module HeapScope
         open_record if Native::Timeline.lost? && Clock.now >= @retry_at
         return unless @capturer
 
-        locate_surge
+        Native::Timeline.rising.each { |surge| locate(*surge) }
         @capturer.poll
         Native::Timeline.failure&.then { |errno| raise SystemCallError.new(nil, errno) }
       end
@@ -84,13 +84,10 @@ module HeapScope
       end
 
       # Before Ruby 3.3, the main thread keeps its parent's id after a fork.
-      def locate_surge
-        flight, id = Native::Timeline.rising
-        return unless flight
-
+      def locate(flight, id, late)
         thread = id == @pid ? Thread.main : Thread.list.find { |candidate| candidate.native_thread_id == id }
         site = app_line(thread&.backtrace_locations || [])
-        Native::Timeline.locate(flight, site) if site
+        Native::Timeline.locate(flight, site, late) if site
       end
 
       def app_line(frames)
@@ -100,7 +97,7 @@ module HeapScope
       end
 
       def finish
-        attempt { @record&.mark_exit } if @pid == Process.pid
+        attempt { @record&.mark_exit } if @pid == Process.pid && !Endings.crashed?
         let_go
       end
 

@@ -22,7 +22,7 @@ module HeapScope
       private
 
       def process(facts)
-        tag(:article, entry(@outline.state(facts), ("high" if facts[:state] == :killed), @outline.title(facts),
+        tag(:article, entry(@outline.state(facts), ("high" if @outline.abrupt?(facts)), @outline.title(facts),
                             @outline.rows(facts), timeline(facts)))
       end
 

@@ -13,6 +13,8 @@ module HeapScope
         ASSET_KINDS = %w[stylesheet style script image font media audio video texttrack track manifest].freeze
         ASSET_TYPE = %r{\A(?:image|font|audio|video)/|\Atext/css|(?:java|ecma)script|/wasm|font-}i
         ASSET_FILE = /\.(?:css|m?js|map|ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|otf|eot|wasm|webmanifest)\z/i
+        # Safari counts a redirect's time from when its inspector opened, and so dates it in 1970.
+        EARLIEST = Time.utc(2000).freeze
 
         # `number` counts from 1 in the file. `created_id` is the "id" in the JSON that answered a write.
         attr_reader :number, :verb, :address, :headers, :cookies, :body, :status, :location, :created_id, :started
@@ -30,13 +32,14 @@ module HeapScope
           @fields = fields
           read_request
           read_response
-          @started = Timestamp.parse(field(String, "startedDateTime").to_s)
+          read_time
           @kind = field(String, "_resourceType") || @headers["HTTP_SEC_FETCH_DEST"]
-          @cached = fields["_fromCache"]
+          @cached = fields["_fromCache"] || field(String, "_fetchType")&.end_with?(" Cache")
           @fields = nil
         end
 
         def write? = !READS.include?(verb)
+        def lost_body? = @lost_body
         def page? = @kind ? PAGE_KINDS.include?(@kind) : @type.match?(/html/i)
 
         # Why it is not replayed on any host, or nil.
@@ -67,6 +70,19 @@ module HeapScope
           @cookies = all["HTTP_COOKIE"] || pairs("request", "cookies").map { _1.join("=") }.join("; ")
           @headers = all.reject { |key, _| NOT_SENT.match?(key) }
           @body = read_body(all["CONTENT_TYPE"])
+        end
+
+        def read_time
+          time = Timestamp.parse(field(String, "startedDateTime").to_s)
+          @started = (time if time && time >= EARLIEST)
+          @lost_body = (time != @started || field(Numeric, "request", "bodySize") == -1) && redirect_without_body?
+        end
+
+        # A DELETE that names no type had none to lose.
+        def redirect_without_body?
+          return false if !write? || !status.between?(300, 399) || field(Hash, "request", "postData")
+
+          headers_of("request")["CONTENT_LENGTH"] != "0" && (verb != "DELETE" || !body.type.nil?)
         end
 
         def read_body(type)

@@ -23,9 +23,15 @@ module HeapScope
           groups = all.group_by { |entry| entry.left_out || ("for other hosts" unless entry.address.host == host) }
           @entries = in_order(groups[nil])
           @left_out = groups.except(nil).transform_values(&:size)
+          @entries.find(&:lost_body?)&.then { refuse(_1) }
         end
 
         private
+
+        def refuse(entry)
+          raise InvalidReportError, "entry #{entry.number} is a redirected #{entry.verb} whose body was not saved, " \
+                                    "as in every HAR file from Safari; record with Chrome or Firefox"
+        end
 
         # The host of most pages, since a tracker may well get more requests than the app. The first wins a tie.
         def app_host(entries, given)
@@ -38,7 +44,7 @@ module HeapScope
           by_host.max_by { |_, own| [own.count(&:page?), own.size] }.first
         end
 
-        # The format leaves sorting to the reader.
+        # The format leaves sorting to the reader. If an entry has no true time, the file's order is all there is.
         def in_order(entries) = entries.all?(&:started) ? entries.sort_by { [_1.started, _1.number] } : entries
       end
     end

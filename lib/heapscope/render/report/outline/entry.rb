@@ -6,6 +6,7 @@ module HeapScope
       # One holder with all the findings that point at it, or one finding that has no holder.
       class Entry
         SHOWN = 3
+        NO_FINDING = "It grew, but raised no finding."
         # HeapScope 0.7 put the label inside each sentence.
         OLD_LABEL = /\A(Observed fact|Derived): /
         # A CI service obeys "::error" at the start of a line in its log, and "##[error]" anywhere.
@@ -43,7 +44,7 @@ module HeapScope
           kind ? ClassWords.after(name, kind) : name
         end
 
-        def summary = [(code(@lead) if @lead), *sentences(@lead ? @lead.facts : []).first].compact.join(": ")
+        def summary = @lead ? [code(@lead), *sentences(@lead.facts).first].join(": ") : NO_FINDING
 
         # Its lines, the one to look at first.
         def sites
@@ -55,6 +56,8 @@ module HeapScope
         def remark = "#{severity.upcase}  #{code(@lead)}"
 
         def rows
+          return Layout.filled(holder_rows) unless @lead
+
           Layout.filled(
             "Observed" => observed, "Derived" => sentences(@lead.derived), **(holder ? holder_rows : native_rows),
             "Related" => related, "Hypothesis" => @lead.hypothesis, "Suspected" => @lead.suspected_cause,
