@@ -55,6 +55,7 @@ pub struct Worker {
 struct Open {
     flight: Flight,
     worker: Worker,
+    /// As it began, but with the least RSS since. A job often frees the last one's garbage before it grows.
     before: Pulse,
 }
 
@@ -136,6 +137,7 @@ impl<S: Sink> Journal<S> {
         }
         let surges: Vec<_> = self.open().filter(|_| is_rising).filter_map(|it| it.surge(now, &touched_by)).collect();
         self.surges.follow(now.rss);
+        self.flights.iter_mut().flatten().for_each(|open| open.before.rss = open.before.rss.min(now.rss));
         for surge in surges {
             let is_open = |id| self.flights.iter().flatten().any(|open| open.flight.id == id);
             for (index, changed) in self.surges.keep(surge, now.rss, is_open) {

@@ -79,7 +79,7 @@ pub struct Surge {
     pub name: Name,
     /// When it last grew.
     pub age: f64,
-    /// RSS as the flight began.
+    /// The least RSS from the flight's start until then.
     pub from: u64,
     pub bytes: u64,
     /// The line that it was at while RSS rose.

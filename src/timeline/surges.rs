@@ -31,10 +31,13 @@ impl Surges {
 
     /// Takes a new surge, or a known one's new size. Gives those that changed, in the order to write them in.
     pub fn keep(&mut self, surge: Surge, rss: u64, is_open: impl Fn(u64) -> bool) -> Vec<(usize, Surge)> {
+        let is_same =
+            |known: &Surge| surge.bytes < known.bytes + GROWTH_BYTES && known.from < surge.from + GROWTH_BYTES;
         let (index, heir) = match self.all.iter().position(|(known, _)| known.id == surge.id) {
-            Some(index) if surge.bytes < self.all[index].0.bytes + GROWTH_BYTES => return Vec::new(),
+            Some(index) if is_same(&self.all[index].0) => return Vec::new(),
             Some(index) => {
-                self.all[index] = (Surge { age: surge.age, bytes: surge.bytes, ..self.all[index].0.clone() }, rss);
+                let Surge { site, is_late, .. } = self.all[index].0.clone();
+                self.all[index] = (Surge { site, is_late, ..surge }, rss);
                 (index, None)
             }
             None if self.all.len() < self.room => {

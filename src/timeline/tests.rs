@@ -149,6 +149,12 @@ fn causes_are_ranked_by_what_is_left_of_them() {
 }
 
 #[test]
+fn a_job_that_first_frees_the_garbage_of_the_last_has_all_that_it_took() {
+    let life = Life::new().job(1, "digest", 300, 0).begin(8, "digest").pass(1.0, 0, 200).pass(1.0, 0, -400);
+    assert_eq!(life.pass(1.0, 0, 150).account(&[], [0.0, 1.0]), rows([("digest x2", 250), ("rest", 0)]));
+}
+
+#[test]
 fn a_job_that_leaks_is_no_peak_as_well() {
     let life = (1..=10).fold(Life::new(), |life, id| life.job(id, "import", 30, 0));
     assert_eq!(life.account(&[(150, "import")], [20.0, 70.0]), rows([("leak 0", 300), ("rest", 0)]));

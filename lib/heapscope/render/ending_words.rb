@@ -5,6 +5,8 @@ module HeapScope
   class EndingWords
     # A killer counts more than RSS, and the last entry of a timeline is a moment old.
     NEAR_SHARE = 0.75
+    # A watchdog may act on what it read this many seconds before.
+    LAST_SECONDS = 30
     LIMITS = { rss_limit: "its limit", container_limit: "the container's limit" }.freeze
     SILENT = "It stopped without warning, as after SIGKILL or a crash of Ruby itself."
     NO_LIMIT = "No memory limit is known, so nothing here shows that memory was the reason."
@@ -27,13 +29,18 @@ module HeapScope
 
     def tightest = @limits.min_by(&:last)
 
+    def rss
+      from = @facts[:timeline].last[:seconds] - LAST_SECONDS
+      @facts[:timeline].filter_map { _1[:rss_bytes] if _1[:seconds] >= from }.max
+    end
+
     def share
       name, bytes = tightest
-      "Its RSS was #{Format.percent(@facts[:rss_bytes], bytes)} of #{name} of #{Format.bytes(bytes)}"
+      "Near the end, its RSS reached #{Format.percent(rss, bytes)} of #{name} of #{Format.bytes(bytes)}"
     end
 
     def near
-      return unless tightest && @facts[:rss_bytes] >= NEAR_SHARE * tightest.last
+      return unless tightest && rss >= NEAR_SHARE * tightest.last
 
       "#{share}#{", so memory is the likely reason" if @facts[:state] == :killed}."
     end
