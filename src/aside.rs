@@ -34,6 +34,7 @@ pub(crate) static SLOWING: Exemption = always("Its growth slowed or stopped, as 
 pub(crate) static FIXED_SLOTS: Exemption = always("It fills a collection whose size is fixed.");
 pub(crate) static FILLING: Exemption = always("It is still filling, and the code bounds it.");
 pub(crate) static UNCOLLECTED: Exemption = always("A GC prunes this table of the VM's, and none was forced.");
+pub(crate) static LOADED: Exemption = always("It is code that was loaded, which happens once.");
 pub(crate) static IGNORED: Exemption = always("It matches ignore_patterns or ignored_classes.");
 // These exempt nothing. They make the run inconclusive.
 pub(crate) static UNSURE: Exemption = always("Its growth is too uneven to judge.");

@@ -17,10 +17,13 @@ pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> Strin
         );
     }
     let Some(Owner { name, constant, is_inside, is_module }) = &holder.traits.owner else { return own };
-    let library = match evidence.program.library_of(constant) {
+    let writer = holder.traits.variable_use.library.clone().filter(|_| !is_inside);
+    let library = match writer.or_else(|| evidence.program.library_of(constant)) {
         None if *is_inside => "its library".into(),
         None if name != "Object" => {
-            return format!("{own} But if a gem defines {name}, leave its state alone and change your calls to it.");
+            return format!(
+                "{own} If a gem's code writes {variable}, leave it alone and change your calls to that gem."
+            );
         }
         Some(library) if !library.is_empty() => library,
         _ if *is_inside => "its C code".into(),
@@ -29,7 +32,10 @@ pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> Strin
     let state = if *is_inside { format!("What this {name} keeps inside") } else { variable.clone() };
     let renew =
         if *is_module { String::new() } else { format!(", or replace this {name} with a new one now and then") };
-    format!("{state} is private to {library}, so leave it alone. Change {}{renew}.", feeder())
+    let report = holder.stored_at.first().map_or(String::new(), |store| {
+        format!(" If that call is right, the fault is near {store}: upgrade {library}, or report it.")
+    });
+    format!("{state} is private to {library}, so leave it alone. Change {}{renew}.{report}", feeder())
 }
 
 /// No variable of the program's has the block of a TracePoint that is on, so there is none to drop.

@@ -9,15 +9,19 @@ use crate::words;
 pub fn is_retaining(memory: &[Memory]) -> bool {
     let [first, .., last] = memory else { return false };
     let gain = |read: fn(&Memory) -> u64| read(last).saturating_sub(read(first));
-    let (rss, free) = (gain(|it| it.rss_bytes), gain(|it| it.parts.allocator_free + it.gaps));
+    let (rss, free) = (gain(programs_rss), gain(|it| it.parts.allocator_free + it.gaps));
     rss.min(free) >= RESIDENT_BYTES as u64 && free * 2 >= rss
+}
+
+fn programs_rss(memory: &Memory) -> u64 {
+    memory.rss_bytes.saturating_sub(memory.own)
 }
 
 pub(super) fn finding(evidence: &Evidence) -> Option<Finding> {
     let memory = Some(&evidence.counts.memory).filter(|memory| is_retaining(memory))?;
     let (first, last) = (&memory[0], memory.last()?);
     let [grown, free, returnable] =
-        [last.rss_bytes - first.rss_bytes, last.parts.allocator_free + last.gaps, last.parts.allocator_free]
+        [programs_rss(last) - programs_rss(first), last.parts.allocator_free + last.gaps, last.parts.allocator_free]
             .map(|bytes| words::bytes(bytes as f64));
     let returnable = if last.is_tried { returnable } else { format!("at most {returnable}") };
     let fact =

@@ -21,10 +21,7 @@ const BYTES_FOR_PAYLOAD: f64 = 8.0;
 ///
 /// Each of its collections must have a bound, since any one of them keeps the entries alive. The worst one is given.
 pub(crate) fn of(holder: &Holder, seconds: Option<f64>, program: &dyn Program) -> Option<Bound> {
-    let sites = holder.allocation_sites.iter().map(|share| share.site.as_str());
-    let mut files: Vec<_> = sites.filter_map(|site| Some(site.rsplit_once(':')?.0)).collect();
-    files.sort_unstable();
-    files.dedup();
+    let files = holder.files();
     let mut bounds = Vec::new();
     for place in &holder.traits.places {
         let readings = if place.saved.is_empty() { program.readings(place, &files) } else { place.saved.clone() };

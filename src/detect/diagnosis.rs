@@ -26,7 +26,7 @@ pub struct Diagnosis {
     #[serde(skip)]
     pub(super) unsure: Vec<Holder>,
     pub native_leaks: Vec<NativeLeak>,
-    /// The parts of RSS at each sample, if they were measured.
+    /// The parts of RSS at each sample, less heapscope's own, if they were measured.
     pub parts: Vec<Parts>,
     /// A holder's most specific finding comes before its others.
     pub findings: Vec<Finding>,
@@ -82,7 +82,7 @@ impl Measured<'_> {
             parts: rule
                 .nearest(samples)
                 .into_iter()
-                .filter_map(|at| Some(evidence.counts.memory.get(at)?.parts))
+                .filter_map(|at| Some(evidence.counts.memory.get(at)?.programs_parts()))
                 .collect(),
             smallest_leak: doubt::smallest_leak(&evidence, native.floor),
             samples: rule.nearest(samples).len(),

@@ -108,7 +108,7 @@ pub(super) fn smallest_leak(evidence: &Evidence, native: Option<i64>) -> Option<
     let steady = match (&evidence.holders, cycles as usize / Rule::cycles_needed(0)) {
         (None, _) => format!("{} of one class in all", words::objects(STRAY_OBJECTS as f64)),
         (Some(_), ..=1) => "1 object a cycle".into(),
-        (Some(_), every) => format!("1 object in {} cycles", words::count(every as f64)),
+        (Some(_), every) => format!("1 object every {} cycles", words::count(every as f64)),
     };
     let swing = Rule::rise_to_show_over(deepest_fall(evidence.rule.window(&evidence.counts.bytes)));
     let hidden = (swing >= STRAY_BYTES).then(|| format!("{} a cycle in a collection that swings", rate(swing)));

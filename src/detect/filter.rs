@@ -1,6 +1,6 @@
 //! Decides which holders are set aside, and checks each exemption that needs it.
 
-use super::{Counts, Evidence, Program, Settings, bounds};
+use super::{Counts, Evidence, Program, Settings, bounds, variable};
 use crate::aside::{self, Exemption, Until};
 use crate::growth::series::rise;
 use crate::growth::{Holder, Rule, Standing};
@@ -21,7 +21,11 @@ impl<'a> Filter<'a> {
         if let Some(kept) = &mut holders {
             for mut holder in std::mem::take(kept) {
                 (holder.reason, holder.rank) = (self.exemption(&holder, counts.collected), kept.len());
+                self.drop_own_lines(&mut holder);
                 self.read_bound(&mut holder);
+                if holder.reason.is_none() && self.rule.has_trend() && !self.rule.is_open() {
+                    variable::read(&mut holder, self.program);
+                }
                 match holder.reason {
                     None => kept.push(holder),
                     Some(reason) if reason.is_doubt() => unsure.push(holder),
@@ -55,6 +59,15 @@ impl<'a> Filter<'a> {
             .or(aside::each_reload(&holder.path).filter(|_| self.settings.reloading))
             .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))
             .or(unsure)
+    }
+
+    /// Judging a run adds a little to the VM's own tables.
+    fn drop_own_lines(&self, holder: &mut Holder) {
+        if holder.traits.is_rubys {
+            let is_own = |site: &String| self.program.is_own(site);
+            holder.allocation_sites.retain(|share| !is_own(share.allocated_in.as_ref().unwrap_or(&share.site)));
+            holder.entry_site.take_if(|site| is_own(site));
+        }
     }
 
     /// No trend can tell a leak from a cache that has not evicted yet, so the code's own bound has the last word.

@@ -1,7 +1,7 @@
 //! HS003 to HS006, which say what kind of place a holder is.
 
 use super::code::{self, Code, Severity};
-use super::{Evidence, Finding, advice};
+use super::{Evidence, Finding, advice, cause};
 use crate::growth::noise::NOTABLE_OBJECTS;
 use crate::growth::series::deepest_fall;
 use crate::growth::{Holder, Unit};
@@ -51,11 +51,12 @@ fn closure(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 
 fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let hypothesis = "A subscriber, hook or block is registered again and again, and never removed.";
-    let next = "Register it once at boot, or remove it when its owner is done.";
-    holder
-        .traits
-        .holds_callbacks
-        .then(|| about(code::CALLBACKS, evidence, holder, hypothesis, &advice::for_blocks(holder, next)))
+    let next = || {
+        let site =
+            holder.main_site().map_or(String::new(), |it| format!(" It comes from {}.", evidence.program.shorten(it)));
+        advice::for_blocks(holder, &format!("Register it once at boot, or remove it when its owner is done.{site}"))
+    };
+    holder.traits.holds_callbacks.then(|| about(code::CALLBACKS, evidence, holder, hypothesis, &next()))
 }
 
 fn collection(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
@@ -87,12 +88,16 @@ pub(crate) fn about(code: &Code, evidence: &Evidence, holder: &Holder, hypothesi
         words::bytes(holder.retained_bytes as f64)
     );
     let finding = Finding::new(code, fact, derived).about(&holder.path).held_by(Some(holder));
-    match &holder.bound {
-        Some(bound) => finding.advise(
+    match (
+        &holder.bound,
+        cause::plain(evidence, holder).filter(|_| evidence.has_trend() || holder.traits.store.is_some()),
+    ) {
+        (Some(bound), _) => finding.advise(
             format!("It has passed the bound at {} and keeps growing, so that eviction does not work.", bound.site),
             format!("Find out why {} leaves entries in {}.", bound.site, holder.traits.variable),
         ),
-        None => finding.advise(hypothesis, next),
+        (None, Some((hypothesis, next))) => finding.advise(hypothesis, next),
+        (None, None) => finding.advise(hypothesis, next),
     }
     .or_ignore(evidence)
 }

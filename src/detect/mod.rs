@@ -4,6 +4,7 @@ pub(crate) mod advice;
 mod allocator;
 mod baseline;
 mod bounds;
+mod cause;
 mod classes;
 pub mod code;
 mod counts;
@@ -25,6 +26,7 @@ mod snapshots;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod variable;
 
 pub use allocator::{allocator_advice, is_retaining};
 pub use baseline::regression;

@@ -2,7 +2,7 @@
 
 use super::history::Measure;
 use super::region::{Cause, Region};
-use super::{ClassGrowth, History, Holder, Owner, Rule, Traits, Trend, Unit};
+use super::{ClassGrowth, History, Holder, Owner, Rule, Store, Traits, Trend, Unit};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use crate::words::fingerprint;
 use rustc_hash::FxHashMap;
@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 const BYTES_PER_ENTRY: f64 = 8.0;
 /// A block this near a holder's entries is what the entries are for, as with a subscriber and its block.
 const CALLBACK_DEPTH: usize = 2;
-const CALLBACK_WORDS: &[&str] = &["subscriber", "listener", "callback", "observer", "hook", "handler"];
 /// A cache takes one slot.
 const BYTES_PER_CACHE: f64 = 40.0;
 /// Whoever has one of these put its entries there, whichever library it comes from.
@@ -47,6 +46,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         allocation_sites: Vec::new(),
         sources: Vec::new(),
         entry_site: None,
+        stored_at: Vec::new(),
         former_path: former_path(table, lead),
         fingerprint: fingerprint(&if lead.spread.is_some() { path.clone() } else { table.stable_text(lead.anchor) }),
         bound: None,
@@ -128,8 +128,20 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes)) as f64;
     let is_captured = |path| matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver));
     let captured = bytes(&mut lead.paths.iter().copied().filter(|&path| below_top(path).any(is_captured)));
-    let is_callback =
-        |path: &PathId| table.class(*path).kind == Kind::Block && below_top(*path).count() <= CALLBACK_DEPTH;
+    let is_callback = |&path: &PathId| {
+        let way = || below_top(path).filter(|&step| step == path || !table.is_silent(step));
+        table.class(path).kind == Kind::Block
+            && way().count() <= CALLBACK_DEPTH
+            && way().all(|step| may_lead_to_callback(table, step, path))
+    };
+    let blocks: Vec<_> = lead.members().iter().copied().filter(|path| is_callback(path) && multiplies(path)).collect();
+    let is_for_blocks = |path| {
+        below_top(path).any(|above| blocks.contains(&above))
+            || blocks.iter().any(|&block| below_top(block).any(|wrapper| wrapper == path))
+    };
+    let members = || lead.members().iter().copied();
+    let holds_callbacks =
+        !blocks.is_empty() && 2.0 * bytes(&mut members().filter(|&it| is_for_blocks(it))) > bytes(&mut members());
     let named = table.ancestry(lead.anchor).find(|&path| !table.name(path).is_empty());
     let named = named.filter(|&path| table.step(path).via != Via::Root(RootKind::Vm));
     let plain = named.filter(|_| table.former_start(lead.anchor).is_none() && lead.spread.is_none());
@@ -144,8 +156,10 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length && !is_structure,
-        holds_callbacks: lead.members().iter().any(|path| is_callback(path) && multiplies(path))
-            || CALLBACK_WORDS.iter().any(|word| variable.to_lowercase().contains(word)),
+        holds_callbacks,
+        store: store(table, lead, captured > 0.0),
+        lone_keys: None,
+        variable_use: Default::default(),
         captured_share: captured / bytes(&mut lead.paths.iter().copied()).max(1.0),
         growing_classes,
         needs_gc: table.is_side_table(lead.origin),
@@ -157,6 +171,27 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         owner: owner(table, lead, named),
         places: super::place::places(history, cause),
         variable,
+    }
+}
+
+/// A key's blocks are not what its table is for. Nor are a thread's block and a Hash's default.
+fn may_lead_to_callback(table: &PathTable, step: PathId, block: PathId) -> bool {
+    let owner = table.parent(step).map(|owner| table.class(owner).kind);
+    match table.step(step).via {
+        _ if table.class(step).kind.has_stack() => false,
+        Via::Edge(EdgeKind::Key) => step == block,
+        Via::Edge(EdgeKind::Internal) => owner != Some(Kind::Hash),
+        _ => true,
+    }
+}
+
+fn store(table: &PathTable, region: &Region, captures: bool) -> Option<Store> {
+    let is_module = region.measure == Measure::Length && table.class(region.origin).kind == Kind::Module;
+    match region.origin {
+        _ if region.spread.is_some() || region.measure == Measure::Caches => None,
+        path if table.is_in_symbols(path) => Some(Store::Symbols),
+        path if table.is_in_finalizers(path) => captures.then_some(Store::Finalizers),
+        path => (is_module && !table.is_structure(path)).then_some(Store::Definitions),
     }
 }
 

@@ -1,6 +1,6 @@
 use super::Bound;
 use crate::aside::Exemption;
-use crate::heap::Site;
+use crate::heap::{Site, VariableUse};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -26,6 +26,9 @@ pub struct Holder {
     pub sources: Vec<SourceShare>,
     /// The line that made most of its entries themselves, which is where they are usually stored.
     pub entry_site: Option<String>,
+    /// The lines of its owner's code that add its entries, as reports show them, the likeliest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stored_at: Vec<String>,
     /// How the path began in heapscope 1.0, if it was written another way there.
     pub former_path: Option<String>,
     /// The same in every run, process and checkout.
@@ -54,6 +57,15 @@ impl Holder {
     /// The line to send its user to.
     pub fn main_site(&self) -> Option<&str> {
         self.entry_site.as_deref().or(self.allocation_sites.first().map(|share| share.site.as_str()))
+    }
+
+    /// The files that made what it gained.
+    pub fn files(&self) -> Vec<&str> {
+        let sites = self.allocation_sites.iter().map(|share| share.site.as_str());
+        let mut files: Vec<_> = sites.filter_map(|site| Some(site.rsplit_once(':')?.0)).collect();
+        files.sort_unstable();
+        files.dedup();
+        files
     }
 }
 
@@ -87,7 +99,12 @@ pub struct Traits {
     pub variable: String,
     pub on_thread: bool,
     pub is_collection: bool,
+    /// Its entries are blocks, or little more than wrappers of blocks.
     pub holds_callbacks: bool,
+    pub store: Option<Store>,
+    /// The class of its keys, if nothing else holds them.
+    pub lone_keys: Option<String>,
+    pub variable_use: VariableUse,
     /// The share of the new bytes that blocks hold through captured variables.
     pub captured_share: f64,
     /// The visible classes that multiply, the program's own first, and then those nearest the holder.
@@ -107,6 +124,16 @@ pub struct Traits {
     /// Whose state it is, if a class's or a module's.
     pub owner: Option<Owner>,
     pub places: Vec<super::Place>,
+}
+
+/// One of Ruby's own tables, which no program can bound or clear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Store {
+    Symbols,
+    /// Those that keep what they captured.
+    Finalizers,
+    /// A module's methods, constants and variables.
+    Definitions,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,8 @@ use super::history::{Measure, NOWHERE};
 use super::makers;
 use super::region::{Cause, Region};
 use super::{History, Holder, SiteShare};
-use crate::heap::{Dominators, Heap, Kind, Made, NodeId, PathId, PathTree, Site, SiteId, retained_together};
+use crate::heap::{Dominators, EdgeKind, Heap, Kind, Made, NodeId, PathId, PathTree, Site, SiteId, Via};
+use crate::heap::{freed_together, retained_together};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
 use std::collections::BTreeMap;
 
@@ -84,6 +85,9 @@ impl Inspection<'_> {
         for (rank, at) in order.into_iter().enumerate() {
             let (holder, anchors, lead) = (&mut holders[at], &anchors[at], causes[at].lead());
             holder.traits.places.iter_mut().for_each(|place| place.recall(self.heap));
+            if rank < SEARCHED_HOLDERS {
+                holder.traits.lone_keys = self.lone_keys(history, lead, anchors, cancel)?;
+            }
             holder.retained_bytes = match &dominators {
                 _ if lead.measure == Measure::Caches => holder.retained_bytes,
                 Some(dominators) if anchors.len() == 1 || rank >= SEARCHED_HOLDERS => {
@@ -93,6 +97,31 @@ impl Inspection<'_> {
             };
         }
         Ok(())
+    }
+
+    /// The class of a table's keys, if most are objects that would be freed with it. A key that is a plain value, such
+    /// as a String, is found again through an equal one, so it does not count.
+    fn lone_keys(
+        &self,
+        history: &History,
+        lead: &Region,
+        anchors: &[NodeId],
+        cancel: &Cancel,
+    ) -> Result<Option<String>> {
+        let table = history.table();
+        let last = |path, measure| history.series(path, measure).last().copied().unwrap_or(0);
+        let is_most = |keys: i64| keys * 2 > last(lead.origin, Measure::Length);
+        let keys = lead.members().iter().copied().find(|&path| {
+            table.parent(path) == Some(lead.origin)
+                && table.step(path).via == Via::Edge(EdgeKind::Key)
+                && matches!(table.class(path).kind, Kind::Object | Kind::Block | Kind::Module)
+                && table.class(table.visible(lead.origin)).name != "Set"
+                && is_most(last(path, Measure::Count))
+        });
+        let Some(keys) = keys else { return Ok(None) };
+        let is_key = |&node: &NodeId| self.tree.path_of(node).is_some_and(|it| history.newest_ids[it.index()] == keys);
+        let lone = freed_together(self.heap, anchors, cancel)?.filter(is_key).count();
+        Ok(is_most(lone as i64).then(|| table.class(keys).name.clone()))
     }
 
     /// How many of each region's members were allocated while sites were recorded.

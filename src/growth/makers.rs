@@ -25,7 +25,10 @@ pub(crate) fn credit(
         }
     }
     for ((cause, holder), mut own) in causes.iter().zip(holders).zip(groups) {
-        holder.entry_site = entry_site(table, &own, cause.lead().origin);
+        let origin = cause.lead().origin;
+        // A collection that gains no new object may itself be made anew each time, as `+=` does.
+        let remade = || batches.iter().find(|batch| own.is_empty() && batch.path == origin).map(|it| it.site.place());
+        holder.entry_site = entry_site(table, &own, origin).or_else(remade);
         own.retain(|batch| cause.lead().measure == Measure::Caches || table.class(batch.path).kind != Kind::Cache);
         holder.allocation_sites = site_shares(table, own.iter().copied());
         holder.sources = source_shares(&own, rule.gain(&history.total(cause.paths(), Measure::Bytes)));

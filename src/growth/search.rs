@@ -2,7 +2,7 @@
 
 use super::history::Measure;
 use super::noise::STRAY_OBJECTS;
-use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, makers, spread};
+use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, loading, makers, spread};
 use crate::{Cancel, Result, try_collect};
 use rustc_hash::FxHashMap;
 
@@ -24,6 +24,7 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
     let newest = newest.filter(|_| !rule.is_open() && !regions.is_empty());
     let causes = cause::group(history, rule, &regions, newest, cancel)?;
     let mut holders: Vec<_> = causes.iter().map(|cause| describe::holder(history, rule, cause)).collect();
+    loading::set_aside(history, rule, &causes, &mut holders);
     if let Some(newest) = newest {
         newest.complete(history, &causes, &mut holders, cancel)?;
     }

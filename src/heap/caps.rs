@@ -1,5 +1,6 @@
 //! What the reader of bounds found in a program's code. `docs/caches.md` says what it looks for.
 
+use super::VariableUse;
 use serde::{Deserialize, Serialize};
 
 /// One collection, and what keeps it from growing.
@@ -7,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct Reading {
     pub length: u64,
     pub cap: Option<Cap>,
+    /// A capture saves it for a collection that has no cap.
+    #[serde(default, rename = "use", skip_serializing_if = "Option::is_none")]
+    pub variable_use: Option<VariableUse>,
 }
 
 /// A reading that a capture took with it, of a collection that had grown.

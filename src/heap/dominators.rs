@@ -97,6 +97,18 @@ impl Dominators {
 /// What `nodes` retain as a set, under the rules of [`Dominators`]. It includes what they share only with each other,
 /// which is in no one member's retained size.
 pub fn retained_together(heap: &Heap, nodes: &[NodeId], cancel: &Cancel) -> Result<Retained> {
+    Ok(freed_together(heap, nodes, cancel)?.fold(Retained::default(), |sum, node| Retained {
+        objects: sum.objects + 1,
+        bytes: sum.bytes.saturating_add(heap.bytes(node)),
+    }))
+}
+
+/// Those objects, in order.
+pub fn freed_together<'a>(
+    heap: &'a Heap,
+    nodes: &[NodeId],
+    cancel: &Cancel,
+) -> Result<impl Iterator<Item = NodeId> + use<'a>> {
     let ownership = Ownership::new(heap, cancel)?;
     let mut seen = try_filled(false, heap.object_count())?;
     nodes.iter().for_each(|node| seen[node.index()] = true);
@@ -112,9 +124,5 @@ pub fn retained_together(heap: &Heap, nodes: &[NodeId], cancel: &Cancel) -> Resu
         }
     }
     nodes.iter().for_each(|node| seen[node.index()] = false);
-    let freed = heap.nodes().filter(|&node| !seen[node.index()] && ownership.reaches(node) && ownership.counts(node));
-    Ok(freed.fold(Retained::default(), |sum, node| Retained {
-        objects: sum.objects + 1,
-        bytes: sum.bytes.saturating_add(heap.bytes(node)),
-    }))
+    Ok(heap.nodes().filter(move |&node| !seen[node.index()] && ownership.reaches(node) && ownership.counts(node)))
 }

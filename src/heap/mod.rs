@@ -20,6 +20,7 @@ mod retainers;
 mod sink;
 #[cfg(test)]
 pub(crate) mod sketch;
+mod variable_use;
 pub(crate) mod vocabulary;
 mod why;
 
@@ -29,7 +30,7 @@ pub use builder::HeapBuilder;
 pub use caps::{Cap, CodeSpan, LimitUnit, Reading, SavedReading};
 pub use census::{ClassTotal, NameTotal, by_name, census};
 pub use definitions::{Constant, Definitions, LibraryId};
-pub use dominators::{Dominators, Retained, retained_together};
+pub use dominators::{Dominators, Retained, freed_together, retained_together};
 pub use duplicates::{Duplicates, EqualStrings, Text, duplicates, held_by_c_code};
 pub use graph::{Edge, Heap};
 pub use libraries::{Contents, Folders, LibraryHolder, LibraryTotal, Owners};
@@ -41,5 +42,6 @@ pub(crate) use paths::{PathInterner, label_text, root_text, with_fibers};
 pub use picture::{Part, picture};
 pub use retainers::{Instances, Retainer, paths_to, top_retainers};
 pub use sink::{Sink, SlotId};
+pub use variable_use::{Entries, EntryState, VariableUse};
 pub use vocabulary::{Class, ClassId, EdgeKind, Kind, Label, LabelId, NodeId, Root, RootKind};
 pub use why::{HeldBy, Why};

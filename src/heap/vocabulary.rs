@@ -170,9 +170,24 @@ impl Label {
             && Self::may_be_data(&self.name)
     }
 
+    /// The name for a key that may be data, whose first `literal` bytes are written in the code. What a path may show
+    /// comes first, and a NUL parts that from the rest.
+    pub fn key_name(key: &str, literal: usize) -> String {
+        format!("{}{}\0{}", key[..literal].replace('\0', " "), Self::HIDDEN_KEY, &key[literal..])
+    }
+
+    /// The name as the program has it.
+    pub fn whole(&self) -> String {
+        self.name.replacen("*\0", "", usize::from(self.is_hidden()))
+    }
+
     /// The name for a path.
     pub fn shown(&self) -> &str {
-        if self.is_hidden() { Self::HIDDEN_KEY } else { &self.name }
+        match self.name.split_once('\0') {
+            _ if !self.is_hidden() => &self.name,
+            Some((start, _)) if start.ends_with(Self::HIDDEN_KEY) => start,
+            _ => Self::HIDDEN_KEY,
+        }
     }
 
     pub fn is_jit(&self) -> bool {

@@ -15,6 +15,10 @@ pub struct Caller {
     /// The call went through Ruby, so the block may belong to an object that counts it.
     pub through_ruby: bool,
     pub site: Option<SiteId>,
+    /// The VM's number for the name of the method that was running, or 0.
+    pub method: u64,
+    /// That method's call went on to raise.
+    pub raised: bool,
 }
 
 /// The type of the object that the GC was freeing when a block went.
@@ -162,7 +166,7 @@ pub fn library_name(path: &str) -> &str {
 mod tests {
     use super::*;
 
-    const RUBY: Caller = Caller { library: None, through_ruby: true, site: None };
+    const RUBY: Caller = Caller { library: None, through_ruby: true, site: None, method: 0, raised: false };
 
     #[test]
     fn the_peak_keeps_the_callers_that_had_blocks_then() {

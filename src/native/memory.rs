@@ -117,6 +117,19 @@ impl Memory {
         (self.parts.other, self.gaps, self.is_tried) = (self.parts.other + gaps, self.gaps + gaps, true);
     }
 
+    /// `bytes` is what heapscope's earlier work added to RSS. The part that it no longer holds lies free in the
+    /// allocator, and is heapscope's doing too.
+    pub fn charge_own(&mut self, bytes: u64) {
+        let freed = bytes.saturating_sub(self.own).min(self.parts.allocator_free);
+        self.parts.allocator_free -= freed;
+        (self.parts.other, self.own) = (self.parts.other + freed, self.own + freed);
+    }
+
+    /// The parts as they would be without heapscope.
+    pub fn programs_parts(&self) -> Parts {
+        Parts { other: self.parts.other.saturating_sub(self.own), ..self.parts }
+    }
+
     /// Whether every figure is small enough to compute with, as those of a real process are. A file's may not be.
     pub fn is_sane(&self) -> bool {
         let Parts { ruby_objects, ruby_free_slots, native, allocator_free, jit, stacks, files, other } = self.parts;

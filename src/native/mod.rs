@@ -16,7 +16,7 @@ pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Part
 pub use overview::Overview;
 pub use resources::Resources;
 pub use room::{Limits, Room};
-pub use sources::{Checkpoints, Sampling, Source};
+pub use sources::{Call, Checkpoints, Sampling, Source};
 pub use stat::Stat;
 pub use survivors::{Asker, Survivors};
 

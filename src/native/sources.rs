@@ -14,7 +14,15 @@ pub struct Source {
     pub library: String,
     pub through_ruby: bool,
     pub site: Option<Site>,
+    pub call: Option<Call>,
     pub bytes_per_cycle: f64,
+}
+
+/// The method that was running when blocks were asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub method: String,
+    pub raised: bool,
 }
 
 impl Source {
@@ -80,7 +88,7 @@ mod tests {
         for cycle in 11..=100 {
             let age = (cycle - 10) as f64;
             let bytes = [500.0 * age, 90_000.0, if age > 5.0 { 90_000.0 } else { 0.0 }, 2000.0 * age.min(20.0)];
-            let caller = |index| Caller { library: Some(LibraryId(index)), through_ruby: false, site: None };
+            let caller = |index| Caller { library: Some(LibraryId(index)), ..Caller::default() };
             checkpoints.push(cycle, (0..).map(caller).zip(bytes).collect());
         }
         let source = |caller: Caller, rate| caller.named(&names, |_| unreachable!()).source(rate);

@@ -64,7 +64,7 @@ impl Survivors {
 impl Asker {
     pub fn source(&self, bytes_per_cycle: f64) -> Source {
         let Self { library, through_ruby, site } = self.clone();
-        Source { library, through_ruby, site, bytes_per_cycle }
+        Source { library, through_ruby, site, call: None, bytes_per_cycle }
     }
 }
 

@@ -16,6 +16,8 @@ const SLOW_SPAN_MS: f64 = 100.0;
 const MANY_ALLOCATIONS: f64 = 10_000.0;
 /// Above this share of a span's allocations, its children explain too little of it.
 const MOSTLY_OWN: f64 = 0.5;
+/// A line that makes a smaller share of a span's objects is no place to start.
+const WORTH_A_LOOK: f64 = 0.01;
 /// How many endpoints, spans or lines are named.
 const NAMED: usize = 3;
 
@@ -170,6 +172,7 @@ fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advi
     let mut lines = BTreeMap::new();
     add_app_lines(span, &mut lines);
     let mut lines: Vec<_> = lines.into_iter().collect();
+    lines.retain(|(_, made)| made / allocations >= WORTH_A_LOOK);
     lines.sort_by(|a, b| b.1.total_cmp(&a.1));
     let lines: Vec<_> =
         lines.iter().take(NAMED).map(|(site, n)| format!("{site} ({})", percent(n / allocations))).collect();
@@ -178,7 +181,7 @@ fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advi
     }
     if own / allocations > MOSTLY_OWN {
         text += &format!(
-            " {} are its own: wrap its parts in HeapScope.span to tell them apart.",
+            " {} of the objects are made outside any inner span. Wrap parts of it in HeapScope.span to see which makes them.",
             percent(own / allocations)
         );
     }

@@ -37,6 +37,7 @@ module HeapScope
         end
       end
       EARLIER = Earlier.new
+      USES = Uses.new
 
       # The core's `SavedReading`s. Where the heap cannot be read there are none, and the capture says why.
       def self.readings
@@ -59,10 +60,21 @@ module HeapScope
         link(collections)
         variables = by_variable(collections)
         @library = Library.new(SECONDS)
-        EARLIER.order(variables.keys).lazy.take_while { !@library.late? }.flat_map { read(_1, variables[_1]) }.to_a
+        rows = EARLIER.order(variables.keys).lazy.take_while { !@library.late? }.flat_map { read(_1, variables[_1]) }
+        with_uses(rows.to_a, variables)
       end
 
       private
+
+      # Adds a row for each variable that has no bound, and so may be reported.
+      def with_uses(rows, variables)
+        @library.allow(Uses::SECONDS)
+        bounded = rows.select { _1[:reading][:cap] }.map { _1.slice(:owner, :names) }
+        rows + variables.except(*bounded).filter_map do |key, collections|
+          chains = collections.max_by { _1.first.length.to_i }
+          USES.reading(key, chains.first, @library)&.then { { **key, held_as: held_as(key, chains), reading: _1 } }
+        end
+      end
 
       # Their entries are out of sight of the search for Arrays and Hashes. So are a Set's from Ruby 4.0.
       def queues

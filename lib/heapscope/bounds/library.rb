@@ -24,6 +24,10 @@ module HeapScope
 
       def seconds_left = @deadline - cpu_time
       def late? = seconds_left.negative?
+      def allow(seconds) = @deadline = cpu_time + seconds
+
+      # The library that these files are of, "" if one of them is the app's, and nil for no files.
+      def whose(files) = (LibraryPaths.library_of(files, @prefixes ||= LibraryPaths.prefixes) if files.any?)
 
       # Nil for a method that is known by its name.
       def method_code(method) = (code_of(method) unless COLLECTIONS.match?(Peek.name_of(method.owner)))

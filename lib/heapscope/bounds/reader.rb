@@ -42,7 +42,20 @@ module HeapScope
         { length: @chain.length }
       end
 
+      # The lines that can add an entry, in the code of the nearest owner that has any.
+      def store_sites
+        sites = [@chain.objects.size - 1, *@chain.owners].lazy.map { stores(judged_at(_1).map(&:first)) }
+        sites.find(&:any?).to_a.map { short(_1) }
+      rescue Reading::Exhausted
+        []
+      end
+
       private
+
+      def stores(entries)
+        effects = entries.flat_map { @reading.enter(_1).effects }
+        effects.select { (_1.kind in :store | :put) && _1.subject == @reading.target }.map(&:site).uniq
+      end
 
       def cap
         collection = @chain.objects.last

@@ -11,7 +11,8 @@ module HeapScope
     }.freeze
     private_constant :DEFAULTS
 
-    Shapes::HOLDER.except(:entry_site, :former_path, :native_bytes_per_cycle, :sources, :sample_keys).each_key do |name|
+    Shapes::HOLDER.except(:entry_site, :stored_at, :former_path, :native_bytes_per_cycle, :sources, :sample_keys)
+                  .each_key do |name|
       define_method(name) { @attributes[name] }
     end
 

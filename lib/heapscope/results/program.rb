@@ -17,10 +17,14 @@ module HeapScope
 
     def ignores?(name) = @chosen.ignore_class?(name)
     def noise?(name) = @config.apply_noise_defaults && Noise.noisy?(name)
-    def shorten(site) = LibraryPaths.shorten(site)
+    def shorten(site) = (@short ||= LibraryPaths.shortener)[site]
+    def own?(site) = shorten(site).match?(%r{\Aheapscope-\d[^/]*/lib/heapscope/})
 
     # What the code says of the collections at a holder's place. A capture of another process has its own readings.
-    def readings(place, files) = @here ? Bounds::Reader.at(place, files, @library ||= Bounds::Library.new) : []
+    def readings(place, files) = @here ? Bounds::Reader.at(place, files, code) : []
+
+    # Whose code writes a holder's variable, the lines that store in it, and what its entries have in common.
+    def variable_use(place, files) = (Bounds::Writers.at(place, files, code) if @here)
 
     # Rails and DatabaseCleaner open a test's transaction so that the app's own do not join it.
     def in_fixture?
@@ -71,12 +75,8 @@ module HeapScope
       nil # A module can list a method whose visibility alone is its own.
     end
 
-    def library(files)
-      prefixes = @prefixes ||= LibraryPaths.prefixes
-      return "" if files.empty? || !files.all? { |file| file.start_with?(*prefixes) }
-
-      files.map { |file| shorten(file).delete_prefix("ruby/")[%r{[^/]+?(?=-\d|[/.]|\z)}] }.tally.max_by(&:last).first
-    end
+    def library(files) = LibraryPaths.library_of(files, @prefixes ||= LibraryPaths.prefixes)
+    def code = @code ||= Bounds::Library.new
   end
   private_constant :Program
 end

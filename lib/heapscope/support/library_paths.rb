@@ -33,6 +33,15 @@ module HeapScope
         path if File.file?(path) && !path.start_with?(*prefixes)
       end
 
+      # The gem, or the part of Ruby's library, that most of these files are in. It is "" if one of them is the app's.
+      def library_of(files, library_prefixes = prefixes)
+        files = files.map { text(_1) }
+        return "" if files.empty? || !files.all? { _1.start_with?(*library_prefixes) }
+
+        file = files.tally.max_by(&:last).first
+        gem_of(file) || shorten(file).delete_prefix("ruby/")[%r{[^/]+?(?=-\d+\.|-\h{12}/|[/.]|\z)}]
+      end
+
       # Whether a path, which may be nil, is one of heapscope's own files.
       def own?(path) = path.to_s.b.start_with?(OWN_FILES)
 
@@ -71,6 +80,8 @@ module HeapScope
         [[[OWN_LIB], "heapscope"], [standard + common.map { |dir| "#{dir}/rubygems" }, "ruby"], [common, nil],
          [[working_dir, (Process.argv0 unless Process.argv0.start_with?("/"))], "app"]]
       end
+
+      def gem_of(file) = loaded_gems.find { file.start_with?(*folders([_1.full_gem_path])) }&.name
 
       def installed?(spec) = spec.full_gem_path.end_with?("/gems/#{spec.name}-#{spec.version}")
 

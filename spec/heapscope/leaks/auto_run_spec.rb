@@ -10,7 +10,7 @@ RSpec.describe "A leak hunt with cycles: :auto" do
   it "spends a healthy run on cycles, and says how rare and how small a leak it would have seen" do
     expect(hunted("", "Array.new(5) { 'x' * 100 }")).to include(
       verdict: "healthy", cycles: 1024,
-      text: /Would see +a leak of 1 object in 341 cycles, or [\d.]+ K?B a cycle in a native library/
+      text: /found a leak as small as 1 object every 341 cycles, or [\d.]+ K?B a cycle in a native library/
     )
   end
 

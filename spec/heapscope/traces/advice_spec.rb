@@ -32,7 +32,7 @@ RSpec.describe "the advice on traces" do
     root = span_of("a", 10_500, time: 120, children: [span_of("view", 10_000, time: 100, lines:)])
     expect(texts(:slow_span, endpoint_of(root))).to eq [
       "In a, view takes 100 ms and makes 10,000 objects. Look at show.erb:3 (75%), show.erb:9 (25%). " \
-      "100% are its own: wrap its parts in HeapScope.span to tell them apart."
+      "100% of the objects are made outside any inner span. Wrap parts of it in HeapScope.span to see which makes them."
     ]
   end
 

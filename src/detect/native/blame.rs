@@ -6,7 +6,7 @@ use super::growth::{Basis, Growth};
 use crate::detect::Evidence;
 use crate::growth::Holder;
 use crate::growth::series::rise;
-use crate::native::{Sampling, Source};
+use crate::native::{Call, Sampling, Source};
 use crate::words;
 use serde::Serialize;
 
@@ -28,6 +28,9 @@ pub struct NativeLeak {
     /// The bytes gained since the first sample.
     pub series: Vec<i64>,
     pub fingerprint: String,
+    /// The call at `site`. It counts as raising if nearly all of that line's bytes were lost in calls that raised.
+    #[serde(skip)]
+    pub call: Option<Call>,
 }
 
 impl NativeLeak {
@@ -53,9 +56,17 @@ impl NativeLeak {
             other_sites: sites.into_iter().skip(1).collect(),
             series: growth.series.iter().map(|&bytes| (bytes as f64 * rate / growth.rate) as i64).collect(),
             bytes_per_cycle: rate,
+            call: sources.first().and_then(|first| call(first, sources)),
             library,
         }
     }
+}
+
+fn call(first: &Source, sources: &[&Source]) -> Option<Call> {
+    let same: Vec<_> = sources.iter().copied().filter(|source| source.site == first.site).collect();
+    let returned: Vec<_> =
+        same.iter().copied().filter(|it| it.call.as_ref().is_some_and(|call| !call.raised)).collect();
+    Some(Call { raised: total(&returned) < MIN_SHARE * total(&same), ..first.call.clone()? })
 }
 
 /// Gives the holders their parts, and returns the leaks that remain, fastest first.

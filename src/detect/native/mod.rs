@@ -14,7 +14,7 @@ use super::code::{self, Severity};
 use super::{Evidence, Finding, advice, doubt, holders};
 use crate::growth::noise::NOTABLE_OBJECTS;
 use crate::growth::{Holder, Trend};
-use crate::native::Sampling;
+use crate::native::{Call, Sampling, Source};
 use crate::words;
 use growth::{Basis, Growth};
 
@@ -76,17 +76,16 @@ fn behind(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 fn about(evidence: &Evidence, leak: &NativeLeak, why_no_line: &str) -> Finding {
     let fact = format!("{} gained outside Ruby's objects", words::span(&leak.series, words::bytes));
     let derived = format!("+{}{}", words::bytes(leak.bytes_per_cycle), evidence.each());
-    let hypothesis = match leak.library.as_deref() {
-        Some(library) => format!("{library} allocates memory that is never freed."),
-        None => "A C extension or a native library keeps memory that Ruby does not know of.".into(),
-    };
-    let next = match (&leak.site, &leak.library) {
-        (Some(site), Some(library)) => format!(
-            "Close or free what {site} makes, or use the block form of its call. If the code does, upgrade {library} \
-             or the gem that calls it."
+    let (hypothesis, next) = match (&leak.site, leak.library.as_deref()) {
+        (Some(site), Some(library)) => explain(site, library, leak.call.as_ref()),
+        (_, Some(library)) => (
+            format!("{library} allocates memory that is never freed."),
+            format!("There is no line, because {library} allocated it outside any Ruby code."),
         ),
-        (_, Some(library)) => format!("There is no line, because {library} allocated it outside any Ruby code."),
-        _ => format!("There is no line, because {why_no_line}."),
+        _ => (
+            "A C extension or a native library keeps memory that Ruby does not know of.".into(),
+            format!("There is no line, because {why_no_line}."),
+        ),
     };
     let mut finding = Finding::new(code::NATIVE_MEMORY, fact, derived).about(leak.name()).advise(hypothesis, next);
     if is_ignored(evidence, leak) {
@@ -95,6 +94,34 @@ fn about(evidence: &Evidence, leak: &NativeLeak, why_no_line: &str) -> Finding {
         finding = finding.or_ignore(evidence);
     }
     finding
+}
+
+/// The hypothesis and the advice for a leak that has a line.
+fn explain(site: &str, library: &str, call: Option<&Call>) -> (String, String) {
+    let is_rubys = library == Source::RUBY;
+    let who = if is_rubys { "Ruby itself" } else { library };
+    let upgrade = if is_rubys { "try a newer Ruby".into() } else { format!("upgrade {library} or its gem") };
+    let within = call.map_or(String::new(), |call| format!(" in `{}`", call.method));
+    match call {
+        Some(Call { method, raised: true }) => (
+            format!("{who} allocates memory{within}, and loses it when that call raises."),
+            format!(
+                "The C code of `{method}` does not free on its way out, so {upgrade}, or report it. Until then, keep \
+                 {site} from raising, as by checking its input first."
+            ),
+        ),
+        _ if is_rubys => (
+            format!("{who} allocates memory{within} that is never freed."),
+            format!("There is nothing to close, so {upgrade}, or report it. Until then, run {site} less often."),
+        ),
+        _ => (
+            format!("{who} allocates memory{within} that is never freed."),
+            format!(
+                "If what {site} makes has to be closed, close it or use the block form of its call. Otherwise the \
+                 fault is in C code, so {upgrade}, or report it."
+            ),
+        ),
+    }
 }
 
 fn why_no_line(evidence: &Evidence, growth: &Growth, sampling: &Sampling) -> String {

@@ -16,7 +16,13 @@ fn counts(memory: Vec<Memory>) -> Counts {
 
 fn source(library: &str, line: u32, kibibytes: f64) -> Source {
     let site = Some(Site { file: "app.rb".into(), line, method: "call".into(), allocated_in: None });
-    Source { library: library.into(), through_ruby: library == Source::RUBY, site, bytes_per_cycle: kibibytes * 1024.0 }
+    Source {
+        library: library.into(),
+        through_ruby: library == Source::RUBY,
+        site,
+        call: None,
+        bytes_per_cycle: kibibytes * 1024.0,
+    }
 }
 
 fn diagnose(counts: Counts, sampling: Sampling) -> Diagnosis {

@@ -142,10 +142,10 @@ impl<W: Write> Sink for Stream<W> {
         next(&mut self.classes, "classes").map(ClassId)
     }
 
-    /// A key that may be data is not saved. It is numbered, so that it stays apart, and is hidden again when read.
+    /// A key that may be data is saved only as far as it is shown. It is numbered, so that it stays apart.
     fn label(&mut self, kind: EdgeKind, name: &str) -> Result<LabelId> {
         let (label, id) = (Label { kind, name: name.into() }, next(&mut self.labels, "names")?);
-        let name = if label.is_hidden() { format!("{}{id}", Label::HIDDEN_KEY) } else { label.name };
+        let name = if label.is_hidden() { format!("{}\0{id}", label.shown()) } else { label.name };
         self.named(Record::Label, kind, &name).map(|()| LabelId(id))
     }
 

@@ -32,7 +32,7 @@ impl Locals {
             if matches!(label.kind, EdgeKind::FiberLocal | EdgeKind::FiberStorage | EdgeKind::ThreadVariable) {
                 let elsewhere = paths.path_of(edge.to).filter(|_| paths.owner_of(edge.to) != Some(owner));
                 let also_at = elsewhere.map(|path| paths.table().text(path));
-                rows.try_push(Local { kind: label.kind, key: label.name.clone(), also_at, size: sizes.of(edge.to)? })?;
+                rows.try_push(Local { kind: label.kind, key: label.whole(), also_at, size: sizes.of(edge.to)? })?;
             }
         }
         let thread = runner(heap, owner).and_then(|thread| contexts.iter().position(|&it| it == Some(thread)));

@@ -84,6 +84,19 @@ impl PathTable {
         self.vm_root(path).is_some_and(|root| HOLDERS.iter().all(|(name, _)| *name != root))
     }
 
+    pub fn is_in_symbols(&self, path: PathId) -> bool {
+        matches!(self.vm_root(path), Some("symbols" | SYMBOLS))
+    }
+
+    pub fn is_in_finalizers(&self, path: PathId) -> bool {
+        self.vm_root(path) == Some("finalizers")
+    }
+
+    /// Whether it is one of the VM's records of the files that were required.
+    pub fn is_in_features(&self, path: PathId) -> bool {
+        self.vm_root(path) == Some(FEATURES)
+    }
+
     /// The name of the path's root, if that is one of the VM's.
     pub(super) fn vm_root(&self, path: PathId) -> Option<&str> {
         let root = self.ancestry(path).last()?;

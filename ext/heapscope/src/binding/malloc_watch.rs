@@ -36,7 +36,11 @@ impl MallocWatch {
         match (&mut self.stage, suspected) {
             (Stage::Waiting, Some(rate)) if left > 0 => {
                 self.stage = match MallocSampler::start(ruby, self.library_prefixes.clone(), gap(rate)) {
-                    Ok(sampler) => Stage::Sampling { sampler, checkpoints: Checkpoints::since(cycle), rate },
+                    Ok(sampler) => Stage::Sampling {
+                        sampler: sampler.following_calls(ruby),
+                        checkpoints: Checkpoints::since(cycle),
+                        rate,
+                    },
                     Err(reason) => Stage::Over(Sampling::Failed(reason.into())),
                 }
             }

@@ -3,9 +3,10 @@
 use super::{from_ruby, to_ruby};
 use heapscope_core::detect;
 use heapscope_core::growth::Place;
-use heapscope_core::heap::Reading;
+use heapscope_core::heap::{Reading, VariableUse};
 use magnus::value::ReprValue;
 use magnus::{ArgList, Error, Ruby, TryConvert, Value};
+use serde::de::DeserializeOwned;
 use std::cell::OnceCell;
 
 /// It stays on the stack, where the GC sees the object. After a raise or a throw it asks Ruby nothing more.
@@ -26,6 +27,11 @@ impl Program {
         self.attempt(|| self.object.funcall(method, arguments))
     }
 
+    fn ask_about<T: DeserializeOwned + Default>(&self, method: &str, place: &Place, files: &[&str]) -> T {
+        let ruby = Ruby::get_with(self.object);
+        self.attempt(|| from_ruby(&ruby, self.object.funcall(method, (to_ruby(&ruby, place)?, files.to_vec()))?))
+    }
+
     fn attempt<T: Default>(&self, question: impl FnOnce() -> Result<T, Error>) -> T {
         if self.failure.get().is_some() {
             return T::default();
@@ -44,9 +50,15 @@ impl detect::Program for Program {
     }
 
     fn readings(&self, place: &Place, files: &[&str]) -> Vec<Reading> {
-        let ruby = Ruby::get_with(self.object);
-        let read = || from_ruby(&ruby, self.object.funcall("readings", (to_ruby(&ruby, place)?, files.to_vec()))?);
-        self.attempt(read)
+        self.ask_about("readings", place, files)
+    }
+
+    fn variable_use(&self, place: &Place, files: &[&str]) -> Option<VariableUse> {
+        self.ask_about("variable_use", place, files)
+    }
+
+    fn is_own(&self, site: &str) -> bool {
+        self.ask("own?", (site,))
     }
 
     fn is_in_fixture(&self) -> bool {

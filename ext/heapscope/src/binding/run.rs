@@ -258,6 +258,7 @@ impl State {
             }
         }
         let outcome = count(self, &mut sample)?;
+        sample.usage.memory.iter_mut().for_each(|memory| memory.charge_own(own_rss.max(0) as u64));
         sample.duration = started.elapsed();
         self.samples.push(sample);
         self.own_rss += vm::rss_bytes().zip(rss).map_or(0, |(after, before)| after as i64 - before as i64);

@@ -38,7 +38,8 @@ module HeapScope
           return [] if total == 1
 
           names = sightings.map(&:process).uniq
-          ["seen in #{names.size} of #{total} processes: #{list(names)}#{" (the first's rate)" if names.size > 1}"]
+          ["seen in #{names.size} of #{total} processes: #{list(names)}",
+           *("these figures are those of #{Format.plain(names.first)}, which leaks fastest" if names.size > 1)]
         end
 
         def restate(finding, holder, seen)

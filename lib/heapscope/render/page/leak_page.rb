@@ -59,7 +59,10 @@ module HeapScope
 
       def parts
         samples = @report.summary[:memory_parts]
-        section("Where the memory was", PartsChart.new(samples, ends(samples)).to_html) if samples&.any?
+        return unless samples&.any?
+
+        section("Where the memory was", help("What heapscope itself took is left out."),
+                PartsChart.new(samples, ends(samples)).to_html)
       end
 
       def details(holder)

@@ -119,19 +119,18 @@ impl<L: Listener> Drop for Hook<L> {
     }
 }
 
-/// Calls its callback in each fiber that wakes and each thread whose block returns, until it is dropped. Drop it with the GVL held.
-pub struct FiberHook(RawCallback);
+/// Calls its callback at some of Ruby's public events, until it is dropped. Drop it with the GVL held.
+pub struct EventHook(RawCallback);
 
-impl FiberHook {
-    pub fn install(_: &Ruby, callback: RawCallback) -> Self {
-        let events = rb_sys::RUBY_EVENT_FIBER_SWITCH | rb_sys::RUBY_EVENT_THREAD_END;
+impl EventHook {
+    pub fn install(_: &Ruby, events: rb_event_flag_t, callback: RawCallback) -> Self {
         // SAFETY: the GVL is held, and the flags match the callback's type.
         unsafe { rb_add_event_hook2(callback, events, rb_sys::Qnil as VALUE, SAFE_WITH_RAW_ARG) };
         Self(callback)
     }
 }
 
-impl Drop for FiberHook {
+impl Drop for EventHook {
     fn drop(&mut self) {
         if in_mutator() {
             // SAFETY: the GVL is held.

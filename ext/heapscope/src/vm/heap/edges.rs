@@ -1,6 +1,7 @@
 //! Writes the edges of the object being visited, and queues the objects that they lead to.
 
 use super::files::Files;
+use super::literals::Literals;
 use super::memo::Memo;
 use super::object::{Object, id_name};
 use super::references::Variables;
@@ -41,6 +42,7 @@ pub struct Edges<S> {
     pub unnamed: Unnamed,
     /// `None` unless the heap is to know its libraries.
     pub files: Option<Files>,
+    literals: Literals,
     labels: Memo<(ID, EdgeKind), LabelId>,
     /// The references of the object being visited that are accounted for.
     covered: Vec<VALUE>,
@@ -48,7 +50,7 @@ pub struct Edges<S> {
 }
 
 impl<S: Sink> Edges<S> {
-    pub fn new(slots: Slots, mut sink: S, files: Option<Files>) -> Result<Self> {
+    pub fn new(slots: Slots, mut sink: S, files: Option<Files>, literals: Literals) -> Result<Self> {
         let mut label = |kind| sink.label(kind, "");
         let unnamed = Unnamed {
             element: label(EdgeKind::Element)?,
@@ -62,7 +64,16 @@ impl<S: Sink> Edges<S> {
             machine_stack: sink.label(EdgeKind::Stack, Label::MACHINE_STACK)?,
             jit: sink.label(EdgeKind::Internal, Label::JIT)?,
         };
-        Ok(Self { sink, slots, unnamed, files, labels: Memo::default(), covered: Vec::new(), last_class: (0, None) })
+        Ok(Self {
+            sink,
+            slots,
+            unnamed,
+            files,
+            literals,
+            labels: Memo::default(),
+            covered: Vec::new(),
+            last_class: (0, None),
+        })
     }
 
     /// For an object whose references are all known, so that [`Self::add_rest`] is not called.
@@ -148,6 +159,10 @@ impl<S: Sink> Edges<S> {
         }
     }
 
+    pub fn named(&mut self, kind: EdgeKind, name: String) -> Result<LabelId> {
+        self.sink.label(kind, &self.literals.name(kind, name)?)
+    }
+
     #[cold]
     fn new_label(&mut self, kind: EdgeKind, id: ID) -> Result<LabelId> {
         let label = match (kind, id_name(id)) {
@@ -155,7 +170,7 @@ impl<S: Sink> Edges<S> {
                 self.sink.label(EdgeKind::ClassVariable, &name)?
             }
             (EdgeKind::Ivar, Some(name)) if !name.starts_with('@') => self.unnamed.internal,
-            (_, Some(name)) => self.sink.label(kind, &name)?,
+            (_, Some(name)) => self.named(kind, name)?,
             (_, None) => self.unnamed.internal,
         };
         self.labels.insert((id, kind), label).copied()

@@ -210,6 +210,19 @@ impl Context {
         (end != 0 && words.checked_mul(WORD)?.checked_add(end)? == start).then_some(end)
     }
 
+    /// The address of its newest frame.
+    pub fn newest_frame(self) -> usize {
+        self.field(NEWEST_FRAME)
+    }
+
+    /// Where the code that made a frame is to go on. `None` if the frame is not on the stack.
+    pub fn return_address(self, frame: usize) -> Option<usize> {
+        let (stack, newest) = (self.stack(), self.newest_frame());
+        let is_there = stack.contains(&newest) && frame >= newest && frame + 2 * FRAME_WORDS * WORD <= stack.end;
+        // SAFETY: the frame and the one before it lie within the stack.
+        is_there.then(|| unsafe { word(frame, FRAME_WORDS + FRAME_COUNTER) })
+    }
+
     pub fn stack_bytes(self) -> u64 {
         (self.field(STACK_WORDS) * WORD) as u64
     }

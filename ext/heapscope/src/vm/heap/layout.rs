@@ -104,9 +104,17 @@ impl Layout {
 /// The calling thread holds the GVL.
 #[inline]
 pub unsafe fn running_fiber() -> Option<usize> {
+    // SAFETY: the caller's promise.
+    unsafe { running_context() }.map(Context::address)
+}
+
+/// # Safety
+/// The calling thread holds the GVL.
+#[inline]
+pub unsafe fn running_context() -> Option<Context> {
     // SAFETY: the running thread is alive and pinned.
     let thread = unsafe { Object::new_unchecked(rb_sys::rb_thread_current()) };
-    Layout::get().fibers?.running_in(thread).map(Context::address)
+    Layout::get().fibers?.running_in(thread)
 }
 
 #[cfg(ruby_gte_4_0)]

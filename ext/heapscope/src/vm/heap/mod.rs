@@ -2,6 +2,7 @@
 //! It may use `process` and `base`.
 
 mod attributes;
+mod call_frame;
 mod caps;
 mod capture;
 mod census;
@@ -18,6 +19,7 @@ mod gc_stat;
 mod hook_hazard;
 mod layout;
 mod line_source;
+mod literals;
 mod machine_stack;
 mod members;
 mod memo;
@@ -45,6 +47,7 @@ mod threads;
 mod walk;
 mod weigh;
 
+pub(super) use call_frame::CallFrame;
 pub use caps::Caps;
 pub use capture::{capture, capture_then};
 pub use census::{Census, census};
@@ -60,7 +63,7 @@ pub use hook_hazard::hook_hazard;
 pub(super) use layout::running_fiber;
 pub(super) use line_source::{LineLookup, LineSource};
 pub use named::{constant, global};
-pub(super) use object::SLOT_WORDS;
+pub(super) use object::{SLOT_WORDS, id_name};
 pub(super) use owners::{capture_owners, require_alone};
 pub(super) use pause::Pause;
 pub use prepare::CaptureRequest;

@@ -82,8 +82,7 @@ fn claim_table<S: Sink>(edges: &mut Edges<S>, kind: EdgeKind, table: Object, hel
     table.each_entry(|key, value| {
         held.length += 1;
         // SAFETY: the Hash keeps its keys alive.
-        let label =
-            unsafe { symbol_name(key) }.map_or(Ok(edges.unnamed.element), |name| edges.sink.label(kind, &name))?;
+        let label = unsafe { symbol_name(key) }.map_or(Ok(edges.unnamed.element), |name| edges.named(kind, name))?;
         edges.claim(label, value)?;
         edges.claim(edges.unnamed.internal, key)
     })

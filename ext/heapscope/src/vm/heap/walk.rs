@@ -5,6 +5,8 @@ use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
 use super::files::Files;
 use super::layout::Layout;
+use super::literals::Literals;
+use super::pages::Page;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
@@ -85,7 +87,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         })?;
         let files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
         let (sink, values) = (sink(slots.capacity())?, slots.object(named_roots).ok_or_else(lost_root)?);
-        let mut edges = Edges::new(slots, sink, files)?;
+        let mut edges = Edges::new(slots, sink, files, Literals::new(Page::all(pause)?))?;
         roots::add_named(&mut edges, prepared, values)?;
         roots::add_vm(&mut edges, &on_machine_stack)?;
         edges.slots.reach(thread);

@@ -1,18 +1,28 @@
 //! Follows the blocks that each library and line has not freed, for a leak hunt.
 
+use super::calls::{OpenCalls, watch_raises};
 use super::patch::{Handle, LOST, patch_loaded};
 use super::watch::{Purpose, Watch};
 use super::watches::Watches;
-use heapscope_core::native::{Asker, Caller, Checkpoints, Sampling};
+use crate::vm::alloc::hook::EventHook;
+use crate::vm::heap::id_name;
+use heapscope_core::native::{Asker, Call, Caller, Checkpoints, Sampling, Source};
 use magnus::Ruby;
 use rustc_hash::FxHashMap;
 
-pub struct MallocSampler(Handle);
+pub struct MallocSampler(Handle, Option<EventHook>);
 
 impl MallocSampler {
     /// `gap` is the mean number of bytes between two samples. The error is a clause for a report.
     pub fn start(ruby: &Ruby, library_prefixes: Vec<String>, gap: usize) -> Result<Self, &'static str> {
-        Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt).map(Self)
+        Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt).map(|handle| Self(handle, None))
+    }
+
+    /// From now on, notes the C method that asks for each block, and whether that call raises.
+    pub fn following_calls(mut self, ruby: &Ruby) -> Self {
+        self.0.with(|watch| watch.calls = Some(OpenCalls::default()));
+        self.1.get_or_insert_with(|| watch_raises(ruby));
+        self
     }
 
     /// Also patches what was loaded since the last time.
@@ -43,7 +53,10 @@ impl MallocSampler {
     }
 
     pub fn sources(&self, checkpoints: &Checkpoints) -> Sampling {
-        let sources = self.with_names(|_, named| checkpoints.sampling(|caller, rate| named(caller).source(rate)));
+        let call = |caller: Caller| Some(Call { method: id_name(caller.method as _)?, raised: caller.raised });
+        let sources = self.with_names(|_, named| {
+            checkpoints.sampling(|caller, rate| Source { call: call(caller), ..named(caller).source(rate) })
+        });
         sources.unwrap_or_else(|reason| Sampling::Failed(reason.into()))
     }
 

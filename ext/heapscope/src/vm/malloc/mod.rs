@@ -2,6 +2,7 @@
 //! It may use `alloc`, `heap`, `process` and `base`.
 
 mod bounded_wait;
+mod calls;
 mod filter;
 mod gate;
 mod hooks;

@@ -134,7 +134,7 @@ impl Code {
             Reach::Return if library.is_none() => Reach::Never,
             reach => reach,
         };
-        (Caller { library, through_ruby: stack.leading_ruby_frames > 0, site: None }, reach)
+        (Caller { library, through_ruby: stack.leading_ruby_frames > 0, ..Caller::default() }, reach)
     }
 
     /// `stack` is the calling thread's, now.

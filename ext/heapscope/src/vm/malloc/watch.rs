@@ -1,5 +1,6 @@
 //! One user's sampled blocks, and the line that asked for each.
 
+use super::calls::OpenCalls;
 use super::filter::filter;
 use super::peak_state::{PeakState, sweeping};
 use super::stack::{self, Reach, Wait};
@@ -29,6 +30,8 @@ pub struct Watch {
     pub purpose: Purpose,
     pub stride: Stride,
     pub blocks: Blocks,
+    /// Only for a watch that is told of raises.
+    pub calls: Option<OpenCalls>,
     resolver: SiteResolver,
     waiting: Vec<Waiting>,
     /// How many were waiting after they were last thinned.
@@ -45,7 +48,7 @@ struct Waiting {
 impl Watch {
     pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
         let (blocks, resolver) = (Blocks::default(), SiteResolver::new(library_prefixes));
-        Self { id, purpose, stride, blocks, resolver, waiting: Vec::new(), waited: 0 }
+        Self { id, purpose, stride, blocks, calls: None, resolver, waiting: Vec::new(), waited: 0 }
     }
 
     pub fn sees_all_threads(&self) -> bool {
@@ -84,6 +87,10 @@ impl Watch {
         };
         filter(block.address).fetch_add(1, Relaxed);
         self.changed();
+        if let Some(calls) = self.calls.as_mut().filter(|_| site.is_some()) {
+            // SAFETY: a site was read, so this thread holds the GVL and its frames are whole.
+            unsafe { calls.add(&mut self.blocks, block.address).map(|()| stack::ask_for_job()) };
+        }
         match stack::wait_for_line(reach).filter(|_| self.waiting.try_reserve(1).is_ok()) {
             Some(wait) => self.waiting.push(Waiting { block, serial, wait }),
             None => self.purpose.credit(site, block),

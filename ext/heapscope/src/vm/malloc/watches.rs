@@ -60,7 +60,11 @@ extern "C" fn turn_off_in_child() {
 /// The calling thread holds the GVL, and is outside the GC.
 pub unsafe fn read_lines() {
     // SAFETY: the caller's promise.
-    gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.place_waiting(Wait::Job(this_thread())) }));
+    let work = |watches: &mut Watches| unsafe {
+        watches.place_waiting(Wait::Job(this_thread()));
+        watches.settle_calls(false);
+    };
+    gate::pass(|seat| Watches::in_hook(seat, work));
 }
 
 /// Whether some block waits for a [`Wait::Return`].
@@ -286,6 +290,15 @@ impl Watches {
         // SAFETY: the caller's promise.
         self.list.iter_mut().for_each(|watch| unsafe { watch.place_waiting(reached) });
         HAS_BLOCKED_WAITING.store(self.list.iter().any(Watch::has_blocked_waiting), Relaxed);
+    }
+
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn settle_calls(&mut self, is_raising: bool) {
+        for Watch { calls, blocks, .. } in &mut self.list {
+            // SAFETY: the caller's promise.
+            calls.iter_mut().for_each(|calls| unsafe { calls.settle(blocks, is_raising) });
+        }
     }
 
     /// The densest that any watch of all threads wants. The others take a part of its samples.

@@ -50,7 +50,7 @@ module HeapScope
         def sites
           return [*@native&.site] unless holder
 
-          [*holder[:entry_site], *holder.allocation_sites.map { |row| row[:site] }]
+          [*holder[:entry_site], *holder.allocation_sites.map { |row| row[:site] }, *holder[:stored_at]]
         end
 
         def remark = "#{severity.upcase}  #{code(@lead)}"
@@ -96,9 +96,15 @@ module HeapScope
           {
             "Contains" => contains, "Through" => (holder.heaviest_path unless holder.heaviest_path == holder.path),
             "Also" => Layout.first(holder.other_paths, SHOWN, &:itself), "Allocated" => allocated,
-            "Stored" => (holder[:entry_site] if holder.allocation_sites.size > 1), "From" => sources,
+            "Stored" => stored, "From" => sources,
             "Keys" => holder.sample_keys.map { |key| Format.plain(key).gsub(LOG_COMMAND) { |mark| "\\#{mark}" } }
           }
+        end
+
+        # Where the code was not read, the line that made the entries stands for the one that stored them.
+        def stored
+          lines = holder[:stored_at] || [*holder[:entry_site]]
+          lines.map { |site| Format.plain(site) } unless lines == holder.allocation_sites.map { |row| row[:site] }
         end
 
         def native_rows

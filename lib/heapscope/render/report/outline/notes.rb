@@ -35,14 +35,15 @@ module HeapScope
         def outside_heap? = @report.findings.all? { |finding| OutsideHeap.finding?(finding) }
 
         def measured
-          return { "Retained" => retained, "Grew" => grown_classes, "Would see" => smallest_leak } if totals?
+          return { "Retained" => retained, "Grew" => grown_classes, "Precision" => smallest_leak } if totals?
 
-          leaking? ? {} : { "Checked" => checked, "Would see" => smallest_leak }
+          leaking? ? {} : { "Checked" => checked, "Precision" => smallest_leak }
         end
 
         def smallest_leak
+          least = @report.summary[:smallest_leak] if @report.verdict == :healthy
           noun = @report.metadata.key?(:phases) ? "a gain" : "a leak"
-          @report.summary[:smallest_leak]&.then { "#{noun} of #{_1}" } if @report.verdict == :healthy
+          "This run would have found #{noun} as small as #{least}." if least
         end
 
         def heap_change

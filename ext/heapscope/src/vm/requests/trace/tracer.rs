@@ -7,7 +7,7 @@ use super::sampling::Sampler;
 use super::strand::{Requests, Strand};
 use super::threads::is_thread;
 use super::worker::Worker;
-use crate::vm::alloc::hook::{Event, FiberHook, Hook, Listener};
+use crate::vm::alloc::hook::{Event, EventHook, Hook, Listener};
 use crate::vm::alloc::jit::jit_hazard;
 use crate::vm::base::gvl_cell::GvlCell;
 use crate::vm::heap::{Novelty, novelty, slot_size};
@@ -22,6 +22,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
+
+/// A fiber wakes, or a thread's block returns.
+const SWITCHES: rb_sys::rb_event_flag_t = rb_sys::RUBY_EVENT_FIBER_SWITCH | rb_sys::RUBY_EVENT_THREAD_END;
 
 /// What the throttle is charged: for each allocation on any thread while the hook is on, for each span with its Ruby
 /// side, and for installing the hooks and merging a trace. Samples are timed.
@@ -50,7 +53,7 @@ pub(super) struct Tracer {
     /// The thread that was last seen running.
     pub running: VALUE,
     counter: Option<(u64, Hook<Counter>)>,
-    switches: Option<FiberHook>,
+    switches: Option<EventHook>,
     /// That hook stays until no request is open, because an untraced one needs it.
     keeps_switches: bool,
     events: u64,
@@ -214,7 +217,7 @@ impl Tracer {
     /// For an untraced request whose pages could otherwise be taken for another's.
     pub fn follow_switches(&mut self, ruby: &Ruby) {
         self.keeps_switches = true;
-        self.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch));
+        self.switches.get_or_insert_with(|| EventHook::install(ruby, SWITCHES, on_switch));
     }
 
     fn enter(&mut self, ruby: &Ruby, number: u64, fiber: Option<FiberId>, touched: u64) -> Option<()> {
@@ -229,7 +232,7 @@ impl Tracer {
         worker.turn_to(Some(strand), Some(touched));
         self.keeps_switches |= worker.requests > 1 || is_scheduled(ruby);
         if fiber.is_none() && (is_traced || self.keeps_switches) {
-            self.switches.get_or_insert_with(|| FiberHook::install(ruby, on_switch));
+            self.switches.get_or_insert_with(|| EventHook::install(ruby, SWITCHES, on_switch));
         }
         Some(())
     }

@@ -1,0 +1,63 @@
+//! Tells whether the call of a C method that asked for a sampled block returned, or raised.
+//!
+//! A hook for returns would turn the JIT off. But Ruby runs a postponed job soon after a call returns, and by then the
+//! call's frame is gone. So a raise belongs to those blocks whose frames are still there.
+
+use super::gate;
+use super::watches::Watches;
+use crate::vm::alloc::hook::EventHook;
+use crate::vm::base::gvl_state::in_mutator;
+use crate::vm::base::headroom::is_stack_low;
+use crate::vm::heap::CallFrame;
+use heapscope_core::native::Blocks;
+use magnus::Ruby;
+use rb_sys::{VALUE, rb_trace_arg_t};
+
+/// A long call's later blocks are not followed.
+const MAX_OPEN: usize = 512;
+
+/// The blocks whose calls were not seen to end, each with its address and serial.
+#[derive(Default)]
+pub struct OpenCalls(Vec<(usize, u64, CallFrame)>);
+
+impl OpenCalls {
+    /// For the block that was just added.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL, and its frames are whole.
+    pub unsafe fn add(&mut self, blocks: &mut Blocks, address: usize) -> Option<()> {
+        // SAFETY: the caller's promise.
+        let (frame, method) = unsafe {
+            self.settle(blocks, false);
+            (CallFrame::running()?, rb_sys::rb_frame_this_func())
+        };
+        let block = blocks.get_mut(address)?;
+        block.caller.method = method as u64;
+        (self.0.len() < MAX_OPEN && self.0.try_reserve(1).is_ok()).then(|| self.0.push((address, block.serial, frame)))
+    }
+
+    /// Forgets the calls that have ended and the blocks that were freed. With `is_raising`, marks those that are left.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn settle(&mut self, blocks: &mut Blocks, is_raising: bool) {
+        self.0.retain(|&(address, serial, frame)| {
+            let Some(block) = blocks.get_mut(address).filter(|block| block.serial == serial) else { return false };
+            // SAFETY: the caller's promise.
+            let is_running = unsafe { frame.is_running() };
+            block.caller.raised = is_running && is_raising;
+            is_running && !is_raising
+        });
+    }
+}
+
+pub fn watch_raises(ruby: &Ruby) -> EventHook {
+    extern "C" fn on_raise(_: VALUE, _: *mut rb_trace_arg_t) {
+        // SAFETY: Ruby calls a hook with the GVL.
+        if in_mutator() && !unsafe { is_stack_low() } {
+            // SAFETY: as above.
+            gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.settle_calls(true) }));
+        }
+    }
+    EventHook::install(ruby, rb_sys::RUBY_EVENT_RAISE, on_raise)
+}
