@@ -77,7 +77,8 @@ module HeapScope
       sized, verdicts = facts[:causes].map { [_1[:bytes], CauseWords.new(_1, facts).answer] }.partition(&:first)
       sized << [facts[:unexplained_bytes], unexplained(facts)] if sized.any? && unexplained?(facts)
       parts = sized.sort_by.with_index { |(bytes, _), index| [-bytes, index] }
-      Table.columns(parts.map { |bytes, text| [Format.percent(bytes, facts[:rise_bytes]), text] }) + verdicts.map(&:last)
+      rows = parts.map { |bytes, text| [Format.percent(bytes, facts[:rise_bytes]), text] }
+      Table.columns(rows) + verdicts.map(&:last)
     end
 
     def unexplained?(facts) = facts[:unexplained_bytes] * 100 > facts[:rise_bytes]

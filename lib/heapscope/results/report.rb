@@ -27,8 +27,6 @@ module HeapScope
           fields.merge(filling: filling(report)).transform_keys(runtime_info: :runtime).compact
         end
 
-        def filling(report) = (report.filling.map(&:to_h) if report.filling.any?)
-
         # The keywords for Report.new. The diff is worked out again from the two snapshots.
         def load(hash)
           Schema.validate!(hash)
@@ -39,6 +37,8 @@ module HeapScope
         end
 
         private
+
+        def filling(report) = (report.filling.map(&:to_h) if report.filling.any?)
 
         def check_kind(hash)
           other = "snapshot" if Shape.fetch(hash, :class_stats)

@@ -90,7 +90,7 @@ RSpec.describe "which request a trace charges", :hook do
       RUBY
 
       # From Ruby 3.3, each thread also takes a stack of 1 MB from malloc.
-      expect(result).to match([be_between(5000, 5080), about(4000), [["part", 4, 4000]], be_between(20.2e6, 28e6)])
+      expect(result).to match([be_between(5000, 5080), about(4000), [["part", 4, 4000]], be_between(2.02e7, 2.8e7)])
     end
 
     it "is let go when that request ends, and keeps its own requests" do

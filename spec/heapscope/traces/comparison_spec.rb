@@ -38,7 +38,8 @@ RSpec.describe "Traces#compare" do
     # A window from one minute of the hour, with requests that each made this many objects.
     def window(folder, minute, objects, requests: 50)
       name = "heapscope-20231114T22#{minute}00Z-#{"0" * 22}#{minute}-2.window.json"
-      write_traces("#{folder}/#{name}", endpoint_of(span_of("posts", objects), requests:), at: 1_699_999_200 + (minute * 60))
+      write_traces("#{folder}/#{name}", endpoint_of(span_of("posts", objects), requests:),
+                   at: 1_699_999_200 + (minute * 60))
     end
 
     def change(*arguments) = cli_json("traces", *arguments)[:changed].map { _1[:allocations] }

@@ -16,8 +16,8 @@ module HeapScope
         private
 
         def ruby(holder, steps)
-          { kind: :ruby_leak, name: holder.path, fingerprint: holder.fingerprint, jobs: holder.sources.map { _1[:name] },
-            site: holder[:entry_site] || holder.allocation_sites.dig(0, :site),
+          { kind: :ruby_leak, name: holder.path, fingerprint: holder.fingerprint,
+            jobs: holder.sources.map { _1[:name] }, site: holder[:entry_site] || holder.allocation_sites.dig(0, :site),
             bytes: gain(holder.bytes_per_cycle + holder.native_bytes_per_cycle, steps) }
         end
 

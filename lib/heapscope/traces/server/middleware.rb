@@ -6,7 +6,7 @@ require_relative "streamed_body"
 
 module HeapScope
   class Traces
-    # Rack middleware that makes each request a trace. It covers the app's `call`, and the reading of a body that streams.
+    # Rack middleware that makes each request a trace. It covers the app's `call`, and the reading of a streamed body.
     class Middleware
       # `name` is called with the env once the app has answered. It gives the endpoint, or nil for the usual name.
       def initialize(app, name: nil)

@@ -26,7 +26,7 @@ module HeapScope
         def streams?(status, headers, body, env)
           return false if status.to_i < 200 || env["rack.hijack_io"] || headers["rack.hijack"]
 
-          (body.respond_to?(:each) || body.respond_to?(:call)) && !body.respond_to?(:to_path) && !body.respond_to?(:read)
+          %i[each call].any? { body.respond_to?(_1) } && %i[to_path read].none? { body.respond_to?(_1) }
         end
 
         # Rails wraps every body, and says of each that it has `to_ary`.
@@ -50,10 +50,12 @@ module HeapScope
 
       def respond_to_missing?(name, _include_private) = @body.respond_to?(name)
 
+      def reads_all?(name, block) = name == :call || (name == :each && block)
+
       ruby2_keywords def method_missing(name, *arguments, &block)
         return super unless @body.respond_to?(name)
 
-        is_last = name == :call || (name == :each && block)
+        is_last = reads_all?(name, block)
         return @body.public_send(name, *arguments, &block) unless is_last || name == :to_ary
 
         answer = @request.resume { @body.public_send(name, *arguments, &block) }

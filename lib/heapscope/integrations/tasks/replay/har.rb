@@ -23,12 +23,14 @@ module HeapScope
           groups = all.group_by { |entry| entry.left_out || ("for other hosts" unless entry.address.host == host) }
           @entries = in_order(groups[nil])
           @left_out = groups.except(nil).transform_values(&:size)
-          @entries.find(&:lost_body?)&.then { refuse(_1) }
+          refuse_lost_body
         end
 
         private
 
-        def refuse(entry)
+        def refuse_lost_body
+          entry = @entries.find(&:lost_body?) or return
+
           raise InvalidReportError, "entry #{entry.number} is a redirected #{entry.verb} whose body was not saved, " \
                                     "as in every HAR file from Safari; record with Chrome or Firefox"
         end
