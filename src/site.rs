@@ -18,6 +18,11 @@ impl Site {
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
+
+    /// The `file:line` that did the allocating.
+    pub fn innermost(&self) -> String {
+        self.allocated_in.clone().unwrap_or_else(|| self.place())
+    }
 }
 
 /// What each folder is written as, longest first, so that a line has the same name on every machine.

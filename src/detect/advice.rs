@@ -16,7 +16,7 @@ pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> Strin
             feeder()
         );
     }
-    let Some(Owner { name, constant, is_inside, is_module }) = &holder.traits.owner else { return own };
+    let Some(Owner { name, constant, is_inside, held_in }) = &holder.traits.owner else { return own };
     let writer = holder.traits.variable_use.library.clone().filter(|_| !is_inside);
     let library = match writer.or_else(|| evidence.program.library_of(constant)) {
         None if *is_inside => "its library".into(),
@@ -30,16 +30,22 @@ pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> Strin
         _ => return own,
     };
     let state = if *is_inside { format!("What this {name} keeps inside") } else { variable.clone() };
-    let renew =
-        if *is_module { String::new() } else { format!(", or replace this {name} with a new one now and then") };
-    let report = holder.stored_at.first().map_or(String::new(), |store| {
-        format!(" If that call is right, the fault is near {store}: upgrade {library}, or report it.")
-    });
+    let is_apps = |constant: &&String| evidence.program.library_of(constant).is_some_and(|it| it.is_empty());
+    let renew = held_in.as_ref().filter(is_apps);
+    let renew = renew.map_or(String::new(), |_| format!(", or replace this {name} with a new one now and then"));
+    let report = holder
+        .stored_at
+        .first()
+        .map_or(String::new(), |store| format!(" If that call is right, the fault is in a gem: start at {store}."));
     format!("{state} is private to {library}, so leave it alone. Change {}{renew}.{report}", feeder())
 }
 
 /// No variable of the program's has the block of a TracePoint that is on, so there is none to drop.
 pub(super) fn for_blocks(holder: &Holder, own: &str) -> String {
     let is_hook = holder.path.ends_with("<enabled TracePoint>");
-    if is_hook { "Call disable on each TracePoint when its work is done, or give enable a block." } else { own }.into()
+    match &holder.traits.variable_use.blocks_at {
+        _ if is_hook => "Call disable on each TracePoint when its work is done, or give enable a block.".into(),
+        Some(site) => format!("{own} The block is written at {site}."),
+        None => own.into(),
+    }
 }

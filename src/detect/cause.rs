@@ -22,9 +22,7 @@ fn of_store(evidence: &Evidence, holder: &Holder) -> Option<Cause> {
             format!("Change {maker} to keep its data in a Hash, and not in names that it defines or sets."),
         ),
         Store::Finalizers => {
-            let blocks = ["Proc", "Method"];
-            let definer = holder.allocation_sites.iter().find(|it| blocks.iter().any(|&b| it.classes.contains_key(b)));
-            let definer = line(definer.map(|it| it.allocated_in.as_deref().unwrap_or(&it.site)));
+            let definer = line(holder.traits.block_line.as_deref());
             (
                 "Finalizers pile up with the objects that they captured. One that holds its own object keeps that \
                  alive, and so never runs."

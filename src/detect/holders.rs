@@ -51,11 +51,7 @@ fn closure(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
 
 fn callbacks(evidence: &Evidence, holder: &Holder) -> Option<Finding> {
     let hypothesis = "A subscriber, hook or block is registered again and again, and never removed.";
-    let next = || {
-        let site =
-            holder.main_site().map_or(String::new(), |it| format!(" It comes from {}.", evidence.program.shorten(it)));
-        advice::for_blocks(holder, &format!("Register it once at boot, or remove it when its owner is done.{site}"))
-    };
+    let next = || advice::for_blocks(holder, "Register it once at boot, or remove it when its owner is done.");
     holder.traits.holds_callbacks.then(|| about(code::CALLBACKS, evidence, holder, hypothesis, &next()))
 }
 

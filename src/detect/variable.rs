@@ -10,9 +10,9 @@ const TELLING_SITES: usize = 20;
 pub(super) fn read(holder: &mut Holder, program: &dyn Program) {
     let Some(place) = holder.traits.places.first() else { return };
     let saved = place.saved.iter().find_map(|reading| reading.variable_use.clone());
-    let Some(found) = saved.or_else(|| program.variable_use(place, &holder.files())) else { return };
+    let found = saved.or_else(|| program.variable_use(place, &holder.files())).unwrap_or_default();
     let sites = holder.allocation_sites.iter().take(TELLING_SITES);
-    let ran = sites.flat_map(|it| it.allocated_in.iter().chain([&it.site])).chain(&holder.entry_site);
+    let ran = sites.flat_map(|it| it.allocated_in.iter().chain([&it.site])).chain(&holder.traits.entry_line);
     let ran: Vec<_> = ran.map(|site| program.shorten(site)).collect();
     let distance = |store: &String| ran.iter().filter_map(|site| lines_between(site, store)).min().unwrap_or(u32::MAX);
     let mut stores = found.stored_at.clone();
@@ -20,6 +20,10 @@ pub(super) fn read(holder: &mut Holder, program: &dyn Program) {
     let has_run = stores.first().is_some_and(|store| distance(store) == 0);
     stores.retain(|store| !has_run || distance(store) == 0);
     stores.truncate(SHOWN_STORES);
+    if stores.is_empty() && holder.traits.entry_line != holder.entry_site {
+        stores
+            .extend(holder.traits.entry_line.iter().map(|line| program.shorten(line)).filter(|it| !program.is_own(it)));
+    }
     (holder.stored_at, holder.traits.variable_use) = (stores, found);
 }
 

@@ -126,7 +126,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     let top = if is_structure { table.parent(lead.origin) } else { Some(lead.origin) };
     let below_top = |path| table.ancestry(path).take_while(|&above| Some(above) != top);
     let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes)) as f64;
-    let is_captured = |path| matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver));
+    let is_captured = |path| is_captured(table, path);
     let captured = bytes(&mut lead.paths.iter().copied().filter(|&path| below_top(path).any(is_captured)));
     let is_callback = |&path: &PathId| {
         let way = || below_top(path).filter(|&step| step == path || !table.is_silent(step));
@@ -144,7 +144,9 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         !blocks.is_empty() && 2.0 * bytes(&mut members().filter(|&it| is_for_blocks(it))) > bytes(&mut members());
     let named = table.ancestry(lead.anchor).find(|&path| !table.name(path).is_empty());
     let named = named.filter(|&path| table.step(path).via != Via::Root(RootKind::Vm));
-    let plain = named.filter(|_| table.former_start(lead.anchor).is_none() && lead.spread.is_none());
+    let is_plain =
+        |path| table.former_start(lead.anchor).is_none() || (path == lead.anchor && text.ends_with(table.name(path)));
+    let plain = named.filter(|&path| is_plain(path) && lead.spread.is_none());
     let variable = plain.map_or(text, |path| table.name(path)).to_string();
     let visible: Vec<_> = cause.paths().filter(|path| !table.class(*path).is_hidden() && multiplies(path)).collect();
     let mut growing_classes = class_growth(history, rule, visible.iter().copied());
@@ -157,9 +159,11 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length && !is_structure,
         holds_callbacks,
-        store: store(table, lead, captured > 0.0),
+        store: if is_kept_by_finalizers(history, rule, cause) { Some(Store::Finalizers) } else { store(table, lead) },
         lone_keys: None,
         variable_use: Default::default(),
+        entry_line: None,
+        block_line: None,
         captured_share: captured / bytes(&mut lead.paths.iter().copied()).max(1.0),
         growing_classes,
         needs_gc: table.is_side_table(lead.origin),
@@ -185,12 +189,25 @@ fn may_lead_to_callback(table: &PathTable, step: PathId, block: PathId) -> bool 
     }
 }
 
-fn store(table: &PathTable, region: &Region, captures: bool) -> Option<Store> {
+/// Whether finalizers hold most of the growth, and that through the program's objects which they captured.
+fn is_kept_by_finalizers(history: &History, rule: Rule, cause: &Cause) -> bool {
+    let table = history.table();
+    let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes));
+    let held = || cause.paths().filter(|&path| table.is_in_finalizers(path));
+    let is_captured_object =
+        |path| is_captured(table, path) && !table.class(path).is_hidden() && bytes(&mut [path].into_iter()) > 0;
+    held().any(is_captured_object) && bytes(&mut held()) * 2 > bytes(&mut cause.paths())
+}
+
+fn is_captured(table: &PathTable, path: PathId) -> bool {
+    matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver))
+}
+
+fn store(table: &PathTable, region: &Region) -> Option<Store> {
     let is_module = region.measure == Measure::Length && table.class(region.origin).kind == Kind::Module;
     match region.origin {
         _ if region.spread.is_some() || region.measure == Measure::Caches => None,
         path if table.is_in_symbols(path) => Some(Store::Symbols),
-        path if table.is_in_finalizers(path) => captures.then_some(Store::Finalizers),
         path => (is_module && !table.is_structure(path)).then_some(Store::Definitions),
     }
 }
@@ -204,21 +221,23 @@ fn is_extensions(class: &str) -> bool {
 /// `named` is the last step to the region that has a name.
 fn owner(table: &PathTable, region: &Region, named: Option<PathId>) -> Option<Owner> {
     let is_wrapper = |path| COLLECTIONS.contains(&table.class(path).name.as_str());
+    let held_in = |path| (table.step(path).via == Via::Edge(EdgeKind::Constant)).then(|| table.text(path));
     let is_native =
         |&path: &PathId| table.class(path).kind == Kind::Native && !table.class(path).is_hidden() && !is_wrapper(path);
     let since_name = table.ancestry(region.anchor).take_while(|&path| named.is_some_and(|named| path >= named));
     if let Some(native) = since_name.skip(usize::from(region.measure != Measure::Length)).filter(is_native).last() {
         let name = table.class(native).name.clone();
-        return Some(Owner { constant: name.clone(), name, is_inside: true, is_module: false });
+        return Some(Owner { constant: name.clone(), name, is_inside: true, held_in: held_in(native) });
     }
     let named = table.ancestry(named?).find(|&path| !table.is_silent(path) && !table.name(path).is_empty())?;
     let above = table.parent(named).filter(|&above| !is_wrapper(above))?;
     let is_module = table.class(above).kind == Kind::Module;
     let name = if is_module { table.text(above) } else { table.class(above).name.clone() };
+    let held_in = held_in(above).filter(|_| !is_module);
     match table.step(named).via {
-        Via::Edge(EdgeKind::Constant) => Some(Owner { name, constant: table.text(named), is_inside: false, is_module }),
+        Via::Edge(EdgeKind::Constant) => Some(Owner { name, constant: table.text(named), is_inside: false, held_in }),
         Via::Edge(EdgeKind::Ivar | EdgeKind::ClassVariable) => {
-            Some(Owner { constant: name.clone(), name, is_inside: false, is_module })
+            Some(Owner { constant: name.clone(), name, is_inside: false, held_in })
         }
         _ => None,
     }

@@ -105,6 +105,9 @@ pub struct Traits {
     /// The class of its keys, if nothing else holds them.
     pub lone_keys: Option<String>,
     pub variable_use: VariableUse,
+    /// The innermost lines, which may be a library's, that made most of its entries and most of its blocks.
+    pub entry_line: Option<String>,
+    pub block_line: Option<String>,
     /// The share of the new bytes that blocks hold through captured variables.
     pub captured_share: f64,
     /// The visible classes that multiply, the program's own first, and then those nearest the holder.
@@ -144,8 +147,8 @@ pub struct Owner {
     pub constant: String,
     /// What grows has no name, because the holder keeps it inside.
     pub is_inside: bool,
-    /// The owner is the class or module itself, and not an instance of it.
-    pub is_module: bool,
+    /// The constant that has it, if it is an instance. Whoever set that may replace it.
+    pub held_in: Option<String>,
 }
 
 /// The objects under a holder that one line allocated.

@@ -27,8 +27,11 @@ pub(crate) fn credit(
     for ((cause, holder), mut own) in causes.iter().zip(holders).zip(groups) {
         let origin = cause.lead().origin;
         // A collection that gains no new object may itself be made anew each time, as `+=` does.
-        let remade = || batches.iter().find(|batch| own.is_empty() && batch.path == origin).map(|it| it.site.place());
-        holder.entry_site = entry_site(table, &own, origin).or_else(remade);
+        let remade = || commonest(batches.iter().filter(|batch| own.is_empty() && batch.path == origin));
+        let entry = entry_site(table, &own, origin).or_else(remade);
+        let block = commonest(own.iter().copied().filter(|batch| table.class(batch.path).kind == Kind::Block));
+        holder.entry_site = entry.map(Site::place);
+        [holder.traits.entry_line, holder.traits.block_line] = [entry, block].map(|site| site.map(Site::innermost));
         own.retain(|batch| cause.lead().measure == Measure::Caches || table.class(batch.path).kind != Kind::Cache);
         holder.allocation_sites = site_shares(table, own.iter().copied());
         holder.sources = source_shares(&own, rule.gain(&history.total(cause.paths(), Measure::Bytes)));
@@ -67,20 +70,25 @@ fn source_shares(batches: &[&Batch], gain: i64) -> Vec<SourceShare> {
     shares
 }
 
-/// The line that made most of a collection's own entries. A Hash copies a String key as it stores the entry, so the
-/// keys' line counts first.
-fn entry_site(table: &PathTable, batches: &[&Batch], collection: PathId) -> Option<String> {
-    let mut made = BTreeMap::<(bool, &str, u32), u64>::new();
-    for Batch { path, site, count, .. } in batches {
-        let via = table.step(*path).via;
-        let is_key = via == Via::Edge(EdgeKind::Key);
-        if (is_key || via == Via::Edge(EdgeKind::Element)) && table.parent(*path) == Some(collection) {
-            let is_copied = is_key && table.class(*path).kind == Kind::String;
-            *made.entry((is_copied, &site.file, site.line)).or_default() += count;
-        }
-    }
-    let (&(_, file, line), _) = made.iter().max_by_key(|&(&(is_copied, ..), &count)| (is_copied, count))?;
-    Some(format!("{file}:{line}"))
+/// The line that made most of a collection's own entries. A Hash copies a String key as it stores the entry, so that
+/// line counts first. Any other key was usually made long before, so its line counts last.
+fn entry_site<'a>(table: &PathTable, batches: &[&'a Batch], collection: PathId) -> Option<&'a Site> {
+    let made = |edge, is_wanted: fn(Kind) -> bool| {
+        commonest(batches.iter().copied().filter(|&&Batch { path, .. }| {
+            table.parent(path) == Some(collection)
+                && table.step(path).via == Via::Edge(edge)
+                && is_wanted(table.class(path).kind)
+        }))
+    };
+    made(EdgeKind::Key, |kind| kind == Kind::String)
+        .or_else(|| made(EdgeKind::Element, |_| true))
+        .or_else(|| made(EdgeKind::Key, |_| true))
+}
+
+fn commonest<'a>(batches: impl Iterator<Item = &'a Batch>) -> Option<&'a Site> {
+    let mut counts = BTreeMap::<&Site, u64>::new();
+    batches.for_each(|batch| *counts.entry(&batch.site).or_default() += batch.count);
+    counts.into_iter().max_by_key(|&(_, count)| count).map(|(site, _)| site)
 }
 
 fn total_bytes(batches: &[&Batch]) -> u64 {

@@ -10,6 +10,8 @@ pub struct VariableUse {
     /// Each `file:line` that can add an entry.
     pub stored_at: Vec<String>,
     pub entries: Option<Entries>,
+    /// The `file:line` of the block that most entries are, or wrap.
+    pub blocks_at: Option<String>,
 }
 
 /// What most of a table's keys, or of a list's elements, have in common.

@@ -12,18 +12,32 @@ module HeapScope
       AT = Array.instance_method(:at)
 
       class << self
-        # The core's `Entries`, if most of them are alike in a way that explains why they pile up.
+        # The parts of the core's `VariableUse` that the entries give.
         def of(collection)
           table = Peek.inner(collection)
-          are_keys = (table in Hash) && !Peek.a?(collection, "Set")
           sample = sample((table in Hash) ? KEYS.bind_call(table) : table)
-          state, alike = sample.group_by { ended(_1) || (:by_identity if are_keys && by_identity?(table, _1)) }
-                               .find { |_, same| same.size * 2 > sample.size }
-          { state:, are_keys:, class: Format.utf8(Peek.class_name(alike.last) || "anonymous") } if state
+          are_keys = (table in Hash) && !Peek.a?(collection, "Set")
+          { entries: alike(sample, (table if are_keys)), blocks_at: blocks_at(sample) }.compact
         end
 
         private
 
+        # What most of them have in common that explains why they pile up. `table` has them as its keys.
+        def alike(sample, table)
+          state, same = most(sample) { ended(_1) || (:by_identity if table && by_identity?(table, _1)) }
+          { state:, are_keys: !(table in nil), class: Format.utf8(Peek.class_name(same.last) || "anonymous") } if state
+        end
+
+        # Where the block is written that most of them are, or have in a variable.
+        def blocks_at(sample)
+          place, = most(sample) do |entry|
+            block = [entry, *Peek.variables(entry).map { Peek.variable(entry, _1) }].grep(Proc).first
+            Peek.call(Proc, :source_location, block)&.first(2) if block
+          end
+          LibraryPaths.shorten(Format.utf8(place.join(":"))) if place
+        end
+
+        def most(sample, &) = sample.group_by(&).find { |_, same| same.size * 2 > sample.size }
         def ask(owner, object) = ASKED[owner].bind_call(object)
 
         def sample(list)

@@ -58,7 +58,7 @@ module HeapScope
 
         # The module with this full name, or nil.
         def named(name)
-          name.split("::").reduce(Object) { |outer, last| constant(outer, last).then { (_1 in Module) ? _1 : break } }
+          name.split("::").reduce(Object) { |outer, last| [constant(outer, last)].grep(Module).first or break }
         end
 
         def class_variable(mod, name)

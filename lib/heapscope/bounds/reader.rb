@@ -44,7 +44,7 @@ module HeapScope
 
       # The lines that can add an entry, in the code of the nearest owner that has any.
       def store_sites
-        sites = [@chain.objects.size - 1, *@chain.owners].lazy.map { stores(judged_at(_1).map(&:first)) }
+        sites = @chain.owners.lazy.map { stores(judged_at(_1).map(&:first)) }
         sites.find(&:any?).to_a.map { short(_1) }
       rescue Reading::Exhausted
         []

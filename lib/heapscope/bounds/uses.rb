@@ -15,7 +15,7 @@ module HeapScope
       # The core's `Reading`, or nil if the time is over.
       def reading(key, chain, library)
         writers = @writers[key] || (read(key, chain, library) unless library.late?) or return
-        { length: chain.length, use: { **writers, entries: Entries.of(chain.objects.last) }.compact }
+        { length: chain.length, use: writers.merge(Entries.of(chain.objects.last)) }
       rescue Reading::Exhausted
         nil
       rescue StandardError, SystemStackError => e

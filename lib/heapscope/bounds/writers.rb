@@ -12,7 +12,7 @@ module HeapScope
       # The core's `VariableUse` for its `Place`, or nil. `files` made the holder's entries.
       def self.at(place, files, library)
         chain = Chain.along(place[:steps], library).max_by(&:length)
-        { **new(chain, library, files).to_h, entries: Entries.of(chain.objects.last) }.compact if chain
+        new(chain, library, files).to_h.merge(Entries.of(chain.objects.last)) if chain
       rescue Reading::Exhausted
         nil
       rescue StandardError, SystemStackError => e
