@@ -33,11 +33,19 @@ pub(crate) fn safely(evidence: &Evidence, holder: &Holder, own: String) -> Strin
     let is_apps = |constant: &&String| evidence.program.library_of(constant).is_some_and(|it| it.is_empty());
     let renew = held_in.as_ref().filter(is_apps);
     let renew = renew.map_or(String::new(), |_| format!(", or replace this {name} with a new one now and then"));
-    let report = holder
-        .stored_at
-        .first()
-        .map_or(String::new(), |store| format!(" If that call is right, the fault is in a gem: start at {store}."));
+    let report = suspects(evidence, holder)
+        .map_or(String::new(), |lines| format!(" If that call is right, the fault is in a gem: read {lines}."));
     format!("{state} is private to {library}, so leave it alone. Change {}{renew}.{report}", feeder())
+}
+
+/// The gem that keeps a list may not be the one that fills it.
+fn suspects(evidence: &Evidence, holder: &Holder) -> Option<String> {
+    let store = holder.stored_at.first()?;
+    let maker = holder.allocation_sites.first().and_then(|share| share.allocated_in.as_ref());
+    let file = |site: &str| site.rsplit_once(':').map(|(file, _)| file.to_string());
+    let maker = maker.map(|site| evidence.program.shorten(site)).filter(|site| file(site) != file(store));
+    let maker = maker.map_or(String::new(), |site| format!(", and {site}, which makes much of what they hold"));
+    Some(format!("{store}, which stores the entries{maker}"))
 }
 
 /// No variable of the program's has the block of a TracePoint that is on, so there is none to drop.

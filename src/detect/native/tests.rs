@@ -1,7 +1,7 @@
 use crate::detect::tests::{Ignoring, line, run};
 use crate::detect::{Counts, Diagnosis, Measured, Settings, suspected_rate};
 use crate::heap::Site;
-use crate::native::{Allocator, Memory, Parts, Resources, Sampling, Source};
+use crate::native::{Allocator, Call, Memory, Parts, Resources, Sampling, Source};
 
 const KIB: i64 = 1 << 10;
 const MIB: i64 = 1 << 20;
@@ -42,6 +42,18 @@ fn leaks(sources: Vec<Source>) -> Vec<String> {
         format!("{} {} {:.0}", it.name(), it.site.as_deref().unwrap_or("-"), it.bytes_per_cycle / 1024.0)
     };
     leaks.iter().map(row).collect()
+}
+
+#[test]
+fn the_advice_follows_the_library_and_the_end_of_its_call() {
+    let advice = |library, raised| {
+        let source = Source { call: Some(Call { method: "scan".into(), raised }), ..source(library, 3, 100.0) };
+        let run = diagnose(counts(memory(&line(9, 100 * KIB))), Sampling::Done(vec![source]));
+        run.findings[0].suggestions[0].clone()
+    };
+    assert!(advice("libz", false).starts_with("If what app.rb:3 makes has to be closed"));
+    assert!(advice("libz", true).contains("upgrade libz or its gem, or report it. Until then, keep app.rb:3 from"));
+    assert!(advice(Source::RUBY, false).starts_with("There is nothing to close, so try a newer Ruby"));
 }
 
 #[test]

@@ -134,10 +134,15 @@ fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-6.heap")).unwrap(), specimen_with_bounds());
 }
 
+#[test]
+fn remake() { std::fs::write("src/format/saved/version-6.heap", { let mut f = Vec::new(); write(&specimen_with_bounds(), &mut f, &Cancel::default()).unwrap(); f }).unwrap(); }
 fn specimen_with_bounds() -> Heap {
     let bounds = r#"[{"owner": "Lru", "names": ["@data", "[]"], "reading": {"length": 40, "cap": {"site": "lru.rb:9",
         "unit": "bytes", "limit": 4096.0, "used": 512.0, "needs_time": false,
-        "guarded": [{"file": "lru.rb", "first": 7, "last": 10}]}}}]"#;
+        "guarded": [{"file": "lru.rb", "first": 7, "last": 10}]}}},
+        {"owner": "Pool", "names": ["@caches"], "reading": {"length": 90, "use": {"library": "pool",
+        "stored_at": ["pool.rb:4"], "blocks_at": "app.rb:2",
+        "entries": {"state": "finished_threads", "are_keys": true, "class": "Thread"}}}}]"#;
     let mut builder = builder_with(usage());
     builder.origin(Origin { bounds: serde_json::from_str(bounds).unwrap(), ..specimen().origin().clone() });
     builder.finish().unwrap()

@@ -3,7 +3,7 @@
 use super::layout::running_context;
 
 /// One call, by the address of its frame and the place that it returns to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct CallFrame {
     address: usize,
     returns_to: usize,

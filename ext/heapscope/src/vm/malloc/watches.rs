@@ -1,6 +1,7 @@
 //! The process's watches of `malloc`, under one lock, and the hints that let most calls pass without it.
 
 use super::bounded_wait::{self, BoundedWait};
+use super::calls::Moment;
 use super::filter::filter;
 use super::gate::{self, Seat};
 use super::loaded::Library;
@@ -62,7 +63,7 @@ pub unsafe fn read_lines() {
     // SAFETY: the caller's promise.
     let work = |watches: &mut Watches| unsafe {
         watches.place_waiting(Wait::Job(this_thread()));
-        watches.settle_calls(false);
+        watches.settle_calls(Moment::Job);
     };
     gate::pass(|seat| Watches::in_hook(seat, work));
 }
@@ -294,10 +295,10 @@ impl Watches {
 
     /// # Safety
     /// The calling thread holds the GVL.
-    pub unsafe fn settle_calls(&mut self, is_raising: bool) {
+    pub unsafe fn settle_calls(&mut self, moment: Moment) {
         for Watch { calls, blocks, .. } in &mut self.list {
             // SAFETY: the caller's promise.
-            calls.iter_mut().for_each(|calls| unsafe { calls.settle(blocks, is_raising) });
+            calls.iter_mut().for_each(|calls| unsafe { calls.settle(blocks, moment) });
         }
     }
 
