@@ -134,8 +134,6 @@ fn a_file_of_each_version_stays_readable() {
     assert_eq!(load(include_bytes!("version-6.heap")).unwrap(), specimen_with_bounds());
 }
 
-#[test]
-fn remake() { std::fs::write("src/format/saved/version-6.heap", { let mut f = Vec::new(); write(&specimen_with_bounds(), &mut f, &Cancel::default()).unwrap(); f }).unwrap(); }
 fn specimen_with_bounds() -> Heap {
     let bounds = r#"[{"owner": "Lru", "names": ["@data", "[]"], "reading": {"length": 40, "cap": {"site": "lru.rb:9",
         "unit": "bytes", "limit": 4096.0, "used": 512.0, "needs_time": false,
