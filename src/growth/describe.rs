@@ -136,8 +136,8 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     };
     let blocks: Vec<_> = lead.members().iter().copied().filter(|path| is_callback(path) && multiplies(path)).collect();
     let is_for_blocks = |path| {
-        below_top(path).any(|above| blocks.contains(&above))
-            || blocks.iter().any(|&block| below_top(block).any(|wrapper| wrapper == path))
+        table.ancestry(path).any(|above| blocks.contains(&above))
+            || blocks.iter().any(|&block| table.ancestry(block).any(|wrapper| wrapper == path))
     };
     let members = || lead.members().iter().copied();
     let holds_callbacks =

@@ -111,7 +111,7 @@ RSpec.describe "What may be the app's data" do
       )
     RUBY
 
-    expect(result).to include(shown: [false] * 4, holders: ["Thread.main[:*]"])
+    expect(result).to include(shown: [false] * 4, holders: ["Thread.main[:user *]"])
     expect(result[:keys]).to include(":Shop::Cart.current": anything, ":*": include(retained_bytes: be > 20_000))
     expect(result[:inventory]).to include(":user bob@example.com", ":user eve@example.com")
     expect(result[:blocks].compact).to be_any.and all(satisfy { !_1.include?("lib/heapscope/") })

@@ -50,7 +50,7 @@ RSpec.describe "One report for many processes" do
     merged = merge(native("a.rb:1", 10), native(nil, 99), native("b.rb:2", 20))
 
     expect(merged.native_leaks.map(&:to_h)).to match([include(site: "b.rb:2", other_sites: ["a.rb:1"])])
-    expect(merged.findings.map(&:derived)).to match([[/seen in 3 of 3 processes/]])
+    expect(merged.findings.map(&:derived)).to match([[/seen in 3 of 3 processes/, /those of worker 2, which leaks/]])
   end
 
   it "says each limitation once, and sets aside nothing that leaks elsewhere" do

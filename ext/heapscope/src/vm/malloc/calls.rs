@@ -3,15 +3,8 @@
 //! A hook for returns would turn the JIT off. But Ruby runs a postponed job as a call returns, or soon after. So a call
 //! is over if the job finds its frame innermost or gone, and a raise belongs to the calls that are left.
 
-use super::gate;
-use super::watches::Watches;
-use crate::vm::alloc::hook::EventHook;
-use crate::vm::base::gvl_state::in_mutator;
-use crate::vm::base::headroom::is_stack_low;
 use crate::vm::heap::CallFrame;
 use heapscope_core::native::Blocks;
-use magnus::Ruby;
-use rb_sys::{VALUE, rb_trace_arg_t};
 
 /// A long call's later blocks are not followed.
 const MAX_OPEN: usize = 512;
@@ -59,15 +52,4 @@ impl OpenCalls {
             is_running && !is_raising
         });
     }
-}
-
-pub fn watch_raises(ruby: &Ruby) -> EventHook {
-    extern "C" fn on_raise(_: VALUE, _: *mut rb_trace_arg_t) {
-        // SAFETY: Ruby calls a hook with the GVL.
-        if in_mutator() && !unsafe { is_stack_low() } {
-            // SAFETY: as above.
-            gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.settle_calls(Moment::Raise) }));
-        }
-    }
-    EventHook::install(ruby, rb_sys::RUBY_EVENT_RAISE, on_raise)
 }

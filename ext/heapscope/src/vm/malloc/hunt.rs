@@ -1,13 +1,17 @@
 //! Follows the blocks that each library and line has not freed, for a leak hunt.
 
-use super::calls::{OpenCalls, watch_raises};
+use super::calls::{Moment, OpenCalls};
+use super::gate;
 use super::patch::{Handle, LOST, patch_loaded};
 use super::watch::{Purpose, Watch};
 use super::watches::Watches;
 use crate::vm::alloc::hook::EventHook;
+use crate::vm::base::gvl_state::in_mutator;
+use crate::vm::base::headroom::is_stack_low;
 use crate::vm::heap::id_name;
 use heapscope_core::native::{Asker, Call, Caller, Checkpoints, Sampling, Source};
 use magnus::Ruby;
+use rb_sys::{VALUE, rb_trace_arg_t};
 use rustc_hash::FxHashMap;
 
 pub struct MallocSampler(Handle, Option<EventHook>);
@@ -64,4 +68,15 @@ impl MallocSampler {
         let names = Watches::with(|watches| watches.code.names.clone()).unwrap_or_default();
         self.0.with(|watch| work(watch, &|caller| caller.named(&names, |site| watch.site(site)))).ok_or(LOST)
     }
+}
+
+fn watch_raises(ruby: &Ruby) -> EventHook {
+    extern "C" fn on_raise(_: VALUE, _: *mut rb_trace_arg_t) {
+        // SAFETY: Ruby calls a hook with the GVL.
+        if in_mutator() && !unsafe { is_stack_low() } {
+            // SAFETY: as above.
+            gate::pass(|seat| Watches::in_hook(seat, |watches| unsafe { watches.settle_calls(Moment::Raise) }));
+        }
+    }
+    EventHook::install(ruby, rb_sys::RUBY_EVENT_RAISE, on_raise)
 }
