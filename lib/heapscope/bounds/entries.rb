@@ -8,6 +8,7 @@ module HeapScope
       SAMPLE = 64
       ASKED = { Thread => :alive?, Fiber => :alive?, IO => :closed?, Hash => :compare_by_identity? }
               .to_h { |owner, name| [owner, owner.instance_method(name)] }.compare_by_identity.freeze
+      FINISHED = [[Thread, :finished_threads], [Fiber, :finished_fibers]].freeze
       KEYS = Hash.instance_method(:keys)
       AT = Array.instance_method(:at)
 
@@ -46,11 +47,10 @@ module HeapScope
         end
 
         def ended(object)
-          case object
-          when Thread then :finished_threads unless ask(Thread, object)
-          when Fiber then :finished_fibers unless ask(Fiber, object)
-          when IO then :closed_ios if ask(IO, object)
-          end
+          return (:closed_ios if ask(IO, object)) if object in IO
+
+          owner, state = FINISHED.find { |kind, _| kind === object } # rubocop:disable Style/CaseEquality
+          state if owner && !ask(owner, object)
         rescue FiberError, IOError
           nil # It was never initialized.
         end

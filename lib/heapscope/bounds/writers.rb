@@ -2,7 +2,7 @@
 
 module HeapScope
   module Bounds
-    # Finds whose code writes the variable that has the collection at the end of a Chain, and the lines that store in it.
+    # Finds whose code writes the variable at the end of a Chain, and the lines that store in its collection.
     #
     # A gem may keep its variables on the app's class, and the app its own on a gem's. So a variable belongs to the code
     # that assigns it, or else to the code that names it.

@@ -75,7 +75,7 @@ module HeapScope
       nil # A module can list a method whose visibility alone is its own.
     end
 
-    def library(files) = LibraryPaths.library_of(files, @prefixes ||= LibraryPaths.prefixes)
+    def library(files) = code.whose(files) || ""
     def code = @code ||= Bounds::Library.new
   end
   private_constant :Program

@@ -37,7 +37,8 @@ module HeapScope
       objects_per_cycle: Numeric, bytes_per_cycle: Numeric, native_bytes_per_cycle: Numeric, retained_bytes: Integer,
       top_classes: [CLASS_ROW.merge(name:)], allocation_sites: [SITE.merge(site: name)], fingerprint: String,
       reason: String, entry_site: String, former_path: String, sources: [{ name:, bytes: amount }],
-      sample_keys: [String], stored_at: [String], bound: { site: name, limit: Integer, unit: String, full_bytes: Integer }
+      sample_keys: [String], stored_at: [String],
+      bound: { site: name, limit: Integer, unit: String, full_bytes: Integer }
     }.freeze
 
     NATIVE_LEAK = {

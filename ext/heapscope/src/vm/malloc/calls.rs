@@ -32,7 +32,7 @@ impl OpenCalls {
             (CallFrame::running()?, rb_sys::rb_frame_this_func())
         };
         let block = blocks.get_mut(address)?;
-        block.caller.method = method as u64;
+        block.caller.method = method;
         (self.0.len() < MAX_OPEN && self.0.try_reserve(1).is_ok()).then(|| self.0.push((address, block.serial, frame)))
     }
 
