@@ -92,7 +92,7 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
       with_app("#{load_extension}; #{limit(:TIME_LIMIT, 30)}; #{list}") do |app|
         heap = heap_of(app.pid)
         expect(heap.paths_to("Other::Wrapped").map { [_1.path, _1.count] }).to match([[start_with("LIST"), 1]])
-        expect(heap.object_count).to be_within(1000).of(heap_of(app.pid).object_count)
+        expect(heap.object_count).to be_within(2).percent_of(heap_of(app.pid).object_count)
       end
     end
 

@@ -31,7 +31,8 @@ impl Outlook {
         }
         let now = diagnose(Stage::Over)?;
         if now.leaks().next().is_some() {
-            let unconfirmed = now.leaks().find(|(_, holder)| !holder.map_or_else(|| now.has_outgrown(), has_outgrown));
+            let is_sure = |holder: &Holder| has_outgrown(holder) || (settings.snowballs && holder.bound.is_none());
+            let unconfirmed = now.leaks().find(|(_, holder)| !holder.map_or_else(|| now.has_outgrown(), is_sure));
             return Ok(unconfirmed.map_or(Self::Confirmed, |(subject, _)| Self::Suspect(subject)));
         }
         let bounded = |subject: &str| {

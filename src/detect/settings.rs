@@ -24,6 +24,8 @@ pub struct Settings {
     pub is_early: bool,
     pub within: f64,
     pub reach: f64,
+    /// Each cycle does more than the one before, so the run could not reach a cap.
+    pub snowballs: bool,
     /// One request or job was measured from inside a server.
     pub in_flight: bool,
     /// Each cycle reloaded the app's code.

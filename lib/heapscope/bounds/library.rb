@@ -82,8 +82,10 @@ module HeapScope
         near.filter_map { |body, _| block(reading, body) if code_of(body)&.among?(frames) }
       end
 
-      # Each live Proc, with its file and line.
-      def procs = @procs ||= ObjectSpace.each_object(Proc).map { [_1, *Peek.call(Proc, :source_location, _1)] }
+      # Each live Proc that is written in Ruby, with its file and line.
+      def procs
+        @procs ||= ObjectSpace.each_object(Proc).filter_map { Peek.call(Proc, :source_location, _1)&.unshift(_1) }
+      end
 
       private
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "peak/lines"
+require_relative "peak/sites"
 
 module HeapScope
   # The most memory that a block had in use, what held it, and the lines that made it.
@@ -22,7 +22,7 @@ module HeapScope
     # `figures` are the core's.
     def initialize(figures)
       @bytes, holders, lost = figures.values_at(:bytes, :holders, :slots_lost)
-      lines = Lines.new(figures[:lines])
+      lines = Sites.new(figures[:lines])
       @holders, @sites = Ractor.make_shareable([holders, lines.by_site])
       @garbage_bytes = (sites.sum { _1[:garbage_bytes] } if figures[:walked_at] || bytes.zero?)
       @limitations = [*("The slots of Ruby's objects are not all counted: #{lost}." if lost)].freeze

@@ -2,6 +2,7 @@
 
 require_relative "resource_bounds"
 require_relative "schedule"
+require_relative "snowball"
 
 module HeapScope
   # The cycles of `cycles: :auto`. They go on until nothing is suspect, a leak is confirmed, or the run must end.
@@ -26,6 +27,7 @@ module HeapScope
       @schedule = Schedule.new(@fewest, within)
       @progress = ProgressLine.new
       @bounds = ResourceBounds.new
+      @snowball = Snowball.new
       # Ruby makes a Symbol the first time that it builds a String in this way.
       Format.utf8("")
       @cycles = 0
@@ -37,9 +39,9 @@ module HeapScope
       sample
       until @is_over
         sleep TRICKLE if @outlook == :waiting
-        yield @cycles
+        @snowball.count(@cycles) { yield @cycles }
         @cycles += 1
-        look if @cycles <= @fewest || @schedule.at_mark?(@cycles) || Clock.now >= @look_at
+        look if time_to_look?
       end
     ensure
       @progress.erase
@@ -54,13 +56,15 @@ module HeapScope
     private
 
     def elapsed = Clock.now - @started
+    def snowballed? = @snowball.seen? && @snowball.mark?(@cycles)
+    def time_to_look? = @cycles <= @fewest || @schedule.at_mark?(@cycles) || snowballed? || Clock.now >= @look_at
     def may_end? = @cycles >= LeakHunt::FIRST_CYCLES
 
     def look
       @bounds.start if [1, LeakHunt::FIRST_CYCLES].include?(@cycles)
       passed = @bounds.passed { @sampler.collect }
       reason = passed || lateness
-      sample if @schedule.due?(@cycles, @outlook, @bounds.share, reason)
+      sample if snowballed? || @schedule.due?(@cycles, @outlook, @bounds.share, reason)
       stop(reason, passed) if reason && may_stop?(passed)
       go_on
     end
@@ -86,7 +90,8 @@ module HeapScope
 
     def judge
       reach = 1 + ((@within - elapsed) / @schedule.worked)
-      answer = @sampler.outlook(**facts, is_early: elapsed < @schedule.least_seconds, within: @within, reach:)
+      answer = @sampler.outlook(**facts, is_early: elapsed < @schedule.least_seconds, within: @within, reach:,
+                                         snowballs: @snowball.seen? && @schedule.trend?)
       @outlook = answer[:outlook].to_sym
       @suspect = answer[:subject]
       @is_over = @cycles >= @fewest && (@outlook == :confirmed || (@outlook == :clear && @schedule.enough?(@cycles)))

@@ -47,8 +47,8 @@ module HeapScope
     def advice
       return [] unless told_apart?
 
-      parts = { held_advice: sum(@held), garbage_advice: sum(@garbage) }
-      parts.select { |_, bytes| bytes > @bytes * WORTH_ADVICE }.sort_by { |_, bytes| -bytes }.map { send(_1.first) }
+      parts = [@held, @garbage].select { sum(_1) > @bytes * WORTH_ADVICE }
+      parts.sort_by { -sum(_1) }.map { _1.equal?(@held) ? held_advice : garbage_advice }
     end
 
     def to_text

@@ -77,7 +77,8 @@ RSpec.describe HeapScope::Heap do
     it "counts what the roots reach and no garbage, and runs no GC" do
       result = ruby_json(<<~RUBY)
         def totals = HeapScope::Heap.capture.then { [_1.object_count, _1.total_bytes] }
-        3.times { totals }
+        # Reading a grown collection's bound fills heapscope's call caches.
+        3.times { ($warm ||= []).concat([0] * 100) && totals }
         GC.start
         collections = GC.count
         HeapScope::Heap.capture

@@ -80,7 +80,7 @@ RSpec.describe "What may be the app's data" do
       end.tap(&:initialize!)
       inner = ->(_) { [200, {}, []] }
       app.routes.draw { ["/status", "/shop-:tenant", "/api/:tenant", "/:tenant"].each { mount inner, at: _1 } }
-      %w[/status/1 /shop-acme/1 /api/acme/1 /acme/1 /acme].each { app.call(Rack::MockRequest.env_for(_1)) }
+      %w[/status/1 /shop-acme/1 /api/acme/1 /acme/1 /acme].each { Rack::MockRequest.new(app).get(_1) }
       puts JSON.generate(HeapScope.traces.export(:prometheus).scan(/endpoint="(.*?)"/).flatten.uniq)
     RUBY
 

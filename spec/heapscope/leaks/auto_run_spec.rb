@@ -29,6 +29,16 @@ RSpec.describe "A leak hunt with cycles: :auto" do
     expect(result[:after].last).to be_between(100_000, 250_000)
   end
 
+  it "confirms a leak that each cycle goes through, before the work crawls or fails" do
+    work = "10.times { #{leak}; KEPT.map(&:to_s) }; raise 'too deep' if KEPT.size >= 1000"
+    expect(hunted(kept, work)).to include(verdict: "leaking", holders: ["KEPT"], limits: "")
+  end
+
+  it "waits for the cap of a cache whose work steps up once" do
+    work = "#{leak} if cycle < 3000; Array.new(cycle < 12 ? 1 : 200) { +'' }"
+    expect(hunted(kept, work)).to include(verdict: "healthy", set_aside: ["KEPT"])
+  end
+
   { "one call in 10" => "(cycle % 10).zero?", "one call in 200" => "cycle % 200 == 199",
     "every call from the 400th" => "cycle >= 400" }.each do |calls, condition|
     it "finds a megabyte that is lost on #{calls}" do

@@ -46,7 +46,7 @@ impl Sites {
         let (file, method) = (String::from_utf8_lossy(fields.file).into(), String::from_utf8_lossy(fields.method));
         // A garbled name has bytes of other lines in it, which may be a String's.
         let method = serde_json::from_str::<String>(&format!("\"{method}\"")).ok().filter(|it| !it.contains('\0'));
-        let method = method.unwrap_or_default().into();
+        let method = method.unwrap_or_default();
         self.table.try_push(Site { file, line, method, allocated_in: None })?;
         self.ids.try_reserve(1)?;
         self.ids.insert(std::mem::take(&mut self.key), id);

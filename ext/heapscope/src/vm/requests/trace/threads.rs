@@ -7,26 +7,16 @@ use super::active::Active;
 use super::fibers::open_request;
 use super::strand::Strand;
 use super::tracer::{BYTES_PER_OBJECT, TRACER, Tracer, current_thread};
-use super::worker::Worker;
+use super::worker::{Help, Worker};
 use crate::vm::malloc::Tally;
 use crate::vm::process::os::{thread_id, touched_by_thread, touched_here};
 use heapscope_core::trace::Name;
 use magnus::Ruby;
 use rb_sys::VALUE;
-use rb_sys::ruby_value_type::{RUBY_T_CLASS, RUBY_T_DATA};
 use std::rc::Rc;
 
 /// Ruby does not tell when a thread is killed or raises. Beyond this many, the one that has rested longest is let go.
 const MAX_WORKERS: usize = 1000;
-
-pub(super) struct Help {
-    pub request: u64,
-    within: Vec<Name>,
-    /// `None` until the thread is seen running.
-    pub strand: Option<Rc<Strand>>,
-    /// The kernel's id of the thread, from then on.
-    native: u32,
-}
 
 /// Has the calling thread help the request whose fiber locals it was given, as `ActionController::Live` does.
 pub fn join(ruby: &Ruby) {
@@ -42,21 +32,6 @@ pub fn join(ruby: &Ruby) {
         }
         (!is_polled).then(|| tracer.follow_switches(ruby))
     });
-}
-
-/// # Safety
-/// The calling thread is in the allocation hook for `object`.
-#[inline(always)]
-pub(super) unsafe fn is_thread(object: VALUE) -> bool {
-    // SAFETY: a new object has its flags and its class, which is live or 0. Two classes are compared without raising
-    // or allocating.
-    unsafe {
-        rb_sys::RB_BUILTIN_TYPE(object) == RUBY_T_DATA && {
-            let class = (*(object as *const rb_sys::RBasic)).klass;
-            rb_sys::RB_TYPE(class) == RUBY_T_CLASS
-                && rb_sys::rb_class_inherited_p(class, rb_sys::rb_cThread) == rb_sys::Qtrue as VALUE
-        }
-    }
 }
 
 impl Tracer {

@@ -3,10 +3,20 @@
 use super::fiber_id::FiberId;
 use super::fibers::Wake;
 use super::strand::Strand;
-use super::threads::Help;
 use crate::vm::process::os::touched_here;
+use heapscope_core::trace::Name;
 use rb_sys::VALUE;
+use rb_sys::ruby_value_type::{RUBY_T_CLASS, RUBY_T_DATA};
 use std::rc::Rc;
+
+pub(super) struct Help {
+    pub request: u64,
+    pub within: Vec<Name>,
+    /// `None` until the thread is seen running.
+    pub strand: Option<Rc<Strand>>,
+    /// The kernel's id of the thread, from then on.
+    pub native: u32,
+}
 
 #[derive(Default)]
 pub(super) struct Worker {
@@ -54,5 +64,20 @@ impl Worker {
 
     pub fn is_idle(&self) -> bool {
         self.requests == 0 && self.help.is_none()
+    }
+}
+
+/// # Safety
+/// The calling thread is in the allocation hook for `object`.
+#[inline(always)]
+pub(super) unsafe fn is_thread(object: VALUE) -> bool {
+    // SAFETY: a new object has its flags and its class, which is live or 0. Two classes are compared without raising
+    // or allocating.
+    unsafe {
+        rb_sys::RB_BUILTIN_TYPE(object) == RUBY_T_DATA && {
+            let class = (*(object as *const rb_sys::RBasic)).klass;
+            rb_sys::RB_TYPE(class) == RUBY_T_CLASS
+                && rb_sys::rb_class_inherited_p(class, rb_sys::rb_cThread) == rb_sys::Qtrue as VALUE
+        }
     }
 }

@@ -3,7 +3,7 @@
 module HeapScope
   class Peak
     # Sums the core's rows, which each have one class, by line. Every list is largest first.
-    class Lines
+    class Sites
       NO_LINE = "(no line)"
 
       def initialize(rows)
@@ -39,6 +39,6 @@ module HeapScope
         sums.sort_by { |name, bytes| [-bytes, name.to_s] }.to_h
       end
     end
-    private_constant :Lines
+    private_constant :Sites
   end
 end
