@@ -38,7 +38,9 @@ impl Program for Ignoring {
     fn readings(&self, _: &crate::growth::Place, _: &[&str]) -> Vec<crate::heap::Reading> {
         Vec::new()
     }
-
+    fn is_own(&self, site: &str) -> bool {
+        site.starts_with("heapscope/")
+    }
     fn is_in_fixture(&self) -> bool {
         false
     }

@@ -11,7 +11,7 @@ module HeapScope
         Module => %i[name ancestors instance_method instance_methods private_instance_methods method_defined?
                      private_method_defined? public_method_defined? const_defined? autoload? const_source_location
                      class_variable_defined? class_variable_get singleton_class?],
-        Array => %i[size first], Hash => %i[size fetch each_value], String => %i[bytesize], Struct => %i[members []],
+        Array => %i[size first], Hash => %i[size fetch values], String => %i[bytesize], Struct => %i[members []],
         Thread::Queue => %i[size], Thread::SizedQueue => %i[size max],
         Thread => %i[alive? backtrace_locations [] thread_variable_get],
         BasicObject => %i[equal?], Proc => %i[binding source_location], **(DATA ? { DATA => %i[to_h] } : {})
@@ -75,13 +75,10 @@ module HeapScope
           call(Struct, :members, object).to_h { [_1, call(Struct, :[], object, _1)] }
         end
 
+        # While a block went through a Hash, another thread could add no key to it. So the values are copied.
         def elements(object)
-          return call(Array, :first, object, MAX_ELEMENTS) if object in Array
-
-          table = inner(object)
-          found = []
-          call(Hash, :each_value, table) { break if found.push(_1).size >= MAX_ELEMENTS } if table in Hash
-          found
+          list = inner(object).then { (_1 in Hash) ? call(Hash, :values, _1) : _1 }
+          (list in Array) ? call(Array, :first, list, MAX_ELEMENTS) : []
         end
 
         # Nil unless it is a collection.

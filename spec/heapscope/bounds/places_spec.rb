@@ -68,6 +68,33 @@ RSpec.describe "A holder's bound" do
     end
   end
 
+  describe "of an expiry" do
+    def hunt(stamp, pause)
+      ruby_json(<<~RUBY)
+        USED = {}
+        def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+        def stamp = #{stamp}
+        def admit(token)
+          time = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+          USED.shift while USED.any? && time - USED.first.last > 1
+          USED[token] = stamp
+        end
+        start = now
+        report = HeapScope.retention_test(within: 3) { |cycle| admit(cycle.to_s); sleep #{pause} }
+        puts JSON.generate(verdict: report.verdict, text: report.to_text)
+      RUBY
+    end
+
+    it "is not called broken while faster cycles make the holder grow" do
+      result = hunt("now", "0.03 / (1 + now - start)**1.5")
+      expect(result[:verdict]).not_to eq("leaking"), result[:text]
+    end
+
+    it "is called broken once it is overdue" do
+      expect(hunt("now * 1000", "0.005")).to include(verdict: "leaking", text: include("eviction does not work"))
+    end
+  end
+
   it "is read with no object that counts as the program's work" do
     made = ruby_json(<<~RUBY)
       load "spec/fixtures/bounded_places.rb"

@@ -83,6 +83,7 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
     for (source, owner) in sources.iter().zip(owners) {
         match owner {
             Some(index) => held[index] += source.bytes_per_cycle,
+            None if is_own(evidence, source) => {}
             None => loose.push(source),
         }
     }
@@ -108,6 +109,12 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
         Holder::sort(holders);
     }
     leaks
+}
+
+/// The VM's tables grow for heapscope's own code too, and for the collections that it runs.
+fn is_own(evidence: &Evidence, source: &Source) -> bool {
+    source.library == Source::RUBY
+        && source.site.as_ref().is_some_and(|site| evidence.program.is_own(&site.innermost()))
 }
 
 /// Whoever may keep native memory: the leaks, and then what is exempt but still fills. A run that can go on does not

@@ -45,6 +45,13 @@ fn leaks(sources: Vec<Source>) -> Vec<String> {
 }
 
 #[test]
+fn what_the_vm_allocates_for_heapscopes_own_lines_is_no_leak() {
+    let mut own = source(Source::RUBY, 1, 60.0);
+    own.site.as_mut().unwrap().allocated_in = Some("heapscope/sampler.rb:5".into());
+    assert_eq!(leaks(vec![own, source("libz", 2, 40.0)]), ["libz app.rb:2 40"]);
+}
+
+#[test]
 fn the_advice_follows_the_library_and_the_end_of_its_call() {
     let advice = |library, raised| {
         let source = Source { call: Some(Call { method: "scan".into(), raised }), ..source(library, 3, 100.0) };
