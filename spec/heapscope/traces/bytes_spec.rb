@@ -62,6 +62,17 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
     expect(result).to match([about(5_000_000)] * 2)
   end
 
+  it "goes on beside a peak whose walk makes a thread's first object" do
+    result = traced(<<~RUBY)
+      job = Struct.new(:texts, :chunk) { def fill = texts.each { _1 << chunk } }
+      fill = ->(work) { HeapScope.peak { Thread.new(work, &:fill).join }.bytes }
+      peaks = Array.new(4) { trace("a") { fill.call(job.new(Array.new(300) { +"" }, "x" * 100_000)) } }
+      [peaks.min, figures("a").dig(:allocated_bytes, :mean)]
+    RUBY
+
+    expect(result).to match([be >= 27_000_000] * 2)
+  end
+
   it "patches nothing without trace_bytes, and advises it for an endpoint that bloats" do
     result = traced('trace("export") { KEPT << "x" * 90_000_000 }; [patched?, figures("export"), advice]', bytes: false)
 

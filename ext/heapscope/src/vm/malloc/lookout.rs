@@ -64,6 +64,8 @@ pub fn look(ruby: &Ruby, id: u64, step: Step) {
 pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     // This may finish a GC, whose frees the hooks must see. So it comes before the seat.
     let pause = Pause::begin(ruby);
+    // So does this object. A thread's first one may begin a watch for the request that it helps, which takes a seat.
+    ruby.ary_new();
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
         let (peak, live, mut seen, notes) = with_peak(seat, id, |state, blocks| {
