@@ -16,6 +16,7 @@ use heapscope_core::{Result, TryPush, try_collect};
 use magnus::Ruby;
 use magnus::rb_sys::AsRawValue;
 use rb_sys::{ID, Qnil, VALUE};
+use rustc_hash::FxHashSet;
 
 pub struct StackNote {
     pub(super) thread: VALUE,
@@ -75,12 +76,12 @@ impl StackNote {
     /// the stack's top, and a variable that was nil may have one of the noted values now.
     pub fn read_assignments(&mut self, ruby: &Ruby) {
         let Some((_, context)) = running(ruby) else { return };
+        let noted: FxHashSet<_> = self.values.iter().chain(&self.machine_words).collect();
         for variable in self.variables.iter_mut().filter(|it| it.value == Qnil as VALUE) {
             let Some(address) = variable.address.filter(|address| context.stack().contains(address)) else { continue };
             // SAFETY: it is an aligned word of the running fiber's stack, and is not followed.
             let value = unsafe { word(address, 0) } as VALUE;
-            if !rb_sys::SPECIAL_CONST_P(value) && (self.values.contains(&value) || self.machine_words.contains(&value))
-            {
+            if noted.contains(&value) {
                 variable.value = value;
             }
         }
