@@ -56,10 +56,17 @@ RSpec.describe "a peak's holders", :glibc, :hook do
   end
 
   it "come with each line's classes and its line inside a library" do
-    result = peak_of("table = CSV.parse(sheet)", "require 'csv'; sheet = \"\#{'x' * 900},b\\n\" * 9000")
+    result = peak_of("words = line.shellsplit", "require 'shellwords'; line = \"\#{'x' * 900} \" * 9000")
 
-    expect(result[:sites].first).to include(site: end_with("program.rb:2"), within: %r{csv/parser.rb:\d+\z},
+    expect(result[:sites].first).to include(site: end_with("program.rb:2"), within: /shellwords.rb:\d+\z/,
                                             classes: include(String: be > 8_000_000))
+  end
+
+  it "come with the library's line where its own fiber has no line of the app's" do
+    setup = "require 'shellwords'; line = \"\#{'x' * 900} \" * 9000"
+    result = peak_of("words = Fiber.new(&:shellsplit).resume(line)", setup)
+
+    expect(result[:sites].first).to include(site: /shellwords.rb:\d+\z/, within: nil)
   end
 
   it "and the peak are the same after compactions", if: GC.respond_to?(:compact) do
