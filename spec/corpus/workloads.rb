@@ -150,7 +150,7 @@ HEALTHY = {
   },
   large_byte_cap: ->(random) {
     $excerpts = Excerpts.new(large_cap(random) * 500)
-    -> { $excerpts.add("x" * random.rand(1000)) }
+    -> { $excerpts.add("x" * random.rand(1..1000)) }
   },
   large_ring: ->(random) {
     size = large_cap(random)
