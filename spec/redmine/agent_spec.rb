@@ -46,7 +46,7 @@ RSpec.describe "leaks --pid on Redmine under Puma" do
     report = report_of(watch_redmine(seed: 6, threads: 3, leak: true, workers: 2))
 
     expect_audit(report)
-    expect(report.to_text).to include("1 leak found in 16 captures of 2 processes", "seen in 2 of 2 processes")
+    expect(report.to_text).to include("1 leak found in 24 captures of 3 processes", "seen in 2 of 3 processes")
     expect(failures).to be_empty
   end
 
