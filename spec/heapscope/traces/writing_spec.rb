@@ -85,6 +85,16 @@ RSpec.describe "writing to trace_dir" do
     expect([requests_in(dir), counted]).to all(eq("a" => 600))
   end
 
+  it "keeps no other process from the counters while it waits for the disk" do
+    result = run_traced(<<~RUBY)
+      File.prepend(Module.new do
+        def fsync = File.open("\#{DIR}/.heapscope-counters.lock", "a") { p _1.flock(File::LOCK_EX | File::LOCK_NB) }
+      end)
+      work("a")
+    RUBY
+    expect([result.stdout.split.uniq, counted]).to eq([["0"], { "a" => 1 }])
+  end
+
   {
     "cannot be made" => ['File.write(DIR + "/a", ""); HeapScope.config.trace_dir = DIR + "/a/b"',
                          'File.unlink(DIR + "/a")', "a/b"],

@@ -65,9 +65,11 @@ module HeapScope
         Counters.new(@book)
       end
 
+      # Waiting for a slow disk would keep the lock for so long that a process at its exit gave up on it.
       def write(counters)
         endpoints = counters.rows.map { |name, row| { name:, **row } }
-        AtomicFile.write(@path, NativeJson.generate(version: VERSION, source: counters.source, endpoints:))
+        text = NativeJson.generate(version: VERSION, source: counters.source, endpoints:)
+        AtomicFile.write(@path, text, durable: false)
       end
     end
   end
