@@ -1,7 +1,9 @@
 //! Everything that may grow and still be no finding, each with the reason that a report gives.
 
 use Until::{Committed, Full};
-use What::{CallCaches, EachReload, InFlight, Instances, OwnGarbage, TestQueryCache, TestVariables, Tool, Variables};
+use What::{
+    CallCaches, EachReload, Executing, InFlight, Instances, OwnGarbage, TestQueryCache, TestVariables, Tool, Variables,
+};
 
 /// A reason to set a holder aside. It is written as its text.
 #[derive(Debug, PartialEq, Eq, serde::Serialize)]
@@ -58,6 +60,8 @@ pub enum What {
     TestQueryCache,
     /// Parts of a path. They apply only where one request or job is measured from inside the server.
     InFlight(&'static [&'static str]),
+    /// The same for what Rails is sure to drop as the request ends, so a small rise in a worker is no doubt either.
+    Executing(&'static [&'static str]),
     /// A holder's whole path. It applies only where each cycle reloads the code.
     EachReload(&'static str),
     /// The source of a Ruby Regexp, for `Noise.default_patterns`. Only heapscope's own exempts growth that goes on.
@@ -69,6 +73,8 @@ pub enum What {
 }
 
 const RESOLVER: &str = "ActionView's resolver cache is still filling. The template names, formats and locales that are asked for bound it.";
+const TRANSLITERATORS: &str = "I18n builds a transliterator for each locale that is used.";
+const IN_FLIGHT: &str = "It belongs to a request or job that is still in flight, and goes when that ends.";
 
 #[rustfmt::skip]
 pub static TABLE: &[(What, Exemption)] = &[
@@ -97,8 +103,9 @@ pub static TABLE: &[(What, Exemption)] = &[
         until(Committed, "A test's fixture transaction keeps its savepoints until it ends.")),
     (Variables("ActionView::", &["@unbound_templates"]), until(Full, RESOLVER)),
     (Variables("ActionView::Resolver::Cache", &["@query_cache", "@data"]), until(Full, RESOLVER)),
-    (Variables("I18n::Backend::", &["@transliterators"]),
-        until(Full, "I18n builds a transliterator for each locale that is used.")),
+    (Variables("I18n::Backend::", &["@transliterators"]), until(Full, TRANSLITERATORS)),
+    // An app's backend is often of its own class.
+    (Variables("I18n::Config.@@backend", &["@transliterators"]), until(Full, TRANSLITERATORS)),
     (TestVariables(&["@rendered", "@_rendered_views"]),
         always("A view test keeps all that it rendered until it ends.")),
     (Instances("ActiveSupport::Testing::ErrorReporterAssertions::ErrorCollector::Report"),
@@ -107,9 +114,9 @@ pub static TABLE: &[(What, Exemption)] = &[
         always("assert_event_reported keeps each event that is reported until its block ends.")),
     (TestQueryCache,
         always("The query cache of a test's connection is still filling. It is cleared when the test ends.")),
-    (InFlight(&["<stack>", ".@query_cache", ".@thread_query_caches", ".@executor.@active", "[:request_store]",
-        ".@active_support_execution_state", "[:current_attributes_instances]", "LocalCacheRegistry"]),
-        always("It belongs to a request or job that is still in flight, and goes when that ends.")),
+    (InFlight(&["<stack>", ".@thread_query_caches", "[:request_store]", ".@active_support_execution_state",
+        "[:current_attributes_instances]", "LocalCacheRegistry"]), always(IN_FLIGHT)),
+    (Executing(&[".@query_cache", ".@executor.@active"]), always(IN_FLIGHT)),
     (EachReload("ActiveSupport.@loaded[*]"),
         always("Rails notes each run of a load hook, and a reload runs after_routes_loaded. That is one small object.")),
     (EachReload("SQLite3::ForkSafety.@databases"),
@@ -128,6 +135,12 @@ pub static TABLE: &[(What, Exemption)] = &[
 /// Why a path is a request's own, if it is.
 pub(crate) fn in_flight(path: &str) -> Option<&'static Exemption> {
     let applies = |what: &What| matches!(what, InFlight(parts) if parts.iter().any(|part| path.contains(part)));
+    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption).or_else(|| executing(path))
+}
+
+/// Why a path cannot outlast its request, if it cannot.
+pub(crate) fn executing(path: &str) -> Option<&'static Exemption> {
+    let applies = |what: &What| matches!(what, Executing(parts) if parts.iter().any(|part| path.contains(part)));
     TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
 }
 

@@ -56,6 +56,7 @@ impl<'a> Filter<'a> {
             .or(holder.reason.filter(|_| unsure.is_none()))
             .or_else(|| names().any(is_ignored).then_some(&aside::IGNORED))
             .or_else(|| names().filter(|_| self.settings.in_flight).find_map(aside::in_flight))
+            .or(aside::executing(&holder.path).filter(|_| unsure == Some(&aside::TOO_SMALL)))
             .or(aside::each_reload(&holder.path).filter(|_| self.settings.reloading))
             .or((holder.traits.needs_gc && !collected).then_some(&aside::UNCOLLECTED))
             .or(unsure)

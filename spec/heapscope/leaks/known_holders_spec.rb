@@ -32,6 +32,23 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
     it("sets aside #{what}, and finds a leak beside it") { expect(hunt(setup, work)).to be_set_aside_as(reason) }
   end
 
+  it "doubts a worker's small steady rise, unless it is in what Rails drops with the request" do
+    verdicts = %w[@batch @query_cache].map do |variable|
+      Dir.mktmpdir do |dir|
+        run_ruby(<<~RUBY, dir).check!
+          rows = (CONNECTION = Object.new).instance_variable_set(:#{variable}, {})
+          8.times do |number|
+            rows[number] = "x" * 20_000
+            HeapScope::Heap.capture.save("\#{ARGV[0]}/\#{number}.heap")
+          end
+        RUBY
+        result = run_command(*Subprocess::RUBY, "exe/heapscope", "leaks", *Dir["#{dir}/*.heap"], "--json")
+        JSON.parse(result.stdout).dig("summary", "verdict")
+      end
+    end
+    expect(verdicts).to eq(%w[inconclusive healthy])
+  end
+
   describe "Ruby" do
     let(:setup) { "OUTBOX = SizedQueue.new(500); OTHER = SizedQueue.new(10**9)" }
 
@@ -108,6 +125,12 @@ RSpec.describe "A leak hunt beside a library that keeps records" do
     RUBY
 
     sets_aside "transliterators", "I18n builds", 'I18n.transliterate("a", locale: locales[order.id])'
+
+    it "sets aside the transliterators of a backend that is of the app's own class" do
+      backend = 'require "i18n"; I18n.backend = (Texts = Class.new(I18n::Backend::Simple)).new; '
+      expect(hunt(backend + setup, 'I18n.transliterate("a", locale: locales[order.id])'))
+        .to be_set_aside_as("I18n builds")
+    end
 
     it "reports keys that are made from data, which I18n keeps for ever" do
       expect(hunt(setup, 'I18n.t("order_%d" % order.id)').first).to include(holders: [/@@normalized_key_cache/])

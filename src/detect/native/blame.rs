@@ -155,13 +155,17 @@ fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> 
 fn scale(sources: &mut [Source], owners: &[Option<usize>], growth: &Growth) -> f64 {
     let may_be_buffer =
         |source: &Source, owner: &Option<_>| source.through_ruby && (owner.is_some() || source.library == Source::RUBY);
+    let all: f64 = sources.iter().map(|source| source.bytes_per_cycle).sum();
+    let enough = FOUND_SHARE * (growth.rate - growth.overhead);
     let mut buffers: Vec<_> = sources.iter_mut().zip(owners).filter(|(it, owner)| may_be_buffer(it, owner)).collect();
     let sampled: f64 = buffers.iter().map(|(source, _)| source.bytes_per_cycle).sum();
+    // The samples also have the buffers of garbage. Where libraries explain the growth, those must not get a share.
+    let garbage = if all - sampled >= enough { growth.garbage } else { 0.0 };
     // The samples of the objects' own buffers are as uncertain as their overhead.
-    let uncounted = (1.0 - (growth.buffers + growth.overhead) / sampled).max(0.0);
+    let uncounted = (1.0 - (growth.buffers + growth.overhead + garbage) / sampled).max(0.0);
     buffers.iter_mut().for_each(|(source, _)| source.bytes_per_cycle *= uncounted);
     let found: f64 = sources.iter().map(|source| source.bytes_per_cycle).sum();
-    if found < FOUND_SHARE * (growth.rate - growth.overhead) {
+    if found < enough {
         return growth.rate - found;
     }
     sources.iter_mut().for_each(|source| source.bytes_per_cycle *= growth.rate / found);

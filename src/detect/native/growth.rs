@@ -53,6 +53,8 @@ pub(super) struct Growth {
     pub overhead: f64,
     /// The rate of what the objects do count.
     pub buffers: f64,
+    /// The rate that samples may show for the buffers of garbage, where no GC was forced.
+    pub garbage: f64,
     /// The least rate that is no chance in this run.
     pub least: f64,
     /// The rates that caches and warming up could explain: of growth that no sample found, and of the VM's own.
@@ -96,6 +98,7 @@ impl Growth {
             rate: rule.rate(series),
             overhead: 0.0,
             buffers: 0.0,
+            garbage: 0.0,
             least: 0.0,
             drift: [0.0; 2],
         }
@@ -120,6 +123,7 @@ impl Growth {
             least: floor as f64 / cycles / reach,
             drift: drift(memory).map(|bytes| bytes as f64 / cycles / reach),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
+            garbage: garbage(&evidence.counts) as f64 / cycles,
             ..Self::new(rule, Basis::Allocator, in_use)
         };
         let is_current = !rule.is_open() || rule.late_gain(in_use) >= LATE_BYTES;
@@ -164,6 +168,12 @@ pub(super) fn unexplained(before: &Memory, after: &Memory) -> f64 {
 
 fn in_use(memory: &[Memory]) -> Option<Vec<i64>> {
     memory.iter().map(|it| it.native_in_use).collect::<Option<Vec<_>>>().filter(|series| !series.is_empty())
+}
+
+/// The bytes of the objects that nothing held at the last sample.
+fn garbage(counts: &Counts) -> i64 {
+    let last = counts.memory.last().zip(counts.bytes.last()).filter(|_| !counts.collected);
+    last.map_or(0, |(memory, held)| (memory.parts.ruby_objects as i64 - held).max(0))
 }
 
 fn column(memory: &[Memory], read: fn(&Memory) -> u64) -> Vec<i64> {

@@ -140,6 +140,23 @@ fn the_samples_give_the_shares_and_the_allocator_the_rate() {
 }
 
 #[test]
+fn the_buffers_of_garbage_are_no_second_leak() {
+    let found = |garbage: u64, sources| {
+        let parts = Parts { ruby_objects: garbage << 20, ..Parts::default() };
+        let samples = memory(&line(9, 10 * MIB)).into_iter().map(|it| Memory { parts, ..it }).collect();
+        let counts = Counts { collected: false, reachable: true, ..counts(samples) };
+        let settings = Settings { live: true, ..Settings::default() };
+        let (rule, sampling) = (settings.rule(9), Sampling::Done(sources));
+        let run = Measured { rule, counts, holders: Some(Vec::new()), sampling }.diagnose(&settings, &Ignoring(""));
+        run.native_leaks.iter().map(|leak| leak.name().to_owned()).collect::<Vec<_>>()
+    };
+    let both = || vec![source("libz", 1, 9000.0), source(Source::RUBY, 2, 3000.0)];
+    assert_eq!(found(40, both()), ["libz"]);
+    assert_eq!(found(0, both()), ["libz", "ruby"]);
+    assert_eq!(found(200, vec![source(Source::RUBY, 2, 10_000.0)]), ["ruby"]);
+}
+
+#[test]
 fn one_library_or_one_line_is_one_leak() {
     let sources = vec![source("libpq", 1, 50.0), source("libpq", 2, 30.0), source("pg_ext", 1, 20.0)];
     assert_eq!(leaks(sources), ["libpq app.rb:1 100"]);
