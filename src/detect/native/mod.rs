@@ -54,7 +54,8 @@ fn why_unsure(evidence: &Evidence, growth: &Growth) -> Option<&'static str> {
     let garbage = evidence.rule.rate(&c_objects) - held.map(|holder| holder.objects_per_cycle).sum::<f64>();
     let is_piling_up = !evidence.counts.collected
         && evidence.rule.trend(&c_objects) != Trend::Steady
-        && garbage * evidence.rule.span(c_objects.len()) >= NOTABLE_OBJECTS as f64;
+        && garbage * evidence.rule.span(c_objects.len()) >= NOTABLE_OBJECTS as f64
+        && !Growth::outlasts_garbage(evidence);
     if is_piling_up && evidence.has_trend() && growth.basis == Basis::Allocator {
         Some("along with garbage that no GC has freed yet")
     } else {

@@ -35,6 +35,14 @@ fn codes(counts: Counts) -> Vec<&'static str> {
     diagnose(counts, Sampling::Off).findings.iter().map(|finding| finding.code).collect()
 }
 
+/// As captures of a worker, which force no GC.
+fn diagnose_live(memory: Vec<Memory>, sampling: Sampling) -> Diagnosis {
+    let counts = Counts { collected: false, reachable: true, ..counts(memory) };
+    let settings = Settings { live: true, ..Settings::default() };
+    let rule = settings.rule(counts.samples);
+    Measured { rule, counts, holders: Some(Vec::new()), sampling }.diagnose(&settings, &Ignoring(""))
+}
+
 /// Each leak of a run that loses 100 KB a cycle, as "library site KB".
 fn leaks(sources: Vec<Source>) -> Vec<String> {
     let leaks = diagnose(counts(memory(&line(9, 100 * KIB))), Sampling::Done(sources)).native_leaks;
@@ -144,16 +152,25 @@ fn the_buffers_of_garbage_are_no_second_leak() {
     let found = |garbage: u64, sources| {
         let parts = Parts { ruby_objects: garbage << 20, ..Parts::default() };
         let samples = memory(&line(9, 10 * MIB)).into_iter().map(|it| Memory { parts, ..it }).collect();
-        let counts = Counts { collected: false, reachable: true, ..counts(samples) };
-        let settings = Settings { live: true, ..Settings::default() };
-        let (rule, sampling) = (settings.rule(9), Sampling::Done(sources));
-        let run = Measured { rule, counts, holders: Some(Vec::new()), sampling }.diagnose(&settings, &Ignoring(""));
+        let run = diagnose_live(samples, Sampling::Done(sources));
         run.native_leaks.iter().map(|leak| leak.name().to_owned()).collect::<Vec<_>>()
     };
     let both = || vec![source("libz", 1, 9000.0), source(Source::RUBY, 2, 3000.0)];
     assert_eq!(found(40, both()), ["libz"]);
     assert_eq!(found(0, both()), ["libz", "ruby"]);
     assert_eq!(found(200, vec![source(Source::RUBY, 2, 10_000.0)]), ["ruby"]);
+}
+
+#[test]
+fn garbage_explains_only_the_growth_that_comes_and_goes_with_it() {
+    let leaks_and_doubts = |mebibytes: [i64; 6]| {
+        let samples = memory(&mebibytes.map(|it| it * MIB)).into_iter().zip([10, 14, 18, 22, 17, 26]);
+        let samples = samples.map(|(it, thousands)| Memory { c_objects: thousands * 1000, ..it }).collect();
+        let run = diagnose_live(samples, Sampling::Off);
+        (run.native_leaks.len(), run.doubts.iter().any(|doubt| doubt.contains("along with garbage")))
+    };
+    assert_eq!(leaks_and_doubts([0, 8, 16, 24, 32, 40]), (1, false));
+    assert_eq!(leaks_and_doubts([0, 8, 16, 24, 14, 32]), (0, true));
 }
 
 #[test]
