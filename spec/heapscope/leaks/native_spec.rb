@@ -184,6 +184,27 @@ RSpec.describe "A leak hunt beside a C extension", :glibc do
       expect(report).to include(verdict: "inconclusive", text: include("garbage that no GC has freed"))
     end
 
+    {
+      "finds it beside a cache of Ruby's own C objects" => %w[Mutex.new leaking],
+      "cannot tell beside a cache of an extension's objects" => %w[Leaky::Box.new(8) inconclusive]
+    }.each do |outcome, (entry, verdict)|
+      it outcome do
+        expect(ruby_json(<<~RUBY)).to eq(verdict:)
+          #{leaky}
+          CACHE = []
+          heaps = [3200, 1600, 800, 400, 200, 100].map do |count|
+            count.times { CACHE << [#{entry}, "x" * 1000] }
+            Leaky.lose(2_000_000)
+            GC.start
+            GC.disable
+            (count * 2).times { Mutex.new } # Its garbage does not rise, so that explains nothing.
+            HeapScope::Heap.capture.tap { GC.enable }
+          end
+          puts JSON.generate(verdict: HeapScope.leaks(heaps).verdict)
+        RUBY
+      end
+    end
+
     it "says that it was not checked in the heaps of 1.0" do
       expect(HeapScope.leaks(Dir[File.join(Subprocess::ROOT, "spec/fixtures/released-1.0/*.heap")]))
         .to have_attributes(native_leaks: [], limitations: include(/Native memory was not checked/))

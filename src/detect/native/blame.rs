@@ -88,7 +88,7 @@ pub(super) fn divide(evidence: &mut Evidence, growth: &Growth, sampling: &Sampli
         }
     }
     let mut shares: Vec<_> = group(loose).into_iter().map(|group| (total(&group), group)).collect();
-    match suspects.iter().position(|holder| holder.traits.wraps_native) {
+    match suspects.iter().position(|holder| is_likely_owner(holder)) {
         Some(index) => held[index] += unlocated,
         None if unlocated - growth.overhead > growth.least => shares.push((unlocated, Vec::new())),
         None => {}
@@ -125,9 +125,20 @@ fn suspects<'a>(evidence: &'a Evidence) -> Vec<&'a Holder> {
     evidence.holders.iter().flatten().chain(exempt.filter(|_| !evidence.rule.is_open())).collect()
 }
 
+/// Without lines, a leak of C objects is taken for the owner. An exempt holder is not, as that would hide the growth.
+fn is_likely_owner(holder: &Holder) -> bool {
+    holder.reason.is_none() && holder.traits.wraps_native
+}
+
+/// Whether an exempt holder gains an extension's objects, and there are no lines to show that a leak is not theirs.
+pub(super) fn may_be_exempt(evidence: &Evidence, leaks: &[NativeLeak]) -> bool {
+    let is_unlocated = leaks.iter().any(|leak| leak.library.is_none());
+    let mut exempt = suspects(evidence).into_iter().filter(|holder| holder.reason.is_some());
+    exempt.any(|it| !it.traits.extension_classes.is_empty() && (is_unlocated || it.allocation_sites.is_empty()))
+}
+
 /// The holder whose objects come from the same line. A C object's library may also add to it from other lines, and so
 /// may any library from the file that makes an extension's objects, as a certificate store is filled after it is made.
-/// A holder of C objects that has no lines is taken for the owner, as it is where there are no samples.
 fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> {
     let shares_line = |holder: &Holder, source: &Source| {
         let place = source.site.as_ref().map(|site| site.place());
@@ -136,8 +147,8 @@ fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> 
     };
     let shares_library = |holder: &Holder| {
         let has_no_lines = holder.allocation_sites.is_empty() && source.library != Source::RUBY;
-        holder.traits.wraps_native
-            && (has_no_lines || all.iter().any(|it| it.library == source.library && shares_line(holder, it)))
+        let has_line = || all.iter().any(|it| it.library == source.library && shares_line(holder, it));
+        (has_no_lines && is_likely_owner(holder)) || (holder.traits.wraps_native && has_line())
     };
     let shares_file = |holder: &Holder| {
         let file = source.site.as_ref().map(|site| site.file.as_str());

@@ -34,7 +34,9 @@ pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
     let floor = Growth::floor(evidence);
     let Some(growth) = Growth::of(evidence) else { return Verdict { floor, ..Verdict::default() } };
     let leaks = blame::divide(evidence, &growth, sampling);
-    if let Some(how) = why_unsure(evidence, &growth).filter(|_| leaks.iter().any(|leak| !is_ignored(evidence, leak))) {
+    if let Some(how) =
+        why_unsure(evidence, &growth, &leaks).filter(|_| leaks.iter().any(|leak| !is_ignored(evidence, leak)))
+    {
         let doubt = Some(format!("Native memory grew {how}: {} bytes.", doubt::steps(&growth.series)));
         return Verdict { doubt, floor, ..Verdict::default() };
     } else if growth.trend == Trend::Unsure {
@@ -48,7 +50,7 @@ pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
 }
 
 /// A capture runs no GC, so the memory of C objects that nothing holds is still in use in it.
-fn why_unsure(evidence: &Evidence, growth: &Growth) -> Option<&'static str> {
+fn why_unsure(evidence: &Evidence, growth: &Growth, leaks: &[NativeLeak]) -> Option<&'static str> {
     let c_objects: Vec<_> = evidence.counts.memory.iter().map(|memory| memory.c_objects as i64).collect();
     let held = evidence.holders.iter().flatten().filter(|holder| holder.traits.wraps_native);
     let garbage = evidence.rule.rate(&c_objects) - held.map(|holder| holder.objects_per_cycle).sum::<f64>();
@@ -58,6 +60,8 @@ fn why_unsure(evidence: &Evidence, growth: &Growth) -> Option<&'static str> {
         && !Growth::outlasts_garbage(evidence);
     if is_piling_up && evidence.has_trend() && growth.basis == Basis::Allocator {
         Some("along with garbage that no GC has freed yet")
+    } else if blame::may_be_exempt(evidence, leaks) {
+        Some("along with a holder that is set aside, whose objects may keep it")
     } else {
         (growth.trend == Trend::Unsure).then_some("unevenly")
     }
