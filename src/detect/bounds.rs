@@ -1,7 +1,6 @@
 //! What the code's own bound says about a holder that grows.
 
 use super::Program;
-use crate::growth::series::rise;
 use crate::growth::{Bound, Holder, LimitUnit, Place, Standing};
 use crate::heap::{Cap, CodeSpan, Reading};
 
@@ -15,8 +14,6 @@ const OVERSHOOT: f64 = 2.0;
 /// A clock needs less slack than a count, but it may be read in whole seconds.
 const LATE: f64 = 1.25;
 const LATE_SECONDS: f64 = 1.0;
-/// A holder that loses nothing gains at least this share as much in its last cycles as in its first.
-const KEPT_PACE: f64 = 0.9;
 /// A cache counts its payload, and Ruby's objects for that take up to this many times as much.
 const BYTES_FOR_PAYLOAD: f64 = 8.0;
 
@@ -104,13 +101,6 @@ impl Judge<'_> {
         })
     }
 
-    /// An expiry that works still lets the holder grow while the cycles speed up, but by less in each of them.
-    fn kept_all(&self) -> bool {
-        let series = &self.holder.series;
-        let part = series.len().div_ceil(4).max(2).min(series.len());
-        rise(&series[series.len() - part..]) as f64 >= rise(&series[..part]) as f64 * KEPT_PACE
-    }
-
     /// With what the holder will retain at the limit.
     fn standing(&self, cap: &Cap, limit: f64) -> (Standing, Option<f64>) {
         let (length, retained) = (self.reading.length as f64, self.holder.retained_bytes as f64);
@@ -134,7 +124,9 @@ impl Judge<'_> {
                 (judge(retained <= limit * collections * BYTES_FOR_PAYLOAD, length > limit * OVERSHOOT), None)
             }
             (LimitUnit::Seconds, _, Some(seconds)) => {
-                (judge(seconds <= limit, seconds > limit * LATE + LATE_SECONDS && self.kept_all()), at_limit(seconds))
+                // An expiry that works still lets the holder grow while the cycles speed up, but by less in each.
+                let is_overdue = seconds > limit * LATE + LATE_SECONDS && self.holder.traits.keeps_first_pace;
+                (judge(seconds <= limit, is_overdue), at_limit(seconds))
             }
             (LimitUnit::Seconds, _, None) => (Standing::Unproven, None),
         }

@@ -170,6 +170,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         is_call_caches: lead.measure == Measure::Caches,
         wraps_native: native_classes.clone().next().is_some(),
         extension_classes: native_classes.filter(|name| is_extensions(name)).cloned().collect(),
+        keeps_first_pace: rule.keeps_first_pace(&lead.series(history)),
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),

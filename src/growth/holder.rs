@@ -120,6 +120,8 @@ pub struct Traits {
     pub wraps_native: bool,
     /// The classes of those objects that are not Ruby's own.
     pub extension_classes: Vec<String>,
+    /// Its last cycles added as much each as its very first did, so nothing has begun to leave it.
+    pub keeps_first_pace: bool,
     /// It stands for many variables, each of which grew once.
     pub is_spread: bool,
     /// Ruby itself keeps it, so the program has no way to clear it.

@@ -8,6 +8,8 @@ use super::trend::{self, MIN_RISES, SAME_WORK, TRAFFIC, Trend};
 
 /// A run that skips cycles is judged in this many equal parts, as a run of this many cycles is.
 const PARTS: usize = 8;
+/// A holder that loses nothing gains at least this share as much in its last cycles as in its first.
+const KEPT_PACE: f64 = 0.9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Samples {
@@ -165,6 +167,17 @@ impl<'a> Rule<'a> {
     /// What it gained in the later half of the work.
     pub fn late_gain(self, series: &[i64]) -> i64 {
         rise(&series[self.sample_before(series.len(), PARTS / 2).min(series.len())..])
+    }
+
+    /// Whether the last quarter of the samples gained about as much for their work as the first quarter. A long run's
+    /// first samples lie close together, so they come before anything could expire.
+    pub fn keeps_first_pace(self, series: &[i64]) -> bool {
+        let (last, part) = (series.len().saturating_sub(1), series.len().div_ceil(4).max(2) - 1);
+        let first = self.first(series.len());
+        let pace = |from: usize| {
+            (series[from + part] - series[from]) as f64 / (self.work_at(from + part) - self.work_at(from))
+        };
+        first + part <= last && pace(last - part) >= pace(first) * KEPT_PACE
     }
 
     /// The first and the last cycle that [`Self::gain`] covers, counted from 1.

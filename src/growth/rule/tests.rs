@@ -185,3 +185,11 @@ fn a_gain_says_which_cycles_it_covers() {
     let runs = [(Rule::CYCLES, 4), (Rule::CYCLES, 9), (Rule::CYCLES, 21), (Rule::LIVE, 9)];
     assert_eq!(runs.map(|(rule, samples)| rule.gain_cycles(samples)), [[1, 3], [2, 8], [2, 20], [1, 8]]);
 }
+
+#[test]
+fn entries_that_begin_to_leave_early_in_a_long_run_lose_the_first_pace() {
+    let work = [0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0];
+    let keeps = |entries: fn(f64) -> f64| Rule::CYCLES.over(&work).keeps_first_pace(&work.map(|it| entries(it) as i64));
+    assert!(keeps(|cycles| cycles));
+    assert!(!keeps(|cycles| cycles.min(5.0 + 0.7 * cycles)));
+}
