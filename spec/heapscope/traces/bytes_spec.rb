@@ -73,6 +73,17 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
     expect(result).to match([be >= 27_000_000] * 2)
   end
 
+  it "counts none of the objects that a peak's walks make on its thread" do
+    result = traced(<<~RUBY)
+      work = ->(name) { trace(name) { Array.new(300) { "x" * 100_000 } } }
+      2.times { work.call("alone") }
+      2.times { HeapScope.peak { work.call("in a peak") } }
+      ["alone", "in a peak"].map { figures(_1).dig(:allocations, :mean) }
+    RUBY
+
+    expect(result).to eq([601, 601])
+  end
+
   it "patches nothing without trace_bytes, and advises it for an endpoint that bloats" do
     result = traced('trace("export") { KEPT << "x" * 90_000_000 }; [patched?, figures("export"), advice]', bytes: false)
 

@@ -10,5 +10,6 @@ pub mod gvl_state;
 pub mod headroom;
 mod mapping;
 pub mod modular_gc;
+pub mod own_work;
 pub mod signals;
 pub mod text;

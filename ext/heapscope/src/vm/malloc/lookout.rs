@@ -7,6 +7,7 @@ use super::gate::{self, Seat};
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
+use crate::vm::base::own_work::OwnWork;
 use crate::vm::heap::{Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::Blocks;
@@ -20,6 +21,7 @@ const MAX_NOTES: usize = 8;
 
 /// The postponed job.
 pub extern "C" fn at_safe_point(_: *mut c_void) {
+    let _own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
     let ruby = &unsafe {
         watches::read_lines();
@@ -62,6 +64,7 @@ pub fn look(ruby: &Ruby, id: u64, step: Step) {
 }
 
 pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
+    let _own = OwnWork::begin();
     // This may finish a GC, whose frees the hooks must see. So it comes before the seat.
     let pause = Pause::begin(ruby);
     // So does this object. A thread's first one may begin a watch for the request that it helps, which takes a seat.

@@ -9,6 +9,7 @@ use super::worker::{Worker, is_thread};
 use crate::vm::alloc::hook::{Event, EventHook, Hook, Listener};
 use crate::vm::alloc::jit::jit_hazard;
 use crate::vm::base::gvl_cell::GvlCell;
+use crate::vm::base::own_work::OwnWork;
 use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::malloc::Tally;
 use crate::vm::process::memory::jit_records;
@@ -286,7 +287,7 @@ impl Tracer {
         let Some(active) = &strand.trace else { return };
         // SAFETY: the object is new.
         let (counts, novelty) = (&active.counts, unsafe { novelty(object) });
-        if counts.muted.get() || novelty == Novelty::Cache {
+        if counts.muted.get() || novelty == Novelty::Cache || OwnWork::is_under_way() {
             return;
         }
         if novelty == Novelty::Compiled {
