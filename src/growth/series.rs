@@ -9,7 +9,7 @@ pub(crate) fn rise(series: &[i64]) -> i64 {
     series.last().zip(series.first()).map_or(0, |(last, first)| last - first)
 }
 
-pub(super) fn bounds(values: &[i64]) -> (i64, i64) {
+pub(crate) fn bounds(values: &[i64]) -> (i64, i64) {
     (values.iter().copied().min().unwrap_or(0), values.iter().copied().max().unwrap_or(0))
 }
 

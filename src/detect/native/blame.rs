@@ -166,21 +166,29 @@ fn owner(source: &Source, all: &[Source], holders: &[&Holder]) -> Option<usize> 
 fn scale(sources: &mut [Source], owners: &[Option<usize>], growth: &Growth) -> f64 {
     let may_be_buffer =
         |source: &Source, owner: &Option<_>| source.through_ruby && (owner.is_some() || source.library == Source::RUBY);
-    let all: f64 = sources.iter().map(|source| source.bytes_per_cycle).sum();
-    let enough = FOUND_SHARE * (growth.rate - growth.overhead);
     let mut buffers: Vec<_> = sources.iter_mut().zip(owners).filter(|(it, owner)| may_be_buffer(it, owner)).collect();
     let sampled: f64 = buffers.iter().map(|(source, _)| source.bytes_per_cycle).sum();
-    // The samples also have the buffers of garbage. Where libraries explain the growth, those must not get a share.
-    let garbage = if all - sampled >= enough { growth.garbage } else { 0.0 };
     // The samples of the objects' own buffers are as uncertain as their overhead.
-    let uncounted = (1.0 - (growth.buffers + growth.overhead + garbage) / sampled).max(0.0);
+    let uncounted = (1.0 - (growth.buffers + growth.overhead) / sampled).max(0.0);
     buffers.iter_mut().for_each(|(source, _)| source.bytes_per_cycle *= uncounted);
+    let enough = FOUND_SHARE * (growth.rate - growth.overhead);
+    discount_garbage(sources, growth.garbage, enough);
     let found: f64 = sources.iter().map(|source| source.bytes_per_cycle).sum();
     if found < enough {
         return growth.rate - found;
     }
     sources.iter_mut().for_each(|source| source.bytes_per_cycle *= growth.rate / found);
     0.0
+}
+
+/// The samples also have the buffers of garbage, which come through Ruby whoever made the object. Where the other
+/// calls are enough to explain the growth, those buffers must not get a share of it.
+fn discount_garbage(sources: &mut [Source], garbage: f64, enough: f64) {
+    let rate = |through_ruby| total(&sources.iter().filter(|it| it.through_ruby == through_ruby).collect::<Vec<_>>());
+    if garbage > 0.0 && rate(false) >= enough {
+        let kept = (1.0 - garbage / rate(true)).max(0.0);
+        sources.iter_mut().filter(|it| it.through_ruby).for_each(|source| source.bytes_per_cycle *= kept);
+    }
 }
 
 /// One group for each library. A smaller one that is called from the same line, as a gem's C code and the library

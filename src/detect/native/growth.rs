@@ -2,7 +2,7 @@
 
 use crate::detect::{Counts, Evidence};
 use crate::growth::noise::{NOTABLE_BYTES, OVER_NOISE, RESIDENT_BYTES, STRAY_BYTES};
-use crate::growth::series::{deepest_fall, gains, rise};
+use crate::growth::series::{bounds, deepest_fall, gains, rise};
 use crate::growth::{Rule, Trend};
 use crate::native::{Allocator, Memory, Parts};
 
@@ -141,9 +141,10 @@ impl Growth {
         let (rule, counts) = (evidence.rule, &evidence.counts);
         let [gain, bytes, slots] = [series, &counts.bytes, &counts.objects].map(|series| evidence.gain(series));
         // Resident memory also grows when pages that were there are first touched, which a worker does as it warms up, and
-        // with garbage.
+        // with garbage. What is in no part is a remainder, and no surer than the garbage that came and went.
         let grows = if rule.has_trend() {
-            let least = RESIDENT_BYTES / if counts.collected { 4 } else { 1 };
+            let (low, high) = bounds(&column(&counts.memory, |it| it.parts.ruby_objects));
+            let least = if counts.collected { RESIDENT_BYTES / 4 } else { RESIDENT_BYTES.max(high - low) };
             let steady = (rule.rate(series) * rule.span(series.len())) as i64;
             steady.min(gain).min(rule.late_gain(series) * OVER_HEAP) > least && gain > bytes.saturating_mul(OVER_HEAP)
         } else {

@@ -158,6 +158,8 @@ fn the_buffers_of_garbage_are_no_second_leak() {
     let both = || vec![source("libz", 1, 9000.0), source(Source::RUBY, 2, 3000.0)];
     assert_eq!(found(40, both()), ["libz"]);
     assert_eq!(found(0, both()), ["libz", "ruby"]);
+    let rows = Source { through_ruby: true, ..source("pg_ext", 2, 3000.0) };
+    assert_eq!(found(40, vec![source("libz", 1, 9000.0), rows]), ["libz"]);
     assert_eq!(found(200, vec![source(Source::RUBY, 2, 10_000.0)]), ["ruby"]);
 }
 
@@ -171,6 +173,19 @@ fn garbage_explains_only_the_growth_that_comes_and_goes_with_it() {
     };
     assert_eq!(leaks_and_doubts([0, 8, 16, 24, 32, 40]), (1, false));
     assert_eq!(leaks_and_doubts([0, 8, 16, 24, 14, 32]), (0, true));
+}
+
+#[test]
+fn memory_in_no_part_must_outgrow_the_swing_of_a_workers_garbage() {
+    let found = |mebibytes: u64| {
+        let samples = memory(&[0; 6]).into_iter().zip([100, 145, 130, 135, 110, 140]).zip(0..);
+        let samples = samples.map(|((it, objects), index)| {
+            let parts = Parts { ruby_objects: objects << 20, other: (index * mebibytes) << 20, ..Parts::default() };
+            Memory { parts, ..it }
+        });
+        diagnose_live(samples.collect(), Sampling::Off).native_leaks.len()
+    };
+    assert_eq!([5, 20].map(found), [0, 1]);
 }
 
 #[test]
