@@ -132,21 +132,24 @@ pub static TABLE: &[(What, Exemption)] = &[
         always("Taking a snapshot leaves this garbage, which the next one counts.")),
 ];
 
+/// The reason of the first row that applies.
+pub(crate) fn find(applies: impl Fn(&What) -> bool) -> Option<&'static Exemption> {
+    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
+}
+
 /// Why a path is a request's own, if it is.
 pub(crate) fn in_flight(path: &str) -> Option<&'static Exemption> {
-    let applies = |what: &What| matches!(what, InFlight(parts) if parts.iter().any(|part| path.contains(part)));
-    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption).or_else(|| executing(path))
+    find(|what| matches!(what, InFlight(parts) | Executing(parts) if parts.iter().any(|part| path.contains(part))))
 }
 
 /// Why a path cannot outlast its request, if it cannot.
 pub(crate) fn executing(path: &str) -> Option<&'static Exemption> {
-    let applies = |what: &What| matches!(what, Executing(parts) if parts.iter().any(|part| path.contains(part)));
-    TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
+    find(|what| matches!(what, Executing(parts) if parts.iter().any(|part| path.contains(part))))
 }
 
 /// Why reloading the code adds to a holder, if it does.
 pub(crate) fn each_reload(path: &str) -> Option<&'static Exemption> {
-    TABLE.iter().find(|(what, _)| matches!(what, EachReload(known) if *known == path)).map(|(_, exemption)| exemption)
+    find(|what| matches!(what, EachReload(known) if *known == path))
 }
 
 pub fn tool_patterns() -> Vec<&'static str> {

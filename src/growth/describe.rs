@@ -53,7 +53,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         reason: lead.reason,
         declared: lead.declared,
         rank: 0,
-        traits: traits(history, rule, cause, &path),
+        traits: traits(history, rule, cause, &path, &series),
         series: rule.shown(&series),
         path,
         other_paths,
@@ -115,7 +115,7 @@ fn heaviest(history: &History, rule: Rule, region: &Region) -> PathId {
     table.visible(*deepest.unwrap_or(&region.origin))
 }
 
-fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
+fn traits(history: &History, rule: Rule, cause: &Cause, text: &str, series: &[i64]) -> Traits {
     let (table, lead) = (history.table(), cause.lead());
     let is_structure = table.is_structure(lead.origin);
     let multiplies = |path: &PathId| {
@@ -170,7 +170,7 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
         is_call_caches: lead.measure == Measure::Caches,
         wraps_native: native_classes.clone().next().is_some(),
         extension_classes: native_classes.filter(|name| is_extensions(name)).cloned().collect(),
-        keeps_first_pace: rule.keeps_first_pace(&lead.series(history)),
+        keeps_first_pace: rule.keeps_first_pace(series),
         is_spread: lead.spread.is_some(),
         is_rubys: (named.is_none() && lead.spread.is_none()) || text.ends_with(".ancestors"),
         owner: owner(table, lead, named),

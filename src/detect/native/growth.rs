@@ -89,13 +89,6 @@ impl Growth {
         in_use(memory).map(|in_use| least.max(OVER_NOISE * deepest_fall(evidence.rule.window(&in_use))))
     }
 
-    /// Whether it gained the floor between two samples of which the later has no more C objects, garbage included.
-    pub fn outlasts_garbage(evidence: &Evidence) -> bool {
-        let (memory, Some(floor)) = (&evidence.counts.memory, Self::floor(evidence)) else { return false };
-        let mut pairs = memory.iter().enumerate().flat_map(|(at, now)| memory[..at].iter().map(move |it| (it, now)));
-        pairs.any(|(then, now)| now.c_objects <= then.c_objects && unexplained(then, now) > floor as f64)
-    }
-
     fn new(rule: Rule, basis: Basis, series: &[i64]) -> Self {
         let gained = rule.shown(series).iter().map(|bytes| bytes - series[0]).collect();
         Self {
@@ -172,6 +165,12 @@ pub fn suspected_rate(memory: &[Memory], cycles: usize) -> Option<f64> {
 pub(super) fn unexplained(before: &Memory, after: &Memory) -> f64 {
     let both = [before.clone(), after.clone()];
     in_use(&both).map_or(0.0, |in_use| rise(&in_use) as f64 - overhead(&both, |series| rise(series) as f64))
+}
+
+/// Whether it gained over `floor` between two samples of which the later has no more C objects, garbage included.
+pub(super) fn outlasts_garbage(memory: &[Memory], floor: i64) -> bool {
+    let mut pairs = memory.iter().enumerate().flat_map(|(at, now)| memory[..at].iter().map(move |it| (it, now)));
+    pairs.any(|(then, now)| now.c_objects <= then.c_objects && unexplained(then, now) > floor as f64)
 }
 
 fn in_use(memory: &[Memory]) -> Option<Vec<i64>> {

@@ -16,7 +16,7 @@ use crate::growth::noise::NOTABLE_OBJECTS;
 use crate::growth::{Holder, Trend};
 use crate::native::{Call, Sampling, Source};
 use crate::words;
-use growth::{Basis, Growth};
+use growth::{Basis, Growth, outlasts_garbage};
 
 /// What native memory did in a run.
 #[derive(Default)]
@@ -34,9 +34,7 @@ pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
     let floor = Growth::floor(evidence);
     let Some(growth) = Growth::of(evidence) else { return Verdict { floor, ..Verdict::default() } };
     let leaks = blame::divide(evidence, &growth, sampling);
-    if let Some(how) =
-        why_unsure(evidence, &growth, &leaks).filter(|_| leaks.iter().any(|leak| !is_ignored(evidence, leak)))
-    {
+    if let Some(how) = why_unsure(evidence, &growth, floor, &leaks) {
         let doubt = Some(format!("Native memory grew {how}: {} bytes.", doubt::steps(&growth.series)));
         return Verdict { doubt, floor, ..Verdict::default() };
     } else if growth.trend == Trend::Unsure {
@@ -50,15 +48,18 @@ pub(super) fn judge(evidence: &mut Evidence, sampling: &Sampling) -> Verdict {
 }
 
 /// A capture runs no GC, so the memory of C objects that nothing holds is still in use in it.
-fn why_unsure(evidence: &Evidence, growth: &Growth, leaks: &[NativeLeak]) -> Option<&'static str> {
+fn why_unsure(evidence: &Evidence, growth: &Growth, floor: Option<i64>, leaks: &[NativeLeak]) -> Option<&'static str> {
+    if leaks.iter().all(|leak| is_ignored(evidence, leak)) {
+        return None;
+    }
     let c_objects: Vec<_> = evidence.counts.memory.iter().map(|memory| memory.c_objects as i64).collect();
     let held = evidence.holders.iter().flatten().filter(|holder| holder.traits.wraps_native);
     let garbage = evidence.rule.rate(&c_objects) - held.map(|holder| holder.objects_per_cycle).sum::<f64>();
     let is_piling_up = !evidence.counts.collected
         && evidence.rule.trend(&c_objects) != Trend::Steady
-        && garbage * evidence.rule.span(c_objects.len()) >= NOTABLE_OBJECTS as f64
-        && !Growth::outlasts_garbage(evidence);
-    if is_piling_up && evidence.has_trend() && growth.basis == Basis::Allocator {
+        && garbage * evidence.rule.span(c_objects.len()) >= NOTABLE_OBJECTS as f64;
+    let outlasts_it = || floor.is_some_and(|floor| outlasts_garbage(&evidence.counts.memory, floor));
+    if is_piling_up && evidence.has_trend() && growth.basis == Basis::Allocator && !outlasts_it() {
         Some("along with garbage that no GC has freed yet")
     } else if blame::may_be_exempt(evidence, leaks) {
         Some("along with a holder that is set aside, whose objects may keep it")

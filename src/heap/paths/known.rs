@@ -36,7 +36,7 @@ impl PathTable {
             What::TestQueryCache => name == "@map" && self.is_test_query_cache(owner),
             _ => false,
         };
-        aside::TABLE.iter().find(|(what, _)| applies(what)).map(|(_, exemption)| exemption)
+        aside::find(applies)
     }
 
     /// Code keeps the object that Ruby makes to show it, and reading a bound has Ruby make those.
