@@ -54,9 +54,11 @@ RSpec.describe HeapScope::Monitor do
     expect(result[:row]).to eq(result[:direct]).and include(count: 150_000)
   end
 
+  # Growth is judged against time, so its clock moves with the samples. On a busy machine the real one does not.
   it "finds steady growth in deep mode" do
     result = program(<<~RUBY)
       $kept = []
+      HeapScope.const_get(:Sampler).prepend(Module.new { def time(_) = Time.at($kept.size / 500) })
       monitor = HeapScope::Monitor.new(interval: 0.001, mode: :deep)
       grow = TracePoint.new(:call) { $kept.concat(Array.new(500) { Kept.new }) }
       grow.enable(target: HeapScope.const_get(:Sampler).instance_method(:sample))
