@@ -43,6 +43,7 @@ module HeapScope
     Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
     Postmortem: "production/postmortem", Recorder: "production/recorder",
+    Guest: "production/attach/guest",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
     Script: "integrations/script", Report: "api/report",
@@ -54,7 +55,7 @@ module HeapScope
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
   private_constant :Ages, :AutoRun, :Changes, :Checks, :CI, :ClassWords, :EndpointOutline, :FileLock, :FileName,
-                   :Fleet, :Flights, :Generations, :GrowingCollections, :HeapSeries, :HeapText, :Inventories,
+                   :Fleet, :Flights, :Generations, :GrowingCollections, :Guest, :HeapSeries, :HeapText, :Inventories,
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "base"
+require_relative "production/agent/no_agent"
+require_relative "production/agent/protocol"
 
 module HeapScope
   # The `heapscope` command. Each file in cli/commands/ declares one command or one family of them.
@@ -31,14 +33,15 @@ module HeapScope
     rescue SignalException
       raise
     rescue Exception => e # rubocop:disable Lint/RescueException -- left to Ruby, it would exit as a leak does
-      console.failure(complaint(e), (e if invocation&.options&.[](:verbose)))
+      console.failure(complaint(e, argv), (e if invocation&.options&.[](:verbose)))
       ExitStatus.of_error(e)
     end
 
     private
 
-    def complaint(error)
+    def complaint(error, argv)
       case error
+      when AgentLink::NoAgent then "#{error.message} #{error.next_step(argv)}"
       when Error, SystemCallError then error.message
       when SystemExit then "the config file called exit"
       else "unexpected #{ErrorLine.cause(error)}; --verbose shows more"
@@ -78,5 +81,5 @@ module HeapScope
 end
 
 %w[option console registry command invocation code_options reporting saved_file
-   heap_reading manual completion watch].each { |name| require_relative "cli/#{name}" }
+   heap_reading manual completion live_process watch].each { |name| require_relative "cli/#{name}" }
 Dir.glob("cli/commands/*.rb", base: __dir__).each { |file| require_relative file }

@@ -51,9 +51,9 @@ impl Room {
         (self.limit / RESERVED_SHARE).min(MAX_RESERVE)
     }
 
-    /// Why a capture that needs these bytes was not begun.
-    pub fn refusal(&self, need: u64) -> String {
-        format!("there is no room for a child that needs about {}: {}", words::bytes(need as f64), self.describe())
+    /// Why something that needs these bytes was not begun.
+    pub fn refusal(&self, what: &str, need: u64) -> String {
+        format!("there is no room for {what} that needs about {}: {}", words::bytes(need as f64), self.describe())
     }
 
     /// Why one was stopped.
@@ -81,7 +81,16 @@ type Read = dyn Fn(&Path) -> String + Send + Sync;
 
 impl Limits {
     pub fn of_this_process() -> Self {
-        Self::reading(Box::new(|path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()))
+        Self::reading(Box::new(text))
+    }
+
+    /// Its cgroups are read where it has mounted them.
+    pub fn of_process(pid: i32) -> Self {
+        let process = PathBuf::from(format!("/proc/{pid}"));
+        Self::reading(Box::new(move |path| match path.strip_prefix("/proc/self") {
+            Ok(name) => text(&process.join(name)),
+            Err(_) => text(&process.join("root").join(path.strip_prefix("/").unwrap_or(path))),
+        }))
     }
 
     fn reading(read: Box<Read>) -> Self {
@@ -135,6 +144,10 @@ impl Limits {
         let (limit, free) = (field(&text, "MemTotal:")? << 10, field(&text, "MemAvailable:")? << 10);
         Some(Room { limit, usage: limit.saturating_sub(free), is_container: false })
     }
+}
+
+fn text(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
 fn lists_memory(list: &str) -> bool {

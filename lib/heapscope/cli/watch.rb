@@ -2,26 +2,6 @@
 
 module HeapScope
   class CLI
-    # For commands that ask a running process's agent.
-    module LiveProcess
-      PID = Option.new("PID PID", "A process id.", type: :count)
-      IN_PROCESS = Option.new("--in-process", "Capture without a fork. The process pauses for the whole walk.")
-
-      private
-
-      def client_of(pid)
-        require_relative "../production/agent/client"
-        AgentLink::Client.new(pid, in_process: options[:in_process])
-      end
-
-      # A master's heap says little about its workers'.
-      def left_out(pid)
-        pids = AgentLink::Target.new(pid).descendants
-        pids.empty? ? [] : ["This is process #{pid} alone. Its descendants have the agent too: #{pids.join(", ")}."]
-      end
-    end
-    private_constant :LiveProcess
-
     # Captures a running process and its descendants at intervals, each in turn. If that is cut short, it reports on
     # the captures that it has.
     class Watch
@@ -34,6 +14,7 @@ module HeapScope
       def initialize(pid, console, every:, samples:, **asking)
         require_relative "watch/subject"
         @pid = pid
+        @target = AgentLink::Target.new(pid, attach: asking[:attach])
         @console = console
         @every = every
         @samples = samples
@@ -69,11 +50,10 @@ module HeapScope
 
       # Workers come and go, so each round looks for them again. Nothing says which process does the work.
       def visit_all
-        target = AgentLink::Target.new(@pid)
-        descendants = target.descendants
+        descendants = @target.descendants
         return visit(@subjects[@pid], 1) if descendants.empty? && alone?
 
-        visit_family([*(@pid if target.agent?), *descendants])
+        visit_family([*(@pid if @target.reachable?), *descendants])
       end
 
       # One process's failure ends the run only if none has answered yet.

@@ -6,6 +6,8 @@
 mod methods;
 
 mod agent;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod attach;
 mod bounds;
 mod cgroups;
 mod contents;
@@ -42,9 +44,11 @@ use magnus::{Error, Module, Object, Ruby};
 use to_ruby::{Writer, to_ruby};
 
 pub fn define(ruby: &Ruby) -> Result<(), Error> {
-    let native = ruby.define_module("HeapScope")?.define_module("Native")?;
+    let native = crate::vm::gem_module(ruby).define_module("Native")?;
     native.define_singleton_method("gc_refusal", function!(crate::vm::gc_refusal, 0))?;
     agent::define(native)?;
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    attach::define(native)?;
     bounds::define(native)?;
     cgroups::define(ruby, native)?;
     contents::define(native)?;

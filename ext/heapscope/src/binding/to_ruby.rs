@@ -44,8 +44,7 @@ impl<'a> Writer<'a> {
 
     /// With a result comes Ruby's JSON library. `NativeJson.core` says why.
     pub fn result(self, value: &impl Serialize) -> Result<Value, magnus::Error> {
-        let gem: RModule = self.ruby.class_object().const_get("HeapScope")?;
-        let _: Value = gem.const_get::<_, RModule>("NativeJson")?.funcall("core", ())?;
+        let _: Value = vm::gem_module(self.ruby).const_get::<_, RModule>("NativeJson")?.funcall("core", ())?;
         self.write(value)
     }
 

@@ -15,10 +15,12 @@ mod requests;
 
 pub use alloc::compaction::watch_compaction;
 pub use alloc::flight::Flight;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use alloc::overflow_guard::withdraw as withdraw_overflow_guard;
 pub use alloc::sampling_window::{RecordedLines, SamplingWindow};
 pub use alloc::site_recorder::SiteRecorder;
 pub use base::ensure::yield_ensuring;
-pub use base::errors::{core_error, error};
+pub use base::errors::{core_error, error, gem_module, keep_gem_module};
 pub use base::gvl::{once_without_gvl, without_gvl};
 pub use base::gvl_cell::GvlCell;
 pub use base::headroom::require_room;
@@ -31,6 +33,8 @@ pub use heap::{add_own_objects, constant, global, grown_collections, links_to};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
 pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};
 pub use malloc::{MallocSampler, PeakSampler};
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use process::attach;
 #[cfg(target_os = "linux")]
 pub use process::copy::bytes_for_a_copy;
 pub use process::descriptor::Descriptor;

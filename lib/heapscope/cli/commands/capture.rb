@@ -7,8 +7,8 @@ module HeapScope
       class CaptureCommand < Command
         include LiveProcess
 
-        command "capture", "Save the heap of a running process that has the agent.", arguments: "PID"
-        takes Options.output("Where to save the heap. Required.", placeholder: "FILE"), LiveProcess::IN_PROCESS
+        command "capture", "Save the heap of a running process.", arguments: "PID"
+        takes Options.output("Where to save the heap. Required.", placeholder: "FILE"), LiveProcess::OPTIONS
 
         def call(word)
           pid = PID.convert(word)
@@ -35,8 +35,8 @@ module HeapScope
       class MemoryCommand < Command
         include LiveProcess
 
-        command "memory", "Split the RSS of a running process that has the agent into its parts.", arguments: "PID"
-        takes LiveProcess::IN_PROCESS
+        command "memory", "Split the RSS of a running process into its parts.", arguments: "PID"
+        takes LiveProcess::OPTIONS
 
         def call(word)
           pid = PID.convert(word)
@@ -45,6 +45,12 @@ module HeapScope
           memory, pause_seconds = client.memory
           show({ pid:, **memory.to_h, pause_ms: (pause_seconds * 1000).round(1) }) do
             memory.to_text.lines(chomp: true) + notes
+          end
+        rescue AgentLink::NoAgent => e
+          raise unless e.outside
+
+          show({ pid:, **e.outside.to_h }) do
+            [*e.outside.lines, "Process #{pid} has no agent, so that is all. #{e.next_step(["memory", pid])}"]
           end
         end
       end

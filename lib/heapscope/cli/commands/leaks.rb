@@ -15,11 +15,11 @@ module HeapScope
         command "leaks", "Name the holders that grow in a running process, or across saved heaps or dump_all files, " \
                          "oldest first.", arguments: "[FILE...]"
         option "--pid PID", "Watch this process and its descendants, in place of reading files. " \
-                            "Those that have the agent are watched.", type: :count
+                            "Without --attach, those that have the agent are watched.", type: :count
         option "--every SECONDS", "The time between captures. Default: #{EVERY}.", type: :positive
         option "--samples N", "How many captures to take. Default: #{SAMPLES}.", type: :count
         option "--[no-]lines", "Record the lines, endpoints and jobs that make new objects. Default: on."
-        takes LiveProcess::IN_PROCESS, Options::IGNORE, Options::MARKDOWN
+        takes LiveProcess::OPTIONS, Options::IGNORE, Options::MARKDOWN
         takes Options.output("Save the report as JSON."), Options::HTML
 
         def call(*paths)
@@ -30,7 +30,7 @@ module HeapScope
         private
 
         def compare(paths)
-          stray = %i[every samples lines in_process].find { |key| !options[key].nil? }
+          stray = %i[every samples lines attach in_process].find { |key| !options[key].nil? }
           raise UsageError, "--#{stray.name.tr("_", "-")} needs --pid" if stray
           raise UsageError, "leaks needs at least two files, or --pid PID" if paths.size < 2
 
@@ -43,8 +43,7 @@ module HeapScope
           raise UsageError, "--samples must be at least 2" if options[:samples] == 1
 
           pace = { every: options[:every] || EVERY, samples: options[:samples] || SAMPLES }
-          Watch.new(options[:pid], console, **pace, lines: options[:lines] != false,
-                                                    in_process: options[:in_process]).report
+          Watch.new(options[:pid], console, **pace, lines: options[:lines] != false, **asking).report
         end
       end
     end

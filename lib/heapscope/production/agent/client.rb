@@ -15,8 +15,9 @@ module HeapScope
       SILENCE_LIMIT = Protocol::TIME_LIMIT + Protocol::STALL_LIMIT
       CHUNK_BYTES = 1 << 20
 
-      def initialize(pid, in_process: false)
+      def initialize(pid, in_process: false, attach: false)
         @pid = pid
+        @target = Target.new(pid, attach:)
         @in_process = in_process
       end
 
@@ -51,7 +52,7 @@ module HeapScope
       end
 
       def ask(request)
-        socket = Target.new(@pid).connect
+        socket = @target.connect
         send_request(socket, request)
         receive(socket, "".b)
       ensure

@@ -14,6 +14,7 @@ module HeapScope
       def initialize(socket, watching)
         @socket = socket
         @watching = watching
+        @lines = nil
       end
 
       def run
@@ -27,6 +28,9 @@ module HeapScope
       ensure
         @socket.close
       end
+
+      # Takes a watch's hooks out.
+      def stop_recording = @lines&.stop
 
       private
 
@@ -71,14 +75,14 @@ module HeapScope
       # It ends with an error, which is "no request came" once the client has closed its end. A client that is stopped,
       # or whose socket another process has inherited, never closes it, so every wait has a limit.
       def watch(every)
-        lines = Lines.new(eager: true, libraries: false)
+        lines = @lines = Lines.new(eager: true, libraries: false)
         raise CapabilityError, "another command is recording its lines" unless @watching.try_lock
 
         reply = {}
         reply = serve(lines) while say(reply, patience: Protocol::STALL_LIMIT) && asked?(lines, every)
         raise SnapshotError, "the watch ended, because its client was silent for too long"
       ensure
-        lines&.stop
+        stop_recording
         @watching.unlock if @watching.owned?
       end
 

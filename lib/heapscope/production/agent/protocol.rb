@@ -27,7 +27,8 @@ module HeapScope
 
       def self.watch(every) = "heapscope/1 watch #{[every.ceil, 9_999_999].min}\n"
 
-      def self.closing(outcome) = "#{CLOSING}#{NativeJson.generate(outcome)}\n"
+      # `NativeJson` would load Ruby's library into the app.
+      def self.closing(outcome) = "#{CLOSING}#{Native::Json.generate(outcome, false)}\n"
 
       # Whether a closing line has come. Only the end is searched, because the rest may be megabytes.
       def self.whole?(answer) = answer.end_with?("}\n") && (answer.byteslice(-4096, 4096) || answer).include?(CLOSING)

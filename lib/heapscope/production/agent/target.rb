@@ -1,40 +1,56 @@
 # frozen_string_literal: true
 
+require_relative "../attach"
+require_relative "no_agent"
+require_relative "outside"
 require_relative "socket_folder"
 
 module HeapScope
   module AgentLink
     # A process as a client sees it. It may be another user's, or in a container where it has another pid and /tmp.
     class Target
-      TURN_ON = "Turn it on with `config.heapscope.agent = true` in Rails, or `HeapScope::Agent.start`, and restart " \
-                "the process. If it has #{SocketFolder::VARIABLE} set, set the same here.".freeze
+      TURN_ON = "The agent starts with `config.heapscope.agent = true` in Rails, or `HeapScope::Agent.start`. If the " \
+                "process has #{SocketFolder::VARIABLE} set, set the same here.".freeze
 
-      def initialize(pid)
+      # With `attach`, a process that has no agent is attached to.
+      def initialize(pid, attach: false)
         @pid = pid
+        @attach = attach
       end
 
       # A socket whose other end is that process.
       def connect
         check_process
         socket = folders.lazy.filter_map { |folder| genuine(folder.connect(inner_pid)) }.first
-        socket || raise(CapabilityError, "process #{@pid} has no agent. #{advice}")
+        socket || (@attach ? Attach.connect(@pid) : refuse)
       rescue Errno::EAGAIN
         raise CapabilityError, "process #{@pid} takes no connections; it may be stopped"
       end
 
-      # The pids of the processes under it, at any depth, that have the agent now.
+      # The pids of the processes under it, at any depth, that can be asked now.
       def descendants
         check_process
-        under(@pid, process_tree).select { |pid| Target.new(pid).agent? }
+        under(@pid, process_tree).select { |pid| Target.new(pid, attach: @attach).reachable? }
       end
 
-      def agent? = folders.any? { |folder| File.socket?(folder.socket_path(inner_pid)) }
+      def reachable? = agent? || (@attach && Attach.ruby?(@pid))
+      def outside = Outside.read { |field| status(field).first }
 
       private
 
+      def agent? = folders.any? { |folder| File.socket?(folder.socket_path(inner_pid)) }
+      def refuse = raise(NoAgent.new(@pid, outside, advice))
+
+      # Nil if attaching would work.
       def advice
         pids = descendants
-        pids.empty? ? TURN_ON : "Give one of its descendants that has: #{pids.join(", ")}."
+        return "Give one of its descendants that has the agent: #{pids.join(", ")}." if pids.any?
+
+        obstacle = Attach.obstacle(@pid) or return
+        pids = Target.new(@pid, attach: true).descendants
+        return "Give one of its Ruby descendants, with --attach: #{pids.join(", ")}." if pids.any?
+
+        "It cannot be attached to: #{obstacle}. #{TURN_ON}"
       end
 
       def check_process

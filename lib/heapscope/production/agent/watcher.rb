@@ -13,8 +13,8 @@ module HeapScope
       # Why the agent records no lines for it, as a clause, or nil.
       attr_reader :refusal
 
-      def initialize(pid, every:, lines:, in_process: false)
-        super(pid, in_process:)
+      def initialize(pid, every:, lines:, **asking)
+        super(pid, **asking)
         @every = every
         @lines = lines
       end
@@ -52,7 +52,7 @@ module HeapScope
       end
 
       def connect
-        @socket = Target.new(@pid).connect
+        @socket = @target.connect
         _, outcome = Protocol.split(ask(Protocol.watch(@every)))
         failed("it exited or stopped its agent midway") unless outcome
         return unless outcome[:error]

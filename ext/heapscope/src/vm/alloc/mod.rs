@@ -9,7 +9,7 @@ pub mod frames;
 pub mod hook;
 pub mod jit;
 mod object_sampler;
-mod overflow_guard;
+pub mod overflow_guard;
 mod policy;
 mod sample_tag;
 pub mod sampling_window;

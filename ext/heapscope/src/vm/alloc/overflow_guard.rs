@@ -26,9 +26,9 @@ static HOOKS: AtomicUsize = AtomicUsize::new(0);
 pub fn acquire(_: &Ruby) {
     // SAFETY: a `Ruby` exists only with the GVL.
     #[cfg(target_os = "linux")]
-    let key = KEY.get_or_init(|| unsafe { detour::install() });
+    let key = unsafe { KEY.get_or_init(|| detour::install()).filter(|_| detour::put_back()) };
     #[cfg(not(target_os = "linux"))]
-    let key = KEY.get_or_init(|| None);
+    let key = *KEY.get_or_init(|| None);
     HOOKS.fetch_add(1, Relaxed);
     ACTIVE_KEY.store(key.unwrap_or(0), Relaxed);
 }
@@ -37,6 +37,15 @@ pub fn acquire(_: &Ruby) {
 pub fn release() {
     if HOOKS.fetch_sub(1, Relaxed) == 1 {
         ACTIVE_KEY.store(0, Relaxed);
+    }
+}
+
+/// Unless a hook is on, it leaves Ruby's slot as it was until the next one. That costs two system calls each way.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub fn withdraw(_: &Ruby) {
+    if HOOKS.load(Relaxed) == 0 {
+        // SAFETY: a `Ruby` exists only with the GVL.
+        unsafe { detour::take_out() };
     }
 }
 

@@ -49,7 +49,8 @@ pub fn capture_forked<L: LineSource>(
             sort_free_blocks(allocator);
             Ok(Permit::ask())
         })?;
-        let permit = permit.map_err(|room| error(ruby, "CapabilityError", room.refusal(bytes_for_a_copy())))?;
+        let permit =
+            permit.map_err(|room| error(ruby, "CapabilityError", room.refusal("a child", bytes_for_a_copy())))?;
         let (started, mut prepared) = prepare_between_collections(ruby)?;
         prepared.origin.usage.resources = resources;
         prepared.folders.clone_from(&request.folders);

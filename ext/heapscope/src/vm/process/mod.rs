@@ -1,6 +1,8 @@
-//! The process as the system sees it: `/proc`, the allocator's counts, descriptors, and copies of it.
+//! The process as the system sees it: `/proc`, the allocator's counts, descriptors, copies of it, and attaching.
 //! It may use `base`, and reads no object of the heap.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod attach;
 pub mod checked_fd;
 #[cfg(target_os = "linux")]
 pub mod copy;

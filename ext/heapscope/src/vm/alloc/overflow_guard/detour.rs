@@ -5,12 +5,16 @@ use super::import::Import;
 use magnus::rb_sys::protect;
 use rb_sys::{ID, Qnil, VALUE, rb_event_flag_t};
 use std::mem::{self, MaybeUninit};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// Ruby needs under 1 KB to call a hook. This is less than a page, so that one touch cannot step over a stack's guard.
 const MARGIN_BYTES: usize = 3 << 10;
 
 static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
+/// The slot that has the detour, unless that has been taken out.
+static SLOT: OnceLock<Import> = OnceLock::new();
+static IS_OUT: AtomicBool = AtomicBool::new(false);
 /// The native thread that makes the trial, and the key of its first call.
 static TRIAL_THREAD: AtomicUsize = AtomicUsize::new(0);
 static TRIAL_KEY: AtomicUsize = AtomicUsize::new(0);
@@ -40,13 +44,12 @@ mod first_call {
     }
 }
 
-/// Gives the key, or leaves Ruby as it was. The detour stays for good, as another tool may keep its address.
+/// Gives the key, or leaves Ruby as it was. The detour works for good, as another tool may keep its address.
 ///
 /// # Safety
 /// The calling thread holds the GVL, an allocation hook is safe now, and this is the first call.
 pub unsafe fn install() -> Option<usize> {
     let trial = first_call::stand_in::<true> as *const () as usize;
-    let detour = first_call::stand_in::<false> as *const () as usize;
     // SAFETY: the caller's promise. Both stand-ins have the original's type, and Ruby never unloads an extension.
     unsafe {
         let original = libc::dlsym(libc::RTLD_DEFAULT, first_call::NAME.as_ptr()) as usize;
@@ -56,8 +59,38 @@ pub unsafe fn install() -> Option<usize> {
         ORIGINAL.store(original, Relaxed);
         import.replace(original, trial)?;
         let key = allocate_with_hook();
-        import.replace(trial, if key.is_some() { detour } else { original }).and(key)
+        let key = import.replace(trial, if key.is_some() { detour() } else { original }).and(key)?;
+        SLOT.get_or_init(|| import);
+        Some(key)
     }
+}
+
+fn detour() -> usize {
+    first_call::stand_in::<false> as *const () as usize
+}
+
+/// It leaves a slot that another tool has taken since.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub unsafe fn take_out() {
+    // SAFETY: the caller's promise, and the function is the one that the slot had.
+    if SLOT.get().and_then(|slot| unsafe { slot.replace(detour(), ORIGINAL.load(Relaxed)) }).is_some() {
+        IS_OUT.store(true, Relaxed);
+    }
+}
+
+/// False if the detour was taken out, and another tool has the slot now.
+///
+/// # Safety
+/// The calling thread holds the GVL.
+pub unsafe fn put_back() -> bool {
+    // SAFETY: the caller's promise, and `install` has put that function there before.
+    let replace = |slot: &Import| unsafe { slot.replace(ORIGINAL.load(Relaxed), detour()) };
+    let is_in = !IS_OUT.load(Relaxed) || SLOT.get().and_then(replace).is_some();
+    IS_OUT.store(!is_in, Relaxed);
+    is_in
 }
 
 /// Gives the key of the first call that the allocation made through the trial's stand-in.

@@ -1,0 +1,107 @@
+//! Reaches a Ruby process that never loaded heapscope, and gives a socket to it. See docs/vm.md.
+//!
+//! `guest.rs` runs in that process, and all else in the command's.
+
+mod guest;
+mod layout;
+mod loader;
+mod remote_call;
+mod stub;
+mod symbols;
+mod target;
+
+pub use guest::{arrive, end_conversation, send_line};
+
+use heapscope_core::Cancel;
+use heapscope_core::native::Limits;
+use loader::Loader;
+use remote_call::Caller;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use symbols::Symbols;
+use target::Target;
+
+/// The error is a clause for the user, with the cause and the remedy.
+type Outcome<T = ()> = Result<T, String>;
+
+/// How long a process has to let us in. On a busy one, the main thread waits 100 ms for each other thread.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Ruby notes a job in the running fiber, which may never run again.
+const ASK_AGAIN: Duration = Duration::from_secs(1);
+/// Two copies of the extension while it loads, and the Ruby code.
+const GUEST_BYTES: u64 = 16 << 20;
+
+/// The minor version of the process's Ruby, such as "3.4", if nothing stands in the way. It touches nothing.
+pub fn examine(pid: i32, cancel: &Cancel) -> Outcome<String> {
+    let target = Target::open(pid)?;
+    let version = Symbols::of(&target)?.version;
+    let _turn = target.take_turn(&Wait::new(cancel))?;
+    target.check().map(|()| version)
+}
+
+/// Whether it runs CRuby and is no copy that a capture has made.
+pub fn is_ruby(pid: i32) -> bool {
+    Target::open(pid).is_ok_and(|target| !target.is_hidden_child() && Symbols::ruby_in(&target).is_some())
+}
+
+/// `binary` is the extension for the process's Ruby, and `sources` is what `guest.rs` evaluates.
+pub fn connect(pid: i32, binary: &Path, sources: &[u8], cancel: &Cancel) -> Outcome<OwnedFd> {
+    let target = Target::open(pid)?;
+    let symbols = Symbols::of(&target)?;
+    let _turn = target.take_turn(&Wait::new(cancel))?;
+    target.check()?;
+    let wait = Wait::new(cancel);
+    let caller = Caller::new(&target, &symbols, &wait);
+    let loader = Loader::find(&target).map_or_else(|| install(&caller, binary, sources), Ok)?;
+    let request = loader.ask()?;
+    let mut ask_at = Instant::now();
+    loop {
+        if let Some(socket) = request.answer()? {
+            return Ok(socket);
+        }
+        if Instant::now() >= ask_at && request.is_open()? {
+            loader.start_thread(&caller)?;
+            ask_at = Instant::now() + ASK_AGAIN;
+        }
+        wait.pause()?;
+    }
+}
+
+fn install<'a>(caller: &Caller<'a>, binary: &Path, sources: &[u8]) -> Outcome<Loader<'a>> {
+    if let Some(room) = Limits::of_process(caller.target.pid.as_raw()).too_tight_for(GUEST_BYTES) {
+        return Err(room.refusal("code of heapscope's", GUEST_BYTES));
+    }
+    let file = std::fs::read(binary).map_err(|cause| format!("cannot read {}: {cause}", binary.display()))?;
+    let binary = symbols::loaded_part(&file).ok_or("heapscope's extension is damaged. Install the gem again")?;
+    caller.target.check_file_limit(binary.len() as u64)?;
+    Loader::install(caller, binary, sources)
+}
+
+/// A wait for the process, which ends with an interrupt or after [`PATIENCE`].
+struct Wait<'a> {
+    cancel: &'a Cancel,
+    deadline: Instant,
+}
+
+impl<'a> Wait<'a> {
+    fn new(cancel: &'a Cancel) -> Self {
+        Self { cancel, deadline: Instant::now() + PATIENCE }
+    }
+
+    fn pause(&self) -> Outcome {
+        self.pause_for(Duration::from_millis(1))
+    }
+
+    fn pause_for(&self, time: Duration) -> Outcome {
+        self.cancel.check().map_err(|cause| cause.to_string())?;
+        if Instant::now() > self.deadline {
+            return Err(format!(
+                "its main thread ran no Ruby code for {} s, so it is stuck in C. Try again once that call has returned",
+                PATIENCE.as_secs()
+            ));
+        }
+        std::thread::sleep(time);
+        Ok(())
+    }
+}

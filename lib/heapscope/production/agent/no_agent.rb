@@ -1,0 +1,27 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module AgentLink
+    # A process has no agent, and the command was not told to attach.
+    class NoAgent < CapabilityError
+      # What /proc tells, or nil.
+      attr_reader :outside
+
+      # `advice` is nil if attaching would work.
+      def initialize(pid, outside, advice)
+        @outside = outside
+        @advice = advice
+        super(["process #{pid} has no agent.", *outside&.then { "Its #{_1.sentence}" }].join(" "))
+      end
+
+      # `words` are the arguments of the command that was run.
+      def next_step(words)
+        return @advice if @advice
+
+        require "shellwords"
+        words = words.dup.insert(words.index("--") || -1, "--attach")
+        "To look inside it with no restart, run: heapscope #{Shellwords.join(words.map { Format.utf8(_1.to_s).scrub })}"
+      end
+    end
+  end
+end
