@@ -24,6 +24,13 @@ class Rooms
     end
   end
 
+  # The gem's constants that these files name, and that none of them defines.
+  def missing_from(paths)
+    trees = @trees.select { |file, _| paths.any? { _1.end_with?("/heapscope/#{file}") } }.values
+    used = trees.flat_map { uses(_1) } - trees.flat_map { named(all(_1)) + definitions(_1) }
+    (used & homes.keys) - ["Native"]
+  end
+
   private
 
   def rank(file) = ORDER.index(file[%r{\A[^/]+(?=/)}]) || (file == "version.rb" ? 0 : TOP)

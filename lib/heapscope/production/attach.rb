@@ -8,7 +8,8 @@ module HeapScope
     LIB = File.expand_path("..", __dir__)
     # All that a Guest needs, in the order in which it loads. The first loads the others.
     FILES = %w[production/attach/arrival version].push(
-      *%w[errors arguments clock error_line file_path format launchers library_paths].map { "support/#{_1}" },
+      *%w[errors arguments clock error_line file_path format launchers library_paths
+          native_json typed].map { "support/#{_1}" },
       *%w[config graph_walk guard noise own_thread app_threads standstill].map { "settings/#{_1}" },
       *%w[peek code values condition ways frame stack scope closure reading calls arithmetic operations copies rules
           gauges proof library chain reader entries writers uses growing].map { "bounds/#{_1}" },

@@ -129,8 +129,11 @@ unsafe extern "C" fn after_fork() {
         Qnil as VALUE
     }
     if OPEN.load(Relaxed) > 0 {
+        #[allow(deprecated)] // Its successor may not be called here.
         // SAFETY: any thread may call it at any time while the VM lives, and a visit ends before the VM does.
-        unsafe { rb_sys::rb_postponed_job_register_one(0, Some(job), ptr::null_mut()) };
+        unsafe {
+            rb_sys::rb_postponed_job_register_one(0, Some(job), ptr::null_mut())
+        };
     }
 }
 
