@@ -33,7 +33,8 @@ module HeapScope
     Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
     LibraryOutline: "render/library_outline", PeakOutline: "render/peak_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
-    Rest: "render/rest", Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
+    Rest: "render/rest", RunOutline: "render/run_outline",
+    Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
     Peak: "capture/peak", Runtime: "capture/runtime",
     Generations: "inventory/generations", Inventories: "inventory/inventories", Survey: "inventory/survey",
@@ -42,7 +43,7 @@ module HeapScope
     OldCode: "leaks/old_code", Probe: "leaks/probe", RetentionSession: "leaks/retention_session",
     Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
-    Postmortem: "production/postmortem", Recorder: "production/recorder",
+    Postmortem: "production/postmortem", Recorder: "production/recorder", Run: "production/run",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
     Script: "integrations/script", Report: "api/report",
@@ -58,7 +59,7 @@ module HeapScope
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :HeapOutline, :LibraryOutline, :PeakOutline, :TracesOutline, :Why
+                   :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

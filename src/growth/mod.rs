@@ -37,3 +37,4 @@ pub use profile::Profile;
 pub use rule::{Rule, Stage};
 pub use search::holders;
 pub use trend::Trend;
+pub(crate) use trend::keeps_growing;

@@ -53,6 +53,11 @@ pub(super) const SAME_WORK: Tolerance =
 pub(super) const TRAFFIC: Tolerance =
     Tolerance { order: 0.6, rise_over_fall: 0, pace: 0.35, falling_pace: 0.35, may_idle: true };
 
+/// For a series at even steps of time, in which the work done is not known.
+pub(crate) fn keeps_growing(series: &[i64]) -> bool {
+    judge(series, series, &TRAFFIC) == Trend::Growing
+}
+
 /// `even` is the same series with the same work between any two values.
 pub(super) fn judge(series: &[i64], even: &[i64], tolerance: &Tolerance) -> Trend {
     if series == even && over_rhythm(series).is_some_and(|beats| keeps_pace(&beats, tolerance)) {

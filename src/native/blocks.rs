@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 id!(/** An entry in the sampler's list of libraries. */ LibraryId);
 id!(/** An entry in a peak's list of the classes of its sampled objects. */ SlotClassId);
+id!(/** An entry in a run's list of the files that it has loaded. */ LoadId);
 
 /// Who asked for a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,6 +35,8 @@ pub struct Block {
     /// Only an object's slot has one. Any other block is `malloc`'s.
     pub class: Option<SlotClassId>,
     pub swept: Option<Swept>,
+    /// The innermost file that was being loaded, in the peak of a whole run.
+    pub load: Option<LoadId>,
 }
 
 #[derive(Default)]
@@ -66,7 +69,7 @@ impl Blocks {
             return None;
         }
         (self.serial, self.bytes) = (self.serial + 1, self.bytes + weight);
-        self.live.insert(address, Block { weight, caller, serial: self.serial, class: None, swept: None });
+        self.live.insert(address, Block { weight, caller, serial: self.serial, class: None, swept: None, load: None });
         if self.bytes > self.peak {
             (self.peak, self.peak_serial) = (self.bytes, self.serial);
             self.freed.clear();
@@ -85,9 +88,9 @@ impl Blocks {
     }
 
     /// For a block whose line could not be read until later. `None` once it is neither live nor a part of the peak.
-    pub fn site_of(&mut self, address: usize, serial: u64) -> Option<&mut Option<SiteId>> {
+    pub fn find(&mut self, address: usize, serial: u64) -> Option<&mut Block> {
         let live = self.live.get_mut(&address).filter(|block| block.serial == serial);
-        live.or_else(|| self.freed.get_mut(&serial)).map(|block| &mut block.caller.site)
+        live.or_else(|| self.freed.get_mut(&serial))
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = usize> {
@@ -170,8 +173,8 @@ mod tests {
         assert!(blocks.insert(1, 500, line(1)).is_some() && blocks.remove(1));
         assert!(blocks.insert(2, 400, RUBY).is_some() && blocks.insert(3, 300, line(3)).is_some() && blocks.remove(2));
         assert!(blocks.insert(4, 350, line(4)).is_some());
-        assert!(blocks.site_of(1, 1).is_none());
-        *blocks.site_of(2, 2).unwrap() = Some(SiteId(2));
+        assert!(blocks.find(1, 1).is_none());
+        blocks.find(2, 2).unwrap().caller.site = Some(SiteId(2));
         assert_eq!((blocks.peak(), blocks.bytes()), (700, 650));
         assert_eq!(blocks.at_peak(), [(line(2), 400), (line(3), 300)].into_iter().collect());
     }

@@ -10,7 +10,7 @@ mod sources;
 mod stat;
 mod survivors;
 
-pub use blocks::{Block, Blocks, Caller, LibraryId, SlotClassId, Swept, library_name};
+pub use blocks::{Block, Blocks, Caller, LibraryId, LoadId, SlotClassId, Swept, library_name};
 pub use maps::Regions;
 pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
 pub use overview::Overview;

@@ -7,6 +7,7 @@ use crate::heap::{EdgeKind, Heap, Kind, NodeId, PathId, PathOptions, PathTable, 
 use crate::{Cancel, Result, try_filled};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// An object gives way to its sizeable variables when they have this share of its bytes.
 const NEARLY_ALL: f64 = 0.8;
@@ -20,44 +21,69 @@ pub struct Holder {
     pub bytes: u64,
 }
 
-/// The holders of these objects' bytes, by path, and how much of that only a nameless place on a stack holds.
-pub fn holders(heap: &Heap, objects: &[(NodeId, u64)], cancel: &Cancel) -> Result<(Vec<Holder>, u64)> {
-    if objects.is_empty() {
-        return Ok((Vec::new(), 0));
-    }
-    let paths = PathTree::new(heap, &PathOptions { outer_first: true, ..PathOptions::default() }, cancel)?;
-    let table = paths.table();
-    let placed = || objects.iter().filter_map(|&(node, bytes)| Some((paths.path_of(node)?, bytes)));
-    let mut sums = try_filled(0, table.len())?;
-    placed().for_each(|(path, bytes)| table.ancestry(path).for_each(|it| sums[it.index()] += bytes));
+/// A variable, or a nameless place on a stack.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub path: String,
+    pub class_name: String,
+    pub is_nameless: bool,
+}
 
-    let is_sizeable = |path: PathId, owner: PathId| {
-        sums[path.index()] as f64 >= sums[owner.index()] as f64 * SIZEABLE && is_variable(table, path)
-    };
-    let mut in_variables = try_filled(0, table.len())?;
-    for (path, owner) in table.ids().filter_map(|path| Some((path, table.parent(path)?))) {
-        in_variables[owner.index()] += if is_sizeable(path, owner) { sums[path.index()] } else { 0 };
-    }
-    let gives_way = |owner: PathId, path: PathId| match table.class(owner).kind {
-        Kind::Module | Kind::Thread | Kind::Fiber | Kind::Scope | Kind::Block | Kind::Code => true,
-        _ if table.step(owner).via == Via::Root(RootKind::Main) => true,
-        _ => is_sizeable(path, owner) && in_variables[owner.index()] as f64 >= sums[owner.index()] as f64 * NEARLY_ALL,
-    };
+pub struct Naming(PathTree);
 
-    let (mut cuts, mut nameless) = (FxHashMap::<PathId, u64>::default(), 0);
-    for (path, bytes) in placed() {
-        let way: Vec<_> = table.ancestry(path).collect();
-        let cut = way.windows(2).rev().find(|pair| !gives_way(pair[1], pair[0])).map_or(path, |pair| pair[1]);
-        *cuts.entry(cut).or_default() += bytes;
-        nameless += if is_nameless(table, table.visible(cut)) { bytes } else { 0 };
+impl Naming {
+    pub fn new(heap: &Heap) -> Result<Self> {
+        PathTree::new(heap, &PathOptions { outer_first: true, ..PathOptions::default() }, &Cancel::default()).map(Self)
     }
-    let mut rows = std::collections::BTreeMap::<_, u64>::new();
-    for (path, bytes) in cuts {
-        *rows.entry((table.text(path), &table.class(path).name)).or_default() += bytes;
+
+    /// The holders of these objects' bytes, by path, and how much of that only a nameless place on a stack holds.
+    pub fn holders(&self, objects: &[(NodeId, u64)]) -> Result<(Vec<Holder>, u64)> {
+        let (mut holders, mut nameless) = (Vec::new(), 0);
+        for (Place { path, class_name, is_nameless }, members) in self.divide(objects)? {
+            let bytes = members.into_iter().map(|member| objects[member].1).sum();
+            nameless += if is_nameless { bytes } else { 0 };
+            holders.push(Holder { path, class_name: Some(class_name), bytes });
+        }
+        Ok((holders, nameless))
     }
-    let holder =
-        |((path, class), bytes): ((String, &String), u64)| Holder { path, class_name: Some(class.clone()), bytes };
-    Ok((rows.into_iter().map(holder).collect(), nameless))
+
+    /// Each holder, with the indexes of its objects.
+    pub fn divide(&self, objects: &[(NodeId, u64)]) -> Result<BTreeMap<Place, Vec<usize>>> {
+        let table = self.0.table();
+        let placed = || objects.iter().enumerate().filter_map(|(index, it)| Some((self.0.path_of(it.0)?, index)));
+        let mut sums = try_filled(0, table.len())?;
+        placed().for_each(|(path, index)| table.ancestry(path).for_each(|it| sums[it.index()] += objects[index].1));
+
+        let is_sizeable = |path: PathId, owner: PathId| {
+            sums[path.index()] as f64 >= sums[owner.index()] as f64 * SIZEABLE && is_variable(table, path)
+        };
+        let mut in_variables = try_filled(0, table.len())?;
+        for (path, owner) in table.ids().filter_map(|path| Some((path, table.parent(path)?))) {
+            in_variables[owner.index()] += if is_sizeable(path, owner) { sums[path.index()] } else { 0 };
+        }
+        let gives_way = |owner: PathId, path: PathId| match table.class(owner).kind {
+            Kind::Module | Kind::Thread | Kind::Fiber | Kind::Scope | Kind::Block | Kind::Code => true,
+            _ if table.step(owner).via == Via::Root(RootKind::Main) => true,
+            _ => {
+                is_sizeable(path, owner)
+                    && in_variables[owner.index()] as f64 >= sums[owner.index()] as f64 * NEARLY_ALL
+            }
+        };
+
+        let mut cuts = FxHashMap::<PathId, Vec<usize>>::default();
+        for (path, index) in placed() {
+            let way: Vec<_> = table.ancestry(path).collect();
+            let cut = way.windows(2).rev().find(|pair| !gives_way(pair[1], pair[0])).map_or(path, |pair| pair[1]);
+            cuts.entry(cut).or_default().push(index);
+        }
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for (cut, members) in cuts {
+            let (path, class_name) = (table.text(cut), table.class(cut).name.clone());
+            let is_nameless = is_nameless(table, table.visible(cut));
+            places.entry(Place { path, class_name, is_nameless }).or_default().extend(members);
+        }
+        Ok(places)
+    }
 }
 
 fn is_variable(table: &PathTable, path: PathId) -> bool {

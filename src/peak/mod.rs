@@ -4,14 +4,17 @@ mod curve;
 mod holders;
 mod schedule;
 mod sighting;
+mod steady;
 #[cfg(test)]
 mod tests;
 
 pub use curve::Curve;
 pub use holders::Holder;
 pub use schedule::{Moment, Schedule, Step};
-pub use sighting::{Account, Fate, Line, Sighting, WRAPPER_WEIGHT, account};
+pub use sighting::{Account, Ending, Fate, Line, Sighting, WRAPPER_WEIGHT, account};
+pub use steady::{Growth, Spans};
 
+use crate::native::Memory;
 use crate::site::Site;
 use serde::Serialize;
 
@@ -30,6 +33,18 @@ pub struct Peak {
     pub curve: Vec<u64>,
     /// Why Ruby's slots are missing or incomplete, as a clause.
     pub slots_lost: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<Program>,
+}
+
+/// What the peak of a whole program has besides.
+#[derive(Debug, Serialize)]
+pub struct Program {
+    /// The parts of RSS when the holders were read.
+    pub memory: Option<Memory>,
+    /// Each file, and the bytes of the peak that were made as it was loaded.
+    pub loads: Vec<(String, u64)>,
+    pub growth: Vec<Growth<Site>>,
 }
 
 impl Peak {

@@ -1,10 +1,11 @@
 //! What one walk saw of the sampled blocks, and the account of the peak that follows from it.
 
-use super::holders::{Holder, holders};
+use super::holders::{Holder, Naming};
+use super::steady::{Growth, Spans, growth};
+use crate::Result;
 use crate::heap::{Heap, NodeId};
-use crate::native::{Block, Swept};
+use crate::native::{Block, LoadId, Memory, Swept};
 use crate::site::SiteId;
-use crate::{Cancel, Result};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -58,6 +59,24 @@ pub struct Account {
     /// What is held by a variable, and what only by a nameless place on a stack.
     pub named_bytes: u64,
     pub nameless_bytes: u64,
+    /// The bytes that were made as each file was loaded, without garbage.
+    pub loads: FxHashMap<LoadId, u64>,
+    pub growth: Vec<Growth<SiteId>>,
+}
+
+/// What is known at the end of a whole program's run.
+pub struct Ending {
+    /// The blocks that have not been freed.
+    pub left: Vec<Block>,
+    pub spans: Spans,
+    /// The files that the program ran inside, which are no cost of loading.
+    pub running: Vec<LoadId>,
+}
+
+impl Ending {
+    fn load(&self, block: &Block) -> Option<LoadId> {
+        block.load.filter(|load| !self.running.contains(load))
+    }
 }
 
 impl Fate {
@@ -82,6 +101,16 @@ impl Sighting {
         dropped > held && dropped > late.level / LEAST_DROPPED
     }
 
+    /// The parts of RSS, if they were read.
+    pub fn memory(&self) -> Option<Memory> {
+        self.heap.origin().usage.memory.clone()
+    }
+
+    /// Whether it came too soon to have seen what grew later.
+    pub fn is_early(&self, ending: &Ending) -> bool {
+        self.blocks.last().is_none_or(|(block, _)| ending.spans.is_early(block.serial))
+    }
+
     fn held(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Held(_))).map(|(block, _)| block)
     }
@@ -102,13 +131,19 @@ impl Sighting {
 }
 
 /// Divides the peak's blocks. One that the walk did not see shares the fate of a byte that it saw from the same line.
-pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) -> Result<Account> {
+pub fn account(
+    peak: &[Block],
+    classes: &[String],
+    sighting: Option<&Sighting>,
+    ending: Option<&Ending>,
+) -> Result<Account> {
     let (sites, mut random) = (sighting.map(Sighting::by_site).unwrap_or_default(), fastrand::Rng::with_seed(1));
     let mut like = |block: &Block| {
         let list = sites.get(&(block.caller.site, block.class.is_some()))?;
         let byte = random.u64(..list.last()?.0.max(1));
         list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
     };
+    let mut account = Account::default();
     let (mut lines, mut held, mut native, mut brief) = (FxHashMap::<_, u64>::default(), Vec::new(), 0, 0);
     for block in peak.iter().filter(|block| block.weight > 0) {
         let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
@@ -127,10 +162,23 @@ pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) 
             }
         };
         *lines.entry((block.caller.site, class, is_garbage)).or_default() += block.weight;
+        if let Some(load) = ending.and_then(|it| it.load(block)).filter(|_| !is_garbage && block.swept.is_none()) {
+            *account.loads.entry(load).or_default() += block.weight;
+        }
     }
-    let mut account = Account::default();
     if let Some(sighting) = sighting {
-        (account.holders, account.nameless_bytes) = holders(&sighting.heap, &held, &Cancel::default())?;
+        let naming = (!held.is_empty() || ending.is_some()).then(|| Naming::new(&sighting.heap)).transpose()?;
+        if let Some(naming) = &naming {
+            (account.holders, account.nameless_bytes) = naming.holders(&held)?;
+        }
+        if let Some((naming, ending)) = naming.zip(ending) {
+            let work = ending.left.iter().filter(|block| ending.load(block).is_none());
+            let kept = work.filter_map(|block| match sighting.fate(block).or_else(|| like(block))? {
+                &Fate::Held(node) => Some((node, block)),
+                _ => None,
+            });
+            account.growth = growth(&naming, &kept.collect::<Vec<_>>(), &ending.spans, weight(peak.iter()))?;
+        }
         account.named_bytes = held.iter().map(|&(_, bytes)| bytes).sum::<u64>() - account.nameless_bytes;
         let others = [(NATIVE, native), (BRIEF, brief)].into_iter().filter(|&(_, bytes)| bytes > 0);
         account.holders.extend(others.map(|(path, bytes)| Holder { path: path.into(), class_name: None, bytes }));

@@ -1,13 +1,20 @@
 use super::*;
 use crate::heap::sketch::Sketch;
 use crate::heap::{NodeId, RootKind};
-use crate::native::{Block, Caller, Swept};
+use crate::native::{Block, Caller, LoadId, Swept};
 use crate::site::SiteId;
 
 const MB: u64 = 1 << 20;
 
 fn block(serial: u64, site: u32, weight: u64) -> Block {
-    Block { weight, caller: Caller { site: Some(SiteId(site)), ..Caller::default() }, serial, class: None, swept: None }
+    Block {
+        weight,
+        caller: Caller { site: Some(SiteId(site)), ..Caller::default() },
+        serial,
+        class: None,
+        swept: None,
+        load: None,
+    }
 }
 
 fn with_thread() -> (Sketch, NodeId) {
@@ -31,7 +38,10 @@ fn the_outer_variable_holds_what_an_inner_one_is_nearer_to() {
     sketch.link(thread, "page", page);
     let blocks = [block(1, 0, 900)];
     let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(text))]);
-    assert_eq!(rows(&account(&blocks, &[], Some(&sighting)).unwrap()), [("Thread.main.<stack>.document.@pages", 900)]);
+    assert_eq!(
+        rows(&account(&blocks, &[], Some(&sighting), None).unwrap()),
+        [("Thread.main.<stack>.document.@pages", 900)]
+    );
 }
 
 #[test]
@@ -41,7 +51,7 @@ fn a_block_that_no_walk_saw_goes_by_its_line_or_else_by_its_end() {
     let swept = Block { swept: Some(Swept::Hash), ..block(3, 1, 30) };
     let blocks = [block(1, 0, 900), block(2, 0, 50), swept, block(4, 2, 20)];
     let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(list))]);
-    let account = account(&blocks, &[], Some(&sighting)).unwrap();
+    let account = account(&blocks, &[], Some(&sighting), None).unwrap();
     assert_eq!(rows(&account), [("ROWS", 950), ("(too brief to see)", 20)]);
     let garbage: Vec<_> =
         account.lines.iter().filter(|it| it.is_garbage).map(|it| (&*it.class_name, it.bytes)).collect();
@@ -73,4 +83,24 @@ fn a_dear_walk_waits_through_a_gc_but_not_for_a_lasting_variable_to_be_collected
     assert_eq!(schedule.step(now), Some(Step::Note));
     assert!(schedule.is_urgent(10 * MB) && !schedule.is_urgent(390 * MB));
     assert_eq!(schedule.step(Moment { is_end: true, ..now }), Some(Step::WalkLate));
+}
+
+#[test]
+fn only_a_holder_with_blocks_of_every_age_grew_steadily_and_loading_is_apart() {
+    let mut sketch = Sketch::new();
+    let [log, table, queue, code] = ["LOG", "TABLE", "QUEUE", "CODE"].map(|name| sketch.constant(name, "Array"));
+    let ages = [(log, 1..100, Some(0)), (table, 1..30, None), (queue, 70..100, None), (code, 1..100, Some(1))];
+    let mut seen = Vec::new();
+    for (site, (node, times, load)) in (0..).zip(ages) {
+        let made = |time| Block { load: load.map(LoadId), ..block(time * 4 + u64::from(site), site, MB) };
+        seen.extend(times.map(|time| (made(time), Fate::Held(node))));
+    }
+    let left: Vec<_> = seen.iter().map(|it| it.0).collect();
+    let spans = Spans::new(&(0..100).map(|time| time * 4 + 3).collect::<Vec<_>>());
+    let ending = Ending { left: left.clone(), spans, running: vec![LoadId(0)] };
+    let account = account(&left, &[], Some(&Sighting::new(0, sketch.heap(), seen)), Some(&ending)).unwrap();
+    let grown: Vec<_> =
+        account.growth.iter().map(|it| (&*it.path, it.series[5] / MB, it.series[10] / MB, it.site)).collect();
+    assert_eq!(grown, [("LOG", 49, 99, Some(SiteId(0)))]);
+    assert_eq!(account.loads, [(LoadId(1), 99 * MB)].into_iter().collect());
 }

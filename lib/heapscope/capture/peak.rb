@@ -10,7 +10,7 @@ module HeapScope
     # A watch needs no block: any code may run between `start` and `finish`, on any thread.
     def self.of(block)
       watch = Native::Peak.new
-      watch.start(LibraryPaths.prefixes)
+      watch.start(LibraryPaths.prefixes, false)
       watch.around(&block)
       new(watch.finish)
     ensure

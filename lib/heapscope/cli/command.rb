@@ -31,7 +31,13 @@ module HeapScope
         # Whether settings are loaded for it. Help must work when they are broken.
         def configured? = @configured
 
-        def usage = ["heapscope", word, *arguments, ("[options]" if options.any?)].compact.join(" ")
+        # Whether its arguments are another program's command line, in which no word is heapscope's.
+        def wraps? = arguments == ["COMMAND..."]
+
+        def usage
+          flags = ("[options]" if options.any?)
+          ["heapscope", word, *(wraps? ? [flags, "--", *arguments] : [*arguments, flags])].compact.join(" ")
+        end
 
         # The words that its first argument may be, or nil for any.
         def literals = arguments.first&.then { |first| first.split("|") if first.match?(/\A[a-z]/) }

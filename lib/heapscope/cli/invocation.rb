@@ -14,7 +14,7 @@ module HeapScope
         @arguments = argv.map(&:to_s).map { |word| word.valid_encoding? ? word.dup : word.b }
         parse(:order!, Options::GLOBAL)
         @command = Registry.fetch(@arguments.shift) if @arguments.any?
-        parse(:permute!, Options::GLOBAL + command.options) if command
+        parse(command.wraps? ? :order! : :permute!, Options::GLOBAL + command.options) if command
         arguments.map! { |word| Option.readable(word) }
         redirect
         check_arguments
@@ -65,7 +65,7 @@ module HeapScope
       end
 
       def check_words
-        misuse("an argument is empty") if arguments.any?(&:empty?)
+        misuse("an argument is empty") if (command.wraps? ? arguments.first(1) : arguments).any?(&:empty?)
         literals = command.literals
         return if literals.nil? || arguments.empty? || literals.include?(arguments.first)
 

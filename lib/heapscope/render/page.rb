@@ -11,6 +11,7 @@ module HeapScope
     autoload :LeakPage, "#{__dir__}/page/leak_page"
     autoload :PeakPage, "#{__dir__}/page/peak_page"
     autoload :PostmortemPage, "#{__dir__}/page/postmortem_page"
+    autoload :RunPage, "#{__dir__}/page/run_page"
     autoload :TracesPage, "#{__dir__}/page/traces_page"
 
     SCRIPTS = %w[format tables boxes icicle main].freeze

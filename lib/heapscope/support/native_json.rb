@@ -16,6 +16,9 @@ module HeapScope
       rescue ThreadError, FrozenError # In a signal handler, `require` fails even for a file that is loaded.
         Native::Json
       end
+
+      # For a program that did not ask for heapscope. Its Gemfile may want another version of that library.
+      def leave_library = @core = Native::Json
     end
   end
   private_constant :NativeJson

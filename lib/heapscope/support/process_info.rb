@@ -3,6 +3,12 @@
 module HeapScope
   # Says which process and thread a snapshot came from.
   module ProcessInfo
+    # The first word of its title. The rest may hold a job's arguments.
+    def self.program
+      title = Format.utf8($PROGRAM_NAME)
+      (File.file?(title) ? File.basename(title) : title)[/\A[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s
+    end
+
     THREAD_NAME = Thread.instance_method(:name)
 
     def self.current

@@ -4,7 +4,8 @@ require_relative "protocol"
 
 # The agent's sockets.
 module HeapScope
-  Library.load("socket", "io/wait")
+  # io/wait is a gem, which a Gemfile may want in another version. From Ruby 3.2, IO can wait without it.
+  Library.load("socket", *("io/wait" unless IO.method_defined?(:wait_readable)))
 
   module AgentLink
     # One user's private folder, with a socket for each process that has an agent.

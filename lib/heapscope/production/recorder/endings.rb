@@ -19,6 +19,9 @@ module HeapScope
       end
 
       class << self
+        # A Service that must stop before such an ending.
+        attr_writer :suspends
+
         # The Record of this process, or nil.
         def record=(record)
           @pid = Process.pid
@@ -36,11 +39,14 @@ module HeapScope
 
         # If the block returns, the process has not ended.
         def marked
-          record = @record if Ractor.current == Ractor.main && @pid == Process.pid
+          is_own = Ractor.current == Ractor.main && @pid == Process.pid
+          resume = @suspends&.suspend if is_own
+          record = @record if is_own
           quietly { record&.mark_exit }
           yield
         ensure
           quietly { record&.unmark_exit }
+          resume&.call
         end
 
         private

@@ -76,12 +76,7 @@ module HeapScope
         end
       end
 
-      # The rest of a process's title may hold a job's arguments.
-      def identity
-        title = Format.utf8($PROGRAM_NAME)
-        { host: Native.host_name, pid: @pid, started_at: Time.now.to_f,
-          program: (File.file?(title) ? File.basename(title) : title)[/\A[\w.-]{1,64}(?=:?(?:\s|\z))/].to_s }
-      end
+      def identity = { host: Native.host_name, pid: @pid, started_at: Time.now.to_f, program: ProcessInfo.program }
 
       # Before Ruby 3.3, the main thread keeps its parent's id after a fork.
       def locate(flight, id, late)

@@ -14,11 +14,14 @@ module HeapScope
         @fields = outline.fields
       end
 
-      def to_s
-        title = @outline.headline
-        Page.render(title, [tag(:h1, title), @outline.advice.map { tag(:p, _1) }, @outline.remarks.map { help(_1) },
-                            curve, @outline.lists.map { list(_1) }, (flame if @fields[:lines].any?)])
+      def to_s = Page.render(@outline.headline, [summary(:h1), curve, details])
+
+      # `heading` is the tag of its headline.
+      def summary(heading)
+        [tag(heading, @outline.headline), @outline.advice.map { tag(:p, _1) }, @outline.remarks.map { help(_1) }]
       end
+
+      def details = [@outline.lists.map { list(_1) }, (flame if @fields[:lines].any?)]
 
       private
 

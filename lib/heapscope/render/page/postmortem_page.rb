@@ -14,9 +14,12 @@ module HeapScope
         @outline = PostmortemOutline.new(processes, report)
       end
 
-      def to_s
-        Page.render(@outline.headline, [tag(:h1, @outline.headline, class: @report.verdict),
-                                        @outline.shown.map { process(_1) }, @outline.rest&.then { help(_1) }, leaks])
+      def to_s = Page.render(@outline.headline, body(:h1))
+
+      # `heading` is the tag of its headline.
+      def body(heading)
+        [tag(heading, @outline.headline, class: @report.verdict), @outline.shown.map { process(_1) },
+         @outline.rest&.then { help(_1) }, leaks]
       end
 
       private

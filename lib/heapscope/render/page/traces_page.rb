@@ -20,15 +20,19 @@ module HeapScope
         @endpoints = traces.endpoints
       end
 
-      def to_s
-        title = "Allocations in #{@outline.requests}"
+      def to_s = Page.render(title, body(:h1))
+
+      # `heading` is the tag of its title.
+      def body(heading)
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
-        Page.render(title, [tag(:h1, title), (help(@outline.extent) if @endpoints.any?), (changes if @changes),
-                            tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice"),
-                            (ranking if @endpoints.any?), details])
+        [tag(heading, title), (help(@outline.extent) if @endpoints.any?), (changes if @changes),
+         tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice"),
+         (ranking if @endpoints.any?), details]
       end
 
       private
+
+      def title = "Allocations in #{@outline.requests}"
 
       def changes
         tables = @changes.tables.map { |name, data| [tag(:h3, name), table_of(data)] }

@@ -44,7 +44,7 @@ module HeapScope
       # served, so it subscribes to no event.
       def follow
         Guard.run("Following requests and jobs") do
-          follow_rails if defined?(::Rails.application) && ::Rails.application && !::Rails.application.is_a?(Request)
+          follow_rails if rails_app&.then { !_1.is_a?(Request) }
           follow_sidekiq if defined?(::Sidekiq.configure_server) && !@in_sidekiq
         end
       end
@@ -56,6 +56,13 @@ module HeapScope
       end
 
       private
+
+      # Asking Rails would make the application, which another thread may still be defining.
+      def rails_app
+        return unless defined?(::Rails.application)
+
+        Thread.current.is_a?(OwnThread) ? ::Rails.instance_variable_get(:@application) : ::Rails.application
+      end
 
       def follow_sidekiq
         @in_sidekiq = true

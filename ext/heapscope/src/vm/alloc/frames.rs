@@ -15,6 +15,8 @@ const SLACK: usize = 6;
 const DEEPER: usize = 3;
 /// Most objects are made by Ruby code, or by a C method that it called.
 const SHALLOW: usize = 2;
+/// A stack is searched this deep for the files that are being loaded.
+const LOADING_DEPTH: usize = 512;
 
 /// A file's path or a method's label.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -129,6 +131,22 @@ impl FrameReader {
     pub unsafe fn position(&mut self) -> Result<Option<Position>> {
         // SAFETY: the caller holds the GVL.
         unsafe { self.search(self.last_depth + SLACK, true) }
+    }
+
+    /// The files whose top level is on the stack, innermost first. Bootsnap's have the main script's label.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn loading(&mut self) -> Result<Vec<NameId>> {
+        let (labels, mut files) = ([self.intern(b"<top (required)>")?, self.intern(b"<main>")?], Vec::new());
+        // SAFETY: the caller holds the GVL.
+        for index in 0..unsafe { self.read_stack(LOADING_DEPTH) }? {
+            // SAFETY: the frame is on the stack, so it is live.
+            if let Some(code) = unsafe { self.code(self.frames[index]) }?.filter(|it| labels.contains(&it.method)) {
+                files.try_push(code.file)?;
+            }
+        }
+        Ok(files)
     }
 
     #[inline]

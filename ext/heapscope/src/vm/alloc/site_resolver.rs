@@ -77,6 +77,15 @@ impl SiteResolver {
         unsafe { self.frames.position() }
     }
 
+    /// The files that the thread is loading, innermost first.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn loading(&mut self) -> Result<Vec<NameId>> {
+        // SAFETY: the caller holds the GVL.
+        unsafe { self.frames.loading() }
+    }
+
     /// The site that the thread is at. Once there are `limit` sites, a new one is `None`.
     ///
     /// # Safety

@@ -10,6 +10,7 @@ use super::prepare::Prepared;
 use super::probe::{WORD, word};
 use super::stack_note::StackNote;
 use super::walk::{Capture, graph};
+use crate::vm::process::memory::Gauge;
 use heapscope_core::heap::{Heap, NodeId};
 use heapscope_core::native::Block;
 use heapscope_core::peak::Fate;
@@ -38,11 +39,13 @@ pub fn capture_owners(
     pause: &Pause,
     notes: &[StackNote],
     blocks: &[(usize, Block)],
+    with_memory: bool,
 ) -> std::result::Result<(Heap, Vec<Fate>), &'static str> {
     require_alone()?;
     let prepared = Prepared::without_calls(ruby, pause, notes).map_err(|_| NO_ROOM)?;
+    let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
     let found = pause.run(ruby, || {
-        let capture = graph(pause, &prepared, Default::default(), None)?;
+        let capture = graph(pause, &prepared, Default::default(), reading)?;
         fates(pause, &capture, blocks).map(|fates| (capture.heap, fates))
     });
     // No stale pointer on this stack may keep the roots, or what the walk passed, alive.

@@ -39,7 +39,11 @@ impl MallocSampler {
 }
 
 impl PeakSampler {
-    pub fn start(_: &Ruby, _: Vec<String>) -> Result<Result<Self, &'static str>, Error> {
+    pub fn so_far(&self, _: &Ruby) -> Result<Peak, &'static str> {
+        match *self {}
+    }
+
+    pub fn start(_: &Ruby, _: Vec<String>, _: bool) -> Result<Result<Self, &'static str>, Error> {
         Ok(Err(UNSUPPORTED))
     }
 

@@ -4,6 +4,7 @@
 //! gate, so what it allocates is in no watch. The watches' lock is not held during a walk.
 
 use super::gate::{self, Seat};
+use super::patch::patch_new;
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
@@ -27,6 +28,7 @@ pub extern "C" fn at_safe_point(_: *mut c_void) {
     };
     let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
     for id in seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default() {
+        patch_new();
         match next_step(ruby, id, false) {
             Some(Step::Note) if note(ruby, id) => look(ruby, id, Step::WalkLate),
             Some(Step::Note) => {}
@@ -66,15 +68,24 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     let pause = Pause::begin(ruby);
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
-        let (peak, live, mut seen, notes) = with_peak(seat, id, |state, blocks| {
+        let (peak, live, mut seen, notes, is_whole_run) = with_peak(seat, id, |state, blocks| {
             drop_stale_notes(ruby, state);
             let swept = blocks.freed().filter_map(|block| Some((block, Fate::of_swept(&block, &state.classes)?)));
             let notes = std::mem::take(&mut state.notes);
-            (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes)
+            (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes, state.whole.is_some())
         })?;
         let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
-        let found = capture_owners(ruby, &pause, if step == Step::WalkLate { &notes } else { &[] }, &live);
+        let found =
+            capture_owners(ruby, &pause, if step == Step::WalkLate { &notes } else { &[] }, &live, is_whole_run);
         with_peak(seat, id, |state, _| {
+            if std::env::var_os("HSDEBUG").is_some() {
+                eprintln!(
+                    "walk {step:?} peak {} objects {objects} cost {} at {}",
+                    peak >> 20,
+                    cpu_seconds_since(cpu_before),
+                    cpu_seconds_since(state.cpu_at_start)
+                );
+            } // DEBUG
             state.schedule.walked(peak, objects, cpu_seconds_since(cpu_before));
             (state.started, state.walk_lost) = (state.started + began.elapsed(), found.as_ref().err().copied());
             state.notes = levels.into_iter().zip(notes).collect();

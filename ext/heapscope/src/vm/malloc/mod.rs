@@ -14,6 +14,7 @@ mod lookout;
 mod missed_frees;
 mod patch;
 mod peak;
+mod peak_slots;
 mod peak_state;
 mod stack;
 mod stack_space;
@@ -23,6 +24,7 @@ mod tally_slots;
 mod thread;
 mod watch;
 mod watches;
+mod whole_run;
 
 pub use hunt::MallocSampler;
 pub use peak::PeakSampler;

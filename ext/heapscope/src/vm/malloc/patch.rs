@@ -16,6 +16,8 @@ const PATCH_TRIES: usize = 100;
 /// The loader's count of loads when patching for good was last tried, or 0, and whether that failed.
 static PATCHED_FOR_GOOD: AtomicU64 = AtomicU64::new(0);
 static IS_REFUSED: AtomicBool = AtomicBool::new(false);
+/// The same count when any patching was last tried.
+static PATCHED_AT: AtomicU64 = AtomicU64::new(0);
 
 /// Stands for a watch. Dropping the last one puts every import back, unless they were patched for good.
 pub struct Handle(pub u64);
@@ -58,10 +60,18 @@ fn patch(ruby: &Ruby) -> Result<(), &'static str> {
 /// Gives the number of slots that lead to a hook. It tries again if a library was being loaded or unloaded.
 pub fn patch_loaded() -> Option<usize> {
     let swaps = hooks::swaps();
+    PATCHED_AT.store(loaded::loads(), Relaxed);
     (0..PATCH_TRIES).find_map(|_| {
         Watches::learn(&loaded::libraries());
         imports::patch(&swaps)
     })
+}
+
+/// For a watch that is on, in which the program may load more libraries.
+pub fn patch_new() {
+    if PATCHED_AT.load(Relaxed) != loaded::loads() {
+        patch_loaded();
+    }
 }
 
 /// For a server, whose requests would otherwise patch and put back all day. It patches again only after a load.

@@ -1,25 +1,19 @@
 //! Follows the memory that is allocated from now on, in `malloc`'s blocks and in Ruby's slots.
 
-use super::filter::filter;
-use super::gate::{self, Seat};
+use super::gate::Seat;
 use super::lookout::{self, seated, with_peak};
 use super::patch::{Handle, LOST};
-use super::peak_state::{LIBRARY_SAMPLES, PeakState, set_sweeping};
-use super::stack::{self, Reach};
-use super::stack_space::is_readable;
-use super::watch::{Purpose, Sampled};
-use super::watches::{Watches, forget, is_due, is_on};
-use crate::vm::alloc::compaction::{self, Follower};
-use crate::vm::alloc::hook::{Event, Hook, Hooked, Listener};
+use super::peak_slots::Slots;
+use super::peak_state::PeakState;
+use super::watch::Purpose;
+use crate::vm::alloc::compaction;
+use crate::vm::alloc::hook::{Hook, Hooked};
 use crate::vm::base::headroom;
-use crate::vm::heap::{new_object_class, slot_size};
-use heapscope_core::native::{Block, Caller, Swept};
-use heapscope_core::peak::{Account, Line, Peak, Sighting, Step, WRAPPER_WEIGHT, account};
+use heapscope_core::heap::SiteId;
+use heapscope_core::native::{Block, Memory};
+use heapscope_core::peak::{Account, Ending, Growth, Line, Peak, Program, Sighting, Spans, Step, account};
 use magnus::{Error, Ruby};
-use rb_sys::VALUE;
-use rb_sys::ruby_value_type::*;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// If more than one part in this many of what is held has no variable, the end of the watch may know its name.
 const NAMELESS_PARTS: u64 = 5;
@@ -31,23 +25,19 @@ pub struct PeakSampler {
     handle: Handle,
 }
 
-struct Slots {
-    id: u64,
-    countdown: AtomicUsize,
-    /// [`LIBRARY_SAMPLES`] when the last wrapper was sampled.
-    wrapped: AtomicUsize,
-}
-
 impl PeakSampler {
     /// The inner error is a clause that says why `malloc` cannot be sampled.
-    pub fn start(ruby: &Ruby, library_prefixes: Vec<String>) -> Result<Result<Self, &'static str>, Error> {
-        let purpose = || Purpose::Peak(Box::new(PeakState::new()));
+    pub fn start(
+        ruby: &Ruby,
+        library_prefixes: Vec<String>,
+        is_whole_run: bool,
+    ) -> Result<Result<Self, &'static str>, Error> {
+        let purpose = || Purpose::Peak(Box::new(PeakState::new(is_whole_run)));
         let handle = match Handle::start(ruby, library_prefixes, Peak::gap(0), purpose) {
             Ok(handle) => handle,
             Err(reason) => return Ok(Err(reason)),
         };
-        let (countdown, wrapped) = ((Peak::gap(0) / 2).into(), LIBRARY_SAMPLES.load(Relaxed).into());
-        let slots = Arc::new(Slots { id: handle.0, countdown, wrapped });
+        let slots = Arc::new(Slots::new(handle.0));
         compaction::follow(ruby, Arc::downgrade(&slots) as _);
         Ok(Ok(Self { slots: Hook::install(ruby, slots)?, handle }))
     }
@@ -59,14 +49,43 @@ impl PeakSampler {
     }
 
     pub fn finish(self, ruby: &Ruby) -> Result<Peak, &'static str> {
-        let (id, handle) = (self.handle.0, &self.handle);
-        let slots_lost =
-            self.slots.as_ref().map_or_else(|hazard| Some(&**hazard), |hook| hook.lost()).map(String::from);
+        let id = self.handle.0;
         let last_step = lookout::next_step(ruby, id, true);
         if last_step == Some(Step::WalkLate) {
             lookout::look(ruby, id, Step::WalkLate);
         }
-        let top = handle.with(|watch| {
+        let (mut top, sighting) = self.top()?;
+        let is_early = sighting.as_ref().zip(top.ending.as_ref()).is_some_and(|(it, ending)| it.is_early(ending));
+        let mut best = sighting.and_then(|sighting| top.explain(ruby, &sighting));
+        let lacks_names = best.as_ref().is_some_and(|Explained { account, .. }| {
+            account.nameless_bytes * NAMELESS_PARTS > account.nameless_bytes + account.named_bytes
+        });
+        let seeks_names = last_step == Some(Step::Note) && lacks_names;
+        let late = (seeks_names || is_early).then(|| lookout::walk(ruby, id, Step::WalkLate)).flatten();
+        if let Some(mut late) = late.and_then(|sighting| top.explain(ruby, &sighting)) {
+            match &mut best {
+                Some(it) if !seeks_names || it.account.named_bytes >= late.account.named_bytes => {
+                    it.account.growth = std::mem::take(&mut late.account.growth);
+                }
+                _ => best = Some(late),
+            }
+        }
+        self.conclude(top, best)
+    }
+
+    /// The peak until now, by the last walk. The watch goes on.
+    pub fn so_far(&self, ruby: &Ruby) -> Result<Peak, &'static str> {
+        let (mut top, mut sighting) = self.top()?;
+        let best = sighting.as_ref().and_then(|sighting| top.explain(ruby, sighting));
+        seated(|seat| with_peak(seat, self.handle.0, |state, _| state.sighting = sighting.take()));
+        self.conclude(top, best)
+    }
+
+    /// It takes the last walk's sighting out of the watch.
+    fn top(&self) -> Result<(Top, Option<Sighting>), &'static str> {
+        let slots_lost =
+            self.slots.as_ref().map_or_else(|hazard| Some(&**hazard), |hook| hook.lost()).map(String::from);
+        let top = self.handle.with(|watch| {
             watch.changed();
             let Purpose::Peak(state) = &mut watch.purpose else { return None };
             let peak = Peak {
@@ -78,134 +97,63 @@ impl PeakSampler {
                 walk_lost: state.walk_lost,
                 curve: state.curve.points().into(),
                 slots_lost,
+                program: None,
             };
-            Some((peak, watch.blocks.of_peak().collect::<Vec<_>>(), state.classes.clone(), state.sighting.take()))
+            let ending = state.whole.as_ref().map(|whole| Ending {
+                left: watch.blocks.live().map(|(_, block)| block).collect(),
+                spans: Spans::new(whole.serials.points()),
+                running: whole.running(),
+            });
+            let (blocks, classes) = (watch.blocks.of_peak().collect(), state.classes.clone());
+            Some((Top { peak, blocks, classes, ending }, state.sighting.take()))
         });
-        let (mut peak, blocks, classes, sighting) = top.flatten().ok_or(LOST)?;
-
-        let mut best = sighting.and_then(|sighting| {
-            explain(ruby, &blocks, &classes, sighting).or_else(|| peak.walk_lost.replace(NO_ROOM).and(None))
-        });
-        let lacks_names =
-            |(_, it): &(u64, Account)| it.nameless_bytes * NAMELESS_PARTS > it.nameless_bytes + it.named_bytes;
-        if last_step == Some(Step::Note) && best.as_ref().is_some_and(lacks_names) {
-            let late = lookout::walk(ruby, id, Step::WalkLate).and_then(|it| explain(ruby, &blocks, &classes, it));
-            best = late.into_iter().chain(best).max_by_key(|(_, account)| account.named_bytes);
-        }
-        peak.walked_at = best.as_ref().map(|&(level, _)| level.min(peak.bytes));
-        let account = best.map_or_else(|| account(&blocks, &classes, None), |(_, it)| Ok(it)).map_err(|_| NO_ROOM)?;
-        let lines = handle.with(|watch| {
-            let named = |Line { site, class_name, is_garbage, bytes }| Line {
-                site: Option::map(site, |id| watch.site(id)),
-                class_name,
-                is_garbage,
-                bytes,
-            };
-            account.lines.into_iter().map(named).collect()
-        });
-        Ok(Peak { lines: lines.ok_or(LOST)?, holders: account.holders, ..peak })
+        top.flatten().ok_or(LOST)
     }
-}
 
-/// The level of the walk, and its account. The seat keeps this work out of an outer peak.
-fn explain(ruby: &Ruby, blocks: &[Block], classes: &[String], sighting: Sighting) -> Option<(u64, Account)> {
-    let (_seat, _headroom) = (Seat::take(), headroom::secure(ruby).ok()?);
-    Some((sighting.level, account(blocks, classes, Some(&sighting)).ok()?))
-}
-
-impl Slots {
-    /// Whether it may be the object that wraps what a C library has just allocated.
-    ///
-    /// # Safety
-    /// The object is in the allocation hook.
-    #[inline(always)]
-    unsafe fn is_wrapper(&self, object: VALUE) -> bool {
-        // SAFETY: a new object has its flags and its class.
-        let is_made_in_c = unsafe {
-            rb_sys::RB_BUILTIN_TYPE(object) == RUBY_T_DATA
-                && ![0, rb_sys::rb_cProc].contains(&(*(object as *const rb_sys::RBasic)).klass)
+    fn conclude(&self, top: Top, best: Option<Explained>) -> Result<Peak, &'static str> {
+        let walked_at = best.as_ref().map(|it| it.level.min(top.peak.bytes));
+        let (account, memory) = match best {
+            Some(Explained { account, memory, .. }) => (account, memory),
+            None => (account(&top.blocks, &top.classes, None, top.ending.as_ref()).map_err(|_| NO_ROOM)?, None),
         };
-        is_made_in_c && self.wrapped.load(Relaxed) != LIBRARY_SAMPLES.load(Relaxed)
-    }
-
-    /// `size` is `None` for a wrapper.
-    ///
-    /// # Safety
-    /// The object is in the allocation hook.
-    #[cold]
-    #[inline(never)]
-    unsafe fn sample(&self, object: VALUE, size: Option<usize>) {
-        let bytes = size.unwrap_or(WRAPPER_WEIGHT as usize);
-        let block = Sampled { address: object as usize, size: bytes, new: bytes };
-        gate::pass(|seat| {
-            // SAFETY: the caller's promise.
-            let class = unsafe { new_object_class(object) };
-            Watches::in_hook(seat, |all| {
-                if size.is_some() {
-                    all.add_to(self.id, &self.countdown, block, Reach::Now)?;
-                } else {
-                    self.wrapped.store(LIBRARY_SAMPLES.load(Relaxed), Relaxed);
-                    all.find(self.id)?.keep(block, Caller::default(), Reach::Now);
-                }
-                all.find(self.id)?.mark_slot(block.address, class)
-            })?
+        let Account { holders, lines, loads, growth, .. } = account;
+        let named = self.handle.with(|watch| {
+            let at = |site: Option<SiteId>| site.map(|id| watch.site(id));
+            let line =
+                |Line { site, class_name, is_garbage, bytes }| Line { site: at(site), class_name, is_garbage, bytes };
+            let grown = |Growth { path, class_name, series, site }| Growth { path, class_name, series, site: at(site) };
+            let program = top.ending.map(|_| Program {
+                memory,
+                loads: loads.into_iter().filter_map(|(id, bytes)| Some((watch.loaded_file(id)?, bytes))).collect(),
+                growth: growth.into_iter().map(grown).collect(),
+            });
+            Peak { lines: lines.into_iter().map(line).collect(), holders, walked_at, program, ..top.peak }
         });
+        named.ok_or(LOST)
     }
 }
 
-impl Listener for Slots {
-    const WATCHES_GC: bool = true;
-
-    #[inline(always)]
-    fn on(&self, event: Event) {
-        match event {
-            Event::Allocated(object) if is_on() => {
-                set_sweeping(None);
-                // SAFETY: the object is in the hook.
-                unsafe {
-                    let size = slot_size(object);
-                    if is_due(&self.countdown, size) {
-                        self.sample(object, Some(size));
-                    } else if self.is_wrapper(object) {
-                        self.sample(object, None);
-                    }
-                }
-            }
-            Event::Freed(object) => {
-                // SAFETY: a dying object still has its flags.
-                set_sweeping(Some(match unsafe { rb_sys::RB_BUILTIN_TYPE(object) } {
-                    RUBY_T_STRING => Swept::String,
-                    RUBY_T_ARRAY => Swept::Array,
-                    RUBY_T_HASH => Swept::Hash,
-                    _ => Swept::Other,
-                }));
-                forget(object as usize);
-            }
-            // The notes of the stack are out of date.
-            // SAFETY: the hook runs with the GVL.
-            Event::MarkEnded if is_on() => _ = unsafe { stack::ask_for_job() },
-            Event::GcEnded => set_sweeping(None),
-            _ => {}
-        }
-    }
+/// The peak's own figures, and its blocks.
+struct Top {
+    peak: Peak,
+    blocks: Vec<Block>,
+    classes: Vec<String>,
+    ending: Option<Ending>,
 }
 
-impl Follower for Slots {
-    fn objects_moved(&self) {
-        // A slot whose free went unseen may be on a page that has been given back.
-        // SAFETY: the collector is updating references, and the slot can be read. The result is only a key.
-        let moved = |slot| unsafe {
-            let has_moved =
-                is_readable(slot) && *(slot as *const VALUE) & RUBY_T_MASK as VALUE == RUBY_T_MOVED as VALUE;
-            if has_moved { rb_sys::rb_gc_location(slot as VALUE) as usize } else { slot }
-        };
-        let rekeyed = |address, is_new| {
-            if is_new {
-                filter(address).fetch_add(1, Relaxed)
-            } else {
-                filter(address).fetch_sub(1, Relaxed)
-            };
-        };
-        seated(|seat| with_peak(seat, self.id, |_, blocks| blocks.follow_moves(moved, rekeyed)));
+/// The peak by one walk.
+struct Explained {
+    level: u64,
+    memory: Option<Memory>,
+    account: Account,
+}
+
+impl Top {
+    /// The seat keeps this work out of an outer peak.
+    fn explain(&mut self, ruby: &Ruby, sighting: &Sighting) -> Option<Explained> {
+        let (_seat, headroom) = (Seat::take(), headroom::secure(ruby).ok());
+        let divide = |_| account(&self.blocks, &self.classes, Some(sighting), self.ending.as_ref()).ok();
+        let account = headroom.as_ref().and_then(divide).or_else(|| self.peak.walk_lost.replace(NO_ROOM).and(None))?;
+        Some(Explained { level: sighting.level, memory: sighting.memory(), account })
     }
 }

@@ -1,5 +1,6 @@
 //! What a peak's watch keeps besides its blocks.
 
+use super::whole_run::WholeRun;
 use crate::vm::heap::StackNote;
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, SlotClassId, Swept};
@@ -42,10 +43,11 @@ pub struct PeakState {
     lasting: FxHashMap<usize, FxHashMap<usize, u64>>,
     pub sighting: Option<Sighting>,
     pub walk_lost: Option<&'static str>,
+    pub whole: Option<WholeRun>,
 }
 
 impl PeakState {
-    pub fn new() -> Self {
+    pub fn new(is_whole_run: bool) -> Self {
         let (curve, schedule, classes, class_ids, notes, lasting) = Default::default();
         let (started, cpu_at_start) = (Instant::now(), cpu_nanos());
         Self {
@@ -59,11 +61,14 @@ impl PeakState {
             lasting,
             sighting: None,
             walk_lost: None,
+            whole: is_whole_run.then(WholeRun::default),
         }
     }
 
     pub fn changed(&mut self, blocks: &Blocks) {
-        self.curve.add(self.started.elapsed().as_micros() as u64, blocks.bytes());
+        let micros = self.started.elapsed().as_micros() as u64;
+        self.curve.add(micros, blocks.bytes());
+        self.whole.iter_mut().for_each(|whole| whole.serials.add(micros, blocks.serial()));
         if self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()) {
             WANTS_JOB.store(true, Relaxed);
         }

@@ -8,12 +8,14 @@ use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::native::{Blocks, Caller};
+use heapscope_core::native::{Blocks, Caller, LoadId};
 use heapscope_core::peak::Peak;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Later lines are not kept, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
+/// A whole run also has the lines of an app's boot.
+const MAX_RUN_SITES: usize = 100_000;
 /// Blocks that no longer matter are dropped from those that wait for a line, each time that these double beyond this.
 const FEW_WAITING: usize = 512;
 
@@ -60,6 +62,11 @@ impl Watch {
         self.resolver.site(id)
     }
 
+    pub fn loaded_file(&self, id: LoadId) -> Option<String> {
+        let Purpose::Peak(state) = &self.purpose else { return None };
+        Some(self.resolver.name(state.whole.as_ref()?.file(id)))
+    }
+
     /// What each line had at the peak, largest first.
     pub fn at_peak(&self) -> Vec<(Option<Site>, u64)> {
         let callers = self.blocks.at_peak().into_iter();
@@ -84,13 +91,16 @@ impl Watch {
         };
         filter(block.address).fetch_add(1, Relaxed);
         self.changed();
+        // SAFETY: there is a site only if the calling thread may read its frames.
+        let load = site.and_then(|_| unsafe { self.read_load() });
+        self.blocks.get_mut(block.address).into_iter().for_each(|block| block.load = load);
         match stack::wait_for_line(reach).filter(|_| self.waiting.try_reserve(1).is_ok()) {
             Some(wait) => self.waiting.push(Waiting { block, serial, wait }),
             None => self.purpose.credit(site, block),
         }
         if self.waiting.len() > 2 * self.waited.max(FEW_WAITING) {
             self.waiting.retain(|it| {
-                let matters = self.blocks.site_of(it.block.address, it.serial).is_some();
+                let matters = self.blocks.find(it.block.address, it.serial).is_some();
                 if !matters {
                     self.purpose.credit(None, it.block);
                 }
@@ -122,11 +132,16 @@ impl Watch {
         let is_awaited = self.waiting.iter().any(|it| it.wait == reached);
         // SAFETY: the caller's promise.
         let site = is_awaited.then(|| unsafe { self.read_site() }).flatten();
+        // SAFETY: the same.
+        let load = site.and_then(|_| unsafe { self.read_load() });
         self.waiting.retain(|&Waiting { block, serial, wait }| {
             let is_over = wait == reached || matches!((wait, reached), (Wait::Job(_), Wait::Job(_)));
             if is_over {
-                let site = site.filter(|_| wait == reached);
-                self.blocks.site_of(block.address, serial).into_iter().for_each(|place| *place = site);
+                let (site, load) = if wait == reached { (site, load) } else { (None, None) };
+                self.blocks
+                    .find(block.address, serial)
+                    .into_iter()
+                    .for_each(|it| (it.caller.site, it.load) = (site, load));
                 self.purpose.credit(site, block);
             }
             !is_over
@@ -147,14 +162,25 @@ impl Watch {
     /// # Safety
     /// The calling thread holds the GVL, and is outside the GC.
     unsafe fn read_site(&mut self) -> Option<SiteId> {
+        let is_whole_run = matches!(&self.purpose, Purpose::Peak(state) if state.whole.is_some());
+        let limit = if is_whole_run { MAX_RUN_SITES } else { MAX_SITES };
         // SAFETY: the caller's promise.
         unsafe {
-            if is_stack_low() || self.resolver.name_count() >= MAX_SITES {
+            if is_stack_low() || self.resolver.name_count() >= limit {
                 return None;
             }
             self.resolver.forget_after_gc();
-            self.resolver.running(MAX_SITES).ok()?
+            self.resolver.running(limit).ok()?
         }
+    }
+
+    /// # Safety
+    /// [`Self::read_site`] has just given a site.
+    unsafe fn read_load(&mut self) -> Option<LoadId> {
+        let Purpose::Peak(state) = &mut self.purpose else { return None };
+        let whole = state.whole.as_mut()?;
+        // SAFETY: the caller's promise.
+        whole.load_of(unsafe { self.resolver.loading() }.ok()?, self.blocks.bytes() == self.blocks.peak())
     }
 }
 

@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+# A program may end in a signal handler, where nothing can be loaded.
+%w[support/class_words render/peak_outline capture/peak].each { require_relative "../../#{_1}" }
+
+module HeapScope
+  module Run
+    # What one process has to tell of its peak, with the short names of files, which only it can work out.
+    module Findings
+      # The folder of an installed gem, of a gem from Git, or of Ruby, in a short name.
+      LIBRARY = %r{\A(?:[^/]+-(?:\d[^/]*|\h{12})|ruby)(?=/)}
+
+      class << self
+        # `figures` are the core's.
+        def of(figures)
+          peak = Peak.new(figures).to_h
+          short = LibraryPaths.shortener
+          memory, loads, growth = figures[:program].values_at(:memory, :loads, :growth)
+          held = peak[:lines].reject { _1[:garbage] }.map { [_1[:within] || _1[:site], _1[:bytes]] }
+          loads = loads.filter_map { |file, bytes| [short[file], bytes] unless file == Process.argv0 }
+          { pid: Process.pid, program: ProcessInfo.program, peak:, libraries: by_library(held), memory:,
+            growth: growth.map { grown(_1, short) }, loading: by_library(loads) }
+        end
+
+        private
+
+        def grown(row, short)
+          site = row[:site]
+          row.merge(bytes: row[:series].last, site: site && "#{short[site[:file]]}:#{site[:line]}",
+                    within: site&.fetch(:allocated_in)&.then(&short))
+        end
+
+        def by_library(pairs)
+          groups = pairs.group_by { |place, _| place[LIBRARY] || (place.start_with?("(") ? "(unknown)" : "app") }
+          groups.map { |name, same| { name:, bytes: same.sum(&:last) } }.sort_by { [-_1[:bytes], _1[:name]] }
+        end
+      end
+    end
+  end
+end

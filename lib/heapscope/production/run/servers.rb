@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module HeapScope
+  module Run
+    # Gives a server the agent and traces, once it has loaded what they need. Loading any of that sooner could activate
+    # a gem that its Gemfile wants in another version.
+    class Servers
+      # For a Rails application, and for what Puma puts around any app.
+      module Traced
+        def call(env) = Traces::Middleware.new(->(given) { super(given) }).call(env)
+      end
+
+      def initialize(folder)
+        @folder = folder
+        @waiting = %i[agent rails puma sidekiq]
+      end
+
+      # It is called again and again, on a thread of heapscope's. A forked child goes on where its parent was.
+      def look
+        @waiting.select { loaded?(_1) }.each do |part|
+          Thread.handle_interrupt(Object => :never) { Guard.run("Starting #{part}") { send(@waiting.delete(part)) } }
+        end
+      end
+
+      private
+
+      def loaded?(part)
+        case part
+        when :agent then defined?(::UNIXServer)
+        when :rails then defined?(::Rails.application) && defined?(::ActiveSupport.on_load)
+        when :puma then defined?(::Puma::Configuration::ConfigMiddleware)
+        when :sidekiq then defined?(::Sidekiq::CLI) && defined?(::Sidekiq.configure_server)
+        end
+      end
+
+      def agent = Agent.start
+
+      # The block runs on the thread that boots the app, unless that has finished. It is then too late for spans.
+      def rails
+        trace
+        ::ActiveSupport.on_load(:after_initialize, yield: true) do |app|
+          Guard.run("Tracing Rails") do
+            Tracing::RailsSpans.install unless Thread.current.is_a?(OwnThread)
+            app.extend(Traced)
+            Flights.follow
+          end
+        end
+      end
+
+      def puma
+        trace
+        ::Puma::Configuration::ConfigMiddleware.prepend(Traced)
+      end
+
+      def sidekiq
+        trace
+        Tracing::Jobs.around_sidekiq(Traces::SidekiqMiddleware)
+      end
+
+      # The first request must have no code to load.
+      def trace
+        HeapScope.config.trace_dir ||= @folder.traces
+        Traces::Middleware
+      end
+    end
+  end
+end
