@@ -13,9 +13,7 @@ module Soak
       @plan = plan
       @agents = { "HEAPSCOPE_AGENT_DIR" => File.join(dir, "agents") }
       @control = Side.new(File.join(dir, "control"), plan)
-      @watched = Side.new(File.join(dir, "watched"), plan,
-                          { "SOAK_WATCHED" => "1", "SOAK_RECORD_EVERY" => plan.interval.to_s,
-                            "HEAPSCOPE_TRACE_WINDOW" => plan.interval.to_s, **@agents })
+      @watched = watched(File.join(dir, "watched"), { "HEAPSCOPE_TRACE_WINDOW" => plan.interval.to_s, **@agents })
       @features = Features.new(@watched)
       @round = 0
     end
@@ -23,11 +21,8 @@ module Soak
     # Gives a summary. However it ends, no process is left.
     def call(deadline)
       both(:start)
-      @operator = Operator.new(@watched, @agents, rest: @plan.interval - 3) { @features.count(_1) }
-      play { @plan.restart_due?(@round) } while Soak.now < deadline
-      play_overtime
-      @operator.excusing { both(:finish) && @operator.stop }
-      "#{@round} rounds\n#{@features}"
+      summary = play_until(deadline)
+      "#{@round} rounds\n#{summary}"
     rescue Trouble, ControlTrouble => e
       [@watched, @control].each(&:log_threads)
       sleep 2
@@ -38,6 +33,16 @@ module Soak
     end
 
     private
+
+    def watched(dir, env) = Side.new(dir, @plan, { "SOAK_WATCHED" => "1", "SOAK_RECORD_EVERY" => @plan.interval.to_s, **env })
+
+    def play_until(deadline)
+      @operator = Operator.new(@watched, @agents, rest: @plan.interval - 3) { @features.count(_1) }
+      play { @plan.restart_due?(@round) } while Soak.now < deadline
+      play_overtime
+      @operator.excusing { both(:finish) && @operator.stop }
+      @features
+    end
 
     # A slow machine gets longer for each feature to do its work.
     def play_overtime
@@ -51,14 +56,19 @@ module Soak
 
     # The block says whether a restart follows the round.
     def play
+      round.each { @features.count("#{_1[:server]}: #{_1[:kind]}") }
+      @operator.check
+      restart(@plan.next_restart) if yield
+    end
+
+    # Gives its tasks.
+    def round
       @round += 1
       tasks = @plan.tasks
       started = Soak.now
       both(:perform, tasks)
       sleep @plan.rest(Soak.now - started)
-      tasks.each { @features.count("#{_1[:server]}: #{_1[:kind]}") }
-      @operator.check
-      restart(@plan.next_restart) if yield
+      tasks
     end
 
     def restart(kind)

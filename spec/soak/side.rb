@@ -14,7 +14,9 @@ module Soak
 
     attr_reader :puma, :sidekiq
 
-    def initialize(dir, plan, env = {})
+    # The block is given a server's name, and gives the words that go before its command.
+    def initialize(dir, plan, env = {}, &wrapper)
+      @wrapper = wrapper
       @dir = dir
       @services = []
       # A short time slice makes threads switch in more places.
@@ -27,7 +29,7 @@ module Soak
       redis = launch("redis", ["redis-server", "--port", "0", "--unixsocket", "#{@dir}/redis/socket", "--save", ""],
                      env: {})
       redis.await_output(/ready to accept connections/i)
-      @puma = launch("puma", PUMA, processes: WORKERS)
+      @puma = launch("puma", [*@wrapper&.call("puma"), *PUMA], processes: WORKERS)
       start_sidekiq
       puma.await_boot
     end
@@ -70,7 +72,9 @@ module Soak
       end
     end
 
-    def start_sidekiq = (@sidekiq = launch("sidekiq", SIDEKIQ, processes: 1)).await_boot
+    def start_sidekiq
+      @sidekiq = launch("sidekiq", [*@wrapper&.call("sidekiq"), *SIDEKIQ], processes: 1).tap(&:await_boot)
+    end
 
     def result_of(task)
       return get("/work", task: JSON.generate(task)) if task[:server] == :puma

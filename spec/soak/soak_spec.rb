@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "run"
+require_relative "unedited"
 
 # `rake soak` sets the variables. Without them this is the short form that `rake matrix:rails` runs.
 RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems do
@@ -10,6 +11,8 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
 
   seed = Integer(ENV.fetch("SOAK_SEED", 1))
   seconds = (Float(ENV.fetch("SOAK_SECONDS", 8)) / allocators.size).ceil
+  # Each way to watch, with its share of the time.
+  ways = { Soak::Run => ["with everything on", 0.75], Soak::Unedited => ["inside heapscope run", 0.25] }
 
   before { $stdout.sync = true }
 
@@ -26,10 +29,10 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
   end
 
   # After the control's own trouble, both sides start afresh for the time that is left.
-  def soak(plan, repeat, deadline: Soak.now + plan.seconds, tries: 3)
+  def soak(way, plan, repeat, deadline: Soak.now + plan.seconds, tries: 3)
     # Not under TMPDIR, because the path of a socket must be short.
     dir = Dir.mktmpdir("soak", "/tmp")
-    Soak::Run.new(plan, dir).call(deadline)
+    way.new(plan, dir).call(deadline)
   rescue Soak::Trouble, Soak::ControlTrouble => e
     kept = "#{e.message}\nThe logs are in #{dir}. To repeat this part: #{repeat}"
     puts kept # RSpec says nothing until every part has ended.
@@ -38,16 +41,16 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
     puts "That is no fault of heapscope's, which the control does not load."
     raise Soak::ControlTrouble, "The control failed each time, so this says nothing of heapscope." if tries == 1
 
-    soak(plan, repeat, deadline:, tries: tries - 1)
+    soak(way, plan, repeat, deadline:, tries: tries - 1)
   ensure
     FileUtils.rm_rf(dir) unless kept
   end
 
-  allocators.each do |allocator|
-    it "neither stalls nor crashes, and answers and exits as the control does, under #{allocator} (seed #{seed})" do
+  allocators.product(ways.to_a).each do |allocator, (way, (words, share))|
+    it "never stalls, and answers and exits as the control does, #{words}, under #{allocator} (seed #{seed})" do
       repeat = %(rake "soak[#{RUBY_VERSION[/\d+\.\d+/]}]" ALLOCATORS=#{allocator} SECONDS=#{seconds} SEED=#{seed})
       puts "\nSoak: #{repeat}"
-      puts soak(Soak::Plan.new(allocator, seed, seconds), repeat)
+      puts soak(way, Soak::Plan.new(allocator, seed, (seconds * share).ceil), repeat)
     end
   end
 end

@@ -29,11 +29,22 @@ pub struct Place {
     pub is_nameless: bool,
 }
 
-pub struct Naming(PathTree);
+/// The paths and classes of some objects. The graph that they came from is far larger, and need not be kept.
+pub struct Naming {
+    table: PathTable,
+    objects: FxHashMap<NodeId, (Option<PathId>, String)>,
+}
 
 impl Naming {
-    pub fn new(heap: &Heap) -> Result<Self> {
-        PathTree::new(heap, &PathOptions { outer_first: true, ..PathOptions::default() }, &Cancel::default()).map(Self)
+    pub fn new(heap: &Heap, nodes: impl Iterator<Item = NodeId>) -> Result<Self> {
+        let paths =
+            PathTree::new(heap, &PathOptions { outer_first: true, ..PathOptions::default() }, &Cancel::default())?;
+        let objects = nodes.map(|node| (node, (paths.path_of(node), heap.class(node).name.clone()))).collect();
+        Ok(Self { objects, table: paths.into_table() })
+    }
+
+    pub fn class_name(&self, node: NodeId) -> &str {
+        &self.objects[&node].1
     }
 
     /// The holders of these objects' bytes, by path, and how much of that only a nameless place on a stack holds.
@@ -49,8 +60,8 @@ impl Naming {
 
     /// Each holder, with the indexes of its objects.
     pub fn divide(&self, objects: &[(NodeId, u64)]) -> Result<BTreeMap<Place, Vec<usize>>> {
-        let table = self.0.table();
-        let placed = || objects.iter().enumerate().filter_map(|(index, it)| Some((self.0.path_of(it.0)?, index)));
+        let table = &self.table;
+        let placed = || objects.iter().enumerate().filter_map(|(index, it)| Some((self.objects[&it.0].0?, index)));
         let mut sums = try_filled(0, table.len())?;
         placed().for_each(|(path, index)| table.ancestry(path).for_each(|it| sums[it.index()] += objects[index].1));
 

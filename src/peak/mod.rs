@@ -52,4 +52,9 @@ impl Peak {
     pub fn gap(peak: u64) -> usize {
         (peak / 512).clamp(4096, (peak / 8192).max(65_536)) as usize
     }
+
+    /// A whole program pays for samples through its boot and for all of its life, so it makes do with a thousand.
+    pub fn gap_of_program(peak: u64) -> usize {
+        (peak / 1024).max(32_768) as usize
+    }
 }

@@ -15,11 +15,8 @@ const FALL: u64 = 20;
 /// The stack is noted at each rise of one part in this many, or of the least step.
 const NOTES: u64 = 64;
 const LEAST_STEP: u64 = 16 << 10;
-/// Walks on the way up may take this share of the program's CPU time, and with those after a GC the second. In a short
-/// run they may take these seconds.
+/// Walks on the way up may take this share of the program's CPU time.
 const EARLY_SHARE: f64 = 0.05;
-const SHARE: f64 = 0.15;
-const ALLOWANCE: f64 = 0.15;
 /// A variable has lasted if it was there before this share of the peak was.
 const LASTING: f64 = 0.75;
 /// A peak of less than this for each object in the process is smaller than the graph that would explain it. It gets a
@@ -28,6 +25,24 @@ const BYTES_PER_OBJECT: u64 = 32;
 const MOMENT: f64 = 0.03;
 /// What a walk takes for each object, until one has been timed.
 const SECONDS_PER_OBJECT: f64 = 100e-9;
+
+/// What may be spent on walks that could wait.
+struct Budget {
+    /// The share of the CPU time for those on the way up and those after a GC, and the seconds in a short run.
+    share: f64,
+    allowance: f64,
+    /// A smaller peak gets a walk only at the end.
+    floor: u64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { share: 0.15, allowance: 0.15, floor: 0 }
+    }
+}
+
+/// A whole program also pays for loading heapscope, and its boot passes through many small peaks.
+const OF_PROGRAM: Budget = Budget { share: 0.08, allowance: 0.05, floor: 8 << 20 };
 
 /// What to do at a safe point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +66,7 @@ pub struct Moment {
 
 #[derive(Default)]
 pub struct Schedule {
+    budget: Budget,
     level: u64,
     peak: u64,
     /// The peak at the last walk.
@@ -67,6 +83,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn for_program() -> Self {
+        Self { budget: OF_PROGRAM, ..Self::default() }
+    }
+
     /// Call it at each change. True if it wants a safe point.
     pub fn changed(&mut self, level: u64, peak: u64, is_sweeping: bool) -> bool {
         if is_sweeping || level == peak {
@@ -88,15 +108,17 @@ impl Schedule {
         let least = now.objects * BYTES_PER_OBJECT;
         let (has_fallen, is_freeing) = self.falls();
         let is_early_due = self.level >= ((self.walked as f64 * RISE) as u64).max(self.walked + least / 2).max(least);
-        if !(self.peak >= least || cost <= MOMENT || fits(SHARE, 0.0)) {
+        let Budget { share, allowance, floor } = self.budget;
+        let may_walk = now.is_end || self.peak >= floor;
+        if !(self.peak >= least || cost <= MOMENT || fits(share, 0.0)) {
             None
-        } else if self.is_owed() && (now.is_end || is_freeing || (has_fallen && fits(SHARE, ALLOWANCE))) {
+        } else if may_walk && self.is_owed() && (now.is_end || is_freeing || (has_fallen && fits(share, allowance))) {
             Some(Step::WalkLate)
         } else if !self.is_owed() && !self.is_near(self.level) {
             None
         } else if now.is_end {
             Some(Step::Note)
-        } else if is_early_due && !has_fallen && fits(EARLY_SHARE, ALLOWANCE) {
+        } else if may_walk && is_early_due && !has_fallen && fits(EARLY_SHARE, allowance) {
             Some(Step::Walk)
         } else {
             let note = (self.called, now.collections);
@@ -106,7 +128,7 @@ impl Schedule {
 
     /// Whether the walk can wait no longer, now that a variable has gone which was first noted at this peak.
     pub fn is_urgent(&self, first_noted: u64) -> bool {
-        self.is_owed() && (first_noted as f64) < self.peak as f64 * LASTING
+        self.peak >= self.budget.floor && self.is_owed() && (first_noted as f64) < self.peak as f64 * LASTING
     }
 
     /// A walk that failed counts too, so that it is not tried again at once.

@@ -37,7 +37,9 @@ type Fates<'a> = Vec<(u64, &'a Fate)>;
 pub struct Sighting {
     /// The bytes that were in use.
     pub level: u64,
-    heap: Heap,
+    /// The parts of RSS, if they were read.
+    pub memory: Option<Memory>,
+    naming: Naming,
     /// In the order of their serials.
     blocks: Vec<(Block, Fate)>,
 }
@@ -87,10 +89,11 @@ impl Fate {
 }
 
 impl Sighting {
-    pub fn new(level: u64, heap: Heap, mut blocks: Vec<(Block, Fate)>) -> Self {
+    pub fn new(level: u64, heap: &Heap, mut blocks: Vec<(Block, Fate)>) -> Result<Self> {
         blocks.sort_unstable_by_key(|(block, _)| block.serial);
         give_to_wrappers(&mut blocks);
-        Self { level, heap, blocks }
+        let nodes = blocks.iter().filter_map(|(_, fate)| if let &Fate::Held(node) = fate { Some(node) } else { None });
+        Ok(Self { level, memory: heap.origin().usage.memory.clone(), naming: Naming::new(heap, nodes)?, blocks })
     }
 
     /// Whether a late walk came after the program had let go of most of what this one saw held. That memory made the
@@ -99,11 +102,6 @@ impl Sighting {
         let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));
         let (dropped, held) = (weight(dropped), weight(late.held()));
         dropped > held && dropped > late.level / LEAST_DROPPED
-    }
-
-    /// The parts of RSS, if they were read.
-    pub fn memory(&self) -> Option<Memory> {
-        self.heap.origin().usage.memory.clone()
     }
 
     /// Whether it came too soon to have seen what grew later.
@@ -149,7 +147,7 @@ pub fn account(
         let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
             Some((&Fate::Held(node), sighting)) => {
                 held.push((node, block.weight));
-                (sighting.heap.class(node).name.as_str(), false)
+                (sighting.naming.class_name(node), false)
             }
             Some((Fate::Garbage(class), _)) => (class.as_str(), true),
             Some((Fate::Native, _)) => {
@@ -167,17 +165,14 @@ pub fn account(
         }
     }
     if let Some(sighting) = sighting {
-        let naming = (!held.is_empty() || ending.is_some()).then(|| Naming::new(&sighting.heap)).transpose()?;
-        if let Some(naming) = &naming {
-            (account.holders, account.nameless_bytes) = naming.holders(&held)?;
-        }
-        if let Some((naming, ending)) = naming.zip(ending) {
+        (account.holders, account.nameless_bytes) = sighting.naming.holders(&held)?;
+        if let Some(ending) = ending {
             let work = ending.left.iter().filter(|block| ending.load(block).is_none());
             let kept = work.filter_map(|block| match sighting.fate(block).or_else(|| like(block))? {
                 &Fate::Held(node) => Some((node, block)),
                 _ => None,
             });
-            account.growth = growth(&naming, &kept.collect::<Vec<_>>(), &ending.spans, weight(peak.iter()))?;
+            account.growth = growth(&sighting.naming, &kept.collect::<Vec<_>>(), &ending.spans, weight(peak.iter()))?;
         }
         account.named_bytes = held.iter().map(|&(_, bytes)| bytes).sum::<u64>() - account.nameless_bytes;
         let others = [(NATIVE, native), (BRIEF, brief)].into_iter().filter(|&(_, bytes)| bytes > 0);

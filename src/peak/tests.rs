@@ -37,7 +37,7 @@ fn the_outer_variable_holds_what_an_inner_one_is_nearer_to() {
     let text = sketch.child(page, "@text", "String");
     sketch.link(thread, "page", page);
     let blocks = [block(1, 0, 900)];
-    let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(text))]);
+    let sighting = Sighting::new(900, &sketch.heap(), vec![(blocks[0], Fate::Held(text))]).unwrap();
     assert_eq!(
         rows(&account(&blocks, &[], Some(&sighting), None).unwrap()),
         [("Thread.main.<stack>.document.@pages", 900)]
@@ -50,7 +50,7 @@ fn a_block_that_no_walk_saw_goes_by_its_line_or_else_by_its_end() {
     let list = sketch.constant("ROWS", "Array");
     let swept = Block { swept: Some(Swept::Hash), ..block(3, 1, 30) };
     let blocks = [block(1, 0, 900), block(2, 0, 50), swept, block(4, 2, 20)];
-    let sighting = Sighting::new(900, sketch.heap(), vec![(blocks[0], Fate::Held(list))]);
+    let sighting = Sighting::new(900, &sketch.heap(), vec![(blocks[0], Fate::Held(list))]).unwrap();
     let account = account(&blocks, &[], Some(&sighting), None).unwrap();
     assert_eq!(rows(&account), [("ROWS", 950), ("(too brief to see)", 20)]);
     let garbage: Vec<_> =
@@ -98,7 +98,7 @@ fn only_a_holder_with_blocks_of_every_age_grew_steadily_and_loading_is_apart() {
     let left: Vec<_> = seen.iter().map(|it| it.0).collect();
     let spans = Spans::new(&(0..100).map(|time| time * 4 + 3).collect::<Vec<_>>());
     let ending = Ending { left: left.clone(), spans, running: vec![LoadId(0)] };
-    let account = account(&left, &[], Some(&Sighting::new(0, sketch.heap(), seen)), Some(&ending)).unwrap();
+    let account = account(&left, &[], Some(&Sighting::new(0, &sketch.heap(), seen).unwrap()), Some(&ending)).unwrap();
     let grown: Vec<_> =
         account.growth.iter().map(|it| (&*it.path, it.series[5] / MB, it.series[10] / MB, it.site)).collect();
     assert_eq!(grown, [("LOG", 49, 99, Some(SiteId(0)))]);

@@ -59,6 +59,7 @@ module HeapScope
     private
 
     def told_apart? = !fields[:garbage_bytes].nil?
+    def library?(line) = line[:within] || LibraryPaths.library_in(line[:site])
     def sum(rows) = rows.sum { _1[:bytes] }
     def place(line) = Format.plain(line[:within] ? "#{line[:within]}, from #{line[:site]}" : line[:site])
     def line_row(line) = { site: place(line), detail: classes([line]), bytes: line[:bytes] }
@@ -97,15 +98,15 @@ module HeapScope
 
     def held_cure
       site, within = @held.first.values_at(:site, :within)
-      return "Work in batches or stream, and let go of each part when it is done." unless within
+      return "Work in batches or stream, and let go of each part when it is done." unless library?(@held.first)
 
-      "Give the call at #{Format.plain(site)} less at a time, or use the library's way to stream."
+      "Give #{within ? "the call at #{Format.plain(site)}" : "the program"} less at a time, or use the library's way to stream."
     end
 
     def garbage_advice
       line = @garbage.first
       cure = "Make fewer temporary objects there: append to one buffer, change in place, or clear a used String."
-      cure = "That is a library's work, so give it less to do, or have the GC run sooner." if line[:within]
+      cure = "That is a library's work, so give it less to do, or have the GC run sooner." if library?(line)
       "#{Format.bytes(sum(@garbage))} was garbage that waited for a GC, and #{place(line)} made most. #{cure}"
     end
 

@@ -4,8 +4,9 @@ module HeapScope
   # What is said of a run, in its text and on its page.
   class RunOutline
     SHOWN = 3
-    # A process matters if its peak is this share of the largest.
+    # A process matters if its peak is this share of the largest, and more than a boot takes.
     MATTERS = 0.25
+    LEAST_BYTES = 2 << 20
     LIBRARIES = 6
     NO_GROWTH = "No variable grew steadily through the run."
     GROWTH = "Grew steadily through the run, and was still held at its end"
@@ -22,14 +23,18 @@ module HeapScope
       "#{Format.plain(program)} #{ending} after #{duration(seconds)}"
     end
 
-    def shown = @processes.first(SHOWN).select { _1[:peak][:bytes] >= @processes.first[:peak][:bytes] * MATTERS }
+    def shown
+      least = [@processes.dig(0, :peak, :bytes).to_i * MATTERS, LEAST_BYTES].max
+      @processes.first(SHOWN).select { _1[:peak][:bytes] >= least }
+    end
 
     def remarks
       others = @processes.drop(shown.size)
       return @fields[:limitations] if others.empty?
 
-      ["#{Format.plural(others.size, "other Ruby process", "other Ruby processes")} peaked at " \
-       "#{Format.bytes(others.first[:peak][:bytes])} or less, which the JSON has.", *@fields[:limitations]]
+      kind = shown.any? ? "other Ruby" : "Ruby"
+      ["#{Format.plural(others.size, "#{kind} process", "#{kind} processes")} had at most " \
+       "#{Format.bytes(others.first[:peak][:bytes])} in use above the start.", *@fields[:limitations]]
     end
 
     def duration(seconds) = "#{Format.count(seconds.round(1))} s"

@@ -10,8 +10,10 @@ module HeapScope
     OWN_FILES = "#{OWN_LIB}/heapscope/".b.freeze
     # Most specific first: one of these may lie inside a later one.
     RUBY_DIRS = %w[sitearchdir sitelibdir sitedir vendorarchdir vendorlibdir vendordir rubyarchdir rubylibdir].freeze
+    # The folder of an installed gem, of a gem from Git, or of Ruby, in a short name.
+    SHORT_LIBRARY = %r{\A(?:[^/]+-(?:\d[^/]*|\h{12})|ruby)(?=/)}
 
-    private_constant :OWN_LIB, :OWN_FILES, :RUBY_DIRS
+    private_constant :OWN_LIB, :OWN_FILES, :RUBY_DIRS, :SHORT_LIBRARY
 
     class << self
       # The folders that hold library code, each with a closing slash, and the Launchers that are running. None of the
@@ -26,6 +28,9 @@ module HeapScope
       # "app/models/user.rb" for a file of the app, "rack-2.2.6/lib/rack.rb" for a gem's, "ruby/set.rb" for Ruby's.
       # Any other path stays as it is. It may end in ":line".
       def shorten(path) = shortener[path]
+
+      # "rack-2.2.6" or "ruby" for a name that `shorten` gave, and nil for one of the app's.
+      def library_in(name) = name[SHORT_LIBRARY]
 
       # The whole path of a file that `shorten` has named, if it is one of the app's.
       def in_app(name)

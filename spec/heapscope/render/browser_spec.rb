@@ -5,6 +5,12 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
   let(:hostile) { "</script><img src=x onerror=alert(1)>" }
 
+  let(:program) { [RbConfig.ruby, "-e", <<~RUBY, hostile] }
+    Process.wait(fork { Process.kill(:KILL, $$) })
+    $log = []
+    200.times { $log << eval("'x' * 200_000", nil, ARGV[0]); sleep 0.01 }
+  RUBY
+
   pages = {}
 
   # Runs a program that has a thread with the hostile name, once, and opens the page of its value.
@@ -184,6 +190,19 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(find(".chart polyline").size.height).to be > 100
     expect(texts("td code")).to start_with(end_with("kept")).and include(/rb:\d\z/, "#{hostile}:1")
     expect(texts(".box")).to include("The peak", ":1")
+    expect(overflow_when_narrow).to be <= 0
+  end
+
+  it "shows a run's RSS over time, its holders, its growth, and the postmortem of a killed child", :glibc, :hook do
+    visit { |path| path.tap { run_command(*Subprocess::RUBY, "exe/heapscope", "run", "--html", path, *program) } }
+
+    expect(find("h1").text).to start_with("ruby exited with status 0")
+    expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to \d+ MB/)
+    expect(find(".chart polyline").size.height).to be > 40
+    expect(texts("td code")).to start_with("$log").and include("#{hostile}:1", "app")
+    expect(texts("figcaption")).to include("RSS over time", start_with("$log  (Array)"))
+    expect(texts("h2")).to include(/\AWhen the holders were read/, /\A1 process was killed/)
+    expect(browser.find_elements(css: "img")).to be_empty
     expect(overflow_when_narrow).to be <= 0
   end
 

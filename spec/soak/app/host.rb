@@ -19,7 +19,7 @@ module Soak
       end
 
       def serve
-        abort "the control has heapscope" if defined?(HeapScope) && !defined?(Watching)
+        abort "the control has heapscope" if defined?(HeapScope) && !defined?(Watching) && !ENV.key?("HEAPSCOPE_RUN")
         Children.count_signals
         Watching.monitor if defined?(Watching)
         grow

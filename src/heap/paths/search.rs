@@ -42,6 +42,10 @@ impl PathTree {
         &self.table
     }
 
+    pub fn into_table(self) -> PathTable {
+        self.table
+    }
+
     #[inline]
     pub fn path_of(&self, node: NodeId) -> Option<PathId> {
         Some(self.paths[node.index()]).filter(|&path| path != UNREACHED)

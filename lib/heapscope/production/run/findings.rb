@@ -7,9 +7,6 @@ module HeapScope
   module Run
     # What one process has to tell of its peak, with the short names of files, which only it can work out.
     module Findings
-      # The folder of an installed gem, of a gem from Git, or of Ruby, in a short name.
-      LIBRARY = %r{\A(?:[^/]+-(?:\d[^/]*|\h{12})|ruby)(?=/)}
-
       class << self
         # `figures` are the core's.
         def of(figures)
@@ -31,7 +28,7 @@ module HeapScope
         end
 
         def by_library(pairs)
-          groups = pairs.group_by { |place, _| place[LIBRARY] || (place.start_with?("(") ? "(unknown)" : "app") }
+          groups = pairs.group_by { |at, _| LibraryPaths.library_in(at) || (at.start_with?("(") ? "(unknown)" : "app") }
           groups.map { |name, same| { name:, bytes: same.sum(&:last) } }.sort_by { [-_1[:bytes], _1[:name]] }
         end
       end

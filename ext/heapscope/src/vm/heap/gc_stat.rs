@@ -1,6 +1,8 @@
 //! The collector's counters, and forced collection. None of it goes through a method that an app could override.
 
+use magnus::rb_sys::AsRawId;
 use magnus::rb_sys::{AsRawValue, protect};
+use magnus::value::LazyId;
 use magnus::{Error, Ruby, Symbol, Value, r_hash::ForEach};
 use rb_sys::{Qnil, Qtrue, VALUE};
 use std::sync::OnceLock;
@@ -155,4 +157,14 @@ pub fn is_collecting(ruby: &Ruby) -> Result<bool, Error> {
 #[cfg(target_os = "linux")]
 pub fn allocated_objects(ruby: &Ruby) -> Result<u64, Error> {
     counter(ruby, "total_allocated_objects")
+}
+
+/// Whether an incremental marking is under way. After its first call, it makes no object.
+pub fn is_marking(ruby: &Ruby) -> bool {
+    static NAMES: [LazyId; 2] = [LazyId::new("state"), LazyId::new("marking")];
+    // SAFETY: the GVL is held, and Ruby knows the key, so it does not raise. Symbols of interned names never move.
+    let [key, marking] =
+        NAMES.each_ref().map(|name| unsafe { rb_sys::rb_id2sym(LazyId::get_inner_with(name, ruby).as_raw()) });
+    // SAFETY: as above.
+    unsafe { rb_sys::rb_gc_latest_gc_info(key) == marking }
 }

@@ -8,6 +8,7 @@ mod census;
 mod classes;
 mod collections;
 mod contents;
+mod dropped;
 mod edges;
 mod fibers;
 mod files;
@@ -51,6 +52,7 @@ pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub use collections::{add_own_objects, grown_collections, links_to};
 pub use contents::{capture_with_hashes, capture_with_strings, last_keys};
+pub(super) use dropped::Dropped;
 #[cfg(target_os = "linux")]
 pub use forked::capture_forked;
 pub(super) use gc_stat::is_collecting;
@@ -65,7 +67,7 @@ pub(super) use owners::{capture_owners, require_alone};
 pub(super) use pause::Pause;
 pub use prepare::CaptureRequest;
 pub(super) use ractors::{is_ractor_class, ractor_count};
-pub(super) use stack_note::StackNote;
+pub(super) use stack_note::{Epoch, StackNote};
 pub use walk::Capture;
 pub use weigh::memory;
 

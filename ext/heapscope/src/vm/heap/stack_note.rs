@@ -6,6 +6,7 @@
 use super::classes::class_name;
 use super::edges::Edges;
 use super::fibers::Context;
+use super::gc_stat::is_marking;
 use super::layout::Layout;
 use super::object::Object;
 use super::probe::word;
@@ -25,6 +26,20 @@ pub struct StackNote {
     /// All that Ruby's stack refers to, and the words of the machine's.
     values: Vec<VALUE>,
     machine_words: Vec<VALUE>,
+}
+
+/// The GC's count at some moment, unless it was marking. An object that was alive then lives until the count changes.
+#[derive(Clone, Copy, Default)]
+pub struct Epoch(Option<usize>);
+
+impl Epoch {
+    pub fn now(ruby: &Ruby) -> Self {
+        Self((!is_marking(ruby)).then(|| ruby.gc_count()))
+    }
+
+    pub fn lasts(self, ruby: &Ruby) -> bool {
+        self.0 == Some(ruby.gc_count())
+    }
 }
 
 struct Variable {

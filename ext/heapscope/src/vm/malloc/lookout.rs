@@ -8,7 +8,7 @@ use super::patch::patch_new;
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
-use crate::vm::heap::{Pause, StackNote, capture_owners, require_alone};
+use crate::vm::heap::{Epoch, Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::Blocks;
 use heapscope_core::peak::{Fate, Moment, Sighting, Step};
@@ -16,8 +16,11 @@ use magnus::Ruby;
 use std::ffi::c_void;
 use std::time::Instant;
 
+pub const NO_ROOM: &str = "there was too little memory or stack to find the holders";
 /// About as many as are taken in the last tenth of a rise.
 const MAX_NOTES: usize = 8;
+/// Variables that go are worth a walk if they held one part in this many of the peak.
+const LEAST_DROPPED: u64 = 10;
 
 /// The postponed job.
 pub extern "C" fn at_safe_point(_: *mut c_void) {
@@ -77,37 +80,33 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
         let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
         let found =
             capture_owners(ruby, &pause, if step == Step::WalkLate { &notes } else { &[] }, &live, is_whole_run);
+        let found = found.and_then(|(heap, fates)| {
+            seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
+            Sighting::new(peak, &heap, seen).map_err(|_| NO_ROOM)
+        });
         with_peak(seat, id, |state, _| {
-            if std::env::var_os("HSDEBUG").is_some() {
-                eprintln!(
-                    "walk {step:?} peak {} objects {objects} cost {} at {}",
-                    peak >> 20,
-                    cpu_seconds_since(cpu_before),
-                    cpu_seconds_since(state.cpu_at_start)
-                );
-            } // DEBUG
             state.schedule.walked(peak, objects, cpu_seconds_since(cpu_before));
             (state.started, state.walk_lost) = (state.started + began.elapsed(), found.as_ref().err().copied());
             state.notes = levels.into_iter().zip(notes).collect();
         })?;
-        let (heap, fates) = found.ok()?;
-        seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
-        Some(Sighting::new(peak, heap, seen))
+        found.ok()
     })
 }
 
 /// True if a walk can wait no longer. The notes from before are then left as they are.
 fn note(ruby: &Ruby, id: u64) -> bool {
     let is_urgent = seated(|seat| {
-        let note = StackNote::take(ruby)?;
-        with_peak(seat, id, |state, blocks| {
-            let is_urgent = state.has_lost_holder(&note, blocks.peak());
-            if !is_urgent {
-                drop_stale_notes(ruby, state);
-                state.notes.truncate(MAX_NOTES - 1);
-                state.notes.push((blocks.peak(), note));
-            }
-            is_urgent
+        let (epoch, note) = (Epoch::now(ruby), StackNote::take(ruby)?);
+        let (dropped, peak) =
+            with_peak(seat, id, |state, blocks| (state.follow(&note, epoch, blocks.peak()), blocks.peak()))?;
+        if dropped.may_hold(ruby, peak / LEAST_DROPPED, &note) {
+            return Some(true);
+        }
+        with_peak(seat, id, |state, _| {
+            drop_stale_notes(ruby, state);
+            state.notes.truncate(MAX_NOTES - 1);
+            state.notes.push((peak, note));
+            false
         })
     });
     is_urgent == Some(true)

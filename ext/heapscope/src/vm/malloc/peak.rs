@@ -1,7 +1,7 @@
 //! Follows the memory that is allocated from now on, in `malloc`'s blocks and in Ruby's slots.
 
 use super::gate::Seat;
-use super::lookout::{self, seated, with_peak};
+use super::lookout::{self, NO_ROOM, seated, with_peak};
 use super::patch::{Handle, LOST};
 use super::peak_slots::Slots;
 use super::peak_state::PeakState;
@@ -9,6 +9,7 @@ use super::watch::Purpose;
 use crate::vm::alloc::compaction;
 use crate::vm::alloc::hook::{Hook, Hooked};
 use crate::vm::base::headroom;
+use crate::vm::heap::Epoch;
 use heapscope_core::heap::SiteId;
 use heapscope_core::native::{Block, Memory};
 use heapscope_core::peak::{Account, Ending, Growth, Line, Peak, Program, Sighting, Spans, Step, account};
@@ -17,7 +18,8 @@ use std::sync::Arc;
 
 /// If more than one part in this many of what is held has no variable, the end of the watch may know its name.
 const NAMELESS_PARTS: u64 = 5;
-const NO_ROOM: &str = "there was too little memory or stack to find the holders";
+/// A whole program seldom ends by assigning its result.
+const NAMELESS_PARTS_OF_PROGRAM: u64 = 2;
 
 /// It may be started and finished on any threads, with any code between.
 pub struct PeakSampler {
@@ -32,6 +34,8 @@ impl PeakSampler {
         library_prefixes: Vec<String>,
         is_whole_run: bool,
     ) -> Result<Result<Self, &'static str>, Error> {
+        // The first reading makes symbols, which a safe point must not.
+        Epoch::now(ruby);
         let purpose = || Purpose::Peak(Box::new(PeakState::new(is_whole_run)));
         let handle = match Handle::start(ruby, library_prefixes, Peak::gap(0), purpose) {
             Ok(handle) => handle,
@@ -58,7 +62,8 @@ impl PeakSampler {
         let is_early = sighting.as_ref().zip(top.ending.as_ref()).is_some_and(|(it, ending)| it.is_early(ending));
         let mut best = sighting.and_then(|sighting| top.explain(ruby, &sighting));
         let lacks_names = best.as_ref().is_some_and(|Explained { account, .. }| {
-            account.nameless_bytes * NAMELESS_PARTS > account.nameless_bytes + account.named_bytes
+            account.nameless_bytes * if top.ending.is_some() { NAMELESS_PARTS_OF_PROGRAM } else { NAMELESS_PARTS }
+                > account.nameless_bytes + account.named_bytes
         });
         let seeks_names = last_step == Some(Step::Note) && lacks_names;
         let late = (seeks_names || is_early).then(|| lookout::walk(ruby, id, Step::WalkLate)).flatten();
@@ -154,6 +159,6 @@ impl Top {
         let (_seat, headroom) = (Seat::take(), headroom::secure(ruby).ok());
         let divide = |_| account(&self.blocks, &self.classes, Some(sighting), self.ending.as_ref()).ok();
         let account = headroom.as_ref().and_then(divide).or_else(|| self.peak.walk_lost.replace(NO_ROOM).and(None))?;
-        Some(Explained { level: sighting.level, memory: sighting.memory(), account })
+        Some(Explained { level: sighting.level, memory: sighting.memory.clone(), account })
     }
 }

@@ -1,7 +1,7 @@
 //! What a peak's watch keeps besides its blocks.
 
 use super::whole_run::WholeRun;
-use crate::vm::heap::StackNote;
+use crate::vm::heap::{Dropped, Epoch, StackNote};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, SlotClassId, Swept};
 use heapscope_core::peak::{Curve, Schedule, Sighting};
@@ -40,7 +40,7 @@ pub struct PeakState {
     /// Oldest first, each with the peak until then.
     pub notes: Vec<(u64, StackNote)>,
     /// For each stack, the objects in its variables at its last note, with the peak when each was first noted.
-    lasting: FxHashMap<usize, FxHashMap<usize, u64>>,
+    lasting: FxHashMap<usize, (Epoch, FxHashMap<usize, u64>)>,
     pub sighting: Option<Sighting>,
     pub walk_lost: Option<&'static str>,
     pub whole: Option<WholeRun>,
@@ -48,7 +48,8 @@ pub struct PeakState {
 
 impl PeakState {
     pub fn new(is_whole_run: bool) -> Self {
-        let (curve, schedule, classes, class_ids, notes, lasting) = Default::default();
+        let schedule = if is_whole_run { Schedule::for_program() } else { Schedule::default() };
+        let (curve, classes, class_ids, notes, lasting) = Default::default();
         let (started, cpu_at_start) = (Instant::now(), cpu_nanos());
         Self {
             started,
@@ -74,17 +75,18 @@ impl PeakState {
         }
     }
 
-    /// Follows the variables to a new note. True if one has gone whose object may have made the peak.
-    pub fn has_lost_holder(&mut self, note: &StackNote, peak: u64) -> bool {
-        let before = self.lasting.remove(&note.stack()).unwrap_or_default();
-        let now: FxHashMap<_, _> = note.objects().map(|it| (it, before.get(&it).copied().unwrap_or(peak))).collect();
-        let has_lost =
-            before.iter().any(|(object, &first)| self.schedule.is_urgent(first) && !now.contains_key(object));
+    /// Follows the variables to a new note. Gives those that have gone, and whose objects are old enough to have made the peak.
+    pub fn follow(&mut self, note: &StackNote, now: Epoch, peak: u64) -> Dropped {
+        let (epoch, before) = self.lasting.remove(&note.stack()).unwrap_or_default();
+        let kept: FxHashMap<_, _> = note.objects().map(|it| (it, before.get(&it).copied().unwrap_or(peak))).collect();
+        let gone =
+            before.into_iter().filter(|(object, first)| self.schedule.is_urgent(*first) && !kept.contains_key(object));
+        let objects = gone.map(|(object, _)| object).collect();
         if self.lasting.len() == MAX_STACKS {
             self.lasting.clear();
         }
-        self.lasting.insert(note.stack(), now);
-        has_lost
+        self.lasting.insert(note.stack(), (now, kept));
+        Dropped { objects, epoch }
     }
 
     pub fn class_id(&mut self, name: String) -> SlotClassId {

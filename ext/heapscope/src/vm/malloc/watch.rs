@@ -153,7 +153,8 @@ impl Watch {
             Purpose::Hunt => {}
             Purpose::Peak(state) => {
                 state.changed(&self.blocks);
-                self.stride.gap = Peak::gap(self.blocks.peak());
+                self.stride.gap =
+                    if state.whole.is_some() { Peak::gap_of_program } else { Peak::gap }(self.blocks.peak());
             }
             Purpose::Request(claim) => self.stride.gap = claim.widen(self.stride.gap),
         }
