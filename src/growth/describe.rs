@@ -2,7 +2,7 @@
 
 use super::history::Measure;
 use super::region::{Cause, Region};
-use super::{ClassGrowth, History, Holder, Owner, Rule, Traits, Trend, Unit};
+use super::{ClassGrowth, History, Holder, Owner, Rule, Store, Traits, Trend, Unit};
 use crate::heap::{EdgeKind, Kind, PathId, PathTable, RootKind, Via};
 use crate::words::fingerprint;
 use rustc_hash::FxHashMap;
@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 const BYTES_PER_ENTRY: f64 = 8.0;
 /// A block this near a holder's entries is what the entries are for, as with a subscriber and its block.
 const CALLBACK_DEPTH: usize = 2;
-const CALLBACK_WORDS: &[&str] = &["subscriber", "listener", "callback", "observer", "hook", "handler"];
 /// A cache takes one slot.
 const BYTES_PER_CACHE: f64 = 40.0;
 /// Whoever has one of these put its entries there, whichever library it comes from.
@@ -47,6 +46,7 @@ pub(crate) fn holder(history: &History, rule: Rule, cause: &Cause) -> Holder {
         allocation_sites: Vec::new(),
         sources: Vec::new(),
         entry_site: None,
+        stored_at: Vec::new(),
         former_path: former_path(table, lead),
         fingerprint: fingerprint(&if lead.spread.is_some() { path.clone() } else { table.stable_text(lead.anchor) }),
         bound: None,
@@ -126,13 +126,27 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     let top = if is_structure { table.parent(lead.origin) } else { Some(lead.origin) };
     let below_top = |path| table.ancestry(path).take_while(|&above| Some(above) != top);
     let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes)) as f64;
-    let is_captured = |path| matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver));
+    let is_captured = |path| is_captured(table, path);
     let captured = bytes(&mut lead.paths.iter().copied().filter(|&path| below_top(path).any(is_captured)));
-    let is_callback =
-        |path: &PathId| table.class(*path).kind == Kind::Block && below_top(*path).count() <= CALLBACK_DEPTH;
+    let is_callback = |&path: &PathId| {
+        let way = || below_top(path).filter(|&step| step == path || !table.is_silent(step));
+        table.class(path).kind == Kind::Block
+            && way().count() <= CALLBACK_DEPTH
+            && way().all(|step| may_lead_to_callback(table, step, path))
+    };
+    let blocks: Vec<_> = lead.members().iter().copied().filter(|path| is_callback(path) && multiplies(path)).collect();
+    let is_for_blocks = |path| {
+        table.ancestry(path).any(|above| blocks.contains(&above))
+            || blocks.iter().any(|&block| table.ancestry(block).any(|wrapper| wrapper == path))
+    };
+    let members = || lead.members().iter().copied();
+    let holds_callbacks =
+        !blocks.is_empty() && 2.0 * bytes(&mut members().filter(|&it| is_for_blocks(it))) > bytes(&mut members());
     let named = table.ancestry(lead.anchor).find(|&path| !table.name(path).is_empty());
     let named = named.filter(|&path| table.step(path).via != Via::Root(RootKind::Vm));
-    let plain = named.filter(|_| table.former_start(lead.anchor).is_none() && lead.spread.is_none());
+    let is_plain =
+        |path| table.former_start(lead.anchor).is_none() || (path == lead.anchor && text.ends_with(table.name(path)));
+    let plain = named.filter(|&path| is_plain(path) && lead.spread.is_none());
     let variable = plain.map_or(text, |path| table.name(path)).to_string();
     let visible: Vec<_> = cause.paths().filter(|path| !table.class(*path).is_hidden() && multiplies(path)).collect();
     let mut growing_classes = class_growth(history, rule, visible.iter().copied());
@@ -144,8 +158,12 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     Traits {
         on_thread: table.ancestry(lead.origin).any(|path| table.class(path).kind.has_stack()),
         is_collection: lead.measure == Measure::Length && !is_structure,
-        holds_callbacks: lead.members().iter().any(|path| is_callback(path) && multiplies(path))
-            || CALLBACK_WORDS.iter().any(|word| variable.to_lowercase().contains(word)),
+        holds_callbacks,
+        store: if is_kept_by_finalizers(history, rule, cause) { Some(Store::Finalizers) } else { store(table, lead) },
+        lone_keys: None,
+        variable_use: Default::default(),
+        entry_line: None,
+        block_line: None,
         captured_share: captured / bytes(&mut lead.paths.iter().copied()).max(1.0),
         growing_classes,
         needs_gc: table.is_side_table(lead.origin),
@@ -160,6 +178,40 @@ fn traits(history: &History, rule: Rule, cause: &Cause, text: &str) -> Traits {
     }
 }
 
+/// A key's blocks are not what its table is for. Nor are a thread's block and a Hash's default.
+fn may_lead_to_callback(table: &PathTable, step: PathId, block: PathId) -> bool {
+    let owner = table.parent(step).map(|owner| table.class(owner).kind);
+    match table.step(step).via {
+        _ if table.class(step).kind.has_stack() => false,
+        Via::Edge(EdgeKind::Key) => step == block,
+        Via::Edge(EdgeKind::Internal) => owner != Some(Kind::Hash),
+        _ => true,
+    }
+}
+
+/// Whether finalizers hold most of the growth, and that through the program's objects which they captured.
+fn is_kept_by_finalizers(history: &History, rule: Rule, cause: &Cause) -> bool {
+    let table = history.table();
+    let bytes = |paths: &mut dyn Iterator<Item = PathId>| rule.gain(&history.total(paths, Measure::Bytes));
+    let held = || cause.paths().filter(|&path| table.is_in_finalizers(path));
+    let is_captured_object =
+        |path| is_captured(table, path) && !table.class(path).is_hidden() && bytes(&mut [path].into_iter()) > 0;
+    held().any(is_captured_object) && bytes(&mut held()) * 2 > bytes(&mut cause.paths())
+}
+
+fn is_captured(table: &PathTable, path: PathId) -> bool {
+    matches!(table.step(path).via, Via::Edge(EdgeKind::Local | EdgeKind::Receiver))
+}
+
+fn store(table: &PathTable, region: &Region) -> Option<Store> {
+    let is_module = region.measure == Measure::Length && table.class(region.origin).kind == Kind::Module;
+    match region.origin {
+        _ if region.spread.is_some() || region.measure == Measure::Caches => None,
+        path if table.is_in_symbols(path) => Some(Store::Symbols),
+        path => (is_module && !table.is_structure(path)).then_some(Store::Definitions),
+    }
+}
+
 /// Ruby defines its own C classes at the top level, and in a few modules.
 fn is_extensions(class: &str) -> bool {
     let rubys = ["Thread", "Enumerator", "Process", "ObjectSpace", "Encoding", "RubyVM", "IO", "File"];
@@ -169,21 +221,23 @@ fn is_extensions(class: &str) -> bool {
 /// `named` is the last step to the region that has a name.
 fn owner(table: &PathTable, region: &Region, named: Option<PathId>) -> Option<Owner> {
     let is_wrapper = |path| COLLECTIONS.contains(&table.class(path).name.as_str());
+    let held_in = |path| (table.step(path).via == Via::Edge(EdgeKind::Constant)).then(|| table.text(path));
     let is_native =
         |&path: &PathId| table.class(path).kind == Kind::Native && !table.class(path).is_hidden() && !is_wrapper(path);
     let since_name = table.ancestry(region.anchor).take_while(|&path| named.is_some_and(|named| path >= named));
     if let Some(native) = since_name.skip(usize::from(region.measure != Measure::Length)).filter(is_native).last() {
         let name = table.class(native).name.clone();
-        return Some(Owner { constant: name.clone(), name, is_inside: true, is_module: false });
+        return Some(Owner { constant: name.clone(), name, is_inside: true, held_in: held_in(native) });
     }
     let named = table.ancestry(named?).find(|&path| !table.is_silent(path) && !table.name(path).is_empty())?;
     let above = table.parent(named).filter(|&above| !is_wrapper(above))?;
     let is_module = table.class(above).kind == Kind::Module;
     let name = if is_module { table.text(above) } else { table.class(above).name.clone() };
+    let held_in = held_in(above).filter(|_| !is_module);
     match table.step(named).via {
-        Via::Edge(EdgeKind::Constant) => Some(Owner { name, constant: table.text(named), is_inside: false, is_module }),
+        Via::Edge(EdgeKind::Constant) => Some(Owner { name, constant: table.text(named), is_inside: false, held_in }),
         Via::Edge(EdgeKind::Ivar | EdgeKind::ClassVariable) => {
-            Some(Owner { constant: name.clone(), name, is_inside: false, is_module })
+            Some(Owner { constant: name.clone(), name, is_inside: false, held_in })
         }
         _ => None,
     }

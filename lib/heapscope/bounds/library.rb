@@ -24,6 +24,10 @@ module HeapScope
 
       def seconds_left = @deadline - cpu_time
       def late? = seconds_left.negative?
+      def allow(seconds) = @deadline = cpu_time + seconds
+
+      # The library that these files are of, "" if one of them is the app's, and nil for no files.
+      def whose(files) = (LibraryPaths.library_of(files, @prefixes ||= LibraryPaths.prefixes) if files.any?)
 
       # Nil for a method that is known by its name.
       def method_code(method) = (code_of(method) unless COLLECTIONS.match?(Peek.name_of(method.owner)))
@@ -82,8 +86,10 @@ module HeapScope
         near.filter_map { |body, _| block(reading, body) if code_of(body)&.among?(frames) }
       end
 
-      # Each live Proc, with its file and line.
-      def procs = @procs ||= ObjectSpace.each_object(Proc).map { [_1, *Peek.call(Proc, :source_location, _1)] }
+      # Each live Proc that is written in Ruby, with its file and line.
+      def procs
+        @procs ||= ObjectSpace.each_object(Proc).filter_map { Peek.call(Proc, :source_location, _1)&.unshift(_1) }
+      end
 
       private
 

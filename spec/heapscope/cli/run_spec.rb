@@ -6,7 +6,7 @@ RSpec.describe "heapscope run", :glibc, :hook do
   include_context "with the command line"
 
   let(:ruby) { RbConfig.ruby }
-  let(:holding) { "def work; rows = Array.new(300) { 'x' * 100_000 }; yield; end\n" }
+  let(:holding) { "def work; rows = []; 300.times { rows << 'x' * 100_000 }; yield; end\n" }
 
   # The status is a Process::Status.
   def run(*command, flags: [], **options)

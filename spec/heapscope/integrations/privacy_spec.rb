@@ -80,7 +80,7 @@ RSpec.describe "What may be the app's data" do
       end.tap(&:initialize!)
       inner = ->(_) { [200, {}, []] }
       app.routes.draw { ["/status", "/shop-:tenant", "/api/:tenant", "/:tenant"].each { mount inner, at: _1 } }
-      %w[/status/1 /shop-acme/1 /api/acme/1 /acme/1 /acme].each { app.call(Rack::MockRequest.env_for(_1)) }
+      %w[/status/1 /shop-acme/1 /api/acme/1 /acme/1 /acme].each { Rack::MockRequest.new(app).get(_1) }
       puts JSON.generate(HeapScope.traces.export(:prometheus).scan(/endpoint="(.*?)"/).flatten.uniq)
     RUBY
 
@@ -111,7 +111,7 @@ RSpec.describe "What may be the app's data" do
       )
     RUBY
 
-    expect(result).to include(shown: [false] * 4, holders: ["Thread.main[:*]"])
+    expect(result).to include(shown: [false] * 4, holders: ["Thread.main[:user *]"])
     expect(result[:keys]).to include(":Shop::Cart.current": anything, ":*": include(retained_bytes: be > 20_000))
     expect(result[:inventory]).to include(":user bob@example.com", ":user eve@example.com")
     expect(result[:blocks].compact).to be_any.and all(satisfy { !_1.include?("lib/heapscope/") })

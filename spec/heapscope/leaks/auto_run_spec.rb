@@ -10,7 +10,7 @@ RSpec.describe "A leak hunt with cycles: :auto" do
   it "spends a healthy run on cycles, and says how rare and how small a leak it would have seen" do
     expect(hunted("", "Array.new(5) { 'x' * 100 }")).to include(
       verdict: "healthy", cycles: 1024,
-      text: /Would see +a leak of 1 object in 341 cycles, or [\d.]+ K?B a cycle in a native library/
+      text: /found a leak as small as 1 object every 341 cycles, or [\d.]+ K?B a cycle in a native library/
     )
   end
 
@@ -27,6 +27,16 @@ RSpec.describe "A leak hunt with cycles: :auto" do
     result = hunted(kept, "30.times { #{leak} }", after: "[report.holders.first.objects_per_cycle, KEPT.size]")
     expect(result).to include(verdict: "leaking", holders: ["KEPT"], after: [30, result[:cycles] * 30], limits: "")
     expect(result[:after].last).to be_between(100_000, 250_000)
+  end
+
+  it "confirms a leak that each cycle goes through, before the work crawls or fails" do
+    work = "10.times { #{leak}; KEPT.map(&:to_s) }; raise 'too deep' if KEPT.size >= 1000"
+    expect(hunted(kept, work)).to include(verdict: "leaking", holders: ["KEPT"], limits: "")
+  end
+
+  it "waits for the cap of a cache whose work steps up once" do
+    work = "#{leak} if cycle < 3000; Array.new(cycle < 12 ? 1 : 200) { +'' }"
+    expect(hunted(kept, work)).to include(verdict: "healthy", set_aside: ["KEPT"])
   end
 
   { "one call in 10" => "(cycle % 10).zero?", "one call in 200" => "cycle % 200 == 199",

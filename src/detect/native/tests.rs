@@ -1,7 +1,7 @@
 use crate::detect::tests::{Ignoring, line, run};
 use crate::detect::{Counts, Diagnosis, Measured, Settings, suspected_rate};
 use crate::heap::Site;
-use crate::native::{Allocator, Memory, Parts, Resources, Sampling, Source};
+use crate::native::{Allocator, Call, Memory, Parts, Resources, Sampling, Source};
 
 const KIB: i64 = 1 << 10;
 const MIB: i64 = 1 << 20;
@@ -16,7 +16,13 @@ fn counts(memory: Vec<Memory>) -> Counts {
 
 fn source(library: &str, line: u32, kibibytes: f64) -> Source {
     let site = Some(Site { file: "app.rb".into(), line, method: "call".into(), allocated_in: None });
-    Source { library: library.into(), through_ruby: library == Source::RUBY, site, bytes_per_cycle: kibibytes * 1024.0 }
+    Source {
+        library: library.into(),
+        through_ruby: library == Source::RUBY,
+        site,
+        call: None,
+        bytes_per_cycle: kibibytes * 1024.0,
+    }
 }
 
 fn diagnose(counts: Counts, sampling: Sampling) -> Diagnosis {
@@ -36,6 +42,25 @@ fn leaks(sources: Vec<Source>) -> Vec<String> {
         format!("{} {} {:.0}", it.name(), it.site.as_deref().unwrap_or("-"), it.bytes_per_cycle / 1024.0)
     };
     leaks.iter().map(row).collect()
+}
+
+#[test]
+fn what_the_vm_allocates_for_heapscopes_own_lines_is_no_leak() {
+    let mut own = source(Source::RUBY, 1, 60.0);
+    own.site.as_mut().unwrap().allocated_in = Some("heapscope/sampler.rb:5".into());
+    assert_eq!(leaks(vec![own, source("libz", 2, 40.0)]), ["libz app.rb:2 40"]);
+}
+
+#[test]
+fn the_advice_follows_the_library_and_the_end_of_its_call() {
+    let advice = |library, raised| {
+        let source = Source { call: Some(Call { method: "scan".into(), raised }), ..source(library, 3, 100.0) };
+        let run = diagnose(counts(memory(&line(9, 100 * KIB))), Sampling::Done(vec![source]));
+        run.findings[0].suggestions[0].clone()
+    };
+    assert!(advice("libz", false).starts_with("If what app.rb:3 makes has to be closed"));
+    assert!(advice("libz", true).contains("upgrade libz or its gem, or report it. Until then, keep app.rb:3 from"));
+    assert!(advice(Source::RUBY, false).starts_with("There is nothing to close, so try a newer Ruby"));
 }
 
 #[test]

@@ -137,7 +137,10 @@ fn a_file_of_each_version_stays_readable() {
 fn specimen_with_bounds() -> Heap {
     let bounds = r#"[{"owner": "Lru", "names": ["@data", "[]"], "reading": {"length": 40, "cap": {"site": "lru.rb:9",
         "unit": "bytes", "limit": 4096.0, "used": 512.0, "needs_time": false,
-        "guarded": [{"file": "lru.rb", "first": 7, "last": 10}]}}}]"#;
+        "guarded": [{"file": "lru.rb", "first": 7, "last": 10}]}}},
+        {"owner": "Pool", "names": ["@caches"], "reading": {"length": 90, "use": {"library": "pool",
+        "stored_at": ["pool.rb:4"], "blocks_at": "app.rb:2",
+        "entries": {"state": "finished_threads", "are_keys": true, "class": "Thread"}}}}]"#;
     let mut builder = builder_with(usage());
     builder.origin(Origin { bounds: serde_json::from_str(bounds).unwrap(), ..specimen().origin().clone() });
     builder.finish().unwrap()

@@ -107,7 +107,7 @@ impl PeakSampler {
             let ending = state.whole.as_ref().map(|whole| Ending {
                 left: watch.blocks.live().map(|(_, block)| block).collect(),
                 spans: Spans::new(whole.serials.points()),
-                running: whole.running(),
+                running: whole.running(watch.blocks.peak()),
             });
             let (blocks, classes) = (watch.blocks.of_peak().collect(), state.classes.clone());
             Some((Top { peak, blocks, classes, ending }, state.sighting.take()))

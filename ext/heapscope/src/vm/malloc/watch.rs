@@ -1,5 +1,6 @@
 //! One user's sampled blocks, and the line that asked for each.
 
+use super::calls::OpenCalls;
 use super::filter::filter;
 use super::peak_state::{PeakState, sweeping};
 use super::stack::{self, Reach, Wait};
@@ -31,6 +32,8 @@ pub struct Watch {
     pub purpose: Purpose,
     pub stride: Stride,
     pub blocks: Blocks,
+    /// Only for a watch that is told of raises.
+    pub calls: Option<OpenCalls>,
     resolver: SiteResolver,
     waiting: Vec<Waiting>,
     /// How many were waiting after they were last thinned.
@@ -47,7 +50,7 @@ struct Waiting {
 impl Watch {
     pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
         let (blocks, resolver) = (Blocks::default(), SiteResolver::new(library_prefixes));
-        Self { id, purpose, stride, blocks, resolver, waiting: Vec::new(), waited: 0 }
+        Self { id, purpose, stride, blocks, calls: None, resolver, waiting: Vec::new(), waited: 0 }
     }
 
     pub fn sees_all_threads(&self) -> bool {
@@ -94,6 +97,10 @@ impl Watch {
         // SAFETY: there is a site only if the calling thread may read its frames.
         let load = site.and_then(|_| unsafe { self.read_load() });
         self.blocks.get_mut(block.address).into_iter().for_each(|block| block.load = load);
+        if let Some(calls) = self.calls.as_mut().filter(|_| site.is_some()) {
+            // SAFETY: a site was read, so this thread holds the GVL and its frames are whole.
+            unsafe { calls.add(&mut self.blocks, block.address).map(|()| stack::ask_for_job()) };
+        }
         match stack::wait_for_line(reach).filter(|_| self.waiting.try_reserve(1).is_ok()) {
             Some(wait) => self.waiting.push(Waiting { block, serial, wait }),
             None => self.purpose.credit(site, block),
@@ -181,7 +188,7 @@ impl Watch {
         let Purpose::Peak(state) = &mut self.purpose else { return None };
         let whole = state.whole.as_mut()?;
         // SAFETY: the caller's promise.
-        whole.load_of(unsafe { self.resolver.loading() }.ok()?, self.blocks.bytes() == self.blocks.peak())
+        whole.load_of(&unsafe { self.resolver.loading() }.ok()?, self.blocks.bytes())
     }
 }
 

@@ -5,35 +5,40 @@ use heapscope_core::native::LoadId;
 use heapscope_core::peak::Curve;
 use rustc_hash::FxHashMap;
 
+/// A program runs inside the files that are still being loaded at this share of its peak, as it does under a binstub.
+const AT_PEAK: f64 = 0.95;
+
 #[derive(Default)]
 pub struct WholeRun {
     /// The newest block's serial over time.
     pub serials: Curve,
-    /// By [`LoadId`].
-    files: Vec<NameId>,
+    /// By [`LoadId`], each with the most that was in use while it was being loaded.
+    files: Vec<(NameId, u64)>,
     ids: FxHashMap<NameId, LoadId>,
-    /// The files that had not finished loading at the peak. A program runs inside those, as it does under a binstub.
-    running: Vec<NameId>,
 }
 
 impl WholeRun {
-    /// `files` are being loaded, innermost first. A thread other than the main one usually has none.
-    pub fn load_of(&mut self, files: Vec<NameId>, is_at_peak: bool) -> Option<LoadId> {
-        let id = *self.ids.entry(*files.first()?).or_insert_with(|| {
-            self.files.push(files[0]);
-            LoadId(self.files.len() as u32 - 1)
-        });
-        if is_at_peak {
-            self.running = files;
+    /// `files` are being loaded, innermost first, with `level` bytes in use. Gives the innermost.
+    pub fn load_of(&mut self, files: &[NameId], level: u64) -> Option<LoadId> {
+        for &file in files {
+            let id = *self.ids.entry(file).or_insert_with(|| {
+                self.files.push((file, 0));
+                LoadId(self.files.len() as u32 - 1)
+            });
+            self.files[id.index()].1 = self.files[id.index()].1.max(level);
         }
-        Some(id)
+        self.ids.get(files.first()?).copied()
     }
 
     pub fn file(&self, id: LoadId) -> NameId {
-        self.files[id.index()]
+        self.files[id.index()].0
     }
 
-    pub fn running(&self) -> Vec<LoadId> {
-        self.running.iter().filter_map(|file| self.ids.get(file).copied()).collect()
+    pub fn running(&self, peak: u64) -> Vec<LoadId> {
+        (0..)
+            .zip(&self.files)
+            .filter(|(_, file)| file.1 as f64 >= peak as f64 * AT_PEAK)
+            .map(|(id, _)| LoadId(id))
+            .collect()
     }
 }
