@@ -11,7 +11,10 @@ if File.directory?(folder)
     # A program that requires heapscope itself must get this copy, and not a second one.
     $LOAD_PATH.unshift(*(ENV.fetch("HEAPSCOPE_RUN_LIB", "").split(File::PATH_SEPARATOR) - $LOAD_PATH))
     require_relative "base"
-    HeapScope.const_get(:Run).watch(folder, Float(ENV.fetch("HEAPSCOPE_RUN_EVERY")))
+    # The name is private to the gem.
+    module HeapScope
+      Run.watch(ENV.fetch("HEAPSCOPE_RUN"), Float(ENV.fetch("HEAPSCOPE_RUN_EVERY")))
+    end
   rescue ScriptError, StandardError => e
     begin
       File.write(File.join(folder, "unwatched"), "#{RUBY_ENGINE} #{RUBY_VERSION} was not watched: #{e.message}")

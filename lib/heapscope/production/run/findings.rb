@@ -10,7 +10,7 @@ module HeapScope
       class << self
         # `figures` are the core's.
         def of(figures)
-          peak = Peak.new(figures).to_h
+          peak = Peak.new(figures.except(:program)).to_h
           short = LibraryPaths.shortener
           memory, loads, growth = figures[:program].values_at(:memory, :loads, :growth)
           held = peak[:lines].reject { _1[:garbage] }.map { [_1[:within] || _1[:site], _1[:bytes]] }

@@ -12,28 +12,26 @@ module HeapScope
 
       def initialize(folder)
         @folder = folder
-        @waiting = %i[agent rails puma sidekiq]
+        @started = []
       end
 
       # It is called again and again, on a thread of heapscope's. A forked child goes on where its parent was.
       def look
-        @waiting.select { loaded?(_1) }.each do |part|
-          Thread.handle_interrupt(Object => :never) { Guard.run("Starting #{part}") { send(@waiting.delete(part)) } }
-        end
+        once("the agent") { Agent.start } if defined?(::UNIXServer)
+        once("traces of Rails") { rails } if defined?(::Rails.application) && defined?(::ActiveSupport.on_load)
+        once("traces of Puma") { puma } if defined?(::Puma::Configuration::ConfigMiddleware)
+        once("traces of Sidekiq") { sidekiq } if defined?(::Sidekiq::CLI) && defined?(::Sidekiq.configure_server)
       end
 
       private
 
-      def loaded?(part)
-        case part
-        when :agent then defined?(::UNIXServer)
-        when :rails then defined?(::Rails.application) && defined?(::ActiveSupport.on_load)
-        when :puma then defined?(::Puma::Configuration::ConfigMiddleware)
-        when :sidekiq then defined?(::Sidekiq::CLI) && defined?(::Sidekiq.configure_server)
-        end
-      end
+      # The program may end meanwhile, which must not leave a file half loaded.
+      def once(part, &work)
+        return if @started.include?(part)
 
-      def agent = Agent.start
+        Thread.handle_interrupt(Object => :never) { Guard.run("Starting #{part}") { work.call } }
+        @started << part
+      end
 
       # The block runs on the thread that boots the app, unless that has finished. It is then too late for spans.
       def rails
