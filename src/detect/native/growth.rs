@@ -2,7 +2,7 @@
 
 use crate::detect::{Counts, Evidence};
 use crate::growth::noise::{NOTABLE_BYTES, OVER_NOISE, RESIDENT_BYTES, STRAY_BYTES};
-use crate::growth::series::{deepest_fall, gains, rise};
+use crate::growth::series::{bounds, deepest_fall, gains, rise};
 use crate::growth::{Rule, Trend};
 use crate::native::{Allocator, Memory, Parts};
 
@@ -53,6 +53,8 @@ pub(super) struct Growth {
     pub overhead: f64,
     /// The rate of what the objects do count.
     pub buffers: f64,
+    /// The rate that samples may show for the buffers of garbage, where no GC was forced.
+    pub garbage: f64,
     /// The least rate that is no chance in this run.
     pub least: f64,
     /// The rates that caches and warming up could explain: of growth that no sample found, and of the VM's own.
@@ -96,6 +98,7 @@ impl Growth {
             rate: rule.rate(series),
             overhead: 0.0,
             buffers: 0.0,
+            garbage: 0.0,
             least: 0.0,
             drift: [0.0; 2],
         }
@@ -120,6 +123,7 @@ impl Growth {
             least: floor as f64 / cycles / reach,
             drift: drift(memory).map(|bytes| bytes as f64 / cycles / reach),
             buffers: rule.rate(&column(memory, |it| it.object_buffers)).max(0.0),
+            garbage: garbage(&evidence.counts) as f64 / cycles,
             ..Self::new(rule, Basis::Allocator, in_use)
         };
         let is_current = !rule.is_open() || rule.late_gain(in_use) >= LATE_BYTES;
@@ -130,9 +134,10 @@ impl Growth {
         let (rule, counts) = (evidence.rule, &evidence.counts);
         let [gain, bytes, slots] = [series, &counts.bytes, &counts.objects].map(|series| evidence.gain(series));
         // Resident memory also grows when pages that were there are first touched, which a worker does as it warms up, and
-        // with garbage.
+        // with garbage. What is in no part is a remainder, and no surer than the garbage that came and went.
         let grows = if rule.has_trend() {
-            let least = RESIDENT_BYTES / if counts.collected { 4 } else { 1 };
+            let (low, high) = bounds(&column(&counts.memory, |it| it.parts.ruby_objects));
+            let least = if counts.collected { RESIDENT_BYTES / 4 } else { RESIDENT_BYTES.max(high - low) };
             let steady = (rule.rate(series) * rule.span(series.len())) as i64;
             steady.min(gain).min(rule.late_gain(series) * OVER_HEAP) > least && gain > bytes.saturating_mul(OVER_HEAP)
         } else {
@@ -162,8 +167,20 @@ pub(super) fn unexplained(before: &Memory, after: &Memory) -> f64 {
     in_use(&both).map_or(0.0, |in_use| rise(&in_use) as f64 - overhead(&both, |series| rise(series) as f64))
 }
 
+/// Whether it gained over `floor` between two samples of which the later has no more C objects, garbage included.
+pub(super) fn outlasts_garbage(memory: &[Memory], floor: i64) -> bool {
+    let mut pairs = memory.iter().enumerate().flat_map(|(at, now)| memory[..at].iter().map(move |it| (it, now)));
+    pairs.any(|(then, now)| now.c_objects <= then.c_objects && unexplained(then, now) > floor as f64)
+}
+
 fn in_use(memory: &[Memory]) -> Option<Vec<i64>> {
     memory.iter().map(|it| it.native_in_use).collect::<Option<Vec<_>>>().filter(|series| !series.is_empty())
+}
+
+/// The bytes of the objects that nothing held at the last sample.
+fn garbage(counts: &Counts) -> i64 {
+    let last = counts.memory.last().zip(counts.bytes.last()).filter(|_| !counts.collected);
+    last.map_or(0, |(memory, held)| (memory.parts.ruby_objects as i64 - held).max(0))
 }
 
 fn column(memory: &[Memory], read: fn(&Memory) -> u64) -> Vec<i64> {

@@ -35,6 +35,14 @@ fn codes(counts: Counts) -> Vec<&'static str> {
     diagnose(counts, Sampling::Off).findings.iter().map(|finding| finding.code).collect()
 }
 
+/// As captures of a worker, which force no GC.
+fn diagnose_live(memory: Vec<Memory>, sampling: Sampling) -> Diagnosis {
+    let counts = Counts { collected: false, reachable: true, ..counts(memory) };
+    let settings = Settings { live: true, ..Settings::default() };
+    let rule = settings.rule(counts.samples);
+    Measured { rule, counts, holders: Some(Vec::new()), sampling }.diagnose(&settings, &Ignoring(""))
+}
+
 /// Each leak of a run that loses 100 KB a cycle, as "library site KB".
 fn leaks(sources: Vec<Source>) -> Vec<String> {
     let leaks = diagnose(counts(memory(&line(9, 100 * KIB))), Sampling::Done(sources)).native_leaks;
@@ -137,6 +145,47 @@ fn the_samples_give_the_shares_and_the_allocator_the_rate() {
         ["libpq app.rb:2 75", "libz app.rb:1 25"]
     );
     assert_eq!(leaks(vec![source("libz", 1, 97.0), source("libpq", 2, 3.0)]), ["libz app.rb:1 97"]);
+}
+
+#[test]
+fn the_buffers_of_garbage_are_no_second_leak() {
+    let found = |garbage: u64, sources| {
+        let parts = Parts { ruby_objects: garbage << 20, ..Parts::default() };
+        let samples = memory(&line(9, 10 * MIB)).into_iter().map(|it| Memory { parts, ..it }).collect();
+        let run = diagnose_live(samples, Sampling::Done(sources));
+        run.native_leaks.iter().map(|leak| leak.name().to_owned()).collect::<Vec<_>>()
+    };
+    let both = || vec![source("libz", 1, 9000.0), source(Source::RUBY, 2, 3000.0)];
+    assert_eq!(found(40, both()), ["libz"]);
+    assert_eq!(found(0, both()), ["libz", "ruby"]);
+    let rows = Source { through_ruby: true, ..source("pg_ext", 2, 3000.0) };
+    assert_eq!(found(40, vec![source("libz", 1, 9000.0), rows]), ["libz"]);
+    assert_eq!(found(200, vec![source(Source::RUBY, 2, 10_000.0)]), ["ruby"]);
+}
+
+#[test]
+fn garbage_explains_only_the_growth_that_comes_and_goes_with_it() {
+    let leaks_and_doubts = |mebibytes: [i64; 6]| {
+        let samples = memory(&mebibytes.map(|it| it * MIB)).into_iter().zip([10, 14, 18, 22, 17, 26]);
+        let samples = samples.map(|(it, thousands)| Memory { c_objects: thousands * 1000, ..it }).collect();
+        let run = diagnose_live(samples, Sampling::Off);
+        (run.native_leaks.len(), run.doubts.iter().any(|doubt| doubt.contains("along with garbage")))
+    };
+    assert_eq!(leaks_and_doubts([0, 8, 16, 24, 32, 40]), (1, false));
+    assert_eq!(leaks_and_doubts([0, 8, 16, 24, 14, 32]), (0, true));
+}
+
+#[test]
+fn memory_in_no_part_must_outgrow_the_swing_of_a_workers_garbage() {
+    let found = |mebibytes: u64| {
+        let samples = memory(&[0; 6]).into_iter().zip([100, 145, 130, 135, 110, 140]).zip(0..);
+        let samples = samples.map(|((it, objects), index)| {
+            let parts = Parts { ruby_objects: objects << 20, other: (index * mebibytes) << 20, ..Parts::default() };
+            Memory { parts, ..it }
+        });
+        diagnose_live(samples.collect(), Sampling::Off).native_leaks.len()
+    };
+    assert_eq!([5, 20].map(found), [0, 1]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::patch::patch_new;
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
+use crate::vm::base::own_work::OwnWork;
 use crate::vm::heap::{Epoch, Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::Blocks;
@@ -24,6 +25,7 @@ const LEAST_DROPPED: u64 = 10;
 
 /// The postponed job.
 pub extern "C" fn at_safe_point(_: *mut c_void) {
+    let _own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
     let ruby = &unsafe {
         watches::read_lines();
@@ -67,8 +69,11 @@ pub fn look(ruby: &Ruby, id: u64, step: Step) {
 }
 
 pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
+    let _own = OwnWork::begin();
     // This may finish a GC, whose frees the hooks must see. So it comes before the seat.
     let pause = Pause::begin(ruby);
+    // So does this object. A thread's first one may begin a watch for the request that it helps, which takes a seat.
+    ruby.ary_new();
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
         let (peak, live, mut seen, notes, is_whole_run) = with_peak(seat, id, |state, blocks| {
