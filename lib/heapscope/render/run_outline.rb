@@ -9,7 +9,9 @@ module HeapScope
     LEAST_BYTES = 2 << 20
     LIBRARIES = 6
     NO_GROWTH = "No variable grew steadily through the run."
-    GROWTH = "Grew steadily through the run, and was still held at its end"
+    GROWTH = "Grew steadily through the run"
+    # The usual words send the reader to a command for the holders, which this report has already.
+    MEANINGS = { ruby_objects: "Ruby objects, with any garbage." }.freeze
 
     # `fields` are those of the run's JSON.
     def initialize(fields)
@@ -39,7 +41,7 @@ module HeapScope
 
     def duration(seconds) = "#{Format.count(seconds.round(1))} s"
     def peak(facts) = PeakOutline.new(facts[:peak])
-    def parts(facts) = facts[:memory]&.then { MemoryParts.new(_1) }
+    def parts(facts) = facts[:memory]&.then { MemoryParts.new(_1, MEANINGS) }
 
     def part_shares(facts)
       rows = MemoryParts::NAMES.map { |part, name| { site: name, bytes: facts[:memory][:parts][part] } }

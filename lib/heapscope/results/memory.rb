@@ -45,8 +45,10 @@ module HeapScope
     # A smaller piece of `other` is not worth a sentence.
     NOTABLE_SHARE = 0.02
 
-    def initialize(figures)
+    # `meanings` take the place of the usual words for some parts.
+    def initialize(figures, meanings = {})
       @figures = figures
+      @meanings = MEANINGS.merge(meanings)
       @rss, @parts, @unmeasured = figures.values_at(:rss_bytes, :parts, :unmeasured)
     end
 
@@ -56,7 +58,7 @@ module HeapScope
     def sentences
       largest = NAMES.keys.max_by { |part| @parts[part] }
       advice = largest == :allocator_free ? Native::Memory.advice(@figures) : []
-      ["The largest part is #{MEANINGS[largest]}", *advice, *in_other]
+      ["The largest part is #{@meanings[largest]}", *advice, *in_other]
     end
 
     private

@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
-# A program may end in a signal handler, where nothing can be loaded.
-%w[support/class_words render/peak_outline capture/peak].each { require_relative "../../#{_1}" }
-
 module HeapScope
   module Run
     # What one process has to tell of its peak, with the short names of files, which only it can work out.
     module Findings
+      # Naming them loads them. A program may end in a signal handler, where nothing can be loaded.
+      NEEDED = [ClassWords, Peak, PeakOutline].freeze
+
       class << self
         # `figures` are the core's.
         def of(figures)

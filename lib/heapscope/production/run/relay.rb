@@ -10,7 +10,10 @@ module HeapScope
       SIGNALS = %w[HUP INT QUIT TERM USR1 USR2 ALRM TTIN TTOU WINCH PWR].filter_map { Signal.list[_1] }.freeze
       # These stop a background job that uses its terminal, and the shell must see that.
       JOB_CONTROL = Signal.list.values_at("TTIN", "TTOU").freeze
-      WITNESS_SECONDS = 0.2
+      # A supervisor may signal each process in turn, so the witness gets this long to have its own.
+      TURN_SECONDS = 0.2
+      # Only a witness that has been stopped takes this long to answer.
+      ANSWER_SECONDS = 10
 
       def initialize
         @caught = Queue.new
@@ -45,41 +48,50 @@ module HeapScope
 
       def start_witness
         @reports, reporter = IO.pipe
-        parting, @lifeline = IO.pipe
-        @witness = fork { witness(reporter, parting) }
-        [reporter, parting].each(&:close)
+        questions, @asker = IO.pipe
+        @witness = fork { witness(reporter, questions) }
+        [reporter, questions].each(&:close)
         @reports.read(1)
       end
 
-      # It has a name of its own, so that a signal to every `heapscope` is not taken for the group's.
-      def witness(reporter, parting)
-        @lifeline.close
+      # It writes the number of each signal, and a zero when it is ready and when it is asked. It has a name of its own,
+      # so that a signal to every `heapscope` is not taken for the group's.
+      def witness(reporter, questions)
+        @asker.close
         Process.setproctitle("signal-witness")
         @handlers.each_key { |signal| trap(signal) { reporter.syswrite(signal.chr) } }
-        reporter.syswrite("\0")
-        parting.read
+        loop { reporter.syswrite("\0") && questions.readbyte }
       ensure
         exit!(0)
       end
 
-      # The command may have forked, but the lifeline closes at `exec`, so none of its processes has it.
+      # The command may have forked, but the pipe closes at `exec`, so none of its processes has it.
       def stop_witness
-        [@lifeline, @reports].compact.each(&:close)
+        [@asker, @reports].compact.each(&:close)
         Process.wait(@witness) if @witness
       end
 
+      # A command that has left the group gets none of the group's signals by itself.
       def forward(signal, pid)
-        Process.kill(signal, pid) unless witnessed?(signal)
+        was_shared = witnessed?(signal) || (sleep(TURN_SECONDS) && witnessed?(signal))
+        Process.kill(signal, pid) unless was_shared && Process.getpgid(pid) == Process.getpgrp
       rescue Errno::ESRCH, Errno::EPERM
         nil # It has just ended, or has become another user's.
       end
 
+      # The witness takes its signals before it answers, however long it has to wait for a core.
       def witnessed?(signal)
-        until (index = @seen.index(signal))
-          byte = IO.select([@reports], nil, nil, WITNESS_SECONDS) && @reports.getbyte # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
-          byte ? @seen << byte : (return false)
+        @asker.syswrite("?")
+        while (byte = next_report)&.positive?
+          @seen << byte
         end
-        @seen.delete_at(index)
+        @seen.index(signal)&.then { @seen.delete_at(_1) }
+      rescue Errno::EPIPE
+        nil # It has been killed.
+      end
+
+      def next_report
+        IO.select([@reports], nil, nil, ANSWER_SECONDS) && @reports.getbyte # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
       end
     end
   end

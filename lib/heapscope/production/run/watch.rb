@@ -30,15 +30,18 @@ module HeapScope
         @pid = Process.pid
         @peak = Native::Peak.new
         @started_at = Time.now.to_f
-        @save_at = Clock.now + FIRST_SECONDS
+        @began = Clock.now
         @saved_rss = 0
-        @file = @thread = nil
+        @file = @thread = @save_at = nil
       end
 
-      # Bundler is not loaded yet, and so cannot say where it keeps an app's gems.
+      # The thread comes first, so that its memory is not in the peak.
       def start
-        @peak.start([*LibraryPaths.prefixes, "#{Format.utf8(FilePath.absolute("vendor/bundle"))}/"], true)
         @thread = OwnThread.keep("run", -> {}) { loop { poll } }
+        @peak.start(libraries, true)
+        @save_at = @began + FIRST_SECONDS
+      ensure
+        @thread&.stop unless @save_at
       end
 
       def running? = @pid == Process.pid
@@ -54,10 +57,13 @@ module HeapScope
 
       private
 
+      # Bundler is not loaded yet, and so cannot say where it keeps an app's gems.
+      def libraries = [*LibraryPaths.prefixes, "#{Format.utf8(FilePath.absolute("vendor/bundle"))}/"]
+
       def poll
         OwnThread.rest(POLL_SECONDS)
         @servers.look
-        save_so_far if Clock.now >= @save_at && Native::Timeline.rss > @saved_rss * RISE
+        save_so_far if @save_at && Clock.now >= @save_at && Native::Timeline.rss > @saved_rss * RISE
       end
 
       def save_so_far
@@ -69,7 +75,7 @@ module HeapScope
 
       # The block takes time and memory, which are not the program's.
       def save(final:)
-        moment = { final:, started_at: @started_at, seconds: Time.now.to_f - @started_at,
+        moment = { final:, started_at: @started_at, seconds: Clock.now - @began,
                    rss_bytes: Native::Run.rss_bytes.to_i }
         @file = @folder.save({ **Findings.of(yield), **moment }, @file)
       end
