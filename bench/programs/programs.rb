@@ -52,7 +52,7 @@ module Bench
       end
 
       def rubocop
-        classes = Array.new(600) do |index|
+        classes = Array.new(1800) do |index|
           <<~RUBY
             class Model#{index}
               def total(rows, rate = #{index})

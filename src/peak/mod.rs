@@ -27,6 +27,8 @@ pub struct Peak {
     pub lines: Vec<Line<Site>>,
     /// The memory in use when the heap was walked for the holders, if it was.
     pub walked_at: Option<u64>,
+    /// A GC came between the top and that walk, and may have freed what a variable held.
+    pub is_blind: bool,
     /// Why the last walk failed, as a clause.
     pub walk_lost: Option<&'static str>,
     /// The most in use in each of some equal spans of the time.

@@ -8,6 +8,8 @@
 
 /// A walk serves for a peak if this share of it was in use.
 const NEAR: f64 = 0.9;
+/// It does not serve if it knows nothing of one part in this many.
+const MOST_MISSED: u64 = 5;
 /// The rise between two early walks. With a note's step, it stays within the inverse of `NEAR`.
 const RISE: f64 = 1.08;
 /// The memory in use has fallen once it is down by one part in this many of the peak.
@@ -33,16 +35,19 @@ struct Budget {
     allowance: f64,
     /// A smaller peak gets a walk only at the end.
     floor: u64,
+    /// A rise by this factor gets a walk whatever that costs. All of those add up to little more than the last.
+    sure_rise: Option<u64>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { share: 0.15, allowance: 0.15, floor: 0 }
+        Self { share: 0.15, allowance: 0.15, floor: 0, sure_rise: None }
     }
 }
 
-/// A whole program also pays for loading heapscope, and its boot passes through many small peaks.
-const OF_PROGRAM: Budget = Budget { share: 0.08, allowance: 0.05, floor: 8 << 20 };
+/// A whole program also pays for loading heapscope, and its boot passes through many small peaks. Its last walk on the
+/// way up is all that there is if it is killed.
+const OF_PROGRAM: Budget = Budget { share: 0.08, allowance: 0.05, floor: 8 << 20, sure_rise: Some(3) };
 
 /// What to do at a safe point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +113,9 @@ impl Schedule {
         let least = now.objects * BYTES_PER_OBJECT;
         let (has_fallen, is_freeing) = self.falls();
         let is_early_due = self.level >= ((self.walked as f64 * RISE) as u64).max(self.walked + least / 2).max(least);
-        let Budget { share, allowance, floor } = self.budget;
+        let Budget { share, allowance, floor, sure_rise } = self.budget;
+        let is_early_paid = sure_rise
+            .map_or(fits(EARLY_SHARE, allowance), |rise| self.level >= self.walked * rise || fits(EARLY_SHARE, 0.0));
         let may_walk = now.is_end || self.peak >= floor;
         if !(self.peak >= least || cost <= MOMENT || fits(share, 0.0)) {
             None
@@ -118,7 +125,7 @@ impl Schedule {
             None
         } else if now.is_end {
             Some(Step::Note)
-        } else if may_walk && is_early_due && !has_fallen && fits(EARLY_SHARE, allowance) {
+        } else if may_walk && is_early_due && !has_fallen && is_early_paid {
             Some(Step::Walk)
         } else {
             let note = (self.called, now.collections);
@@ -135,6 +142,19 @@ impl Schedule {
     pub fn walked(&mut self, peak: u64, objects: u64, seconds: f64) {
         (self.walked, self.spent) = (peak, self.spent + seconds);
         self.seconds_per_object = Some(seconds / objects.max(1) as f64);
+    }
+
+    /// Whether the peak is newer than the last walk, and that still counts as serving for it.
+    pub fn leans_on_walk(&self) -> bool {
+        self.peak > self.walked && !self.is_owed()
+    }
+
+    /// These bytes of the peak are from lines that the last walk did not see. If they are many, the program has gone on
+    /// to other work since, and only happens to use as much.
+    pub fn missed(&mut self, bytes: u64) {
+        if bytes > self.peak / MOST_MISSED {
+            self.walked = self.walked.min(self.peak - bytes);
+        }
     }
 
     /// Whether so much in use is as good as the peak.

@@ -39,6 +39,8 @@ pub struct Sighting {
     pub level: u64,
     /// The parts of RSS, if they were read.
     pub memory: Option<Memory>,
+    /// A lasting variable went, and a GC ran, between the top and the walk. What that held may pass for garbage.
+    pub is_blind: bool,
     naming: Naming,
     /// In the order of their serials.
     blocks: Vec<(Block, Fate)>,
@@ -93,12 +95,19 @@ impl Sighting {
         blocks.sort_unstable_by_key(|(block, _)| block.serial);
         give_to_wrappers(&mut blocks);
         let nodes = blocks.iter().filter_map(|(_, fate)| if let &Fate::Held(node) = fate { Some(node) } else { None });
-        Ok(Self { level, memory: heap.origin().usage.memory.clone(), naming: Naming::new(heap, nodes)?, blocks })
+        let (memory, naming) = (heap.origin().usage.memory.clone(), Naming::new(heap, nodes)?);
+        Ok(Self { level, memory, is_blind: false, naming, blocks })
     }
 
     /// Whether a late walk came after the program had let go of most of what this one saw held. That memory made the
     /// peak, so this walk is then the better answer.
     pub fn outlasts(&self, late: &Self) -> bool {
+        if late.is_blind {
+            let garbage = late.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Garbage(_)));
+            let mut fate_of = self.guesses();
+            let dropped = garbage.map(|(block, _)| block).filter(|block| matches!(fate_of(block), Some(Fate::Held(_))));
+            return weight(dropped) > late.level / LEAST_DROPPED;
+        }
         let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));
         let (dropped, held) = (weight(dropped), weight(late.held()));
         dropped > held && dropped > late.level / LEAST_DROPPED
@@ -109,12 +118,30 @@ impl Sighting {
         self.blocks.last().is_none_or(|(block, _)| ending.spans.is_early(block.serial))
     }
 
+    /// The bytes of these blocks of which it can tell nothing.
+    pub fn misses(&self, blocks: &[Block]) -> u64 {
+        let mut fate_of = self.guesses();
+        weight(blocks.iter().filter(|block| fate_of(block).is_none()))
+    }
+
     fn held(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Held(_))).map(|(block, _)| block)
     }
 
     fn fate(&self, block: &Block) -> Option<&Fate> {
         self.blocks.binary_search_by_key(&block.serial, |(it, _)| it.serial).ok().map(|at| &self.blocks[at].1)
+    }
+
+    /// Gives any block's fate. One that the walk did not see shares the fate of a byte that it saw from the same line.
+    fn guesses<'a>(&'a self) -> impl FnMut(&Block) -> Option<&'a Fate> {
+        let (sites, mut random) = (self.by_site(), fastrand::Rng::with_seed(1));
+        move |block| {
+            self.fate(block).or_else(|| {
+                let list = sites.get(&(block.caller.site, block.class.is_some()))?;
+                let byte = random.u64(..list.last()?.0.max(1));
+                list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
+            })
+        }
     }
 
     /// For each site, and for its slots and buffers apart.
@@ -128,23 +155,19 @@ impl Sighting {
     }
 }
 
-/// Divides the peak's blocks. One that the walk did not see shares the fate of a byte that it saw from the same line.
+/// Divides the peak's blocks.
 pub fn account(
     peak: &[Block],
     classes: &[String],
     sighting: Option<&Sighting>,
     ending: Option<&Ending>,
 ) -> Result<Account> {
-    let (sites, mut random) = (sighting.map(Sighting::by_site).unwrap_or_default(), fastrand::Rng::with_seed(1));
-    let mut like = |block: &Block| {
-        let list = sites.get(&(block.caller.site, block.class.is_some()))?;
-        let byte = random.u64(..list.last()?.0.max(1));
-        list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
-    };
+    let mut guesses = sighting.map(Sighting::guesses);
+    let mut fate_of = |block: &Block| guesses.as_mut()?(block);
     let mut account = Account::default();
     let (mut lines, mut held, mut native, mut brief) = (FxHashMap::<_, u64>::default(), Vec::new(), 0, 0);
     for block in peak.iter().filter(|block| block.weight > 0) {
-        let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
+        let (class, is_garbage) = match fate_of(block).zip(sighting) {
             Some((&Fate::Held(node), sighting)) => {
                 held.push((node, block.weight));
                 (sighting.naming.class_name(node), false)
@@ -168,7 +191,7 @@ pub fn account(
         (account.holders, account.nameless_bytes) = sighting.naming.holders(&held)?;
         if let Some(ending) = ending {
             let work = ending.left.iter().filter(|block| ending.load(block).is_none());
-            let kept = work.filter_map(|block| match sighting.fate(block).or_else(|| like(block))? {
+            let kept = work.filter_map(|block| match fate_of(block)? {
                 &Fate::Held(node) => Some((node, block)),
                 _ => None,
             });

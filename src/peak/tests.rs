@@ -86,6 +86,49 @@ fn a_dear_walk_waits_through_a_gc_but_not_for_a_lasting_variable_to_be_collected
 }
 
 #[test]
+fn a_program_is_walked_at_each_tripling_however_dear() {
+    let (mut schedule, mut walks) = (Schedule::for_program(), Vec::new());
+    for level in (1..=500).map(|it| it * MB) {
+        let now = Moment { seconds: 0.1, objects: level / 100, ..Moment::default() };
+        if schedule.changed(level, level, false) && schedule.step(now) == Some(Step::Walk) {
+            schedule.walked(level, now.objects, 1.0);
+            walks.push(level / MB);
+        }
+    }
+    assert_eq!(walks.len(), 4, "{walks:?}");
+    assert!(walks.windows(2).all(|pair| (3 * pair[0]..4 * pair[0]).contains(&pair[1])), "{walks:?}");
+}
+
+#[test]
+fn a_walk_does_not_serve_for_a_later_peak_of_the_same_size_from_other_lines() {
+    let mut sketch = Sketch::new();
+    let seen = vec![(block(1, 0, 100 * MB), Fate::Held(sketch.constant("ROWS", "Array")))];
+    let sighting = Sighting::new(100 * MB, &sketch.heap(), seen).unwrap();
+    for (site, expected) in [(0, Step::Note), (1, Step::WalkLate)] {
+        let mut schedule = Schedule::default();
+        schedule.walked(100 * MB, 1000, 0.001);
+        schedule.changed(102 * MB, 102 * MB, false);
+        assert!(schedule.leans_on_walk());
+        schedule.missed(sighting.misses(&[block(2, 0, 50 * MB), block(3, site, 52 * MB)]));
+        assert_eq!(schedule.step(Moment { is_end: true, ..Moment::default() }), Some(expected));
+    }
+}
+
+#[test]
+fn a_walk_after_a_gc_gives_way_to_one_that_saw_the_same_line_held() {
+    let mut sketch = Sketch::new();
+    let (rows, garbage) = (Fate::Held(sketch.constant("ROWS", "Array")), || Fate::Garbage("String".into()));
+    let heap = sketch.heap();
+    let early = Sighting::new(10, &heap, vec![(block(1, 0, 10), rows)]).unwrap();
+    for (site, is_blind, expected) in [(0, true, true), (1, true, false), (0, false, false)] {
+        let blocks = vec![(block(1, 0, 10), garbage()), (block(2, site, 90), garbage())];
+        let mut late = Sighting::new(100, &heap, blocks).unwrap();
+        late.is_blind = is_blind;
+        assert_eq!(early.outlasts(&late), expected);
+    }
+}
+
+#[test]
 fn only_a_holder_with_blocks_of_every_age_grew_steadily_and_loading_is_apart() {
     let mut sketch = Sketch::new();
     let [log, table, queue, code] = ["LOG", "TABLE", "QUEUE", "CODE"].map(|name| sketch.constant(name, "Array"));

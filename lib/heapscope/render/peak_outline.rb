@@ -8,12 +8,14 @@ module HeapScope
     WORTH_ADVICE = 0.25
     # The holders are the peak's own if this share of it was in use when they were read.
     NEAR = 0.9
-    private_constant :GARBAGE, :WORTH_ADVICE, :NEAR
+    # A longer run is given in seconds.
+    SHORT_SECONDS = 10
+    private_constant :GARBAGE, :WORTH_ADVICE, :NEAR, :SHORT_SECONDS
 
     # What the holders cannot tell. `figures` are the core's.
     def self.notes(figures)
       bytes, level, lost = figures.values_at(:bytes, :walked_at, :walk_lost)
-      return [] if (level || 0) >= bytes * NEAR
+      return doubts(figures) if (level || 0) >= bytes * NEAR
 
       why = lost || (level ? "they had let go by the next reading" : "it is too small to be worth a walk of this heap")
       return ["Holders and garbage are not told apart in this peak: #{why}."] unless level
@@ -21,9 +23,17 @@ module HeapScope
       ["The holders were read at #{Format.percent(level, bytes)} of the peak, and the rest goes by its line: #{why}."]
     end
 
+    def self.doubts(figures)
+      garbage = figures[:lines].sum { _1[:is_garbage] ? _1[:bytes] : 0 }
+      return [] unless figures[:is_blind] && garbage > figures[:bytes] * WORTH_ADVICE
+
+      ["A GC ran before the holders could be read, so a variable may have held some of the garbage."]
+    end
+    private_class_method :doubts
+
     attr_reader :fields
 
-    # `fields` are those of the peak's `to_h`.
+    # `fields` are those of the peak's `to_h`. A whole program's also have `loaded_bytes`.
     def initialize(fields)
       @fields = fields
       @bytes = fields[:bytes]
@@ -31,7 +41,7 @@ module HeapScope
     end
 
     def headline = "Peak: #{Format.bytes(@bytes)} above the start, in a run of #{duration}"
-    def duration = "#{Format.count(fields[:seconds] * 1000)} ms"
+    def duration = fields[:seconds].then { _1 < SHORT_SECONDS ? "#{Format.count(_1 * 1000)} ms" : "#{Format.count(_1)} s" }
     def remarks = fields[:notes] + fields[:limitations]
 
     # Each row's `site` is its words. The holders come first, and then the lines of what they held and of the garbage.
@@ -48,7 +58,7 @@ module HeapScope
       return [] unless told_apart?
 
       parts = [@held, @garbage].select { sum(_1) > @bytes * WORTH_ADVICE }
-      parts.sort_by { -sum(_1) }.map { _1.equal?(@held) ? held_advice : garbage_advice }
+      parts.sort_by { -sum(_1) }.map { _1.equal?(@held) ? loading_advice || held_advice : garbage_advice }
     end
 
     def to_text
@@ -80,6 +90,12 @@ module HeapScope
 
       Shares.new("Holders at that moment (estimated from samples)", rows.sort_by { -_1[:bytes] }, :bytes,
                  nouns: ["smaller holder"])
+    end
+
+    # Loaded code has no one holder, and much of it is in no object.
+    def loading_advice
+      loaded = fields.fetch(:loaded_bytes, 0)
+      "#{Format.bytes(loaded)} came from loading code. Only loading less would save that." if loaded * 2 > sum(@held)
     end
 
     def held_advice

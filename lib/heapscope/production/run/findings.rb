@@ -10,16 +10,21 @@ module HeapScope
       class << self
         # `figures` are the core's.
         def of(figures)
-          peak = Peak.new(figures.except(:program)).to_h
           short = LibraryPaths.shortener
           memory, loads, growth = figures[:program].values_at(:memory, :loads, :growth)
-          held = peak[:lines].reject { _1[:garbage] }.map { [_1[:within] || _1[:site], _1[:bytes]] }
           loads = loads.filter_map { |file, bytes| [short[file], bytes] unless file == Process.argv0 }
+          peak = peak_of(figures, loads.sum(&:last))
+          held = peak[:lines].reject { _1[:garbage] }.map { [_1[:within] || _1[:site], _1[:bytes]] }
           { pid: Process.pid, program: ProcessInfo.program, peak:, libraries: by_library(held), memory:,
             growth: growth.map { grown(_1, short) }, loading: by_library(loads) }
         end
 
         private
+
+        def peak_of(figures, loaded_bytes)
+          fields = { **Peak.new(figures.except(:program)).to_h, loaded_bytes: }
+          fields.merge(advice: PeakOutline.new(fields).advice)
+        end
 
         def grown(row, short)
           site = row[:site]

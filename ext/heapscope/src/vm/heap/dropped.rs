@@ -16,11 +16,16 @@ pub struct Dropped {
 }
 
 impl Dropped {
+    /// Whether a GC may have freed some of them.
+    pub fn is_past(&self, ruby: &Ruby) -> bool {
+        !self.objects.is_empty() && !self.epoch.lasts(ruby)
+    }
+
     /// False only if they surely reach fewer bytes, apart from modules, and from what `now` still has in a variable or in
     /// the instance variables of one. It reads no more than that many.
     /// Call it at a safe point, with no other Ractor.
     pub fn may_hold(&self, ruby: &Ruby, bytes: u64, now: &StackNote) -> bool {
-        !self.objects.is_empty() && (!self.epoch.lasts(ruby) || self.reach(bytes, now).unwrap_or(true))
+        self.is_past(ruby) || (!self.objects.is_empty() && self.reach(bytes, now).unwrap_or(true))
     }
 
     fn reach(&self, mut bytes: u64, now: &StackNote) -> Result<bool> {

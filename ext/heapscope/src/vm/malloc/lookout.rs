@@ -9,9 +9,9 @@ use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
 use crate::vm::base::own_work::OwnWork;
-use crate::vm::heap::{Epoch, Pause, StackNote, capture_owners, require_alone};
+use crate::vm::heap::{Dropped, Epoch, Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
-use heapscope_core::native::Blocks;
+use heapscope_core::native::{Blocks, Limits};
 use heapscope_core::peak::{Fate, Moment, Sighting, Step};
 use magnus::Ruby;
 use std::ffi::c_void;
@@ -22,6 +22,9 @@ pub const NO_ROOM: &str = "there was too little memory or stack to find the hold
 const MAX_NOTES: usize = 8;
 /// Variables that go are worth a walk if they held one part in this many of the peak.
 const LEAST_DROPPED: u64 = 10;
+/// The most that a walk and its paths take for each object. A walk that needs less than the second figure is not checked.
+const BYTES_PER_OBJECT: u64 = 120;
+const LEAST_NEED: u64 = 8 << 20;
 
 /// The postponed job.
 pub extern "C" fn at_safe_point(_: *mut c_void) {
@@ -49,7 +52,8 @@ pub fn next_step(ruby: &Ruby, id: u64, is_end: bool) -> Option<Step> {
             return with_peak(seat, id, |state, _| state.walk_lost = Some(reason)).and(None);
         }
         let (objects, collections) = (live_objects(ruby), ruby.gc_count());
-        with_peak(seat, id, |state, _| {
+        with_peak(seat, id, |state, blocks| {
+            state.review(blocks);
             state.schedule.step(Moment { seconds: cpu_seconds_since(state.cpu_at_start), objects, collections, is_end })
         })?
     })
@@ -76,6 +80,7 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     ruby.ary_new();
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
+        follow(ruby, seat, id);
         let (peak, live, mut seen, notes, is_whole_run) = with_peak(seat, id, |state, blocks| {
             drop_stale_notes(ruby, state);
             let swept = blocks.freed().filter_map(|block| Some((block, Fate::of_swept(&block, &state.classes)?)));
@@ -83,27 +88,43 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
             (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes, state.whole.is_some())
         })?;
         let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
-        let found =
-            capture_owners(ruby, &pause, if step == Step::WalkLate { &notes } else { &[] }, &live, is_whole_run);
-        let found = found.and_then(|(heap, fates)| {
+        let named = if step == Step::WalkLate { &notes[..] } else { &[] };
+        let found = require_room(objects).and_then(|()| capture_owners(ruby, &pause, named, &live, is_whole_run));
+        let mut found = found.and_then(|(heap, fates)| {
             seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
             Sighting::new(peak, &heap, seen).map_err(|_| NO_ROOM)
         });
         with_peak(seat, id, |state, _| {
             state.schedule.walked(peak, objects, cpu_seconds_since(cpu_before));
             (state.started, state.walk_lost) = (state.started + began.elapsed(), found.as_ref().err().copied());
+            let is_blind = std::mem::take(&mut state.has_missed_drop) && step == Step::WalkLate;
+            found.iter_mut().for_each(|it| it.is_blind = is_blind);
             state.notes = levels.into_iter().zip(notes).collect();
         })?;
         found.ok()
     })
 }
 
+/// A program that is near its container's limit must not be killed for a walk.
+fn require_room(objects: u64) -> Result<(), &'static str> {
+    let need = objects * BYTES_PER_OBJECT;
+    if need > LEAST_NEED && Limits::of_this_process().too_tight_for(need).is_some() { Err(NO_ROOM) } else { Ok(()) }
+}
+
+/// Reads the stack. Gives that, the lasting variables that have gone from it, and the peak.
+fn follow(ruby: &Ruby, seat: &Seat, id: u64) -> Option<(StackNote, Dropped, u64)> {
+    let (epoch, note) = (Epoch::now(ruby), StackNote::take(ruby)?);
+    with_peak(seat, id, |state, blocks| {
+        let dropped = state.follow(&note, epoch, blocks.peak());
+        state.has_missed_drop |= dropped.is_past(ruby);
+        (note, dropped, blocks.peak())
+    })
+}
+
 /// True if a walk can wait no longer. The notes from before are then left as they are.
 fn note(ruby: &Ruby, id: u64) -> bool {
     let is_urgent = seated(|seat| {
-        let (epoch, note) = (Epoch::now(ruby), StackNote::take(ruby)?);
-        let (dropped, peak) =
-            with_peak(seat, id, |state, blocks| (state.follow(&note, epoch, blocks.peak()), blocks.peak()))?;
+        let (note, dropped, peak) = follow(ruby, seat, id)?;
         if dropped.may_hold(ruby, peak / LEAST_DROPPED, &note) {
             return Some(true);
         }

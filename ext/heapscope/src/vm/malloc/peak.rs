@@ -99,6 +99,7 @@ impl PeakSampler {
                 holders: Vec::new(),
                 lines: Vec::new(),
                 walked_at: None,
+                is_blind: false,
                 walk_lost: state.walk_lost,
                 curve: state.curve.points().into(),
                 slots_lost,
@@ -117,6 +118,7 @@ impl PeakSampler {
 
     fn conclude(&self, top: Top, best: Option<Explained>) -> Result<Peak, &'static str> {
         let walked_at = best.as_ref().map(|it| it.level.min(top.peak.bytes));
+        let is_blind = best.as_ref().is_some_and(|it| it.is_blind);
         let (account, memory) = match best {
             Some(Explained { account, memory, .. }) => (account, memory),
             None => (account(&top.blocks, &top.classes, None, top.ending.as_ref()).map_err(|_| NO_ROOM)?, None),
@@ -132,7 +134,7 @@ impl PeakSampler {
                 loads: loads.into_iter().filter_map(|(id, bytes)| Some((watch.loaded_file(id)?, bytes))).collect(),
                 growth: growth.into_iter().map(grown).collect(),
             });
-            Peak { lines: lines.into_iter().map(line).collect(), holders, walked_at, program, ..top.peak }
+            Peak { lines: lines.into_iter().map(line).collect(), holders, walked_at, is_blind, program, ..top.peak }
         });
         named.ok_or(LOST)
     }
@@ -149,6 +151,7 @@ struct Top {
 /// The peak by one walk.
 struct Explained {
     level: u64,
+    is_blind: bool,
     memory: Option<Memory>,
     account: Account,
 }
@@ -159,6 +162,6 @@ impl Top {
         let (_seat, headroom) = (Seat::take(), headroom::secure(ruby).ok());
         let divide = |_| account(&self.blocks, &self.classes, Some(sighting), self.ending.as_ref()).ok();
         let account = headroom.as_ref().and_then(divide).or_else(|| self.peak.walk_lost.replace(NO_ROOM).and(None))?;
-        Some(Explained { level: sighting.level, memory: sighting.memory.clone(), account })
+        Some(Explained { level: sighting.level, is_blind: sighting.is_blind, memory: sighting.memory.clone(), account })
     }
 }

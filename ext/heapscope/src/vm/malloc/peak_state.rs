@@ -41,7 +41,11 @@ pub struct PeakState {
     pub notes: Vec<(u64, StackNote)>,
     /// For each stack, the objects in its variables at its last note, with the peak when each was first noted.
     lasting: FxHashMap<usize, (Epoch, FxHashMap<usize, u64>)>,
+    /// Since the last walk, a GC may have freed what a lasting variable held.
+    pub has_missed_drop: bool,
     pub sighting: Option<Sighting>,
+    /// The peak at the last review.
+    reviewed: u64,
     pub walk_lost: Option<&'static str>,
     pub whole: Option<WholeRun>,
 }
@@ -60,7 +64,9 @@ impl PeakState {
             class_ids,
             notes,
             lasting,
+            has_missed_drop: false,
             sighting: None,
+            reviewed: 0,
             walk_lost: None,
             whole: is_whole_run.then(WholeRun::default),
         }
@@ -72,6 +78,14 @@ impl PeakState {
         self.whole.iter_mut().for_each(|whole| whole.serials.add(micros, blocks.serial()));
         if self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()) {
             WANTS_JOB.store(true, Relaxed);
+        }
+    }
+
+    /// Makes a walk due if the last one no longer explains the peak. It looks once at each new peak.
+    pub fn review(&mut self, blocks: &Blocks) {
+        let is_new = std::mem::replace(&mut self.reviewed, blocks.peak()) != blocks.peak();
+        if let Some(sighting) = self.sighting.as_ref().filter(|_| is_new && self.schedule.leans_on_walk()) {
+            self.schedule.missed(sighting.misses(&blocks.of_peak().collect::<Vec<_>>()));
         }
     }
 

@@ -188,7 +188,7 @@ impl Watch {
         let Purpose::Peak(state) = &mut self.purpose else { return None };
         let whole = state.whole.as_mut()?;
         // SAFETY: the caller's promise.
-        whole.load_of(&unsafe { self.resolver.loading() }.ok()?, self.blocks.bytes())
+        whole.load_of(&unsafe { self.resolver.loading() }.ok()?, self.blocks.peak())
     }
 }
 

@@ -12,20 +12,20 @@ const AT_PEAK: f64 = 0.95;
 pub struct WholeRun {
     /// The newest block's serial over time.
     pub serials: Curve,
-    /// By [`LoadId`], each with the most that was in use while it was being loaded.
+    /// By [`LoadId`], each with the peak until it was last seen being loaded.
     files: Vec<(NameId, u64)>,
     ids: FxHashMap<NameId, LoadId>,
 }
 
 impl WholeRun {
-    /// `files` are being loaded, innermost first, with `level` bytes in use. Gives the innermost.
-    pub fn load_of(&mut self, files: &[NameId], level: u64) -> Option<LoadId> {
+    /// `files` are being loaded, innermost first, and `peak` is the one so far. Gives the innermost.
+    pub fn load_of(&mut self, files: &[NameId], peak: u64) -> Option<LoadId> {
         for &file in files {
             let id = *self.ids.entry(file).or_insert_with(|| {
                 self.files.push((file, 0));
                 LoadId(self.files.len() as u32 - 1)
             });
-            self.files[id.index()].1 = self.files[id.index()].1.max(level);
+            self.files[id.index()].1 = peak;
         }
         self.ids.get(files.first()?).copied()
     }
