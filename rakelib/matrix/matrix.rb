@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "attach_soak"
 require_relative "chroot"
 require_relative "interpreter"
 require_relative "rails_run"

@@ -1,10 +1,11 @@
 //! What one walk saw of the sampled blocks, and the account of the peak that follows from it.
 
-use super::holders::{Holder, holders};
+use super::holders::{Holder, Naming};
+use super::steady::{Growth, Spans, growth};
+use crate::Result;
 use crate::heap::{Heap, NodeId};
-use crate::native::{Block, Swept};
+use crate::native::{Block, LoadId, Memory, Swept};
 use crate::site::SiteId;
-use crate::{Cancel, Result};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -36,7 +37,11 @@ type Fates<'a> = Vec<(u64, &'a Fate)>;
 pub struct Sighting {
     /// The bytes that were in use.
     pub level: u64,
-    heap: Heap,
+    /// The parts of RSS, if they were read.
+    pub memory: Option<Memory>,
+    /// A lasting variable went, and a GC ran, between the top and the walk. What that held may pass for garbage.
+    pub is_blind: bool,
+    naming: Naming,
     /// In the order of their serials.
     blocks: Vec<(Block, Fate)>,
 }
@@ -58,6 +63,24 @@ pub struct Account {
     /// What is held by a variable, and what only by a nameless place on a stack.
     pub named_bytes: u64,
     pub nameless_bytes: u64,
+    /// The bytes that were made as each file was loaded, without garbage.
+    pub loads: FxHashMap<LoadId, u64>,
+    pub growth: Vec<Growth<SiteId>>,
+}
+
+/// What is known at the end of a whole program's run.
+pub struct Ending {
+    /// The blocks that have not been freed.
+    pub left: Vec<Block>,
+    pub spans: Spans,
+    /// The files that the program ran inside, which are no cost of loading.
+    pub running: Vec<LoadId>,
+}
+
+impl Ending {
+    fn load(&self, block: &Block) -> Option<LoadId> {
+        block.load.filter(|load| !self.running.contains(load))
+    }
 }
 
 impl Fate {
@@ -68,18 +91,37 @@ impl Fate {
 }
 
 impl Sighting {
-    pub fn new(level: u64, heap: Heap, mut blocks: Vec<(Block, Fate)>) -> Self {
+    pub fn new(level: u64, heap: &Heap, mut blocks: Vec<(Block, Fate)>) -> Result<Self> {
         blocks.sort_unstable_by_key(|(block, _)| block.serial);
         give_to_wrappers(&mut blocks);
-        Self { level, heap, blocks }
+        let nodes = blocks.iter().filter_map(|(_, fate)| if let &Fate::Held(node) = fate { Some(node) } else { None });
+        let (memory, naming) = (heap.origin().usage.memory.clone(), Naming::new(heap, nodes)?);
+        Ok(Self { level, memory, is_blind: false, naming, blocks })
     }
 
     /// Whether a late walk came after the program had let go of most of what this one saw held. That memory made the
     /// peak, so this walk is then the better answer.
     pub fn outlasts(&self, late: &Self) -> bool {
+        if late.is_blind {
+            let garbage = late.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Garbage(_)));
+            let mut fate_of = self.guesses();
+            let dropped = garbage.map(|(block, _)| block).filter(|block| matches!(fate_of(block), Some(Fate::Held(_))));
+            return weight(dropped) > late.level / LEAST_DROPPED;
+        }
         let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));
         let (dropped, held) = (weight(dropped), weight(late.held()));
         dropped > held && dropped > late.level / LEAST_DROPPED
+    }
+
+    /// Whether it came too soon to have seen what grew later.
+    pub fn is_early(&self, ending: &Ending) -> bool {
+        self.blocks.last().is_none_or(|(block, _)| ending.spans.is_early(block.serial))
+    }
+
+    /// The bytes of these blocks of which it can tell nothing.
+    pub fn misses(&self, blocks: &[Block]) -> u64 {
+        let mut fate_of = self.guesses();
+        weight(blocks.iter().filter(|block| fate_of(block).is_none()))
     }
 
     fn held(&self) -> impl Iterator<Item = &Block> {
@@ -88,6 +130,18 @@ impl Sighting {
 
     fn fate(&self, block: &Block) -> Option<&Fate> {
         self.blocks.binary_search_by_key(&block.serial, |(it, _)| it.serial).ok().map(|at| &self.blocks[at].1)
+    }
+
+    /// Gives any block's fate. One that the walk did not see shares the fate of a byte that it saw from the same line.
+    fn guesses<'a>(&'a self) -> impl FnMut(&Block) -> Option<&'a Fate> {
+        let (sites, mut random) = (self.by_site(), fastrand::Rng::with_seed(1));
+        move |block| {
+            self.fate(block).or_else(|| {
+                let list = sites.get(&(block.caller.site, block.class.is_some()))?;
+                let byte = random.u64(..list.last()?.0.max(1));
+                list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
+            })
+        }
     }
 
     /// For each site, and for its slots and buffers apart.
@@ -101,20 +155,22 @@ impl Sighting {
     }
 }
 
-/// Divides the peak's blocks. One that the walk did not see shares the fate of a byte that it saw from the same line.
-pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) -> Result<Account> {
-    let (sites, mut random) = (sighting.map(Sighting::by_site).unwrap_or_default(), fastrand::Rng::with_seed(1));
-    let mut like = |block: &Block| {
-        let list = sites.get(&(block.caller.site, block.class.is_some()))?;
-        let byte = random.u64(..list.last()?.0.max(1));
-        list.get(list.partition_point(|&(end, _)| end <= byte)).map(|&(_, fate)| fate)
-    };
+/// Divides the peak's blocks.
+pub fn account(
+    peak: &[Block],
+    classes: &[String],
+    sighting: Option<&Sighting>,
+    ending: Option<&Ending>,
+) -> Result<Account> {
+    let mut guesses = sighting.map(Sighting::guesses);
+    let mut fate_of = |block: &Block| guesses.as_mut()?(block);
+    let mut account = Account::default();
     let (mut lines, mut held, mut native, mut brief) = (FxHashMap::<_, u64>::default(), Vec::new(), 0, 0);
     for block in peak.iter().filter(|block| block.weight > 0) {
-        let (class, is_garbage) = match sighting.and_then(|it| Some((it.fate(block).or_else(|| like(block))?, it))) {
+        let (class, is_garbage) = match fate_of(block).zip(sighting) {
             Some((&Fate::Held(node), sighting)) => {
                 held.push((node, block.weight));
-                (sighting.heap.class(node).name.as_str(), false)
+                (sighting.naming.class_name(node), false)
             }
             Some((Fate::Garbage(class), _)) => (class.as_str(), true),
             Some((Fate::Native, _)) => {
@@ -127,10 +183,20 @@ pub fn account(peak: &[Block], classes: &[String], sighting: Option<&Sighting>) 
             }
         };
         *lines.entry((block.caller.site, class, is_garbage)).or_default() += block.weight;
+        if let Some(load) = ending.and_then(|it| it.load(block)).filter(|_| !is_garbage && block.swept.is_none()) {
+            *account.loads.entry(load).or_default() += block.weight;
+        }
     }
-    let mut account = Account::default();
     if let Some(sighting) = sighting {
-        (account.holders, account.nameless_bytes) = holders(&sighting.heap, &held, &Cancel::default())?;
+        (account.holders, account.nameless_bytes) = sighting.naming.holders(&held)?;
+        if let Some(ending) = ending {
+            let work = ending.left.iter().filter(|block| ending.load(block).is_none());
+            let kept = work.filter_map(|block| match fate_of(block)? {
+                &Fate::Held(node) => Some((node, block)),
+                _ => None,
+            });
+            account.growth = growth(&sighting.naming, &kept.collect::<Vec<_>>(), &ending.spans, weight(peak.iter()))?;
+        }
         account.named_bytes = held.iter().map(|&(_, bytes)| bytes).sum::<u64>() - account.nameless_bytes;
         let others = [(NATIVE, native), (BRIEF, brief)].into_iter().filter(|&(_, bytes)| bytes > 0);
         account.holders.extend(others.map(|(path, bytes)| Holder { path: path.into(), class_name: None, bytes }));

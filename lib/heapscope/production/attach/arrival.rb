@@ -19,6 +19,15 @@ lambda do |sources, start_extension|
     home.singleton_class.const_set(:HeapScope, Object.module_eval { remove_const(:HeapScope) }) if defined?(HeapScope)
   end
   home.define_singleton_method(:require_relative) { |_| false }
-  sources.each_slice(2) { |path, text| home.instance_eval(text, path) }
+  now = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
+  turn_ends = 0
+  sources.each_slice(2) do |path, text|
+    # The app gets the GVL every 2 ms, unless it keeps that for longer itself. A busy one would never let this finish.
+    if (passed = now.call) > turn_ends
+      Thread.pass
+      turn_ends = now.call.then { |resumed| resumed + [resumed - passed, 0.002].max }
+    end
+    home.instance_eval(text, path)
+  end
   home.instance_eval("module HeapScope; Guest; end", __FILE__, __LINE__)
 end

@@ -9,12 +9,14 @@ use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::native::{Blocks, Caller};
+use heapscope_core::native::{Blocks, Caller, LoadId};
 use heapscope_core::peak::Peak;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Later lines are not kept, so that the tables stay small.
 const MAX_SITES: usize = 10_000;
+/// A whole run also has the lines of an app's boot.
+const MAX_RUN_SITES: usize = 100_000;
 /// Blocks that no longer matter are dropped from those that wait for a line, each time that these double beyond this.
 const FEW_WAITING: usize = 512;
 
@@ -63,6 +65,11 @@ impl Watch {
         self.resolver.site(id)
     }
 
+    pub fn loaded_file(&self, id: LoadId) -> Option<String> {
+        let Purpose::Peak(state) = &self.purpose else { return None };
+        Some(self.resolver.name(state.whole.as_ref()?.file(id)))
+    }
+
     /// What each line had at the peak, largest first.
     pub fn at_peak(&self) -> Vec<(Option<Site>, u64)> {
         let callers = self.blocks.at_peak().into_iter();
@@ -87,6 +94,9 @@ impl Watch {
         };
         filter(block.address).fetch_add(1, Relaxed);
         self.changed();
+        // SAFETY: there is a site only if the calling thread may read its frames.
+        let load = site.and_then(|_| unsafe { self.read_load() });
+        self.blocks.get_mut(block.address).into_iter().for_each(|block| block.load = load);
         if let Some(calls) = self.calls.as_mut().filter(|_| site.is_some()) {
             // SAFETY: a site was read, so this thread holds the GVL and its frames are whole.
             unsafe { calls.add(&mut self.blocks, block.address).map(|()| stack::ask_for_job()) };
@@ -97,7 +107,7 @@ impl Watch {
         }
         if self.waiting.len() > 2 * self.waited.max(FEW_WAITING) {
             self.waiting.retain(|it| {
-                let matters = self.blocks.site_of(it.block.address, it.serial).is_some();
+                let matters = self.blocks.find(it.block.address, it.serial).is_some();
                 if !matters {
                     self.purpose.credit(None, it.block);
                 }
@@ -129,11 +139,16 @@ impl Watch {
         let is_awaited = self.waiting.iter().any(|it| it.wait == reached);
         // SAFETY: the caller's promise.
         let site = is_awaited.then(|| unsafe { self.read_site() }).flatten();
+        // SAFETY: the same.
+        let load = site.and_then(|_| unsafe { self.read_load() });
         self.waiting.retain(|&Waiting { block, serial, wait }| {
             let is_over = wait == reached || matches!((wait, reached), (Wait::Job(_), Wait::Job(_)));
             if is_over {
-                let site = site.filter(|_| wait == reached);
-                self.blocks.site_of(block.address, serial).into_iter().for_each(|place| *place = site);
+                let (site, load) = if wait == reached { (site, load) } else { (None, None) };
+                self.blocks
+                    .find(block.address, serial)
+                    .into_iter()
+                    .for_each(|it| (it.caller.site, it.load) = (site, load));
                 self.purpose.credit(site, block);
             }
             !is_over
@@ -145,7 +160,8 @@ impl Watch {
             Purpose::Hunt => {}
             Purpose::Peak(state) => {
                 state.changed(&self.blocks);
-                self.stride.gap = Peak::gap(self.blocks.peak());
+                self.stride.gap =
+                    if state.whole.is_some() { Peak::gap_of_program } else { Peak::gap }(self.blocks.peak());
             }
             Purpose::Request(claim) => self.stride.gap = claim.widen(self.stride.gap),
         }
@@ -154,14 +170,25 @@ impl Watch {
     /// # Safety
     /// The calling thread holds the GVL, and is outside the GC.
     unsafe fn read_site(&mut self) -> Option<SiteId> {
+        let is_whole_run = matches!(&self.purpose, Purpose::Peak(state) if state.whole.is_some());
+        let limit = if is_whole_run { MAX_RUN_SITES } else { MAX_SITES };
         // SAFETY: the caller's promise.
         unsafe {
-            if is_stack_low() || self.resolver.name_count() >= MAX_SITES {
+            if is_stack_low() || self.resolver.name_count() >= limit {
                 return None;
             }
             self.resolver.forget_after_gc();
-            self.resolver.running(MAX_SITES).ok()?
+            self.resolver.running(limit).ok()?
         }
+    }
+
+    /// # Safety
+    /// [`Self::read_site`] has just given a site.
+    unsafe fn read_load(&mut self) -> Option<LoadId> {
+        let Purpose::Peak(state) = &mut self.purpose else { return None };
+        let whole = state.whole.as_mut()?;
+        // SAFETY: the caller's promise.
+        whole.load_of(&unsafe { self.resolver.loading() }.ok()?, self.blocks.peak())
     }
 }
 

@@ -107,7 +107,8 @@ impl Request<'_> {
         Ok(self.0.target.read_word(field!(self.0, is_wanted))? != 0)
     }
 
-    pub fn answer(&self) -> Outcome<Option<OwnedFd>> {
+    /// Fails if the stub or the guest has.
+    pub fn check(&self) -> Outcome {
         let Loader { target, .. } = self.0;
         if target.read_word(field!(self.0, failure))? != 0 {
             // It may be half written.
@@ -115,6 +116,11 @@ impl Request<'_> {
             let text = target.read(field!(self.0, failure), TEXT_BYTES)?;
             return Err(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned());
         }
+        Ok(())
+    }
+
+    pub fn socket(&self) -> Outcome<Option<OwnedFd>> {
+        let Loader { target, .. } = self.0;
         let offer = target.read_word(field!(self.0, offer))?;
         // The guest may have given up, and the number may be one of the app's by now.
         let is_offered = |socket: &OwnedFd| nix::sys::stat::fstat(socket).is_ok_and(|it| it.st_ino == offer >> 32);

@@ -25,8 +25,12 @@ use target::Target;
 /// The error is a clause for the user, with the cause and the remedy.
 type Outcome<T = ()> = Result<T, String>;
 
-/// How long a process has to let us in. On a busy one, the main thread waits 100 ms for each other thread.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// On a busy process, the main thread waits 100 ms for each other thread.
+const SAFE_POINT: Limit =
+    Limit { seconds: 10, cause: "its main thread is stuck in C", remedy: "Try again once that call has returned" };
+const LOADING: Limit =
+    Limit { seconds: 60, cause: "its threads left no time for heapscope's", remedy: "Try again when it is less busy" };
+const TURN: Limit = Limit { seconds: 20, cause: "another command is attaching to it", remedy: "Try again" };
 /// Ruby notes a job in the running fiber, which may never run again.
 const ASK_AGAIN: Duration = Duration::from_secs(1);
 /// Two copies of the extension while it loads, and the Ruby code.
@@ -36,7 +40,7 @@ const GUEST_BYTES: u64 = 16 << 20;
 pub fn examine(pid: i32, cancel: &Cancel) -> Outcome<String> {
     let target = Target::open(pid)?;
     let version = Symbols::of(&target)?.version;
-    let _turn = target.take_turn(&Wait::new(cancel))?;
+    let _turn = target.take_turn(&Wait::new(cancel, &TURN))?;
     target.check().map(|()| version)
 }
 
@@ -49,22 +53,27 @@ pub fn is_ruby(pid: i32) -> bool {
 pub fn connect(pid: i32, binary: &Path, sources: &[u8], cancel: &Cancel) -> Outcome<OwnedFd> {
     let target = Target::open(pid)?;
     let symbols = Symbols::of(&target)?;
-    let _turn = target.take_turn(&Wait::new(cancel))?;
+    let _turn = target.take_turn(&Wait::new(cancel, &TURN))?;
     target.check()?;
-    let wait = Wait::new(cancel);
+    let wait = Wait::new(cancel, &SAFE_POINT);
     let caller = Caller::new(&target, &symbols, &wait);
     let loader = Loader::find(&target).map_or_else(|| install(&caller, binary, sources), Ok)?;
     let request = loader.ask()?;
     let mut ask_at = Instant::now();
-    loop {
-        if let Some(socket) = request.answer()? {
-            return Ok(socket);
-        }
-        if Instant::now() >= ask_at && request.is_open()? {
+    while request.is_open()? {
+        if Instant::now() >= ask_at {
             loader.start_thread(&caller)?;
             ask_at = Instant::now() + ASK_AGAIN;
         }
+        request.check()?;
         wait.pause()?;
+    }
+    let wait = Wait::new(cancel, &LOADING);
+    loop {
+        match request.check().and_then(|()| request.socket())? {
+            Some(socket) => return Ok(socket),
+            None => wait.pause()?,
+        }
     }
 }
 
@@ -78,15 +87,23 @@ fn install<'a>(caller: &Caller<'a>, binary: &Path, sources: &[u8]) -> Outcome<Lo
     Loader::install(caller, binary, sources)
 }
 
-/// A wait for the process, which ends with an interrupt or after [`PATIENCE`].
+/// How long to wait for something, and what to say then.
+struct Limit {
+    seconds: u64,
+    cause: &'static str,
+    remedy: &'static str,
+}
+
+/// A wait for the process, which ends with an interrupt or at its limit.
 struct Wait<'a> {
     cancel: &'a Cancel,
-    deadline: Instant,
+    limit: &'static Limit,
+    began: Instant,
 }
 
 impl<'a> Wait<'a> {
-    fn new(cancel: &'a Cancel) -> Self {
-        Self { cancel, deadline: Instant::now() + PATIENCE }
+    fn new(cancel: &'a Cancel, limit: &'static Limit) -> Self {
+        Self { cancel, limit, began: Instant::now() }
     }
 
     fn pause(&self) -> Outcome {
@@ -95,11 +112,9 @@ impl<'a> Wait<'a> {
 
     fn pause_for(&self, time: Duration) -> Outcome {
         self.cancel.check().map_err(|cause| cause.to_string())?;
-        if Instant::now() > self.deadline {
-            return Err(format!(
-                "its main thread ran no Ruby code for {} s, so it is stuck in C. Try again once that call has returned",
-                PATIENCE.as_secs()
-            ));
+        let Limit { seconds, cause, remedy } = self.limit;
+        if self.began.elapsed().as_secs() >= *seconds {
+            return Err(format!("{cause} (waited for {seconds} s). {remedy}"));
         }
         std::thread::sleep(time);
         Ok(())

@@ -70,7 +70,7 @@ impl Target {
             let folder = File::open(format!("/proc/{}", self.pid)).map_err(forbidden)?;
             match Flock::lock(folder, FlockArg::LockExclusiveNonblock) {
                 Ok(lock) => return Ok(lock),
-                Err((_, Errno::EAGAIN)) => wait.pause().map_err(|_| "another command is attaching to it. Try again")?,
+                Err((_, Errno::EAGAIN)) => wait.pause()?,
                 Err((_, cause)) => return Err(forbidden(cause.into())),
             }
         }
