@@ -16,7 +16,8 @@ module Matrix
     # The short form has the specs of what differs between Rubies: the walk, the hooks, the fork and the threads.
     SHORT = ["spec/vm", "spec/stress/stress_spec.rb",
              *%w[capture inventory classic leaks/names_spec.rb traces/trace_spec.rb production/deadlock_spec.rb
-                 production/fork_spec.rb production/lines_spec.rb production/attach_manners_spec.rb].map { "spec/heapscope/#{_1}" }].freeze
+                 production/fork_spec.rb production/lines_spec.rb
+                 production/attach_manners_spec.rb].map { "spec/heapscope/#{_1}" }].freeze
 
     NO_MICROMAMBA = "micromamba was not found. Install it (https://mamba.readthedocs.io) and put it on PATH, or set " \
                     "HEAPSCOPE_RUBIES to a folder that has"

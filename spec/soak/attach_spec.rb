@@ -20,7 +20,10 @@ RSpec.describe "attaching to a loaded Puma cluster", :native_gems, :release do
   end
 
   def processes(puma) = [puma.pid, *puma.output.scan(/\(PID: (\d+)\) booted/).flatten.map(&:to_i)]
-  def attach(pid, count) = run_command(*Subprocess::RUBY, File.join(__dir__, "attacher.rb"), pid.to_s, count.to_s, timeout: 600)
+
+  def attach(pid,
+             count) = run_command(*Subprocess::RUBY, File.join(__dir__, "attacher.rb"), pid.to_s, count.to_s,
+                                  timeout: 600)
 
   it "never crashes, stalls or changes a response, in #{clusters * per_process * (workers + 1)} attaches" do
     random = Random.new(Integer(ENV.fetch("SOAK_SEED", 1)))
@@ -28,7 +31,13 @@ RSpec.describe "attaching to a loaded Puma cluster", :native_gems, :release do
       with_puma("spec/soak/app/attached.ru", threads: 3, workers:) do |puma|
         pids = processes(puma)
         attachers = pids.map { |pid| Thread.new { attach(pid, per_process) } }
-        clients = Array.new(4) { Thread.new(Random.new(random.rand(2**32))) { send_requests(puma, _1) { attachers.none?(&:alive?) } } }
+        clients = Array.new(4) do
+          Thread.new(Random.new(random.rand(2**32))) do
+            send_requests(puma, _1) do
+              attachers.none?(&:alive?)
+            end
+          end
+        end
         attachers.each { _1.value.check! }
         clients.sum(&:value).tap do
           expect(processes(puma)).to eq(pids)

@@ -51,14 +51,16 @@ RSpec.shared_context "with a plain program" do
     end
   end
 
+  # The addresses of each mapping whose line matches.
+  def mappings(pid, pattern)
+    File.readlines("/proc/#{pid}/maps").grep(pattern).map { Range.new(*_1[/\S+/].split("-").map(&:hex), true) }
+  end
+
   # The words in the data of Ruby and the C library that point into heapscope's code.
   def slots_of_ours(pid)
-    maps = File.readlines("/proc/#{pid}/maps").map(&:split).map { [Range.new(*_1[0].split("-").map(&:hex), true), _1] }
-    ours, = maps.find { |_, row| row[1] == "r-xp" && row[5] == "/memfd:heapscope" } || raise("it has no heapscope")
-    data = maps.select { |_, row| row[5]&.match?(/libruby|libc\.so/) && row[2].hex.positive? && row[1] != "r-xp" }
-    File.open("/proc/#{pid}/mem", "rb") do |memory|
-      data.select { |_, row| row[1].start_with?("r") }
-          .sum { |range, _| memory.pread(range.size, range.first).unpack("Q*").count { ours.cover?(_1) } }
+    ours = mappings(pid, /r-xp.*memfd:heapscope/).fetch(0)
+    mappings(pid, / r.-p (?!0+ ).*(?:libruby|libc\.so)/).sum do |range|
+      File.binread("/proc/#{pid}/mem", range.size, range.first).unpack("Q*").count { ours.cover?(_1) }
     end
   end
 end

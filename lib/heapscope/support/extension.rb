@@ -22,8 +22,8 @@ module HeapScope
   end
 
   binary = Extension.find(RUBY_VERSION[/\d+\.\d+/])
-  from_source = "If this is a precompiled gem, build it from source instead: `gem install heapscope --platform ruby`, " \
-                "or `force_ruby_platform: true` in the Gemfile."
+  from_source = "If this is a precompiled gem, build it from source instead: `gem install heapscope --platform " \
+                "ruby`, or `force_ruby_platform: true` in the Gemfile."
 
   unless binary
     raise LoadError, "heapscope's native extension is not built for Ruby #{RUBY_VERSION}. In a checkout, run " \

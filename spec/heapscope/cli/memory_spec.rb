@@ -61,10 +61,9 @@ RSpec.describe "The parts of RSS in heaps and commands", :glibc do
       end
     end
 
-    it "is refused as a capture is, if it has no agent" do
-      refusal = cli("memory", Process.pid.to_s)
-
-      expect(refusal).to have_attributes(stdout: "", stderr: /agent/, status: capture(Process.pid).status.nonzero?)
+    it "gives only what /proc tells, if it has no agent" do
+      expect(cli("memory", Process.pid.to_s))
+        .to have_attributes(status: 0, stderr: "", stdout: /\ARSS is .*has no agent.*config.heapscope.agent = true/m)
     end
   end
 end

@@ -28,7 +28,9 @@ RSpec.describe "a process that is attached to" do
 
   # The guest ends a moment after its command.
   def expect_no_trace(app, before, pid = app.pid)
-    app.await("the guest to leave") { sockets_of(pid).empty? && seen_by(app, pid).slice(:threads, :hooks) == before.slice(:threads, :hooks) }
+    app.await("the guest to leave") do
+      sockets_of(pid).empty? && seen_by(app, pid).slice(:threads, :hooks) == before.slice(:threads, :hooks)
+    end
     expect(seen_by(app, pid)).to eq(before)
     expect(status_of(pid, "TracerPid")).to eq("0")
   end
@@ -45,7 +47,8 @@ RSpec.describe "a process that is attached to" do
   end
 
   it "forks a child that has nothing of ours, while lines are recorded" do
-    with_program("#{mirror}; trap('USR1') { $fork = true }", main: "sleep 0.01 until $fork\nwarn \"child \#{Process.pid}\" unless fork\nsleep") do |app|
+    with_program("#{mirror}; trap('USR1') { $fork = true }",
+                 main: "sleep 0.01 until $fork\nwarn \"child \#{Process.pid}\" unless fork\nsleep") do |app|
       before = Array.new(2) { seen_by(app) }.last
       with_server(attacher(app.pid, <<~RUBY)) do |command|
         socket = connect
@@ -54,6 +57,7 @@ RSpec.describe "a process that is attached to" do
         sleep
       RUBY
         command.await_output("recording")
+        expect(slots_of_ours(app.pid)).to be_positive unless RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
         Process.kill(:USR1, app.pid)
         child = app.await("its child") { app.output[/child (\d+)/, 1] }.to_i
         expect_no_trace(app, before, child)
@@ -127,7 +131,7 @@ RSpec.describe "a process that is attached to" do
   end
 
   it "exits as it would have, whenever that is" do
-    source = 'HELD = Array.new(300_000) { Object.new }; puts; $stdout.flush; sleep rand(0.05); exit 7'
+    source = "HELD = Array.new(300_000) { Object.new }; puts; $stdout.flush; sleep rand(0.05); exit 7"
     statuses = run_command(*attacher("$pid", <<~RUBY)).check!.stdout
       Integer(ENV.fetch("ATTACH_EXITS", 6)).times do
         reader, writer = IO.pipe

@@ -14,7 +14,8 @@ RSpec.describe "--attach" do
 
   it "names a leak and its line, under a Gemfile that does not list heapscope" do
     File.write("Gemfile", "")
-    with_program("require 'bundler/setup'", main: leak, env: { "BUNDLE_GEMFILE" => File.expand_path("Gemfile") }) do |app|
+    with_program("require 'bundler/setup'", main: leak,
+                                            env: { "BUNDLE_GEMFILE" => File.expand_path("Gemfile") }) do |app|
       expect_the_leak(leaks_of(app.pid), 4)
     end
   end
@@ -60,7 +61,8 @@ RSpec.describe "--attach" do
     RUBY
     script = 'mount -t tmpfs -o ro none "$0"; for d in /tmp /dev/shm; do mount --rbind $d $d; ' \
              'mount -o remount,bind,ro,noexec $d; done; exec "$@"'
-    within = [*%w[unshare --mount --net --pid --fork --mount-proc --kill-child sh -ec], script, Subprocess::ROOT]
+    within = ["unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-ec", script,
+              Subprocess::ROOT]
     with_program(setup, main: leak, within:) do |app|
       pid, = children_of(app.pid)
       expect([status_of(pid, "NSpid"), status_of(pid, "Uid")]).to match([/\s1\z/, /\A65534/])
@@ -84,9 +86,12 @@ RSpec.describe "--attach" do
     it "gives what /proc tells, and the command to run" do
       with_program("HELD = 'x' * 50_000_000") do |app|
         pid = app.pid.to_s
-        expect(cli("memory", pid)).to have_attributes(status: 0, stdout: /\ARSS is \d\d MB.*run: heapscope memory #{pid} --attach$/m)
+        expect(cli("memory",
+                   pid)).to have_attributes(status: 0,
+                                            stdout: /\ARSS is \d\d MB.*run: heapscope memory #{pid} --attach$/m)
         expect(cli_json("memory", pid)).to include(anonymous_bytes: be > 50_000_000,
-                                                   rss_bytes: be_within(5).percent_of(status_of(pid, "VmRSS").to_i << 10))
+                                                   rss_bytes: be_within(5).percent_of(status_of(pid,
+                                                                                                "VmRSS").to_i << 10))
         expect(cli("leaks", "--pid", pid, "-o", "my report.json"))
           .to be_turned_down(/RSS is \d\d MB.*run: heapscope leaks --pid #{pid} -o my\\ report.json --attach/)
         expect(File.read("/proc/#{pid}/maps")).not_to include("memfd")
@@ -121,8 +126,7 @@ RSpec.describe "--attach" do
     end
 
     it "names a tracer" do
-      setup = "#{stuck_loading}; parent = Process.pid; fork { Stuck.trace(parent); warn 'traced'; sleep 0.1 while Process.ppid == parent }"
-      with_program(setup) do |app|
+      with_program("#{stuck_loading}; fork { Stuck.trace(Process.ppid); warn 'traced'; sleep }") do |app|
         app.await_output("traced")
         expect(memory_of(app.pid)).to be_turned_down("process #{children_of(app.pid).first} is already tracing")
       ensure

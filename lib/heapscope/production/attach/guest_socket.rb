@@ -12,13 +12,13 @@ module HeapScope
     # Only one who may trace the process can take the other end.
     def getpeereid = [Process.euid, Process.egid]
 
-    def read_nonblock(...) = super.tap { |part| @theirs.close if part.is_a?(String) }
+    def read_nonblock(length, exception:) = super.tap { |part| @theirs.close if part.is_a?(String) }
 
     # Ruby 3.1 has these two only in a library. No scheduler of fibers runs on a thread of heapscope's.
-    def wait_readable(seconds) = IO.select([self], nil, nil, seconds) # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
-    def wait_writable(seconds) = IO.select(nil, [self], nil, seconds) # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
+    def wait_readable(seconds) = IO.select([self], nil, nil, seconds)
+    def wait_writable(seconds) = IO.select(nil, [self], nil, seconds)
 
-    def sendmsg_nonblock(line, _flags, **)
+    def sendmsg_nonblock(line, _flags, **_options)
       sent = Native::Attach.send_line(fileno, line)
       raise Errno::EPIPE if sent.nil?
 
