@@ -1,7 +1,8 @@
 //! How much more memory a process may take before its container or its machine has none.
 
 use crate::words;
-use std::fs;
+use std::fs::File;
+use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
 /// In some containers the kill of one process is the kill of all, so a copy of the process leaves a tenth of the limit
@@ -11,6 +12,9 @@ const MAX_RESERVE: u64 = 128 << 20;
 
 /// Version 1 of cgroups writes no limit as a number near 2⁶³, and version 2 as "max".
 const LIMITS: std::ops::Range<u64> = 1..1 << 60;
+
+/// Enough for a list of 100,000 mounts.
+const MAX_FILE_BYTES: u64 = 32 << 20;
 
 const MEMBERSHIPS: &str = "/proc/self/cgroup";
 
@@ -146,8 +150,11 @@ impl Limits {
     }
 }
 
+/// Another process may have put anything at such a path.
 fn text(path: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+    let mut bytes = Vec::new();
+    let read = path.is_file().then(|| File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
+    read.and_then(Result::ok).map_or_else(String::new, |_| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn lists_memory(list: &str) -> bool {

@@ -17,7 +17,7 @@ module HeapScope
 
     def initialize
       @hook = TracePoint.new(:thread_begin, :thread_end) { |point| note(point.event) }
-      @pid = @excused = nil
+      @pid = @excused = @late = nil
       @working = {}.compare_by_identity
     end
 
@@ -38,10 +38,15 @@ module HeapScope
       @working.clear
     end
 
+    # heapscope came to a program that was running, so a standstill at the next look may be an old one.
+    def excuse_next = @late = true
+
     # A number that stays the same for as long as the deadlock does, or nil if there is none.
     def deadlock
       vanished = forget_vanished.any?
       state = state_of(all) unless Thread.ignore_deadlock
+      @excused = state if @late && state
+      @late = false
       return if [nil, @excused].include?(state)
 
       @excused = state if HOOKABLE ? vanished : any_ended?

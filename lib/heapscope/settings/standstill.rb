@@ -31,6 +31,7 @@ module HeapScope
         lift
       end
 
+      def excuse_next = @app.excuse_next
       def under_way? = !@waiting.empty?
 
       # Returns at once, unless the program is in a deadlock. Call it only where the thread holds nothing.

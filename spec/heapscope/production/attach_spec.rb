@@ -146,6 +146,23 @@ RSpec.describe "--attach" do
       with_program("Process.setrlimit(:FSIZE, 100_000)") { expect(memory_of(_1.pid)).to be_turned_down("prlimit") }
     end
 
+    it "names a filter of system calls that would have killed it, and passes another" do
+      skip "only root can read a filter" unless Process.euid.zero? && status_of(Process.pid, "Seccomp") == "0"
+      filtered = ->(is_fatal) { with_program("#{stuck_loading}; Stuck.filter_calls(#{is_fatal})") { memory_of(_1.pid) } }
+      expect([true, false].map(&filtered)).to match([be_turned_down("seccomp.*memfd_create"), be_an_answer])
+    end
+
+    it "names a frozen ThreadGroup" do
+      with_program("ThreadGroup::Default.freeze") { expect(memory_of(_1.pid)).to be_turned_down("start a thread") }
+    end
+
+    it "is not misled by a library that is mapped only to be read" do
+      libraries = 'File.read("/proc/self/maps").scan(%r{/\S*lib(?:c|ruby)\b\S*\.so\S*|/\S*libc\.so\S*}).uniq'
+      with_program("#{stuck_loading}; #{libraries}.each { Stuck.map_to_read(_1) }") do |app|
+        expect(memory_of(app.pid)).to be_an_answer
+      end
+    end
+
     it "names a full container" do
       with_program(within: container(2, 915)) do |app|
         inside = ["nsenter", "--target", app.pid.to_s, "--user", "--mount", "--preserve-credentials"]

@@ -14,6 +14,7 @@ module HeapScope
       def open(ours, theirs, ended)
         guest = new(GuestSocket.new(ours, theirs), ended)
         @present << guest
+        Standstill.excuse_next
         thread = OwnThread.run("guest") do
           guest.serve
         ensure

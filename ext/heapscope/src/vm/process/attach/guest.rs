@@ -66,6 +66,9 @@ unsafe fn take_sources(mailbox: *mut Mailbox) -> Vec<u8> {
 
 /// `None` while another thread loads the sources. That one then makes the offer.
 fn guest_class(ruby: &Ruby, sources: impl FnOnce() -> Vec<u8>, init: Init) -> Outcome<Option<Value>> {
+    if !is_main_ractor(ruby).map_err(|error| describe(&error))? {
+        return Err("a second Ractor is running, and the heap cannot be read beside one".into());
+    }
     if LOADING_IN.compare_exchange(0, process::id(), Relaxed, Relaxed).is_ok() {
         let loaded = load(ruby, &sources(), init).unwrap_or_else(|error| Err(describe(&error)));
         GUEST.get_or_init(|| loaded);
@@ -75,6 +78,13 @@ fn guest_class(ruby: &Ruby, sources: impl FnOnce() -> Vec<u8>, init: Init) -> Ou
         None if LOADING_IN.load(Relaxed) == process::id() => Ok(None),
         None => Err("it was forked while heapscope was loading in its parent. Try another worker".into()),
     }
+}
+
+/// Any Ractor may have run the job.
+fn is_main_ractor(ruby: &Ruby) -> Result<bool, Error> {
+    let class: RClass = ruby.class_object().const_get("Ractor")?;
+    let (current, main): (Value, Value) = (class.funcall("current", ())?, class.funcall("main", ())?);
+    current.equal(main)
 }
 
 /// The sources are paths and texts in turn, with a zero byte between them. The first text loads the others, and
@@ -116,8 +126,8 @@ fn describe(error: &Error) -> String {
 /// A child that the app forks during a visit has its hooks and its socket, and not the thread that would end them.
 unsafe extern "C" fn after_fork() {
     unsafe extern "C" fn job(_: *mut c_void) {
-        // SAFETY: Ruby calls a job with the GVL, and catches what it raises.
-        unsafe { rb_sys::rb_thread_create(Some(clean_up), ptr::null_mut()) };
+        // SAFETY: Ruby calls a job with the GVL. If no thread can be started, the GC ends the hooks later.
+        drop(magnus::rb_sys::protect(|| unsafe { rb_sys::rb_thread_create(Some(clean_up), ptr::null_mut()) }));
     }
     unsafe extern "C" fn clean_up(_: *mut c_void) -> VALUE {
         // SAFETY: this is the body of a Ruby thread.
@@ -130,7 +140,8 @@ unsafe extern "C" fn after_fork() {
     }
     if OPEN.load(Relaxed) > 0 {
         #[allow(deprecated)] // Its successor may not be called here.
-        // SAFETY: any thread may call it at any time while the VM lives, and a visit ends before the VM does.
+        // SAFETY: any thread may call it at any time while the VM lives. A visit is open only while its thread does,
+        // and Ruby kills that before it frees the VM.
         unsafe {
             rb_sys::rb_postponed_job_register_one(0, Some(job), ptr::null_mut())
         };

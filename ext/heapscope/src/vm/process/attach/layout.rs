@@ -14,7 +14,8 @@ pub const MAILBOX: usize = 64 << 10;
 pub const PAYLOAD: usize = 2 * MAILBOX;
 
 /// The functions that the stub calls, in the order of [`Mailbox::functions`].
-pub const FUNCTIONS: [&str; 7] = ["memfd_create", "write", "snprintf", "dlopen", "dlsym", "dlerror", "close"];
+pub const FUNCTIONS: [&str; 9] =
+    ["memfd_create", "write", "snprintf", "dlopen", "dlsym", "dlerror", "close", "rb_protect", "rb_thread_create"];
 pub const TEXT_BYTES: usize = 256;
 
 /// What the command, the stub and the guest tell each other.
@@ -26,6 +27,8 @@ pub struct Mailbox {
     pub offer: u64,
     /// Why there is no offer, as a C string.
     pub failure: [u8; TEXT_BYTES],
+    /// What `rb_protect` said of the start of the thread, which is 0 if it went well.
+    pub jump: u64,
     /// The guest's entry, once the extension is loaded.
     pub entry: u64,
     /// Ruby's handler of signals, once a command has found it.

@@ -48,14 +48,16 @@ impl<'a> Loader<'a> {
     }
 
     /// The magic word comes last, so memory that was left half filled is never used. No page is ever both writable and
-    /// executable, which systemd and SELinux may forbid.
+    /// executable, which systemd may forbid. SELinux may forbid any new code, and the first call finds that out.
     pub fn install(caller: &Caller<'a>, binary: &[u8], sources: &[u8]) -> Outcome<Self> {
         let functions = FUNCTIONS.iter().map(|name| caller.symbols.address(name)).collect::<Outcome<Vec<_>>>()?;
         let mapping = |at, bytes: usize, access: c_int, flags: c_int| {
             [at, bytes as u64, access as u64, (flags | MAP_PRIVATE | MAP_ANONYMOUS) as u64, u64::MAX, 0]
         };
         let bytes = PAYLOAD + binary.len() + sources.len();
-        let start = caller.system_call("mmap", &mapping(0, bytes, PROT_READ | PROT_WRITE, 0))?;
+        let start = caller.system_call("mmap", &mapping(0, bytes, PROT_READ | PROT_EXEC, 0))?;
+        let data = mapping(start + MAILBOX as u64, bytes - MAILBOX, PROT_READ | PROT_WRITE, MAP_FIXED);
+        caller.system_call("mmap", &data)?;
         let loader = Self { target: caller.target, start };
         loader.write(field!(loader, binary_bytes), &[binary.len() as u64])?;
         loader.write(field!(loader, source_bytes), &[sources.len() as u64])?;
@@ -69,19 +71,20 @@ impl<'a> Loader<'a> {
     pub fn ask(&self) -> Outcome<Request<'_>> {
         self.write(field!(self, offer), &[0])?;
         self.write(field!(self, failure), &[0])?;
+        self.write(field!(self, jump), &[0])?;
         self.write(field!(self, is_wanted), &[1])?;
         Ok(Request(self))
     }
 
-    /// Gives Ruby a job for its next safe point, which is to start a thread on the stub. That runs no Ruby code on the
-    /// app's thread, where an exception that was meant for the app would be lost. Its function is always the same,
-    /// because Ruby keeps each in a table of 32 for good.
+    /// Gives Ruby the stub as a job for its next safe point. Its address is always the same, which matters because Ruby
+    /// keeps each job's in a table of 32 for good.
     pub fn start_thread(&self, caller: &Caller) -> Outcome {
-        let handler = self.signal_handler(caller)?;
-        let job = [0, caller.symbols.address("rb_thread_create")?, self.start + MAGIC.len() as u64];
+        // A Ruby that handles no signal yet is too young for a job.
+        let Some(handler) = self.signal_handler(caller)? else { return Ok(()) };
+        let job = [0, self.start + MAGIC.len() as u64, 0];
         caller.start(caller.symbols.address("rb_postponed_job_register_one")?, &job)?;
         // This wakes a main thread that waits. No app can trap that signal, so Ruby then has nothing to do for it.
-        handler.map_or(Ok(()), |handler| caller.start(handler, &[libc::SIGVTALRM as u64]))
+        caller.start(handler, &[libc::SIGVTALRM as u64])
     }
 
     fn signal_handler(&self, caller: &Caller) -> Outcome<Option<u64>> {
@@ -110,6 +113,9 @@ impl Request<'_> {
     /// Fails if the stub or the guest has.
     pub fn check(&self) -> Outcome {
         let Loader { target, .. } = self.0;
+        if target.read_word(field!(self.0, jump))? != 0 {
+            return Err("it cannot start a thread. Its ThreadGroup may be frozen, or it has too many".into());
+        }
         if target.read_word(field!(self.0, failure))? != 0 {
             // It may be half written.
             std::thread::sleep(std::time::Duration::from_millis(10));
@@ -123,7 +129,10 @@ impl Request<'_> {
         let Loader { target, .. } = self.0;
         let offer = target.read_word(field!(self.0, offer))?;
         // The guest may have given up, and the number may be one of the app's by now.
-        let is_offered = |socket: &OwnedFd| nix::sys::stat::fstat(socket).is_ok_and(|it| it.st_ino == offer >> 32);
+        let is_offered = |socket: &OwnedFd| {
+            nix::sys::stat::fstat(socket)
+                .is_ok_and(|it| (it.st_mode & libc::S_IFMT, it.st_ino) == (libc::S_IFSOCK, offer >> 32))
+        };
         Ok((offer != 0).then(|| target.take_descriptor(offer as i32).ok().filter(is_offered)).flatten())
     }
 }

@@ -5,7 +5,9 @@
 mod guest;
 mod layout;
 mod loader;
+mod registers;
 mod remote_call;
+mod seccomp;
 mod stub;
 mod symbols;
 mod target;
@@ -84,6 +86,7 @@ fn install<'a>(caller: &Caller<'a>, binary: &Path, sources: &[u8]) -> Outcome<Lo
     let file = std::fs::read(binary).map_err(|cause| format!("cannot read {}: {cause}", binary.display()))?;
     let binary = symbols::loaded_part(&file).ok_or("heapscope's extension is damaged. Install the gem again")?;
     caller.target.check_file_limit(binary.len() as u64)?;
+    caller.check_filters()?;
     Loader::install(caller, binary, sources)
 }
 

@@ -7,15 +7,15 @@
 //!
 //! Nothing here steps or sets a breakpoint, since either would end in `SIGTRAP` without a tracer.
 
+use super::registers::{ADDRESS_BITS, Registers};
+use super::seccomp;
 use super::symbols::Symbols;
 use super::target::{GONE, Target, forbidden};
 use super::{Outcome, Wait};
-use libc::user_regs_struct;
 use nix::errno::Errno;
 use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::Signal::{SIGTRAP, SIGVTALRM};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
-use nix::unistd::Pid;
 use std::ops::RangeInclusive;
 use std::thread;
 use std::time::Duration;
@@ -23,8 +23,9 @@ use std::time::Duration;
 const SIGNAL_BIT: u64 = 1 << (SIGVTALRM as u32 - 1);
 /// The pause between two looks at whether the thread has stopped.
 const POLL: Duration = Duration::from_micros(10);
-/// How much of the stack is searched for signs of an exit, on each side of its pointer.
-const STACK_BYTES: u64 = 8 << 10;
+/// How much of the stack is searched for signs of an exit: of what was used lately, and of what is in use.
+const STALE_BYTES: usize = 8 << 10;
+const LIVE_BYTES: usize = 256 << 10;
 
 pub struct Caller<'a> {
     pub target: &'a Target,
@@ -110,14 +111,19 @@ impl<'a> Caller<'a> {
             });
             match outcome {
                 Ok(value) => return Ok(value),
-                Err(Miss::Never(cause)) => return Err(cause),
+                Err(Miss::Never(cause)) => return Err(if self.target.has_ended() { GONE.into() } else { cause }),
                 Err(Miss::NotNow) => self.wait.pause()?,
             }
         }
     }
 
-    /// Leaves the thread stopped at the start of `function`.
-    fn divert(&self, function: u64, arguments: &[u64]) -> Result<(), Miss> {
+    /// Whether a filter of its system calls could end the process for one of ours.
+    pub fn check_filters(&self) -> Outcome {
+        let is_filtered = self.target.status()?.seccomp.is_some_and(|mode| mode != 0);
+        if is_filtered { self.persist(|| self.stop().and_then(|()| Ok(seccomp::check(self.target)?))) } else { Ok(()) }
+    }
+
+    fn stop(&self) -> Result<(), Miss> {
         let pid = self.target.pid;
         // The last try's thread may still be letting go.
         if self.target.is_asleep_in_c() || self.target.status()?.tracerpid != 0 {
@@ -126,8 +132,17 @@ impl<'a> Caller<'a> {
         // With this option, a stop at a system call leaves no signal behind.
         ptrace::seize(pid, Options::PTRACE_O_TRACESYSGOOD)?;
         ptrace::interrupt(pid)?;
-        let interrupted = WaitStatus::PtraceEvent(pid, SIGTRAP, libc::PTRACE_EVENT_STOP);
-        self.expect(interrupted)?;
+        self.expect(self.interrupted())
+    }
+
+    fn interrupted(&self) -> WaitStatus {
+        WaitStatus::PtraceEvent(self.target.pid, SIGTRAP, libc::PTRACE_EVENT_STOP)
+    }
+
+    /// Leaves the thread stopped at the start of `function`.
+    fn divert(&self, function: u64, arguments: &[u64]) -> Result<(), Miss> {
+        let pid = self.target.pid;
+        self.stop()?;
         let before = Registers::of(pid)?;
         self.check(&before)?;
 
@@ -138,14 +153,18 @@ impl<'a> Caller<'a> {
         // This stop comes after the signal's frame is built, and before the thread runs any instruction.
         ptrace::interrupt(pid)?;
         ptrace::cont(pid, SIGVTALRM)?;
-        self.expect(interrupted)?;
+        self.expect(self.interrupted())?;
         let mut registers = Registers::of(pid)?;
         if *registers.arguments()[0] != SIGVTALRM as u64 || registers.stack() == before.stack() {
             return Err(Miss::NotNow);
         }
+        // Otherwise the call that the thread was in would end with `EINTR`.
+        for (address, value) in before.restart_from(&registers).into_iter().flatten() {
+            self.target.write(address, &value.to_ne_bytes())?;
+        }
         *registers.counter() = function;
         registers.arguments().into_iter().zip(arguments).for_each(|(register, &value)| *register = value);
-        Ok(ptrace::setregs(pid, registers.0)?)
+        Ok(registers.store(pid)?)
     }
 
     /// The thread is stopped, so what is seen here still holds as the function runs.
@@ -165,7 +184,8 @@ impl<'a> Caller<'a> {
         let functions: [RangeInclusive<u64>; 2] = [inside("ruby_vm_destruct")?, inside("exit")?];
         let top = registers.stack() / 8 * 8;
         self.target.read_word(top)?;
-        let sides = [top.saturating_sub(STACK_BYTES), top].map(|at| self.target.read_up_to(at, STACK_BYTES as usize));
+        let read = |address, bytes| self.target.read_up_to(address, bytes);
+        let sides = [read(top.saturating_sub(STALE_BYTES as u64), STALE_BYTES), read(top, LIVE_BYTES)];
         let words = sides.iter().flat_map(|bytes| bytes.chunks_exact(8).flat_map(<[u8; 8]>::try_from));
         let mut addresses = words.map(u64::from_ne_bytes).chain(registers.code_addresses());
         Ok(addresses.any(|word| functions.iter().any(|code| code.contains(&(word & ADDRESS_BITS)))))
@@ -186,64 +206,5 @@ impl<'a> Caller<'a> {
                 _ => return Err(Miss::Never(GONE.into())),
             }
         }
-    }
-}
-
-/// On arm64 a return address may have a signature above these.
-const ADDRESS_BITS: u64 = (1 << 48) - 1;
-
-struct Registers(user_regs_struct);
-
-impl Registers {
-    fn of(pid: Pid) -> nix::Result<Self> {
-        ptrace::getregs(pid).map(Self)
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-impl Registers {
-    fn counter(&mut self) -> &mut u64 {
-        &mut self.0.rip
-    }
-
-    fn code_addresses(&self) -> [u64; 1] {
-        [self.0.rip]
-    }
-
-    fn stack(&self) -> u64 {
-        self.0.rsp
-    }
-
-    fn arguments(&mut self) -> [&mut u64; 6] {
-        let user_regs_struct { rdi, rsi, rdx, rcx, r8, r9, .. } = &mut self.0;
-        [rdi, rsi, rdx, rcx, r8, r9]
-    }
-
-    fn result(&self) -> u64 {
-        self.0.rax
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-impl Registers {
-    fn counter(&mut self) -> &mut u64 {
-        &mut self.0.pc
-    }
-
-    fn code_addresses(&self) -> [u64; 2] {
-        [self.0.pc, self.0.regs[30]]
-    }
-
-    fn stack(&self) -> u64 {
-        self.0.sp
-    }
-
-    fn arguments(&mut self) -> [&mut u64; 6] {
-        let [x0, x1, x2, x3, x4, x5, ..] = &mut self.0.regs;
-        [x0, x1, x2, x3, x4, x5]
-    }
-
-    fn result(&self) -> u64 {
-        self.0.regs[0]
     }
 }

@@ -1,16 +1,17 @@
-//! The machine code that is copied into the process, where it is the body of a new Ruby thread:
+//! The machine code that is copied into the process, where Ruby runs it as a postponed job:
 //!
 //! ```text
 //! return unless is_wanted
-//! unless entry
-//!   file = memfd_create("heapscope"); write(file, binary)
-//!   entry = dlsym(dlopen(path of file), "heapscope_attached"), or note the failure
-//!   close(file)
-//! entry(mailbox) if entry
+//! rb_protect, noting a jump: rb_thread_create do
+//!   unless entry
+//!     file = memfd_create("heapscope"); write(file, binary)
+//!     entry = dlsym(dlopen(path of file), "heapscope_attached"), or note the failure
+//!     close(file)
+//!   entry(mailbox) if entry
 //! ```
 //!
-//! So the process needs no file of the gem's, and no folder that it may write to. The thread holds the GVL throughout,
-//! so no two run at once. The loader knows a library by its path, so that is one which no other tool would use.
+//! So the process needs no file of the gem's, and no folder that it may write to. The dynamic loader knows a library
+//! by its path, so that is one which no other tool would use.
 
 use super::layout::{MAGIC, MAILBOX, Mailbox, PAYLOAD, TEXT_BYTES};
 use std::arch::global_asm;
@@ -53,6 +54,9 @@ macro_rules! stub {
             dlsym = const function(4),
             dlerror = const function(5),
             close = const function(6),
+            protect = const function(7),
+            thread_create = const function(8),
+            jump = const offset_of!(Mailbox, jump),
             cloexec = const libc::MFD_CLOEXEC,
             now = const libc::RTLD_NOW,
         );
@@ -63,9 +67,12 @@ macro_rules! stub {
 #[cfg(target_arch = "x86_64")]
 stub!(
     "endbr64",
+    "lea rax, [rip + .Lstart + {mailbox}]",
+    "cmp qword ptr [rax + {is_wanted}], 0; je .Lreturn",
+    "mov rdi, [rax + {thread_create}]; lea rsi, [rip + .Lthread]; lea rdx, [rax + {jump}]; jmp [rax + {protect}]",
+    ".Lthread: endbr64",
     "push rbx; push r12; push rax",
     "lea rbx, [rip + .Lstart + {mailbox}]",
-    "mov rax, [rbx + {is_wanted}]; test rax, rax; jz .Lleave",
     "cmp qword ptr [rbx + {entry}], 0; jne .Lenter",
     "lea rdi, [rip + .Lname]; mov esi, {cloexec}; call [rbx + {memfd_create}]",
     "mov r12d, eax; test eax, eax; js .Lrefused",
@@ -83,7 +90,7 @@ stub!(
     ".Lexplain: lea rdi, [rbx + {failure}]; mov esi, {text_bytes}; xor eax, eax; call [rbx + {snprintf}]",
     ".Lclose: mov edi, r12d; call [rbx + {close}]",
     ".Lenter: mov rax, [rbx + {entry}]",
-    ".Lleave: mov rdi, rbx; pop rcx; pop r12; pop rbx",
+    "mov rdi, rbx; pop rcx; pop r12; pop rbx",
     "test rax, rax; jz .Lreturn",
     "jmp rax",
     ".Lreturn: ret",
@@ -92,9 +99,11 @@ stub!(
 // x19 is the mailbox, and w20 the file.
 #[cfg(target_arch = "aarch64")]
 stub!(
-    "stp x29, x30, [sp, #-32]!; mov x29, sp; stp x19, x20, [sp, #16]",
+    "adr x2, .Lstart; mov x16, #{mailbox}; add x2, x2, x16",
+    "ldr x16, [x2, #{is_wanted}]; cbz x16, .Lreturn",
+    "ldr x0, [x2, #{thread_create}]; adr x1, .Lthread; ldr x16, [x2, #{protect}]; add x2, x2, #{jump}; br x16",
+    ".Lthread: stp x29, x30, [sp, #-32]!; mov x29, sp; stp x19, x20, [sp, #16]",
     "adr x19, .Lstart; mov x16, #{mailbox}; add x19, x19, x16",
-    "ldr x16, [x19, #{is_wanted}]; cbz x16, .Lleave",
     "ldr x16, [x19, #{entry}]; cbnz x16, .Lleave",
     "adr x0, .Lname; mov w1, #{cloexec}; ldr x16, [x19, #{memfd_create}]; blr x16",
     "mov w20, w0; tbnz w0, #31, .Lrefused",

@@ -5,7 +5,7 @@ use super::target::Target;
 use object::elf::{self, Dyn64, FileHeader64, Sym64};
 use object::read::elf::{FileHeader, GnuHashTable, HashTable, ProgramHeader};
 use object::{LittleEndian, pod};
-use procfs_core::process::{MMapPath, MemoryMap};
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMap};
 use std::ops::Range;
 
 type Header = FileHeader64<LittleEndian>;
@@ -48,7 +48,7 @@ impl Symbols {
                 "it has another C library than this command. Run a heapscope that was built in its image".into()
             );
         }
-        let c_libraries = c_libraries().filter_map(|map| Image::at(target, map)).collect();
+        let c_libraries = c_libraries().filter_map(|map| Image::at(target, map)).take(C_LIBRARIES.len()).collect();
         Ok(Self { version: format!("{}.{}", numbers[0], numbers[4]), ruby, c_libraries })
     }
 
@@ -87,6 +87,10 @@ impl Image {
         let of_type = |kind| segments.iter().filter(move |it| it.p_type(LE) == kind);
         let bias = start.wrapping_sub(of_type(elf::PT_LOAD).next()?.p_vaddr(LE));
         let end = of_type(elf::PT_LOAD).map(|it| it.p_vaddr(LE).wrapping_add(it.p_memsz(LE))).max()?.wrapping_add(bias);
+        // A profiler may have mapped the file only to read it.
+        let code = of_type(elf::PT_LOAD).find(|it| it.p_flags(LE).contains(elf::PF_X))?.p_vaddr(LE).wrapping_add(bias);
+        let has_code = |map: &MemoryMap| (map.address.0..map.address.1).contains(&code);
+        target.maps.iter().find(|map| has_code(map) && map.perms.contains(MMPermissions::EXECUTE))?;
         let read = |address, bytes: u64| target.read(address, (bytes as usize).min(MAX_TABLE_BYTES)).ok();
 
         let dynamic = of_type(elf::PT_DYNAMIC).next()?;

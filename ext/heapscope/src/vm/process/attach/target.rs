@@ -85,11 +85,19 @@ impl Target {
         stat.is_some_and(|stat| stat.exit_signal != Some(libc::SIGCHLD))
     }
 
+    pub fn has_ended(&self) -> bool {
+        !self.is_same_program() || !self.status().is_ok_and(|status| status.vmsize.is_some())
+    }
+
+    pub fn is_a_service(&self) -> bool {
+        self.text("cgroup").is_ok_and(|groups| groups.lines().any(|line| line.ends_with(".service")))
+    }
+
     pub fn is_same_program(&self) -> bool {
         self.file("auxv").is_ok_and(|auxv| auxv == self.auxv)
     }
 
-    /// Ruby never waits in these calls, and C code that does seldom goes back to sleep after a signal.
+    /// Ruby never waits in these calls, and no signal leaves their time as it was.
     pub fn is_asleep_in_c(&self) -> bool {
         let call = self.text("syscall").ok().and_then(|text| text.split(' ').next()?.parse().ok());
         matches!(call, Some(libc::SYS_nanosleep | libc::SYS_clock_nanosleep))
