@@ -11,7 +11,8 @@ RSpec.shared_context "with a plain program" do
     skip "Yama lets only root attach here" unless scope.zero? || (Process.euid.zero? && scope < 3)
   end
 
-  let(:leak) { "module Audit; LOG = []; end\nloop { 20.times { Audit::LOG << ('x' * 9000) }; sleep 0.01 }" }
+  # It ends by itself at 2 GB.
+  let(:leak) { "module Audit; LOG = []; end\n12_000.times { 20.times { Audit::LOG << ('x' * 9000) }; sleep 0.01 }" }
 
   # `setup` runs before it says that it is ready, and `main` after.
   def with_program(setup = "", main: "sleep", within: [], ruby: [RbConfig.ruby], env: {})

@@ -68,7 +68,7 @@ RSpec.describe "--attach" do
       expect([status_of(pid, "NSpid"), status_of(pid, "Uid")]).to match([/\s1\z/, /\A65534/])
       expect_the_leak(leaks_of(pid), 8)
     ensure
-      Process.kill(:KILL, app.pid)
+      Process.kill(:KILL, -app.pid) # A change of user undoes --kill-child.
     end
   end
 
