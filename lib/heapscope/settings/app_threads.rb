@@ -45,8 +45,7 @@ module HeapScope
     def deadlock
       vanished = forget_vanished.any?
       state = state_of(all) unless Thread.ignore_deadlock
-      @excused = state if @late && state
-      @late = false
+      excuse_if_late(state)
       return if [nil, @excused].include?(state)
 
       @excused = state if HOOKABLE ? vanished : any_ended?
@@ -54,6 +53,11 @@ module HeapScope
     end
 
     private
+
+    def excuse_if_late(state)
+      @excused = state if @late && state
+      @late = false
+    end
 
     def all = Thread.list.grep_v(OwnThread)
     def any_ended? = ObjectSpace.each_object(Thread).any? { |thread| !thread.alive? && !thread.is_a?(OwnThread) }

@@ -81,7 +81,8 @@ RSpec.describe "a process that is attached to" do
   end
 
   it "goes on waiting for a trap, which Ruby would call a deadlock if it looked again" do
-    setup = "QUEUE = Queue.new; trap('USR1') { QUEUE << 1 }; Thread.new { sleep 0.01 until Thread.main.to_s.include?('forever'); warn 'alone' }"
+    setup = "QUEUE = Queue.new; trap('USR1') { QUEUE << 1 }\n" \
+            "Thread.new { sleep 0.01 until Thread.main.to_s.include?('forever'); warn 'alone' }"
     with_program(setup, main: "QUEUE.pop\nwarn 'woken'\nsleep") do |app|
       app.await_output("alone")
       expect(memory_of(app.pid)).to be_an_answer

@@ -148,7 +148,7 @@ RSpec.describe "--attach" do
 
     it "names a filter of system calls that would have killed it, and passes another" do
       skip "only root can read a filter" unless Process.euid.zero? && status_of(Process.pid, "Seccomp") == "0"
-      filtered = ->(is_fatal) { with_program("#{stuck_loading}; Stuck.filter_calls(#{is_fatal})") { memory_of(_1.pid) } }
+      filtered = ->(fatal) { with_program("#{stuck_loading}; Stuck.filter_calls(#{fatal})") { memory_of(_1.pid) } }
       expect([true, false].map(&filtered)).to match([be_turned_down("seccomp.*memfd_create"), be_an_answer])
     end
 

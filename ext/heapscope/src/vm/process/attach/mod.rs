@@ -11,6 +11,7 @@ mod seccomp;
 mod stub;
 mod symbols;
 mod target;
+mod wait;
 
 pub use guest::{arrive, end_conversation, send_line};
 
@@ -22,17 +23,12 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use symbols::Symbols;
-use target::Target;
+use target::{Target, take_turn};
+use wait::{LOADING, SAFE_POINT, TURN, Wait};
 
 /// The error is a clause for the user, with the cause and the remedy.
 type Outcome<T = ()> = Result<T, String>;
 
-/// On a busy process, the main thread waits 100 ms for each other thread.
-const SAFE_POINT: Limit =
-    Limit { seconds: 10, cause: "its main thread is stuck in C", remedy: "Try again once that call has returned" };
-const LOADING: Limit =
-    Limit { seconds: 60, cause: "its threads left no time for heapscope's", remedy: "Try again when it is less busy" };
-const TURN: Limit = Limit { seconds: 20, cause: "another command is attaching to it", remedy: "Try again" };
 /// Ruby notes a job in the running fiber, which may never run again.
 const ASK_AGAIN: Duration = Duration::from_secs(1);
 /// Two copies of the extension while it loads, and the Ruby code.
@@ -40,9 +36,9 @@ const GUEST_BYTES: u64 = 16 << 20;
 
 /// The minor version of the process's Ruby, such as "3.4", if nothing stands in the way. It touches nothing.
 pub fn examine(pid: i32, cancel: &Cancel) -> Outcome<String> {
+    let _turn = take_turn(pid, &Wait::new(cancel, &TURN))?;
     let target = Target::open(pid)?;
     let version = Symbols::of(&target)?.version;
-    let _turn = target.take_turn(&Wait::new(cancel, &TURN))?;
     target.check().map(|()| version)
 }
 
@@ -53,9 +49,9 @@ pub fn is_ruby(pid: i32) -> bool {
 
 /// `binary` is the extension for the process's Ruby, and `sources` is what `guest.rs` evaluates.
 pub fn connect(pid: i32, binary: &Path, sources: &[u8], cancel: &Cancel) -> Outcome<OwnedFd> {
+    let _turn = take_turn(pid, &Wait::new(cancel, &TURN))?;
     let target = Target::open(pid)?;
     let symbols = Symbols::of(&target)?;
-    let _turn = target.take_turn(&Wait::new(cancel, &TURN))?;
     target.check()?;
     let wait = Wait::new(cancel, &SAFE_POINT);
     let caller = Caller::new(&target, &symbols, &wait);
@@ -88,38 +84,4 @@ fn install<'a>(caller: &Caller<'a>, binary: &Path, sources: &[u8]) -> Outcome<Lo
     caller.target.check_file_limit(binary.len() as u64)?;
     caller.check_filters()?;
     Loader::install(caller, binary, sources)
-}
-
-/// How long to wait for something, and what to say then.
-struct Limit {
-    seconds: u64,
-    cause: &'static str,
-    remedy: &'static str,
-}
-
-/// A wait for the process, which ends with an interrupt or at its limit.
-struct Wait<'a> {
-    cancel: &'a Cancel,
-    limit: &'static Limit,
-    began: Instant,
-}
-
-impl<'a> Wait<'a> {
-    fn new(cancel: &'a Cancel, limit: &'static Limit) -> Self {
-        Self { cancel, limit, began: Instant::now() }
-    }
-
-    fn pause(&self) -> Outcome {
-        self.pause_for(Duration::from_millis(1))
-    }
-
-    fn pause_for(&self, time: Duration) -> Outcome {
-        self.cancel.check().map_err(|cause| cause.to_string())?;
-        let Limit { seconds, cause, remedy } = self.limit;
-        if self.began.elapsed().as_secs() >= *seconds {
-            return Err(format!("{cause} (waited for {seconds} s). {remedy}"));
-        }
-        std::thread::sleep(time);
-        Ok(())
-    }
 }

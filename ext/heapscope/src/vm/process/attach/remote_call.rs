@@ -7,22 +7,25 @@
 //!
 //! Nothing here steps or sets a breakpoint, since either would end in `SIGTRAP` without a tracer.
 
+use super::Outcome;
 use super::registers::{ADDRESS_BITS, Registers};
 use super::seccomp;
 use super::symbols::Symbols;
 use super::target::{GONE, Target, forbidden};
-use super::{Outcome, Wait};
+use super::wait::Wait;
 use nix::errno::Errno;
 use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::Signal::{SIGTRAP, SIGVTALRM};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use std::ops::RangeInclusive;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const SIGNAL_BIT: u64 = 1 << (SIGVTALRM as u32 - 1);
 /// The pause between two looks at whether the thread has stopped.
 const POLL: Duration = Duration::from_micros(10);
+/// How long a stop is awaited in any case. To give up halfway through a call would end the thread's own with `EINTR`.
+const GRACE: Duration = Duration::from_secs(1);
 /// How much of the stack is searched for signs of an exit: of what was used lately, and of what is in use.
 const STALE_BYTES: usize = 8 << 10;
 const LIVE_BYTES: usize = 256 << 10;
@@ -194,9 +197,11 @@ impl<'a> Caller<'a> {
     /// It only peeks at the stop. So if that is for one of the app's signals, the thread gets it as it is let go.
     fn expect(&self, wanted: WaitStatus) -> Result<(), Miss> {
         let flags = WaitPidFlag::WSTOPPED | WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT | WaitPidFlag::WNOHANG;
+        let began = Instant::now();
         loop {
             match waitid(Id::Pid(self.target.pid), flags | WaitPidFlag::__WALL) {
-                Ok(WaitStatus::StillAlive) => self.wait.pause_for(POLL)?,
+                Ok(WaitStatus::StillAlive) if began.elapsed() < GRACE => thread::sleep(POLL),
+                Ok(WaitStatus::StillAlive) => self.wait.pause()?,
                 Ok(status) if status == wanted => return Ok(()),
                 Ok(WaitStatus::PtraceEvent(_, signal, libc::PTRACE_EVENT_STOP)) if signal != SIGTRAP => {
                     return Err(self.target.stopped().into());

@@ -1,6 +1,7 @@
 //! The process as `/proc` shows it, and what forbids attaching to it. Nothing here stops it.
 
-use super::{Outcome, Wait};
+use super::Outcome;
+use super::wait::Wait;
 use nix::errno::Errno;
 use nix::fcntl::{Flock, FlockArg};
 use nix::unistd::Pid;
@@ -62,18 +63,6 @@ impl Target {
 
     pub fn stopped(&self) -> String {
         format!("it is stopped. Let it go on with `kill -CONT {}`", self.pid)
-    }
-
-    /// Keeps other commands out until it is dropped.
-    pub fn take_turn(&self, wait: &Wait) -> Outcome<Flock<File>> {
-        loop {
-            let folder = File::open(format!("/proc/{}", self.pid)).map_err(forbidden)?;
-            match Flock::lock(folder, FlockArg::LockExclusiveNonblock) {
-                Ok(lock) => return Ok(lock),
-                Err((_, Errno::EAGAIN)) => wait.pause()?,
-                Err((_, cause)) => return Err(forbidden(cause.into())),
-            }
-        }
     }
 
     pub fn status(&self) -> Outcome<Status> {
@@ -143,6 +132,18 @@ impl Target {
 
     fn text(&self, name: &str) -> Outcome<String> {
         Ok(String::from_utf8_lossy(&self.file(name)?).into_owned())
+    }
+}
+
+/// Keeps other commands out until it is dropped. One of them may change the maps, so they are read afterwards.
+pub fn take_turn(pid: i32, wait: &Wait) -> Outcome<Flock<File>> {
+    loop {
+        let folder = File::open(format!("/proc/{pid}")).map_err(forbidden)?;
+        match Flock::lock(folder, FlockArg::LockExclusiveNonblock) {
+            Ok(lock) => return Ok(lock),
+            Err((_, Errno::EAGAIN)) => wait.pause()?,
+            Err((_, cause)) => return Err(forbidden(cause.into())),
+        }
     }
 }
 
