@@ -39,7 +39,8 @@ module Bench
 
       def asciidoctor
         table = -> { "|===\n#{Array.new(4) { "|#{words(2)} |#{words(3)} |#{words(1)}\n" }.join}|===\n\n" }
-        { "book.adoc" => "= Book\n\n#{Array.new(6000) { "== Part #{_1}\n\n#{prose}#{list}#{table.call}#{prose}" }.join}" }
+        parts = Array.new(6000) { "== Part #{_1}\n\n#{prose}#{list}#{table.call}#{prose}" }
+        { "book.adoc" => "= Book\n\n#{parts.join}" }
       end
 
       def jekyll
@@ -63,7 +64,8 @@ module Bench
             end
           RUBY
         end
-        { "models.rb" => classes.join("\n"), ".rubocop.yml" => "AllCops:\n  NewCops: disable\n  SuggestExtensions: false\n" }
+        { "models.rb" => classes.join("\n"),
+          ".rubocop.yml" => "AllCops:\n  NewCops: disable\n  SuggestExtensions: false\n" }
       end
     end
   end

@@ -34,7 +34,9 @@ module Soak
 
     private
 
-    def watched(dir, env) = Side.new(dir, @plan, { "SOAK_WATCHED" => "1", "SOAK_RECORD_EVERY" => @plan.interval.to_s, **env })
+    def watched(dir, env)
+      Side.new(dir, @plan, { "SOAK_WATCHED" => "1", "SOAK_RECORD_EVERY" => @plan.interval.to_s, **env })
+    end
 
     def play_until(deadline)
       @operator = Operator.new(@watched, @agents, rest: @plan.interval - 3) { @features.count(_1) }

@@ -14,7 +14,7 @@ module HeapScope
         @arguments = argv.map(&:to_s).map { |word| word.valid_encoding? ? word.dup : word.b }
         parse(:order!, Options::GLOBAL)
         @command = Registry.fetch(@arguments.shift) if @arguments.any?
-        parse(command.wraps? ? :order! : :permute!, Options::GLOBAL + command.options) if command
+        parse_for_command if command
         arguments.map! { |word| Option.readable(word) }
         redirect
         check_arguments
@@ -63,6 +63,8 @@ module HeapScope
         misuse("missing #{missing.join(" ")}") if missing.any?
         misuse("unexpected argument #{extra.first.inspect}") if extra.any?
       end
+
+      def parse_for_command = parse(command.wraps? ? :order! : :permute!, Options::GLOBAL + command.options)
 
       def check_words
         misuse("an argument is empty") if (command.wraps? ? arguments.first(1) : arguments).any?(&:empty?)

@@ -41,8 +41,12 @@ module HeapScope
     end
 
     def headline = "Peak: #{Format.bytes(@bytes)} above the start, in a run of #{duration}"
-    def duration = fields[:seconds].then { _1 < SHORT_SECONDS ? "#{Format.count(_1 * 1000)} ms" : "#{Format.count(_1)} s" }
     def remarks = fields[:notes] + fields[:limitations]
+
+    def duration
+      seconds = fields[:seconds]
+      seconds < SHORT_SECONDS ? "#{Format.count(seconds * 1000)} ms" : "#{Format.count(seconds)} s"
+    end
 
     # Each row's `site` is its words. The holders come first, and then the lines of what they held and of the garbage.
     def lists
@@ -116,7 +120,8 @@ module HeapScope
       site, within = @held.first.values_at(:site, :within)
       return "Work in batches or stream, and let go of each part when it is done." unless library?(@held.first)
 
-      "Give #{within ? "the call at #{Format.plain(site)}" : "the program"} less at a time, or use the library's way to stream."
+      taker = within ? "the call at #{Format.plain(site)}" : "the program"
+      "Give #{taker} less at a time, or use the library's way to stream."
     end
 
     def garbage_advice

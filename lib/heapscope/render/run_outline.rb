@@ -82,12 +82,16 @@ module HeapScope
     def growth_title(facts) = facts[:growth].any? ? GROWTH : (NO_GROWTH if facts[:peak][:garbage_bytes])
 
     # `appendices` are the texts of other reports.
-    def to_text(*appendices) = Layout.text("heapscope: #{headline}", *shown.flat_map { blocks(_1) }, remarks, *appendices)
+    def to_text(*appendices)
+      Layout.text("heapscope: #{headline}", *shown.flat_map { blocks(_1) }, remarks, *appendices)
+    end
 
     private
 
     def blocks(facts)
-      rows = growth(facts).map { |words, line, series| ["", Format.bytes(series.last), Format.sparkline(series), words, line] }
+      rows = growth(facts).map do |words, line, series|
+        ["", Format.bytes(series.last), Format.sparkline(series), words, line]
+      end
       [[title(facts), *caveat(facts)], peak(facts).to_text.chomp, *lists(facts).map(&:lines),
        parts(facts)&.lines&.then { |first, *rest| ["When the holders were read: #{first}", *rest] },
        [*growth_title(facts), *Table.columns(rows, right: [1])]]

@@ -7,6 +7,7 @@ RSpec.describe "heapscope run", :glibc, :hook do
 
   let(:ruby) { RbConfig.ruby }
   let(:holding) { "def work; rows = []; 300.times { rows << 'x' * 100_000 }; yield; end\n" }
+  let(:until_saved) { 'sleep 0.05 while Dir.glob("peaks/*.json", base: ENV["HEAPSCOPE_RUN"]).empty?' }
 
   # The status is a Process::Status.
   def run(*command, flags: [], **options)
@@ -23,20 +24,38 @@ RSpec.describe "heapscope run", :glibc, :hook do
       result = run_source("#{holding}work {}\nGC.start\nsmall = Array.new(20) { 'y' * 100_000 }").check!
 
       expect(largest[:peak][:holders].first)
-        .to match(path: "Thread.main.<stack>.rows", class_name: "Array", bytes: be_within(3e6).of(30e6))
+        .to match(path: "Thread.main.<stack>.rows", class_name: "Array", bytes: be_within(3e6).of(3e7))
       expect(largest[:peak][:lines].first).to include(site: "program.rb:1", classes: include(:String))
       expect(largest[:memory][:parts].values.sum).to eq(largest[:memory][:rss_bytes])
-      expect(result).to have_attributes(stdout: "", stderr: include("ruby exited with status 0", "rows held"))
+      expect(result).to have_attributes(stdout: "", stderr: match(/: ruby\S* exited with status 0.*rows held/m))
+    end
+
+    it "names a variable that a GC freed right after the peak, beside a table that stays" do
+      run_source("TABLE = Array.new(400) { 't' * 100_000 }\n#{holding.sub("300", "600")}work {}; GC.start").check!
+
+      expect(largest[:peak][:holders].first(2)).to match(
+        [include(path: /rows/, bytes: be_within(6e6).of(6e7)), include(path: "TABLE", bytes: be_within(4e6).of(4e7))]
+      )
+    end
+
+    it "names the holder of a peak that follows other work of nearly the same size" do
+      run_source(<<~RUBY).check!
+        first = Array.new(300) { "f" * 100_000 }
+        first.each(&:clear)
+        $second = Array.new(315) { "s" * 100_000 }
+      RUBY
+
+      expect(largest[:peak][:holders].first).to include(path: "$second", bytes: be_within(3e6).of(3.15e7))
     end
 
     it "tells steady growth from a larger table that was built once, and from a queue" do
-      run_source(<<~RUBY).check!
+      without_stall { run_source(<<~RUBY) }
         TABLE = Array.new(300) { "t" * 100_000 }
         $log, $queue = [], []
-        200.times { $log << "l" * 50_000; $queue = $queue.last(30) << "q" * 100_000; sleep 0.01 }
+        #{steadily('$log << "l" * 50_000; $queue = $queue.last(30) << "q" * 100_000')}
       RUBY
 
-      expect(largest[:growth]).to match([include(path: "$log", site: "program.rb:3", bytes: be_within(1e6).of(10e6))])
+      expect(largest[:growth]).to match([include(path: "$log", site: "program.rb:3", bytes: be_within(1e6).of(1e7))])
     end
 
     it "charges each library for its loading, but not the file that the program runs inside" do
@@ -45,9 +64,16 @@ RSpec.describe "heapscope run", :glibc, :hook do
       File.write("main.rb", "require './big-1.0/big'\n#{holding}work {}")
       run_source("require './main'").check!
 
-      expect(largest[:loading].first).to match(name: "big-1.0", bytes: be_within(1e6).of(10e6))
-      expect(largest[:loading].sum { _1[:bytes] }).to be < 12e6
+      expect(largest[:loading].first).to match(name: "big-1.0", bytes: be_within(1e6).of(1e7))
+      expect(largest[:loading].sum { _1[:bytes] }).to be < 1.2e7
       expect(largest[:libraries].first(2).map { _1[:name] }).to eq(%w[app big-1.0])
+    end
+
+    it "says so when loading made most of the peak" do
+      File.write("big.rb", "BIG = Array.new(100) { 'b' * 100_000 }")
+      result = run_source("require './big'; $rows = Array.new(20) { 'r' * 100_000 }").check!
+
+      expect([result.stderr, largest[:peak][:advice].first]).to all(match(/^9\.\d MB came from loading code/))
     end
 
     it "counts the memory of a C library that the program loads" do
@@ -86,10 +112,23 @@ RSpec.describe "heapscope run", :glibc, :hook do
       expect([watched.stdout, watched.stderr]).to eq([plain.stdout, "said\n"])
     end
 
-    it "has no gem activated for it, and no library of one loaded" do
-      source = "sleep 1.5; p Gem.loaded_specs.keys.sort, defined?(JSON), defined?(Socket)"
+    it "has no gem activated for it, no library loaded and no warning, even once its peak has been saved" do
+      source = "p Gem.loaded_specs.keys.sort; puts $LOADED_FEATURES.grep_v(%r{/lib/heapscope/})"
+      result = run(ruby, "-w", "-e", "#{until_saved}; #{source}", flags: ["--quiet"]).check!
 
-      expect(run(ruby, "-e", source).check!.stdout).to eq(run_command(ruby, "-e", source).stdout)
+      expect([result.stdout, result.stderr]).to eq([run_command(ruby, "-e", source).stdout, ""])
+    end
+
+    it "forks only once the agent's code is whole" do
+      result = run(ruby, "-e", <<~RUBY).check!
+        paused = Queue.new
+        TracePoint.trace(:class) { |point| point.path.end_with?("production/agent.rb") && paused.close && sleep(0.02) }
+        require "socket"
+        paused.pop
+        Process.wait(fork { print $LOADED_FEATURES.grep(%r{production/agent.rb}).size })
+      RUBY
+
+      expect(result.stdout).to eq("1")
     end
 
     it "runs under bundle exec, with a Gemfile that does not list heapscope" do
@@ -131,13 +170,13 @@ RSpec.describe "heapscope run", :glibc, :hook do
     it "by SIGKILL gives the postmortem, and the peak as it was last saved" do
       result = run_source(<<~RUBY)
         $rows = Array.new(300) { "x" * 100_000 }
-        sleep 0.05 while Dir["\#{ENV["HEAPSCOPE_RUN"]}/peaks/*.json"].empty?
+        #{until_saved}
         Process.kill(:KILL, $$)
       RUBY
 
       expect(result.status.termsig).to eq(9)
       expect(result.stderr).to include("was ended by SIGKILL", "did not reach its end", "1 process was killed")
-      expect(report[:postmortem][:processes].first).to include(state: "killed", highest_rss_bytes: be > 30e6)
+      expect(report[:postmortem][:processes].first).to include(state: "killed", highest_rss_bytes: be > 3e7)
     end
 
     it "leaves nothing behind, unless a folder is asked for" do
@@ -156,17 +195,25 @@ RSpec.describe "heapscope run", :glibc, :hook do
       trap(:INT) { count += 1 }
       puts "ready"
       $stdout.flush
-      sleep 0.01 until count > 0
+      6000.times { count > 0 ? break : sleep(0.01) }
       sleep 0.6
       exit count
     RUBY
 
     { "its process" => 1, "its process group" => -1 }.each do |target, sign|
       it "to #{target} reaches the program once" do
-        IO.popen([*executable, "run", "--quiet", *counter], pgroup: true) { _1.gets && Process.kill(:INT, sign * _1.pid) }
+        command = [*executable, "run", "--quiet", *counter]
+        IO.popen(command, pgroup: true) { _1.gets && Process.kill(:INT, sign * _1.pid) }
 
         expect(Process.last_status.exitstatus).to eq(1)
       end
+    end
+
+    it "to its process group reaches a program that has left that group" do
+      command = [*executable, "run", "--quiet", ruby, "-e", "Process.setsid", *counter.drop(1)]
+      IO.popen(command, pgroup: true) { _1.gets && Process.kill(:INT, -_1.pid) }
+
+      expect(Process.last_status.exitstatus).to eq(1)
     end
 
     it "from the terminal reaches the program once" do
@@ -185,18 +232,19 @@ RSpec.describe "heapscope run", :glibc, :hook do
     end
   end
 
-  it "gives a server the agent and traces" do
-    File.write("config.ru", "run ->(_) { [200, {}, [Array.new(100) { +'x' }.join]] }")
+  it "gives a server the agent and traces", :native_gems do
+    File.write("config.ru", "run ->(env) { [200, {}, [env.key?('heapscope.route').to_s]] }")
     port = free_port
     command = [*executable, "run", "-o", File.expand_path("run.json"), ruby, "-S", "puma", "-C", "-", "-b",
                "tcp://#{Servers::HOST}:#{port}", File.expand_path("config.ru")]
     with_server(command, port:) do |puma|
       puma.await_output("Ctrl-C")
       puma.await("the agent") { heapscope("memory", puma.output[/PID: (\d+)/, 1]).stdout.include?("Ruby objects") }
+      puma.await("a traced request") { puma.get("/page").body == "true" }
       3.times { puma.get("/page") }
     end
 
-    expect(report[:traces][:endpoints].sum { _1[:requests] }).to eq(3)
+    expect(report[:traces][:endpoints].sum { _1[:requests] }).to eq(4)
   end
 
   it "refuses bad input before it runs anything" do

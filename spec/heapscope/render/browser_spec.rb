@@ -8,7 +8,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
   let(:program) { [RbConfig.ruby, "-e", <<~RUBY, hostile] }
     Process.wait(fork { Process.kill(:KILL, $$) })
     $log = []
-    200.times { $log << eval("'x' * 200_000", nil, ARGV[0]); sleep 0.01 }
+    #{steadily(%($log << eval("'x' * 200_000", nil, ARGV[0])))}
   RUBY
 
   pages = {}
@@ -194,9 +194,10 @@ RSpec.describe "The HTML reports in a browser", :browser do
   end
 
   it "shows a run's RSS over time, its holders, its growth, and the postmortem of a killed child", :glibc, :hook do
-    visit { |path| path.tap { run_command(*Subprocess::RUBY, "exe/heapscope", "run", "--html", path, *program) } }
+    command = [*Subprocess::RUBY, "exe/heapscope", "run", "--html"]
+    visit { |path| path.tap { without_stall { run_command(*command, path, *program) } } }
 
-    expect(find("h1").text).to start_with("ruby exited with status 0")
+    expect(find("h1").text).to match(/\Aruby\S* exited with status 0/)
     expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to \d+ MB/)
     expect(find(".chart polyline").size.height).to be > 40
     expect(texts("td code")).to start_with("$log").and include("#{hostile}:1", "app")

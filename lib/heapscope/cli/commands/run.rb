@@ -24,8 +24,8 @@ module HeapScope
           status = launch(words, folder)
           return status if status.is_a?(Integer)
 
-          ending = { exit_status: status.exitstatus, signal: status.termsig&.then { Signal.signame(_1) || _1.to_s } }
-          reported = report(folder, { program: File.basename(words.first), **ending, seconds: Clock.now - began })
+          command = { program: File.basename(words.first), **ending(status), seconds: Clock.now - began }
+          reported = report(folder, command)
           status.success? && !reported ? EXIT_INVALID : status.exitstatus || end_by(status.termsig)
         ensure
           tidy(folder) if folder
@@ -56,6 +56,10 @@ module HeapScope
           e.is_a?(Errno::ENOENT) ? NOT_FOUND : NOT_RUN
         end
 
+        def ending(status)
+          { exit_status: status.exitstatus, signal: status.termsig&.then { Signal.signame(_1) || _1.to_s } }
+        end
+
         # False if it failed, which must not hide how the command ended.
         def report(folder, command)
           outcome = Run::Outcome.new(folder, command, console)
@@ -79,7 +83,7 @@ module HeapScope
         # A shell tells a program that a signal ended from one that exited. This process has no core worth a dump.
         def end_by(signal)
           Process.setrlimit(:CORE, 0)
-          raise SignalException, signal
+          raise SignalException, signal, [] # Ruby prints a backtrace for SIGSEGV, and this one would mislead.
         end
       end
     end

@@ -19,7 +19,7 @@ module HeapScope
       # Why some Ruby could not be watched, if one could not.
       def unwatched = File.join(path, "unwatched").then { Format.plain(File.binread(_1)) if File.file?(_1) }
 
-      # Gives the new file, which takes the place of the `earlier` one. Its name begins with the peak, and so sorts by it.
+      # Gives the new file, which takes the place of the `earlier` one. The names sort by the peak.
       def save(findings, earlier)
         name = format("%<bytes>015d-%<id>s.json", bytes: findings[:peak][:bytes], id: Random.urandom(4).unpack1("H*"))
         file = JsonOutput.save(File.join(path, "peaks", name), findings)

@@ -43,8 +43,12 @@ module HeapScope
       end
 
       # A pid has a record for each program that it has run by `exec`.
+      def life_of(facts)
+        @lives.select { _1[:pid] == facts[:pid] }.min_by { (_1[:started_at].to_f - facts[:started_at]).abs }
+      end
+
       def with_life(facts)
-        life = @lives.select { _1[:pid] == facts[:pid] }.min_by { (_1[:started_at].to_f - facts[:started_at]).abs }
+        life = life_of(facts)
         timeline = [*life&.fetch(:timeline)&.reject { facts[:final] && _1[:seconds] >= facts[:seconds] },
                     facts.slice(:seconds, :rss_bytes)].sort_by { _1[:seconds] }
         highest = [*timeline, *[facts[:memory]].compact].map { _1[:rss_bytes] }.max

@@ -5,7 +5,7 @@ module HeapScope
     # Passes on the signals that only this process got.
     #
     # The command is in the same process group, so it gets Ctrl-C itself, and a second one would make many programs skip
-    # their clean-up. Ruby does not say who sent a signal. So an idle child, the witness, tells which ones came to it too.
+    # their clean-up. Ruby does not say who sent a signal. So an idle child, the witness, tells which it got too.
     class Relay
       SIGNALS = %w[HUP INT QUIT TERM USR1 USR2 ALRM TTIN TTOU WINCH PWR].filter_map { Signal.list[_1] }.freeze
       # These stop a background job that uses its terminal, and the shell must see that.
@@ -90,9 +90,7 @@ module HeapScope
         nil # It has been killed.
       end
 
-      def next_report
-        IO.select([@reports], nil, nil, ANSWER_SECONDS) && @reports.getbyte # rubocop:disable Lint/IncompatibleIoSelectWithFiberScheduler
-      end
+      def next_report = IO.select([@reports], nil, nil, ANSWER_SECONDS) && @reports.getbyte
     end
   end
 end

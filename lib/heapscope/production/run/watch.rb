@@ -69,7 +69,9 @@ module HeapScope
       def save_so_far
         began = Clock.now
         @saved_rss = Native::Timeline.rss
-        Thread.handle_interrupt(Object => :never) { Guard.run("Saving the peak") { save(final: false) { @peak.so_far } } }
+        Thread.handle_interrupt(Object => :never) do
+          Guard.run("Saving the peak") { save(final: false) { @peak.so_far } }
+        end
         @save_at = Clock.now + ((Clock.now - began) * REST)
       end
 

@@ -30,7 +30,8 @@ module HeapScope
 
       def rss(facts)
         seconds, bytes = facts[:timeline].map { _1.values_at(:seconds, :rss_bytes) }.transpose
-        chart("RSS over time", GrowthChart.new(bytes, "bytes", ["start", @outline.duration(seconds.last)], times: seconds))
+        ends = ["start", @outline.duration(seconds.last)]
+        chart("RSS over time", GrowthChart.new(bytes, "bytes", ends, times: seconds))
       end
 
       def chart(caption, chart) = tag(:figure, tag(:figcaption, caption), chart.to_html)

@@ -4,7 +4,6 @@
 //! gate, so what it allocates is in no watch. The watches' lock is not held during a walk.
 
 use super::gate::{self, Seat};
-use super::patch::patch_new;
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
@@ -14,7 +13,6 @@ use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, Limits};
 use heapscope_core::peak::{Fate, Moment, Sighting, Step};
 use magnus::Ruby;
-use std::ffi::c_void;
 use std::time::Instant;
 
 pub const NO_ROOM: &str = "there was too little memory or stack to find the holders";
@@ -26,8 +24,11 @@ const LEAST_DROPPED: u64 = 10;
 const BYTES_PER_OBJECT: u64 = 120;
 const LEAST_NEED: u64 = 8 << 20;
 
-/// The postponed job.
-pub extern "C" fn at_safe_point(_: *mut c_void) {
+/// `patch_new` is called if a peak is on, to take in the libraries that have been loaded since.
+///
+/// # Safety
+/// Only the postponed job may call it.
+pub unsafe fn at_safe_point(patch_new: fn()) {
     let _own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
     let ruby = &unsafe {

@@ -4,6 +4,7 @@ use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
 use super::{hooks, imports, loaded, loader_lock, lookout, stack};
 use magnus::Ruby;
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 const NOT_PATCHED: &str = "this system does not let a process patch its libraries' import tables";
@@ -53,7 +54,7 @@ fn patch(ruby: &Ruby) -> Result<(), &'static str> {
     crate::vm::base::modular_gc::gc_refusal().map_or(Ok(()), Err)?;
     loader_lock::can_be_had().then_some(()).ok_or(LIST_LOCKED)?;
     hooks::find_originals().filter(|()| watches::end_in_children()).ok_or(NOT_PATCHED)?;
-    stack::prepare(ruby, lookout::at_safe_point);
+    stack::prepare(ruby, job);
     patch_loaded().filter(|&hooked| hooked > 0).map(drop).ok_or(NOT_PATCHED)
 }
 
@@ -67,8 +68,13 @@ pub fn patch_loaded() -> Option<usize> {
     })
 }
 
+extern "C" fn job(_: *mut c_void) {
+    // SAFETY: this is the postponed job.
+    unsafe { lookout::at_safe_point(patch_new) }
+}
+
 /// For a watch that is on, in which the program may load more libraries.
-pub fn patch_new() {
+fn patch_new() {
     if PATCHED_AT.load(Relaxed) != loaded::loads() {
         patch_loaded();
     }
