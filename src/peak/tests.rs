@@ -135,7 +135,7 @@ fn only_a_holder_with_blocks_of_every_age_grew_steadily_and_loading_is_apart() {
     let ages = [(log, 1..100, Some(0)), (table, 1..30, None), (queue, 70..100, None), (code, 1..100, Some(1))];
     let mut seen = Vec::new();
     for (site, (node, times, load)) in (0..).zip(ages) {
-        let made = |time| Block { load: load.map(LoadId), ..block(time * 4 + u64::from(site), site, MB) };
+        let made = |time: u64| Block { load: load.map(LoadId), ..block(time * 4 + u64::from(site), site, MB) };
         seen.extend(times.map(|time| (made(time), Fate::Held(node))));
     }
     let left: Vec<_> = seen.iter().map(|it| it.0).collect();

@@ -23,17 +23,16 @@ impl Dropped {
 
     /// False only if they surely reach fewer bytes, apart from modules, and from what `now` still has in a variable or in
     /// the instance variables of one. It reads no more than that many.
-    /// Call it at a safe point, with no other Ractor.
+    /// Call it at a safe point, with no other Ractor, and with no Ruby code run since `now` was taken.
     pub fn may_hold(&self, ruby: &Ruby, bytes: u64, now: &StackNote) -> bool {
         self.is_past(ruby) || (!self.objects.is_empty() && self.reach(bytes, now).unwrap_or(true))
     }
 
     fn reach(&self, mut bytes: u64, now: &StackNote) -> Result<bool> {
         let mut seen: FxHashSet<usize> = now.objects().collect();
-        // SAFETY: they are on the stack.
-        for kept in
-            now.objects().filter_map(|it| unsafe { Object::new(it as VALUE) }).filter(|it| it.ty() == RUBY_T_OBJECT)
-        {
+        // SAFETY: they are in the stack's variables, which the GC marks as objects too.
+        let variables = now.objects().filter_map(|it| unsafe { Object::new(it as VALUE) });
+        for kept in variables.filter(|it| it.ty() == RUBY_T_OBJECT) {
             kept.each_reference(|field| Ok(_ = seen.insert(field.value() as usize)))?;
         }
         // SAFETY: they were alive when they were noted, and no GC has marked since, so none has been freed or moved.

@@ -78,7 +78,7 @@ impl StackNote {
         self.stack
     }
 
-    /// The objects in its variables. They are only to be compared.
+    /// The objects in its variables. Once their [`Epoch`] is over, they are only to be compared.
     pub fn objects(&self) -> impl Iterator<Item = usize> {
         self.variables.iter().filter(|it| !rb_sys::SPECIAL_CONST_P(it.value)).map(|it| it.value as usize)
     }

@@ -114,6 +114,7 @@ fn require_room(objects: u64) -> Result<(), &'static str> {
 
 /// Reads the stack. Gives that, the lasting variables that have gone from it, and the peak.
 fn follow(ruby: &Ruby, seat: &Seat, id: u64) -> Option<(StackNote, Dropped, u64)> {
+    require_alone().ok()?;
     let (epoch, note) = (Epoch::now(ruby), StackNote::take(ruby)?);
     with_peak(seat, id, |state, blocks| {
         let dropped = state.follow(&note, epoch, blocks.peak());
