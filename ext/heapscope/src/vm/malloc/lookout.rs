@@ -81,7 +81,8 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     ruby.ary_new();
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
-        follow(ruby, seat, id);
+        // A walk on the way up may fall just after a lasting variable has gone, and then only the notes have its name.
+        let has_dropped = follow(ruby, seat, id).is_some_and(|(_, dropped, _)| !dropped.objects.is_empty());
         let (peak, live, mut seen, notes, is_whole_run) = with_peak(seat, id, |state, blocks| {
             drop_stale_notes(ruby, state);
             let swept = blocks.freed().filter_map(|block| Some((block, Fate::of_swept(&block, &state.classes)?)));
@@ -89,7 +90,7 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
             (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes, state.whole.is_some())
         })?;
         let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
-        let named = if step == Step::WalkLate { &notes[..] } else { &[] };
+        let named = if step == Step::WalkLate || has_dropped { &notes[..] } else { &[] };
         let found = require_room(objects).and_then(|()| capture_owners(ruby, &pause, named, &live, is_whole_run));
         let mut found = found.and_then(|(heap, fates)| {
             seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
