@@ -47,6 +47,12 @@ impl Naming {
         &self.objects[&node].1
     }
 
+    /// Whether only a word on a machine stack reaches it, as one that is left from a finished call may.
+    pub fn is_by_stale_word(&self, node: NodeId) -> bool {
+        let root = self.objects[&node].0.and_then(|path| self.table.ancestry(path).last());
+        root.is_some_and(|root| self.table.step(root).via == Via::Root(RootKind::CallerStack))
+    }
+
     /// The holders of these objects' bytes, by path, and how much of that only a nameless place on a stack holds.
     pub fn holders(&self, objects: &[(NodeId, u64)]) -> Result<(Vec<Holder>, u64)> {
         let (mut holders, mut nameless) = (Vec::new(), 0);

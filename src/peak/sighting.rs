@@ -103,9 +103,12 @@ impl Sighting {
     /// peak, so this walk is then the better answer.
     pub fn outlasts(&self, late: &Self) -> bool {
         if late.is_blind {
-            let garbage = late.blocks.iter().filter(|(_, fate)| matches!(fate, Fate::Garbage(_)));
+            let unnamed = late.blocks.iter().filter(|(_, fate)| match fate {
+                Fate::Held(node) => late.naming.is_by_stale_word(*node),
+                other => matches!(other, Fate::Garbage(_)),
+            });
             let mut fate_of = self.guesses();
-            let dropped = garbage.map(|(block, _)| block).filter(|block| matches!(fate_of(block), Some(Fate::Held(_))));
+            let dropped = unnamed.map(|(block, _)| block).filter(|block| matches!(fate_of(block), Some(Fate::Held(_))));
             return weight(dropped) > late.level / LEAST_DROPPED;
         }
         let dropped = self.held().filter(|block| matches!(late.fate(block), Some(Fate::Garbage(_))));

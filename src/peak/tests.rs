@@ -118,6 +118,8 @@ fn a_walk_does_not_serve_for_a_later_peak_of_the_same_size_from_other_lines() {
 fn a_walk_after_a_gc_gives_way_to_one_that_saw_the_same_line_held() {
     let mut sketch = Sketch::new();
     let (rows, garbage) = (Fate::Held(sketch.constant("ROWS", "Array")), || Fate::Garbage("String".into()));
+    let stale = sketch.add("Array");
+    sketch.root(RootKind::CallerStack, "machine_context", stale);
     let heap = sketch.heap();
     let early = Sighting::new(10, &heap, vec![(block(1, 0, 10), rows)]).unwrap();
     for (site, is_blind, expected) in [(0, true, true), (1, true, false), (0, false, false)] {
@@ -126,6 +128,9 @@ fn a_walk_after_a_gc_gives_way_to_one_that_saw_the_same_line_held() {
         late.is_blind = is_blind;
         assert_eq!(early.outlasts(&late), expected);
     }
+    let mut late = Sighting::new(100, &heap, vec![(block(2, 0, 100), Fate::Held(stale))]).unwrap();
+    late.is_blind = true;
+    assert!(early.outlasts(&late));
 }
 
 #[test]
