@@ -33,7 +33,7 @@ report do
     next unless ENV.key?("MEMORY_PROFILER")
 
     # It turns the GC off, so it may need more than the machine has.
-    seconds, passed = cpu.call([RbConfig.ruby, "-e", profiler, path, *arguments], folder, rlimit_as: 12 << 30)
-    puts "    memory_profiler: #{(seconds / without).round(1)}#{", and then it failed in 12 GB" unless passed}"
+    seconds, passed = cpu.call([RbConfig.ruby, "-e", profiler, path, *arguments], folder, rlimit_as: 8 << 30)
+    puts "    memory_profiler: #{(seconds / without).round(1)}#{", and then it failed in 8 GB" unless passed}"
   end
 end
