@@ -4,7 +4,6 @@
 //! gate, so what it allocates is in no watch. The watches' lock is not held during a walk.
 
 use super::gate::{self, Seat};
-use super::patch::patch_new;
 use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
@@ -14,7 +13,6 @@ use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, Limits};
 use heapscope_core::peak::{Fate, Moment, Sighting, Step};
 use magnus::Ruby;
-use std::ffi::c_void;
 use std::time::Instant;
 
 pub const NO_ROOM: &str = "there was too little memory or stack to find the holders";
@@ -26,8 +24,11 @@ const LEAST_DROPPED: u64 = 10;
 const BYTES_PER_OBJECT: u64 = 120;
 const LEAST_NEED: u64 = 8 << 20;
 
-/// The postponed job.
-pub extern "C" fn at_safe_point(_: *mut c_void) {
+/// `patch_new` is called if a peak is on, to take in the libraries that have been loaded since.
+///
+/// # Safety
+/// Only the postponed job may call it.
+pub unsafe fn at_safe_point(patch_new: fn()) {
     let _own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
     let ruby = &unsafe {
@@ -80,7 +81,8 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
     ruby.ary_new();
     seated(|seat| {
         let (began, cpu_before, objects) = (Instant::now(), cpu_nanos(), live_objects(ruby));
-        follow(ruby, seat, id);
+        // A walk on the way up may fall just after a lasting variable has gone, and then only the notes have its name.
+        let has_dropped = follow(ruby, seat, id).is_some_and(|(_, dropped, _)| !dropped.objects.is_empty());
         let (peak, live, mut seen, notes, is_whole_run) = with_peak(seat, id, |state, blocks| {
             drop_stale_notes(ruby, state);
             let swept = blocks.freed().filter_map(|block| Some((block, Fate::of_swept(&block, &state.classes)?)));
@@ -88,7 +90,7 @@ pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
             (blocks.peak(), blocks.live().collect::<Vec<_>>(), swept.collect::<Vec<_>>(), notes, state.whole.is_some())
         })?;
         let (levels, notes): (Vec<_>, Vec<_>) = notes.into_iter().unzip();
-        let named = if step == Step::WalkLate { &notes[..] } else { &[] };
+        let named = if step == Step::WalkLate || has_dropped { &notes[..] } else { &[] };
         let found = require_room(objects).and_then(|()| capture_owners(ruby, &pause, named, &live, is_whole_run));
         let mut found = found.and_then(|(heap, fates)| {
             seen.extend(live.into_iter().map(|(_, block)| block).zip(fates));
@@ -113,6 +115,7 @@ fn require_room(objects: u64) -> Result<(), &'static str> {
 
 /// Reads the stack. Gives that, the lasting variables that have gone from it, and the peak.
 fn follow(ruby: &Ruby, seat: &Seat, id: u64) -> Option<(StackNote, Dropped, u64)> {
+    require_alone().ok()?;
     let (epoch, note) = (Epoch::now(ruby), StackNote::take(ruby)?);
     with_peak(seat, id, |state, blocks| {
         let dropped = state.follow(&note, epoch, blocks.peak());
