@@ -142,9 +142,11 @@ impl<'a> Search<'a> {
                 self.settle(edge.to, constant.library);
             }
         }
-        let mut modules = try_collect(heap.named_modules()?.into_iter().map(|(module, _)| module))?;
-        // A capture finds a namespace before what is in it.
-        for &module in modules.iter().rev() {
+        // What is in a namespace has a longer name, and so comes before it.
+        let mut named = heap.named_modules()?;
+        named.sort_unstable_by_key(|&(module, name)| (Reverse(name.len()), module));
+        let mut modules = try_collect(named.into_iter().map(|(module, _)| module))?;
+        for &module in &modules {
             self.cancel.check()?;
             if !self.is_settled(module) {
                 self.most_of(module)?.inspect(|&library| self.settle(module, library));

@@ -119,6 +119,17 @@ fn a_module_that_zeitwerk_made_or_that_has_no_file_goes_with_its_contents() {
 }
 
 #[test]
+fn a_namespace_goes_with_its_contents_though_they_were_found_before_it() {
+    let mut program = Program::new();
+    let inner = program.sketch.lost_module("Admin::Billing");
+    program.sketch.link(Sketch::OBJECT, "@seen", inner);
+    program.method("app", inner);
+    let outer = program.module("zeitwerk", Sketch::OBJECT, "Admin");
+    program.sketch.link(outer, "Billing", inner);
+    assert_eq!(program.owners([outer, inner]), ["app", "app"]);
+}
+
+#[test]
 fn what_a_thread_or_a_global_holds_is_shared_unless_its_class_has_a_library() {
     let mut program = Program::new();
     let class = program.module("cache", Sketch::OBJECT, "Store");
