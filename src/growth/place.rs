@@ -3,6 +3,7 @@
 use super::History;
 use super::history::Measure;
 use super::region::{Cause, Region};
+use super::series::gains;
 use crate::heap::{EdgeKind, Heap, Kind, PathId, PathTable, Reading, RootKind, SavedReading, Via};
 use serde::Serialize;
 
@@ -14,12 +15,16 @@ pub struct Place {
     pub collections: u64,
     /// Their summed length in the newest sample.
     pub entries: u64,
+    /// What that gained since the sample before.
+    #[serde(skip)]
+    gained: u64,
     /// What the newest heap's capture read of them.
     #[serde(skip)]
     pub saved: Vec<Reading>,
 }
 
-/// A collection may change between the reading and the capture, but one that differs by more is another.
+/// A collection may change between the reading and the capture, by this share or by all that it has gained since the
+/// capture before. One that differs by more is another.
 const DRIFT: f64 = 0.25;
 
 impl Place {
@@ -35,7 +40,7 @@ impl Place {
         let has_unnamed = saved.clone().any(|it| it.held_as.is_empty());
         let saved = saved.filter(|it| if has_named { is_named(it) } else { it.held_as.is_empty() || !has_unnamed });
         let readings = saved.map(|it| &it.reading);
-        let slack = (self.entries as f64 * DRIFT) as u64;
+        let slack = self.gained.max((self.entries as f64 * DRIFT) as u64);
         self.saved = if self.collections == 1 {
             let distance = |reading: &Reading| reading.length.abs_diff(self.entries);
             let nearest = readings.clone().map(distance).min().filter(|&distance| distance <= slack);
@@ -87,7 +92,15 @@ pub(crate) fn places(history: &History, cause: &Cause) -> Vec<Place> {
         let last = |measure| history.series(region.origin, measure).last().map_or(0, |&value| value as u64);
         let mut steps: Vec<_> = table.ancestry(table.visible(region.origin)).map(|path| step(table, path)).collect();
         steps.reverse();
-        Place { steps, collections: last(Measure::Count).max(1), entries: last(Measure::Length), saved: Vec::new() }
+        let gained =
+            gains(&history.series(region.origin, Measure::Length), 1).last().map_or(0, |&gain| gain.max(0) as u64);
+        Place {
+            steps,
+            collections: last(Measure::Count).max(1),
+            entries: last(Measure::Length),
+            gained,
+            saved: Vec::new(),
+        }
     };
     cause.regions().iter().filter(is_collection).map(place).collect()
 }

@@ -90,10 +90,12 @@ RSpec.describe "heapscope postmortem" do
     expect(postmortem).to include(holders: [], processes: [include(causes: [{ kind: "healthy" }])])
   end
 
-  it "names a cache that was still filling, with its bound" do
+  it "names a cache that was still filling, with its bound, though it grew by half between each reading and its fork" do
     record(<<~RUBY)
       RECENT = Array.new(200)
       def note(text) = (RECENT << text; RECENT.shift if RECENT.size > 100_000)
+      late = Module.new { def readings = super.tap { (RECENT.size / 2).times { note("x" * 5000) } } }
+      HeapScope.const_get(:Bounds)::Growing.singleton_class.prepend(late)
       work_for(5) { HeapScope.trace("Fill") { note("x" * 20_000) } }
       die
     RUBY
