@@ -11,8 +11,9 @@ RSpec.describe "heapscope in Puma and Sidekiq, beside a control", :native_gems d
 
   seed = Integer(ENV.fetch("SOAK_SEED", 1))
   seconds = (Float(ENV.fetch("SOAK_SECONDS", 8)) / allocators.size).ceil
-  # Each way to watch, with its share of the time.
+  # Each way to watch, with its share of the time. The short form has only the first.
   ways = { Soak::Run => ["with everything on", 0.75], Soak::Unedited => ["inside heapscope run", 0.25] }
+  ways.delete(Soak::Unedited) unless ENV.key?("SOAK_SECONDS")
 
   before { $stdout.sync = true }
 
