@@ -89,14 +89,17 @@ impl<'a> Loader<'a> {
 
     fn signal_handler(&self, caller: &Caller) -> Outcome<Option<u64>> {
         let (known, action) = (field!(self, signal_handler), field!(self, action));
+        if let handler @ 1.. = self.target.read_word(known)? {
+            return Ok(Some(handler));
+        }
         for signal in RUBYS_SIGNALS {
-            if self.target.read_word(known)? == 0 {
-                caller.system_call("syscall", &[libc::SYS_rt_sigaction as u64, signal as u64, 0, action, 8])?;
-                let handler = self.target.read_word(action)?;
-                self.write(known, &[if caller.symbols.is_in_ruby(handler) { handler } else { 0 }])?;
+            caller.system_call("syscall", &[libc::SYS_rt_sigaction as u64, signal as u64, 0, action, 8])?;
+            let handler = self.target.read_word(action)?;
+            if caller.symbols.is_in_ruby(handler) {
+                return self.write(known, &[handler]).map(|()| Some(handler));
             }
         }
-        Ok(Some(self.target.read_word(known)?).filter(|&handler| handler != 0))
+        Ok(None)
     }
 
     fn write(&self, address: u64, words: &[u64]) -> Outcome {

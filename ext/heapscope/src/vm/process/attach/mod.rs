@@ -18,7 +18,9 @@ pub use guest::{arrive, end_conversation, send_line};
 use heapscope_core::Cancel;
 use heapscope_core::native::Limits;
 use loader::Loader;
+use nix::fcntl::Flock;
 use remote_call::Caller;
+use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -36,10 +38,16 @@ const GUEST_BYTES: u64 = 16 << 20;
 
 /// The minor version of the process's Ruby, such as "3.4", if nothing stands in the way. It touches nothing.
 pub fn examine(pid: i32, cancel: &Cancel) -> Outcome<String> {
-    let _turn = take_turn(pid, &Wait::new(cancel, &TURN))?;
+    open_checked(pid, cancel).map(|(_turn, _, symbols)| symbols.version)
+}
+
+/// The lock keeps other commands out until it is dropped.
+fn open_checked(pid: i32, cancel: &Cancel) -> Outcome<(Flock<File>, Target, Symbols)> {
+    let turn = take_turn(pid, &Wait::new(cancel, &TURN))?;
     let target = Target::open(pid)?;
-    let version = Symbols::of(&target)?.version;
-    target.check().map(|()| version)
+    let symbols = Symbols::of(&target)?;
+    target.check()?;
+    Ok((turn, target, symbols))
 }
 
 /// Whether it runs CRuby and is no copy that a capture has made.
@@ -49,12 +57,9 @@ pub fn is_ruby(pid: i32) -> bool {
 
 /// `binary` is the extension for the process's Ruby, and `sources` is what `guest.rs` evaluates.
 pub fn connect(pid: i32, binary: &Path, sources: &[u8], cancel: &Cancel) -> Outcome<OwnedFd> {
-    let _turn = take_turn(pid, &Wait::new(cancel, &TURN))?;
-    let target = Target::open(pid)?;
-    let symbols = Symbols::of(&target)?;
-    target.check()?;
+    let (_turn, target, symbols) = open_checked(pid, cancel)?;
     let wait = Wait::new(cancel, &SAFE_POINT);
-    let caller = Caller::new(&target, &symbols, &wait);
+    let caller = Caller::new(&target, &symbols, &wait)?;
     let loader = Loader::find(&target).map_or_else(|| install(&caller, binary, sources), Ok)?;
     let request = loader.ask()?;
     let mut ask_at = Instant::now();

@@ -34,6 +34,8 @@ pub struct Caller<'a> {
     pub target: &'a Target,
     pub symbols: &'a Symbols,
     wait: &'a Wait<'a>,
+    /// The return addresses that show that the process is exiting.
+    exit_code: [RangeInclusive<u64>; 2],
 }
 
 /// Why one try made no call, or lost its result.
@@ -56,8 +58,9 @@ impl From<Errno> for Miss {
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(target: &'a Target, symbols: &'a Symbols, wait: &'a Wait) -> Self {
-        Self { target, symbols, wait }
+    pub fn new(target: &'a Target, symbols: &'a Symbols, wait: &'a Wait) -> Outcome<Self> {
+        let inside = |name| symbols.find(name).map(|code| code.start + 1..=code.end);
+        Ok(Self { target, symbols, wait, exit_code: [inside("ruby_vm_destruct")?, inside("exit")?] })
     }
 
     /// Begins the call, and lets the thread go. A later call begins only after this one has returned.
@@ -183,15 +186,13 @@ impl<'a> Caller<'a> {
     /// A job cannot be given to a VM that is being freed. The function that does so leaves its address on the stack,
     /// where it stays until `exit` writes its own.
     fn is_exiting(&self, registers: &Registers) -> Outcome<bool> {
-        let inside = |name| self.symbols.find(name).map(|code| code.start + 1..=code.end);
-        let functions: [RangeInclusive<u64>; 2] = [inside("ruby_vm_destruct")?, inside("exit")?];
         let top = registers.stack() / 8 * 8;
         self.target.read_word(top)?;
         let read = |address, bytes| self.target.read_up_to(address, bytes);
         let sides = [read(top.saturating_sub(STALE_BYTES as u64), STALE_BYTES), read(top, LIVE_BYTES)];
         let words = sides.iter().flat_map(|bytes| bytes.chunks_exact(8).flat_map(<[u8; 8]>::try_from));
         let mut addresses = words.map(u64::from_ne_bytes).chain(registers.code_addresses());
-        Ok(addresses.any(|word| functions.iter().any(|code| code.contains(&(word & ADDRESS_BITS)))))
+        Ok(addresses.any(|word| self.exit_code.iter().any(|code| code.contains(&(word & ADDRESS_BITS)))))
     }
 
     /// It only peeks at the stop. So if that is for one of the app's signals, the thread gets it as it is let go.
