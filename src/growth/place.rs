@@ -89,18 +89,12 @@ pub(crate) fn places(history: &History, cause: &Cause) -> Vec<Place> {
             && !table.is_side_table(region.origin)
     };
     let place = |region: &&Region| {
-        let last = |measure| history.series(region.origin, measure).last().map_or(0, |&value| value as u64);
+        let [counts, lengths] = [Measure::Count, Measure::Length].map(|it| history.series(region.origin, it));
+        let last = |series: &[i64]| series.last().map_or(0, |&value| value.max(0) as u64);
         let mut steps: Vec<_> = table.ancestry(table.visible(region.origin)).map(|path| step(table, path)).collect();
         steps.reverse();
-        let gained =
-            gains(&history.series(region.origin, Measure::Length), 1).last().map_or(0, |&gain| gain.max(0) as u64);
-        Place {
-            steps,
-            collections: last(Measure::Count).max(1),
-            entries: last(Measure::Length),
-            gained,
-            saved: Vec::new(),
-        }
+        let (entries, gained) = (last(&lengths), last(&gains(&lengths, 1)));
+        Place { steps, collections: last(&counts).max(1), entries, gained, saved: Vec::new() }
     };
     cause.regions().iter().filter(is_collection).map(place).collect()
 }

@@ -49,9 +49,11 @@ module HeapScope
       end
 
       def missing(version)
-        needed = (version.split(".").map(&:to_i) <=> [3, 1]).negative? ? "heapscope needs Ruby 3.1 or later" : nil
-        "it runs Ruby #{version}, and #{needed || "this heapscope has no build for that. Install the precompiled " \
-                                                  "gem, or install heapscope with that Ruby"}"
+        is_old = (version.split(".").map(&:to_i) <=> [3, 1]).negative?
+        return "it runs Ruby #{version}, and heapscope needs Ruby 3.1 or later" if is_old
+
+        "it runs Ruby #{version}, and this heapscope has no build for that. Install the precompiled gem, or install " \
+          "heapscope with that Ruby"
       end
 
       # Ctrl-Z must not catch this command in the moment for which it has stopped the process.

@@ -9,9 +9,9 @@ module HeapScope
       PARTS = { anonymous_bytes: "Objects, native memory and stacks", file_bytes: "Code and mapped files",
                 shared_bytes: "Shared memory" }.freeze
 
-      # The block gives the KB of one field of the process's status. Nil if there is no /proc.
-      def self.read
-        figures = FIELDS.transform_values { |field| yield(field).to_i << 10 }
+      # `status` is the text of that file, in KB. Nil if it has no RSS, as where there is no /proc.
+      def self.of(status)
+        figures = FIELDS.transform_values { |field| status[/^#{field}:(.*)/, 1].to_i << 10 }
         new(figures) if figures[:rss_bytes].positive?
       end
 

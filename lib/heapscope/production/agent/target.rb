@@ -34,7 +34,7 @@ module HeapScope
       end
 
       def reachable? = agent? || (@attach && Attach.ruby?(@pid))
-      def outside = Outside.read { |field| status(field).first }
+      def outside = Outside.of(read(@pid, "status"))
 
       private
 
