@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "gem_folder"
 require_relative "interpreter"
 
 module Matrix
@@ -16,14 +15,9 @@ module Matrix
 
     def run
       install
-      env = environment
-      env = env.merge(gems.tap(&:install).environment(env.fetch("PATH"))) if version
+      env = version ? environment_with_gems : environment
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
       Matrix.step("the soak", env.merge(@settings), *rspec, "--tag", "release", "spec/soak/attach_spec.rb")
     end
-
-    private
-
-    def gems = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}"))
   end
 end

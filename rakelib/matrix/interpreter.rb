@@ -2,6 +2,7 @@
 
 require "json"
 require "open3"
+require_relative "gem_folder"
 
 module Matrix
   # One minor version of Ruby: Debian 12's own, or a build from conda-forge that borrows the system's pure-Ruby gems.
@@ -66,6 +67,12 @@ module Matrix
       # GEM_PATH's trailing separator keeps the Ruby's own gems. `bin/setup` lists what the folder must lend.
       env.merge("PATH" => [File.dirname(ruby), ENV.fetch("PATH")].join(File::PATH_SEPARATOR), "GEM_HOME" => nil,
                 "GEM_PATH" => Gem::Specification.find_by_name("rspec-core").base_dir + File::PATH_SEPARATOR)
+    end
+
+    # Installs Debian 13's gems for a Ruby from conda-forge, and adds the variables that a process needs for them.
+    def environment_with_gems
+      gems = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}")).tap(&:install)
+      environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
     end
 
     def yjit? = system(ruby, "--yjit", "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)

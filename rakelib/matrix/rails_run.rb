@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "gem_folder"
 require_relative "interpreter"
 
 module Matrix
@@ -30,8 +29,7 @@ module Matrix
       raise Failure, "the matrix runs Rails 7.2 only on #{MINORS.join(" and ")}" unless MINORS.include?(@minor)
 
       install
-      gems = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}")).tap(&:install)
-      env = environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
+      env = environment_with_gems
       Matrix.step("starting Rails under YJIT", env, ruby, "-e", VERSIONS)
       Matrix.step("the build", env, ruby, "-S", "rake", "compile")
       env
