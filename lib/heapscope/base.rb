@@ -44,7 +44,7 @@ module HeapScope
     Flights: "traces/server/flights", Traces: "traces/reading/traces",
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
     Postmortem: "production/postmortem", Recorder: "production/recorder", Run: "production/run",
-    Guest: "production/attach/guest",
+    Footprint: "production/footprint", Guest: "production/attach/guest",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
     Script: "integrations/script", Report: "api/report",
@@ -60,7 +60,7 @@ module HeapScope
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why
+                   :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why, :Footprint
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../attach"
+require_relative "../proc_files"
 require_relative "no_agent"
 require_relative "outside"
 require_relative "socket_folder"
@@ -30,11 +31,11 @@ module HeapScope
       # The pids of the processes under it, at any depth, that can be asked now.
       def descendants
         check_process
-        under(@pid, process_tree).select { |pid| Target.new(pid, attach: @attach).reachable? }
+        ProcFiles.descendants(@pid).select { |pid| Target.new(pid, attach: @attach).reachable? }
       end
 
       def reachable? = agent? || (@attach && Attach.ruby?(@pid))
-      def outside = Outside.of(read(@pid, "status"))
+      def outside = Outside.of(ProcFiles.read(@pid, "status"))
 
       private
 
@@ -61,14 +62,6 @@ module HeapScope
         raise CapabilityError, "process #{@pid} is another user's. Run this as that user, or as root."
       end
 
-      def under(parent, tree) = tree.fetch(parent, []).flat_map { |pid| [pid, *under(pid, tree)] }
-
-      # Each pid with its children's.
-      def process_tree
-        pids = File.directory?("/proc/self") ? Dir.children("/proc").grep(/\A\d+\z/).map(&:to_i).sort : []
-        pids.group_by { |pid| status("PPid", pid).first }
-      end
-
       def folders
         uid = status("Uid")[1] || Process.euid
         path = SocketFolder.chosen_path || SocketFolder.default_path(uid)
@@ -84,14 +77,7 @@ module HeapScope
 
       def inner_pid = status("NSpid").last || @pid
 
-      def status(field, pid = @pid) = read(pid, "status")[/^#{field}:(.*)/, 1].to_s.split.map(&:to_i)
-
-      # Empty without /proc, or once the process has gone.
-      def read(pid, name)
-        File.binread("/proc/#{pid}/#{name}")
-      rescue Errno::ENOENT, Errno::ESRCH, Errno::EACCES, Errno::EPERM
-        ""
-      end
+      def status(field) = ProcFiles.read(@pid, "status")[/^#{field}:(.*)/, 1].to_s.split.map(&:to_i)
     end
   end
 end
