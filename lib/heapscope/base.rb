@@ -26,6 +26,7 @@ module HeapScope
     ConfigLoader: "settings/config_loader",
     Ages: "results/ages", Catalog: "results/catalog", Diagnostics: "results/catalog", Finding: "results/finding",
     Findings: "results/finding", OutsideHeap: "results/finding", Fragmentation: "results/fragmentation",
+    HeapChange: "render/heap_change", HeapChangeOutline: "render/heap_change_outline", SizeWords: "render/size_words",
     Holder: "results/holder", Memory: "results/memory", MemoryParts: "results/memory",
     NativeLeak: "results/native_leak", Reproduction: "results/reproduction", Suggest: "results/suggest",
     Changes: "render/changes", CI: "render/ci", EndpointOutline: "render/endpoint_outline",
@@ -55,6 +56,7 @@ module HeapScope
     GrowingCollections: "classic/growing_collections", Growth: "classic/growth", Notifications: "classic/notifications"
   }.each { |name, file| autoload name, "#{__dir__}/#{file}" }
 
+  private_constant :HeapChange, :HeapChangeOutline, :SizeWords
   private_constant :Ages, :AutoRun, :Changes, :Checks, :CI, :ClassWords, :EndpointOutline, :FileLock, :FileName,
                    :Fleet, :Flights, :Generations, :GrowingCollections, :Guest, :HeapSeries, :HeapText, :Inventories,
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,

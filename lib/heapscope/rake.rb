@@ -13,8 +13,9 @@ module HeapScope
            "(HEADERS, RELOAD, CYCLES, WITHIN, WARMUP, IGNORE, OUTPUT)",
     heap: "Show what holds the app's memory, after PATHS, HAR, FILE or TASK if given (HEADERS, TOP, CLASS, OUTPUT)",
     traces: "Show where requests of PATHS=/a,/b or HAR allocate, by span and line (HEADERS, CYCLES, WARMUP, OUTPUT)",
-    baseline: "Record what PATHS, HAR, FILE or TASK retains, for heapscope:check (BASELINE, HEADERS, RELOAD)",
-    check: "Fail if the work retains more than its baseline, or has a new leak (BASELINE, THRESHOLD, HEADERS, RELOAD)"
+    baseline: "Record the leaks and sizes of PATHS, HAR, FILE or TASK, for heapscope:check (BASELINE, HEADERS, RELOAD)",
+    check: "Fail if the work has a new leak, or retains or needs more memory than its baseline " \
+           "(BASELINE, THRESHOLD, SIZE_THRESHOLD, HEADERS, RELOAD)"
   }.each do |name, description|
     ::Rake.application.last_description = description
     ::Rake::Task.define_task("heapscope:#{name}") { Tasks.run(name) }

@@ -33,7 +33,7 @@ pub use definitions::{Constant, Definitions, LibraryId};
 pub use dominators::{Dominators, Retained, freed_together, retained_together};
 pub use duplicates::{Duplicates, EqualStrings, Text, duplicates, held_by_c_code};
 pub use graph::{Edge, Heap};
-pub use libraries::{Contents, Folders, LibraryHolder, LibraryTotal, Owners};
+pub use libraries::{Contents, Folders, LibraryHolder, LibrarySize, LibraryTotal, Owners};
 pub use lines::{Lines, Made, SourceId};
 pub use origin::Origin;
 pub(crate) use ownership::Ownership;

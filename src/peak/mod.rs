@@ -2,6 +2,7 @@
 
 mod curve;
 mod holders;
+mod needed;
 mod schedule;
 mod sighting;
 mod steady;
@@ -10,6 +11,7 @@ mod tests;
 
 pub use curve::Curve;
 pub use holders::Holder;
+pub use needed::Needed;
 pub use schedule::{Moment, Schedule, Step};
 pub use sighting::{Account, Ending, Fate, Line, Sighting, WRAPPER_WEIGHT, account};
 pub use steady::{Growth, Spans};

@@ -10,12 +10,15 @@ module HeapScope
       end
 
       # A regression is a rise of over `threshold` (0.5 is 50%) that passes the core's floor. With a baseline that rake
-      # wrote, so is any leak that it does not list.
-      def compare(baseline_path, report_or_path, threshold: 0.5)
-        threshold = Arguments.number!(:threshold, threshold, min: 0).to_f
+      # wrote, so is any leak that it does not list, and a size that rose by over `size_threshold`. That follows a
+      # `threshold` that is given.
+      def compare(baseline_path, report_or_path, threshold: nil, size_threshold: threshold)
+        thresholds = { threshold: threshold || Regression::THRESHOLD,
+                       size_threshold: size_threshold || Regression::Sizes::THRESHOLD }
+                     .map { |name, value| Arguments.number!(name, value, min: 0).to_f }
         saved = JsonFile.read(baseline_path) { |hash| Regression::Figures.from_h(hash) }
         current = with_report(report_or_path) { Regression::Figures.from_report(_1, has_native: saved.has_native) }
-        Regression::Comparison.new(saved, current, threshold).to_h
+        Regression::Comparison.new(saved, current, *thresholds).to_h
       end
 
       private

@@ -7,6 +7,7 @@ module HeapScope
   module Page
     extend Tags
 
+    autoload :HeapChangePage, "#{__dir__}/page/heap_change_page"
     autoload :HeapPage, "#{__dir__}/page/heap_page"
     autoload :LeakPage, "#{__dir__}/page/leak_page"
     autoload :PeakPage, "#{__dir__}/page/peak_page"

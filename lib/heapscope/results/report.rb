@@ -12,7 +12,8 @@ module HeapScope
       summary: {}, metadata: {}, limitations: [], inconclusive: false, capped: false, holders: [], set_aside: [],
       native_leaks: [], findings: [], suspects: [], classes: [], allocation_sites: [], before: nil, after: nil,
       diff: nil, retention: nil, budget_result: nil, thread_locals: nil, reproduction: nil, fibers: nil, globals: nil,
-      closures: nil, dominators: nil, fragmentation: nil, aging: nil, gc_correlation: nil, retention_paths: nil
+      closures: nil, dominators: nil, fragmentation: nil, aging: nil, gc_correlation: nil, retention_paths: nil,
+      sizes: nil, size_check: nil
     }.freeze
     TOP_SUSPECTS = 5
     private_constant :ATTRIBUTES, :TOP_SUSPECTS
@@ -73,7 +74,7 @@ module HeapScope
 
     # These are known only once the report exists.
     # @api private
-    attr_writer :budget_result, :reproduction
+    attr_writer :budget_result, :reproduction, :sizes, :size_check
 
     def self.load(path) = JsonFile.read(path) { |hash| from_h(hash) }
     def self.from_h(hash) = new(**Document.load(hash))

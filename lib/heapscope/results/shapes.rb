@@ -57,6 +57,23 @@ module HeapScope
     SUITE = { objects: ends, bytes: ends, code_bytes: amount,
               files: Shape::Required.new([kept]), framework: Shape::Required.new(kept) }.freeze
 
+    required = Shape::Required.method(:new)
+    amounts = required[Shape::Named.new(Integer)]
+    figure = { amount:, lines: amounts, libraries: amounts }
+    SIZES = {
+      revision: amount, conditions: required[[String]], limitations: required[[String]],
+      endpoints: required[[{ name:, objects: figure, bytes: figure, peak: figure }]],
+      libraries: [{ name:, bytes: amount, objects: amount, holders: amounts }]
+    }.freeze
+
+    size_regression = { name:, measure: required[Shape::Choice.new(%i[heap objects bytes peak].freeze)], before: amount,
+                        after: amount,
+                        causes: required[[{ site: String, library: String, holder: String, change: amount }]] }
+    SIZE_CHECK = {
+      threshold: required[Numeric], heap: { before: amount, after: amount }, endpoints: amount,
+      regressions: required[[size_regression]], notes: required[[String]]
+    }.freeze
+
     REPORT = {
       runtime: {}, metadata: {}, limitations: [String], inconclusive: :boolean, capped: :boolean,
       summary: {
@@ -74,13 +91,13 @@ module HeapScope
       reproduction: {},
       thread_locals: [{ keys: Shape::Named.new({ kind: Symbol }) }], fibers: [{}], globals: [{ kind: Symbol }],
       closures: [{}], dominators: [:any], fragmentation: { status: Symbol }, aging: [{ bucket: Symbol }],
-      gc_correlation: {}, retention_paths: [:any]
+      gc_correlation: {}, retention_paths: [:any], sizes: SIZES, size_check: SIZE_CHECK
     }.freeze
 
     texts = Shape::Required.new(Shape::Named.new(String))
     BASELINE = {
       retained_objects_estimate: Numeric, retained_bytes_estimate: Numeric, cycles: Integer, holders: [HOLDER],
-      classes: [class_delta], path_names: Integer, has_native: :boolean, leaked_for: Integer,
+      classes: [class_delta], path_names: Integer, has_native: :boolean, leaked_for: Integer, sizes: SIZES,
       task: { settings: texts, masked: Shape::Named.new(String), check_byte: Integer, leaks: texts }
     }.freeze
 

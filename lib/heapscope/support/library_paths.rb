@@ -32,6 +32,9 @@ module HeapScope
       # "rack-2.2.6" or "ruby" for a name that `shorten` gave, and nil for one of the app's.
       def library_in(name) = name[SHORT_LIBRARY]
 
+      # "rack/lib/rack.rb" for such a name of a gem's file, which an upgrade leaves as it is.
+      def without_version(name) = name.sub(%r{\A([^/]+?)-(?:\d+(?:\.[^/]*)?|\h{12})(?=/)}, '\1')
+
       # The whole path of a file that `shorten` has named, if it is one of the app's.
       def in_app(name)
         path = text(FilePath.absolute(name, app_root))

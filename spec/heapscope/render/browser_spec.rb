@@ -29,6 +29,22 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
   def overflow_when_narrow = narrow { overflow }
 
+  describe "a heap against an earlier one" do
+    include_context "with heaps around an upgrade"
+
+    it "shows each library's change and its holders, and sorts them" do
+      visit do |path|
+        run_command(*Subprocess::RUBY, "exe/heapscope", *against("new.heap", "old.heap"), "--html", path).check!
+        path
+      end
+      find("th:nth-child(3) button").click
+
+      expect(texts("table[data-sortable] tbody td:first-child")).to start_with("palette").and include("brush (new)")
+      expect([texts("h1"), texts("td code"), overflow_when_narrow])
+        .to match([[/\AThe heap grew by/], include("Palette.@table", "Brush", "CHALK"), 0])
+    end
+  end
+
   it "shows a postmortem's causes beside its timeline, and then the leak" do
     visit do |path|
       folder = File.join(File.dirname(path), "records")

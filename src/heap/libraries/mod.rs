@@ -4,6 +4,7 @@ mod folders;
 mod holders;
 mod integrity;
 mod owners;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -11,6 +12,7 @@ mod totals;
 pub use folders::Folders;
 pub use holders::LibraryHolder;
 pub use owners::Owners;
+pub use sizes::LibrarySize;
 pub use totals::{Contents, LibraryTotal};
 
 const APP: &str = "app";

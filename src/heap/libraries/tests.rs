@@ -175,6 +175,26 @@ fn a_large_table_is_named_itself_and_many_small_classes_by_their_namespace() {
 }
 
 #[test]
+fn sizes_have_each_large_path_under_a_stable_name_and_no_cache_or_stack() {
+    let mut program = Program::new();
+    let top = program.module("paint", Sketch::OBJECT, "Paint");
+    for (name, bytes) in [("@themes_17", 50_000), ("@small", 5000), ("@tiny", 4000)] {
+        let table = program.sketch.child(top, name, "Hash");
+        program.sketch.set_bytes(table, bytes);
+    }
+    for (via, class) in [("<internal>", "(callcache)"), ("@worker", "Fiber")] {
+        let passing = program.sketch.child(top, via, class);
+        program.sketch.set_bytes(passing, 1 << 20);
+    }
+
+    let (heap, cancel) = (program.heap(), &Cancel::default());
+    let paths = PathTree::new(&heap, &PathOptions::default(), cancel).unwrap();
+    let paint = Owners::new(&heap, cancel).unwrap().sizes(&heap, &paths, cancel).unwrap().remove(0);
+    let holders = vec![("Paint".into(), 9040), ("Paint.@themes_*".into(), 50_000)];
+    assert_eq!(paint, LibrarySize { name: "paint", bytes: 59_040, objects: 4, holders });
+}
+
+#[test]
 fn a_file_has_the_library_of_its_folder() {
     let named =
         [("/srv/shop/", "app"), ("/srv/shop/engines/pay/", "pay"), ("/ruby/3.4.0/", "ruby"), ("bin/run", "app")];

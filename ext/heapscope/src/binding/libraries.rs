@@ -9,6 +9,7 @@ pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("libraries?", method!(|heap: &Heap| heap.graph.definitions().is_some(), 0))?;
     class.define_method("libraries", method!(libraries, 0))?;
     class.define_method("library_holders", method!(library_holders, 2))?;
+    class.define_method("library_sizes", method!(library_sizes, 0))?;
     class.define_method("libraries_of", method!(libraries_of, 1))
 }
 
@@ -25,6 +26,11 @@ fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -
         wanted.map(|total| owners.holders(&this.graph, &total, paths, limit, cancel)).collect::<Result<Vec<_>, _>>()
     });
     to_ruby(ruby, &lists?)
+}
+
+fn library_sizes(ruby: &Ruby, this: &Heap) -> Result<Value, Error> {
+    let rows = vm::without_gvl(ruby, |cancel| this.owners(cancel)?.sizes(&this.graph, this.paths(cancel)?, cancel));
+    to_ruby(ruby, &rows?)
 }
 
 /// A list for each class name.

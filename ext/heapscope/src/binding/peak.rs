@@ -2,6 +2,7 @@
 
 use super::to_ruby;
 use crate::vm::{self, PeakSampler};
+use heapscope_core::peak::Needed;
 use magnus::{Error, Module, Object, RModule, Ruby, Value};
 use std::cell::Cell;
 
@@ -12,6 +13,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = super::methods::wrapper::<Peak>(ruby, native, "Peak")?;
     class.define_singleton_method("new", function!(|| Peak(Cell::new(None)), 0))?;
     class.define_method("start", method!(Peak::start, 2))?;
+    class.define_singleton_method("slack", function!(Needed::slack, 1))?;
+    class.define_method("leave_out_garbage", method!(Peak::leave_out_garbage, 0))?;
     class.define_method("around", method!(Peak::around, 0))?;
     class.define_method("so_far", method!(Peak::so_far, 0))?;
     class.define_method("finish", method!(Peak::finish, 0))?;
@@ -24,6 +27,10 @@ impl Peak {
             PeakSampler::start(ruby, library_prefixes, is_whole_run)?.map_err(|reason| refusal(ruby, reason))?,
         ));
         Ok(())
+    }
+
+    fn leave_out_garbage(&self) {
+        self.0.set(self.0.take().inspect(PeakSampler::leave_out_garbage));
     }
 
     /// Yields. The watch can then also name a variable that the block set last of all.

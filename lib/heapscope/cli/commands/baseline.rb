@@ -19,17 +19,21 @@ module HeapScope
       class CompareCommand < Command
         command "compare", "Exit 1 if a report retains more than a baseline allows.",
                 arguments: "BASELINE REPORT"
-        option "--threshold RATIO", "The rise that is allowed: 0.5 is half as much again.", type: :rise, default: 0.5
+        option "--threshold RATIO", "The rise that is allowed: 0.5 is half as much again. Default: 0.5 for what is " \
+                                    "retained, and 0.15 for sizes.", type: :rise
+        option "--size-threshold RATIO", "The same, for sizes alone.", type: :rise
 
         def call(baseline, report)
-          outcome = Baseline.compare(baseline, report, threshold: options[:threshold])
-          console.result(outcome) { [answer(outcome), *columns(rows(outcome)), *reasons(outcome)] }
+          outcome = Baseline.compare(baseline, report, **options.slice(:threshold, :size_threshold).compact)
+          console.result(outcome) { [answer(outcome), *columns(rows(outcome)), *reasons(outcome), *notes(outcome)] }
           ExitStatus.of(Regression.verdict(outcome))
         end
 
         private
 
         def answer(outcome) = outcome[:inconclusive] ? "INCONCLUSIVE: the run could not tell" : outcome[:result]
+
+        def notes(outcome) = outcome.dig(:sizes, :notes).to_a.map { Format.plain(_1) }
 
         def rows(outcome)
           [["", "BASELINE", "NOW"], *{ objects: :count, bytes: :bytes }.map do |measure, format|

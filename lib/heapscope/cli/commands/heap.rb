@@ -10,19 +10,35 @@ module HeapScope
         command "heap", "Show the largest libraries, retainers and classes in a saved heap or a dump_all file.",
                 arguments: "FILE"
         option "--top N", "How many of each to show.", type: :count, default: 20
+        option "--against EARLIER", "Show what the heap has gained since this one, by library and holder.", type: :input
+        option "--threshold RATIO", "With --against, exit 1 if the heap grew by more than this, such as 10%.",
+               type: :rise
         takes Options::HTML
         option "--heapsnapshot PATH", "Save the heap for the Memory panel of Chrome DevTools.", type: :path
 
         def call(path)
+          raise UsageError, "--threshold needs --against EARLIER" if options[:threshold] && !options[:against]
+
           heap = load_heap(path)
-          saved(heap.save_html(options[:html])) if options[:html]
           saved(heap.save_heapsnapshot(options[:heapsnapshot])) if options[:heapsnapshot]
-          report(heap, HeapOutline.new(heap, options[:top]))
+          options[:against] ? compare(load_heap(options[:against]), heap) : report(heap)
         end
 
         private
 
-        def report(heap, outline)
+        def compare(earlier, heap)
+          outline = HeapChangeOutline.new(earlier, heap, **options.slice(:top, :threshold))
+          saved(AtomicFile.write(options[:html], Page::HeapChangePage.new(outline).to_s)) if options[:html]
+          console.result(outline.to_h) { outline.to_text }
+          outline.regression? ? EXIT_REGRESSION : EXIT_OK
+        end
+
+        def report(heap)
+          saved(heap.save_html(options[:html])) if options[:html]
+          show_outline(heap, HeapOutline.new(heap, options[:top]))
+        end
+
+        def show_outline(heap, outline)
           lists = { retainers: outline.retainers.map(&:fields), classes: outline.classes.map(&:fields) }
           show_from(heap, { object_count: heap.object_count, total_bytes: heap.total_bytes,
                             libraries: outline.libraries.rows, memory: heap.memory&.to_h, **lists }) do

@@ -6,7 +6,8 @@ module HeapScope
     class Comparison
       NATIVE_RANGE = (0..(2**62))
 
-      def initialize(baseline, current, threshold)
+      def initialize(baseline, current, threshold, size_threshold)
+        @sizes = Sizes.new(baseline.sizes, current.sizes, size_threshold).to_h if baseline.sizes || current.sizes
         @cycles = current.cycles if baseline.cycles
         @baseline_cycles = baseline.cycles
         @baseline = @cycles ? baseline.steady(@cycles) : baseline.as_long_as(current)
@@ -15,14 +16,14 @@ module HeapScope
       end
 
       def to_h
-        findings = [finding].compact
+        findings = [finding, *size_findings].compact
         {
           regression: findings.any?, result: findings.any? ? "REGRESSION" : "OK", findings:,
           baseline_retained_objects: @baseline.objects, current_retained_objects: @current.objects,
           object_change_ratio: ratio(*objects), baseline_retained_bytes: @baseline.bytes,
           current_retained_bytes: @current.bytes, bytes_change_ratio: (ratio(*bytes) if bytes.all?),
           basis: @cycles ? :steady_growth : :retained, new_holders: changed.reject { earlier(_1) }.map(&:path),
-          new_leaks: unlisted.map(&:path), inconclusive: inconclusive?
+          new_leaks: unlisted.map(&:path), inconclusive: inconclusive?, sizes: @sizes
         }
       end
 
@@ -30,6 +31,8 @@ module HeapScope
 
       # A rake task gates on a leak hunt, so one that could not tell must not pass. A single measurement may.
       def inconclusive?
+        return false if size_findings.any?
+
         @current.report.inconclusive && unlisted.empty? && !(@baseline.task || @current.report.metadata[:work]).nil?
       end
 
@@ -46,6 +49,13 @@ module HeapScope
         culprits = unlisted | changed
         Finding.new(**row, facts: row[:facts] + culprits.map { |holder| describe(holder) },
                            derived: row[:derived] + basis, subject: culprits.first&.path, holder: culprits.first)
+      end
+
+      def size_findings
+        SizeWords.new(@sizes).entries.map do |entry|
+          Finding.new(code: "HS008", severity: :high, subject: entry.name, facts: entry.rows["Larger"].map(&:strip),
+                      suggestions: entry.rows["Next"])
+        end
       end
 
       def total_regression

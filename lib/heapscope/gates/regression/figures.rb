@@ -9,7 +9,7 @@ module HeapScope
     # `leaked_for` is how many cycles a leak had to raise `objects` and `bytes`, or nil without one.
     # With `has_native`, the holders' rates include native memory, and each leak outside the heap is a holder too.
     Figures = Struct.new(:objects, :bytes, :cycles, :holders, :task, :report, :path_names, :has_native, :leaked_for,
-                         keyword_init: true) do
+                         :sizes, keyword_init: true) do
       class << self
         def from_report(report, has_native: true)
           diff = report.diff
@@ -19,7 +19,7 @@ module HeapScope
           objects = diff.surviving_estimate || diff.class_deltas.sum { |row| row[:delta_count] }
           new(objects:, bytes: (diff.heap_bytes_estimate_delta if diff.bytes?), cycles: steady_cycles(report),
               holders: has_native ? with_native(report) : report.holders, report:, has_native:,
-              leaked_for: leaked_for(report))
+              leaked_for: leaked_for(report), sizes: report.sizes)
         end
 
         # A saved baseline, or a saved report in its place.
@@ -32,7 +32,7 @@ module HeapScope
           objects = saved[:retained_objects_estimate] || Shape.mismatch!("retained_objects_estimate", Numeric, nil)
           new(objects:, bytes: saved_bytes(saved), cycles: saved[:cycles], task: saved[:task],
               path_names: saved[:path_names], has_native: saved[:has_native] || false, leaked_for: saved[:leaked_for],
-              holders: saved[:holders].to_a.map { |row| Holder.from_h(row) })
+              holders: saved[:holders].to_a.map { |row| Holder.from_h(row) }, sizes: saved[:sizes])
         end
 
         private

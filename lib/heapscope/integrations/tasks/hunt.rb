@@ -9,7 +9,8 @@ module HeapScope
       FEW_CYCLES = 8
       WRITERS = { ".json" => :save, ".html" => :save_html, ".md" => :save_markdown }.freeze
 
-      def initialize(settings, console)
+      # With `sizes`, the report has those too, unless the code is reloaded.
+      def initialize(settings, console, sizes: false)
         @console = console
         @work = Work.new(settings, console).tap(&:check_repeats)
         @work = @reloading = Reloading.new(@work, alone: !settings.work) if Reloading.wanted?(settings)
@@ -17,18 +18,21 @@ module HeapScope
         @within = settings.read("WITHIN", :amount, nil)
         @warmup = settings.read("WARMUP", :whole, WARMUP)
         @ignored = settings.read("IGNORE", :patterns, [])
+        @scale = Scale.new(@work, @warmup, config) if sizes && !@reloading
+        @warmup = @scale.warmup if @scale
         @output = Output.new(settings, console, { **WRITERS, ".xml" => method(:save_junit) })
       end
 
       # Prints the report, saves it if OUTPUT says so, and returns it. A block gives its leaks that fail no build.
       def run
         @console.progress("booting")
-        @work.boot
+        (@scale || @work).boot
         report = hunt
-        @console.say(@work.to_s, "", text = report.to_text)
+        report.sizes = @scale&.to_h unless @work.failed?
+        @console.say(@work.to_s, "", report.to_text)
         @accepted = block_given? ? yield(report) : []
         CI.annotations(report, accepted: @accepted).each { |line| @console.say(line) }
-        @output.save(report, text)
+        @output.save(report, report.to_text)
         report
       end
 
@@ -58,8 +62,10 @@ module HeapScope
         stage += " of #{total}" unless done.negative? || @cycles == :auto
         @console.progress(stage) if done < total # From then on, a run that decides for itself shows its own progress.
         @reloading&.cycles_left(total - done)
-        @work.call
+        run_work(index)
       end
+
+      def run_work(index) = @scale ? @scale.cycle(index) : @work.call
     end
   end
 end

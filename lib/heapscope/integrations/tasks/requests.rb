@@ -40,7 +40,8 @@ module HeapScope
 
       def read_only? = true
       def failed? = notes.any?
-      def mask = @paths.map { |path| @masks[path] || Mask.target(path) }.join(", ")
+      def masks = @paths.map { |path| @masks[path] || Mask.target(path) }
+      def mask = masks.join(", ")
       def to_s = "GET #{mask}"
 
       private

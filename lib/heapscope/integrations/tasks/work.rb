@@ -25,13 +25,10 @@ module HeapScope
         @requests&.connect(block_given? ? yield(App.rack) : App.rack)
       end
 
+      # A block is given the last of the repeats to run.
       def call
-        @repeat.times do
-          next @requests.call if @requests
-          next @subject.as_program(&:call) if @kind == "FILE"
-
-          Tasks.guard(name) { invoke(*@subject) } if @kind
-        end
+        (@repeat - 1).times { once }
+        block_given? ? yield(-> { once }) : once
       end
 
       # Refuses work that would do nothing after its first cycle.
@@ -52,12 +49,28 @@ module HeapScope
         end
       end
 
+      # For each request or job of one repeat, a name that has no value or folder. A recording has none.
+      def names
+        case @kind
+        when "PATHS" then @requests.masks.map { "GET #{_1}" }
+        when "HAR" then []
+        else [mask || File.basename(name)]
+        end
+      end
+
       def to_s
         what = @requests || (@kind ? name : "No work")
         Format.plain("#{what}#{", #{Format.count(@repeat)} times a cycle" if @repeat > 1}")
       end
 
       private
+
+      def once
+        return @requests.call if @requests
+        return @subject.as_program(&:call) if @kind == "FILE"
+
+        Tasks.guard(name) { invoke(*@subject) } if @kind
+      end
 
       def name = mask || @settings[@kind]
 

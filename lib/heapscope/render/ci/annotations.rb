@@ -2,7 +2,7 @@
 
 module HeapScope
   module CI
-    # Workflow commands for GitHub Actions, each of which puts one leak on its line of the repository.
+    # Workflow commands for GitHub Actions, each of which puts one leak or larger size on its line.
     class Annotations
       IN_MESSAGE = /[%\r\n]/
       IN_PROPERTY = /[%\r\n:,]/
@@ -14,17 +14,25 @@ module HeapScope
       end
 
       def lines
-        return [command(:warning, Table.labelled(@outline.notes), title: @outline.headline)] if inconclusive?
-
-        @outline.all_entries.select(&:serious?).map do |entry|
-          command(@accepted.include?(entry.name) ? :notice : :error, [entry.summary, *Table.labelled(entry.rows)],
-                  **place(entry), title: "heapscope: #{entry.name}")
-        end
+        leaks = inconclusive? ? [] : @outline.all_entries.select(&:serious?)
+        [*warning, *(leaks + @outline.sizes.entries).map { |entry| mark(entry) }]
       end
 
       private
 
       def inconclusive? = @report.verdict == :inconclusive
+
+      def warning
+        return command(:warning, Table.labelled(@outline.notes), title: @outline.headline) if inconclusive?
+
+        unchecked = @outline.sizes.rows["Unchecked"]
+        command(:warning, unchecked, title: "heapscope: sizes that were not checked") if unchecked
+      end
+
+      def mark(entry)
+        command(@accepted.include?(entry.name) ? :notice : :error, [entry.summary, *Table.labelled(entry.rows)],
+                **place(entry), title: "heapscope: #{entry.name}")
+      end
 
       def command(level, lines, **properties)
         list = properties.map { |name, value| "#{name}=#{escape(Format.plain(value), IN_PROPERTY)}" }.join(",")

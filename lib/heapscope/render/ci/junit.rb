@@ -28,7 +28,7 @@ module HeapScope
       private
 
       def cases
-        found = @outline.all_entries.map do |entry|
+        found = (@outline.all_entries + @outline.sizes.entries).map do |entry|
           Case.new(entry.name, entry.sites.first, outcome(entry), entry.summary, Table.labelled(entry.rows))
         end
         found.empty? || @report.verdict == :inconclusive ? [*found, verdict] : found

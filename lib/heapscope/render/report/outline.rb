@@ -31,10 +31,13 @@ module HeapScope
           "Below" => ["The #{IN_FULL} largest, in full. The report's JSON has them all."] }
       end
 
-      def headline = one_run? ? kept : "#{answer}#{extent}"
+      def headline = one_run? ? kept : "#{answer}#{extent}#{larger}"
+
+      # What a check found of the run's sizes.
+      def sizes = @sizes ||= SizeWords.new(report.size_check)
 
       # Each label with its values.
-      def notes = SuiteNotes.new(report.summary[:suite]).rows.merge(Notes.new(report, @minor, cycles:).rows)
+      def notes = SuiteNotes.new(report.summary[:suite]).rows.merge(Notes.new(report, @minor, cycles:).rows, sizes.rows)
 
       # The tables that follow the notes in a document, by title.
       def tables
@@ -89,6 +92,7 @@ module HeapScope
         " in #{Format.plural(cycles, "cycle")}#{" (after #{Format.count(warmup)} to warm up)" if warmup}"
       end
 
+      def larger = (", and sizes rose past their baseline" if sizes.entries.any?)
       def processes = (" of #{Format.count(count(:processes))} processes" if count(:processes).to_i > 1)
 
       # Metadata is the caller's, and may hold anything under these keys.

@@ -11,7 +11,7 @@ use crate::vm::base::own_work::OwnWork;
 use crate::vm::heap::{Dropped, Epoch, Pause, StackNote, capture_owners, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, Limits};
-use heapscope_core::peak::{Fate, Moment, Sighting, Step};
+use heapscope_core::peak::{Fate, Moment, Needed, Sighting, Step};
 use magnus::Ruby;
 use std::time::Instant;
 
@@ -38,12 +38,27 @@ pub unsafe fn at_safe_point(patch_new: fn()) {
     let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
     for id in seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default() {
         patch_new();
+        // SAFETY: the caller's promise.
+        unsafe { collect_if_wanted(id) };
         match next_step(ruby, id, false) {
             Some(Step::Note) if note(ruby, id) => look(ruby, id, Step::WalkLate),
             Some(Step::Note) => {}
             Some(step) => look(ruby, id, step),
             None => {}
         }
+    }
+}
+
+/// The GC runs outside the seat, because the hooks must see its frees.
+///
+/// # Safety
+/// As for [`at_safe_point`].
+unsafe fn collect_if_wanted(id: u64) {
+    let wanted = |state: &mut PeakState, _: &mut Blocks| state.needed.as_ref().is_some_and(Needed::wants_collection);
+    if seated(|seat| with_peak(seat, id, wanted)) == Some(true) {
+        // SAFETY: a postponed job holds the GVL where any allocation could start a GC. Finalizers are left for later.
+        unsafe { rb_sys::rb_gc() };
+        seated(|seat| with_peak(seat, id, |state, blocks| state.needed.iter_mut().for_each(|it| it.collected(blocks))));
     }
 }
 
@@ -54,6 +69,9 @@ pub fn next_step(ruby: &Ruby, id: u64, is_end: bool) -> Option<Step> {
         }
         let (objects, collections) = (live_objects(ruby), ruby.gc_count());
         with_peak(seat, id, |state, blocks| {
+            if state.needed.is_some() {
+                return None;
+            }
             state.review(blocks);
             state.schedule.step(Moment { seconds: cpu_seconds_since(state.cpu_at_start), objects, collections, is_end })
         })?

@@ -12,7 +12,7 @@ use crate::vm::base::headroom;
 use crate::vm::heap::Epoch;
 use heapscope_core::heap::SiteId;
 use heapscope_core::native::{Block, Memory};
-use heapscope_core::peak::{Account, Ending, Growth, Line, Peak, Program, Sighting, Spans, Step, account};
+use heapscope_core::peak::{Account, Ending, Growth, Line, Needed, Peak, Program, Sighting, Spans, Step, account};
 use magnus::{Error, Ruby};
 use std::sync::Arc;
 
@@ -44,6 +44,11 @@ impl PeakSampler {
         let slots = Arc::new(Slots::new(handle.0));
         compaction::follow(ruby, Arc::downgrade(&slots) as _);
         Ok(Ok(Self { slots: Hook::install(ruby, slots)?, handle }))
+    }
+
+    /// From now on it follows what is [`Needed`]. It runs the GC for that, and walks no heap.
+    pub fn leave_out_garbage(&self) {
+        seated(|seat| with_peak(seat, self.handle.0, |state, _| state.needed = Some(Needed::default())));
     }
 
     /// Call it as a watched block returns, before any Ruby method, to learn what it last put in its variables.
@@ -93,8 +98,10 @@ impl PeakSampler {
         let top = self.handle.with(|watch| {
             watch.changed();
             let Purpose::Peak(state) = &mut watch.purpose else { return None };
+            let needed = state.needed.as_ref().and_then(Needed::top);
+            let (bytes, blocks) = needed.unwrap_or_else(|| (watch.blocks.peak(), watch.blocks.of_peak().collect()));
             let peak = Peak {
-                bytes: watch.blocks.peak(),
+                bytes,
                 seconds: state.started.elapsed().as_secs_f64(),
                 holders: Vec::new(),
                 lines: Vec::new(),
@@ -110,8 +117,7 @@ impl PeakSampler {
                 spans: Spans::new(whole.serials.points()),
                 running: whole.running(watch.blocks.peak()),
             });
-            let (blocks, classes) = (watch.blocks.of_peak().collect(), state.classes.clone());
-            Some((Top { peak, blocks, classes, ending }, state.sighting.take()))
+            Some((Top { peak, blocks, classes: state.classes.clone(), ending }, state.sighting.take()))
         });
         top.flatten().ok_or(LOST)
     }

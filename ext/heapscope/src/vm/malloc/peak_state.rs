@@ -4,7 +4,7 @@ use super::whole_run::WholeRun;
 use crate::vm::heap::{Dropped, Epoch, StackNote};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, SlotClassId, Swept};
-use heapscope_core::peak::{Curve, Schedule, Sighting};
+use heapscope_core::peak::{Curve, Needed, Peak, Schedule, Sighting};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
@@ -48,6 +48,8 @@ pub struct PeakState {
     reviewed: u64,
     pub walk_lost: Option<&'static str>,
     pub whole: Option<WholeRun>,
+    /// It takes the place of the schedule.
+    pub needed: Option<Needed>,
 }
 
 impl PeakState {
@@ -69,6 +71,7 @@ impl PeakState {
             reviewed: 0,
             walk_lost: None,
             whole: is_whole_run.then(WholeRun::default),
+            needed: None,
         }
     }
 
@@ -76,8 +79,24 @@ impl PeakState {
         let micros = self.started.elapsed().as_micros() as u64;
         self.curve.add(micros, blocks.bytes());
         self.whole.iter_mut().for_each(|whole| whole.serials.add(micros, blocks.serial()));
-        if self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()) {
+        let wants_job = match &mut self.needed {
+            Some(needed) => {
+                needed.changed(blocks.bytes());
+                needed.wants_collection()
+            }
+            None => self.schedule.changed(blocks.bytes(), blocks.peak(), sweeping().is_some()),
+        };
+        if wants_job {
             WANTS_JOB.store(true, Relaxed);
+        }
+    }
+
+    /// The bytes between samples.
+    pub fn gap(&self, peak: u64) -> usize {
+        match (&self.needed, &self.whole) {
+            (Some(_), _) => Needed::gap(peak),
+            (_, Some(_)) => Peak::gap_of_program(peak),
+            _ => Peak::gap(peak),
         }
     }
 

@@ -10,7 +10,6 @@ use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::native::{Blocks, Caller, LoadId};
-use heapscope_core::peak::Peak;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Later lines are not kept, so that the tables stay small.
@@ -160,8 +159,7 @@ impl Watch {
             Purpose::Hunt => {}
             Purpose::Peak(state) => {
                 state.changed(&self.blocks);
-                self.stride.gap =
-                    if state.whole.is_some() { Peak::gap_of_program } else { Peak::gap }(self.blocks.peak());
+                self.stride.gap = state.gap(self.blocks.peak());
             }
             Purpose::Request(claim) => self.stride.gap = claim.widen(self.stride.gap),
         }
