@@ -21,7 +21,8 @@ RSpec.describe "A baseline and leaks outside the heap", :glibc do
     expect(compared[:findings].first.facts)
       .to include(/\Aleaky is not in the baseline: \d+ KB a cycle/, "Open files: this leak is not in the baseline.")
 
-    scratch_file("baseline.json", JSON.generate(JSON.parse(File.read(scratch("baseline.json"))).except("has_native")))
+    older = JSON.parse(File.read(scratch("baseline.json"))).except("has_native", "sizes")
+    scratch_file("baseline.json", JSON.generate(older))
     expect(compared).to include(regression: false, new_leaks: [])
   end
 

@@ -56,6 +56,11 @@ RSpec.describe "the gate on size" do
         .to match([exit_with(1), exit_with(0)])
     end
 
+    it "keeps apart two paths that differ only in a value" do
+      expect(run(:baseline, "PATHS=/list?key=one,/list?key=two", "CYCLES=4").stdout)
+        .to match(%r{GET /list\?key=\* +[\d,]+ objects.*\n +GET /list\?key=\* \(2\) +[\d,]+ objects})
+    end
+
     it "leaves out an ignored holder" do
       expect(run(:check, paths, "COLOURS=20000", "IGNORE=Palette::COLOURS")).to exit_with(0)
     end

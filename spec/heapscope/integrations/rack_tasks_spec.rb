@@ -19,7 +19,7 @@ RSpec.describe "the rake tasks", :frameworks do
     known, new = ["PATHS=/leak", "FILE=work.rb"].map do |work|
       result = run(:check, work, baseline, "OUTPUT=#{scratch("out.xml")}", GITHUB_ACTIONS: "true",
                                                                            GITHUB_WORKSPACE: app)
-      [result.stdout.lines.grep(/\A::/), File.read(scratch("out.xml"), encoding: "UTF-8")]
+      [result.stdout.lines.grep(/\A::(?!warning.*sizes)/), File.read(scratch("out.xml"), encoding: "UTF-8")]
     end
 
     expect(known).to match([[start_with("::notice file=config.ru,line=")],

@@ -9,7 +9,7 @@ module HeapScope
       # Half way between two runs of one build and a regression of 30%.
       THRESHOLD = 0.15
       # A smaller rise is of no account, however small the figure was.
-      FLOORS = { heap: 256 << 10, objects: 100, bytes: 32 << 10 }.freeze
+      FLOORS = { heap: 256 << 10, objects: 100, bytes: 16 << 10 }.freeze
       # Two peaks of one build may differ by the slack between collections, and by the error of their samples.
       PEAK_ERROR = 1.25
       # A library's floor is also one part in this many of what the whole heap may rise by.

@@ -40,11 +40,18 @@ module HeapScope
 
       def read_only? = true
       def failed? = notes.any?
-      def masks = @paths.map { |path| @masks[path] || Mask.target(path) }
       def mask = masks.join(", ")
       def to_s = "GET #{mask}"
 
+      # One for each path. Those with the same Mask are numbered.
+      def names
+        seen = Hash.new(0)
+        masks.map { |mask| "GET #{mask}#{" (#{seen[mask]})" if (seen[mask] += 1) > 1}" }
+      end
+
       private
+
+      def masks = @paths.map { |path| @masks[path] || Mask.target(path) }
 
       # A shell makes 200 arguments of a bare PATHS=/posts/{1..200}, and rake would keep only the last.
       def check_quoted

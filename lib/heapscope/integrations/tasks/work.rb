@@ -52,7 +52,7 @@ module HeapScope
       # For each request or job of one repeat, a name that has no value or folder. A recording has none.
       def names
         case @kind
-        when "PATHS" then @requests.masks.map { "GET #{_1}" }
+        when "PATHS" then @requests.names
         when "HAR" then []
         else [mask || File.basename(name)]
         end
