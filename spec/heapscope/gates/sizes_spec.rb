@@ -120,7 +120,7 @@ RSpec.describe "the gate on size" do
       end
 
       expect(outcome).to include(regressions: [include(name: "GET /list", measure: :bytes)],
-                                 notes: [%r{lacks GET /new}, %r{did not have the baseline's GET /export}])
+                                 notes: [%r{lacks GET /new}, %r{did not measure GET /export}])
     end
 
     it "passes a small gem that doubled and bytes that changed library, and fails many small rises together" do

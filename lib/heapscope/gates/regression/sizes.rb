@@ -64,8 +64,8 @@ module HeapScope
 
       def notes
         removed = names(@before) - names(@after)
-        [*("The baseline lacks #{added.join(", ")}, and so also the heap after that work. #{ANEW}" if added.any?),
-         *("This run did not have the baseline's #{removed.join(", ")}." if removed.any?),
+        [*("The baseline lacks #{added.join(", ")}, so neither that nor the heap was compared. #{ANEW}" if added.any?),
+         *("This run did not measure #{removed.join(", ")}, which the baseline has." if removed.any?),
          *(@before[:limitations] - @after[:limitations]).map { "In the baseline: #{_1}" }, *@after[:limitations]]
       end
 
