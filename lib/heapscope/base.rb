@@ -46,6 +46,7 @@ module HeapScope
     Agent: "production/agent", Lines: "production/lines", Monitor: "production/monitor",
     Postmortem: "production/postmortem", Recorder: "production/recorder", Run: "production/run",
     Footprint: "production/footprint", Guest: "production/attach/guest",
+    Setup: "production/setup",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
     Script: "integrations/script", Report: "api/report",

@@ -8,6 +8,8 @@ module TraceFiles
   VERSION_ONE = File.expand_path("../fixtures/traces-1.json", __dir__)
   # A folder with bytes: five requests to "posts", of which the first is heavy, and an "export" of 60 MB.
   REVISION_TWO = File.expand_path("../fixtures/trace_dir-2", __dir__)
+  # A folder with collections: six requests to "posts" with a major one each, and one to "jobs" with three minor ones.
+  REVISION_THREE = File.expand_path("../fixtures/trace_dir-3", __dir__)
 
   # A copy of the first, as a window whose requests ended in the minute before `time`.
   def write_window(dir, time)

@@ -1,7 +1,7 @@
 //! What to do about the totals, as sentences that every rendering shares.
 
 use super::bloat::explains;
-use super::{EndpointSummary, RssGrowth, SpanSummary};
+use super::{Causes, EndpointSummary, RssGrowth, SpanSummary};
 use crate::words::{bytes, count, objects};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -63,7 +63,9 @@ pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
     if gc.is_high() {
         let largest = largest.iter().take(NAMED).filter(|endpoint| endpoint.share > 0.0);
         let largest: Vec<_> = largest.map(|it| format!("{} ({})", it.name, percent(it.share))).collect();
-        let remedy = if largest.is_empty() {
+        let remedy = if let Some(name) = asks_for_collections(endpoints) {
+            format!("Code asked for most of the collections, as GC.start does, so look for that call in {name}.")
+        } else if largest.is_empty() {
             "The counted requests allocate nothing, so other work causes it.".into()
         } else {
             format!("A pause falls on any request, so start with the largest allocators: {}.", largest.join(", "))
@@ -74,6 +76,14 @@ pub(super) fn advise<'a>(endpoints: &[EndpointSummary<'a>]) -> Vec<Advice<'a>> {
     }
     advice.extend(slow_spans);
     advice
+}
+
+/// The endpoint that asks for most, if over half of all collections were asked for.
+fn asks_for_collections<'a>(endpoints: &[EndpointSummary<'a>]) -> Option<&'a str> {
+    let counted = || endpoints.iter().filter_map(|it| Some((it.name, &it.collections.as_ref()?.by_cause)));
+    let sum = |count: fn(&Causes) -> u64| counted().map(|(_, causes)| count(causes) as f64).sum::<f64>();
+    let (name, _) = counted().max_by_key(|(_, causes)| causes.asked_for())?;
+    (sum(Causes::asked_for) > sum(Causes::total) / 2.0).then_some(name)
 }
 
 fn ranking<'a>(first: &EndpointSummary<'a>) -> Advice<'a> {

@@ -1,6 +1,8 @@
 //! What changed between two sets of totals, beyond the noise of their requests.
 
+use super::compare_gc::GcChange;
 use super::endpoint::SURE_REQUESTS;
+use super::gate::Rise;
 use super::span::OBJECT_BYTES;
 use super::{Endpoint, OTHER, Settled, Span};
 use serde::Serialize;
@@ -14,7 +16,7 @@ const FLOORS: [f64; 2] = [10.0, 65_536.0];
 /// A span that runs this many times more or less matters, however large its request.
 const CALLS: f64 = 5.0;
 /// How many standard errors a change must be. Few spans differ by that many calls, so chance has fewer tries there.
-const ERRORS: f64 = 4.0;
+pub(super) const ERRORS: f64 = 4.0;
 const ERRORS_WITH_CALLS: f64 = 3.0;
 /// A span is left out if its changed children make this share of its change.
 const EXPLAINED: f64 = 0.8;
@@ -22,7 +24,7 @@ const EXPLAINED: f64 = 0.8;
 const SAMPLE_WEIGHTS: [f64; 2] = [1000.0, 524_288.0];
 const MAX_LINES: usize = 8;
 /// Indexes of what is compared.
-const MEASURES: [usize; 2] = [0, 1];
+pub(super) const MEASURES: [usize; 2] = [0, 1];
 
 #[derive(Debug, Default, Serialize)]
 pub struct Comparison<'a> {
@@ -33,6 +35,11 @@ pub struct Comparison<'a> {
     pub unsure: Vec<&'a str>,
     pub added: Vec<&'a str>,
     pub removed: Vec<&'a str>,
+    /// The minor collections, and then the major ones.
+    pub gc: Vec<GcChange>,
+    /// Only with a threshold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rises: Option<Vec<Rise<'a>>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -76,12 +83,21 @@ pub struct Pair {
     pub after: f64,
 }
 
+struct LineMeans<'a> {
+    site: &'a str,
+    means: [Pair; 2],
+    /// An edit moves the lines below it, so a line counts only if its file changed the same way.
+    is_as_its_file: [bool; 2],
+}
+
 /// One endpoint, before and after.
-struct Sides<'a>([&'a Endpoint; 2]);
+pub(super) struct Sides<'a>(pub [&'a Endpoint; 2]);
 
 impl Settled {
-    pub fn compare<'a>(&'a self, earlier: &'a Self) -> Comparison<'a> {
-        let mut comparison = Comparison::default();
+    /// `threshold` is the share by which a figure may rise.
+    pub fn compare<'a>(&'a self, earlier: &'a Self, threshold: Option<f64>) -> Comparison<'a> {
+        let mut comparison = Comparison { gc: self.compare_gc(earlier), ..Comparison::default() };
+        let least = threshold.map_or(OF_ENDPOINT, |threshold| threshold.min(OF_ENDPOINT));
         let [before, after] = [&earlier.0.endpoints, &self.0.endpoints];
         comparison.removed.extend(before.keys().filter(|name| !after.contains_key(*name)).map(|name| &**name));
         for (name, endpoint) in self.0.endpoints() {
@@ -89,7 +105,7 @@ impl Settled {
                 comparison.added.push(name);
                 continue;
             };
-            match sides.change(name) {
+            match sides.change(name, least) {
                 Some(change) => comparison.changed.push(change),
                 None if sides.requests(0).is_none() => comparison.unsure.push(name),
                 None => comparison.unchanged.push(name),
@@ -99,22 +115,28 @@ impl Settled {
         comparison
             .changed
             .sort_by(|a, b| bloat(b).total_cmp(&bloat(a)).then(b.amounts.size().total_cmp(&a.amounts.size())));
+        comparison.rises = threshold.map(|threshold| self.rises(earlier, &comparison, threshold));
         comparison
     }
 }
 
 impl<'a> Sides<'a> {
-    fn change(&self, name: &'a str) -> Option<EndpointChange<'a>> {
-        let (roots, mut spans) = (self.0.map(|side| Some(&side.spans)), Vec::new());
+    pub fn roots(&self) -> [Option<&'a Span>; 2] {
+        self.0.map(|side| Some(&side.spans))
+    }
+
+    /// `least` is the share by which the whole request must change.
+    fn change(&self, name: &'a str, least: f64) -> Option<EndpointChange<'a>> {
+        let (roots, mut spans) = (self.roots(), Vec::new());
         self.find_spans(roots, &mut Vec::new(), &mut spans);
         spans.sort_by(|a, b| b.amounts.size().total_cmp(&a.amounts.size()));
-        let has_changed = !spans.is_empty() || self.has_changed(roots, OF_ENDPOINT, false);
+        let has_changed = !spans.is_empty() || self.has_changed(roots, least, false);
         let (amounts, rss_growth) = (self.amounts(self.means(roots)), self.bloat());
         let lines = if has_changed { self.lines() } else { Vec::new() };
         (has_changed || rss_growth.is_some()).then_some(EndpointChange { name, amounts, rss_growth, spans, lines })
     }
 
-    fn bloat(&self) -> Option<Pair> {
+    pub fn bloat(&self) -> Option<Pair> {
         let [before, after] = self.0.map(|side| side.rss_growth);
         let differs = before.max.max(after.max) / 4 > before.max.min(after.max);
         (before.bloat().is_some() != after.bloat().is_some() && differs)
@@ -122,12 +144,12 @@ impl<'a> Sides<'a> {
     }
 
     /// How many requests have this measure on each side, if both have enough.
-    fn requests(&self, measure: usize) -> Option<[f64; 2]> {
+    pub fn requests(&self, measure: usize) -> Option<[f64; 2]> {
         let counts = self.0.map(|side| [&side.allocations, &side.bytes][measure].count());
         counts.iter().all(|&count| count >= SURE_REQUESTS).then(|| counts.map(|count| count as f64))
     }
 
-    fn means(&self, spans: [Option<&Span>; 2]) -> [Pair; 2] {
+    pub fn means(&self, spans: [Option<&Span>; 2]) -> [Pair; 2] {
         MEASURES.map(|measure| {
             let mean = |at: usize| {
                 let requests = [&self.0[at].allocations, &self.0[at].bytes][measure].count().max(1);
@@ -141,18 +163,21 @@ impl<'a> Sides<'a> {
         Amounts { allocations, allocated_bytes: self.0.iter().all(|side| side.bytes.count() > 0).then_some(bytes) }
     }
 
-    fn matters(&self, measure: usize, mean: Pair, of_itself: f64, of_request: f64) -> bool {
-        let request = self.means(self.0.map(|side| Some(&side.spans)))[measure].before;
+    pub fn matters(&self, measure: usize, mean: Pair, of_itself: f64, of_request: f64) -> bool {
+        let request = self.means(self.roots())[measure].before;
         mean.size() >= FLOORS[measure].max(mean.before * of_itself).max(request * of_request)
     }
 
     fn has_changed(&self, spans: [Option<&Span>; 2], of_itself: f64, has_other_calls: bool) -> bool {
         let (of_request, errors) = if has_other_calls { (0.0, ERRORS_WITH_CALLS) } else { (OF_REQUEST, ERRORS) };
         MEASURES.into_iter().zip(self.means(spans)).any(|(measure, mean)| {
-            let squares = spans.map(|span| span.map_or(0.0, |span| span.squares[measure]));
-            self.matters(measure, mean, of_itself, of_request)
-                && self.requests(measure).is_some_and(|requests| is_beyond_noise(mean, squares, requests, errors))
+            self.matters(measure, mean, of_itself, of_request) && self.differs(spans, measure, errors)
         })
+    }
+
+    pub fn differs(&self, spans: [Option<&Span>; 2], measure: usize, errors: f64) -> bool {
+        let (mean, squares) = (self.means(spans)[measure], spans.map(|it| it.map_or(0.0, |it| it.squares[measure])));
+        self.requests(measure).is_some_and(|requests| is_beyond_noise(mean, squares, requests, errors))
     }
 
     /// Gives the change in objects and in bytes that those which it found account for.
@@ -186,8 +211,24 @@ impl<'a> Sides<'a> {
         accounted
     }
 
-    /// An edit moves the lines below it, so a line counts only if its file changed the same way.
     fn lines(&self) -> Vec<LineChange<'a>> {
+        let changed = self.line_means().into_iter().filter(|line| {
+            MEASURES.into_iter().any(|at| line.is_as_its_file[at] && self.line_has_changed(at, line.means[at]))
+        });
+        let mut changed: Vec<_> =
+            changed.map(|line| LineChange { site: line.site, amounts: self.amounts(line.means) }).collect();
+        changed.sort_by(|a, b| b.amounts.size().total_cmp(&a.amounts.size()));
+        changed.truncate(MAX_LINES);
+        changed
+    }
+
+    pub fn line_that_rose_most(&self, measure: usize) -> Option<&'a str> {
+        let rose =
+            self.line_means().into_iter().filter(|it| it.is_as_its_file[measure] && it.means[measure].step() > 0.0);
+        rose.max_by(|a, b| a.means[measure].step().total_cmp(&b.means[measure].step())).map(|line| line.site)
+    }
+
+    fn line_means(&self) -> Vec<LineMeans<'a>> {
         let (mut lines, mut files) = (BTreeMap::<_, [[f64; 2]; 2]>::new(), BTreeMap::<_, [[f64; 2]; 2]>::new());
         let file_of = |site: &'a str| site.rsplit_once(':').map(|(file, _)| file);
         for (at, summary) in self.0.iter().map(|side| side.summary("")).enumerate() {
@@ -198,18 +239,12 @@ impl<'a> Sides<'a> {
                 files.entry(file).or_default()[measure][at] += mean;
             }
         }
-        let changed = lines.into_iter().filter(|&(site, means)| {
-            MEASURES.into_iter().any(|measure| {
-                let line = Pair::from(means[measure]);
-                let file = file_of(site).map_or(Pair::default(), |file| files[file][measure].into());
-                file.step() / line.step() >= 0.5 && self.line_has_changed(measure, line)
-            })
-        });
-        let mut changed: Vec<_> =
-            changed.map(|(site, means)| LineChange { site, amounts: self.amounts(means.map(Pair::from)) }).collect();
-        changed.sort_by(|a, b| b.amounts.size().total_cmp(&a.amounts.size()));
-        changed.truncate(MAX_LINES);
-        changed
+        let line = |(site, means): (&'a str, [[f64; 2]; 2])| {
+            let means = means.map(Pair::from);
+            let file = file_of(site).map_or([Pair::default(); 2], |file| files[file].map(Pair::from));
+            LineMeans { site, means, is_as_its_file: MEASURES.map(|at| file[at].step() / means[at].step() >= 0.5) }
+        };
+        lines.into_iter().map(line).collect()
     }
 
     /// A line has the noise of its samples, and is taken to vary between requests as its endpoint does.
@@ -246,7 +281,7 @@ impl Amounts {
 }
 
 impl Pair {
-    fn step(self) -> f64 {
+    pub(super) fn step(self) -> f64 {
         self.after - self.before
     }
 

@@ -1,8 +1,9 @@
 //! The sum of one endpoint's requests, with those that found their process cold kept apart.
 
+use super::collections::Collections;
 use super::names::Names;
 use super::span::{MAX_SPANS, Room, is_default};
-use super::{Held, Histogram, Request, RssGrowth, Span};
+use super::{Causes, Held, Histogram, Request, RssGrowth, Span};
 use serde::{Deserialize, Serialize};
 
 /// Later than this, a request that loads code is doing what the endpoint always does.
@@ -20,6 +21,8 @@ pub struct Endpoint {
     /// Every request is in these two.
     pub duration_micros: Histogram,
     pub gc_micros: Histogram,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collections: Collections,
     /// Only the requests that the hook counted are in this one.
     pub allocations: Histogram,
     /// Only those whose bytes were counted too.
@@ -59,6 +62,8 @@ pub struct Sums<'a> {
     rss_growth: u64,
     seconds: f64,
     gc_seconds: f64,
+    #[serde(flatten)]
+    collections: Causes,
 }
 
 impl Request {
@@ -98,13 +103,22 @@ impl Endpoint {
             rss_growth: self.rss_growth.total,
             seconds: self.with_first(|it| it.duration_micros.sum()) as f64 / 1e6,
             gc_seconds: self.with_first(|it| it.gc_micros.sum()) as f64 / 1e6,
+            collections: self.all_collections().by_cause,
         }
+    }
+
+    /// Those of the first requests too.
+    pub(super) fn all_collections(&self) -> Collections {
+        let mut all = self.collections.clone();
+        self.first.iter().for_each(|first| all.merge(&first.collections));
+        all
     }
 
     /// All but its spans and its bloat.
     pub(super) fn record(&mut self, request: &Request) {
         self.duration_micros.record(request.nanos / 1000);
         self.gc_micros.record(request.gc_nanos / 1000);
+        request.collections.iter().for_each(|started| self.collections.record(started));
         self.loaded_code |= request.loaded_code;
         if let Some(spans) = request.spans.as_ref().filter(|_| request.counted) {
             self.allocations.record(spans.allocations);
@@ -118,6 +132,7 @@ impl Endpoint {
     pub(super) fn merge_requests(&mut self, other: &Self) {
         self.duration_micros.merge(&other.duration_micros);
         self.gc_micros.merge(&other.gc_micros);
+        self.collections.merge(&other.collections);
         self.allocations.merge(&other.allocations);
         self.bytes.merge(&other.bytes);
         self.loaded_code |= other.loaded_code;

@@ -1,6 +1,7 @@
 //! An endpoint as people read it: means for each request, with the samples scaled up to the exact counts.
 
-use super::{Endpoint, Held, Line, RssGrowth, Span, Stats};
+use super::collections::Collections;
+use super::{Causes, Endpoint, Held, Line, RssGrowth, Span, Stats};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -28,6 +29,8 @@ pub struct EndpointSummary<'a> {
     pub held: Option<&'a Held>,
     pub duration_ms: Option<Stats>,
     pub gc_ms: Option<Stats>,
+    /// `None` if no request had them counted.
+    pub collections: Option<Started>,
     /// The whole request, as the span above all others.
     pub root: SpanSummary<'a>,
     pub sites: Vec<SiteSummary<'a>>,
@@ -42,6 +45,13 @@ pub struct FirstRequests {
     pub traced_requests: u64,
     /// Their mean.
     pub allocations: f64,
+}
+
+/// The collections that these requests started. First requests are among them.
+#[derive(Debug, Serialize)]
+pub struct Started {
+    pub requests: u64,
+    pub by_cause: Causes,
 }
 
 /// The bytes of a line that [`AppLine`] names.
@@ -134,6 +144,7 @@ impl Endpoint {
     pub(super) fn summary<'a>(&'a self, name: &'a str) -> EndpointSummary<'a> {
         let mut lines = Vec::new();
         collect_lines(&self.spans, &mut lines);
+        let Collections { per_request, by_cause } = self.all_collections();
         EndpointSummary {
             name,
             requests: self.requests(),
@@ -152,6 +163,7 @@ impl Endpoint {
             held: self.held.as_ref(),
             duration_ms: self.duration_micros.stats(1000.0),
             gc_ms: self.gc_micros.stats(1000.0),
+            collections: (per_request.count() > 0).then(|| Started { requests: per_request.count(), by_cause }),
             root: SpanSummary { name, ..self.span_summary(&self.spans) },
             app_lines: self.app_lines(&lines),
             byte_sites: self.byte_sites(lines.iter().copied()),

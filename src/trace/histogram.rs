@@ -42,9 +42,17 @@ impl Histogram {
 
     /// The standard deviation over the mean, as far as the buckets tell.
     pub fn relative_spread(&self) -> f64 {
+        self.variance().sqrt() / self.mean().max(1.0)
+    }
+
+    /// The variance over the mean, which is 1 for counts of independent events.
+    pub(super) fn dispersion(&self) -> f64 {
+        if self.sum == 0 { 0.0 } else { self.variance() / self.mean() }
+    }
+
+    fn variance(&self) -> f64 {
         let square = |&(low, count): &(u64, u64)| (self.middle(low) - self.mean()).powi(2) * count as f64;
-        let variance = self.buckets.iter().map(square).sum::<f64>() / self.count.saturating_sub(1).max(1) as f64;
-        variance.sqrt() / self.mean().max(1.0)
+        self.buckets.iter().map(square).sum::<f64>() / self.count.saturating_sub(1).max(1) as f64
     }
 
     pub fn record(&mut self, value: u64) {

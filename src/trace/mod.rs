@@ -2,9 +2,12 @@
 
 mod advice;
 mod bloat;
+mod collections;
 mod compare;
+mod compare_gc;
 mod endpoint;
 mod endpoint_summary;
+mod gate;
 mod histogram;
 mod names;
 mod overlap;
@@ -18,6 +21,7 @@ mod totals;
 
 pub use advice::{Advice, AdviceKind};
 pub use bloat::{Pages, RssGrowth};
+pub use collections::{Cause, Causes};
 pub use compare::Comparison;
 pub use endpoint::{Endpoint, Sums};
 pub use endpoint_summary::{AppLine, ByteSite, EndpointSummary, LineEstimate, SiteSummary, SpanSummary, UNSAMPLED};

@@ -1,6 +1,6 @@
-use super::Span;
 use super::names::{Name, Names, clip};
 use super::span::{MAX_SPANS, Room};
+use super::{Causes, Span};
 use serde::{Deserialize, Serialize};
 
 /// One request, ready to be added to the totals.
@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Request {
     pub nanos: u64,
     pub gc_nanos: u64,
+    /// The collections that it started, where the collector tells.
+    pub collections: Option<Causes>,
     pub rss_growth: u64,
     /// Code was loaded or compiled meanwhile.
     pub loaded_code: bool,

@@ -8,6 +8,8 @@ use serde::Serialize;
 pub struct Summary<'a> {
     pub period: Option<(f64, f64)>,
     pub notes: Vec<&'a str>,
+    /// The versions of Ruby that were traced, such as "3.4".
+    pub rubies: Vec<&'a str>,
     pub advice: Vec<Advice<'a>>,
     /// Those that bloat first, and then by their allocations in all.
     pub endpoints: Vec<EndpointSummary<'a>>,
@@ -23,6 +25,7 @@ impl Settled {
         let all: f64 = endpoints.iter().map(|endpoint| endpoint.total_allocations).sum();
         endpoints.iter_mut().for_each(|endpoint| endpoint.share = endpoint.total_allocations / all.max(1.0));
         let notes = self.0.notes.iter().map(String::as_str).collect();
-        Summary { period: self.0.period, notes, advice: advise(&endpoints), endpoints }
+        let rubies = self.0.rubies.iter().map(String::as_str).collect();
+        Summary { period: self.0.period, notes, rubies, advice: advise(&endpoints), endpoints }
     }
 }

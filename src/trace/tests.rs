@@ -1,4 +1,7 @@
-use super::{Histogram, OTHER, Policy, Recording, Request, Span, Totals, TraceThrottle, Used, route_key};
+use super::gate::Standing;
+use super::{
+    Cause, Causes, Histogram, OTHER, Policy, Recording, Request, Span, Totals, TraceThrottle, Used, route_key,
+};
 
 fn used(nanos: u64, allocations: u64) -> Used {
     Used { nanos, allocations, bytes: 0 }
@@ -205,8 +208,47 @@ fn the_same_code_compares_as_unchanged_and_more_queries_show_their_span() {
     for (seed, (before, after)) in (0..).step_by(3).zip([(5, 5), (5, 200), (12, 9), (60, 60)]) {
         let [earlier, same, worse] = [(0, before, 1), (1, after, 1), (2, after, 26)]
             .map(|(run, requests, queries)| deploy(seed + run, requests, queries).settled());
-        assert_eq!(same.compare(&earlier).unchanged.len(), 40, "{before} and {after} requests");
-        let changed = worse.compare(&earlier).changed;
+        assert_eq!(same.compare(&earlier, None).unchanged.len(), 40, "{before} and {after} requests");
+        let changed = worse.compare(&earlier, None).changed;
         assert!(changed.len() == 40 && changed.iter().all(|it| it.spans.len() == 1 && it.spans[0].name == "sql"));
+    }
+}
+
+#[test]
+fn a_threshold_passes_the_same_code_and_fails_each_endpoint_that_doubled() {
+    let regressions = |later: Totals, earlier: Totals| {
+        let (later, earlier) = (later.settled(), earlier.settled());
+        let rises = later.compare(&earlier, Some(0.1)).rises.unwrap();
+        rises.iter().filter(|rise| rise.standing == Standing::Regression).count()
+    };
+    for (seed, requests) in (0..100).zip([5, 8, 20, 60].into_iter().cycle()) {
+        assert_eq!(regressions(deploy(seed, requests, 1), deploy(seed + 100, requests, 1)), 0, "seed {seed}");
+    }
+    assert_eq!(regressions(deploy(1, 60, 800), deploy(2, 60, 1)), 40);
+}
+
+/// Each endpoint has its number of requests, and the chance that one starts a burst of this many collections.
+fn collecting(seed: u64, endpoints: &[(u64, f64, u64)]) -> super::Settled {
+    let (mut random, mut totals) = (fastrand::Rng::with_seed(seed), Totals::default());
+    for (index, &(requests, chance, burst)) in endpoints.iter().enumerate() {
+        for _ in 0..requests {
+            let mut started = Causes::default();
+            started.add(Cause::MinorNewobj, burst * u64::from(random.f64() < chance));
+            let request = Request { collections: Some(started), ..Request::default() };
+            totals.record(&index.to_string(), &request, false, 100.0);
+        }
+    }
+    totals.settled()
+}
+
+#[test]
+fn collections_differ_only_if_the_same_requests_start_more() {
+    let differs = |seed, before: &[_], after: &[_]| {
+        collecting(seed, after).compare(&collecting(seed + 100, before), None).gc[0].changed
+    };
+    for seed in 0..100 {
+        assert!(!differs(seed, &[(900, 0.01, 1), (100, 0.9, 1)], &[(100, 0.01, 1), (900, 0.9, 1)]), "other traffic");
+        assert!(!differs(seed, &[(500, 0.02, 40)], &[(500, 0.02, 40)]), "bursts");
+        assert!(differs(seed, &[(1000, 0.1, 1)], &[(1000, 0.4, 1)]));
     }
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const FORMAT: &str = "heapscope-traces";
 const VERSION: u64 = 1;
 /// A revision only adds keys, so a reader of an earlier one can still use the file.
-const REVISION: u64 = 2;
+const REVISION: u64 = 3;
 
 /// Together these keep the totals under about 12 MB, whatever is added. First requests have as much room again.
 const MAX_ENDPOINTS: usize = 1000;
@@ -17,6 +17,7 @@ const MAX_SPANS_IN_ALL: usize = 30_000;
 const MAX_LINES: usize = 4000;
 const MAX_LINES_IN_ALL: usize = 30_000;
 const MAX_NOTES: usize = 10;
+const MAX_RUBIES: usize = 10;
 
 /// The sum of any number of requests. Two of them merge into the sum of both.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +26,9 @@ pub struct Totals {
     pub(super) period: Option<(f64, f64)>,
     /// Why some requests have no counts.
     pub(super) notes: BTreeSet<String>,
+    /// The minor versions that were traced. They decide what the GC's settings are called.
+    #[serde(default)]
+    pub(super) rubies: BTreeSet<String>,
     pub(super) endpoints: BTreeMap<Name, Endpoint>,
     #[serde(skip)]
     names: Names,
@@ -86,9 +90,16 @@ impl Totals {
         }
     }
 
+    pub fn ran_on(&mut self, ruby: &str) {
+        if self.rubies.len() < MAX_RUBIES && !self.rubies.contains(ruby) {
+            self.rubies.insert(clip(ruby).into());
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         other.period.into_iter().for_each(|period| self.cover(period));
         other.notes.iter().for_each(|note| self.note(note));
+        other.rubies.iter().for_each(|ruby| self.ran_on(ruby));
         for (name, theirs) in &other.endpoints {
             self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
             for (is_first, part) in [(false, theirs)].into_iter().chain(theirs.first.as_deref().map(|it| (true, it))) {

@@ -22,7 +22,7 @@ module HeapScope
     settings = SETTINGS.values.reject { |setting| %i[callable logger].include?(setting.type) }
     values = settings.to_h { |setting| [setting.name, config.public_send(setting.name).dup] }
     { version: VERSION, ruby: RUBY_VERSION, engine: RUBY_ENGINE, platform: RUBY_PLATFORM,
-      unsupported: Native.gc_refusal, capabilities: capabilities.to_h,
+      unsupported: Native.gc_refusal, **Setup.new.to_h, capabilities: capabilities.to_h,
       config: values.merge(ignore_patterns: config.ignore_patterns.map(&:source)) }
   end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "rises"
+
 module HeapScope
   # The words and rows of a comparison of traces, for the text and the page.
   class Changes
@@ -8,22 +10,39 @@ module HeapScope
     MAX_NAMES = 5
     OTHERS = { unsure: "Too few traced requests to tell", added: "Only in the later traces",
                removed: "Only in the earlier traces" }.freeze
+    GC_REQUESTS = 1000
+    GC_UNIT = "in 1,000 requests"
+
+    # "+39%", from `{before:, after:}`.
+    def self.percent(pair)
+      before, after = pair.values_at(:before, :after)
+      return after.zero? ? "0%" : "new" if before.zero?
+
+      "#{Format.count((100.0 * (after - before) / before).round, signed: true)}%"
+    end
 
     def initialize(fields)
       @fields = fields
       @changed = fields[:changed]
     end
 
+    # With a threshold: the verdict, and then what rose by more.
+    def verdict = @fields[:threshold] ? Rises.new(@fields).then { [_1.headline, *_1.lines] } : []
+
     def headline
       compared = Format.plural(@changed.size + @fields[:unchanged].size, "endpoint")
       return "#{Format.count(@changed.size)} of #{compared} changed. Figures are for one request." if @changed.any?
       return "Cannot tell: no endpoint has enough traced requests on both sides." if @fields[:unchanged].empty?
+      return "The GC's counts changed, though no endpoint's allocations did." if @fields[:gc].any? { _1[:changed] }
 
       "Unchanged: nothing in #{compared} differs beyond its noise."
     end
 
-    # Each changed endpoint's name, with its Table.
-    def tables = @changed.to_h { [_1[:name], Table.new(HEADINGS, rows(_1), numbers: HEADINGS.drop(1))] }
+    # Pairs of a title and a Table: for each changed endpoint, and for the GC if it ran.
+    def tables
+      all = [*@changed.map { [_1[:name], rows(_1)] }, ["Collections #{GC_UNIT}", collections]]
+      all.filter_map { |title, rows| [title, Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1))] if rows.any? }
+    end
 
     def remarks
       OTHERS.filter_map do |key, words|
@@ -42,6 +61,13 @@ module HeapScope
        *endpoint[:lines].flat_map { |line| amounts(line[:site], line) }]
     end
 
+    def collections
+      @fields[:gc].select { (_1[:before] + _1[:after]).positive? }.map do |change|
+        ["#{change[:kind].capitalize}#{", within the noise" unless change[:changed]}",
+         *change.values_at(:before, :after).map { Format.count(_1 * GC_REQUESTS) }, Changes.percent(change)]
+      end
+    end
+
     def span_label(span)
       calls = span[:calls].values.map { |number| "×#{Format.count(number)}" }.uniq.join(" → ")
       [span[:name], *(calls unless calls == "×1"), *span[:within].last&.then { "in #{_1}" }].join("  ")
@@ -52,10 +78,8 @@ module HeapScope
     end
 
     def row(label, pair, unit)
-      before, after = pair.values_at(:before, :after)
-      figures = [before, after].map { |figure| unit == :bytes ? Format.bytes(figure) : Format.plural(figure, "object") }
-      change = before.zero? ? "new" : "#{Format.count((100.0 * (after - before) / before).round, signed: true)}%"
-      [label, *figures, change]
+      figures = pair.values_at(:before, :after).map { unit == :bytes ? Format.bytes(_1) : Format.plural(_1, "object") }
+      [label, *figures, Changes.percent(pair)]
     end
   end
 end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "gc_outline"
+
 module HeapScope
   # What traces say of all their endpoints: the advice, the notes and the ranking. The text and the page both show this.
   class TracesOutline
@@ -16,6 +18,7 @@ module HeapScope
 
     def advice = @summary[:advice].map { _1[:text] }
     def notes = [*@summary[:notes], *doubt]
+    def gc = @summary[:gc]&.then { GcOutline.new(_1) }
     def requests = Format.plural(endpoints.sum(&:requests), "request")
 
     # "12 requests from 2025-01-01 10:00:00 to 10:05:00 UTC."

@@ -22,6 +22,11 @@ RSpec.describe "the advice on traces" do
     expect(texts(:high_gc, *endpoints)).to match [/5% of request time\. .* allocators: culprit \(99%\)/]
   end
 
+  it "does not blame allocations for collections that code asked for" do
+    expect(HeapScope::Traces.load(TraceFiles::REVISION_THREE).to_h[:advice])
+      .to include(include(kind: "high_gc", text: end_with("as GC.start does, so look for that call in posts.")))
+  end
+
   it "takes one endpoint's long pauses for high GC time, however small their share" do
     endpoints = [endpoint_of(span_of("victim", 1, time: 60), gc_ms: 50), endpoint_of(span_of("a", 9), requests: 9999)]
     expect(texts(:high_gc, *endpoints)).to match [/50 ms in victim at p95/]

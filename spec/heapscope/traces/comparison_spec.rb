@@ -30,7 +30,8 @@ RSpec.describe "Traces#compare" do
   it "does not call an endpoint unchanged that it cannot judge" do
     comparison = compare(others("rare", "new", "newer"), others("rare", "gone"))
 
-    expect(comparison.to_h).to eq(changed: [], unchanged: [], unsure: ["rare"], added: %w[new newer], removed: ["gone"])
+    expect(comparison.to_h)
+      .to eq(changed: [], unchanged: [], unsure: ["rare"], added: %w[new newer], removed: ["gone"], gc: [])
     expect(comparison.to_text).to start_with("Cannot tell").and include("Too few traced requests to tell: rare.")
   end
 

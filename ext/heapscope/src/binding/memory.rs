@@ -11,6 +11,10 @@ pub fn define(native: RModule) -> Result<(), Error> {
     let memory = native.define_module("Memory")?;
     memory.define_singleton_method("read", function!(|ruby: &Ruby| Writer::new(ruby).write(&vm::memory(ruby)?), 0))?;
     memory.define_singleton_method("overview", function!(overview, 1))?;
+    memory.define_singleton_method(
+        "allocator",
+        function!(|ruby: &Ruby| Writer::new(ruby).write(&vm::allocator_kind()), 0),
+    )?;
     memory.define_singleton_method("children", function!(|| vm::resources().map(|it| it.children + it.zombies), 0))?;
     memory.define_singleton_method("free_bytes", function!(free_bytes, 0))?;
     memory.define_singleton_method("advice", function!(advice, 1))

@@ -7,7 +7,7 @@ use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Object, RModule, RString, Ruby, Value};
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 #[magnus::wrap(class = "HeapScope::Native::Totals", free_immediately, wb_protected)]
 #[derive(Default)]
@@ -15,6 +15,10 @@ pub struct Totals(RefCell<Arc<trace::Totals>>);
 
 /// It is locked only with the GVL held and with no Ruby call inside, so a fork never finds it locked.
 static PROCESS: Mutex<Option<Process>> = Mutex::new(None);
+
+/// Each minor version has its own binary.
+static RUBY: LazyLock<String> =
+    LazyLock::new(|| format!("{}.{}", rb_sys::RUBY_API_VERSION_MAJOR, rb_sys::RUBY_API_VERSION_MINOR));
 
 #[derive(Default)]
 struct Process {
@@ -42,7 +46,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("speedscope", method!(Totals::speedscope, 1))?;
     class.define_method("pprof", method!(Totals::pprof, 1))?;
     class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.shared().sums()), 0))?;
-    class.define_method("compare", method!(Totals::compare, 2))?;
+    class.define_method("compare", method!(Totals::compare, 3))?;
     class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.settled().summary()), 0))
 }
 
@@ -55,6 +59,7 @@ pub fn record(name: &str, request: &Request, reason: Option<&str>) {
     with_process(|process| {
         let is_first = request.is_first(process.earlier.requests(name) + process.window.requests(name));
         process.window.record(name, request, is_first, vm::unix_time());
+        process.window.ran_on(&RUBY);
         reason.into_iter().for_each(|reason| process.window.note(reason));
     });
 }
@@ -110,9 +115,9 @@ impl Totals {
         self.shared().settled()
     }
 
-    fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self) -> Result<Value, Error> {
+    fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self, threshold: Option<f64>) -> Result<Value, Error> {
         let [later, earlier] = this.shared().apart_from(&earlier.shared(), &both.shared());
-        to_ruby(ruby, &later.compare(&earlier))
+        to_ruby(ruby, &later.compare(&earlier, threshold))
     }
 
     /// The text of a file.

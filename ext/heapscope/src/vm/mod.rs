@@ -39,7 +39,7 @@ pub use process::attach;
 pub use process::copy::bytes_for_a_copy;
 pub use process::descriptor::Descriptor;
 pub use process::memory::jit_records::find as find_jit_records;
-pub use process::memory::{Trial, overview, resources};
+pub use process::memory::{Trial, allocator_kind, overview, resources};
 pub use process::os::{host_name, loaded_features, pages, rss_bytes, touched_here, unix_time};
 pub use process::peer::{Job, Peer};
 pub use requests::timeline::{Output as TimelineOutput, Timeline};

@@ -5,7 +5,10 @@ module HeapScope
     module Commands
       # Checks the set-up.
       class DoctorCommand < Command
-        command "doctor", "Show this Ruby, its capabilities and the settings."
+        OWN_PROCESS = "This is the command's own process. For your app's, which may turn on YJIT as it boots, " \
+                      "print HeapScope.doctor there."
+
+        command "doctor", "Show this Ruby, its allocator, JIT, memory limit and GC settings, and heapscope's settings."
         option "--fix", "Write a starter config file."
         option "--config-out PATH", "Where --fix writes it.", type: :path, default: "heapscope.yml"
         option "--force", "Let --fix replace a file."
@@ -13,13 +16,28 @@ module HeapScope
         def call
           write_starter(options[:config_out]) if options[:fix]
           facts = HeapScope.doctor
-          sections, plain = facts.compact.partition { |_, value| value.is_a?(Hash) }
-          show(facts) do
-            listing(plain.to_h) + sections.flat_map { |name, rows| ["", "#{name}:", *listing(rows).map { "  #{_1}" }] }
-          end
+          show(facts) { lines(facts) }
         end
 
         private
+
+        def lines(facts)
+          sections, plain = readable(facts).compact.partition { |_, value| value.is_a?(Hash) }
+          sections = sections.reject { |_, rows| rows.empty? }
+          [*facts[:ignored].values.map { "Warning: #{Format.plain(_1)}" }, *("" if facts[:ignored].any?),
+           *listing(plain.to_h), *sections.flat_map { |name, rows| ["", "#{name}:", *listing(rows).map { "  #{_1}" }] },
+           "", OWN_PROCESS]
+        end
+
+        def readable(facts)
+          settings = facts[:gc_settings].transform_values do |setting|
+            value, default = setting.values_at(:value, :default)
+            value == default ? value : "#{value} (the default is #{default})"
+          end
+          facts.except(:ignored, :container_limit_bytes)
+               .merge(jit: facts[:jit] || "off", gc_settings: settings,
+                      container_limit: facts[:container_limit_bytes]&.then { Format.bytes(_1) } || "none")
+        end
 
         def outputs = options[:fix] ? super : []
 

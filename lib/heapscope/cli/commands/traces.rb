@@ -8,6 +8,7 @@ module HeapScope
         UNIT_SECONDS = { "s" => 1, "m" => 60, "h" => 3600, "d" => 86_400, "w" => 604_800 }.freeze
         DURATION = /\A(\d{1,9}(?:\.\d+)?)([smhdw])\z/
         MOMENT = /\A(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?\z/
+        STATUSES = { "failed" => EXIT_REGRESSION, "inconclusive" => ExitStatus.of(:inconclusive) }.freeze
 
         command "traces", "Show which endpoints allocate and where, from folders or files of traces.",
                 arguments: "DIR..."
@@ -15,6 +16,8 @@ module HeapScope
                                "Without a zone it is UTC."
         option "--till TIME", "Leave out what is newer, written the same way."
         option "--against DIR", "Show what changed since these earlier traces, which are read whole.", type: :input
+        option "--threshold RATIO", "With --against, exit 1 if objects, bytes or collections rose by more than this, " \
+                                    "such as 30%, and beyond the noise. Exit 3 if it cannot tell.", type: :rise
         option "--endpoint NAME", "Only this endpoint."
         option "--top N", "How many endpoints to show in detail.", type: :whole, default: 3
         option "--format FORMAT", "What to print.", type: %i[text folded speedscope pprof prometheus], default: :text
@@ -22,16 +25,26 @@ module HeapScope
         takes Options.output("Save it instead of printing it."), Options::HTML
 
         def call(*paths)
+          raise UsageError, "--threshold needs --against" if options[:threshold] && !options[:against]
+
           check_format
           traces = Traces.load(*paths, **range)
           check_endpoint(traces)
-          changes = traces.compare(Traces.load(options[:against])) if options[:against]
-          saved((changes || traces).save_html(options[:html])) if options[:html]
-          deliver(changes ? render_changes(changes) : render(traces))
+          return compare(traces) if options[:against]
+
+          deliver(traces, render(traces))
           EXIT_OK
         end
 
         private
+
+        def compare(traces)
+          changes = traces.compare(Traces.load(options[:against]), **options.slice(:threshold))
+          only = options.slice(:endpoint)
+          fields = changes.to_h(**only)
+          deliver(changes, options[:json] ? JsonOutput.generate(fields) : changes.to_text(**only))
+          STATUSES.fetch(fields[:verdict], EXIT_OK)
+        end
 
         def check_format
           format = options[:format]
@@ -88,12 +101,8 @@ module HeapScope
           traces.export(options[:format], **only)
         end
 
-        def render_changes(changes)
-          only = options.slice(:endpoint)
-          options[:json] ? JsonOutput.generate(changes.to_h(**only)) : changes.to_text(**only)
-        end
-
-        def deliver(text)
+        def deliver(result, text)
+          saved(result.save_html(options[:html])) if options[:html]
           saved(AtomicFile.write(options[:output], text)) if options[:output]
           console.verbatim(text) if options[:json] || !options[:output]
         end

@@ -12,6 +12,7 @@ module HeapScope
       DETAILED = 60
       LEGEND = "Share is of all allocations, and RSS growth is of all requests. The other figures are means for one " \
                "request. GC time is what a request met, whoever caused it."
+      GC_HEADINGS = %w[Cause Collections Reason].freeze
 
       # `changes` are a comparison's with earlier traces.
       def initialize(traces, changes = nil)
@@ -27,7 +28,7 @@ module HeapScope
         details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
         [tag(heading, title), (help(@outline.extent) if @endpoints.any?), (changes if @changes),
          tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice"),
-         (ranking if @endpoints.any?), details]
+         (ranking if @endpoints.any?), @outline.gc&.then { collections(_1) }, details]
       end
 
       private
@@ -36,8 +37,18 @@ module HeapScope
 
       def changes
         tables = @changes.tables.map { |name, data| [tag(:h3, name), table_of(data)] }
-        [section("Against the earlier traces", tag(:p, @changes.headline), tables, @changes.remarks.map { help(_1) }),
-         tag(:h2, "Advice")]
+        answer = [*@changes.verdict, @changes.headline].map { tag(:p, _1) }
+        [section("Against the earlier traces", answer, tables, @changes.remarks.map { help(_1) }), tag(:h2, "Advice")]
+      end
+
+      def collections(outline)
+        rows = outline.causes.map do |cause|
+          ["#{cause[:kind]}, #{cause[:trigger]}", count(cause[:count]),
+           [*cause.values_at(:reason, :started_by), *cause[:setting]&.then { "Setting: #{_1}" }].map { tag(:div, _1) }]
+        end
+        foot = [["Total", count(outline.total), ""]]
+        section("Why the GC ran", help([outline.headline, *outline.legend].join(" ")),
+                (table(GC_HEADINGS, rows, foot:, sortable: false) if rows.any?))
       end
 
       def ranking

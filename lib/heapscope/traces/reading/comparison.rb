@@ -7,12 +7,14 @@ module HeapScope
       include JsonOutput
 
       # `fields` are the core's, and `later` is the Traces that was compared.
-      def initialize(fields, later)
+      def initialize(fields, later, threshold)
         @fields = fields
         @later = later
+        @threshold = threshold
       end
 
-      # `{changed:, unchanged:, unsure:, added:, removed:}` as plain data, which the caller may change.
+      # `{changed:, unchanged:, unsure:, added:, removed:, gc:}` as plain data, which the caller may change. With a
+      # threshold it has `{threshold:, verdict:, rises:}` too.
       def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(fields(endpoint)))
 
       def to_text(endpoint: nil)
@@ -21,21 +23,35 @@ module HeapScope
           lines = [table.headings, *table.rows].map { |label, *figures| ["", *figures, label] }
           [Format.plain(name), *Table.columns(lines, right: [1, 2, 3])]
         end
-        Layout.text(changes.headline, *tables, changes.remarks)
+        Layout.text(changes.verdict, changes.headline, *tables, changes.remarks)
       end
       alias to_s to_text
 
       # The later traces' page, with the changes. Returns `path`.
-      def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(@later, Changes.new(@fields)).to_s)
+      def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(@later, Changes.new(fields(nil))).to_s)
 
       def inspect = "#<#{self.class} #{Format.plural(@fields[:changed].size, "change")}>"
 
       private
 
       def fields(endpoint)
-        return @fields unless endpoint
+        chosen = endpoint ? only(endpoint.to_s) : @fields
+        @threshold ? { threshold: @threshold, verdict: verdict(chosen), **chosen } : chosen
+      end
 
-        @fields.transform_values { |rows| rows.select { |row| (row.is_a?(Hash) ? row[:name] : row) == endpoint.to_s } }
+      def only(name) = @fields.transform_values { |rows| rows.select { (_1.is_a?(Hash) ? _1[:name] : _1) == name } }
+
+      # A rare endpoint never has enough requests, so it leaves the verdict open only if it seems to have risen.
+      def verdict(fields)
+        standings = fields[:rises].map { _1[:standing] }
+        return "failed" if standings.include?("regression")
+
+        if standings.include?("unsure") || fields.values_at(:changed,
+                                                            :unchanged).all?(&:empty?)
+          "inconclusive"
+        else
+          "passed"
+        end
       end
     end
   end

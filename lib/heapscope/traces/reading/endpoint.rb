@@ -26,7 +26,7 @@ module HeapScope
     # request as a span.
     Endpoint = Struct.new(:name, :requests, :traced_requests, :total_allocations, :share, :allocations, :duration_ms,
                           :gc_ms, :root, :sites, :app_lines, :allocated_bytes, :rss_growth, :byte_sites, :unsure,
-                          :first_requests, keyword_init: true) do
+                          :first_requests, :collections, keyword_init: true) do
       def self.from(row)
         lines = row.slice(:sites, :app_lines).transform_values { |rows| Sites.from(rows) }
         new(**row, **lines, root: Span.from(row[:root])).freeze

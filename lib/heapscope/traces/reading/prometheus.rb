@@ -19,6 +19,7 @@ module HeapScope
         rss_growth: ["heapscope_rss_growth_bytes_total", "Bytes by which requests raised their process's RSS."]
       }.freeze
       METRICS = { TraceStore::Counters::OBJECTS => OBJECTS, TraceStore::Counters::BYTES => BYTES }.freeze
+      COLLECTIONS = ["heapscope_gc_runs_total", "Collections that requests started, by kind and trigger."].freeze
       RSS = ["heapscope_rss_bytes", "A process's resident memory."].freeze
       PARTS = ["heapscope_rss_part_bytes", "The parts of a process's resident memory, which sum to it."].freeze
       ESCAPES = { "\\" => "\\\\", '"' => '\\"', "\n" => "\\n" }.freeze
@@ -30,6 +31,8 @@ module HeapScope
         # `labels` go on every sample.
         def text(counters, **labels)
           book = counters.book
+          return collections(counters, labels) if book == TraceStore::Counters::COLLECTIONS
+
           METRICS.fetch(book).map do |field, (metric, help)|
             samples = counters.rows.filter_map do |endpoint, row|
               # Where nothing was counted the number is unknown, which 0 would hide.
@@ -51,6 +54,16 @@ module HeapScope
         end
 
         private
+
+        # Only the causes that some request has had get a series, but each endpoint gets all of those. So the first
+        # collection of an endpoint is a rise from 0, which `rate` sees.
+        def collections(counters, labels)
+          causes = counters.book.exact.select { |cause| counters.rows.any? { |_, row| row[cause].positive? } }
+          samples = counters.rows.to_a.product(causes).map do |(endpoint, row), cause|
+            "#{COLLECTIONS.first}{#{pairs(endpoint:, **GcCauses.labels(cause), **labels)}} #{row[cause]}\n"
+          end
+          family(*COLLECTIONS, "counter", samples)
+        end
 
         def family(metric, help, type, samples) = "# HELP #{metric} #{help}\n# TYPE #{metric} #{type}\n#{samples.join}"
         def owner(gauges, **more) = pairs(host: gauges.host, pid: gauges.pid.to_s, process: gauges.process, **more)

@@ -19,7 +19,7 @@ module HeapScope
       def to_s
         return Layout.text(nothing) if @outline.endpoints.empty?
 
-        Layout.text(answer, ranking, *@outline.endpoints.first(@top).map { EndpointText.new(_1).lines })
+        Layout.text(answer, ranking, collections, *@outline.endpoints.first(@top).map { EndpointText.new(_1).lines })
       end
 
       private
@@ -40,6 +40,16 @@ module HeapScope
       def wrap(text, prefix)
         lines = Format.wrap(text, WIDTH - prefix.size)
         lines.each_with_index.map { |line, index| "#{index.zero? ? prefix : " " * prefix.size}#{line}" }
+      end
+
+      def collections
+        outline = @outline.gc or return
+        rows = outline.causes.flat_map do |cause|
+          notes = [cause[:started_by], *cause[:setting]&.then { "Setting: #{_1}" }]
+          [["", Format.count(cause[:count]), *cause.values_at(:kind, :trigger, :reason)],
+           *notes.map { ["", "", "", "", _1] }]
+        end
+        [outline.headline, *Table.columns(rows, right: [1]), *outline.legend]
       end
 
       def ranking

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../results/gc_causes"
 require_relative "endpoint"
 require_relative "loader"
 require_relative "prometheus"
@@ -55,13 +56,15 @@ module HeapScope
       @totals.public_send(format, endpoint && known(endpoint))
     end
 
-    # `{period:, notes:, advice:, endpoints:}` as plain data, which the caller may change.
+    # `{period:, notes:, rubies:, advice:, endpoints:, gc:}` as plain data, which the caller may change.
     def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
 
     # What changed since `earlier`, beyond the noise of their requests. Those that both have count on one side only.
-    def compare(earlier)
+    # With a `threshold`, such as 0.3 for 30%, it also has a verdict.
+    def compare(earlier, threshold: nil)
+      threshold &&= Arguments.number!(:threshold, threshold, min: 0).to_f
       both = @origins.shared_with(Arguments.instance!(:earlier, earlier, Traces).origins)
-      Comparison.new(@totals.compare(earlier.totals, both), self)
+      Comparison.new(@totals.compare(earlier.totals, both, threshold), self, threshold)
     ensure
       both&.clear
     end
@@ -76,16 +79,17 @@ module HeapScope
 
     def sums(endpoint) = TraceStore::Counters.measure(@totals).then { endpoint ? _1.slice(known(endpoint)) : _1 }
 
-    # `{period:, notes:, advice:, endpoints:}`, as the core's `Summary` has it.
-    def summary = @summary ||= @totals.summary.tap { |all| all[:notes] += notices }
+    # The core's `Summary`, and why the GC ran.
+    def summary = @summary ||= with_gc(@totals.summary.tap { |all| all[:notes] += notices })
+    def with_gc(fields) = fields.merge(gc: GcCauses.summarize(*fields.values_at(:endpoints, :rubies)))
 
     # Shares stay those of the whole, and so does the advice that is about no one endpoint.
     def summary_of(endpoint)
       return summary unless endpoint
 
       name = known(endpoint)
-      summary.merge(advice: summary[:advice].select { |advice| [name, nil].include?(advice[:endpoint]) },
-                    endpoints: summary[:endpoints].select { |row| row[:name] == name })
+      with_gc(summary.merge(advice: summary[:advice].select { |advice| [name, nil].include?(advice[:endpoint]) },
+                            endpoints: summary[:endpoints].select { |row| row[:name] == name }))
     end
 
     def known(name) = self[name]&.name || Arguments.reject!(:endpoint, "the name of a recorded endpoint", name)

@@ -12,8 +12,9 @@ module HeapScope
     class Outbox
       # Most important first.
       STEPS = { window: "write traces to", counters: "update the counters in",
-                bytes: "update the counters of bytes in", gauges: "update the memory gauges in",
-                tidy: "merge or remove old traces in" }.freeze
+                bytes: "update the counters of bytes in", collections: "update the counters of collections in",
+                gauges: "update the memory gauges in", tidy: "merge or remove old traces in" }.freeze
+      BOOKS = %i[counters bytes collections].zip(TraceStore::Counters::BOOKS).freeze
       # Gauges outlast two late windows, and a little difference between the hosts' clocks.
       GAUGE_WINDOWS = 3
       GAUGE_SLACK_SECONDS = 30
@@ -31,8 +32,7 @@ module HeapScope
           @waiting.each_value { |totals| totals.merge!(window) }
           window.clear
           deliver(:window, folder) { |totals| TraceStore::TraceFile.write_window(folder, totals) }
-          deliver(:counters, folder) { TraceStore::Ledger.new(folder, TraceStore::Counters::OBJECTS).add(_1) }
-          deliver(:bytes, folder) { TraceStore::Ledger.new(folder, TraceStore::Counters::BYTES).add(_1) }
+          BOOKS.each { |step, book| deliver(step, folder) { TraceStore::Ledger.new(folder, book).add(_1) } }
         end
       end
 

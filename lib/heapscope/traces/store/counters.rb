@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../../results/gc_causes"
+
 module HeapScope
   module TraceStore
     # Running sums for each endpoint, which only ever rise. An estimate of allocations over all time would fall when a
@@ -9,17 +11,19 @@ module HeapScope
       OTHER = "(other)"
 
       # The counters that share a file. `estimate` is for all requests, from the `total` of those that were `counted`.
+      # A book without those three has only exact sums.
       Book = Struct.new(:file, :counted, :total, :estimate, :exact) do
-        def measured = [:requests, counted, total, *exact]
+        def measured = [:requests, *counted, *total, *exact]
 
         # `unestimated` is the requests that came before any was counted.
-        def fields = [*measured, estimate, :unestimated]
+        def fields = [*measured, *([estimate, :unestimated] if estimate)]
       end
       OBJECTS = Book.new(".heapscope-counters", :traced_requests, :traced_allocations, :allocations,
                          %i[seconds gc_seconds]).freeze
       # Version 1.0 drops the fields that it does not know from the first file, so these have their own.
       BYTES = Book.new(".heapscope-byte-counters", :weighed_requests, :weighed_bytes, :bytes, %i[rss_growth]).freeze
-      BOOKS = [OBJECTS, BYTES].freeze
+      COLLECTIONS = Book.new(".heapscope-gc-counters", nil, nil, nil, GcCauses::ALL.keys).freeze
+      BOOKS = [OBJECTS, BYTES, COLLECTIONS].freeze
 
       # The exact sums of some totals, by endpoint.
       def self.measure(totals) = totals.sums.to_h { |row| [row.delete(:name), row] }
@@ -38,7 +42,9 @@ module HeapScope
       def add(measured)
         measured.each do |name, batch|
           row = row_for(name)
-          book.measured.each { |field| row[field] += batch[field] }
+          book.measured.each { |field| row[field] += batch.fetch(field, 0) }
+          next unless book.estimate
+
           # Bytes may be turned on after months, and the counter must not then jump by all of that time's requests.
           row[:unestimated] = batch[:requests] + (book == BYTES ? 0 : row[:unestimated])
           estimate(row, batch[book.counted].positive? ? batch : row)

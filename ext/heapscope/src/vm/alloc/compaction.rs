@@ -3,12 +3,12 @@
 //! Ruby says so only to objects, through their data type. So one hidden object, which refers to nothing, lives for as
 //! long as the process and passes the news on.
 
-use magnus::{Error, Ruby, rb_sys::protect};
-use rb_sys::{VALUE, rb_data_type_t};
+use crate::vm::base::hidden::keep_hidden_object;
+use magnus::{Error, Ruby};
+use rb_sys::VALUE;
 use std::ffi::c_void;
 use std::panic::catch_unwind;
 use std::sync::{Mutex, PoisonError, Weak};
-use std::{mem, ptr};
 
 pub trait Follower: Send + Sync {
     /// Runs inside the collector, at the one time when `rb_gc_location` gives a live object's new address.
@@ -25,20 +25,11 @@ pub fn follow(_: &Ruby, follower: Weak<dyn Follower>) {
     followers.push(follower);
 }
 
-/// Makes the hidden object. That happens at load, so that no measurement sees it appear.
-pub fn watch_compaction(_: &Ruby) -> Result<(), Error> {
-    // SAFETY: all zeros is a data type with no name, no callbacks and no flags.
-    let data_type: &'static mut rb_data_type_t = Box::leak(Box::new(unsafe { mem::zeroed() }));
-    data_type.wrap_struct_name = c"heapscope/compaction".as_ptr();
-    data_type.function.dcompact = Some(tell_followers);
-    data_type.flags = rb_sys::rbimpl_typeddata_flags::RUBY_TYPED_WB_PROTECTED as VALUE;
-    // SAFETY: the GVL is held and the type is never freed. Ruby skips an object whose data is null, but never reads it.
-    protect(|| unsafe {
-        let object = rb_sys::rb_data_typed_object_wrap(0, ptr::dangling_mut::<u64>().cast(), data_type);
-        rb_sys::rb_gc_register_mark_object(object);
-        object
-    })?;
-    Ok(())
+pub fn watch_compaction(ruby: &Ruby) -> Result<(), Error> {
+    keep_hidden_object(ruby, c"heapscope/compaction", |data_type| {
+        data_type.function.dcompact = Some(tell_followers);
+        data_type.flags = rb_sys::rbimpl_typeddata_flags::RUBY_TYPED_WB_PROTECTED as VALUE;
+    })
 }
 
 unsafe extern "C" fn tell_followers(_: *mut c_void) {

@@ -8,6 +8,7 @@ pub mod gvl;
 pub mod gvl_cell;
 pub mod gvl_state;
 pub mod headroom;
+pub mod hidden;
 mod mapping;
 pub mod modular_gc;
 pub mod own_work;

@@ -6,6 +6,7 @@ use magnus::value::LazyId;
 use magnus::{Error, Ruby, Symbol, Value, r_hash::ForEach};
 use rb_sys::{Qnil, Qtrue, VALUE};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A finalizer can release another object that has one. The limit ends a chain that renews itself.
 const MAX_COLLECTIONS: usize = 4;
@@ -15,6 +16,9 @@ const NEXT_TO_NOTHING: u64 = 100;
 
 /// The keys of `GC.stat`. Asking for them one at a time needs no Hash.
 static KEYS: OnceLock<Vec<String>> = OnceLock::new();
+
+/// `GC.count` during the last collection that heapscope forced.
+static FORCED: AtomicUsize = AtomicUsize::new(0);
 
 /// All of `GC.stat`, in its order. Only the first call allocates a Ruby object, and loading the extension makes it.
 pub fn gc_stat(ruby: &Ruby) -> Result<Vec<(String, u64)>, Error> {
@@ -84,12 +88,18 @@ fn collect(_: &Ruby) -> Result<(), Error> {
     // SAFETY: the GVL is held. Only `rb_gc_start` can jump, and `protect` catches that.
     unsafe {
         let was_disabled = rb_sys::rb_gc_enable() == Qtrue as VALUE;
+        FORCED.store(rb_sys::rb_gc_count() as usize + 1, Relaxed);
         let collected = protect(|| rb_sys::rb_gc_start());
         if was_disabled {
             rb_sys::rb_gc_disable();
         }
         collected.map(drop)
     }
+}
+
+/// Whether heapscope forced the latest collection, which has this number.
+pub fn is_own_collection(number: usize) -> bool {
+    FORCED.load(Relaxed) == number
 }
 
 /// Whether the sweep in `collect` found objects to finalize.
@@ -103,7 +113,6 @@ fn leaves_finalizers(ruby: &Ruby, collect: impl FnOnce() -> Result<(), Error>) -
 /// the count is read from a hook at the sweep's end. Beside a Ractor there is no hook, and the answer is no.
 #[cfg(ruby_gte_3_4)]
 fn leaves_finalizers(ruby: &Ruby, collect: impl FnOnce() -> Result<(), Error>) -> Result<bool, Error> {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
     static SWEEPS_WITH_FINALIZERS: AtomicUsize = AtomicUsize::new(0);
 
     unsafe extern "C" fn swept(_: rb_sys::rb_event_flag_t, key: VALUE, _: VALUE, _: rb_sys::ID, _: VALUE) {

@@ -6,11 +6,12 @@ mod resources;
 #[cfg_attr(not(target_os = "linux"), path = "no_trial.rs")]
 mod trial;
 
+pub use allocator::kind as allocator_kind;
 pub use resources::resources;
 pub use trial::Trial;
 #[cfg(target_os = "linux")]
 pub use {
-    allocator::{kind as allocator_kind, sort_free_blocks, symbol},
+    allocator::{sort_free_blocks, symbol},
     trial::give_back,
 };
 

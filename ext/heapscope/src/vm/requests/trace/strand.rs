@@ -2,10 +2,10 @@
 
 use super::active::Active;
 use super::fiber_id::FiberId;
-use heapscope_core::trace::Name;
+use heapscope_core::trace::{Causes, Name};
 use rb_sys::VALUE;
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Weak;
 
@@ -23,6 +23,8 @@ pub(super) struct Strand {
     pub fiber: Cell<Option<FiberId>>,
     /// The bytes of the pages that were first touched while it ran.
     pub touched: Cell<u64>,
+    /// Those that the request started, on any of its threads. A helping thread's own stay empty.
+    pub collections: RefCell<Causes>,
     pub trace: Option<Active>,
     /// For a helping thread, the request's spans that were open as it was started.
     pub within: Vec<Name>,

@@ -9,6 +9,7 @@ use super::worker::{Worker, is_thread};
 use crate::vm::alloc::hook::{Event, EventHook, Hook, Listener};
 use crate::vm::alloc::jit::jit_hazard;
 use crate::vm::base::gvl_cell::GvlCell;
+use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::base::own_work::OwnWork;
 use crate::vm::heap::{Novelty, novelty, slot_size};
 use crate::vm::malloc::Tally;
@@ -70,7 +71,7 @@ pub struct Followed {
 
 #[derive(Default)]
 pub struct Ended {
-    /// What its trace found, if it had one.
+    /// Its collections, and what its trace found if it had one.
     pub request: Request,
     /// The bytes of the pages that its fibers and threads were the first to touch.
     pub touched: u64,
@@ -85,7 +86,7 @@ pub fn configure(library_prefixes: Vec<String>, abbreviations: Vec<(String, Stri
 
 /// Opens a request, with a trace if the policy allows one. Nothing works for it until [`enter`].
 pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -> Result<Followed, magnus::Error> {
-    let is_refused = crate::vm::base::modular_gc::gc_refusal().is_some();
+    let is_refused = gc_refusal().is_some();
     let admitted = with_tracer(|tracer| {
         tracer.settle();
         !is_refused && tracer.throttle.admit(key, policy, cpu_nanos)
@@ -140,8 +141,10 @@ pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
         }
         Some((strand, tracer.events))
     })??;
-    let touched = strand.touched.get();
-    let Some(active) = &strand.trace else { return Some(Ended { touched, ..Ended::default() }) };
+    let (touched, collections) = (strand.touched.get(), gc_refusal().is_none().then(|| strand.collections.take()));
+    let Some(active) = &strand.trace else {
+        return Some(Ended { request: Request { collections, ..Request::default() }, touched, note: None });
+    };
     // Ruby can turn a hook off and say nothing. One that misses this object may have missed others.
     ruby.ary_new();
     let lost = with_tracer(|tracer| {
@@ -158,7 +161,11 @@ pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
     })?;
     let unweighed = active.unweighed.get().map(|reason| format!("bytes were not counted, because {reason}"));
     let off = lost.or(active.counts.has_gap.get().then_some(HOOK_OFF)).map(String::from);
-    Some(Ended { request: active.finish(), touched, note: open.hazard.clone().or(unweighed).or(off) })
+    Some(Ended {
+        request: Request { collections, ..active.finish() },
+        touched,
+        note: open.hazard.clone().or(unweighed).or(off),
+    })
 }
 
 /// Tells the throttle of a request that has ended, traced or not.
@@ -241,6 +248,9 @@ impl Tracer {
     fn leave(&mut self, number: u64, touched: Option<u64>) -> Option<()> {
         self.worker();
         let thread = self.requests.get(&number)?.thread.take()?;
+        if thread == self.running {
+            self.claim_collection();
+        }
         let (worker, is_here) = (self.workers.iter_mut().find(|it| it.thread == thread)?, thread == self.running);
         if worker.current.as_ref().is_some_and(|current| current.request == number) {
             worker.turn_to(worker.helping().filter(|_| is_here), touched.filter(|_| is_here));
