@@ -246,6 +246,16 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(overflow_when_narrow).to be <= 0
   end
 
+  it "says why the GC ran, and in which endpoint" do
+    visit_page_of(<<~RUBY)
+      HeapScope.trace(ARGV[0]) { 2.times { GC.start }; 200_000.times { [] } }
+      HeapScope.traces
+    RUBY
+
+    expect(texts("td div")).to include("#{hostile} started 100% of them.", /\ASetting: RUBY_GC_HEAP_/)
+    expect(overflow_when_narrow).to be <= 0
+  end
+
   it "ranks endpoints, switches a span tree to time, and zooms its lines", if: HeapScope::AllocationTracer.available? do
     visit_page_of(<<~RUBY)
       HeapScope.trace("small") { 1000.times { Object.new } }
