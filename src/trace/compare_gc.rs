@@ -9,7 +9,7 @@ use super::{Endpoint, Settled};
 use serde::Serialize;
 
 /// The heap grows in steps, and its free slots set how often the GC runs. So two processes that do the same work can
-/// differ by up to this factor, however many requests they answer.
+/// differ however many requests they answer. This factor is a little over one step, which is at most 1.8 by default.
 const HEAP_LUCK: f64 = 2.0;
 
 /// The collections of one kind for one request, as if both sides had the later traffic.
