@@ -28,8 +28,9 @@ trial = lambda do |env, change, cause|
 end
 
 report do
-  { "no JIT" => {}, "YJIT" => { "RUBY_YJIT_ENABLE" => "1" } }.each do |name, env|
-    if env.any? && !system(env, RbConfig.ruby, "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)
+  { "no JIT" => nil, "YJIT" => "1" }.each do |name, yjit|
+    env = { "RUBY_YJIT_ENABLE" => yjit }
+    if yjit && !system(env, RbConfig.ruby, "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)
       next puts("  #{name}: skipped; this Ruby has none")
     end
 

@@ -82,6 +82,17 @@ RSpec.describe "the gate on size" do
     end
   end
 
+  describe "for a recording", :frameworks, :hook do
+    include_context "with recordings"
+
+    it "names a request that has no route by its position, and by no word of its path" do
+      run(:baseline, har(entry("GET /alice/profile"), entry("GET /bob")), "CYCLES=4", "BASELINE=#{scratch("b.json")}")
+
+      expect(JSON.parse(File.read(scratch("b.json"))).dig("sizes", "endpoints").map { _1["name"] })
+        .to eq(["request 1", "request 2"])
+    end
+  end
+
   describe "in a comparison with the kept baseline of 2.0" do
     let(:file) { "#{app}/baseline-2.0.json" }
 

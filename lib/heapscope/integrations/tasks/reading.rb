@@ -32,7 +32,7 @@ module HeapScope
         end
       end
 
-      attr_reader :name, :figures, :limitations
+      attr_reader :endpoint, :figures, :limitations
 
       def initialize(peak:)
         @figures = {}
@@ -41,13 +41,12 @@ module HeapScope
         start_peak if peak
       end
 
-      # `action` is the controller's, if the request had one.
-      def finish(action)
+      # `answer` is a request's, and has the app's own name for its endpoint.
+      def finish(answer)
         finish_peak if @watch
         traces = Traces.new(Native::Totals.take_window)
-        endpoint = traces.endpoints.max_by(&:total_allocations)
-        @name = action || endpoint&.name
-        count(endpoint) if endpoint
+        traces.endpoints.max_by(&:total_allocations)&.then { count(_1) }
+        @endpoint = answer&.endpoint
         missing = %i[objects bytes] - @figures.keys
         @limitations.push("The #{missing.join(" and ")} were not counted.", *traces.to_h[:notes]) if missing.any?
       end
@@ -80,10 +79,10 @@ module HeapScope
         @limitations << "Peaks were not measured: #{reason}"
       end
 
-      def count(endpoint)
-        lists = [endpoint.app_lines, endpoint.sites].map { |rows| rows.map { _1.values_at(:site, :allocations) } }
-        note(:objects, endpoint.root.allocations, *lists)
-        note(:bytes, endpoint.root.allocated_bytes, endpoint.byte_sites.map { _1.values_at(:site, :bytes) }, [])
+      def count(trace)
+        lists = [trace.app_lines, trace.sites].map { |rows| rows.map { _1.values_at(:site, :allocations) } }
+        note(:objects, trace.root.allocations, *lists)
+        note(:bytes, trace.root.allocated_bytes, trace.byte_sites.map { _1.values_at(:site, :bytes) }, [])
       end
 
       # `lines` are the app's nearest, and `sites` those that allocated.

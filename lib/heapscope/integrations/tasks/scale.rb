@@ -44,9 +44,10 @@ module HeapScope
       def call(env)
         return @app.call(env) unless @readings
 
+        answer = Answer.new(env, nil)
         @readings << (reading = Reading.new(peak: @with_peak))
         status, headers, body = @traced.call(env)
-        [status, headers, ::Rack::BodyProxy.new(body) { reading.finish(Tracing::Route.action_in(env)) }]
+        [status, headers, ::Rack::BodyProxy.new(body) { reading.finish(answer) }]
       end
 
       # In the shape of `Shapes::SIZES`.
@@ -96,8 +97,10 @@ module HeapScope
 
       def endpoints
         names = @work.names
-        rounds = @rounds.map { |readings| readings.group_by.with_index { |reading, at| names[at] || reading.name } }
-        rounds.flat_map(&:keys).uniq.compact.map { |name| { name:, **Reading.typical(rounds.filter_map { _1[name] }) } }
+        rounds = @rounds.map do |readings|
+          readings.group_by.with_index { |reading, at| names[at] || reading.endpoint || "request #{at + 1}" }
+        end
+        rounds.flat_map(&:keys).uniq.map { |name| { name:, **Reading.typical(rounds.filter_map { _1[name] }) } }
       end
     end
   end
