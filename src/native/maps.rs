@@ -14,14 +14,14 @@ pub struct Regions {
     pub jit: Vec<Range<usize>>,
 }
 
-struct Mapping<'a> {
-    range: Range<usize>,
+pub(super) struct Mapping<'a> {
+    pub range: Range<usize>,
     access: &'a str,
     name: &'a str,
 }
 
 impl<'a> Mapping<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
+    pub fn parse(line: &'a str) -> Option<Self> {
         let mut fields = line.split_ascii_whitespace();
         let (start, end) = fields.next()?.split_once('-')?;
         let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
@@ -32,6 +32,13 @@ impl<'a> Mapping<'a> {
         self.name.is_empty() || self.name.starts_with("[anon:")
     }
 
+    /// In a fork, what an arena's block has gained is a mapping apart from what it had before.
+    fn extends_arena(&self, before: &Self) -> bool {
+        let are_writable = [self, before].iter().all(|it| it.is_anonymous() && it.access == "rw-p");
+        let Range { start, end } = before.range;
+        are_writable && start % ARENA_BLOCK == 0 && end == self.range.start && self.range.end - start <= ARENA_BLOCK
+    }
+
     fn is_reserved(&self) -> bool {
         self.is_anonymous() && self.access == "---p"
     }
@@ -39,7 +46,13 @@ impl<'a> Mapping<'a> {
 
 impl Regions {
     pub fn parse(maps: &str) -> Self {
-        let (mappings, mut regions) = (maps.lines().filter_map(Mapping::parse).collect::<Vec<_>>(), Self::default());
+        let (mut mappings, mut regions) = (Vec::<Mapping>::new(), Self::default());
+        for mapping in maps.lines().filter_map(Mapping::parse) {
+            match mappings.last_mut() {
+                Some(last) if mapping.extends_arena(last) => last.range.end = mapping.range.end,
+                _ => mappings.push(mapping),
+            }
+        }
         for (index, mapping) in mappings.iter().enumerate() {
             let Range { start, end } = mapping.range;
             let below = mappings[..index].last().filter(|it| it.is_reserved() && it.range.end == start);
@@ -84,5 +97,14 @@ mod tests {
         assert_eq!(arenas, [0x0100_0000..0x0110_0000, 0x0400_0000..0x0402_1000, 0x0800_0000..0x0c00_0000]);
         assert_eq!(stacks, [0x1100_1000..0x1110_1000, 0x7f00_0000..0x7f02_1000]);
         assert_eq!((jit.len(), jit[0].start), (1, 0x1200_0000));
+    }
+
+    #[test]
+    fn an_arena_that_grew_after_a_fork_is_whole() {
+        let maps = "\
+            04000000-04021000 rw-p 00000000 00:00 0\n\
+            04021000-04b06000 rw-p 00000000 00:00 0\n\
+            04b06000-08000000 ---p 00000000 00:00 0\n";
+        assert_eq!(Regions::parse(maps).arenas.pop(), Some(0x0400_0000..0x04b0_6000));
     }
 }
