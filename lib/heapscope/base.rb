@@ -34,6 +34,7 @@ module HeapScope
     Flamegraph: "render/flamegraph", HeapOutline: "render/heap_outline", HeapText: "render/heap_text",
     LibraryOutline: "render/library_outline", PeakOutline: "render/peak_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
+    FootprintText: "render/footprint_text", PrivateParts: "render/private_parts",
     Rest: "render/rest", RunOutline: "render/run_outline",
     Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
@@ -63,7 +64,8 @@ module HeapScope
                    :Lines, :Markup, :Memory, :MemoryParts, :Native, :NativeLeak, :OldCode, :OutsideHeap,
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
-                   :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why, :Footprint
+                   :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why, :Footprint,
+                   :FootprintText, :PrivateParts
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

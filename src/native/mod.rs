@@ -1,16 +1,21 @@
 //! What a process holds besides its objects: the parts of RSS, sampled `malloc` blocks, descriptors and children.
 
 mod blocks;
+mod cluster;
+mod family;
 mod maps;
 mod memory;
 mod overview;
 mod resources;
 mod room;
+mod sharing;
 mod sources;
 mod stat;
 mod survivors;
 
 pub use blocks::{Block, Blocks, Caller, LibraryId, LoadId, SlotClassId, Swept, library_name};
+pub use cluster::Cluster;
+pub use family::Proc;
 pub use maps::Regions;
 pub use memory::{Allocator, AllocatorCounts, Measures, Memory, ObjectBytes, Parts, Resident};
 pub use overview::Overview;

@@ -43,7 +43,7 @@ mod tests {
             counted.add_descriptor(target.as_bytes());
         }
         for (state, parent) in [('S', 5), ('Z', 5), ('S', 55)] {
-            counted.add_process(&Stat { state, parent, minor_faults: 0, cpu_ticks: 0, threads: 1 }, 5);
+            counted.add_process(&Stat { state, parent, ..Stat::default() }, 5);
         }
         assert_eq!(
             counted,

@@ -177,8 +177,9 @@ fn unescape(field: &str) -> String {
     field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", r"\")
 }
 
-fn field(text: &str, name: &str) -> Option<u64> {
-    let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
+/// The number after a name that begins a line.
+pub(super) fn field(text: &str, name: &str) -> Option<u64> {
+    let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix([' ', '\t']))?;
     value.split_ascii_whitespace().next()?.parse().ok()
 }
 

@@ -1,5 +1,8 @@
+/// The flag of a process that has not called `exec` since its fork.
+const FORKED_WITHOUT_EXEC: u64 = 0x40;
+
 /// What Linux's `/proc/PID/stat` says of a process or a thread.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Stat {
     /// Such as `S` for asleep and `Z` for a zombie.
     pub state: char,
@@ -7,7 +10,16 @@ pub struct Stat {
     pub minor_faults: u64,
     /// User and system time, in clock ticks.
     pub cpu_ticks: u64,
+    /// The same of the children that it has waited for.
+    pub children_ticks: u64,
     pub threads: u64,
+    /// In ticks since the machine started.
+    pub started: u64,
+    pub is_fork: bool,
+    /// Where its stack began, which a fork keeps. It is 0 for another user's process.
+    pub stack: u64,
+    /// Its parent gets no signal when it ends.
+    pub is_silent: bool,
 }
 
 impl Stat {
@@ -21,7 +33,12 @@ impl Stat {
             parent: fields.get(1)?.parse().ok()?,
             minor_faults: number(7)?,
             cpu_ticks: number(11)? + number(12)?,
+            children_ticks: number(13)? + number(14)?,
             threads: number(17)?,
+            started: number(19)?,
+            is_fork: number(6)? & FORKED_WITHOUT_EXEC != 0,
+            stack: number(25).unwrap_or(0),
+            is_silent: number(35) == Some(0),
         })
     }
 }
@@ -33,7 +50,8 @@ mod tests {
     #[test]
     fn a_name_may_look_like_fields() {
         let stat = Stat::parse(b"9 (a) Z 7 (\xff) S 5 9 9 0 -1 4194304 120 0 1 0 30 12 0 0 20 0 3 0 88\n");
-        assert_eq!(stat, Some(Stat { state: 'S', parent: 5, minor_faults: 120, cpu_ticks: 42, threads: 3 }));
+        let times = Stat { cpu_ticks: 42, started: 88, ..Stat::default() };
+        assert_eq!(stat, Some(Stat { state: 'S', parent: 5, minor_faults: 120, threads: 3, ..times }));
         assert_eq!(Stat::parse(b""), None);
     }
 }

@@ -43,6 +43,8 @@ pub struct Pulse {
     pub rss: u64,
     /// What all threads have had the system map in.
     pub touched: u64,
+    /// That of its whole cluster.
+    pub pss: Option<u64>,
 }
 
 /// The system's id of the thread that runs a flight, and what that thread has had mapped in.
@@ -66,9 +68,10 @@ pub struct Journal<S> {
     written: Option<Tick>,
     recent_count: usize,
     life: Vec<Tick>,
-    /// The seconds between two ticks of `life`, and the most RSS since the last.
+    /// The seconds between two ticks of `life`, and the most RSS and PSS since the last.
     step: f64,
     high: u64,
+    high_pss: Option<u64>,
     flights: Vec<Option<Open>>,
     surges: Surges,
 }
@@ -102,9 +105,20 @@ impl<S: Sink> Journal<S> {
         sink.write(0, [HEADER, NOTE, SURGES, FLIGHTS, RECENT, LIFE, CRASH].map(blank).concat().as_bytes());
         HEADER.put(&mut sink, 0, Some(Line::HeapscopeTimeline(Versioned { version: VERSION, process })));
         let (life, flights, surges) = (Vec::with_capacity(LIFE.lines), Vec::new(), Surges::new(SURGES.lines));
-        let (latest, written) = (first, None);
-        let mut journal =
-            Self { sink, latest, requests: 0, written, recent_count: 0, life, step: 1.0, high: 0, flights, surges };
+        let (latest, written, high, high_pss) = (first, None, 0, None);
+        let mut journal = Self {
+            sink,
+            latest,
+            requests: 0,
+            written,
+            recent_count: 0,
+            life,
+            step: 1.0,
+            high,
+            high_pss,
+            flights,
+            surges,
+        };
         journal.tick(first, |_| None);
         journal
     }
@@ -124,16 +138,16 @@ impl<S: Sink> Journal<S> {
     /// `touched_by` reads what a thread has had mapped in. It is asked only while RSS surges.
     pub fn tick(&mut self, now: Pulse, touched_by: impl Fn(u32) -> Option<u64>) {
         let is_rising = now.rss > self.latest.rss;
-        (self.latest, self.high) = (now, self.high.max(now.rss));
-        let tick = Tick { age: now.age, rss: now.rss, high: now.rss, requests: self.requests };
+        (self.latest, self.high, self.high_pss) = (now, self.high.max(now.rss), self.high_pss.max(now.pss));
+        let tick = Tick { age: now.age, rss: now.rss, high: now.rss, requests: self.requests, pss: now.pss };
         let is_due = |last: Tick| now.age - last.age >= TICK_SECONDS || now.rss.abs_diff(last.rss) >= TICK_BYTES;
         if self.written.is_none_or(is_due) {
             RECENT.put(&mut self.sink, self.recent_count % RECENT.lines, Some(Line::Tick(tick)));
             (self.written, self.recent_count) = (Some(tick), self.recent_count + 1);
         }
         if self.life.last().is_none_or(|last| now.age - last.age >= self.step) {
-            let high = std::mem::take(&mut self.high);
-            self.extend_life(Tick { high, ..tick });
+            let (high, pss) = (std::mem::take(&mut self.high), self.high_pss.take());
+            self.extend_life(Tick { high, pss, ..tick });
         }
         let surges: Vec<_> = self.open().filter(|_| is_rising).filter_map(|it| it.surge(now, &touched_by)).collect();
         self.surges.follow(now.rss);
@@ -215,8 +229,10 @@ impl<S: Sink> Journal<S> {
     fn extend_life(&mut self, tick: Tick) {
         let mut changed = self.life.len()..self.life.len() + 1;
         if self.life.len() == LIFE.lines {
-            let merge =
-                |pair: &[Tick]| Tick { high: pair[0].high.max(pair[pair.len() - 1].high), ..pair[pair.len() - 1] };
+            let merge = |pair: &[Tick]| {
+                let (first, last) = (pair[0], pair[pair.len() - 1]);
+                Tick { high: first.high.max(last.high), pss: first.pss.max(last.pss), ..last }
+            };
             let merged: Vec<_> = self.life[1..].chunks(2).map(merge).collect();
             self.life.splice(1.., merged);
             (self.step, changed) = (self.step * 2.0, 0..LIFE.lines);

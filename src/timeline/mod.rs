@@ -17,7 +17,7 @@ pub use reading::Timeline;
 use crate::trace::Name;
 use serde::{Deserialize, Serialize};
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const MB: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +62,9 @@ pub struct Tick {
     pub high: u64,
     /// The flights that had begun.
     pub requests: u64,
+    /// The most PSS of the process's whole cluster since the tick before. One that is alone has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pss: Option<u64>,
 }
 
 /// A request, job or trace that has begun and not ended.

@@ -72,7 +72,7 @@ impl Timeline {
 fn is_sane(line: &Line) -> bool {
     let (seconds, bytes) = match line {
         Line::HeapscopeTimeline(header) => (header.process.started_at, 0),
-        Line::Tick(tick) => (tick.age, tick.rss | tick.high | tick.requests),
+        Line::Tick(tick) => (tick.age, tick.rss | tick.high | tick.requests | tick.pss.unwrap_or(0)),
         Line::Flight(flight) => (flight.age, 0),
         Line::Surge(surge) => (surge.age, surge.from | surge.bytes),
         Line::Note(_) | Line::Crash(_) => (0.0, 0),

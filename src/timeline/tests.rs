@@ -47,7 +47,7 @@ impl Life {
     fn fault(mut self, seconds: f64, thread: usize, megabytes: i64, touched: u64) -> Self {
         self.touched[thread] += touched;
         let rss = self.now.rss.saturating_add_signed(megabytes * MB as i64);
-        self.now = Pulse { age: self.now.age + seconds, rss, touched: self.touched.iter().sum() };
+        self.now = Pulse { age: self.now.age + seconds, rss, touched: self.touched.iter().sum(), ..self.now };
         self.journal.tick(self.now, |thread| Some(self.touched[thread as usize]));
         self
     }
@@ -217,9 +217,21 @@ fn a_slow_and_steady_rise_is_not_level() {
 }
 
 #[test]
+fn a_long_life_keeps_the_highest_pss_of_its_cluster() {
+    let mut life = Life::new();
+    for step in 0..4000 {
+        life.now.pss = Some(if step == 77 { 1 << 47 } else { 500 * MB });
+        life = life.pass(0.5, 0, 0);
+    }
+    let timeline = Timeline::parse(&life.journal.sink.0).unwrap();
+    assert_eq!(timeline.ticks.iter().filter_map(|tick| tick.pss).max(), Some(1 << 47));
+    assert_eq!(timeline.last().pss, Some(500 * MB));
+}
+
+#[test]
 fn a_later_version_is_refused_by_name() {
-    let error = Timeline::parse(br#"{"heapscope_timeline":{"version":3}}"#).unwrap_err();
-    assert!(error.to_string().contains("version 3"));
+    let error = Timeline::parse(br#"{"heapscope_timeline":{"version":4}}"#).unwrap_err();
+    assert!(error.to_string().contains("version 4"));
 }
 
 proptest! {

@@ -8,12 +8,22 @@ module HeapScope
     # A watchdog may act on what it read this many seconds before.
     LAST_SECONDS = 30
     LIMITS = { rss_limit: "its limit", container_limit: "the container's limit" }.freeze
+    SIZES = { rss_bytes: "its RSS", pss_bytes: "its cluster's PSS" }.freeze
     SILENT = "It stopped without warning, as after SIGKILL or a crash of Ruby itself."
     NO_LIMIT = "No memory limit is known, so nothing here shows that memory was the reason."
 
+    # One size against one limit.
+    Reading = Struct.new(:limit, :of, :bytes, :limit_bytes) do
+      def share = bytes.fdiv([limit_bytes, 1].max)
+      def near? = share >= NEAR_SHARE
+      def sure? = limit == :container_limit || of == :rss_bytes
+    end
+    private_constant :Reading
+
     def initialize(facts)
       @facts = facts
-      @limits = LIMITS.filter_map { |key, name| [name, facts[key]] if facts[key] }
+      from = facts[:timeline].last[:seconds] - LAST_SECONDS
+      @earlier, @last = facts[:timeline].partition { _1[:seconds] < from }
     end
 
     def sentences
@@ -27,26 +37,39 @@ module HeapScope
 
     private
 
-    def tightest = @limits.min_by(&:last)
+    # The most that a size was near the end, or nil if the timeline has none.
+    def latest(size) = @last.filter_map { _1[size] }.max
 
-    def rss
-      from = @facts[:timeline].last[:seconds] - LAST_SECONDS
-      @facts[:timeline].filter_map { _1[:rss_bytes] if _1[:seconds] >= from }.max
+    def readings
+      @readings ||= LIMITS.keys.product(SIZES.keys).filter_map do |limit, size|
+        reading = Reading.new(limit, size, latest(size), @facts[limit])
+        reading if reading.bytes && reading.limit_bytes && applies?(limit, size)
+      end
     end
 
+    # A container holds the whole cluster. The recorder's limit is each process's, if the cluster has outlived it.
+    def applies?(limit, size)
+      return size == :pss_bytes || latest(:pss_bytes).nil? if limit == :container_limit
+
+      size == :rss_bytes || @earlier.none? { _1[size].to_i > @facts[limit] }
+    end
+
+    def closest = readings.select(&:sure?).select(&:near?).max_by(&:share) || readings.max_by(&:share)
+
     def share
-      name, bytes = tightest
-      "Near the end, its RSS reached #{Format.percent(rss, bytes)} of #{name} of #{Format.bytes(bytes)}"
+      "Near the end, #{SIZES[closest.of]} reached #{Format.percent(closest.bytes, closest.limit_bytes)} of " \
+        "#{LIMITS[closest.limit]} of #{Format.bytes(closest.limit_bytes)}"
     end
 
     def near
-      return unless tightest && rss >= NEAR_SHARE * tightest.last
+      return unless closest&.near?
 
-      "#{share}#{", so memory is the likely reason" if @facts[:state] == :killed}."
+      reason = ", so memory is the likely reason#{" if that limit is for the whole cluster" unless closest.sure?}"
+      "#{share}#{reason if @facts[:state] == :killed}."
     end
 
     def far
-      return NO_LIMIT unless tightest
+      return NO_LIMIT unless closest
 
       others = ", unless other processes filled the container" if @facts[:container_limit]
       "#{share}, so memory is unlikely to be the reason#{others}."

@@ -51,8 +51,8 @@ module HeapScope
     def state(facts) = STATES.fetch(facts[:state]).first
 
     def rows(facts)
-      Layout.filled("End" => EndingWords.new(facts).sentences, "RSS" => rss(facts), "Growth" => growth(facts),
-                    "In flight" => flights(facts), "Life" => life(facts),
+      Layout.filled("End" => EndingWords.new(facts).sentences, "RSS" => rss(facts), "Cluster" => cluster(facts),
+                    "Growth" => growth(facts), "In flight" => flights(facts), "Life" => life(facts),
                     "Next" => facts[:causes].flat_map { CauseWords.new(_1, facts).advice }.uniq)
     end
 
@@ -105,6 +105,13 @@ module HeapScope
                .filter_map { |key, words| "#{words} #{Format.bytes(facts[key])}" if facts[key] }
       ["#{first} → #{last}  #{Format.sparkline(even(facts[:timeline]))}", ("at most #{highest}" if highest != last),
        *limits].compact.join("; ")
+    end
+
+    def cluster(facts)
+      return unless facts[:pss_bytes]
+
+      last, highest = facts.values_at(:pss_bytes, :highest_pss_bytes).map { Format.bytes(_1) }
+      "#{last} of PSS in all its processes#{"; at most #{highest}" if highest != last}"
     end
 
     # The latest ticks lie closer together than the earlier ones.

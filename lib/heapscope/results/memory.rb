@@ -45,6 +45,12 @@ module HeapScope
     # A smaller piece of `other` is not worth a sentence.
     NOTABLE_SHARE = 0.02
 
+    # A part's size, its share and its bar.
+    def self.cells(bytes, whole)
+      bar = "█" * (BAR_WIDTH * bytes.fdiv([whole, 1].max)).clamp(0, BAR_WIDTH).round
+      [Format.bytes(bytes), Format.percent(bytes, whole), bar]
+    end
+
     # `meanings` take the place of the usual words for some parts.
     def initialize(figures, meanings = {})
       @figures = figures
@@ -53,7 +59,8 @@ module HeapScope
     end
 
     def headline = "RSS is #{Format.bytes(@rss)}, with #{ALLOCATORS[@figures[:allocator]]}"
-    def lines = [headline, *Table.columns(NAMES.map { ["", _2, *cells(_1)] }, right: [2, 3]), *sentences]
+    def table = [headline, *Table.columns(NAMES.map { ["", _2, *cells(_1)] }, right: [2, 3])]
+    def lines = [*table, *sentences]
 
     def sentences
       largest = NAMES.keys.max_by { |part| @parts[part] }
@@ -64,10 +71,7 @@ module HeapScope
     private
 
     def cells(part)
-      return ["-", "", "not measured"] if @unmeasured.include?(part.name)
-
-      bar = "█" * (BAR_WIDTH * @parts[part].fdiv([@rss, 1].max)).clamp(0, BAR_WIDTH).round
-      [Format.bytes(@parts[part]), Format.percent(@parts[part], @rss), bar]
+      @unmeasured.include?(part.name) ? ["-", "", "not measured"] : MemoryParts.cells(@parts[part], @rss)
     end
 
     def in_other

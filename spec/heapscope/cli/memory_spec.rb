@@ -63,7 +63,7 @@ RSpec.describe "The parts of RSS in heaps and commands", :glibc do
 
     it "gives only what /proc tells, if it has no agent" do
       expect(cli("memory", Process.pid.to_s))
-        .to have_attributes(status: 0, stderr: "", stdout: /\ARSS is .*has no agent.*config.heapscope.agent = true/m)
+        .to have_attributes(status: 0, stderr: "", stdout: /PSS.*has no agent.*config.heapscope.agent = true/m)
     end
   end
 end

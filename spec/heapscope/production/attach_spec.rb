@@ -128,7 +128,8 @@ RSpec.describe "--attach" do
     it "names a tracer" do
       with_program("#{stuck_loading}; fork { Stuck.trace(Process.ppid); warn 'traced'; sleep }") do |app|
         app.await_output("traced")
-        expect(memory_of(app.pid)).to be_turned_down("process #{children_of(app.pid).first} is already tracing")
+        expect(memory_of(app.pid))
+          .to have_attributes(status: 3, stderr: include("process #{children_of(app.pid).first} is already tracing"))
       ensure
         Process.kill(:KILL, -app.pid)
       end

@@ -198,6 +198,45 @@ RSpec.describe "heapscope postmortem" do
     end
   end
 
+  it "judges a killed worker by its cluster's PSS, which counts what the workers share once" do
+    result = record(<<~RUBY, settings: "rss_limit: 1 << 30").check!
+      shared = "s" * (64 << 20)
+      workers = Array.new(3) { fork { own = "o" * (16 << 20); sleep } }
+      sizes = -> { [$$, *workers].sum { File.read("/proc/\#{_1}/smaps_rollup")[/^Pss: +(\\d+)/, 1].to_i << 10 } }
+      timeline = Dir["records/*-\#{workers[0]}-*/timeline"].first until timeline
+      sleep 0.05 until File.read(timeline).scan('"pss"').size > 5
+      puts sizes.call
+      workers.each { Process.kill(:KILL, _1) }
+      Process.waitall
+    RUBY
+
+    expect(processes.select { _1[:state] == "killed" }.map { _1[:highest_pss_bytes] })
+      .to match([be_within(5).percent_of(result.stdout.to_i)] * 3)
+  end
+
+  describe "on the records of format 3, of a worker of 100 MB in a cluster of 135 MB" do
+    before { FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/records-3"), "records") }
+
+    def edit(from, to) = Dir["records/*/timeline"].each { File.binwrite(_1, File.binread(_1).sub(from, to)) }
+
+    { container_limit: "of the container's limit of 150 MB, so memory is the likely reason.",
+      rss_limit: "of its limit of 150 MB, so memory is the likely reason if that limit is for the whole cluster." }
+      .each do |limit, words|
+      it "holds the cluster's PSS against the #{limit}" do
+        edit(%("#{limit}":null), %("#{limit}":#{150 << 20}))
+
+        expect(cli("postmortem", "records").stdout).to include("its cluster's PSS reached 9", words, "Cluster")
+      end
+    end
+
+    it "takes a limit that the cluster has long been above for each worker's" do
+      edit('"rss_limit":null', %("rss_limit":#{134 << 20}))
+      edit(/\z/, %({"tick":{"age":99,"rss":#{96 << 20},"high":#{96 << 20},"requests":0,"pss":#{145 << 20}}}\n))
+
+      expect(cli("postmortem", "records").stdout).to include("its RSS reached 72%", "unlikely to be the reason")
+    end
+  end
+
   it "refuses what is not the recorder's folder" do
     FileUtils.mkdir("empty")
 

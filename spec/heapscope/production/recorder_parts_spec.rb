@@ -16,11 +16,14 @@ RSpec.describe "The recorder's parts" do
 
   describe "the schedule" do
     # The seconds of each capture, and how many seconds had lines. The block gives RSS in MB, and the requests.
+    def state(time, megabytes, requests = 0, cluster = nil)
+      records::Schedule::State.new(time, (megabytes * mb).to_i, requests.to_i, cluster && (cluster * mb))
+    end
+
     def run(seconds, limit: nil)
-      schedule = records::Schedule.new(600, limit && (limit * mb), records::Schedule::State.new(0, 100 * mb, 0))
+      schedule = records::Schedule.new(600, limit && (limit * mb), state(0, 100))
       steps = (0..seconds).map do |time|
-        megabytes, requests = yield time
-        now = records::Schedule::State.new(time, (megabytes * mb).to_i, requests.to_i)
+        now = state(time, *yield(time))
         schedule.step(now).tap { |step| schedule.captured(now) if step == :capture }
       end
       [steps.each_index.select { steps[_1] == :capture }, steps.count(:record)]
@@ -42,6 +45,10 @@ RSpec.describe "The recorder's parts" do
     it "captures once as RSS nears the limit, and again only after it has been far from it" do
       captures, = run(700, limit: 1000) { |time| { 0 => 100, 1 => 860, 65 => 700, 66 => 851 }.fetch(time / 10, 840) }
       expect(captures).to eq([10, 660])
+    end
+
+    it "captures as its cluster's PSS nears the limit, and again if its own RSS does" do
+      expect(run(50, limit: 1000) { |time| [time < 40 ? 100 : 900, 0, time < 20 ? 800 : 950] }.first).to eq([20, 40])
     end
 
     it "does not capture at every swing around the limit" do

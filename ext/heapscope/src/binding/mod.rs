@@ -12,6 +12,7 @@ mod bounds;
 mod cgroups;
 mod contents;
 mod detect;
+mod family;
 mod flight;
 mod from_ruby;
 mod heap;
@@ -53,6 +54,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     cgroups::define(ruby, native)?;
     contents::define(native)?;
     detect::define(native)?;
+    family::define(native)?;
     flight::define(ruby, native)?;
     inventory::define(native)?;
     json::define(native)?;

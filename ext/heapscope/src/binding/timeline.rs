@@ -16,6 +16,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
     timeline.define_singleton_method("lost?", function!(|| with(Timeline::is_lost).unwrap_or(true), 0))?;
     timeline.define_singleton_method("failure", function!(|| with(Timeline::take_failure).flatten().map(errno), 0))?;
     timeline.define_singleton_method("rss", function!(|| journal(|it, _| it.latest().rss).unwrap_or(0), 0))?;
+    timeline.define_singleton_method("pss", function!(|| journal(|it, _| it.latest().pss).flatten(), 0))?;
     timeline.define_singleton_method("requests", function!(|| journal(|it, _| it.requests()).unwrap_or(0), 0))?;
     timeline.define_singleton_method("rising", function!(rising, 0))?;
     timeline.define_singleton_method("locate", function!(locate, 3))?;

@@ -30,30 +30,6 @@ module HeapScope
             "#{Format.plain(facts[:path])}. Process #{facts[:pid]} paused for #{facts[:pause_ms]} ms."
         end
       end
-
-      # Shows where a running process's RSS is.
-      class MemoryCommand < Command
-        include LiveProcess
-
-        command "memory", "Split the RSS of a running process into its parts.", arguments: "PID"
-        takes LiveProcess::OPTIONS
-
-        def call(word)
-          pid = PID.convert(word)
-          client = client_of(pid)
-          notes = left_out(pid)
-          memory, pause_seconds = client.memory
-          show({ pid:, **memory.to_h, pause_ms: (pause_seconds * 1000).round(1) }) do
-            memory.to_text.lines(chomp: true) + notes
-          end
-        rescue AgentLink::NoAgent => e
-          raise unless e.outside
-
-          show({ pid:, **e.outside.to_h }) do
-            [*e.outside.lines, "Process #{pid} has no agent, so that is all. #{e.next_step(["memory", pid])}"]
-          end
-        end
-      end
     end
   end
 end

@@ -27,11 +27,11 @@ module HeapScope
         Capture.new(read_back(bytes), bytes, pause_seconds)
       end
 
-      # A Memory, and the seconds that the process paused.
+      # The core's figures for a Memory, and the seconds that the process paused.
       def memory
         json, pause_seconds = answer_to(@in_process ? Protocol::MEMORY_IN_PROCESS : Protocol::MEMORY_FORKED)
         figures = NativeJson.parse(json) || failed("its system does not tell RSS", CapabilityError)
-        [Memory.new(figures), pause_seconds]
+        [figures, pause_seconds]
       rescue InvalidReportError
         failed("the answer came incomplete. Its child may have been killed")
       end

@@ -4,12 +4,11 @@ module HeapScope
   module AgentLink
     # A process has no agent, and the command was not told to attach.
     class NoAgent < CapabilityError
-      # What /proc tells, or nil.
-      attr_reader :outside
+      attr_reader :pid
 
-      # `advice` is nil if attaching would work.
+      # `outside` is what /proc tells, or nil. `advice` is nil if attaching would work.
       def initialize(pid, outside, advice)
-        @outside = outside
+        @pid = pid
         @advice = advice
         super(["process #{pid} has no agent.", *outside&.then { "Its #{_1.sentence}" }].join(" "))
       end

@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 require_relative "../attach"
-require_relative "../proc_files"
 require_relative "no_agent"
 require_relative "outside"
 require_relative "socket_folder"
 
 module HeapScope
   module AgentLink
+    # A process is another user's, and this one is not root.
+    class Foreign < CapabilityError; end
+
     # A process as a client sees it. It may be another user's, or in a container where it has another pid and /tmp.
     class Target
       TURN_ON = "The agent starts with `config.heapscope.agent = true` in Rails, or `HeapScope::Agent.start`. If the " \
@@ -31,11 +33,20 @@ module HeapScope
       # The pids of the processes under it, at any depth, that can be asked now.
       def descendants
         check_process
-        ProcFiles.descendants(@pid).select { |pid| Target.new(pid, attach: @attach).reachable? }
+        Native::Family.descendants(@pid).select { |pid| Target.new(pid, attach: @attach).reachable? }
       end
 
       def reachable? = agent? || (@attach && Attach.ruby?(@pid))
-      def outside = Outside.of(ProcFiles.read(@pid, "status"))
+      def outside = Outside.of(status_text)
+
+      def check_process
+        Process.kill(0, @pid)
+        nil
+      rescue Errno::ESRCH, RangeError
+        raise SnapshotError, "there is no process #{@pid}"
+      rescue Errno::EPERM
+        raise Foreign, "process #{@pid} is another user's. Run this as that user, or as root."
+      end
 
       private
 
@@ -54,14 +65,6 @@ module HeapScope
         "It cannot be attached to: #{obstacle}. #{TURN_ON}"
       end
 
-      def check_process
-        Process.kill(0, @pid)
-      rescue Errno::ESRCH, RangeError
-        raise SnapshotError, "there is no process #{@pid}"
-      rescue Errno::EPERM
-        raise CapabilityError, "process #{@pid} is another user's. Run this as that user, or as root."
-      end
-
       def folders
         uid = status("Uid")[1] || Process.euid
         path = SocketFolder.chosen_path || SocketFolder.default_path(uid)
@@ -77,7 +80,14 @@ module HeapScope
 
       def inner_pid = status("NSpid").last || @pid
 
-      def status(field) = ProcFiles.read(@pid, "status")[/^#{field}:(.*)/, 1].to_s.split.map(&:to_i)
+      def status(field) = status_text[/^#{field}:(.*)/, 1].to_s.split.map(&:to_i)
+
+      # Empty without /proc, or once the process has gone.
+      def status_text
+        File.binread("/proc/#{@pid}/status")
+      rescue Errno::ENOENT, Errno::ESRCH, Errno::EACCES, Errno::EPERM
+        ""
+      end
     end
   end
 end

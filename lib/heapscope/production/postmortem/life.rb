@@ -69,7 +69,7 @@ module HeapScope
           state: ending || (running ? :running : :killed), error: @timeline[:crash],
           started_at: time(0), last_seen_at: time(last[:age]), **rss,
           requests: last[:requests], captures: @count, last_failure: @timeline[:note], in_flight:, **account,
-          folder: Format.utf8(@record.path), timeline: ticks.map { { seconds: _1[:age], rss_bytes: _1[:high] } } }
+          folder: Format.utf8(@record.path), timeline: }
       end
 
       private
@@ -80,8 +80,11 @@ module HeapScope
 
       def ending = @timeline[:crash] ? :crashed : (:exited if @record.exited?)
 
+      def timeline = ticks.map { { seconds: _1[:age], rss_bytes: _1[:high], pss_bytes: _1[:pss] }.compact }
+
       def rss
-        { first_rss_bytes: ticks.first[:rss], rss_bytes: last[:rss], highest_rss_bytes: ticks.map { _1[:high] }.max }
+        { first_rss_bytes: ticks.first[:rss], rss_bytes: last[:rss], highest_rss_bytes: ticks.map { _1[:high] }.max,
+          pss_bytes: last[:pss], highest_pss_bytes: ticks.filter_map { _1[:pss] }.max }
       end
 
       def in_flight

@@ -40,7 +40,7 @@ module HeapScope
 
       private
 
-      def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests)
+      def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests, Native::Timeline.pss)
 
       # Whether a child still fits in the container, and soon will not.
       def last_chance?(now)

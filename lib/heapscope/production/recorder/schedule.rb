@@ -4,7 +4,8 @@ module HeapScope
   module Records
     # Decides when the recorder records lines and captures. It is told the time, so it reads no clock.
     class Schedule
-      State = Struct.new(:time, :rss, :requests)
+      # `pss` is that of the process's whole cluster, or nil.
+      State = Struct.new(:time, :rss, :requests, :pss)
 
       # The first capture is early, so that a process that dies young has one to compare with.
       FIRST_SECONDS = 60
@@ -13,9 +14,11 @@ module HeapScope
       RISE_BYTES = 512 << 10
       # A fall of RSS by more than this lowers the mark that it must rise above.
       RIPPLE_BYTES = 8 << 20
-      # The shares of `rss_limit` at which RSS is near it, and no longer near.
+      # The shares of `rss_limit` at which a size is near it, and no longer near.
       NEAR = 0.85
       FAR = 0.75
+      # The limit may be for each process or for the cluster, so it is held against both.
+      SIZES = %i[rss pss].freeze
       # A trend needs this many captures, and a rest counts after this many intervals.
       TREND = 3
 
@@ -27,7 +30,8 @@ module HeapScope
         @mark = start.rss
         @due = start.time + [every, FIRST_SECONDS].min
         @first = @last = @opened = nil
-        @is_near = @was_near = @was_level = false
+        @near = @was_near = []
+        @was_level = false
       end
 
       # :wait, :record, :capture, or :overdue if the capture has waited for so long that its lines should be given up.
@@ -35,14 +39,14 @@ module HeapScope
         follow(now)
         open_window(now) unless @opened || now.time < @due - @window
         step = @opened ? in_window(now.time - @opened) : :wait
-        step != :overdue && @is_near && !@was_near ? :capture : step
+        step != :overdue && (@near - @was_near).any? ? :capture : step
       end
 
       def rising?(now) = now.rss >= @mark + RISE_BYTES
 
       # Also for a capture that failed, which is not tried again before the next is due.
       def captured(now)
-        @was_near ||= @is_near
+        @was_near |= @near
         @mark = now.rss
         @due = now.time + @every
         @opened = nil
@@ -53,12 +57,14 @@ module HeapScope
 
       private
 
-      # RSS that swings around the limit gets at most one capture for that in each interval.
+      # A size that swings around the limit gets at most one capture for that in each interval.
       def follow(now)
         @mark = [@mark, now.rss + RIPPLE_BYTES].min
-        @is_near = !@rss_limit.nil? && now.rss >= NEAR * @rss_limit
-        @was_near = false if @was_near && now.rss < FAR * @rss_limit && now.time - @last.time >= @every
+        @near = reaching(NEAR, now)
+        @was_near &= reaching(FAR, now) if @was_near.any? && now.time - @last.time >= @every
       end
+
+      def reaching(share, now) = SIZES.select { @rss_limit && now[_1].to_i >= share * @rss_limit }
 
       def open_window(now)
         return unless rising?(now) || rested?(now)

@@ -3,6 +3,7 @@
 use crate::vm::base::signals::without_signals;
 use crate::vm::process::checked_fd::CheckedFd;
 use crate::vm::process::os::{rss_bytes, touched_by_process, touched_by_thread, worker};
+use heapscope_core::native::{Cluster, Proc};
 use heapscope_core::timeline::{Flight, Journal, Process, Pulse, Sink};
 use heapscope_core::trace::Name;
 use std::fs::File;
@@ -116,9 +117,11 @@ impl Shared {
     /// It stays quick for a while after the last flight, so that a busy server seldom has to wake it.
     fn run(&self) {
         let (mut busy_at, mut now) = (Instant::now(), self.with(|journal| journal.latest()));
+        let mut cluster = Cluster::new(Proc::default(), process::id());
         while !self.is_over.load(Relaxed) {
             let before = now.rss;
             now = pulse(self.started, before);
+            now.pss = cluster.pss(now.age, now.rss);
             let is_idle = self.with(|journal| {
                 journal.tick(now, touched_by_thread);
                 busy_at = if journal.is_busy() { Instant::now() } else { busy_at };
@@ -138,5 +141,5 @@ fn age(started: Instant) -> f64 {
 
 /// RSS cannot be read while the process is out of descriptors, and is then taken to be as it was.
 fn pulse(started: Instant, last_rss: u64) -> Pulse {
-    Pulse { age: age(started), rss: rss_bytes().unwrap_or(last_rss), touched: touched_by_process() }
+    Pulse { age: age(started), rss: rss_bytes().unwrap_or(last_rss), touched: touched_by_process(), pss: None }
 }
