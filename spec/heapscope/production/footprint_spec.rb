@@ -6,6 +6,7 @@ RSpec.describe "A cluster's footprint", :glibc do
   let(:mb) { 1 << 20 }
   # The master has 64 MB. Each of two workers writes to 24 MB of that, fills a cache of 16 MB, and takes 12 MB in C.
   let(:master) { "#{LeakyExtension.loading}; TABLE = 's' * (64 << 20); module Shop; CACHE = []; end" }
+  let(:stay) { "at_exit { Process.kill(:TERM, 0) }; sleep" }
   let(:forks) { <<~RUBY }
     2.times do
       fork do
@@ -16,8 +17,7 @@ RSpec.describe "A cluster's footprint", :glibc do
         sleep
       end
     end
-    at_exit { Process.kill(:TERM, 0) }
-    sleep
+    #{stay}
   RUBY
 
   def with_cluster(setup = master, main: forks, **options)
@@ -81,9 +81,17 @@ RSpec.describe "A cluster's footprint", :glibc do
     end
   end
 
+  it "names code that is spread over many classes by what their paths share" do
+    define = "('Aa'..'Bn').each { |name| model = Object.const_set(name, Class.new).const_set(:Readers, Module.new); " \
+             "300.times { model.module_eval(\"def field\#{_1} = 1\", __FILE__) } }"
+    with_cluster("", main: "2.times { fork { #{define}; warn 'working'; sleep } }; #{stay}") do |app|
+      expect(cli("memory", app.pid.to_s).stdout).to match(/^  app .*mostly code, as in \*::Readers$/)
+    end
+  end
+
   it "tells workers that load everything themselves to preload, though their master has no agent" do
     loading = "2.times { fork { HeapScope::Agent.start; ROWS = 'd' * (64 << 20); warn 'working'; sleep } }"
-    with_cluster("", main: "HeapScope::Agent.stop; #{loading}; at_exit { Process.kill(:TERM, 0) }; sleep") do |app|
+    with_cluster("", main: "HeapScope::Agent.stop; #{loading}; #{stay}") do |app|
       expect(cli("memory", app.pid.to_s)).to have_attributes(status: 0, stdout: include("preload_app!", "by estimate"))
     end
   end
@@ -127,10 +135,10 @@ RSpec.describe "A cluster's footprint", :glibc do
   it "gives an upper bound for another user's processes, and says so" do
     skip "only root can be another user" unless Process.euid.zero?
     with_cluster do |app|
+      without_agent
       result = run_ruby(<<~RUBY)
         require "heapscope/cli"
-        %w[production/footprint/account render/footprint_text render/layout render/rest render/progress_line
-           support/table].each { require "heapscope/\#{_1}" }
+        HeapScope::CLI.run(%w[memory #{app.pid}]) # The other user may not be able to load the code.
         Dir.chdir("/")
         Process::UID.change_privilege(65_534)
         exit HeapScope::CLI.run(%w[memory #{app.pid}])

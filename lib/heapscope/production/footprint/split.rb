@@ -12,6 +12,8 @@ module HeapScope
       UNUSED = %i[allocator_free free_slots garbage].freeze
       # Without the origin's figures, up to this share of the pages is taken to hold the same mix as the rest.
       MOST_ESTIMATED = 1.0 / 3
+      # Paths that say nothing of where to look.
+      EVERYWHERE = %w[Object *].freeze
       NO_LIBRARY = { bytes: 0, code_bytes: 0 }.freeze
 
       # `sharing` is the core's, and `own` and `origin` are each an Inside. A master has no `own`, because it has built
@@ -78,10 +80,23 @@ module HeapScope
         { name:, bytes:, code_bytes: code_bytes.clamp(0, bytes.abs), holders: holders.fetch(name, []) }
       end
 
+      # Growth that is spread over many classes has no one path, but may have one ending, as models' attributes do.
       def holders
-        @holders ||= HeapChange.new(@origin&.sizes || [], @own.sizes).libraries.to_h do |row|
-          [row[:name], row[:holders].filter_map { _1[:path] if _1[:change_bytes].positive? }]
+        @holders ||= begin
+          sizes = [@origin&.sizes || [], @own.sizes]
+          risen(*sizes).merge(risen(*sizes.map { |rows| rows.map { starred(_1) } })) { _2.empty? ? _3 : _2 }
         end
+      end
+
+      def risen(before, after)
+        HeapChange.new(before, after).libraries.to_h do |row|
+          [row[:name], row[:holders].filter_map { _1[:path] if _1[:change_bytes].positive? } - EVERYWHERE]
+        end
+      end
+
+      def starred(row)
+        groups = row[:holders].group_by { |path, _| path.sub(/\A\w+(?=::)/, "*") }
+        row.merge(holders: groups.transform_values { _1.sum(&:last) })
       end
     end
   end
