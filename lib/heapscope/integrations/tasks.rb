@@ -21,6 +21,7 @@ require_relative "tasks/reloading"
 require_relative "tasks/gate"
 require_relative "tasks/holdings"
 require_relative "tasks/tracer"
+require_relative "tasks/boot"
 
 module HeapScope
   # What the rake tasks do. Each gives an exit status.
@@ -53,6 +54,7 @@ module HeapScope
         case name
         when :leaks then ExitStatus.of(Hunt.new(settings, console).run.verdict)
         when :heap then Holdings.new(settings, console).run
+        when :boot then Boot.new(settings, console).run
         when :traces then Tracer.new(settings, console).run
         when :baseline then Gate.new(settings, console).record
         when :check then Gate.new(settings, console).check

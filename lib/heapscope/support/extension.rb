@@ -7,12 +7,20 @@ require_relative "errors"
 module HeapScope
   # Finds the builds of the extension, of which there is one for each minor version of Ruby.
   module Extension
+    LIB = File.expand_path("../..", __dir__)
+
     # A checkout has the binary beside this file, and an installed gem has it on the load path. A plain `require` would
     # go on to search other installed versions of the gem.
     def self.find(minor)
       feature = "heapscope/native/#{minor}/heapscope.#{RbConfig::CONFIG["DLEXT"]}"
-      beside = File.expand_path("../../#{feature}", __dir__)
+      beside = File.join(LIB, feature)
       File.file?(beside) ? beside : $LOAD_PATH.resolve_feature_path(feature)&.last
+    end
+
+    # What another Ruby needs to load this copy. A gem that was built from source may have its extension in another
+    # folder.
+    def self.load_path
+      [LIB] | $LOAD_PATH.map(&:to_s).select { File.directory?(File.join(_1, "heapscope/native")) }.first(1)
     end
   end
   private_constant :Extension

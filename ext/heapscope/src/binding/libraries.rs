@@ -1,16 +1,24 @@
 //! The methods of `Native::Heap` that divide it by library.
 
 use super::heap::Heap;
+use super::places::{self, Places};
 use super::to_ruby;
 use crate::vm;
-use magnus::{Error, Module, RClass, Ruby, Value};
+use magnus::{Error, Module, Object, RClass, Ruby, Value};
 
 pub fn define(class: RClass) -> Result<(), Error> {
+    class.define_singleton_method("library_of_each", function!(library_of_each, 2))?;
     class.define_method("libraries?", method!(|heap: &Heap| heap.graph.definitions().is_some(), 0))?;
     class.define_method("libraries", method!(libraries, 0))?;
     class.define_method("library_holders", method!(library_holders, 2))?;
     class.define_method("library_sizes", method!(library_sizes, 0))?;
     class.define_method("libraries_of", method!(libraries_of, 1))
+}
+
+/// The library that a capture with these places gives each file's code.
+fn library_of_each(ruby: &Ruby, places: Places, files: Vec<String>) -> Result<Value, Error> {
+    let folders = places::folders(places);
+    to_ruby(ruby, &files.iter().map(|file| folders.library_of(file)).collect::<Vec<_>>())
 }
 
 fn libraries(ruby: &Ruby, this: &Heap) -> Result<Value, Error> {

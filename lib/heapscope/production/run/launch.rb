@@ -6,7 +6,7 @@ module HeapScope
   module Run
     # Runs a command so that each Ruby in it loads heapscope first, and in no other way differently.
     module Launch
-      LIB = File.expand_path("../../..", __dir__)
+      LIB = Extension::LIB
       PRELOAD = "heapscope/preload"
 
       class << self
@@ -19,7 +19,7 @@ module HeapScope
 
         def environment(folder, every)
           { "HEAPSCOPE_RUN" => folder.path, "HEAPSCOPE_RUN_EVERY" => every.to_s,
-            "HEAPSCOPE_RUN_LIB" => load_path.join(File::PATH_SEPARATOR), **preload }
+            "HEAPSCOPE_RUN_LIB" => Extension.load_path.join(File::PATH_SEPARATOR), **preload }
         end
 
         # RUBYOPT has no way to quote a space.
@@ -31,11 +31,6 @@ module HeapScope
         end
 
         def before(name, value, separator) = [value, *ENV.fetch(name, nil)].map(&:b).join(separator)
-
-        # A gem that was built from source may have its extension in another folder.
-        def load_path
-          [LIB] | $LOAD_PATH.map(&:to_s).select { File.directory?(File.join(_1, "heapscope/native")) }.first(1)
-        end
       end
     end
   end
