@@ -31,6 +31,7 @@ module HeapScope
         end
 
         SINGLETON_CLASS = Kernel.instance_method(:singleton_class)
+        REQUIRE = /\A(?:Kernel[#.])?require\z/
         STACK = :heapscope_requires
 
         class << self
@@ -53,7 +54,7 @@ module HeapScope
             listener = @listener
             return yield if listener.nil? || loading == (name = -File.path(feature))
 
-            listener.around(name, location&.path) { within(name, &load) }
+            listener.around(name, asker(location)) { within(name, &load) }
           end
 
           def added(mod, name)
@@ -61,6 +62,11 @@ module HeapScope
           end
 
           private
+
+          # An extension that asks as it loads has no frame, and so seems to be the `require` that loads it.
+          def asker(location)
+            loading && REQUIRE.match?(location&.label) ? $LOAD_PATH.resolve_feature_path(loading)&.last : location&.path
+          end
 
           def within(name)
             (stack = Thread.current[STACK] ||= []).push(name)
