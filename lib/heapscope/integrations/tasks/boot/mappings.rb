@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../../production/proc_files"
-
 module HeapScope
   module Tasks
     class Boot
@@ -25,14 +23,14 @@ module HeapScope
           return if pages == @file_pages
 
           @file_pages = pages
-          ProcFiles.read("self", "maps").scan(FILE) { |(path)| @loaders[path] = feature unless @loaders.key?(path) }
+          File.binread("/proc/self/maps").scan(FILE) { |(path)| @loaders[path] = feature unless @loaders.key?(path) }
         end
 
         # `{path:, bytes:, loader:}` for each file that Ruby did not start with. The bytes are resident, and leave out
         # the pages that the process has written to, which are native memory.
         def resident
           bytes = Hash.new(0)
-          ProcFiles.read("self", "smaps").scan(SIZES) { |path, all, own| bytes[path] += (all.to_i - own.to_i) << 10 }
+          File.binread("/proc/self/smaps").scan(SIZES) { |path, all, own| bytes[path] += (all.to_i - own.to_i) << 10 }
           bytes.except(*@first).map { |path, size| { path: FilePath.of(path), bytes: size, loader: @loaders[path] } }
         end
 
