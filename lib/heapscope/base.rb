@@ -22,6 +22,7 @@ require_relative "version"
 module HeapScope
   {
     ClassWords: "support/class_words", Markup: "support/markup", Spelling: "support/spelling", Table: "support/table",
+    RubyOptions: "support/ruby_options", Tune: "integrations/tune", TuneOutline: "render/tune_outline",
     FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap",
     ConfigLoader: "settings/config_loader",
     Ages: "results/ages", Catalog: "results/catalog", Diagnostics: "results/catalog", Finding: "results/finding",
@@ -65,7 +66,7 @@ module HeapScope
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
                    :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why, :Footprint,
-                   :FootprintText, :PrivateParts
+                   :FootprintText, :PrivateParts, :RubyOptions, :Tune, :TuneOutline
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -10,7 +10,7 @@ module Matrix
   class GemFolder
     PACKAGES = %w[puma ruby-actionpack ruby-activejob ruby-activerecord ruby-mail ruby-mocha ruby-railties ruby-rspec
                   ruby-rspec-rails ruby-sidekiq ruby-sqlite3 ruby-webmock].freeze
-    GEM_PACKAGE = /\A(?:puma|ruby-(?!rubygems).+)\z/
+    GEM_PACKAGE = /\A(?:puma|ruby-(?!rubygems|bundler).+)\z/
 
     # Debian's binaries load only in its own Ruby, so these are built from source: the folder and its extconf.rb's
     # arguments. nio4r is not, since it also has an engine in Ruby.
@@ -24,9 +24,12 @@ module Matrix
       load $0 = File.expand_path("extconf.rb")
     RUBY
 
-    def initialize(ruby, dir)
+    # `packages` and `builds` are beside the usual ones.
+    def initialize(ruby, dir, packages: [], builds: {})
       @ruby = ruby
       @dir = dir
+      @packages = PACKAGES + packages
+      @builds = BUILDS.merge(builds)
     end
 
     # The variables that give a process these gems, and the Ruby's own.
@@ -51,13 +54,13 @@ module Matrix
     private
 
     def stamp = File.join(@dir, "recipe")
-    def recipe = "#{[*PACKAGES, *BUILDS.flatten(2)].join(" ")}\n"
+    def recipe = "#{[*@packages, *@builds.flatten(2)].join(" ")}\n"
 
     def fill(home, archive)
       FileUtils.mkdir_p(%w[bin gems specifications].map { File.join(home, _1) })
-      archive.binaries(archive.closure(PACKAGES).grep(GEM_PACKAGE)).each do |package, files|
+      archive.binaries(archive.closure(@packages).grep(GEM_PACKAGE)).each do |package, files|
         lib = add(files, home)
-        build(package, archive.source(package), lib) if BUILDS.key?(package)
+        build(package, archive.source(package), lib) if @builds.key?(package)
       end
     end
 
@@ -82,7 +85,7 @@ module Matrix
 
     def build(package, source, lib)
       puts "Building #{package}"
-      folder, *arguments = BUILDS.fetch(package)
+      folder, *arguments = @builds.fetch(package)
       [[@ruby, "-rrbconfig", "-e", SYSTEM_TOOLS, "--", *arguments], ["make", "install-so", "sitearchdir=#{lib}"]]
         .each do |command|
         output, status = Open3.capture2e({ "PUMA_DISABLE_SSL" => "1" }, *command, chdir: File.join(source, folder))

@@ -71,9 +71,11 @@ module Matrix
 
     # Installs Debian 13's gems for a Ruby from conda-forge, and adds the variables that a process needs for them.
     def environment_with_gems
-      gems = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}")).tap(&:install)
+      gems = gem_folder.tap(&:install)
       environment.then { _1.merge(gems.environment(_1.fetch("PATH"))) }
     end
+
+    def gem_folder = GemFolder.new(ruby, Matrix.cache("debian13-gems/#{version}"))
 
     def yjit? = system(ruby, "--yjit", "-e", "exit RubyVM::YJIT.enabled?", err: File::NULL)
 

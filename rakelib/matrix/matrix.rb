@@ -4,6 +4,7 @@ require_relative "attach_soak"
 require_relative "chroot"
 require_relative "interpreter"
 require_relative "rails_run"
+require_relative "redmine_bench"
 require_relative "soak_run"
 
 # Runs the specs in several environments. An entry has a `name`, and a `run` that raises Failure unless they pass.

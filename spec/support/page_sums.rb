@@ -12,6 +12,7 @@ module PageSums
       const column = (index) => texts(table, `tr:not([hidden]) > td:nth-child(${index + 1})`);
       if (headings[0] === "Span") return [["Own", column(3)[0], column(4)]];
       if (headings.join() === "Part,Before,After,Change") return [];
+      if (headings.includes("Tuned") || headings.includes("Trials")) return [];
       return all(table, "th.number").map(({ cellIndex }) => {
         const cells = column(cellIndex);
         return [`${headings[0]}: ${headings[cellIndex]}`, table.tFoot ? cells.pop() : "no total", cells];

@@ -6,7 +6,7 @@ module HeapScope
     module Registry
       # The help's headings with their commands, in the order shown.
       GROUPS = {
-        "Find out why memory grows" => %w[run leaks postmortem retention memory heap why capture traces],
+        "Find out why memory grows" => %w[run leaks postmortem retention memory tune heap why capture traces],
         "Guard against regressions" => %w[baseline compare],
         "Measure one run, or a process over time" => %w[measure probe monitor watch trends],
         "Take and compare snapshots" => %w[snapshot inspect diff flamegraph],

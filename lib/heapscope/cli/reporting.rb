@@ -26,6 +26,12 @@ module HeapScope
         save(report, output: :save, html: :save_html, markdown_out: :save_markdown)
       end
 
+      # For before a run that takes minutes.
+      def check_writable
+        path = options.values_at(:output, :html).compact.find { !AtomicFile.writable?(_1) }
+        raise UsageError, "cannot write #{path}" if path
+      end
+
       # `writers` has the report's method for each option.
       def save(report, **writers)
         options.slice(*writers.keys).compact.each do |key, path|

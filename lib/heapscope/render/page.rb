@@ -14,6 +14,7 @@ module HeapScope
     autoload :PostmortemPage, "#{__dir__}/page/postmortem_page"
     autoload :RunPage, "#{__dir__}/page/run_page"
     autoload :TracesPage, "#{__dir__}/page/traces_page"
+    autoload :TunePage, "#{__dir__}/page/tune_page"
 
     SCRIPTS = %w[format tables boxes icicle main].freeze
 

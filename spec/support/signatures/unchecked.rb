@@ -13,6 +13,9 @@ module Unchecked
     "they damage each field of a file, and a report keeps the fields that it does not compute with as they are" => {
       "report_spec.rb" => ["in any field"]
     },
+    "they run a hundred searches, and the checker would take a minute over them" => {
+      "tune_search_spec.rb" => ["combines the best", "hardly ever", "a longer form only", "standard errors"]
+    },
     "they build a report, a snapshot or a path from parts that lack what the gem's own always have" => {
       "baseline_spec.rb" => ["by steady growth", "the new and the faster holders", "a slow new or faster holder",
                              "the baselines that 0.7 and 1.0 saved", "and not its samples", "the rough rate",

@@ -38,8 +38,7 @@ module HeapScope
         def check
           raise UsageError, "standard output is the command's, so save the JSON with -o FILE" if options[:json]
 
-          path = options.values_at(:output, :html).compact.find { !AtomicFile.writable?(_1) }
-          raise UsageError, "cannot write #{path}" if path
+          check_writable
         end
 
         def make_folder

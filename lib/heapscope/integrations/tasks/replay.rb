@@ -17,31 +17,36 @@ module HeapScope
       MAX_NOTES = 3
       LOGIN = "If the recording began after a login, record the login too, or give a valid cookie in HEADERS=."
 
-      # Reads the file, which needs no boot.
-      def initialize(settings)
+      # Reads the file, which needs no boot. `scheme` is for when HOST has none.
+      def initialize(settings, scheme: nil)
         @name = File.basename(settings["HAR"])
         @scheme, @host = settings.host
+        @scheme ||= scheme
         @headers = settings.headers.except("HTTP_ACCEPT_ENCODING") # The pages are read for their tokens.
         @har = Har.read(settings.path("HAR"), host: @host)
         @missed = {}
       end
 
       # What to say before the first request.
-      def warnings
-        writes = @har.entries.count(&:write?)
-        ["every cycle replays #{requests} from #{@name}, #{Format.count(writes)} of them with a method that writes. " \
+      def warnings(how_often = "every cycle replays")
+        writes = entries.count(&:write?)
+        ["#{how_often} #{requests} from #{@name}, #{Format.count(writes)} of them with a method that writes. " \
          "Its writes are real: they go to this environment's database and services.", *left_out]
       end
 
-      def connect(app)
+      def connect(app, visit = Visit)
         @app = app
-        @origin = App.origin(@scheme || ("https" if @har.entries.first.address.scheme == "https"), @host)
+        @visit = visit
+        @origin = origin
       end
+
+      def origin = App.origin(@scheme || ("https" if entries.first.address.scheme == "https"), @host)
+      def entries = @har.entries
 
       # Starts as the recording did. After a write that went wrong, later ones could change the wrong records.
       def call
-        round = start(@har.entries.first)
-        @har.entries.each do |entry|
+        round = start(entries.first)
+        entries.each do |entry|
           difference = round.play(entry) or next
           @missed[entry.number] ||= "HAR entry #{entry.number} #{difference}, so #{consequence(entry)} not tested."
           break if entry.write?
@@ -51,21 +56,21 @@ module HeapScope
       def notes
         more = @missed.size - MAX_NOTES
         [*@missed.values.first(MAX_NOTES), *("#{Format.count(more)} more differed too." if more.positive?),
-         *(LOGIN if @missed.key?(@har.entries.first.number))]
+         *(LOGIN if @missed.key?(entries.first.number))]
       end
 
-      def read_only? = @har.entries.none?(&:write?)
+      def read_only? = entries.none?(&:write?)
       def failed? = @missed.any?
       def to_s = "#{requests} from #{@name}"
 
       private
 
       def start(first)
-        visit = Visit.new(@app, origin: @origin, headers: @headers, cookies: first.cookies)
+        visit = @visit.new(@app, origin: @origin, headers: @headers, cookies: first.cookies)
         Round.new(visit, Renames.new(first.address.host, @origin))
       end
 
-      def requests = Format.plural(@har.entries.size, "request")
+      def requests = Format.plural(entries.size, "request")
       def consequence(entry) = entry.write? ? "it and the entries after it were" : "the page itself was"
 
       def left_out

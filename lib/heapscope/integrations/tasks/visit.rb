@@ -9,7 +9,7 @@ module HeapScope
                   "HTTP_USER_AGENT" => "heapscope/#{VERSION}", "SERVER_PROTOCOL" => "HTTP/1.1" }.freeze
 
       # For before the app boots, because it may then freeze Object. A Rakefile has chosen its gems by now.
-      def self.load_libraries = App.rack? && Library.load("rack", "rack/mock", "time", "cgi/escape")
+      def self.load_libraries = App.rack? && Library.load("rack", "rack/mock", "time", "uri", "cgi/escape")
 
       # `origin` is like "https://example.com", and nothing connects to it. `headers` go with every request.
       # `cookies` is a Cookie header to start with, under those in `headers`.
@@ -39,11 +39,13 @@ module HeapScope
         route, query = target.split("?", 2)
         given = { **HEADERS, "HTTP_HOST" => @origin.split("//").last, **headers, **@headers,
                              "HTTP_COOKIE" => @jar.header(route), "CONTENT_LENGTH" => body.bytesize.to_s }.compact
-        # From Rack 3.1 a mock request has no input unless it is given one. A server's always has.
-        ::Rack::MockRequest.env_for("#{@origin}/", { input: body.b, **given.transform_values(&:dup) })
-                           .merge!("REQUEST_METHOD" => verb.dup, "PATH_INFO" => route, "QUERY_STRING" => query || +"",
-                                   "REQUEST_URI" => target)
+        blank_environment(body.b, given.transform_values(&:dup))
+          .merge!("REQUEST_METHOD" => verb.dup, "PATH_INFO" => route, "QUERY_STRING" => query || +"",
+                  "REQUEST_URI" => target)
       end
+
+      # From Rack 3.1 a mock request has no input unless it is given one. A server's always has.
+      def blank_environment(body, given) = ::Rack::MockRequest.env_for("#{@origin}/", { input: body, **given })
     end
   end
 end

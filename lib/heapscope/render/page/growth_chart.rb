@@ -40,7 +40,8 @@ module HeapScope
       end
 
       def outline(points) = points.map { |point| point.join(",") }.join(" ")
-      def x(index) = (LEFT + ((RIGHT - LEFT) * @times[index].fdiv(@times.last.nonzero? || 1))).round(1)
+      def x(index) = x_at(@times[index])
+      def x_at(time) = (LEFT + ((RIGHT - LEFT) * time.fdiv(@times.last.nonzero? || 1))).round(1)
       def y(value) = (BOTTOM - ((BOTTOM - TOP) * value.fdiv(@peak).clamp(0, 1))).round(1)
       def figure(value) = @unit == "bytes" ? Format.bytes(value) : Format.count(value)
       def amount(value) = @unit == "bytes" ? figure(value) : "#{figure(value)} #{@unit}"

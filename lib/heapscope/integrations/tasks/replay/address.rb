@@ -11,6 +11,9 @@ module HeapScope
         # `query` has its question mark, or is empty.
         attr_reader :scheme, :host, :path, :query
 
+        # The bytes that a part of a URL stands for. A plus sign stays, and so does a stray percent sign.
+        def self.unescape(text) = CGI.unescape(text.b.gsub("+", "%2B"), Encoding::BINARY)
+
         # `base` is the path that a relative URL starts from.
         def initialize(url, base = "/")
           scheme, host, path, query = PARTS.match(url.b).captures

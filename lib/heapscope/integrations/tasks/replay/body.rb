@@ -41,9 +41,9 @@ module HeapScope
         def fill_pairs
           text = @params.empty? ? @text : URI.encode_www_form(@params.map { [_1["name"], _1["value"].to_s] })
           text.gsub(/([^&=]+)=([^&]*)/) do |pair|
-            name, value = pair.split("=", 2).map { ::Rack::Utils.unescape_path(_1.tr("+", " ")).b }
+            name, value = pair.split("=", 2).map { Address.unescape(_1.tr("+", " ")) }
             fresh = yield(name, value)
-            fresh == value ? pair : "#{pair[/[^=]+/]}=#{::Rack::Utils.escape(fresh)}"
+            fresh == value ? pair : "#{pair[/[^=]+/]}=#{URI.encode_www_form_component(fresh)}"
           end
         end
 

@@ -42,7 +42,7 @@ module HeapScope
         # Axios and Angular copy a cookie into X-XSRF-Token, and some apps do so for X-CSRF-Token.
         def token(key, form)
           cookie = @visit.cookie(key.delete_prefix("HTTP_X_").tr("_", "-"))
-          cookie ? ::Rack::Utils.unescape_path(cookie) : newest { _1.token(*form) }
+          cookie ? Address.unescape(cookie) : newest { _1.token(*form) }
         end
 
         def body(entry, form)
