@@ -17,6 +17,8 @@ module Bench
       preload_app!
     RUBY
 
+    attr_reader :home
+
     def initialize
       @home = ENV.fetch("REDMINE_HOME") { File.join(Dir.tmpdir, "heapscope-redmine") }
       system(RbConfig.ruby, File.join(__dir__, "drive.rb"), exception: true) # It seeds the database.

@@ -7,7 +7,7 @@ target = defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled? ? 0.8 : 0.7
 
 tune = lambda do |cluster|
   flags = ["--paths", Bench::Cluster::PATHS.join(","), "--within", ENV.fetch("TUNE_SECONDS", "900"), "--json"]
-  flags.push("-o", File.join(Dir.tmpdir, "heapscope-tune.json"), "--html", File.join(Dir.tmpdir, "heapscope-tune.html"))
+  flags.push("-o", "#{cluster.home}/tune.json", "--html", "#{cluster.home}/tune.html")
   output = IO.popen([RbConfig.ruby, heapscope, "tune", *flags, "--", *cluster.command], chdir: cluster.app, &:read)
   Process.last_status.success? ? JSON.parse(output, symbolize_names: true) : abort("tune failed:\n#{output}")
 end

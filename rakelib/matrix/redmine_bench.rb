@@ -7,7 +7,7 @@ module Matrix
   class RedmineBench < RailsRun
     PACKAGES = %w[actionpack-xml-parser commonmarker html-pipeline marcel mini-magick net-ldap rails rails-propshaft
                   rbpdf roadie-rails rotp rouge rqrcode sanitize task-list zip].map { "ruby-#{_1}" }.freeze
-    BUILDS = { "ruby-commonmarker" => %w[ext/commonmarker] }.freeze
+    BUILDS = { "ruby-commonmarker" => %w[ext/commonmarker], "ruby-websocket-driver" => %w[ext/websocket-driver] }.freeze
     # Its Gemfile is for Debian's own Ruby and versions, and has tools that production does not need.
     NOT_KEPT = /^ruby .*?\n|^group :(?:development|test).*?^end\n|, ['"]~> [\d.]+['"]/m
 

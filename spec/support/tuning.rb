@@ -6,7 +6,7 @@ module Tuning
             File.expand_path("../heapscope/integrations/fixtures/tune/server.rb", __dir__)].freeze
 
   Trial = Struct.new(:pss_bytes, :cpu_seconds, :gc_ms, :p99_ms, :boot_seconds, :rise, :timeline, :requests, :wrong)
-  Survey = Struct.new(:workers, :connections, :notes, :remedies)
+  Survey = Struct.new(:puma, :workers, :connections, :notes, :remedies)
 
   # Each remedy multiplies PSS and CPU time by what `effects` has for its name, and a trial is off by up to `noise`.
   # An effect may also be :wrong, :fails or :interrupts.
@@ -23,7 +23,7 @@ module Tuning
     end
 
     def program = "puma"
-    def survey = Survey.new(3, 9, [], Struct.new(:not_tried).new(["tcmalloc is not installed."]))
+    def survey = Survey.new(true, 3, 9, [], Struct.new(:not_tried).new(["tcmalloc is not installed."]))
     def seconds_used = @within - seconds_left
     def seconds_for(_recipe, length = 1) = 3 + (12 * length)
     def fault(trial) = ("path 1 (/) was answered with another body" if trial.wrong)

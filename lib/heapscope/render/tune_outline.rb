@@ -31,7 +31,13 @@ module HeapScope
       stop ? "#{stop}. The best so far, which is not confirmed, has #{saving}" : saving
     end
 
-    def winner = "With #{best[:name]}."
+    # Nil if there is nothing to name.
+    def winner
+      return "With #{best[:name]}." if gain?
+
+      leader = trials.find { !_1[:out] }
+      "The smallest so far has #{leader[:name]}." if STOPS.key?(@fields[:ending]) && leader&.[](:name)&.!=(best[:name])
+    end
 
     # The figures of the baseline and the best, with the headings first.
     def comparison
@@ -49,7 +55,8 @@ module HeapScope
 
     # The lines for each file.
     def pastes
-      { "Dockerfile" => best[:dockerfile], "config/puma.rb" => best[:code].to_s.lines(chomp: true) }.select { _2.any? }
+      config = @fields[:puma] ? "config/puma.rb" : "the server's config, where before_fork must run only once"
+      { "the Dockerfile" => best[:dockerfile], config => best[:code].to_s.lines(chomp: true) }.select { _2.any? }
     end
 
     def ranking_title = "#{Format.plural(trials.size, "setting")} tried in #{Format.count(@fields[:seconds].round)} s"
@@ -68,13 +75,13 @@ module HeapScope
     def remarks
       unreached = @fields[:no_time_for]
       [*trials.select { _1[:out] }.map { "Out: #{_1[:name]}, because #{_1[:out]}." },
-       *("Not tried, for want of time (raise --within): #{unreached.join("; ")}." if unreached.any?),
+       *("Not tried, for want of time: #{unreached.join("; ")}." if unreached.any?),
        *@fields[:not_tried].map { "Not tried: #{_1}" }]
     end
 
     def to_text
       table = ranking.map { |name, *cells| ["", *cells, name] }
-      Layout.text([headline, *(winner if gain?)], *(answer if gain?), warnings,
+      Layout.text([headline, *winner], *(answer if gain?), warnings,
                   ([ranking_title, *Table.columns(table, right: [*1..6])] if table.size > 1), remarks)
     end
 
@@ -82,7 +89,7 @@ module HeapScope
 
     def answer
       [Table.columns(comparison.map { ["", *_1] }, right: [2, 3, 4]), basis,
-       *pastes.map { |file, lines| ["# #{file}", *lines] }]
+       *pastes.map { |file, lines| ["# For #{file}", *lines] }]
     end
 
     def rising

@@ -39,7 +39,7 @@ RSpec.describe "heapscope tune", :glibc do
 
   it "shows why a server does not start, and ends one that became a daemon" do
     ENV["FAULT"] = "boot"
-    expect(tune_server("--paths", "/")).to have_attributes(status: 2, stderr: /no database\n.*exited with status 1/)
+    expect(tune_server("--paths", "/")).to have_attributes(status: 2, stderr: /no database.*exited with status 1/m)
     ENV["FAULT"] = "daemon"
     expect(tune_server("--paths", "/")).to be_refused(/must stay in the foreground/)
     expect(survivors).to be_empty

@@ -59,7 +59,8 @@ RSpec.describe "The trials of heapscope tune", :glibc do
 
     expect(remedies.tried.map(&:name).grep(/jemalloc|ARENA/)).to eq(["jemalloc that returns memory sooner"])
     expect(remedies.tried.map(&:env)).to include(include("RUBY_GC_MALLOC_LIMIT_MAX" => (4 << 20).to_s))
-    expect(mimalloc.environment).to eq("LD_PRELOAD" => "libmimalloc.so.2")
+    expect(mimalloc.environment).to match("LD_PRELOAD" => /\Alibmimalloc.so.\d\z/)
+    expect(mimalloc.dockerfile).to match([/\ARUN apt-get .* libmimalloc[\d.]+\z/, /\AENV LD_PRELOAD="libmimalloc/])
   end
 
   it "replays a recording with its body, on one connection if it writes" do

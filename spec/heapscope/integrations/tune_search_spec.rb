@@ -64,7 +64,8 @@ RSpec.describe "The search of heapscope tune" do
 
     expect(text(effects, noise: 0.005))
       .to match(/\AStopped. The best so far, which is not confirmed, has 30% less.*ENV A=/m)
-    expect(text({ "d" => :interrupts })).to start_with("Stopped before any setting could be told from the noise")
+    expect(text(effects.slice("a", "d")))
+      .to start_with("Stopped before any setting could be told from the noise\nThe smallest so far has a.\n")
   end
 
   it "tries the likeliest remedies in a short time, and names the others" do

@@ -19,10 +19,10 @@ module HeapScope
 
         private
 
-        # The signal would end a process that has no probe.
+        # The signal would end a Ruby that has no probe, and may mean something else to another program.
         def ask(pid)
           caught = ProcFiles.read(pid, "status")[/^SigCgt:\s*(\h+)/, 1].to_s.hex
-          caught[SIGNAL - 1] == 1 && Process.kill(SIGNAL, pid)
+          caught[SIGNAL - 1] == 1 && ProcFiles.read(pid, "maps").include?("ruby") && Process.kill(SIGNAL, pid)
         rescue Errno::ESRCH, Errno::EPERM
           false
         end

@@ -17,7 +17,6 @@ module HeapScope
       TRIAL_SHARE = 0.018
       # The last server must stop in time too.
       LAST_SHARE = 0.02
-      LOG_LINES = 8
 
       attr_reader :survey
 
@@ -82,6 +81,8 @@ module HeapScope
         result.tap { @times[recipe] = [Clock.now - began - serving, serving / length] }
       rescue Out => e
         give_up(recipe, server, e.message)
+      ensure
+        FileUtils.rm_rf(server.folder) if server
       end
 
       # A server listens before its workers have booted, so the boot ends with its first response.
@@ -96,7 +97,7 @@ module HeapScope
         @console.notice("Trial #{@count}: out, #{recipe.name}") unless recipe == AS_IT_IS
         raise Out, cause unless recipe == AS_IT_IS
 
-        server.last_words.last(LOG_LINES).each { @console.notice("#{program}: #{_1}") }
+        server.last_words.each { @console.notice("server: #{_1}") }
         raise Broken, "with nothing changed, #{cause}"
       end
 

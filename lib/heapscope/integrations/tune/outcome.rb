@@ -17,9 +17,9 @@ module HeapScope
         survey = lab.survey
         failure = "The search ended early: #{search.failure}." if search.failure
         @to_h = { schema_version: SCHEMA_VERSION, program: lab.program, ending: search.ending,
-                  seconds: lab.seconds_used.round(1), workers: survey.workers, connections: survey.connections,
-                  **results, not_tried: survey.remedies.not_tried, no_time_for: search.skipped.map(&:name),
-                  limitations: [*failure, *survey.notes] }
+                  seconds: lab.seconds_used.round(1), puma: survey.puma, workers: survey.workers,
+                  connections: survey.connections, **results, not_tried: survey.remedies.not_tried,
+                  no_time_for: search.skipped.map(&:name), limitations: [*failure, *survey.notes] }
       end
 
       def to_text = outline.to_text

@@ -34,10 +34,7 @@ module HeapScope
       end
 
       def dockerfile
-        packages = remedies.filter_map(&:package).map do |package|
-          "RUN apt-get update && apt-get install -y --no-install-recommends #{package}"
-        end
-        packages + env.map { |name, value| "ENV #{name}=\"#{[*pasted(name), value].join(" ")}\"" }
+        remedies.filter_map(&:install) + env.map { |name, value| %(ENV #{name}="#{[*pasted(name), value].join(" ")}") }
       end
 
       # For puma.rb, or nil.

@@ -44,13 +44,14 @@ module HeapScope
       def before_fork
         return ["The server does not fork, so nothing can be done before a fork."] unless @facts.is?(:forked)
         return ["Code before the fork needs Ruby 3.1 or later."] if @facts[:ruby] < 301
+        return warmups(nil, "") unless could_preload?
 
-        if @facts.parent_is?(:puma) && !@facts.parent_is?(:preloads)
-          preload = Remedy.new(name: "preload_app!", group: :fork, preload: true)
-          return [preload, *warmups(preload, "preload_app! and ")]
-        end
-        warmups(nil, "")
+        preload = Remedy.new(name: "preload_app!", group: :fork, preload: true)
+        [preload, *warmups(preload, "preload_app! and ")]
       end
+
+      # `rails server` loads the app before Puma starts.
+      def could_preload? = @facts.parent_is?(:puma) && !@facts.parent_is?(:preloads) && !@facts.parent_is?(:rails)
 
       def warmups(base, prefix)
         name, code = @facts[:ruby] >= 303 ? %w[Process.warmup] * 2 : ["compaction", compaction]

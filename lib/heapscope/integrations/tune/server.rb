@@ -9,6 +9,7 @@ module HeapScope
       # A server that does nothing for this long is not booting any more.
       IDLE_SECONDS = 15
       STOP_SECONDS = 5
+      LAST_LINES = 8
       # The server has its log as this descriptor too. A daemon that has left the family is known by that.
       MARK = 19
       # It kills what is left of the server when its input ends, which happens however this process dies.
@@ -40,8 +41,8 @@ module HeapScope
 
       def footprint = @waiter.alive? ? Footprint.of(@pid) : raise(Lab::Out, "the server #{ending}")
 
-      # The end of what it has printed.
-      def last_words = Format.utf8(File.binread(log)).lines(chomp: true).grep(/\S/)
+      # The end of what it has printed, without the backtraces that would push the error out of that.
+      def last_words = Format.utf8(File.binread(log)).lines(chomp: true).grep_v(/\A\s*(from |\z)/).last(LAST_LINES)
 
       private
 

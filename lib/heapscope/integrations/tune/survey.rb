@@ -8,7 +8,7 @@ module HeapScope
       THREADS = 3
       MOST_CONNECTIONS = 64
 
-      attr_reader :jobs, :connections, :workers, :remedies, :notes
+      attr_reader :jobs, :connections, :workers, :puma, :remedies, :notes
 
       # `traffic` has sent the first job. `connections` may be nil.
       def initialize(work, server, traffic, connections, deadline)
@@ -27,8 +27,9 @@ module HeapScope
         answers.learn(@traffic.replies.first(Traffic::KEPT_JOBS))
         facts = Facts.of(@server)
         @workers = facts.workers
+        @puma = facts.is?(:puma)
         @notes = [*@work.notes(answers.statuses), *(Tasks::App::RELOADING if facts.is?(:reloads))]
-        @remedies = Remedies.new(@server, facts, Warming.new(@work, @traffic.seconds.size / [@workers, 2].max))
+        @remedies = Remedies.new(@server, facts, Warming.new(@work, warming_requests(seconds)))
       end
 
       private
@@ -40,6 +41,14 @@ module HeapScope
           @traffic.send_jobs(jobs...(jobs += [jobs / 8, 2 * @connections].max), @connections, @deadline)
         end
         jobs
+      end
+
+      # Those that one thread answers in the time that a trial serves.
+      def warming_requests(seconds)
+        sent = @traffic.seconds.size
+        @traffic.send_jobs(jobs...jobs + [@work.round, Warming::MOST_PATHS].min, 1, @deadline)
+        times = @traffic.seconds.drop(sent)
+        (seconds * times.size / times.sum).floor
       end
 
       def usual_connections(facts)

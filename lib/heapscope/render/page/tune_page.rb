@@ -22,7 +22,8 @@ module HeapScope
       def to_s
         Page.render(@outline.headline,
                     [tag(:h1, @outline.headline, class: @outline.confirmed? ? "healthy" : "inconclusive"),
-                     (answer if @outline.gain?), @outline.warnings.map { tag(:p, _1, class: "next") }, pastes, ranking,
+                     @outline.winner&.then { tag(:p, _1) }, (answer if @outline.gain?),
+                     @outline.warnings.map { tag(:p, _1, class: "next") }, pastes, ranking,
                      @outline.remarks.map { help(_1) }])
       end
 
@@ -30,10 +31,9 @@ module HeapScope
 
       def answer
         headings, *rows = @outline.comparison
-        [tag(:p, @outline.winner),
-         tag(:div, tag(:div, figures(headings, rows), help(@outline.basis)),
-             chart("PSS in each trial: red as it is, and green when tuned", [@outline.baseline, @outline.best]),
-             class: "columns")]
+        tag(:div, tag(:div, figures(headings, rows), help(@outline.basis)),
+            chart("PSS in each trial: red as it is, and green when tuned", [@outline.baseline, @outline.best]),
+            class: "columns")
       end
 
       def pastes
