@@ -22,7 +22,7 @@ require_relative "version"
 module HeapScope
   {
     ClassWords: "support/class_words", Markup: "support/markup", Spelling: "support/spelling", Table: "support/table",
-    RubyOptions: "support/ruby_options", Tune: "integrations/tune", TuneOutline: "render/tune_outline",
+    ProcFiles: "support/proc_files", RubyOptions: "support/ruby_options",
     FileLock: "files/file_lock", FileName: "files/file_name", Overlap: "files/overlap",
     ConfigLoader: "settings/config_loader",
     Ages: "results/ages", Catalog: "results/catalog", Diagnostics: "results/catalog", Finding: "results/finding",
@@ -36,7 +36,7 @@ module HeapScope
     LibraryOutline: "render/library_outline", PeakOutline: "render/peak_outline",
     Page: "render/page", PostmortemOutline: "render/postmortem_outline", ProgressLine: "render/progress_line",
     FootprintText: "render/footprint_text", PrivateParts: "render/private_parts",
-    Rest: "render/rest", RunOutline: "render/run_outline",
+    Rest: "render/rest", RunOutline: "render/run_outline", TuneOutline: "render/tune_outline",
     Scorecard: "render/scorecard", TableData: "render/tables", Tables: "render/tables",
     AllocationTracer: "capture/allocation_tracer", Capabilities: "capture/capabilities", Overhead: "capture/overhead",
     Peak: "capture/peak", Runtime: "capture/runtime",
@@ -51,7 +51,7 @@ module HeapScope
     Setup: "production/setup",
     Baseline: "gates/baseline", Budget: "gates/budget", Checks: "gates/checks", Regression: "gates/regression",
     Pack: "history/pack", PackPaths: "history/pack", Session: "history/session", TrendStore: "history/trend_store",
-    Script: "integrations/script", Report: "api/report",
+    Script: "integrations/script", Tune: "integrations/tune", Report: "api/report",
     Aging: "classic/aging", Analyzer: "classic/analyzer", Classification: "classic/classification",
     Closures: "classic/closures", Detectors: "classic/detectors", Dominators: "classic/dominators",
     Extrapolation: "classic/extrapolation", Fibers: "classic/fibers", GCTracker: "classic/gc_tracker",
@@ -66,7 +66,7 @@ module HeapScope
                    :Overlap, :PackPaths, :Page, :Peak, :Postmortem, :PostmortemOutline, :ProgressLine, :Regression,
                    :Figure, :Layout, :Rest, :Script, :Shares, :Spelling, :Survey, :Table, :TableData, :ThreadLocals,
                    :HeapOutline, :LibraryOutline, :PeakOutline, :Run, :RunOutline, :TracesOutline, :Why, :Footprint,
-                   :FootprintText, :PrivateParts, :RubyOptions, :Tune, :TuneOutline
+                   :FootprintText, :PrivateParts, :ProcFiles, :RubyOptions, :Tune, :TuneOutline
 end
 
 require_relative "railtie" if defined?(Rails::Railtie)

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "../settings/gc_settings"
-require_relative "proc_files"
 
 module HeapScope
   # What decides this process's memory besides its code: the allocator, the JIT, the container and the GC's settings.

@@ -103,10 +103,10 @@ module HeapScope
 
       def processes
         marked = FilePath.glob("[0-9]*", "/proc").select { File.identical?("#{_1}/fd/#{MARK}", log) }
-        marked.map { File.basename(_1).to_i } | (@waiter&.alive? ? [@pid, *ProcFiles.descendants(@pid)] : [])
+        marked.map { File.basename(_1).to_i } | (@waiter&.alive? ? [@pid, *Native::Family.descendants(@pid)] : [])
       end
 
-      def living(pids) = pids.reject { ProcFiles.stat(_1).first in nil | "Z" | "X" }
+      def living(pids) = pids.select { ProcFiles.read(_1, "status").match?(/^State:\s+[^ZX\s]/) }
 
       def signal(name, pids)
         pids.each do |pid|

@@ -82,12 +82,7 @@ module HeapScope
 
       def status(field) = status_text[/^#{field}:(.*)/, 1].to_s.split.map(&:to_i)
 
-      # Empty without /proc, or once the process has gone.
-      def status_text
-        File.binread("/proc/#{@pid}/status")
-      rescue Errno::ENOENT, Errno::ESRCH, Errno::EACCES, Errno::EPERM
-        ""
-      end
+      def status_text = ProcFiles.read(@pid, "status")
     end
   end
 end
