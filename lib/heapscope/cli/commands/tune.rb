@@ -14,7 +14,7 @@ module HeapScope
                 arguments: "COMMAND...", configured: false
         option "--paths PATHS", "The paths to request, between commas. {1..200} is a random number, and {n} a new one."
         option "--har FILE", "Replay this recording from a browser instead.", type: :input
-        option "--headers LINES", "Send these headers, such as 'Cookie: …', with each request."
+        option "--headers LINES", "Send these headers, such as 'X-Api-Key: abc', with each request."
         option "--host HOST", "The host that requests claim, such as example.com. They go only to 127.0.0.1."
         option "--connections N", "Requests at once. Default: one for each thread of each worker.", type: :count
         option "--within SECONDS", "End within this time.", type: :positive, default: 900
