@@ -84,14 +84,14 @@ RSpec.describe "The search of heapscope tune" do
     include_context "with a browser"
 
     it "has the answer, the lines to paste and a line for each trial, and fits a phone" do
-      outcome, lab = made_up_search({ "a" => [0.7, 1], "<b>" => [1, 1], "c" => :fails }, noise: 0.002)
+      outcome, lab = made_up_search({ "a" => [0.875, 1], "<b>" => [0.8, 1], "c" => :fails }, noise: 0.002)
       visit { outcome.save_html(_1) }
 
       expect(texts("h1")).to match([/\A30% less memory: 47\d MB → 33\d MB/])
-      expect(texts("pre")).to eq(['ENV A="1"'])
+      expect(texts("pre")).to eq([%(ENV <B>="1"\nENV A="1"\n)])
       expect(texts("td")).to include(" <b>")
       expect(browser.find_elements(css: "polyline").size).to eq(lab.log.count { |name, _| name != "c" })
-      expect(narrow { overflow }).to eq(0)
+      expect([overflow, narrow { overflow }]).to eq([0, 0])
     end
   end
 end

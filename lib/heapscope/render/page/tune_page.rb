@@ -31,13 +31,14 @@ module HeapScope
 
       def answer
         headings, *rows = @outline.comparison
-        tag(:div, tag(:div, figures(headings, rows), help(@outline.basis)),
-            chart("PSS in each trial: red as it is, and green when tuned", [@outline.baseline, @outline.best]),
-            class: "columns")
+        [figures(headings, rows), help(@outline.basis),
+         chart("PSS in each trial: red as it is, and green when tuned", [@outline.baseline, @outline.best])]
       end
 
       def pastes
-        @outline.pastes.map { |file, lines| section("For #{file}", tag(:pre, tag(:code, lines.join("\n")))) }
+        @outline.pastes.map do |file, lines|
+          section("For #{file}", tag(:pre, tag(:code, lines.map { [_1, raw("\n")] })))
+        end
       end
 
       def ranking
