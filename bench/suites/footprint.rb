@@ -49,12 +49,16 @@ cluster = lambda do |dir, rackup:, env:, preload: true, **, &block|
   end
 end
 
-# Each worker's parts, and the private bytes that the kernel gave just before.
-split = lambda do |master, attach|
-  pids = Dir["/proc/#{master}/task/*/children"].flat_map { File.read(_1).split.map(&:to_i) }
-  kernel = pids.to_h do |pid|
+private_bytes = lambda do |master|
+  Dir["/proc/#{master}/task/*/children"].flat_map { File.read(_1).split.map(&:to_i) }.to_h do |pid|
     [pid, File.read("/proc/#{pid}/smaps_rollup").scan(/^Private_\w+: +(\d+)/).sum { _1.first.to_i << 10 }]
   end
+end
+
+# Each worker's parts, and the private bytes that the kernel gave just before.
+split = lambda do |master, attach|
+  sleep 3 # A worker still grows for a moment after its last response.
+  kernel = private_bytes.call(master)
   answer = IO.popen([*ruby, "#{root}/exe/heapscope", "memory", master.to_s, "--json", *("--attach" if attach)], &:read)
   parts = JSON.parse(answer, symbolize_names: true)[:processes].to_h { _1.values_at(:pid, :parts) }
   kernel.map { |pid, bytes| [parts.fetch(pid), bytes] }
