@@ -21,7 +21,9 @@ module HeapScope
         Outcome.new(lab, Search.new(lab, lab.survey.remedies.tried).tap(&:call))
       end
     rescue Tasks::BadInput => e
-      raise Error, e.message.gsub(SETTINGS) { "--#{_1.chomp("=").downcase}" }
+      raise Error, in_flags(e.message)
     end
+
+    def self.in_flags(text) = text.gsub(SETTINGS) { "--#{_1.chomp("=").downcase}" }
   end
 end

@@ -26,8 +26,6 @@ module HeapScope
       stop = STOPS[@fields[:ending]]
       return NO_GAIN.fetch(@fields[:ending]) { "#{stop} before any setting could be told from the noise" } unless gain?
 
-      before, after = [baseline, best].map { _1[:pss_bytes] }
-      saving = "#{Format.percent(before - after, before)} less memory: #{Format.bytes(before)} → #{Format.bytes(after)}"
       stop ? "#{stop}. The best so far, which is not confirmed, has #{saving}" : saving
     end
 
@@ -56,7 +54,8 @@ module HeapScope
     # The lines for each file.
     def pastes
       config = @fields[:puma] ? "config/puma.rb" : "the server's config, where before_fork must run only once"
-      { "the Dockerfile" => best[:dockerfile], config => best[:code].to_s.lines(chomp: true) }.select { _2.any? }
+      { "the Dockerfile" => best[:dockerfile], "the top of config/boot.rb" => [*best[:boot_code]],
+        config => best[:code].to_s.lines(chomp: true) }.select { _2.any? }
     end
 
     def ranking_title = "#{Format.plural(trials.size, "setting")} tried in #{Format.count(@fields[:seconds].round)} s"
@@ -87,6 +86,13 @@ module HeapScope
 
     private
 
+    def saving
+      before, after = [baseline, best].map { _1[:pss_bytes] }
+      cpu = best[:changes][:cpu_seconds]
+      cost = ", for #{Format.percent(cpu[:share], 1)} more CPU time" if cpu && cpu[:certain] && cpu[:share].positive?
+      "#{Format.percent(before - after, before)} less memory#{cost}: #{Format.bytes(before)} → #{Format.bytes(after)}"
+    end
+
     def answer
       [Table.columns(comparison.map { ["", *_1] }, right: [2, 3, 4]), basis,
        *pastes.map { |file, lines| ["# For #{file}", *lines] }]
@@ -107,8 +113,9 @@ module HeapScope
 
     def amount(value, key)
       return Format.bytes(value) if key == :pss_bytes
+      return "#{Format.count(value.round)} ms" if key.end_with?("ms")
 
-      key.end_with?("ms") ? "#{Format.count(value.round)} ms" : format("%.1f s", value)
+      format(value < 1 ? "%.2f s" : "%.1f s", value)
     end
 
     def change(trial, key)

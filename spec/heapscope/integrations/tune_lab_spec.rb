@@ -45,6 +45,13 @@ RSpec.describe "The trials of heapscope tune", :glibc do
     expect(survivors).to be_empty
   end
 
+  it "ends when the unchanged server stops giving a page, as when a login expires" do
+    lab = lab(PATHS: "/,/private", HEADERS: "Cookie: user=1")
+    ENV["FAULT"] = "logout"
+
+    expect { lab.run(tune::AS_IT_IS) }.to raise_error(tune::Lab::Broken, /path 2 .* 302, and no longer gives its page/)
+  end
+
   it "puts out an allocator that the server's command does not let load" do
     lab = lab(["env", "-u", "LD_PRELOAD", *Tuning::SERVER], PATHS: "/")
 
@@ -69,6 +76,17 @@ RSpec.describe "The trials of heapscope tune", :glibc do
 
     expect(lab(HAR: "visit.har").survey.connections).to eq(1)
     expect(logged("request").uniq.map(&:undump)).to match([%r{\APOST /posts .*Content-Type: text/plain.*\r\n\r\nHi\z}m])
+  end
+
+  it "puts out a trial whose replay differs from the recording, and warms with no path that may name a user" do
+    headers = [{ name: "Cookie", value: "user=1" }]
+    entries = %w[/private /users/alice].map do |path|
+      { request: { method: "GET", url: "http://a.test#{path}", headers: }, response: { status: 200 } }
+    end
+    File.write("visit.har", JSON.generate(log: { entries: }))
+
+    expect { lab(HAR: "visit.har").run(recipe(FAULT: "logout")) }.to raise_error(/entry 1 .*302.*cookie in --headers/)
+    expect(tune::Visits.new(HeapScope::Tasks::Settings.new("HAR" => "visit.har")).targets).to eq(["/private"])
   end
 
   it "puts only what cannot be a secret into the code that warms" do

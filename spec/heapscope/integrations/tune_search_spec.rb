@@ -31,7 +31,7 @@ RSpec.describe "The search of heapscope tune" do
   end
 
   it "takes no saving that costs CPU time, unless another remedy has saved that much" do
-    expect(result({ "a" => [0.9, 1.2], **idle })[:best][:name]).to eq("as it is")
+    expect(result({ "a" => [0.9, 1.3] })).to include(ending: :nothing, best: include(name: "as it is"))
     expect(result({ "a" => [0.88, 1.08], "b" => [0.8, 0.85], **idle })[:best][:name]).to eq("a + b")
   end
 

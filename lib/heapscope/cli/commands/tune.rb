@@ -11,7 +11,7 @@ module HeapScope
         NO_PSS = "tune needs Linux, whose /proc tells what processes share. Run it in the app's container."
 
         command "tune", "Try settings on a server that listens on $PORT, and say which make it smaller.",
-                arguments: "COMMAND...", configured: false
+                arguments: "COMMAND..."
         option "--paths PATHS", "The paths to request, between commas. {1..200} is a random number, and {n} a new one."
         option "--har FILE", "Replay this recording from a browser instead.", type: :input
         option "--headers LINES", "Send these headers, such as 'X-Api-Key: abc', with each request."

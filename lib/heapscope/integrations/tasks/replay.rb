@@ -27,6 +27,9 @@ module HeapScope
         @missed = {}
       end
 
+      # A copy is another visitor.
+      def initialize_copy(_other) = @missed = {}
+
       # What to say before the first request.
       def warnings(how_often = "every cycle replays")
         writes = entries.count(&:write?)

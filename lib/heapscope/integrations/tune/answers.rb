@@ -22,6 +22,13 @@ module HeapScope
       # The statuses of each path or entry.
       def statuses = habits.transform_values(&:statuses)
 
+      # Words for a page that the unchanged server has stopped giving, as when a login expires, or nil.
+      def lapse(replies)
+        last = replies.select { |key, _| @known.key?(key) }.sort_by(&:first).to_h { [@work.part(*_1), [_1, _2]] }
+        part, (_, reply) = last.find { |_, (key, now)| !now.page? && @known[key].all?(&:page?) }
+        "#{@work.name(part)} #{reply}, and no longer gives its page" if part
+      end
+
       # Words for the first wrong reply, or nil.
       def fault(replies)
         by_part = habits

@@ -63,13 +63,18 @@ module HeapScope
           Trial.new(server, traffic, boot_seconds).measure((survey.jobs * length).round, survey.connections, @deadline)
         end
         @console.notice("Trial #{@count}: #{Format.bytes(trial.pss_bytes)}, #{recipe.name}")
-        trial.tap { @answers.learn(_1.replies) if recipe == AS_IT_IS }
+        trial.tap { learn(_1.replies) if recipe == AS_IT_IS }
       end
 
       # Words for a response of that trial that the unchanged server would not give, or nil.
       def fault(trial) = @answers.fault(trial.replies)
 
       private
+
+      def learn(replies)
+        @answers.lapse(replies)&.then { raise Broken, "with nothing changed, #{_1}" }
+        @answers.learn(replies)
+      end
 
       def with_server(recipe, length)
         began = Clock.now

@@ -11,6 +11,7 @@ module HeapScope
       # `digest` stands for the body and its type. `status` is nil if there was no answer, and `failure` then says why.
       Reply = Struct.new(:status, :bytes, :digest, :seconds, :failure, keyword_init: true) do
         def failed? = status.nil? || status >= 500
+        def page? = status < 300
         def to_s = status ? "was answered with #{status}" : "got no answer (#{failure})"
       end
 

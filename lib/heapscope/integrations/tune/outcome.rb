@@ -39,8 +39,8 @@ module HeapScope
 
       def entry(recipe, scores)
         trials = scores.trials(recipe)
-        { name: recipe.name, env: recipe.env, code: recipe.code, dockerfile: recipe.dockerfile, runs: trials.size,
-          requests: trials.first&.requests, out: @search.out[recipe], **figures(recipe, scores),
+        { name: recipe.name, env: recipe.env, code: recipe.code, boot_code: recipe.start, dockerfile: recipe.dockerfile,
+          runs: trials.size, requests: trials.first&.requests, out: @search.out[recipe], **figures(recipe, scores),
           changes: Trial::FIGURES.to_h { [_1, scores.change(recipe, AS_IT_IS, _1)&.to_h] }, **course(trials) }
       end
 

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-# `heapscope tune` names this file in RUBYOPT. It runs a trial's lines where puma.rb would, and answers a signal with
-# the GC's counts. It loads nothing, starts no thread and defines no constant, so it adds nothing to what is measured.
+# `heapscope tune` names this file in RUBYOPT. It runs a trial's lines as they would run once pasted, and answers a
+# signal with the GC's counts. It loads no library, starts no thread and defines no constant, so it takes no memory.
 
 folder = ENV.fetch("HEAPSCOPE_TUNE", "")
 if File.directory?(folder)

@@ -40,12 +40,14 @@ module HeapScope
       # For puma.rb, or nil.
       def code
         hook = "before_fork do\n#{before_fork.gsub(/^/, "  ")}\nend" if before_fork
-        [start, ("preload_app!" if preload?), hook].compact.then { _1.join("\n") if _1.any? }
+        [("preload_app!" if preload?), hook].compact.then { _1.join("\n") if _1.any? }
       end
+
+      # For before the app loads, or nil.
+      def start = remedies.filter_map(&:start).first
 
       private
 
-      def start = remedies.filter_map(&:start).first
       def before_fork = remedies.filter_map(&:before_fork).first
       def preload? = remedies.any?(&:preload)
 

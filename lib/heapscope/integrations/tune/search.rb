@@ -62,6 +62,7 @@ module HeapScope
 
           run(alone(remedy))
         end
+        baseline while @scores.count(AS_IT_IS) < 2
       end
 
       # Each remedy that saved something by itself. Only one of a group can be kept, so the others come last.
@@ -124,7 +125,7 @@ module HeapScope
         step.share - step.error.to_f < saving && !(whole.certain? && whole.share.positive?)
       end
 
-      def without_a_winner = skipped.empty? && @scores.count(AS_IT_IS) > 1 ? :nothing : :out_of_time
+      def without_a_winner = skipped.empty? ? :nothing : :out_of_time
 
       def confirm
         @confirmation = Confirmation.new(@lab, @best).tap(&:call)

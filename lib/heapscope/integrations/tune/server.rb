@@ -14,8 +14,7 @@ module HeapScope
       MARK = 19
       # It kills what is left of the server when its input ends, which happens however this process dies.
       KEEPER = <<~SH.freeze
-        read -r group || exit
-        read -r _ || kill -s KILL -- "-$group"
+        read -r group && { read -r _ || kill -s KILL -- "-$group"; }
         for process in /proc/[0-9]*; do [ "$process/fd/#{MARK}" -ef "$1" ] && kill -s KILL "${process#/proc/}"; done
       SH
 
@@ -31,18 +30,19 @@ module HeapScope
 
       # Yields once the server listens.
       def run(deadline)
-        Thread.handle_interrupt(Object => :never) do
-          start
-          Thread.handle_interrupt(Object => :immediate) { await_port(deadline) && yield }
-        ensure
-          stop
-        end
+        start
+        @listened = await_port(deadline)
+        yield
+      ensure
+        stop
       end
 
       def footprint = @waiter.alive? ? Footprint.of(@pid) : raise(Lab::Out, "the server #{ending}")
 
-      # The end of what it has printed, without the backtraces that would push the error out of that.
-      def last_words = Format.utf8(File.binread(log)).lines(chomp: true).grep_v(/\A\s*(from |\z)/).last(LAST_LINES)
+      # The end of what it printed if it did not come up, less backtraces. A log of requests would have their values.
+      def last_words
+        @listened ? [] : Format.utf8(File.binread(log)).lines(chomp: true).grep_v(/\A\s*(from |\z)/).last(LAST_LINES)
+      end
 
       private
 
@@ -98,6 +98,7 @@ module HeapScope
           sleep POLL_SECONDS until Clock.now > deadline || (pids = living(pids)).empty?
           pids
         end
+      ensure
         @keeper&.close
       end
 

@@ -15,22 +15,24 @@ module HeapScope
 
       def round = 1
       def origin = @replay.origin
-      def targets = @replay.entries.select { _1.verb == "GET" }.map { Format.utf8(_1.address.target) }.uniq
 
-      # The copies share what they found to differ from the recording.
+      # Nobody chose a recording's paths to be printed, so only those count that have no word which could be a user's.
+      def targets
+        addresses = @replay.entries.select { _1.verb == "GET" }.map(&:address)
+        addresses.select { Tasks::Mask.target(_1.path) == _1.path }.map { Format.utf8(_1.target) }
+      end
+
       def visitor(app)
         replay = @replay.dup.tap { _1.connect(app, Loopback::Visit) }
-        ->(_job) { replay.call }
+        lambda do |_job|
+          replay.call
+          raise Lab::Out, Tune.in_flags(replay.notes.join(" ").chomp(".")) if replay.failed?
+        end
       end
 
       def part(_job, index) = index
       def name(part) = "HAR entry #{@replay.entries[part].number}"
-
-      def notes(_statuses)
-        raise Tasks::BadInput, @replay.notes.join(" ") if @replay.failed?
-
-        []
-      end
+      def notes(_statuses) = []
     end
   end
 end

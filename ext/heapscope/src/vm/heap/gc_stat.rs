@@ -84,7 +84,8 @@ pub fn scrub_stack() {
     std::hint::black_box(&mut [0_u8; 16 << 10]);
 }
 
-fn collect(_: &Ruby) -> Result<(), Error> {
+/// One major collection, even under `GC.disable`.
+pub fn collect(_: &Ruby) -> Result<(), Error> {
     // SAFETY: the GVL is held. Only `rb_gc_start` can jump, and `protect` catches that.
     unsafe {
         let was_disabled = rb_sys::rb_gc_enable() == Qtrue as VALUE;

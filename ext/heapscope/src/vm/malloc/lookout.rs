@@ -8,7 +8,7 @@ use super::peak_state::PeakState;
 use super::watch::{Purpose, Watch};
 use super::watches::{self, Watches};
 use crate::vm::base::own_work::OwnWork;
-use crate::vm::heap::{Dropped, Epoch, Pause, StackNote, capture_owners, require_alone};
+use crate::vm::heap::{Dropped, Epoch, Pause, StackNote, capture_owners, collect, require_alone};
 use crate::vm::process::os::cpu_nanos;
 use heapscope_core::native::{Blocks, Limits};
 use heapscope_core::peak::{Fate, Moment, Needed, Sighting, Step};
@@ -29,17 +29,17 @@ const LEAST_NEED: u64 = 8 << 20;
 /// # Safety
 /// Only the postponed job may call it.
 pub unsafe fn at_safe_point(patch_new: fn()) {
-    let _own = OwnWork::begin();
+    let own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
     let ruby = &unsafe {
         watches::read_lines();
         Ruby::get_unchecked()
     };
     let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
-    for id in seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default() {
+    let ids = seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default();
+    let _own = collect_if_wanted(ruby, &ids, own);
+    for id in ids {
         patch_new();
-        // SAFETY: the caller's promise.
-        unsafe { collect_if_wanted(id) };
         match next_step(ruby, id, false) {
             Some(Step::Note) if note(ruby, id) => look(ruby, id, Step::WalkLate),
             Some(Step::Note) => {}
@@ -49,17 +49,20 @@ pub unsafe fn at_safe_point(patch_new: fn()) {
     }
 }
 
-/// The GC runs outside the seat, because the hooks must see its frees.
-///
-/// # Safety
-/// As for [`at_safe_point`].
-unsafe fn collect_if_wanted(id: u64) {
+/// The GC runs outside the seat, because the hooks must see its frees. It is not heapscope's own work, because the
+/// app's finalizers run in it, as Ruby runs them in a postponed job of its own.
+fn collect_if_wanted(ruby: &Ruby, ids: &[u64], own: OwnWork) -> OwnWork {
     let wanted = |state: &mut PeakState, _: &mut Blocks| state.needed.as_ref().is_some_and(Needed::wants_collection);
-    if seated(|seat| with_peak(seat, id, wanted)) == Some(true) {
-        // SAFETY: a postponed job holds the GVL where any allocation could start a GC. Finalizers are left for later.
-        unsafe { rb_sys::rb_gc() };
+    if !ids.iter().any(|&id| seated(|seat| with_peak(seat, id, wanted)) == Some(true)) {
+        return own;
+    }
+    drop(own);
+    let collected = collect(ruby).is_ok();
+    let own = OwnWork::begin();
+    for &id in ids.iter().filter(|_| collected) {
         seated(|seat| with_peak(seat, id, |state, blocks| state.needed.iter_mut().for_each(|it| it.collected(blocks))));
     }
+    own
 }
 
 pub fn next_step(ruby: &Ruby, id: u64, is_end: bool) -> Option<Step> {
