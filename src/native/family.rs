@@ -44,7 +44,12 @@ impl Default for Proc {
 impl Proc {
     /// Each parent comes before its children, and those come oldest first. A zombie is left out.
     pub fn family(&self, pid: u32) -> Vec<Member> {
-        [pid].into_iter().chain(self.descendants(pid)).filter_map(|pid| self.member(pid)).collect()
+        self.members(pid).collect()
+    }
+
+    /// The same, each read only when it is asked for.
+    pub(super) fn members(&self, pid: u32) -> impl Iterator<Item = Member> {
+        [pid].into_iter().chain(self.descendants(pid)).filter_map(|pid| self.member(pid))
     }
 
     pub fn descendants(&self, pid: u32) -> Vec<u32> {

@@ -48,7 +48,11 @@ RSpec.describe "The recorder's parts" do
     end
 
     it "captures as its cluster's PSS nears the limit, and again if its own RSS does" do
-      expect(run(50, limit: 1000) { |time| [time < 40 ? 100 : 900, 0, time < 20 ? 800 : 950] }.first).to eq([20, 40])
+      expect(run(99, limit: 1000) { |time| [time < 90 ? 100 : 900, 0, time < 70 ? 800 : 950] }.first).to eq([70, 90])
+    end
+
+    it "keeps to its times under a limit for each worker, which the cluster passes as it boots" do
+      expect(run(700, limit: 500) { |time| [100 + (time / 50.0), 0, [time * 100, 900].min] }.first).to eq([60, 660])
     end
 
     it "does not capture at every swing around the limit" do

@@ -17,8 +17,6 @@ module HeapScope
       # The shares of `rss_limit` at which a size is near it, and no longer near.
       NEAR = 0.85
       FAR = 0.75
-      # The limit may be for each process or for the cluster, so it is held against both.
-      SIZES = %i[rss pss].freeze
       # A trend needs this many captures, and a rest counts after this many intervals.
       TREND = 3
 
@@ -28,7 +26,8 @@ module HeapScope
         @window = [every / 2, WINDOW_SECONDS].min
         @captures = 0
         @mark = start.rss
-        @due = start.time + [every, FIRST_SECONDS].min
+        @due = @warm_at = start.time + [every, FIRST_SECONDS].min
+        @sizes = %i[rss]
         @first = @last = @opened = nil
         @near = @was_near = []
         @was_level = false
@@ -60,11 +59,15 @@ module HeapScope
       # A size that swings around the limit gets at most one capture for that in each interval.
       def follow(now)
         @mark = [@mark, now.rss + RIPPLE_BYTES].min
+        @sizes |= %i[pss] if cluster_fits?(now)
         @near = reaching(NEAR, now)
         @was_near &= reaching(FAR, now) if @was_near.any? && now.time - @last.time >= @every
       end
 
-      def reaching(share, now) = SIZES.select { @rss_limit && now[_1].to_i >= share * @rss_limit }
+      # The limit may be each process's or the cluster's. It cannot be the cluster's if that is past it once warm.
+      def cluster_fits?(now) = @rss_limit && now.pss && now.time >= @warm_at && now.pss < NEAR * @rss_limit
+
+      def reaching(share, now) = @sizes.select { @rss_limit && now[_1].to_i >= share * @rss_limit }
 
       def open_window(now)
         return unless rising?(now) || rested?(now)

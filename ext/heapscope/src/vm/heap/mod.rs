@@ -58,8 +58,8 @@ pub use contents::{capture_with_hashes, capture_with_strings, last_keys};
 pub(super) use dropped::Dropped;
 #[cfg(target_os = "linux")]
 pub use forked::capture_forked;
-pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub(super) use gc_stat::{collect, is_collecting, is_own_collection};
+pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub(super) use hook_hazard::LOW_STACK;
 pub use hook_hazard::hook_hazard;
 pub(super) use layout::running_fiber;

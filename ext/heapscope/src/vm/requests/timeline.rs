@@ -121,7 +121,7 @@ impl Shared {
         while !self.is_over.load(Relaxed) {
             let before = now.rss;
             now = pulse(self.started, before);
-            now.pss = cluster.pss(now.age, now.rss);
+            now.pss = cluster.pss(now.age, now.rss, || self.is_over.load(Relaxed));
             let is_idle = self.with(|journal| {
                 journal.tick(now, touched_by_thread);
                 busy_at = if journal.is_busy() { Instant::now() } else { busy_at };
