@@ -58,7 +58,10 @@ module Bench
       (tries -= 1).positive? ? sleep(0.1) && retry : raise
     end
 
-    def get(port, path) = Net::HTTP.start("127.0.0.1", port, nil) { _1.get(path, "Host" => "localhost").value }
+    def get(port, path)
+      status = Net::HTTP.start("127.0.0.1", port, nil) { _1.get(path, "Host" => "localhost").code }
+      raise "#{path} answered #{status}" if status.to_i >= 400
+    end
 
     def serve(port, count, random)
       paths = PATHS.cycle.first(count).map { |path| path.sub(/\{1..\d+\}/) { random.rand(1.._1[4..].to_i) } }

@@ -5,7 +5,8 @@ module Tuning
   SERVER = [RbConfig.ruby, "--disable-gems",
             File.expand_path("../heapscope/integrations/fixtures/tune/server.rb", __dir__)].freeze
 
-  Trial = Struct.new(:pss_bytes, :cpu_seconds, :gc_ms, :p99_ms, :boot_seconds, :rise, :timeline, :requests, :wrong)
+  Trial = Struct.new(:pss_bytes, :cpu_seconds, :gc_ms, :p99_ms, :boot_seconds, :rise, :timeline, :requests, :wrong,
+                     :gc_share)
   Survey = Struct.new(:puma, :workers, :connections, :notes, :remedies)
 
   # Each remedy multiplies PSS and CPU time by what `effects` has for its name, and a trial is off by up to `noise`.
@@ -31,10 +32,10 @@ module Tuning
     def run(recipe, length = 1)
       effects = recipe.remedies.map { @effects.fetch(_1.name) }
       spend(recipe, length, effects)
-      factors = [[5e8, 10.0], *effects.grep(Array), Array.new(2) { 1 + @random.rand(-@noise..@noise) }]
-      pss, cpu = factors.transpose.map { _1.reduce(:*) }
+      truth = [[5e8, 10.0], *effects.grep(Array)].transpose.map { _1.reduce(:*) }
+      pss, cpu = truth.map { _1 * (1 + @random.rand(-@noise..@noise)) }
       Trial.new(pss.round, cpu * length, 500, 80.0, 3.0, @rise, [[0.0, pss.round / 2], [12.0 * length, pss.round]], 100,
-                effects.include?(:wrong))
+                effects.include?(:wrong), truth.last / 100)
     end
 
     private
@@ -50,12 +51,13 @@ module Tuning
 
   def tune = HeapScope.const_get(:Tune)
 
-  # "a+" is a longer form of "a", and names with the same first letter are of one group.
+  # "a+" is a longer form of "a", and names with the same first letter are of one group. Those with "g" trade time.
   def made_up_remedies(names)
     names.each_with_object({}) do |name, made|
       env = { name.sub("+", "_MORE").upcase => "1" }
+      trades = name.start_with?("g")
       base = made[name.delete_suffix("+")]
-      made[name] = base ? base.and(name, env:) : tune::Remedy.new(name:, group: name[0].to_sym, env:)
+      made[name] = base ? base.and(name, env:) : tune::Remedy.new(name:, group: name[0].to_sym, env:, trades:)
     end.values
   end
 

@@ -73,7 +73,7 @@ module HeapScope
 
     def remarks
       unreached = @fields[:no_time_for]
-      [*trials.select { _1[:out] }.map { "Out: #{_1[:name]}, because #{_1[:out]}." },
+      [*dearer, *trials.select { _1[:out] }.map { "Out: #{_1[:name]}, because #{_1[:out]}." },
        *("Not tried, for want of time: #{unreached.join("; ")}." if unreached.any?),
        *@fields[:not_tried].map { "Not tried: #{_1}" }]
     end
@@ -85,6 +85,13 @@ module HeapScope
     end
 
     private
+
+    def dearer
+      trial = trials.find { _1[:name] == @fields[:smaller_for_more_cpu] } or return
+      lines = trial[:dockerfile] - best[:dockerfile]
+      "Smaller still, but not recommended because it seems to cost CPU time: #{trial[:name]}." \
+        "#{" It adds #{lines.join("; ")}" if lines.any?}"
+    end
 
     def saving
       before, after = [baseline, best].map { _1[:pss_bytes] }

@@ -32,7 +32,14 @@ RSpec.describe "The search of heapscope tune" do
 
   it "takes no saving that costs CPU time, unless another remedy has saved that much" do
     expect(result({ "a" => [0.9, 1.3] })).to include(ending: :nothing, best: include(name: "as it is"))
-    expect(result({ "a" => [0.88, 1.08], "b" => [0.8, 0.85], **idle })[:best][:name]).to eq("a + b")
+    expect(result({ "b" => [0.8, 0.85], "g" => [0.88, 1.08], **idle })[:best][:name]).to eq("b + g")
+  end
+
+  it "takes no trade whose cost is lost in the noise of CPU time, and names it" do
+    outcomes = (1..10).map { made_up_search({ "a" => [0.8, 1], "g" => [0.7, 1.02], **idle }, seed: _1).first }
+
+    expect(outcomes.map { _1.to_h[:best][:env].keys }).to all(include("A").and(satisfy { !_1.include?("G") }))
+    expect(outcomes.first.to_text).to include(%(seems to cost CPU time: a + g. It adds ENV G="1"))
   end
 
   it "makes its claim from fresh and longer trials, by turns, and keeps to its time" do

@@ -14,7 +14,8 @@ module Unchecked
       "report_spec.rb" => ["in any field"]
     },
     "they run a hundred searches, and the checker would take a minute over them" => {
-      "tune_search_spec.rb" => ["combines the best", "hardly ever", "a longer form only", "standard errors"]
+      "tune_search_spec.rb" => ["combines the best", "hardly ever", "a longer form only", "standard errors",
+                                "takes no trade"]
     },
     "they build a report, a snapshot or a path from parts that lack what the gem's own always have" => {
       "baseline_spec.rb" => ["by steady growth", "the new and the faster holders", "a slow new or faster holder",

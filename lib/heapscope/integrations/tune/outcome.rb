@@ -34,7 +34,8 @@ module HeapScope
         scores = @search.scores
         ranked = scores.recipes.sort_by { scores.mean(_1, :pss_bytes) } | @search.out.keys
         last = @search.ending == :confirmed ? @search.confirmation.scores : scores
-        { baseline: entry(AS_IT_IS, last), best: entry(@search.best, last), trials: ranked.map { entry(_1, scores) } }
+        { baseline: entry(AS_IT_IS, last), best: entry(@search.best, last), trials: ranked.map { entry(_1, scores) },
+          smaller_for_more_cpu: @search.dearer&.name }
       end
 
       def entry(recipe, scores)

@@ -85,8 +85,8 @@ module HeapScope
       def gc
         return ["No Ruby in the server told its GC.stat, so no RUBY_GC_ value could be chosen."] unless @facts.worker
 
-        [Remedy.new(name: "a tighter Ruby heap", group: :heap, env: tight_heap),
-         Remedy.new(name: "earlier GC after malloc", group: :malloc_limits, env: malloc_limits)]
+        [Remedy.new(name: "a tighter Ruby heap", group: :heap, env: tight_heap, trades: true),
+         Remedy.new(name: "earlier GC after malloc", group: :malloc_limits, env: malloc_limits, trades: true)]
       end
 
       # By default the heap grows by up to 80% at once, until 40% of it is free.
@@ -109,7 +109,8 @@ module HeapScope
         bytes = @facts[:code_region_size].to_i + (whole ? @facts[:yjit_alloc_size].to_i : 0)
         megabytes = [bytes / 2 / MEGABYTE, 1].max
         options = ["--yjit-#{"exec-" unless whole}mem-size=#{megabytes}", *("--yjit-disable" if late_yjit?)]
-        Remedy.new(name: "YJIT within #{megabytes} MB", group: :yjit, env: { "RUBYOPT" => options.join(" ") })
+        Remedy.new(name: "YJIT within #{megabytes} MB", group: :yjit, env: { "RUBYOPT" => options.join(" ") },
+                   trades: true)
       end
 
       def late_yjit? = !@facts.is?(:yjit_at_start)

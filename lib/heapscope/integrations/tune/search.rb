@@ -47,6 +47,14 @@ module HeapScope
         @failure = e.message if @ending == :failed
       end
 
+      # The smallest recipe of those that beat the best but cost CPU time, or nil.
+      def dearer
+        smaller = (@scores.recipes - @out.keys).reject { affordable?(_1) }.select do |recipe|
+          @scores.change(recipe, @best, :pss_bytes).then { _1.share <= -LEAST_SAVING && _1.certain?(WIDER) }
+        end
+        smaller.min_by { @scores.mean(_1, :pss_bytes) }
+      end
+
       # The remedies that there was no time for.
       def skipped = @remedies.reject { @scores.count(alone(_1)).positive? || @out.key?(alone(_1)) }
 
@@ -114,15 +122,16 @@ module HeapScope
 
       def promising?(recipe, other)
         pss = @scores.change(recipe, other, :pss_bytes) unless @out.key?(recipe)
-        !pss.nil? && pss.share <= -LEAST_SAVING && affordable?(recipe, other, -pss.share)
+        !pss.nil? && pss.share <= -LEAST_SAVING && affordable?(recipe)
       end
 
-      # It may spend CPU time that other remedies saved, but no larger a share of that than it saves of memory.
-      def affordable?(recipe, other, saving)
-        step, whole = [other, AS_IT_IS].map { @scores.change(recipe, _1, :cpu_seconds) }
-        return true unless step && whole
+      # A short trial cannot show a few percent of CPU time. So the doubt is in a recipe's favour, unless a remedy in it
+      # trades time. That may only spend what others saved, also by the GC's share, which has far less noise.
+      def affordable?(recipe)
+        cpu, gc = %i[cpu_seconds gc_share].map { @scores.change(recipe, AS_IT_IS, _1) }
+        return [cpu, gc].compact.none? { _1.share.positive? } if recipe.remedies.any?(&:trades)
 
-        step.share - step.error.to_f < saving && !(whole.certain? && whole.share.positive?)
+        !(cpu&.certain? && cpu.share.positive?)
       end
 
       def without_a_winner = skipped.empty? ? :nothing : :out_of_time

@@ -33,6 +33,9 @@ module HeapScope
         self
       end
 
+      # Of the CPU time. Nil if either is unknown.
+      def gc_share = (gc_ms / 1000.0 / cpu_seconds if gc_ms && cpu_seconds.positive?)
+
       # By how much of itself PSS rose from the third quarter of the jobs to the last.
       def rise = @by_quarter.key?(2) ? (level(3) / level(2)) - 1 : 0.0
 
