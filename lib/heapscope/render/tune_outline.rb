@@ -90,7 +90,7 @@ module HeapScope
       trial = trials.find { _1[:name] == @fields[:smaller_for_more_cpu] } or return
       lines = trial[:dockerfile] - best[:dockerfile]
       "Smaller still, but not recommended because it seems to cost CPU time: #{trial[:name]}." \
-        "#{" It adds #{lines.join("; ")}" if lines.any?}"
+        "#{" Its Dockerfile also has #{lines.join("; ")}" if lines.any?}"
     end
 
     def saving

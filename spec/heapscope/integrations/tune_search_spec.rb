@@ -39,7 +39,7 @@ RSpec.describe "The search of heapscope tune" do
     outcomes = (1..10).map { made_up_search({ "a" => [0.8, 1], "g" => [0.7, 1.02], **idle }, seed: _1).first }
 
     expect(outcomes.map { _1.to_h[:best][:env].keys }).to all(include("A").and(satisfy { !_1.include?("G") }))
-    expect(outcomes.first.to_text).to include(%(seems to cost CPU time: a + g. It adds ENV G="1"))
+    expect(outcomes.first.to_text).to include(%(seems to cost CPU time: a + g. Its Dockerfile also has ENV G="1"))
   end
 
   it "makes its claim from fresh and longer trials, by turns, and keeps to its time" do
