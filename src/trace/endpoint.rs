@@ -1,7 +1,7 @@
 //! The sum of one endpoint's requests, with those that found their process cold kept apart.
 
 use super::collections::Collections;
-use super::names::Names;
+use super::names::{Name, Names};
 use super::span::{MAX_SPANS, Room, is_default};
 use super::{Causes, Held, Histogram, Request, RssGrowth, Span};
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub(super) const SURE_REQUESTS: u64 = 5;
 const SURE_WITHIN: f64 = 0.1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Endpoint {
+pub struct Endpoint<N = Name> {
     /// Every request is in these two.
     pub duration_micros: Histogram,
     pub gc_micros: Histogram,
@@ -29,14 +29,14 @@ pub struct Endpoint {
     #[serde(default, skip_serializing_if = "is_default")]
     pub bytes: Histogram,
     /// The root's `calls` is the number of requests that had spans.
-    pub spans: Span,
+    pub spans: Span<N>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rss_growth: RssGrowth,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
     /// The requests that loaded code and filled caches. They are in none of the histograms and spans above.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first: Option<Box<Endpoint>>,
+    pub first: Option<Box<Endpoint<N>>>,
     /// Some request loaded or compiled code.
     #[serde(default, skip_serializing_if = "is_default")]
     pub loaded_code: bool,
@@ -129,7 +129,7 @@ impl Endpoint {
     }
 
     /// All but their spans and their bloat.
-    pub(super) fn merge_requests(&mut self, other: &Self) {
+    pub(super) fn merge_requests<N>(&mut self, other: &Endpoint<N>) {
         self.duration_micros.merge(&other.duration_micros);
         self.gc_micros.merge(&other.gc_micros);
         self.collections.merge(&other.collections);
@@ -160,6 +160,12 @@ impl Endpoint {
         }
     }
 
+    fn with_first(&self, figure: impl Fn(&Self) -> u64) -> u64 {
+        figure(self).saturating_add(self.first.as_deref().map_or(0, figure))
+    }
+}
+
+impl<N> Endpoint<N> {
     /// The first revision of the format has no squares. Each span is taken to vary as the whole request does.
     pub(super) fn assume_spread(&mut self) {
         let (requests, spread) = (self.allocations.count(), self.allocations.relative_spread());
@@ -167,9 +173,5 @@ impl Endpoint {
             let having = span.calls.min(requests).max(1) as f64;
             span.squares[0] = (span.allocations as f64).powi(2) / having * (1.0 + spread.powi(2));
         });
-    }
-
-    fn with_first(&self, figure: impl Fn(&Self) -> u64) -> u64 {
-        figure(self).saturating_add(self.first.as_deref().map_or(0, figure))
     }
 }

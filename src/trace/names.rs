@@ -1,4 +1,7 @@
 use rustc_hash::FxHashSet;
+use serde::Deserialize;
+use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::Arc;
 
 /// What overflowed a table. It is shown like any other row, so that totals still add up.
@@ -6,6 +9,22 @@ pub const OTHER: &str = "(other)";
 const MAX_NAME_BYTES: usize = 200;
 
 pub type Name = Arc<str>;
+
+/// A name in the text of a file, which is copied only if it has an escape.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(super) struct Quoted<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Quoted<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A [`Name`] or a [`Quoted`].
+pub trait Text: Deref<Target = str> {}
+impl<T: Deref<Target = str>> Text for T {}
 
 /// The part of a name that is kept.
 pub fn clip(name: &str) -> &str {

@@ -1,4 +1,4 @@
-use super::names::{Name, Names, OTHER, clip};
+use super::names::{Name, Names, OTHER, Text, clip};
 use serde::{Deserialize, Serialize};
 
 /// Deeper spans count toward the one above them. It also keeps a file within the JSON reader's nesting limit.
@@ -11,13 +11,13 @@ pub(super) const OBJECT_BYTES: u64 = 40;
 
 /// Sampled allocations of one class at one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Line {
+pub struct Line<N = Name> {
     /// The `file:line` that allocated.
-    pub site: Name,
+    pub site: N,
     /// The nearest `file:line` in the app's own code, if that is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub app_site: Option<Name>,
-    pub class: Name,
+    pub app_site: Option<N>,
+    pub class: N,
     /// The number of allocations that the samples stand for.
     pub weight: u64,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -26,8 +26,8 @@ pub struct Line {
 
 /// Every call of one name under one parent, summed. So an N+1 query is one span with N calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Span {
-    pub name: Name,
+pub struct Span<N = Name> {
+    pub name: N,
     pub calls: u64,
     /// Its children's are included, here and in the next three.
     pub allocations: u64,
@@ -39,9 +39,9 @@ pub struct Span {
     pub squares: [f64; 2],
     /// Samples of its own allocations, in order of site, app site and class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub lines: Vec<Line>,
+    pub lines: Vec<Line<N>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub children: Vec<Span>,
+    pub children: Vec<Span<N>>,
 }
 
 /// How many more spans a tree may gain.
@@ -94,7 +94,7 @@ impl Span {
     }
 
     /// Adds `other`, whatever its order or size: it may have come from a file.
-    pub(super) fn merge(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
+    pub(super) fn merge(&mut self, other: &Span<impl Text>, depth: usize, room: &mut Room, names: &mut Names) {
         self.calls = self.calls.saturating_add(other.calls);
         self.allocations = self.allocations.saturating_add(other.allocations);
         self.nanos = self.nanos.saturating_add(other.nanos);
@@ -103,7 +103,7 @@ impl Span {
         self.merge_below(other, depth, room, names);
     }
 
-    pub(super) fn merge_below(&mut self, other: &Self, depth: usize, room: &mut Room, names: &mut Names) {
+    pub(super) fn merge_below(&mut self, other: &Span<impl Text>, depth: usize, room: &mut Room, names: &mut Names) {
         for line in &other.lines {
             self.add_line(line.key(), (line.weight, line.bytes), |name| names.intern(name));
         }
@@ -147,11 +147,6 @@ impl Span {
         self.children.iter().for_each(|child| child.visit(visitor));
     }
 
-    pub(super) fn visit_mut(&mut self, visitor: &mut impl FnMut(&mut Self)) {
-        visitor(self);
-        self.children.iter_mut().for_each(|child| child.visit_mut(visitor));
-    }
-
     /// Folds all but about the `keep` heaviest lines of the tree into an "(other)" line in each span.
     pub(super) fn thin_lines(&mut self, keep: usize, names: &mut Names) {
         let mut weights = Vec::new();
@@ -182,7 +177,14 @@ impl Span {
     }
 }
 
-impl Line {
+impl<N> Span<N> {
+    pub(super) fn visit_mut(&mut self, visitor: &mut impl FnMut(&mut Self)) {
+        visitor(self);
+        self.children.iter_mut().for_each(|child| child.visit_mut(visitor));
+    }
+}
+
+impl<N: Text> Line<N> {
     fn key(&self) -> (&str, Option<&str>, &str) {
         (&self.site, self.app_site.as_deref(), &self.class)
     }

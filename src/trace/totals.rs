@@ -1,15 +1,9 @@
 use super::endpoint::Size;
-use super::names::{Name, Names, OTHER, clip};
+use super::names::{Name, Names, OTHER, Text, clip};
 use super::span::{MAX_SPANS, Room};
 use super::{Endpoint, Request, RssGrowth, Span, Sums};
-use crate::{Error, Result};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-
-const FORMAT: &str = "heapscope-traces";
-const VERSION: u64 = 1;
-/// A revision only adds keys, so a reader of an earlier one can still use the file.
-const REVISION: u64 = 3;
 
 /// Together these keep the totals under about 12 MB, whatever is added. First requests have as much room again.
 const MAX_ENDPOINTS: usize = 1000;
@@ -20,14 +14,13 @@ const MAX_NOTES: usize = 10;
 const MAX_RUBIES: usize = 10;
 
 /// The sum of any number of requests. Two of them merge into the sum of both.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Totals {
     /// Unix times in seconds: when the first request ended, and the last.
     pub(super) period: Option<(f64, f64)>,
     /// Why some requests have no counts.
     pub(super) notes: BTreeSet<String>,
     /// The minor versions that were traced. They decide what the GC's settings are called.
-    #[serde(default)]
     pub(super) rubies: BTreeSet<String>,
     pub(super) endpoints: BTreeMap<Name, Endpoint>,
     #[serde(skip)]
@@ -39,15 +32,6 @@ pub struct Totals {
 
 /// Totals in which an endpoint's first requests are apart only where they would skew its figures.
 pub struct Settled(pub(super) Totals);
-
-#[derive(Serialize)]
-struct File<'a> {
-    format: &'a str,
-    version: u64,
-    revision: u64,
-    #[serde(flatten)]
-    totals: &'a Totals,
-}
 
 impl Totals {
     pub fn endpoints(&self) -> impl Iterator<Item = (&str, &Endpoint)> {
@@ -97,52 +81,25 @@ impl Totals {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.period.into_iter().for_each(|period| self.cover(period));
-        other.notes.iter().for_each(|note| self.note(note));
-        other.rubies.iter().for_each(|ruby| self.ran_on(ruby));
-        for (name, theirs) in &other.endpoints {
+        self.add(other.period, [&other.notes, &other.rubies], &other.endpoints);
+    }
+
+    /// It keeps the totals in order and within bounds, whatever is added.
+    pub(super) fn add<N: Text>(
+        &mut self,
+        period: Option<(f64, f64)>,
+        [notes, rubies]: [&BTreeSet<String>; 2],
+        endpoints: &BTreeMap<N, Endpoint<N>>,
+    ) {
+        period.into_iter().for_each(|period| self.cover(period));
+        notes.iter().for_each(|note| self.note(note));
+        rubies.iter().for_each(|ruby| self.ran_on(ruby));
+        for (name, theirs) in endpoints {
             self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
             for (is_first, part) in [(false, theirs)].into_iter().chain(theirs.first.as_deref().map(|it| (true, it))) {
                 self.update(name, is_first, Some(&part.spans), |ours| ours.merge_requests(part));
             }
         }
-    }
-
-    pub fn to_json(&self) -> Result<String> {
-        serde_json::to_string(&File { format: FORMAT, version: VERSION, revision: REVISION, totals: self })
-            .map_err(|error| Error::BadFile(error.to_string()))
-    }
-
-    /// What it reads goes through [`Self::merge`], so it is in order and within bounds whatever the file held.
-    pub fn from_json(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: Option<String>,
-            version: Option<u64>,
-            revision: Option<u64>,
-        }
-        let bad = |error: serde_json::Error| {
-            Error::BadFile(if error.is_eof() {
-                "it is empty or cut off".into()
-            } else {
-                format!("it is damaged: {error}")
-            })
-        };
-        let revision = match serde_json::from_str(text).map_err(bad)? {
-            Header { format: Some(format), version: Some(VERSION), revision } if format == FORMAT => revision,
-            Header { format: Some(format), version: Some(version), .. } if format == FORMAT && version > VERSION => {
-                return Err(Error::BadFile(format!(
-                    "it has format {version}, and this heapscope reads up to {VERSION}"
-                )));
-            }
-            _ => return Err(Error::BadFile("it is not a file of traces".into())),
-        };
-        let mut totals = Self::default();
-        totals.merge(&serde_json::from_str(text).map_err(bad)?);
-        if revision.is_none() {
-            totals.endpoints.values_mut().for_each(Endpoint::assume_spread);
-        }
-        Ok(totals)
     }
 
     fn cover(&mut self, (from, till): (f64, f64)) {
@@ -158,7 +115,7 @@ impl Totals {
         self.endpoints.entry(self.names.intern(self.key(name))).or_default()
     }
 
-    fn update(&mut self, name: &str, is_first: bool, spans: Option<&Span>, add: impl FnOnce(&mut Endpoint)) {
+    fn update(&mut self, name: &str, is_first: bool, spans: Option<&Span<impl Text>>, add: impl FnOnce(&mut Endpoint)) {
         let endpoint = self.endpoints.entry(self.names.intern(self.key(name))).or_default();
         let endpoint = if is_first { endpoint.first.get_or_insert_default() } else { endpoint };
         add(endpoint);

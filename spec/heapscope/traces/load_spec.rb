@@ -38,6 +38,16 @@ RSpec.describe "Traces.load" do
     expect(requests_in(dir, window, saved, "#{dir}/copy", "#{dir}/.")).to eq("posts" => 4, "jobs" => 2)
   end
 
+  it "sums many windows as it does the same files under other names, and one that an editor has saved" do
+    windows = Array.new(70) { write_window(dir, noon + _1) }
+    File.write(windows.last, "\uFEFF#{File.read(windows.last)}\r\n".encode("UTF-16LE"))
+    renamed = FileUtils.mkdir("#{dir}/renamed").first
+    windows.each_with_index { |path, index| FileUtils.cp(path, "#{renamed}/#{index}.json") }
+
+    expect(requests_in(dir)).to eq("posts" => 140, "jobs" => 70)
+    expect(HeapScope::Traces.load(dir).to_h).to eq(HeapScope::Traces.load(renamed).to_h)
+  end
+
   it "takes the files that overlap the range" do
     4.times { |step| write_window(dir, noon + (step * 600)) }
     expect(requests_in(dir, since: noon + 1)["jobs"]).to eq(3)
@@ -121,12 +131,29 @@ RSpec.describe "Traces.load" do
 
     it "is whole when a merge runs in the middle of a reading" do
       old_windows(5)
-      reads = 0
-      allow(HeapScope.const_get(:TextFile)).to receive(:read).and_wrap_original do |read, name, options|
-        keeper.tidy(merge: true) if (reads += 1) == 3
-        read.call(name, **options)
+      allow(HeapScope.const_get(:Native)::Totals).to receive(:of_files).and_wrap_original do |read, paths, *range|
+        keeper.tidy(merge: true) if paths.size == 5
+        read.call(paths, *range)
       end
       expect([requests_in(dir)["jobs"], kinds, log.string]).to eq([5, { "hour" => 1 }, ""])
+    end
+
+    it "shows on the dashboard what a fresh reading has, as windows come, merge, age and go, and reads each once" do
+      HeapScope.config.trace_dir = dir
+      shown = lambda do |hours = 48|
+        page = HeapScope::Traces::Dashboard.call("REQUEST_METHOD" => "GET", "QUERY_STRING" => "hours=#{hours}").last
+        page.join[/Allocations in (\d+) requests/, 1].to_i / 3
+      end
+      File.write(old_windows(4).first, "{")
+      counts = [shown.call]
+      newest = write_window(dir, Time.now)
+      allow(totals = HeapScope.const_get(:Native)::Totals).to receive(:of_files).and_call_original
+      counts.push(shown.call, shown.call)
+      expect(totals).to have_received(:of_files).with(include(newest), any_args).once
+      keeper.tidy(merge: true)
+      counts.push(shown.call, shown.call(2), shown.call, File.unlink(newest) && shown.call)
+
+      expect(counts).to eq([3, 4, 4, 4, 1, 4, 3])
     end
 
     it "is whole while several processes merge at once" do

@@ -7,6 +7,7 @@ use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Object, RModule, RString, Ruby, Value};
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 #[magnus::wrap(class = "HeapScope::Native::Totals", free_immediately, wb_protected)]
@@ -15,6 +16,11 @@ pub struct Totals(RefCell<Arc<trace::Totals>>);
 
 /// It is locked only with the GVL held and with no Ruby call inside, so a fork never finds it locked.
 static PROCESS: Mutex<Option<Process>> = Mutex::new(None);
+
+/// Files are summed in at most so many runs, of at least so many. That does not follow the number of cores, so every
+/// machine folds the same rare lines away.
+const MAX_RUNS: usize = 8;
+const MIN_RUN: usize = 16;
 
 /// Each minor version has its own binary.
 static RUBY: LazyLock<String> =
@@ -37,6 +43,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("window", function!(|| with_process(|it| Totals::from(it.window.clone())), 0))?;
     class.define_singleton_method("take_window", function!(take_window, 0))?;
     class.define_singleton_method("parse", function!(parse, 1))?;
+    class.define_singleton_method("of_files", function!(of_files, 3))?;
+    class.const_set("MAX_FILE_BYTES", trace::MAX_FILE_BYTES)?;
     class.define_method("merge!", method!(Totals::merge, 1))?;
     class.define_method("clear", method!(|this: &Totals| drop(this.0.take()), 0))?;
     class.define_method("empty?", method!(|this: &Totals| this.0.borrow().is_empty(), 0))?;
@@ -92,6 +100,20 @@ fn take_window() -> Totals {
 fn parse(ruby: &Ruby, json: RString) -> Result<Totals, Error> {
     let json = vm::with_name(json.as_value(), str::to_owned);
     vm::without_gvl(ruby, |_| trace::Totals::from_json(&json)).map(Totals::from)
+}
+
+fn of_files(ruby: &Ruby, paths: Vec<PathBuf>, since: f64, till: f64) -> Result<(Totals, Value), Error> {
+    let runs: Vec<_> = paths.chunks(paths.len().div_ceil(MAX_RUNS).max(MIN_RUN)).collect();
+    let (totals, reads) = vm::without_gvl(ruby, |cancel| {
+        let (mut totals, mut reads) = (trace::Totals::default(), Vec::new());
+        for run in vm::in_parallel(&runs, |run| trace::Totals::of_files(run, (since, till), cancel)) {
+            let (sum, more) = run?;
+            totals.merge(&sum);
+            reads.extend(more);
+        }
+        Ok((totals, reads))
+    })?;
+    Ok((totals.into(), to_ruby(ruby, &reads)?))
 }
 
 impl From<trace::Totals> for Totals {

@@ -25,6 +25,7 @@ pub use base::gvl::{once_without_gvl, without_gvl};
 pub use base::gvl_cell::GvlCell;
 pub use base::headroom::require_room;
 pub use base::modular_gc::{gc_refusal, identify_gc, require_default_gc};
+pub use base::parallel::in_parallel;
 pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
 pub use heap::capture_forked;

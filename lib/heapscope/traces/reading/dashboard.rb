@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "kept_sum"
 require_relative "read_only_app"
 
 module HeapScope
@@ -7,7 +8,8 @@ module HeapScope
     # A Rack app that serves the page of `save_html`, for the last `?hours=` of `trace_dir`. It has no login of its own.
     class Dashboard < ReadOnlyApp
       HOURS = 24
-      private_constant :HOURS
+      SUMS = [KeptSum.new, KeptSum.new].freeze
+      private_constant :HOURS, :SUMS
 
       private
 
@@ -23,7 +25,9 @@ module HeapScope
 
       def traces(since)
         folder = HeapScope.config.trace_dir
-        return Traces.load(folder, since:) if folder && Dir.glob("*.json", base: folder).any?
+        if folder && Dir.glob("*.json", base: folder).any?
+          return Traces.new(*Loader.new([folder], since:, till: nil, sums: SUMS).load)
+        end
 
         why = folder ? "Nothing has been written to trace_dir yet." : "Set trace_dir to cover all workers."
         Traces.new(Native::Totals.current, ["This shows only the process that answered. #{why}"])

@@ -1,20 +1,23 @@
 # frozen_string_literal: true
 
 require_relative "../store/trace_file"
+require_relative "file_sum"
 require_relative "origins"
 
 module HeapScope
   class Traces
-    # Sums files of traces, one at a time. It takes no lock and writes nothing. A merge writes its hour before it
+    # Sums files of traces. It takes no lock on them and writes nothing. A merge writes its hour before it
     # removes any window, so a pass is whole if no file went and no hour came while it ran. Otherwise it starts again.
     class Loader
       MAX_PASSES = 20
       MAX_WARNINGS = 10
 
-      def initialize(paths, since:, till:)
+      # `sums` add up the hours and the windows that heapscope wrote.
+      def initialize(paths, since:, till:, sums: [FileSum, FileSum])
         raise ArgumentError, "load needs at least one file or folder" if paths.empty?
 
         @paths = paths.map { |path| Arguments.path!(:path, path) }
+        @sums = sums
         @since = seconds(:since, since) || -Float::INFINITY
         @till = seconds(:till, till) || Float::INFINITY
         raise ArgumentError, "since (#{clock(@since)}) is after till (#{clock(@till)})" if @since > @till
@@ -42,9 +45,7 @@ module HeapScope
       end
 
       # Hours come first, because they say which windows to leave out.
-      def list
-        @paths.flat_map { |path| files_at(path) }.partition(&:merged?).flatten
-      end
+      def list = @paths.flat_map { |path| files_at(path) }.partition(&:merged?).flatten
 
       def files_at(path)
         return [TraceStore::TraceFile.new(path)] unless File.stat(path).directory?
@@ -65,9 +66,20 @@ module HeapScope
         @origins = Origins.new
         @counted = {}
         @problems = []
-        files.each { |file| add(file) unless file.before?(@since) }
+        files.reject { _1.before?(@since) }.partition(&:merged?).zip(@sums) do |some, sum|
+          add_own(some.select { _1.own? && !@counted.key?(_1.name) }.uniq(&:name), sum)
+          some.each { add(_1) unless _1.own? && @counted.key?(_1.name) }
+        end
       end
 
+      def add_own(files, sum)
+        sum.add(files, @since, @till, @totals).each do |file, read|
+          [file.name, *read[:replaces]].each { |name| @counted[name] = true }
+          @origins.add(file, read[:replaces]) if read[:ended_at]
+        end
+      end
+
+      # For a file that a person has named or saved, and for the cause if one cannot be read.
       def add(file)
         key = identity(file)
         return if @counted.key?(key)

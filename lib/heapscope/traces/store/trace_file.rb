@@ -12,8 +12,6 @@ module HeapScope
       OWN_NAME = /\A#{NAME}\z/
       REPLACES = /\A\{"replaces":\[([^\]]*)\]/
       HOUR = 3600
-      # Several times what the largest totals come to.
-      MAX_BYTES = 64 << 20
 
       class << self
         # The visible JSON files directly in a folder.
@@ -63,7 +61,7 @@ module HeapScope
       # Yields the totals and the names of the windows that they replace, then frees the totals, whose size Ruby's GC
       # does not see. Raises InvalidReportError with the cause.
       def read
-        text = TextFile.read(path, max_bytes: MAX_BYTES)
+        text = TextFile.read(path, max_bytes: Native::Totals::MAX_FILE_BYTES)
         totals = Native::Totals.parse(text)
         yield totals, text[REPLACES, 1].to_s.delete('"').split(",")
       ensure
