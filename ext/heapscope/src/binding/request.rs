@@ -17,6 +17,8 @@ use std::time::{Duration, Instant};
 
 /// By number. It is never locked across a call into Ruby.
 static OPEN: Mutex<BTreeMap<u64, Open>> = Mutex::new(BTreeMap::new());
+/// No open request's deadline is before this. It is never locked across a call into Ruby either.
+static EARLIEST: Mutex<Option<Instant>> = Mutex::new(None);
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
 
 /// Only the stack of the request's fiber holds it, so the GC closes the request of a fiber that is abandoned. Another
@@ -74,7 +76,7 @@ impl Drop for Request {
     fn drop(&mut self) {
         let mut all = all_open();
         match all.get_mut(&self.number).map(|open| &mut open.deadline) {
-            Some(Some(deadline)) if self.is_for_body => *deadline = Instant::now(),
+            Some(Some(deadline)) if self.is_for_body => *deadline = noted(Instant::now()),
             Some(None) => drop(all.remove(&self.number)),
             _ => {}
         }
@@ -185,7 +187,7 @@ fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64,
 /// Keeps the running fiber's request open after its block, for at most this long. Gives what resumes and finishes it.
 fn hold(ruby: &Ruby, seconds: u32) -> Option<Value> {
     let body = ruby.obj_wrap(Request { number: trace::open_request(ruby)?, is_for_body: true });
-    with_own(ruby, |open| open.deadline = Some(Instant::now() + Duration::from_secs(seconds.into())))?;
+    with_own(ruby, |open| open.deadline = Some(noted(Instant::now() + Duration::from_secs(seconds.into()))))?;
     Some(body.into_value_with(ruby))
 }
 
@@ -201,11 +203,26 @@ fn end(ruby: &Ruby, number: u64, now: impl FnOnce() -> Clocks) {
     }
 }
 
+fn earliest() -> MutexGuard<'static, Option<Instant>> {
+    EARLIEST.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Gives the deadline back.
+fn noted(deadline: Instant) -> Instant {
+    let mut earliest = earliest();
+    *earliest = Some(earliest.map_or(deadline, |it| it.min(deadline)));
+    deadline
+}
+
 fn finish_overdue(ruby: &Ruby) {
-    let mut now = None;
-    let mut is_overdue = |open: &Open| open.deadline.is_some_and(|it| it <= *now.get_or_insert_with(Instant::now));
-    let overdue: Vec<_> = all_open().iter().filter(|(_, open)| is_overdue(open)).map(|(&number, _)| number).collect();
-    overdue.into_iter().for_each(|number| finish(ruby, number));
+    if earliest().take_if(|it| *it <= Instant::now()).is_none() {
+        return;
+    }
+    let now = Instant::now();
+    let held: Vec<_> = all_open().iter().filter_map(|(&number, open)| Some((number, open.deadline?))).collect();
+    for (number, deadline) in held {
+        if deadline <= now { finish(ruby, number) } else { _ = noted(deadline) }
+    }
 }
 
 /// Names the running fiber's request, once the app has routed it.

@@ -18,10 +18,11 @@ use crate::vm::process::os::{cpu_nanos, touched_here};
 use heapscope_core::trace::{Policy, Request, TraceThrottle};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
+use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 /// A fiber wakes, or a thread's block returns.
@@ -41,6 +42,8 @@ const HOOK_OFF: &str = "Ruby turned the allocation hook off, as it does when it 
 pub(super) static TRACER: GvlCell<Tracer> = GvlCell::new();
 /// Hooks are numbered across forks, so that nothing of the parent's passes for the child's.
 static SERIAL: AtomicU64 = AtomicU64::new(1);
+/// Spares each request a look at all the others.
+static HAS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Tracer {
     pid: u32,
@@ -66,7 +69,14 @@ pub struct Followed {
     number: u64,
     /// Why its objects are not being counted.
     hazard: Option<String>,
-    _alive: Arc<()>,
+    is_ended: Cell<bool>,
+    alive: Arc<()>,
+}
+
+impl Drop for Followed {
+    fn drop(&mut self) {
+        HAS_ABANDONED.fetch_or(!self.is_ended.get(), Relaxed);
+    }
 }
 
 #[derive(Default)]
@@ -91,11 +101,11 @@ pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -
         tracer.settle();
         !is_refused && tracer.throttle.admit(key, policy, cpu_nanos)
     });
-    let alive = Arc::new(());
-    let mut strand = Strand { request: number, owner: Arc::downgrade(&alive), ..Strand::default() };
+    let mut followed = Followed { number, hazard: None, is_ended: false.into(), alive: Arc::new(()) };
+    let mut strand = Strand { request: number, owner: Arc::downgrade(&followed.alive), ..Strand::default() };
     if admitted != Some(true) {
         TRACER.with(|tracer| tracer.as_mut().map(|tracer| tracer.requests.insert(number, Rc::new(strand))));
-        return Ok(Followed { number, hazard: None, _alive: alive });
+        return Ok(followed);
     }
     if weighs {
         jit_records::find(ruby)?;
@@ -116,7 +126,8 @@ pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -
         tracer.requests.insert(number, Rc::new(strand));
         tracer.traces += 1;
     });
-    Ok(Followed { number, hazard, _alive: alive })
+    followed.hazard = hazard;
+    Ok(followed)
 }
 
 /// Makes a request the running fiber's. `touched` is the thread's count now, here and in the next two.
@@ -136,6 +147,7 @@ pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
     let (strand, events) = TRACER.with(|tracer| {
         let tracer = tracer.as_mut()?;
         let strand = tracer.close(open.number, Some(touched))?;
+        open.is_ended.set(true);
         if strand.trace.is_none() {
             tracer.unhook();
         }
@@ -270,8 +282,11 @@ impl Tracer {
     fn settle(&mut self) {
         self.throttle.charge((self.events - self.events_charged) * EVENT_NANOS);
         self.events_charged = self.events;
-        while let Some(number) = self.requests.values().find(|it| it.owner.strong_count() == 0).map(|it| it.request) {
-            self.close(number, None);
+        if HAS_ABANDONED.swap(false, Relaxed) {
+            let abandoned = self.requests.values().filter(|it| it.owner.strong_count() == 0);
+            for number in abandoned.map(|it| it.request).collect::<Vec<_>>() {
+                self.close(number, None);
+            }
         }
         self.unhook();
     }
