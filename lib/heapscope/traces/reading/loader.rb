@@ -67,13 +67,15 @@ module HeapScope
         @counted = {}
         @problems = []
         files.reject { _1.before?(@since) }.partition(&:merged?).zip(@sums) do |some, sum|
-          add_own(some.select { _1.own? && !@counted.key?(_1.name) }.uniq(&:name), sum)
-          some.each { add(_1) unless _1.own? && @counted.key?(_1.name) }
+          add_own(some.select(&:own?), sum)
+          some.each { add(_1) unless counted?(_1) }
         end
       end
 
+      def counted?(file) = file.own? && @counted.key?(file.name)
+
       def add_own(files, sum)
-        sum.add(files, @since, @till, @totals).each do |file, read|
+        sum.add(files.reject { counted?(_1) }.uniq(&:name), @since, @till, @totals).each do |file, read|
           [file.name, *read[:replaces]].each { |name| @counted[name] = true }
           @origins.add(file, read[:replaces]) if read[:ended_at]
         end

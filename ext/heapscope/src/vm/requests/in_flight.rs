@@ -6,17 +6,29 @@ use crate::vm::heap::running_fiber;
 use crate::vm::process::os::SERVED;
 use magnus::Ruby;
 use rb_sys::VALUE;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 static OPEN: GvlCell<Open> = GvlCell::new();
 
+#[derive(Default)]
 struct Open {
     pid: u32,
-    flights: Vec<(Place, Flight)>,
+    /// Those of one thread are together.
+    flights: BTreeMap<Place, Flight>,
+    /// By the flights' ids.
+    places: FxHashMap<u64, Place>,
+}
+
+impl Open {
+    fn remove(&mut self, flight: &Flight) {
+        self.places.remove(&flight.id()).and_then(|place| self.flights.remove(&place));
+    }
 }
 
 /// Ruby pins a living Thread, so its address stands for it. Both are compared, and never followed.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     thread: VALUE,
     fiber: Option<usize>,
@@ -27,21 +39,23 @@ struct Place {
 pub fn current() -> Option<Flight> {
     with_place(|open, here| {
         let flights = &open.as_ref()?.flights;
-        let mut on_thread = flights.iter().filter(|(place, _)| place.thread == here.thread);
-        let own = on_thread.clone().find(|(place, _)| *place == here);
-        own.or_else(|| on_thread.next().filter(|_| on_thread.next().is_none())).map(|(_, flight)| flight.clone())
+        let only = || {
+            let from = flights.range(Place { fiber: None, ..here }..);
+            let mut on_thread = from.take_while(|(place, _)| place.thread == here.thread).map(|(_, flight)| flight);
+            on_thread.next().filter(|_| on_thread.next().is_none())
+        };
+        flights.get(&here).or_else(only).cloned()
     })?
 }
 
 /// Ends the flights whose fibers were collected, and gives them.
 pub fn take_abandoned(_: &Ruby) -> Vec<Flight> {
     let take = |open: &mut Open| {
-        let (abandoned, live) = open.flights.drain(..).partition(|(_, it)| it.is_abandoned());
-        open.flights = live;
-        abandoned.into_iter().map(|(_, flight)| flight).collect()
+        let abandoned: Vec<_> = open.flights.values().filter(|it| it.is_abandoned()).cloned().collect();
+        abandoned.iter().for_each(|flight| open.remove(flight));
+        abandoned
     };
-    let has_any = |open: &&mut Open| open.flights.iter().any(|(_, it)| it.is_abandoned());
-    OPEN.with(|open| open.as_mut().filter(has_any).map(take)).flatten().unwrap_or_default()
+    OPEN.with(|open| open.as_mut().filter(|_| Flight::any_abandoned()).map(take)).flatten().unwrap_or_default()
 }
 
 fn with_place<T>(work: impl FnOnce(&mut Option<Open>, Place) -> T) -> Option<T> {
@@ -55,13 +69,17 @@ impl Flight {
         let begun = with_place(|open, here| {
             let pid = std::process::id();
             open.take_if(|open| open.pid != pid);
-            let flights = &mut open.get_or_insert_with(|| Open { pid, flights: Vec::new() }).flights;
-            flights.iter().all(|(place, _)| *place != here).then(|| flights.push((here, self.clone())))
+            let open = open.get_or_insert_with(|| Open { pid, ..Open::default() });
+            (!open.flights.contains_key(&here)).then(|| {
+                self.set_open(true);
+                open.flights.insert(here, self.clone());
+                open.places.insert(self.id(), here);
+            })
         });
         begun.flatten().inspect(|()| _ = SERVED.fetch_add(1, Relaxed)).is_some()
     }
 
     pub fn end(&self, _: &Ruby) {
-        OPEN.with(|open| open.as_mut().map(|open| open.flights.retain(|(_, flight)| flight.id() != self.id())));
+        self.set_open(OPEN.with(|open| open.iter_mut().for_each(|open| open.remove(self))).is_none());
     }
 }
