@@ -1,15 +1,13 @@
-//! What changed between two sets of totals, beyond the noise of their requests.
+//! What changed in one endpoint between two sets of totals, beyond the noise of their requests.
 
-use super::compare_gc::GcChange;
 use super::endpoint::SURE_REQUESTS;
-use super::gate::Rise;
 use super::span::OBJECT_BYTES;
-use super::{Endpoint, OTHER, Settled, Span};
+use super::{Endpoint, OTHER, Span};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A change must be this share of the endpoint, span or line itself, this share of the request, and this large.
-const OF_ENDPOINT: f64 = 0.05;
+pub(super) const OF_ENDPOINT: f64 = 0.05;
 const OF_PART: f64 = 0.1;
 const OF_REQUEST: f64 = 0.01;
 const FLOORS: [f64; 2] = [10.0, 65_536.0];
@@ -25,22 +23,6 @@ const SAMPLE_WEIGHTS: [f64; 2] = [1000.0, 524_288.0];
 const MAX_LINES: usize = 8;
 /// Indexes of what is compared.
 pub(super) const MEASURES: [usize; 2] = [0, 1];
-
-#[derive(Debug, Default, Serialize)]
-pub struct Comparison<'a> {
-    /// The largest change first.
-    pub changed: Vec<EndpointChange<'a>>,
-    pub unchanged: Vec<&'a str>,
-    /// Either side has too few traced requests to tell.
-    pub unsure: Vec<&'a str>,
-    pub added: Vec<&'a str>,
-    pub removed: Vec<&'a str>,
-    /// The minor collections, and then the major ones.
-    pub gc: Vec<GcChange>,
-    /// Only with a threshold.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rises: Option<Vec<Rise<'a>>>,
-}
 
 #[derive(Debug, Serialize)]
 pub struct EndpointChange<'a> {
@@ -93,40 +75,13 @@ struct LineMeans<'a> {
 /// One endpoint, before and after.
 pub(super) struct Sides<'a>(pub [&'a Endpoint; 2]);
 
-impl Settled {
-    /// `threshold` is the share by which a figure may rise.
-    pub fn compare<'a>(&'a self, earlier: &'a Self, threshold: Option<f64>) -> Comparison<'a> {
-        let mut comparison = Comparison { gc: self.compare_gc(earlier), ..Comparison::default() };
-        let least = threshold.map_or(OF_ENDPOINT, |threshold| threshold.min(OF_ENDPOINT));
-        let [before, after] = [&earlier.0.endpoints, &self.0.endpoints];
-        comparison.removed.extend(before.keys().filter(|name| !after.contains_key(*name)).map(|name| &**name));
-        for (name, endpoint) in self.0.endpoints() {
-            let Some(sides) = before.get(name).map(|before| Sides([before, endpoint])) else {
-                comparison.added.push(name);
-                continue;
-            };
-            match sides.change(name, least) {
-                Some(change) => comparison.changed.push(change),
-                None if sides.requests(0).is_none() => comparison.unsure.push(name),
-                None => comparison.unchanged.push(name),
-            }
-        }
-        let bloat = |change: &EndpointChange| change.rss_growth.map_or(0.0, Pair::size);
-        comparison
-            .changed
-            .sort_by(|a, b| bloat(b).total_cmp(&bloat(a)).then(b.amounts.size().total_cmp(&a.amounts.size())));
-        comparison.rises = threshold.map(|threshold| self.rises(earlier, &comparison, threshold));
-        comparison
-    }
-}
-
 impl<'a> Sides<'a> {
     pub fn roots(&self) -> [Option<&'a Span>; 2] {
         self.0.map(|side| Some(&side.spans))
     }
 
     /// `least` is the share by which the whole request must change.
-    fn change(&self, name: &'a str, least: f64) -> Option<EndpointChange<'a>> {
+    pub fn change(&self, name: &'a str, least: f64) -> Option<EndpointChange<'a>> {
         let (roots, mut spans) = (self.roots(), Vec::new());
         self.find_spans(roots, &mut Vec::new(), &mut spans);
         spans.sort_by(|a, b| b.amounts.size().total_cmp(&a.amounts.size()));
@@ -275,7 +230,7 @@ fn is_beyond_noise(mean: Pair, squares: [f64; 2], [before, after]: [f64; 2], err
 
 impl Amounts {
     /// The change in bytes, with the objects as the smallest slots.
-    fn size(&self) -> f64 {
+    pub(super) fn size(&self) -> f64 {
         (self.allocations.size() * OBJECT_BYTES as f64).max(self.allocated_bytes.map_or(0.0, Pair::size))
     }
 }
@@ -285,7 +240,7 @@ impl Pair {
         self.after - self.before
     }
 
-    fn size(self) -> f64 {
+    pub(super) fn size(self) -> f64 {
         self.step().abs()
     }
 }

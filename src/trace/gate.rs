@@ -1,7 +1,8 @@
 //! Which of a comparison's changes are regressions: rises beyond both a threshold and the noise.
 
+use super::Settled;
 use super::compare::{ERRORS, MEASURES, Pair, Sides};
-use super::{Comparison, Settled};
+use super::compare_gc::GcChange;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -38,7 +39,7 @@ pub struct Rise<'a> {
 
 impl Settled {
     /// The largest first. `threshold` is a share of the earlier figure.
-    pub(super) fn rises<'a>(&'a self, earlier: &'a Self, found: &Comparison, threshold: f64) -> Vec<Rise<'a>> {
+    pub(super) fn rises<'a>(&'a self, earlier: &'a Self, gc: &[GcChange], threshold: f64) -> Vec<Rise<'a>> {
         let most_growth = earlier.0.endpoints().map(|(_, it)| it.rss_growth.max).max().unwrap_or(0);
         let mut rises = Vec::new();
         for (name, after) in self.0.endpoints() {
@@ -46,7 +47,7 @@ impl Settled {
             rises.extend(MEASURES.into_iter().filter_map(|measure| sides.rise(name, measure)));
             rises.extend(sides.new_bloat(name, most_growth));
         }
-        let collections = found.gc.iter().zip([Measure::MinorCollections, Measure::MajorCollections]);
+        let collections = gc.iter().zip([Measure::MinorCollections, Measure::MajorCollections]);
         rises.extend(collections.filter(|(change, _)| change.changed).map(|(change, measure)| Rise {
             name: None,
             measure,
