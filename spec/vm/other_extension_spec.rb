@@ -65,7 +65,8 @@ RSpec.describe "Beside another C extension", if: RUBY_PLATFORM.include?("linux")
       #{load_extension}
       hook = Other.sweeping_hook
       report = HeapScope.measure(track_allocations: true) do
-        Thread.new { Array.new(500_000) { Object.new }.clear }.join
+        # A lazy sweep goes on for as long as it finds only empty pages, so each keeps some objects.
+        $kept = Thread.new { Array.new(500_000) { Object.new }.each_slice(50).map(&:first) }.value
         GC.start(immediate_sweep: false)
         hook.enable { Object.new }
         3.times { GC.start }

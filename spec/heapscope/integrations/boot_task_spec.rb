@@ -25,7 +25,7 @@ RSpec.describe "rake heapscope:boot", :frameworks do
     gems = {
       "heavy" => { "heavy.rb" => 'require "helper"; require "common"; HEAVY = "h" * (8 << 20)',
                    "heavy/extra.rb" => 'EXTRA = "e" * (4 << 20)' },
-      "helper" => { "helper.rb" => 'HELPER = "h" * (3 << 20); require "pstore"' },
+      "helper" => { "helper.rb" => 'HELPER = "h" * (3 << 20); require "weakref"' },
       "common" => { "common.rb" => 'COMMON = "c" * (2 << 20)' },
       "messy" => { "messy.rb" => '40.times { "m" * (1 << 20) }; 200_000.times { Object.new }; require "common"
                                   class Messy; attr_reader :level; end; MESSY = Messy.new' },
@@ -58,9 +58,9 @@ RSpec.describe "rake heapscope:boot", :frameworks do
     it "gives a gem all of its files and what only it requires, though rake had loaded them already" do
       expect(@result).to exit_with(0).and have_attributes(stdout: /^ +15 MB .* heavy +Gemfile, app$/)
       expect(@gems["heavy"]).to include(bytes: megabytes(8 + 4 + 3), required_by: %w[Gemfile app])
-      expect(@gems["heavy"][:goes_with].map { _1[:name] } & %w[helper common pstore]).to eq(%w[helper pstore])
+      expect(@gems["heavy"][:goes_with].map { _1[:name] } & %w[helper common weakref]).to eq(%w[helper weakref])
       expect(@gems["common"]).to include(bytes: megabytes(2), required_by: %w[heavy messy], standard: false)
-      expect(@gems["pstore"]).to include(required_by: ["helper"], standard: true)
+      expect(@gems["weakref"]).to include(required_by: ["helper"], standard: true)
     end
 
     it "charges a gem neither for its garbage nor for the heap that this grew" do
