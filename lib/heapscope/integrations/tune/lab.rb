@@ -99,11 +99,12 @@ module HeapScope
       end
 
       def give_up(recipe, server, cause)
-        @console.notice("Trial #{@count}: out, #{recipe.name}") unless recipe == AS_IT_IS
-        raise Out, cause unless recipe == AS_IT_IS
-
-        server.last_words.each { @console.notice("server: #{_1}") }
-        raise Broken, "with nothing changed, #{cause}"
+        if recipe == AS_IT_IS
+          server.last_words.each { @console.notice("server: #{_1}") }
+          raise Broken, "with nothing changed, #{cause}"
+        end
+        @console.notice("Trial #{@count}: out, #{recipe.name}")
+        raise Out, cause
       end
 
       def check_loaded(server, recipe)

@@ -152,7 +152,9 @@ module HeapScope
 
         @since_baseline += 1
         trial = @lab.run(recipe)
-        baseline if @lab.fault(trial)
+        return @scores.add(recipe, trial) unless @lab.fault(trial)
+
+        baseline
         (fault = @lab.fault(trial)) ? @out[recipe] = fault : @scores.add(recipe, trial)
       rescue Lab::Out => e
         @out[recipe] = e.message

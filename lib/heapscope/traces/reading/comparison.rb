@@ -46,12 +46,8 @@ module HeapScope
         standings = fields[:rises].map { _1[:standing] }
         return "failed" if standings.include?("regression")
 
-        if standings.include?("unsure") || fields.values_at(:changed,
-                                                            :unchanged).all?(&:empty?)
-          "inconclusive"
-        else
-          "passed"
-        end
+        none_compared = fields.values_at(:changed, :unchanged).all?(&:empty?)
+        standings.include?("unsure") || none_compared ? "inconclusive" : "passed"
       end
     end
   end

@@ -44,8 +44,7 @@ module HeapScope
         Arguments.reject!(name, "a Time, a Unix time, or text such as 2026-01-31T09:00:00Z", value)
       end
 
-      # Hours come first, because they say which windows to leave out.
-      def list = @paths.flat_map { |path| files_at(path) }.partition(&:merged?).flatten
+      def list = @paths.flat_map { |path| files_at(path) }
 
       def files_at(path)
         return [TraceStore::TraceFile.new(path)] unless File.stat(path).directory?
@@ -60,6 +59,7 @@ module HeapScope
           (after.select(&:merged?).map(&:path) - before.map(&:path)).empty?
       end
 
+      # Hours come first, because they say which windows to leave out.
       def sum(files)
         @totals&.clear
         @totals = Native::Totals.new
