@@ -20,6 +20,8 @@ module HeapScope
         @codes = {}.compare_by_identity
         @methods = {}.compare_by_identity
         @nestings = {}.compare_by_identity
+        @written = {}
+        @blocks = {}
       end
 
       def seconds_left = @deadline - cpu_time
@@ -73,9 +75,10 @@ module HeapScope
 
       # The methods and the live Procs that are written in these files.
       def written_in(reading, files)
-        blocks = procs.select { |_, file| files.include?(file) }.first(MAX_PROCS)
-        methods = files.flat_map { |file| modules_in(file).flat_map { module_entries(reading, _1, file) } }
-        methods + blocks.filter_map { block(reading, _1.first) }
+        methods = files.flat_map { methods_in(_1) }.map do |owner, method, code|
+          Entry.new(code, (owner in Known) ? reading.known(owner.object) : owner, method)
+        end
+        methods + procs_in(files).filter_map { block(reading, _1.first) }
       end
 
       # The blocks that threads were started with, from each one's outermost frame.
@@ -123,6 +126,9 @@ module HeapScope
         Peek.variables(flag).include?(:@value) ? Peek.variable(flag, :@value) : true
       end
 
+      def procs_in(files) = @blocks[files] ||= procs.select { |_, file| files.include?(file) }.first(MAX_PROCS)
+      def methods_in(file) = @written[file] ||= modules_in(file).flat_map { module_methods(_1, file) }
+
       def modules_in(file)
         @homes ||= ObjectSpace.each_object(Module).group_by { home_of(_1) }
         [Object, *@homes[file]]
@@ -134,11 +140,11 @@ module HeapScope
         Peek.call(Module, :const_source_location, outer, last, false)&.first if outer && Peek.constant?(outer, last)
       end
 
-      def module_entries(reading, mod, file)
-        [reading.known(mod), Instance.new(mod)].flat_map do |receiver|
+      def module_methods(mod, file)
+        [Known.new(mod), Instance.new(mod)].flat_map do |receiver|
           owner = receiver.behaviour
           found = unbound(owner, Peek.own_methods(owner)).select { _1.source_location&.first == file }
-          with_code(found).map { |method, code| Entry.new(code, receiver, method) }
+          with_code(found).map { [receiver, *_1] }
         end
       end
     end

@@ -99,8 +99,11 @@ module HeapScope
       end
     end
 
-    # Whether a run that chooses its own length must go on, and for what.
-    def outlook(**facts) = unmeasured { @native.outlook(*Diagnosis.question(**question, **facts)) }
+    # Whether a run that chooses its own length must go on, and for what. Code that had no bound is not read again
+    # before the diagnosis.
+    def outlook(**facts)
+      unmeasured { @native.outlook(*Diagnosis.question(**question, **facts, unbounded: @unbounded ||= {})) }
+    end
 
     def release = @native.release
 

@@ -18,10 +18,10 @@ module HeapScope
     end
 
     # The core's `Settings`, which `facts` belong to, and the Program that it asks. `here` is for this process.
-    def self.question(config:, here: false, **facts)
+    def self.question(config:, here: false, unbounded: {}, **facts)
       off = SWITCHES.reject { |_, setting| config.public_send(setting) }.keys
       [{ min_cycles: config.min_retention_cycles, off:, patterns_go: PATTERNS_GO, **facts },
-       Program.new(config, here:)]
+       Program.new(config, here:, unbounded:)]
     end
 
     # `source.diagnose` takes a question, and then `arguments`. A block may add to the holders' rows.

@@ -8,8 +8,10 @@ module HeapScope
     # A constant that one of these defined is the app's.
     LOADERS = %r{/(zeitwerk|bootsnap)[/-]|/active_support/dependencies}
 
-    def initialize(config, here:)
+    # `unbounded` is a Hash that the judgements of one run share, to note the places whose code has no bound.
+    def initialize(config, here:, unbounded: {})
       @config = config
+      @unbounded = unbounded
       @chosen = config.dup.tap { |copy| copy.apply_noise_defaults = false }
       @here = here
       @libraries = {}
@@ -21,7 +23,12 @@ module HeapScope
     def own?(site) = shorten(site).match?(%r{\Aheapscope-\d[^/]*/lib/heapscope/})
 
     # What the code says of the collections at a holder's place. A capture of another process has its own readings.
-    def readings(place, files) = @here ? Bounds::Reader.at(place, files, code) : []
+    # A place is noted by a number, so that the run keeps no object for it.
+    def readings(place, files)
+      return [] if !@here || @unbounded[key = [place[:steps], files].hash]
+
+      Bounds::Reader.at(place, files, code).tap { |found| @unbounded[key] = found.none? { _1[:cap] } }
+    end
 
     # Whose code writes a holder's variable, the lines that store in it, and what its entries have in common.
     def variable_use(place, files) = (Bounds::Writers.at(place, files, code) if @here)

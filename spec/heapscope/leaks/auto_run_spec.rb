@@ -34,6 +34,16 @@ RSpec.describe "A leak hunt with cycles: :auto" do
     expect(hunted(kept, work)).to include(verdict: "leaking", holders: ["KEPT"], limits: "")
   end
 
+  it "loads no library when it reads a suspect's code, which later samples would see as growth" do
+    result = run_ruby(<<~RUBY).check!
+      #{kept}
+      loaded = {}
+      HeapScope.retention_test(cycles: :auto) { 100.times { #{leak} }; loaded[$LOADED_FEATURES.size] = true }
+      p loaded.size
+    RUBY
+    expect(result.stdout).to eq("1\n")
+  end
+
   it "waits for the cap of a cache whose work steps up once" do
     work = "#{leak} if cycle < 3000; Array.new(cycle < 12 ? 1 : 200) { +'' }"
     expect(hunted(kept, work)).to include(verdict: "healthy", set_aside: ["KEPT"])

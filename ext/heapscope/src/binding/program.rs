@@ -1,6 +1,6 @@
 //! Puts the core's questions to a Ruby `Program`.
 
-use super::{from_ruby, to_ruby};
+use super::{Writer, from_ruby};
 use heapscope_core::detect;
 use heapscope_core::growth::Place;
 use heapscope_core::heap::{Reading, VariableUse};
@@ -29,7 +29,8 @@ impl Program {
 
     fn ask_about<T: DeserializeOwned + Default>(&self, method: &str, place: &Place, files: &[&str]) -> T {
         let ruby = Ruby::get_with(self.object);
-        self.attempt(|| from_ruby(&ruby, self.object.funcall(method, (to_ruby(&ruby, place)?, files.to_vec()))?))
+        let place = || Writer::new(&ruby).write(place);
+        self.attempt(|| from_ruby(&ruby, self.object.funcall(method, (place()?, files.to_vec()))?))
     }
 
     fn attempt<T: Default>(&self, question: impl FnOnce() -> Result<T, Error>) -> T {

@@ -187,6 +187,7 @@ impl Run {
     fn outlook(ruby: &Ruby, this: &Self, settings: Value, program: Value) -> Result<Value, Error> {
         let state = this.state(ruby)?;
         let counts = || counts(state.samples.iter());
+        let _own_work = state.recorder.as_deref().map(SiteRecorder::pass_over_thread);
         state.case(ruby, settings, program, &counts())?.outlook(counts, &state.sampling())
     }
 

@@ -4,7 +4,7 @@ use super::compaction::{self, Follower};
 use super::example_tracker::ExampleTracker;
 use super::hook::{Event, Hook, Hooked, Listener};
 use super::policy::Policy;
-use super::site_table::SiteTable;
+use super::site_table::{SiteTable, current_thread};
 use crate::vm::base::gvl_state::in_mutator;
 use crate::vm::heap::is_collecting;
 use heapscope_core::heap::{Site, SiteId};
@@ -50,6 +50,12 @@ impl SiteRecorder {
         if let Some(SiteTable { policy: Policy::Suite(tracker), .. }) = self.0.table().as_deref_mut() {
             tracker.enter(example);
         }
+    }
+
+    /// Until the result is dropped, this thread's new objects get no site. That spares reading its stack for each.
+    pub fn pass_over_thread(&self) -> PassingOver<'_> {
+        self.0.table().iter_mut().for_each(|table| table.passed_over = Some(current_thread()));
+        PassingOver(self)
     }
 
     pub(super) fn with_policy(
@@ -116,6 +122,14 @@ impl SiteRecorder {
 impl Drop for SiteRecorder {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+pub struct PassingOver<'a>(&'a SiteRecorder);
+
+impl Drop for PassingOver<'_> {
+    fn drop(&mut self) {
+        self.0.0.table().iter_mut().for_each(|table| table.passed_over = None);
     }
 }
 

@@ -18,6 +18,8 @@ const MISSED_GC: &str = "Ruby ran a GC without telling the allocation hook, as i
 #[derive(Default)]
 pub struct SiteTable {
     pub(super) policy: Policy,
+    /// The thread that is doing heapscope's own work.
+    pub(super) passed_over: Option<VALUE>,
     resolver: SiteResolver,
     objects: AddressMap,
     /// `GC.count` at the last GC that the hook saw begin.
@@ -122,6 +124,9 @@ impl SiteTable {
     /// The calling thread holds the GVL.
     #[inline(never)]
     unsafe fn record(&mut self, object: VALUE, tag: SampleTag) -> Result<()> {
+        if self.passed_over.is_some_and(|thread| thread == current_thread()) {
+            return Ok(());
+        }
         // SAFETY: the caller holds the GVL.
         let Some(site) = unsafe { self.policy.site(&mut self.resolver) }? else { return Ok(()) };
         self.objects.insert(object, (site, tag))
@@ -136,4 +141,10 @@ impl SiteTable {
         moves.iter().for_each(|&(from, ..)| self.objects.remove(from));
         moves.into_iter().try_for_each(|(_, to, note)| self.objects.insert(to, note))
     }
+}
+
+/// Only to compare with another. Call it on one of Ruby's threads.
+pub(super) fn current_thread() -> VALUE {
+    // SAFETY: this reads one field of the running thread, and the object is never followed.
+    unsafe { rb_sys::rb_thread_current() }
 }
