@@ -2,12 +2,17 @@
 
 # Each case is a program that defines CASE = { leak:, codes:, holder:, work: }, and may mark a line with "# leaks".
 # Those in cases/ can be settled in 8 cycles. Those in field/ need a run that decides for itself, and may have
-# `never_advises:`, which the report must not match.
+# `never_advises:`, which the report must not match. Such a run goes by a CountedClock, and `seconds:` is what a cycle
+# takes on that, if it is a slow one.
 RSpec.describe "the corpus" do
   def examine(file)
     ruby_json(<<~RUBY, file)
+      require #{File.join(__dir__, "counted_clock").inspect}
       load ARGV.first
-      report = HeapScope.retention_test(cycles: #{file.include?("/field/") ? ":auto" : 8}, warmup: 1) { CASE[:work].call }
+      report = HeapScope.retention_test(cycles: #{file.include?("/field/") ? ":auto" : 8}, warmup: 1) do
+        CountedClock.pass(CASE.fetch(:seconds, CountedClock::CYCLE))
+        CASE[:work].call
+      end
       holders = report.holders.map do |holder|
         { paths: [holder.path, holder.heaviest_path],
           sites: holder.allocation_sites.first(3).map { |entry| File.basename(entry[:site]) } }

@@ -12,6 +12,7 @@ CASE = {
   leak: false,
   codes: [],
   holder: nil,
+  seconds: 0.02,
   work: -> {
     2.times { RECENT[(serial += 1) % RECENT.size] = Nokogiri::XML(FEED) }
     nil
