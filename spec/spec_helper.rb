@@ -10,7 +10,7 @@ Dir[File.join(__dir__, "support/*.rb")].each { |file| require file }
 RSpec.configure do |config|
   config.disable_monkey_patching!
   config.example_status_persistence_file_path = File.expand_path("../tmp/examples-#{RUBY_VERSION}.txt", __dir__)
-  config.filter_run_excluding :release # `rake release:check` asks for these by their tag.
+  config.filter_run_excluding :release unless ENV["WITH_RELEASE"] # `rake release:check` asks for these by their tag.
   config.fail_if_no_examples = true
   config.mock_with(:rspec) { |mocks| mocks.verify_partial_doubles = true }
   config.order = :random

@@ -7,15 +7,16 @@ module Matrix
   class RailsRun < Interpreter
     MINORS = %w[3.4 4.0].freeze
 
-    # The short form leaves out the long hunts of the corpus, and the specs that wait for Prometheus to scrape.
-    LONG = %w[spec/corpus/**/*_spec.rb spec/heapscope/traces/servers_spec.rb].freeze
+    # The short form leaves out the corpus, tune's trials, the specs that wait for Prometheus, and all tagged :release.
+    LONG = %w[spec/corpus/**/*_spec.rb spec/heapscope/integrations/tune_lab_spec.rb
+              spec/heapscope/traces/servers_spec.rb].freeze
 
     VERSIONS = 'require "rails"; puts "Rails #{Rails.version}, #{RUBY_DESCRIPTION}"; exit RubyVM::YJIT.enabled?' # rubocop:disable Lint/InterpolationCheck
 
     def name = "#{super}, Rails 7.2"
 
     def run
-      env = prepare
+      env = prepare.merge("WITH_RELEASE" => ("1" unless @short))
       puts "Left out: #{left_out.join(", ")}, and every example that uses none of Rails, Rack, Puma and Sidekiq"
       Matrix.step("the specs", env, *rspec, *%w[--tag native_gems --tag frameworks])
     end

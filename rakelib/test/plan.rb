@@ -10,9 +10,12 @@ module TestRun
     # These have tasks of their own.
     ELSEWHERE = %w[spec/grape spec/redmine spec/soak].freeze
     # The longest start first, so that no core waits for one at the end.
-    LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/corpus", "Rust",
-               "spec/heapscope/leaks", "spec", "spec/heapscope/cli", "spec/heapscope/traces", "spec/vm",
-               "spec/heapscope/api"].freeze
+    LONGEST = ["newest Ruby", "spec/heapscope/production", "spec/heapscope/integrations", "spec/heapscope/leaks",
+               "Rust", "spec", "spec/heapscope/cli", "spec/vm", "spec/heapscope/traces", "spec/corpus", "GC.stress",
+               "other linters", "spec/heapscope/render", "spec/heapscope/capture", "spec/stress",
+               "spec/heapscope/gates", "spec/heapscope/api"].freeze
+    # These rooms start servers, Rails apps or long runs.
+    SLOW_ROOMS = %w[api cli integrations leaks production traces].map { "spec/heapscope/#{_1}" }.freeze
 
     class << self
       def jobs(newest:)
@@ -24,9 +27,8 @@ module TestRun
         all.slice(*LONGEST).merge(all)
       end
 
-      # The rooms that are not among the longest start no server, no Rails app and no long run.
       def quick
-        rooms = Dir["spec/heapscope/*"] - LONGEST
+        rooms = Dir["spec/heapscope/*"] - SLOW_ROOMS
         [*RSPEC, "--tag", "~browser", "spec/layout_spec.rb", "spec/heapscope/api/released_spec.rb", *rooms]
       end
 

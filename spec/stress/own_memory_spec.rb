@@ -3,7 +3,7 @@
 RSpec.describe "heapscope's own memory" do
   before { skip "RSS is read from /proc" unless File.exist?("/proc/self/status") }
 
-  # This is 2 KB a capture, or 10 KB a leak hunt. One graph of the smallest heap is some hundreds of KB.
+  # In the long runs, this is 2 KB a capture or 10 KB a hunt. One graph of the smallest heap is some hundreds of KB.
   let(:tolerance_kb) { 1024 }
 
   # How far RSS rose from the end of the first half of the runs to the end of the second. Each end is the lowest of
@@ -21,14 +21,18 @@ RSpec.describe "heapscope's own memory" do
     RUBY
   end
 
-  it "is flat over 1,000 captures" do
-    expect(growth_kb(1000, "HeapScope::Heap.capture.top_retainers")).to be < tolerance_kb
+  { 200 => [], 1000 => [:release] }.each do |runs, tags|
+    it "is flat over #{runs} captures", *tags do
+      expect(growth_kb(runs, "HeapScope::Heap.capture.top_retainers")).to be < tolerance_kb
+    end
   end
 
-  it "is flat over 200 leak hunts that each find a leak" do
-    hunt = "HeapScope.retention_test(cycles: 4) { 200.times { KEPT << Object.new } }"
+  { 50 => [], 200 => [:release] }.each do |runs, tags|
+    it "is flat over #{runs} leak hunts that each find a leak", *tags do
+      hunt = "HeapScope.retention_test(cycles: 4) { 200.times { KEPT << Object.new } }"
 
-    expect(growth_kb(200, "#{hunt}.holders.fetch(0); KEPT.clear")).to be < tolerance_kb
+      expect(growth_kb(runs, "#{hunt}.holders.fetch(0); KEPT.clear")).to be < tolerance_kb
+    end
   end
 
   it "would be seen to grow if each of 1,000 captures lost 4 KB" do

@@ -133,7 +133,7 @@ RSpec.describe "HAR= in the rake tasks", :frameworks do
         lines = task == :baseline ? %w[/posts/hush7] : %w[/go/hush1 /crash/hush7]
         recording = har(*lines.map { entry("GET https://hush8.test#{_1}?hush9", headers:, form: "hush=hush") })
         result = run(task, recording, "HEADERS=X-Key: hush0", "OUTPUT=#{scratch("saved/#{output}")}",
-                     "BASELINE=#{scratch("saved/baseline.json")}", LEAK: "1")
+                     "BASELINE=#{scratch("saved/baseline.json")}", "CYCLES=8", LEAK: "1")
         saved = Dir[scratch("saved/*")].map { File.binread(_1) }
 
         expect(saved.size).to eq(task == :baseline ? 2 : 1)

@@ -20,9 +20,10 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
     expect(result.stdout).not_to include("Limits")
   end
 
-  # With a threshold, Rails' code is compiled bit by bit while the cycles run. The default is 30 calls.
-  [1, 30, 200].each do |calls|
-    it "is quiet about it while YJIT compiles each method at call #{calls}", :yjit do
+  # With a threshold, Rails' code is compiled bit by bit while the cycles run. The default is 30 calls, which the
+  # example above has in the matrix.
+  { 1 => [:release], 30 => [:release], 200 => [] }.each do |calls, tags|
+    it "is quiet about it while YJIT compiles each method at call #{calls}", :yjit, *tags do
       yjit = { "RUBYOPT" => "--yjit --yjit-call-threshold=#{calls}" }
       result = configured_shop(<<~RUBY, "heapscope:leaks", "PATHS=/posts", "WITHIN=100", env: yjit)
         at_exit { warn "YJIT wrote \#{RubyVM::YJIT.runtime_stats.fetch(:inline_code_size)} bytes" }
@@ -69,7 +70,7 @@ RSpec.describe "the rake tasks in a Rails app", :native_gems do
   end
 
   it "takes settings from config.heapscope, early or late, and names the nearest to an unknown one" do
-    result = configured_shop(<<~RUBY, "heapscope:leaks", "PATHS=/posts/1")
+    result = configured_shop(<<~RUBY, "heapscope:leaks", "PATHS=/posts/1", "CYCLES=8")
       config.heapscope.ignore_paterns = []
       config.before_eager_load { config.heapscope.ignore_patterns = [/@by_visitor/] }
     RUBY
