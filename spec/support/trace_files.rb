@@ -10,6 +10,8 @@ module TraceFiles
   REVISION_TWO = File.expand_path("../fixtures/trace_dir-2", __dir__)
   # A folder with collections: six requests to "posts" with a major one each, and one to "jobs" with three minor ones.
   REVISION_THREE = File.expand_path("../fixtures/trace_dir-3", __dir__)
+  # The sum of those two folders, with its lines in a table.
+  REVISION_FOUR = File.expand_path("../fixtures/traces-4.json", __dir__)
 
   # A copy of the first, as a window whose requests ended in the minute before `time`.
   def write_window(dir, time)

@@ -1,7 +1,7 @@
 //! What changed in one endpoint between two sets of totals, beyond the noise of their requests.
 
 use super::endpoint::SURE_REQUESTS;
-use super::span::OBJECT_BYTES;
+use super::line::OBJECT_BYTES;
 use super::{Endpoint, OTHER, Span};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};

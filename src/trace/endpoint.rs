@@ -1,6 +1,7 @@
 //! The sum of one endpoint's requests, with those that found their process cold kept apart.
 
 use super::collections::Collections;
+use super::line_table::Rows;
 use super::names::{Name, Names};
 use super::span::{MAX_SPANS, Room, is_default};
 use super::{Causes, Held, Histogram, Request, RssGrowth, Span};
@@ -155,7 +156,9 @@ impl Endpoint {
         if let Some(first) = self.first.take_if(joins) {
             // The spans keep the order in which they first ran.
             let (warm, mut room) = (std::mem::take(&mut self.spans), Room(MAX_SPANS));
-            [&first.spans, &warm].into_iter().for_each(|spans| self.spans.merge(spans, 0, &mut room, names));
+            [&first.spans, &warm]
+                .into_iter()
+                .for_each(|spans| self.spans.merge(spans, &mut Rows::default(), 0, &mut room, names));
             self.merge_requests(&first);
         }
     }
@@ -166,6 +169,11 @@ impl Endpoint {
 }
 
 impl<N> Endpoint<N> {
+    /// Itself and then its first requests, each with whether it is those.
+    pub(super) fn parts(&self) -> impl Iterator<Item = (bool, &Self)> {
+        [(false, self)].into_iter().chain(self.first.as_deref().map(|first| (true, first)))
+    }
+
     /// The first revision of the format has no squares. Each span is taken to vary as the whole request does.
     pub(super) fn assume_spread(&mut self) {
         let (requests, spread) = (self.allocations.count(), self.allocations.relative_spread());

@@ -1,5 +1,5 @@
 use rustc_hash::FxHashSet;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -11,8 +11,8 @@ const MAX_NAME_BYTES: usize = 200;
 pub type Name = Arc<str>;
 
 /// A name in the text of a file, which is copied only if it has an escape.
-#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-pub(super) struct Quoted<'a>(#[serde(borrow)] Cow<'a, str>);
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Quoted<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl Deref for Quoted<'_> {
     type Target = str;

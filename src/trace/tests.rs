@@ -79,12 +79,57 @@ fn merging_gives_what_recording_in_one_place_does_and_survives_json() {
 }
 
 #[test]
+fn files_give_each_span_the_lines_that_it_had() {
+    let (mut random, mut all, mut read) = (fastrand::Rng::with_seed(1), Totals::default(), Totals::default());
+    for file in 0..20 {
+        let mut window = Totals::default();
+        for _ in 0..1 + file % 4 * 3 {
+            let request = request(|trace| {
+                for token in 0..random.u64(..12) {
+                    (0..random.u8(..120)).for_each(|_| {
+                        let app_site = random.bool().then(|| format!("app \"{}\"", random.u8(..2)));
+                        let amounts = (random.u64(1..999), random.u64(..1 + file % 2 * 999));
+                        trace.sample(
+                            &format!("a.rb:{}", random.u8(..15)),
+                            app_site.as_deref(),
+                            ["A", "B"][random.usize(..2)],
+                            amounts,
+                        );
+                    });
+                    trace.leave(token.saturating_sub(random.u64(..4)), used(0, 0));
+                    trace.enter(["sql", "view"][random.usize(..2)], token, used(0, 0));
+                }
+                0
+            });
+            let (name, is_first) = (random.u8(..30).to_string(), random.bool());
+            [&mut all, &mut window].into_iter().for_each(|totals| totals.record(&name, &request, is_first, 100.0));
+        }
+        let alone = Totals::from_json(&window.to_json().unwrap()).unwrap();
+        assert!(alone.endpoints().eq(window.endpoints()));
+        read.merge(&alone);
+    }
+    assert!(read.endpoints().eq(all.endpoints()));
+}
+
+#[test]
 fn a_bad_file_says_what_is_wrong() {
     let json = totals_of([("posts".into(), page())]).to_json().unwrap();
     let error = |text: &str| Totals::from_json(text).unwrap_err().to_string();
     assert!(error(&json[..json.len() / 2]).contains("cut off"));
     assert!(error(&json.replace("\"version\":1", "\"version\":2")).contains("format 2"));
     assert!(error(&json.replace("\"calls\":1", "\"calls\":\"1\"")).contains("damaged"));
+    for (column, damaged) in [
+        ("counts", "0 2"),
+        ("counts", "0 3 0"),
+        ("sites", "1 7"),
+        ("classes", "0 5"),
+        ("weights", "30"),
+        ("bytes", "1"),
+    ] {
+        let mut file: serde_json::Value = serde_json::from_str(&json).unwrap();
+        file["lines"][column] = damaged.into();
+        assert!(error(&file.to_string()).contains("do not fit"), "{column}: {damaged}");
+    }
     assert!(error("{}").contains("not a file of traces"));
 }
 

@@ -1,4 +1,5 @@
 use super::endpoint::Size;
+use super::line_table::Rows;
 use super::names::{Name, Names, OTHER, Text, clip};
 use super::span::{MAX_SPANS, Room};
 use super::{Endpoint, Request, RssGrowth, Span, Sums};
@@ -65,7 +66,7 @@ impl Totals {
     pub fn record(&mut self, name: &str, request: &Request, is_first: bool, ended_at: f64) {
         self.cover((ended_at, ended_at));
         self.entry(name).add_bloat(RssGrowth::of(request, is_first), request.held.as_ref());
-        self.update(name, is_first, request.spans.as_ref(), |endpoint| endpoint.record(request));
+        self.update(name, is_first, request.spans.as_ref(), &mut Rows::default(), |endpoint| endpoint.record(request));
     }
 
     pub fn note(&mut self, note: &str) {
@@ -81,7 +82,7 @@ impl Totals {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.add(other.period, [&other.notes, &other.rubies], &other.endpoints);
+        self.add(other.period, [&other.notes, &other.rubies], &other.endpoints, &mut Rows::default());
     }
 
     /// It keeps the totals in order and within bounds, whatever is added.
@@ -90,14 +91,15 @@ impl Totals {
         period: Option<(f64, f64)>,
         [notes, rubies]: [&BTreeSet<String>; 2],
         endpoints: &BTreeMap<N, Endpoint<N>>,
+        rows: &mut Rows,
     ) {
         period.into_iter().for_each(|period| self.cover(period));
         notes.iter().for_each(|note| self.note(note));
         rubies.iter().for_each(|ruby| self.ran_on(ruby));
         for (name, theirs) in endpoints {
             self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
-            for (is_first, part) in [(false, theirs)].into_iter().chain(theirs.first.as_deref().map(|it| (true, it))) {
-                self.update(name, is_first, Some(&part.spans), |ours| ours.merge_requests(part));
+            for (is_first, part) in theirs.parts() {
+                self.update(name, is_first, Some(&part.spans), rows, |ours| ours.merge_requests(part));
             }
         }
     }
@@ -115,13 +117,20 @@ impl Totals {
         self.endpoints.entry(self.names.intern(self.key(name))).or_default()
     }
 
-    fn update(&mut self, name: &str, is_first: bool, spans: Option<&Span<impl Text>>, add: impl FnOnce(&mut Endpoint)) {
+    fn update(
+        &mut self,
+        name: &str,
+        is_first: bool,
+        spans: Option<&Span<impl Text>>,
+        rows: &mut Rows,
+        add: impl FnOnce(&mut Endpoint),
+    ) {
         let endpoint = self.endpoints.entry(self.names.intern(self.key(name))).or_default();
         let endpoint = if is_first { endpoint.first.get_or_insert_default() } else { endpoint };
         add(endpoint);
         let (Some(spans), size) = (spans, &mut self.sizes[usize::from(is_first)]) else { return };
         let room = MAX_SPANS.saturating_sub(endpoint.size.spans).min(MAX_SPANS_IN_ALL.saturating_sub(size.spans));
-        endpoint.spans.merge(spans, 0, &mut Room(room), &mut self.names);
+        endpoint.spans.merge(spans, rows, 0, &mut Room(room), &mut self.names);
         endpoint.remeasure(size);
         if endpoint.size.lines > MAX_LINES {
             endpoint.thin(MAX_LINES / 2, &mut self.names, size);

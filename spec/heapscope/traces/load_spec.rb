@@ -30,6 +30,12 @@ RSpec.describe "Traces.load" do
     expect(samples(scraped, :allocated_bytes)).to include("export" => be_within(1000).of(60_000_000))
   end
 
+  it "reads revision 4 as it does the same requests in earlier revisions" do
+    traces = HeapScope::Traces.load(TraceFiles::REVISION_FOUR)
+    expect(traces.to_h).to eq(HeapScope::Traces.load(TraceFiles::REVISION_TWO, TraceFiles::REVISION_THREE).to_h)
+    expect(traces["export"].byte_sites.first).to include(site: "app.rb:5")
+  end
+
   it "counts a file once, however it is named or copied" do
     window = write_window(dir, noon)
     FileUtils.cp(TraceFiles::VERSION_ONE, saved = "#{dir}/saved.json")

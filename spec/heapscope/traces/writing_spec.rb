@@ -46,7 +46,7 @@ RSpec.describe "writing to trace_dir" do
     expect(samples(scraped, :rss_growth_bytes)).to match("export" => be > 50_000_000)
     expect(counters).to include(before[1].except("endpoints"))
     expect(counters["endpoints"].map { _1.keys.sort }.uniq).to eq([before[1]["endpoints"][0].keys.sort])
-    expect((Dir.children(dir) - before[0]).grep(/json/)).to match([/Z-\h{24}-3\.window\.json\z/])
+    expect((Dir.children(dir) - before[0]).grep(/json/)).to match([/Z-\h{24}-4\.window\.json\z/])
   end
 
   it "keeps both sides of Process.daemon" do

@@ -6,9 +6,9 @@ module HeapScope
     # process, or an hour merged from many windows. A merged file lists the windows that it replaces, so whoever finds
     # both knows to count only the one.
     class TraceFile
-      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}(-[23])?\.(window|hour)\.json/
+      NAME = /heapscope-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-\h{24}(-[2-4])?\.(window|hour)\.json/
       # The revision. An earlier heapscope would drop the newer keys in a merge, and it leaves these names alone.
-      MARK = "-3"
+      MARK = "-4"
       OWN_NAME = /\A#{NAME}\z/
       REPLACES = /\A\{"replaces":\[([^\]]*)\]/
       HOUR = 3600
