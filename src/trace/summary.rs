@@ -1,7 +1,7 @@
 //! The totals as people read them: each endpoint's summary, and the advice.
 
 use super::advice::advise;
-use super::{Advice, EndpointSummary, Settled};
+use super::{Advice, EndpointSummary, Settled, SpanSummary};
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -16,6 +16,17 @@ pub struct Summary<'a> {
 }
 
 impl Settled {
+    /// The summary without each span's own lines, which are half of it. The text and the page show only an endpoint's.
+    pub fn overview(&self) -> Summary<'_> {
+        fn drop_lines(span: &mut SpanSummary) {
+            (span.sites, span.byte_sites) = Default::default();
+            span.children.iter_mut().for_each(drop_lines);
+        }
+        let mut summary = self.summary();
+        summary.endpoints.iter_mut().for_each(|endpoint| drop_lines(&mut endpoint.root));
+        summary
+    }
+
     pub fn summary(&self) -> Summary<'_> {
         let mut endpoints: Vec<_> = self.0.endpoints().map(|(name, endpoint)| endpoint.summary(name)).collect();
         endpoints.sort_by(|a, b| {

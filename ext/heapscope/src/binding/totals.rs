@@ -55,7 +55,9 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("pprof", method!(Totals::pprof, 1))?;
     class.define_method("sums", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.shared().sums()), 0))?;
     class.define_method("compare", method!(Totals::compare, 3))?;
-    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| to_ruby(ruby, &this.settled().summary()), 0))
+    class
+        .define_method("overview", method!(|ruby: &Ruby, this: &Totals| this.describe(ruby, |it| it.overview()), 0))?;
+    class.define_method("summary", method!(|ruby: &Ruby, this: &Totals| this.describe(ruby, |it| it.summary()), 0))
 }
 
 pub fn rss_growth(before: Pages, after: Pages) -> u64 {
@@ -133,8 +135,10 @@ impl Totals {
         self.0.borrow().clone()
     }
 
-    fn settled(&self) -> trace::Settled {
-        self.shared().settled()
+    fn describe(&self, ruby: &Ruby, summary: fn(&trace::Settled) -> trace::Summary) -> Result<Value, Error> {
+        let totals = self.shared();
+        let settled = vm::without_gvl(ruby, |_| Ok(totals.settled()))?;
+        to_ruby(ruby, &vm::without_gvl(ruby, |_| Ok(summary(&settled)))?)
     }
 
     fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self, threshold: Option<f64>) -> Result<Value, Error> {

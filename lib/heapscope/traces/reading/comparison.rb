@@ -6,7 +6,7 @@ module HeapScope
     class Comparison
       include JsonOutput
 
-      # `fields` are the core's, and `later` is the Traces that was compared.
+      # `fields` are the core's, and `later` is the Summary of the traces that were compared.
       def initialize(fields, later, threshold)
         @fields = fields
         @later = later

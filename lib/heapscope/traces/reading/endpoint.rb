@@ -7,10 +7,12 @@ module HeapScope
     module Sites
       def self.from(rows)
         rows.map do |row|
-          shares = row.slice(:classes, :app_sites)
-          row.merge(shares.transform_values { |parts| parts.sort_by { -_2 }.to_h.transform_keys(&:name) })
+          row.transform_values { |parts| parts.is_a?(Hash) ? largest_first(parts).transform_keys(&:name) : parts }
         end
       end
+
+      def self.largest_first(parts) = parts.size > 1 ? parts.sort_by { -_2 }.to_h : parts
+      private_class_method :largest_first
     end
 
     # A part of a request, with means for each request. `sites` are the lines of its own allocations. The counts are

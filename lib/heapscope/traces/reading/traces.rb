@@ -1,9 +1,8 @@
 # frozen_string_literal: true
 
-require_relative "../../results/gc_causes"
-require_relative "endpoint"
 require_relative "loader"
 require_relative "prometheus"
+require_relative "summary"
 require_relative "text"
 
 module HeapScope
@@ -23,28 +22,24 @@ module HeapScope
     # It takes the core's totals, so only `load` and `HeapScope.traces` can give a program one.
     def initialize(totals, notices = [], origins = Origins.new)
       @totals = totals
-      @notices = notices
+      @summary = Summary.new(totals, notices, span_lines: true)
+      @overview = Summary.new(totals, notices)
       @origins = origins
     end
 
     # Those that bloat their process first, and then by their allocations in all.
-    def endpoints = @endpoints ||= summary[:endpoints].map { |row| Endpoint.from(row) }.freeze
-
-    # The core takes a name's bytes for UTF-8.
-    def [](name)
-      wanted = String.new(name.to_s, encoding: Encoding::UTF_8).scrub
-      endpoints.find { |endpoint| endpoint.name == wanted }
-    end
+    def endpoints = @summary.endpoints
+    def [](name) = @summary[name]
 
     def save(path) = AtomicFile.write(path, @totals.dump)
 
     # One page to explore the traces in, which works offline. Returns `path`.
-    def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(self).to_s)
+    def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(@overview).to_s)
 
     # The advice, a table of the endpoints, and the spans and lines of the `top` largest. `endpoint` shows only one.
     def to_text(top: 3, endpoint: nil)
       top = Arguments.integer!(:top, top, min: 0)
-      Text.new(summary_of(endpoint), endpoint ? [self[endpoint]] : endpoints, top:).to_s
+      Text.new(@overview.of(endpoint), endpoint ? [@overview[endpoint]] : @overview.endpoints, top:).to_s
     end
     alias to_s to_text
 
@@ -53,18 +48,18 @@ module HeapScope
       format = Arguments.choice!(:format, format, EXPORTS)
       return Prometheus.render(sums(endpoint)) if format == :prometheus
 
-      @totals.public_send(format, endpoint && known(endpoint))
+      @totals.public_send(format, endpoint && @summary.known(endpoint))
     end
 
     # `{period:, notes:, rubies:, advice:, endpoints:, gc:}` as plain data, which the caller may change.
-    def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(summary_of(endpoint)))
+    def to_h(endpoint: nil) = NativeJson.parse(NativeJson.generate(@summary.of(endpoint)))
 
     # What changed since `earlier`, beyond the noise of their requests. Those that both have count on one side only.
     # With a `threshold`, such as 0.3 for 30%, it also has a verdict.
     def compare(earlier, threshold: nil)
       threshold &&= Arguments.number!(:threshold, threshold, min: 0).to_f
       both = @origins.shared_with(Arguments.instance!(:earlier, earlier, Traces).origins)
-      Comparison.new(@totals.compare(earlier.totals, both, threshold), self, threshold)
+      Comparison.new(@totals.compare(earlier.totals, both, threshold), @overview, threshold)
     ensure
       both&.clear
     end
@@ -77,24 +72,9 @@ module HeapScope
 
     private
 
-    def sums(endpoint) = TraceStore::Counters.measure(@totals).then { endpoint ? _1.slice(known(endpoint)) : _1 }
-
-    # The core's `Summary`, and why the GC ran.
-    def summary = @summary ||= with_gc(@totals.summary.tap { |all| all[:notes] += notices })
-    def with_gc(fields) = fields.merge(gc: GcCauses.summarize(*fields.values_at(:endpoints, :rubies)))
-
-    # Shares stay those of the whole, and so does the advice that is about no one endpoint.
-    def summary_of(endpoint)
-      return summary unless endpoint
-
-      name = known(endpoint)
-      with_gc(summary.merge(advice: summary[:advice].select { |advice| [name, nil].include?(advice[:endpoint]) },
-                            endpoints: summary[:endpoints].select { |row| row[:name] == name }))
+    def sums(endpoint)
+      all = TraceStore::Counters.measure(@totals)
+      endpoint ? all.slice(@summary.known(endpoint)) : all
     end
-
-    def known(name) = self[name]&.name || Arguments.reject!(:endpoint, "the name of a recorded endpoint", name)
-
-    # Sentences about what the files lacked.
-    attr_reader :notices
   end
 end
