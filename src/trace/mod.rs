@@ -2,6 +2,7 @@
 
 mod advice;
 mod bloat;
+mod bursts;
 mod collections;
 mod column;
 mod compare;
@@ -26,6 +27,7 @@ mod totals;
 
 pub use advice::{Advice, AdviceKind};
 pub use bloat::{Pages, RssGrowth};
+pub use bursts::{Allowed, Bursts, Seen, Segment, Unseen};
 pub use collections::{Cause, Causes};
 pub use comparison::Comparison;
 pub use endpoint::{Endpoint, Sums};

@@ -2,7 +2,9 @@ use super::line_table::Rows;
 use super::names::{Name, Names, clip};
 use super::span::{MAX_SPANS, Room};
 use super::{Causes, Span};
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
+use std::hash::BuildHasher;
 
 /// One request, ready to be added to the totals.
 #[derive(Default)]
@@ -14,12 +16,16 @@ pub struct Request {
     pub rss_growth: u64,
     /// Code was loaded or compiled meanwhile.
     pub loaded_code: bool,
-    /// The span tree, if the request was chosen for one.
+    /// The span tree, if the request had a trace.
     pub spans: Option<Span>,
     /// Its allocations were counted, from start to end.
     pub counted: bool,
     /// So were its bytes.
     pub weighed: bool,
+    /// The throttle chose it, for lines and bytes.
+    pub is_chosen: bool,
+    /// How many of its objects were made while the allocation hook was off.
+    pub unwatched: u64,
     pub held: Option<Held>,
 }
 
@@ -51,12 +57,15 @@ pub struct Recording {
     open: Vec<Open>,
     room: Room,
     lines_added: usize,
+    place: u64,
 }
 
 struct Open {
     token: u64,
     /// Its place among its parent's children. A span with none counts toward the one above it.
     index: Option<usize>,
+    /// Stands for its name and those of the spans around it.
+    path: u64,
     before: Used,
 }
 
@@ -67,7 +76,7 @@ const MAX_OPEN: usize = 10_000;
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { root: Span::default(), open: Vec::new(), room: Room(MAX_SPANS), lines_added: 0 }
+        Self { root: Span::default(), open: Vec::new(), room: Room(MAX_SPANS), lines_added: 0, place: 0 }
     }
 }
 
@@ -78,15 +87,22 @@ impl Recording {
             let parent = innermost(&mut self.root, &self.open);
             let index =
                 (accepted && parent.takes_children(depth)).then(|| parent.child(name, &mut self.room, |it| it.into()));
-            self.open.push(Open { token, index, before: used });
+            self.place = FxBuildHasher.hash_one((self.open.last().map(|open| open.path), name));
+            self.open.push(Open { token, index, path: self.place, before: used });
         }
     }
 
     /// Ends the innermost span that has this token, and any that were left open inside it.
     pub fn leave(&mut self, token: u64, used: Used) {
         if let Some(depth) = self.open.iter().rposition(|open| open.token == token) {
+            self.place = !self.open[depth].path;
             self.close_to(depth, used);
         }
+    }
+
+    /// Stands for the last boundary: the span that was entered or left there.
+    pub fn place(&self) -> u64 {
+        self.place
     }
 
     /// A sample that stands for some objects and some bytes of the innermost span.

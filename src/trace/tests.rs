@@ -200,10 +200,10 @@ fn the_budget_holds_and_a_rare_route_gets_its_share() {
 #[test]
 fn samples_fall_evenly_on_every_step_of_a_loop() {
     let (mut throttle, mut position, mut weights) = (TraceThrottle::new(1), 0, [0; 8]);
-    let mut stride = throttle.stride(0);
+    let mut stride = throttle.stride(0, 1);
     while position < 80_000_000 {
         position += std::mem::take(&mut stride.left) + 1;
-        weights[position % 8] += throttle.sample(0, &mut stride);
+        weights[position % 8] += throttle.sample(0, 1, &mut stride);
     }
     assert!(weights.iter().all(|weight| (9_500_000..10_500_000).contains(weight)), "{weights:?}");
 }
@@ -218,8 +218,12 @@ fn a_path_keeps_its_key_whatever_its_ids() {
 #[test]
 fn a_route_that_raised_rss_is_traced_until_a_request_like_it_shows() {
     let (mut throttle, rare) = (TraceThrottle::new(1), Policy::Rate(1e-12));
-    let weighed =
-        |bytes| Request { spans: Some(Span { bytes, ..Span::default() }), weighed: true, ..Request::default() };
+    let weighed = |bytes| Request {
+        spans: Some(Span { bytes, ..Span::default() }),
+        weighed: true,
+        is_chosen: true,
+        ..Request::default()
+    };
     throttle.review(7, &Request { rss_growth: 300 << 20, ..Request::default() });
     assert!(
         !throttle.admit(8, rare, || 0) && !throttle.admit(7, Policy::Rate(0.0), || 0) && throttle.admit(7, rare, || 0)

@@ -26,6 +26,13 @@ pub enum Policy {
     Overhead(f64),
 }
 
+impl Policy {
+    /// With a share of 0, nothing is counted at all.
+    pub fn is_on(self) -> bool {
+        matches!(self, Self::Rate(share) | Self::Overhead(share) if share > 0.0)
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Route {
     /// The number of traces that had begun when this route last had one. 0 if it never had.
@@ -55,14 +62,15 @@ impl TraceThrottle {
     pub fn admit(&mut self, key: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
         let Route { last_turn, owed: (_, owed), .. } = self.routes[key as usize % SLOTS];
         let admitted = match policy {
-            Policy::Rate(share) | Policy::Overhead(share) if owed > 0 => share > 0.0,
+            _ if !policy.is_on() => false,
+            _ if owed > 0 => true,
             Policy::Rate(rate) => self.random.f64() < rate,
             Policy::Overhead(share) => {
                 let now = cpu_nanos();
                 let earned = now.saturating_sub(self.cpu_nanos.replace(now).unwrap_or(now)) as f64 * share * MARGIN;
                 self.balance = (self.balance + earned).min(CREDIT_NANOS);
                 let overdue = last_turn == 0 || self.turns - last_turn + 1 >= self.routes_seen.max(2);
-                share > 0.0 && self.balance > if overdue { -CREDIT_NANOS } else { 0.0 }
+                self.balance > if overdue { -CREDIT_NANOS } else { 0.0 }
             }
         };
         if admitted {
@@ -79,7 +87,7 @@ impl TraceThrottle {
         if request.rss_growth >= WORTH_A_TRACE {
             (*growth, *tries) = (request.rss_growth, OWED_TRACES);
         }
-        if let Some(spans) = &request.spans {
+        if let Some(spans) = request.spans.as_ref().filter(|_| request.is_chosen) {
             *tries = if request.weighed && !explains(spans.bytes, *growth) { tries.saturating_sub(1) } else { 0 };
         }
     }
@@ -89,14 +97,14 @@ impl TraceThrottle {
         self.balance = (self.balance - nanos as f64).max(-100.0 * CREDIT_NANOS);
     }
 
-    /// Chooses among the allocations of a request that begins now.
-    pub fn stride(&mut self, key: u64) -> Stride {
-        Stride::new(self.next_interval(key), &mut self.random)
+    /// Chooses among the allocations of a segment, of whose kind one in `density` is watched.
+    pub fn stride(&mut self, key: u64, density: usize) -> Stride {
+        Stride::new(self.next_interval(key).div_ceil(density), &mut self.random)
     }
 
     /// Call it for the allocation at which a request's stride has none left. Gives how many that one stands for.
-    pub fn sample(&mut self, key: u64, stride: &mut Stride) -> u64 {
-        let weight = std::mem::replace(&mut stride.gap, self.next_interval(key));
+    pub fn sample(&mut self, key: u64, density: usize, stride: &mut Stride) -> u64 {
+        let weight = std::mem::replace(&mut stride.gap, self.next_interval(key).div_ceil(density));
         stride.pass(1, &mut self.random);
         weight as u64
     }

@@ -227,17 +227,20 @@ fn finish_overdue(ruby: &Ruby) {
 
 /// Names the running fiber's request, once the app has routed it.
 fn rename(ruby: &Ruby, name: Value) {
-    with_name(name, |name| with_own(ruby, |open| name.clone_into(&mut open.name)));
+    with_name(name, |name| {
+        with_own(ruby, |open| name.clone_into(&mut open.name));
+        trace::with_current(|active| active.route_to(name));
+    });
 }
 
 /// Opens a span, and gives what `leave` takes. That is `event` where one is given, for a caller that cannot keep a value.
-fn enter(name: Value, event: Option<Value>) -> Option<u64> {
-    trace::with_current(|active| with_name(name, |name| active.enter(name, event.map(event_token))))
+fn enter(ruby: &Ruby, name: Value, event: Option<Value>) -> Option<u64> {
+    trace::at_boundary(ruby, |active| with_name(name, |name| active.enter(name, event.map(event_token))))
 }
 
-fn leave(token: Value) {
+fn leave(ruby: &Ruby, token: Value) {
     let serial = Fixnum::from_value(token).map(|serial| serial.to_i64() as u64);
-    trace::with_current(|active| active.leave(serial.unwrap_or_else(|| event_token(token))));
+    trace::at_boundary(ruby, |active| active.leave(serial.unwrap_or_else(|| event_token(token))));
 }
 
 /// Even, unlike a serial token, and small enough to need no Bignum.

@@ -65,7 +65,11 @@ module HeapScope
         def name_endpoint(event, payload)
           env = payload[:request]&.env
           route = env[Route::KEY] if env && !env["action_dispatch.exception"]
-          Native::Flight.rename(route.action ||= SpanNames.action(event, payload)) if route
+          return unless route
+
+          route.action ||= SpanNames.action(event, payload)
+          Native::Request.rename(route.action)
+          Native::Flight.rename(route.action)
         end
       end
 

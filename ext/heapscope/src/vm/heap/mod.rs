@@ -69,7 +69,7 @@ pub(super) use object::{SLOT_WORDS, id_name};
 pub(super) use owners::{capture_owners, require_alone};
 pub(super) use pause::Pause;
 pub use prepare::CaptureRequest;
-pub(super) use ractors::{is_ractor_class, ractor_count};
+pub(super) use ractors::{is_only_ractor, is_ractor_class, ractor_count};
 pub(super) use stack_note::{Epoch, StackNote};
 pub use walk::Capture;
 pub use weigh::memory;

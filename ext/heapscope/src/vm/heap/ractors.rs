@@ -17,6 +17,11 @@ pub fn ractor_count(ruby: &Ruby) -> Result<Option<usize>, Error> {
     Layout::get().ractors.map_or_else(|| originals::ractor_count(ruby), |count| Ok(Some(count.get())))
 }
 
+/// `None` if the VM's own count was not found. Any thread may ask, at any time.
+pub fn is_only_ractor() -> Option<bool> {
+    Layout::get().ractors.map(|count| count.get() == 1)
+}
+
 /// Other Ractors run in parallel and change the heap under a walk, and an extension has no way to stop them.
 pub fn require_single_ractor(ruby: &Ruby) -> Result<(), Error> {
     let reason = match ractor_count(ruby)? {

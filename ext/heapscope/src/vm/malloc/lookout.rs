@@ -29,12 +29,11 @@ const LEAST_NEED: u64 = 8 << 20;
 /// # Safety
 /// Only the postponed job may call it.
 pub unsafe fn at_safe_point(patch_new: fn()) {
-    let own = OwnWork::begin();
     // SAFETY: Ruby runs a postponed job on one of its threads, with the GVL and outside the GC.
-    let ruby = &unsafe {
-        watches::read_lines();
-        Ruby::get_unchecked()
-    };
+    let ruby = &unsafe { Ruby::get_unchecked() };
+    let own = OwnWork::begin(ruby);
+    // SAFETY: as above.
+    unsafe { watches::read_lines() };
     let peaks = |all: &mut Watches| all.ids(|watch| matches!(watch.purpose, Purpose::Peak(_)));
     let ids = seated(|seat| Watches::in_hook(seat, peaks)).unwrap_or_default();
     let _own = collect_if_wanted(ruby, &ids, own);
@@ -58,7 +57,7 @@ fn collect_if_wanted(ruby: &Ruby, ids: &[u64], own: OwnWork) -> OwnWork {
     }
     drop(own);
     let collected = collect(ruby).is_ok();
-    let own = OwnWork::begin();
+    let own = OwnWork::begin(ruby);
     for &id in ids.iter().filter(|_| collected) {
         seated(|seat| with_peak(seat, id, |state, blocks| state.needed.iter_mut().for_each(|it| it.collected(blocks))));
     }
@@ -95,7 +94,7 @@ pub fn look(ruby: &Ruby, id: u64, step: Step) {
 }
 
 pub fn walk(ruby: &Ruby, id: u64, step: Step) -> Option<Sighting> {
-    let _own = OwnWork::begin();
+    let _own = OwnWork::begin(ruby);
     // This may finish a GC, whose frees the hooks must see. So it comes before the seat.
     let pause = Pause::begin(ruby);
     // So does this object. A thread's first one may begin a watch for the request that it helps, which takes a seat.

@@ -1,11 +1,12 @@
-//! The counts and spans of a traced request that is under way, or of one of its threads.
+//! The counts and spans of a counted request that is under way, or of one of its threads.
 
+use super::counts::Counts;
 use crate::vm::malloc::Tally;
-use heapscope_core::Stride;
 use heapscope_core::heap::Abbreviations;
-use heapscope_core::trace::{Held, Name, Recording, Request, UNSAMPLED, Used};
-use rustc_hash::FxHashMap;
+use heapscope_core::trace::{Allowed, Held, Name, Recording, Request, UNSAMPLED, Used};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -15,6 +16,9 @@ const MALLOC: &str = "(malloc)";
 pub struct Active {
     /// The request's route, for the sampling interval.
     pub(super) key: u64,
+    /// Stands for its endpoint, as well as that is known so far.
+    pub(super) route: Cell<u64>,
+    pub(super) allowed: Allowed,
     pub(super) started: Instant,
     /// Only where bytes are counted.
     pub(super) tally: Option<Tally>,
@@ -27,34 +31,25 @@ pub struct Active {
     pub(super) unweighed: Cell<Option<&'static str>>,
 }
 
-#[derive(Default)]
-pub(super) struct Counts {
-    pub allocations: Cell<u64>,
-    pub slot_bytes: Cell<u64>,
-    pub spans: Cell<u64>,
-    pub stride: Cell<Stride>,
-    /// The hook has been off at some time since the request began.
-    pub has_gap: Cell<bool>,
-    pub has_compiled: Cell<bool>,
-    /// While it is set, what is allocated is heapscope's own.
-    pub muted: Cell<bool>,
-}
-
 impl Active {
     pub(super) fn new(
         key: u64,
-        stride: Stride,
+        route: u64,
+        has_lines: bool,
         tally: Option<Result<Tally, &'static str>>,
         abbreviations: Rc<Abbreviations>,
     ) -> Self {
         let (tally, unweighed) = tally.transpose().map_or_else(|reason| (None, Some(reason)), |tally| (tally, None));
+        let allowed = Allowed { lines: has_lines, bytes: tally.is_some() };
         Self {
             key,
+            route: route.into(),
+            allowed,
             started: Instant::now(),
             tally,
             abbreviations,
             recording: RefCell::default(),
-            counts: Counts { stride: stride.into(), ..Counts::default() },
+            counts: Counts::new(allowed),
             held: RefCell::default(),
             unweighed: unweighed.into(),
         }
@@ -71,6 +66,16 @@ impl Active {
     pub fn leave(&self, token: u64) {
         let used = self.used();
         self.recording.borrow_mut().leave(token, used);
+    }
+
+    /// Says which endpoint it is, so that its segments are taken with those of its like, whatever their paths.
+    pub fn route_to(&self, name: &str) {
+        self.route.set(FxBuildHasher.hash_one(name));
+    }
+
+    /// Stands for the kind of the segment that begins now.
+    pub(super) fn place(&self) -> u64 {
+        FxBuildHasher.hash_one((self.route.get(), self.recording.borrow().place()))
     }
 
     /// Gives whether it was muted.
@@ -90,6 +95,7 @@ impl Active {
         let work = other.finish();
         work.spans.iter().for_each(|spans| self.recording.borrow_mut().take_in(spans, within));
         self.counts.spans.set(self.counts.spans.get() + other.counts.spans.get());
+        self.counts.unwatched.set(self.counts.unwatched.get() + work.unwatched);
         self.counts.has_compiled.set(self.counts.has_compiled.get() || work.loaded_code);
         self.unweighed.set(self.unweighed.get().or(other.unweighed.get()));
         self.held.replace(self.or_more_held(work.held));
@@ -119,6 +125,8 @@ impl Active {
             loaded_code: self.counts.has_compiled.get(),
             weighed: counted && at_peak.is_some() && self.unweighed.get().is_none(),
             counted,
+            is_chosen: self.allowed.lines,
+            unwatched: self.counts.unwatched.get(),
             ..Request::default()
         }
     }

@@ -3,6 +3,7 @@
 //! Before Ruby 3.3, a hook on the GC's events puts every allocation on the slow path. So a hidden object takes its
 //! place. It has no write barrier, and so every collection marks it, minor ones too, on the thread that collects.
 
+use super::thread_events::ask_for_job;
 use super::tracer::{TRACER, Tracer, current_thread};
 use crate::vm::base::hidden::keep_hidden_object;
 use crate::vm::base::modular_gc::gc_refusal;
@@ -90,7 +91,10 @@ unsafe extern "C" fn on_mark(_: *mut c_void) {
         // SAFETY: while the collector marks, it holds the GVL and every other Ractor is stopped.
         unsafe {
             let cause = (rb_sys::rb_during_gc() != 0).then(|| unnoticed())??;
-            TRACER.with_unchecked(|tracer| tracer.as_ref()?.charge_collection(cause))?
+            TRACER.with_unchecked(|tracer| tracer.as_ref()?.charge_collection(cause))??;
+            // The request may be making far more than it usually does, and then wants the hook.
+            ask_for_job();
+            Some(())
         }
     });
 }

@@ -1,18 +1,21 @@
 //! The threads that work for a request of another thread's.
 //!
-//! A thread helps the traced request that made it, or any request that it joins. That ends with the thread or with the
+//! A thread helps the counted request that made it, or any request that it joins. That ends with the thread or with the
 //! request, whichever is first, so a pool's worker is charged to no request for long and keeps none open.
 
 use super::active::Active;
+use super::burst::start_burst;
 use super::fibers::open_request;
 use super::strand::Strand;
-use super::tracer::{BYTES_PER_OBJECT, TRACER, Tracer, current_thread};
+use super::tracer::{TRACER, Tracer, current_thread};
 use super::worker::{Help, Worker};
 use crate::vm::malloc::Tally;
 use crate::vm::process::os::{thread_id, touched_by_thread, touched_here};
 use heapscope_core::trace::Name;
 use magnus::Ruby;
 use rb_sys::VALUE;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 /// Ruby does not tell when a thread is killed or raises. Beyond this many, the one that has rested longest is let go.
@@ -32,10 +35,11 @@ pub fn join(ruby: &Ruby) {
         }
         (!is_polled).then(|| tracer.follow_switches(ruby))
     });
+    start_burst(ruby);
 }
 
 impl Tracer {
-    /// The running thread has just allocated this one, which may have the address of one that has died.
+    /// The running thread has just made this one, which may have the address of one that has died.
     #[cold]
     #[inline(never)]
     pub(super) fn thread_made(&mut self, thread: VALUE) {
@@ -61,24 +65,35 @@ impl Tracer {
     /// The running thread is another than the last time. Its worker goes first, where the hook looks for it.
     #[inline(never)]
     pub(super) fn arrive(&mut self, thread: VALUE) {
+        self.catch_up();
         self.running = thread;
         Tally::count_none_here();
         let Some(index) = self.workers.iter().position(|worker| worker.thread == thread) else { return };
         self.workers[..=index].rotate_right(1);
         let worker = &mut self.workers[0];
         worker.current.iter().for_each(|current| current.run_here(true));
-        let Some(help) = worker.help.as_mut().filter(|help| help.strand.is_none()) else { return };
-        let trace = self.requests.get(&help.request).and_then(|own| own.trace.as_ref()).map(|trace| {
-            let (stride, prefixes) = (self.throttle.stride(trace.key), &self.sampler.library_prefixes);
-            let tally = trace.tally.as_ref().map(|_| Tally::another(prefixes.clone(), stride.gap * BYTES_PER_OBJECT));
-            Active::new(trace.key, stride, tally, trace.abbreviations.clone())
-        });
-        let within = std::mem::take(&mut help.within);
-        help.strand = Some(Rc::new(Strand { request: help.request, trace, within, ..Strand::default() }));
-        help.native = thread_id() as u32;
-        if worker.current.is_none() {
-            worker.turn_to(worker.helping(), Some(touched_here()));
+        if worker.help.as_ref().is_some_and(|help| help.strand.is_none()) {
+            self.begin_help();
         }
+    }
+
+    /// Gives the running thread a line of work of its own, for the request that it was enlisted for.
+    fn begin_help(&mut self) -> Option<()> {
+        let help = self.workers[0].help.as_mut()?;
+        let (request, within) = (help.request, std::mem::take(&mut help.within));
+        let own = self.requests.get(&request).cloned();
+        let trace = own.as_ref().and_then(|own| own.trace.as_ref()).map(|trace| {
+            let another = |_| Tally::another(self.sampler.library_prefixes.clone(), self.byte_gap(trace.key));
+            let (route, tally) =
+                (FxBuildHasher.hash_one((trace.route.get(), &within)), trace.tally.as_ref().map(another));
+            Active::new(trace.key, route, trace.allowed.lines, tally, trace.abbreviations.clone())
+        });
+        trace.iter().for_each(|trace| self.begin_segment(trace));
+        let worker = &mut self.workers[0];
+        let help = worker.help.as_mut()?;
+        help.strand = Some(Rc::new(Strand { request, trace, within, ..Strand::default() }));
+        help.native = thread_id() as u32;
+        worker.current.is_none().then(|| worker.turn_to(worker.helping(), Some(touched_here())))
     }
 
     /// Ends the help of all of a request's threads. Some may have ended unseen, and then their pages are unknown.
@@ -91,11 +106,13 @@ impl Tracer {
 
     /// Gives a thread's work to the request that it helps, if any. `touched` is the thread's count now.
     pub(super) fn release(&mut self, thread: VALUE, touched: Option<u64>) {
+        self.catch_up();
         let Some(worker) = self.workers.iter_mut().find(|worker| worker.thread == thread) else { return };
         if let Some(strand) = worker.help.take().and_then(|help| help.strand) {
             if worker.current.as_ref().is_some_and(|current| Rc::ptr_eq(current, &strand)) {
                 worker.turn_to(None, touched);
             }
+            strand.trace.iter().for_each(|trace| self.end_segment(trace));
             self.requests.get(&strand.request).into_iter().for_each(|own| own.take_in(&strand));
         }
         self.workers.retain(|worker| !worker.is_idle());

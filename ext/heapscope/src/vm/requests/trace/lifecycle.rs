@@ -1,0 +1,194 @@
+//! A request from its beginning to its end, as the binding sees it.
+
+use super::active::Active;
+use super::burst::{install_hook, start_burst};
+use super::fiber_id::FiberId;
+use super::sampling::Sampler;
+use super::strand::Strand;
+use super::tracer::{HAS_ABANDONED, TRACER, Tracer, with_tracer};
+use super::vm_counter::{self, BESIDE_RACTOR, disturbances};
+use crate::vm::base::modular_gc::gc_refusal;
+use crate::vm::malloc::Tally;
+use crate::vm::process::memory::jit_records;
+use crate::vm::process::os::cpu_nanos;
+use heapscope_core::trace::{Policy, Request};
+use magnus::{Error, Ruby};
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What the throttle is charged besides the hook and its samples. Where only the chosen requests are counted, that is for
+/// each span with its Ruby side. It is also for each object's share of the count of `malloc`, and for a trace as a whole.
+const SPAN_NANOS: u64 = 4_000;
+const WEIGHED_OBJECT_NANOS: u64 = 15;
+const TRACE_NANOS: u64 = 30_000;
+
+const HOOK_OFF: &str = "Ruby turned the allocation hook off, as it does when it collects a Ractor (Ruby bug 19112)";
+
+/// Stands for an open request. If it is dropped without `end`, what was counted is discarded.
+pub struct Followed {
+    number: u64,
+    /// Why its objects are not being counted.
+    hazard: Option<String>,
+    /// As it began, where the VM counts.
+    disturbances: Option<u64>,
+    is_ended: Cell<bool>,
+    alive: Arc<()>,
+}
+
+impl Drop for Followed {
+    fn drop(&mut self) {
+        HAS_ABANDONED.fetch_or(!self.is_ended.get(), Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub struct Ended {
+    /// Its collections, and what its trace found if it had one.
+    pub request: Request,
+    /// The bytes of the pages that its fibers and threads were the first to touch.
+    pub touched: u64,
+    /// Why something was not counted.
+    pub note: Option<String>,
+}
+
+/// Tells the app's files from libraries', and says how to write their folders.
+pub fn configure(library_prefixes: Vec<String>, abbreviations: Vec<(String, String)>) {
+    with_tracer(|tracer| tracer.sampler = Sampler::new(library_prefixes, abbreviations));
+}
+
+/// Opens a request. Nothing works for it until [`enter`]. If the policy chooses it, it has lines, and bytes if `weighs`.
+/// Any other is counted only where the VM can do that.
+pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -> Result<Followed, Error> {
+    let is_on = gc_refusal().is_none() && policy.is_on();
+    let by_vm = is_on && vm_counter::is_available(ruby);
+    let is_chosen = with_tracer(|tracer| {
+        tracer.settle();
+        tracer.mark = tracer.mark.or(by_vm.then_some(0));
+        is_on && tracer.throttle.admit(key, policy, cpu_nanos)
+    }) == Some(true);
+    if is_chosen && weighs {
+        jit_records::find(ruby)?;
+    }
+    let disturbances = disturbances();
+    let hazard = match by_vm {
+        true => disturbances.is_none().then(|| BESIDE_RACTOR.into()),
+        false => is_chosen.then(|| install_hook(ruby)).transpose()?.flatten(),
+    };
+    let followed = Followed { number, hazard, disturbances, is_ended: false.into(), alive: Arc::new(()) };
+    with_tracer(|tracer| {
+        let trace = (is_chosen || by_vm).then(|| {
+            let weighs = is_chosen && weighs && followed.hazard.is_none();
+            let tally =
+                weighs.then(|| Tally::start(ruby, tracer.sampler.library_prefixes.clone(), tracer.byte_gap(key)));
+            let active = Active::new(key, key, is_chosen, tally, tracer.sampler.abbreviations.clone());
+            active.counts.has_gap.set(followed.hazard.is_some());
+            tracer.begin_segment(&active);
+            tracer.traces += 1;
+            active
+        });
+        let strand = Strand { request: number, owner: Arc::downgrade(&followed.alive), trace, ..Strand::default() };
+        tracer.requests.insert(number, Rc::new(strand));
+    });
+    Ok(followed)
+}
+
+/// Makes a request the running fiber's. `touched` is the thread's count now, here and in the next two.
+pub fn enter(ruby: &Ruby, number: u64, touched: u64) -> Result<(), Error> {
+    let fiber = FiberId::where_polled(ruby)?;
+    TRACER.with(|tracer| tracer.as_mut()?.enter(ruby, number, fiber, touched));
+    start_burst(ruby);
+    Ok(())
+}
+
+/// Leaves a request open, with no fiber of its own.
+pub fn leave(number: u64, touched: u64) {
+    TRACER.with(|tracer| tracer.as_mut()?.leave(number, Some(touched)));
+}
+
+/// It may give `None` after a fork.
+pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
+    let (strand, by_vm, events) = TRACER.with(|tracer| {
+        let tracer = tracer.as_mut()?;
+        let strand = tracer.close(open.number, Some(touched))?;
+        open.is_ended.set(true);
+        if strand.trace.is_none() {
+            tracer.unhook();
+        }
+        Some((strand, tracer.mark.is_some(), tracer.events))
+    })??;
+    let (touched, collections) = (strand.touched.get(), gc_refusal().is_none().then(|| strand.collections.take()));
+    let Some(active) = &strand.trace else {
+        return Some(Ended { request: Request { collections, ..Request::default() }, touched, note: None });
+    };
+    if !by_vm {
+        // Ruby can turn a hook off and say nothing. One that misses this object may have missed others.
+        ruby.ary_new();
+    }
+    let lost = with_tracer(|tracer| {
+        tracer.end_segment(active);
+        let lost = match by_vm {
+            true => (disturbances() != open.disturbances).then_some(BESIDE_RACTOR),
+            false => tracer.lost_hook(events),
+        };
+        active.counts.has_gap.set(active.counts.has_gap.get() || lost.is_some());
+        tracer.throttle.charge(cost(active, by_vm));
+        tracer.settle();
+        lost
+    })?;
+    let unweighed = active.unweighed.get().map(|reason| format!("bytes were not counted, because {reason}"));
+    let off = lost.or(active.counts.has_gap.get().then_some(HOOK_OFF)).map(String::from);
+    Some(Ended {
+        request: Request { collections, ..active.finish() },
+        touched,
+        note: open.hazard.clone().or(unweighed).or(off),
+    })
+}
+
+fn cost(Active { allowed, counts, .. }: &Active, by_vm: bool) -> u64 {
+    let weighing = if allowed.bytes { counts.allocations.get().saturating_mul(WEIGHED_OBJECT_NANOS) } else { 0 };
+    let counting = if by_vm { weighing } else { counts.spans.get() * SPAN_NANOS };
+    if allowed.lines { TRACE_NANOS.saturating_add(counting) } else { 0 }
+}
+
+/// Tells the throttle of a request that has ended, chosen or not.
+pub fn review(key: u64, request: &Request) {
+    with_tracer(|tracer| tracer.throttle.review(key, request));
+}
+
+/// Calls `work` with the trace that the running fiber works for, if there is one. It must not run Ruby code.
+pub fn with_current<T>(work: impl FnOnce(&Active) -> T) -> Option<T> {
+    TRACER.with(|tracer| Some(work(tracer.as_mut()?.worker()?.current.as_ref()?.trace.as_ref()?)))?
+}
+
+/// The same for work that enters or leaves a span, and so ends a segment.
+pub fn at_boundary<T>(ruby: &Ruby, work: impl FnOnce(&Active) -> T) -> Option<T> {
+    let (result, lacks_hook) = TRACER.with(|tracer| {
+        let tracer = tracer.as_mut()?;
+        let strand = tracer.current()?;
+        let active = strand.trace.as_ref()?;
+        tracer.end_segment(active);
+        let result = work(active);
+        tracer.begin_segment(active);
+        let lacks_hook = tracer.lacks_hook(active);
+        if !lacks_hook {
+            tracer.unhook();
+        }
+        Some((result, lacks_hook))
+    })??;
+    if lacks_hook {
+        start_burst(ruby);
+    }
+    Some(result)
+}
+
+impl Tracer {
+    /// Why the hook has stopped, if it has seen nothing since it had this many events. No open request is then counted.
+    fn lost_hook(&mut self, events: u64) -> Option<&'static str> {
+        let lost = self.counter.as_ref()?.1.lost().or((self.events == events).then_some(HOOK_OFF))?;
+        self.counter = None;
+        self.requests.values().filter_map(|it| it.trace.as_ref()).for_each(|open| open.counts.has_gap.set(true));
+        Some(lost)
+    }
+}

@@ -1,0 +1,77 @@
+//! Takes the requests' counts from the VM's own counter, which needs no allocation hook.
+//!
+//! One thread runs at a time. So the counter is read whenever the thread, its fiber's request or that request's span
+//! changes, and the objects since the last reading go to whoever was running.
+
+use super::burst::start_burst;
+use super::thread_events::{Subscriber, ThreadEvent, ask_for_job, subscribe};
+use super::tracer::{TRACER, Tracer, current_thread};
+use crate::vm::base::gvl_state::has_gvl;
+use crate::vm::base::own_work::{app_objects, count_app_objects};
+use crate::vm::heap::is_only_ractor;
+use magnus::Ruby;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(super) const BESIDE_RACTOR: &str =
+    "another Ractor was running, and Ruby counts the objects of all Ractors together";
+
+static DISTURBANCES: AtomicU64 = AtomicU64::new(0);
+
+/// Whether this Ruby can do it. The first call subscribes to the threads' events. Call it only under Ruby's own GC.
+pub(super) fn is_available(ruby: &Ruby) -> bool {
+    static IS_AVAILABLE: OnceLock<bool> = OnceLock::new();
+    *IS_AVAILABLE.get_or_init(|| {
+        count_app_objects(ruby);
+        is_only_ractor().is_some() && subscribe::<Events>(ruby)
+    })
+}
+
+/// It changes if another Ractor has run meanwhile, and is `None` while one does.
+pub(super) fn disturbances() -> Option<u64> {
+    is_only_ractor()?.then(|| DISTURBANCES.load(Relaxed))
+}
+
+struct Events;
+
+impl Subscriber for Events {
+    fn on(event: ThreadEvent) {
+        // A Ractor counts from before its first thread is made until its last has ended.
+        if is_only_ractor() != Some(true) {
+            DISTURBANCES.fetch_add(1, Relaxed);
+        } else if matches!(event, ThreadEvent::Resumed) || has_gvl() {
+            // SAFETY: the calling thread holds the only Ractor's GVL.
+            unsafe {
+                TRACER.with_unchecked(|tracer| tracer.as_mut().filter(|it| !it.workers.is_empty())?.notice(event))
+            };
+        }
+    }
+
+    fn job(ruby: &Ruby) {
+        if is_only_ractor() == Some(true) {
+            start_burst(ruby);
+        }
+    }
+}
+
+impl Tracer {
+    fn notice(&mut self, event: ThreadEvent) -> Option<()> {
+        match event {
+            ThreadEvent::Made(thread) => self.thread_made(thread),
+            // SAFETY: the tracer is used only with the GVL. The hook cannot be added from here, so the job does that.
+            ThreadEvent::Resumed if current_thread() != self.running && self.wants_burst() => unsafe { ask_for_job() },
+            ThreadEvent::Resumed => {}
+        }
+        Some(())
+    }
+
+    /// Gives the objects since the last call to the request that was running.
+    pub(super) fn catch_up(&mut self) {
+        let Some(mark) = &mut self.mark else { return };
+        // SAFETY: the tracer is used only with the GVL.
+        let now = unsafe { app_objects() };
+        let made = now.saturating_sub(std::mem::replace(mark, now));
+        let strand = self.workers.first().filter(|it| it.thread == self.running).and_then(|it| it.current.as_ref());
+        strand.and_then(|it| it.trace.as_ref()).into_iter().for_each(|active| active.counts.add(made));
+    }
+}
