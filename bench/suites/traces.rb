@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "../lockstep"
+require_relative "../crossover"
 
-seconds = Integer(ENV.fetch("TRACES_SECONDS", 150))
+seconds = Integer(ENV.fetch("TRACES_SECONDS", 60))
 # A new process traces everything until its first credit is spent, and samples each route densely at first.
-HEAD_START_ROUNDS = 8
+HEAD_START_ROUNDS = 12
 
 # Bundler hides the gems that are not in Redmine's Gemfile. Gives whether this one is installed.
 load_gem = lambda do |name|
@@ -21,43 +21,47 @@ get = lambda do |app, path|
   raise "#{path} answered #{status}" unless status == 200
 end
 
-plain = -> { ->(path) { get.call(Rails.application, path) } }
+plain = ->(path) { get.call(Rails.application, path) }
 
-# What `config.heapscope.traces = true` sets up, with bytes. The job gives whether its request was traced.
-tracing = lambda do |rate|
-  HeapScope.config.trace_rate = rate
-  HeapScope.config.trace_bytes = true
-  HeapScope.const_get(:Tracing)::RailsSpans.install
+# What `config.heapscope.traces = true` sets up. Off, there is no middleware and no subscriber. The job gives whether its
+# request was counted.
+tracing = lambda do |**settings|
+  # The allowance is a share of all of a process's time, and this one has traces for half of that.
+  HeapScope.config.trace_overhead /= 2
+  settings.each { |name, value| HeapScope.config.public_send(:"#{name}=", value) }
+  events = ActiveSupport::Notifications
   native = HeapScope.const_get(:Native)::Request
-  traced = nil
-  app = HeapScope::Traces::Middleware.new(->(env) { Rails.application.call(env).tap { traced = native.traced? } })
-  ->(path) { get.call(app, path) || traced }
-end
-
-# Each variant's ratio to the plain app, and every turn that was measured.
-race = lambda do |variants|
-  Bench::Lockstep.open({ plain:, **variants }) do |lockstep|
-    round = -> { Drive::PATHS.map { |path| lockstep.call(path) } }
-    HEAD_START_ROUNDS.times { round.call }
-    deadline = Time.now + seconds
-    rounds = [round.call]
-    rounds << round.call while Time.now < deadline
-    [variants.keys.to_h { [_1, Bench::Lockstep.ratio(rounds, _1, :plain)] }, rounds.flatten]
+  counted = nil
+  app = HeapScope::Traces::Middleware.new(->(env) { Rails.application.call(env).tap { counted = native.traced? } })
+  subscriptions = []
+  lambda do |is_on|
+    subscriptions.each { events.unsubscribe(_1) }
+    subscriptions = is_on ? HeapScope.const_get(:Tracing)::RailsSpans::SUBSCRIBERS.map { events.subscribe(*_1) } : []
+    is_on ? ->(path) { get.call(app, path) || counted } : plain
   end
 end
 
-probe(:default) do
-  ratios, turns = race.call(control: plain, default: -> { tracing.call(nil) })
-  ratios.merge(share: turns.count { |turn| turn[:default][:value] }.fdiv(turns.size))
+stackprof = lambda do |is_on|
+  is_on ? StackProf.start(mode: :object, interval: 1000) : StackProf.stop
+  plain
 end
 
-probe(:every) do
-  variants = { every: -> { tracing.call(1.0) },
-               peak: -> { ->(path) { HeapScope.peak { get.call(Rails.application, path) }.bytes } } }
-  if load_gem.call("stackprof")
-    variants[:stackprof] = -> { StackProf.start(mode: :object, interval: 1000) && plain.call }
+settings = {
+  control: -> { ->(_) { plain } },
+  default: -> { tracing.call },
+  bytes: -> { tracing.call(trace_bytes: true) },
+  every: -> { tracing.call(trace_bytes: true, trace_rate: 1.0) },
+  stackprof: -> { stackprof },
+  peak: -> { ->(is_on) { is_on ? ->(path) { HeapScope.peak { plain.call(path) }.bytes } : plain } }
+}
+
+settings.each do |name, setting|
+  probe(name) do
+    next {} if name == :stackprof && !load_gem.call("stackprof")
+
+    ratio = Bench::Crossover.new(Drive::PATHS, &setting).measure(head_start: HEAD_START_ROUNDS, seconds:)
+    ratio.except(:values).merge(share: ratio[:values].count(true).fdiv(ratio[:values].size))
   end
-  race.call(variants).first
 end
 
 probe(:memory_profiler) do
@@ -91,17 +95,20 @@ probe(:endless_names) { growth.call { "name #{Process.clock_gettime(Process::CLO
 
 report do
   each_workload(%i[redmine]) do |workload|
-    cpu = measure(:default, on: workload).merge(measure(:every, on: workload))
+    cpu = settings.keys.to_h { [_1, measure(_1, on: workload)] }
     figure = ->(name) { format("%<value>.3f ± %<error>.3f", cpu[name]) }
-    check "redmine: CPU at the default setting", cpu[:default][:value],
-          target: 1.01, detail: "#{figure.call(:default)}; #{(cpu[:share] * 100).round}% of requests traced"
-    check "redmine: CPU with every request traced", cpu[:every][:value], target: 1.07, detail: figure.call(:every)
-    if cpu[:stackprof]
-      check "redmine: the same / stackprof's object mode", cpu[:every][:value] / cpu[:stackprof][:value],
-            target: 1, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
+    { default: "at the default setting", bytes: "at that setting with bytes" }.each do |name, title|
+      check "redmine: CPU #{title}", cpu[name][:value],
+            target: 1.01, detail: "#{figure.call(name)}; #{(cpu[name][:share] * 100).round}% of requests counted"
+    end
+    check "redmine: CPU with lines and bytes for every request", cpu[:every][:value],
+          target: 1.05, detail: figure.call(:every)
+    if cpu[:stackprof].any?
+      check "redmine: that overhead / stackprof's object mode's", (cpu[:every][:value] - 1) / (cpu[:stackprof][:value] - 1),
+            target: 0.5, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
     end
     check "redmine: CPU inside HeapScope.peak", cpu[:peak][:value], target: 1.5, detail: figure.call(:peak)
-    puts "  control, a second process without heapscope at work: #{figure.call(:control)}"
+    puts "  control, with nothing to turn on: #{figure.call(:control)}"
     times = measure(:memory_profiler, on: workload)
     puts "  memory_profiler: #{times.empty? ? "not installed" : (times[:profiled] / times[:plain]).round(1)}"
   end

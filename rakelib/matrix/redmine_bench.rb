@@ -6,8 +6,9 @@ module Matrix
   # Benchmarks with Debian 13's Redmine 6, which has Rails 7.2, on a Ruby from conda-forge under YJIT.
   class RedmineBench < RailsRun
     PACKAGES = %w[actionpack-xml-parser commonmarker html-pipeline marcel mini-magick net-ldap rails rails-propshaft
-                  rbpdf roadie-rails rotp rouge rqrcode sanitize task-list zip].map { "ruby-#{_1}" }.freeze
-    BUILDS = { "ruby-commonmarker" => %w[ext/commonmarker], "ruby-websocket-driver" => %w[ext/websocket-driver] }.freeze
+                  rbpdf roadie-rails rotp rouge rqrcode sanitize stackprof task-list zip].map { "ruby-#{_1}" }.freeze
+    BUILDS = { "ruby-commonmarker" => %w[ext/commonmarker], "ruby-stackprof" => %w[ext/stackprof],
+               "ruby-websocket-driver" => %w[ext/websocket-driver] }.freeze
     # Its Gemfile is for Debian's own Ruby and versions, and has tools that production does not need.
     NOT_KEPT = /^ruby .*?\n|^group :(?:development|test).*?^end\n|, ['"]~> [\d.]+['"]/m
 

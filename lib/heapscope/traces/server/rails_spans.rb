@@ -83,7 +83,8 @@ module HeapScope
         "render_partial.action_view" => %i[partial identifier], "sql.active_record" => %i[sql name],
         "render_collection.action_view" => %i[collection identifier],
         "instantiation.active_record" => %i[instantiation class_name], /\Acache_.+\.active_support\z/ => %i[cache]
-      }.transform_values { |arguments| QuietSubscriber.new(*arguments) }.freeze
+      }.transform_values { |arguments| QuietSubscriber.new(*arguments) }
+                    .merge("process_action.action_controller" => ActionSubscriber.new(:action)).freeze
 
       class << self
         # Call it as the app boots. From Rails 7.1, changing the subscribers while another thread instruments can
@@ -92,7 +93,6 @@ module HeapScope
           return if @installed
 
           @installed = true
-          ::ActiveSupport::Notifications.subscribe("process_action.action_controller", ActionSubscriber.new(:action))
           SUBSCRIBERS.each { |event, listener| ::ActiveSupport::Notifications.subscribe(event, listener) }
           Jobs.around_active_job(Job)
           Jobs.around_sidekiq(Traces::SidekiqMiddleware)

@@ -2,12 +2,13 @@
 
 use magnus::Ruby;
 use rb_sys::VALUE;
+use std::ffi::CStr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 static DEPTH: AtomicU32 = AtomicU32::new(0);
-/// The Symbol `total_allocated_objects`. Symbols of interned names never move.
-static COUNTER: OnceLock<VALUE> = OnceLock::new();
+/// The keys of `GC.stat` for the objects that were made and moved. Symbols of interned names never move.
+static COUNTERS: OnceLock<[VALUE; 2]> = OnceLock::new();
 /// The objects that such work has made.
 static OWN: AtomicU64 = AtomicU64::new(0);
 /// The app's objects as the work that is under way began.
@@ -41,7 +42,8 @@ impl Drop for OwnWork {
 /// Makes [`app_objects`] count. Call it only under Ruby's own GC, and once `GC.stat` has been read.
 pub fn count_app_objects(_: &Ruby) {
     // SAFETY: the GVL is held, and the name is a C string.
-    COUNTER.get_or_init(|| unsafe { rb_sys::rb_id2sym(rb_sys::rb_intern(c"total_allocated_objects".as_ptr())) });
+    let symbol = |name: &CStr| unsafe { rb_sys::rb_id2sym(rb_sys::rb_intern(name.as_ptr())) };
+    COUNTERS.get_or_init(|| [c"total_allocated_objects", c"total_moved_objects"].map(symbol));
 }
 
 /// All the objects that the process has made outside such work, by the VM's own counter.
@@ -52,6 +54,9 @@ pub unsafe fn app_objects() -> u64 {
     if OwnWork::is_under_way() {
         return BEFORE.load(Relaxed);
     }
-    // SAFETY: the caller's promise. Ruby's own GC knows the key, so the call neither raises nor allocates.
-    COUNTER.get().map_or(0, |&key| (unsafe { rb_sys::rb_gc_stat(key) } as u64).saturating_sub(OWN.load(Relaxed)))
+    let Some(&[made, moved]) = COUNTERS.get() else { return 0 };
+    // SAFETY: the caller's promise. Ruby's own GC knows the keys, so the call neither raises nor allocates.
+    let read = |key| unsafe { rb_sys::rb_gc_stat(key) } as u64;
+    // From Ruby 3.4, an object that a compaction moves counts as made again.
+    read(made).saturating_sub(OWN.load(Relaxed) + if cfg!(ruby_gte_3_4) { read(moved) } else { 0 })
 }
