@@ -5,7 +5,7 @@
 //! segment makes far beyond its kind's usual count is like none of them. That is watched as soon as it is noticed, and
 //! stands only for itself.
 
-use super::span::OBJECT_BYTES;
+use super::line::OBJECT_BYTES;
 use rustc_hash::FxHashMap;
 
 /// Beyond this many kinds, the table starts afresh.

@@ -20,6 +20,8 @@ const ERRORS_WITH_CALLS: f64 = 3.0;
 const EXPLAINED: f64 = 0.8;
 /// The most objects, and bytes, that one sample of a line stands for.
 const SAMPLE_WEIGHTS: [f64; 2] = [1000.0, 524_288.0];
+/// A burst is taken to make up for this much thinning by its closer samples. Most make up for more.
+const BURST_DENSITY: f64 = 4.0;
 const MAX_LINES: usize = 8;
 /// Indexes of what is compared.
 pub(super) const MEASURES: [usize; 2] = [0, 1];
@@ -202,12 +204,14 @@ impl<'a> Sides<'a> {
         lines.into_iter().map(line).collect()
     }
 
-    /// A line has the noise of its samples, and is taken to vary between requests as its endpoint does.
+    /// A line has the noise of its samples, and is taken to vary between requests as its endpoint does. Where the
+    /// hook was on in bursts, it rests on that many times fewer requests.
     fn line_has_changed(&self, measure: usize, mean: Pair) -> bool {
         let variance = |at: usize, mean: f64, requests: f64| {
             let all = [&self.0[at].allocations, &self.0[at].bytes][measure];
-            let weight = (all.sum() as f64 / 250.0).min(SAMPLE_WEIGHTS[measure]);
-            (mean * weight + (mean * all.relative_spread()).powi(2)) / requests
+            let thinning = self.0[at].thinning();
+            let weight = (all.sum() as f64 / 250.0).min(SAMPLE_WEIGHTS[measure]) * (thinning / BURST_DENSITY).max(1.0);
+            (mean * weight + (mean * all.relative_spread()).powi(2) * thinning) / requests
         };
         let error =
             |[before, after]: [f64; 2]| (variance(0, mean.before, before) + variance(1, mean.after, after)).sqrt();

@@ -24,8 +24,11 @@ pub struct Endpoint<N = Name> {
     pub gc_micros: Histogram,
     #[serde(default, skip_serializing_if = "is_default")]
     pub collections: Collections,
-    /// Only the requests that the hook counted are in this one.
+    /// Only the requests whose objects were counted are in this one.
     pub allocations: Histogram,
+    /// How many of those objects were made while the allocation hook was off, and so could not be sampled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unwatched: u64,
     /// Only those whose bytes were counted too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bytes: Histogram,
@@ -88,6 +91,12 @@ impl Endpoint {
         [&self.allocations, &self.bytes].map(|counted| self.requests() as f64 / counted.count().max(1) as f64)
     }
 
+    /// How many objects were counted for each one that the hook saw.
+    pub(super) fn thinning(&self) -> f64 {
+        let counted = self.allocations.sum();
+        counted.max(1) as f64 / counted.saturating_sub(self.unwatched).max(1) as f64
+    }
+
     pub(super) fn is_unsure(&self) -> bool {
         let count = self.allocations.count();
         count < SURE_REQUESTS || 2.5 * self.allocations.relative_spread() / (count as f64).sqrt() > SURE_WITHIN
@@ -123,6 +132,7 @@ impl Endpoint {
         self.loaded_code |= request.loaded_code;
         if let Some(spans) = request.spans.as_ref().filter(|_| request.counted) {
             self.allocations.record(spans.allocations);
+            self.unwatched = self.unwatched.saturating_add(request.unwatched);
             if request.weighed {
                 self.bytes.record(spans.bytes);
             }
@@ -135,6 +145,7 @@ impl Endpoint {
         self.gc_micros.merge(&other.gc_micros);
         self.collections.merge(&other.collections);
         self.allocations.merge(&other.allocations);
+        self.unwatched = self.unwatched.saturating_add(other.unwatched);
         self.bytes.merge(&other.bytes);
         self.loaded_code |= other.loaded_code;
     }

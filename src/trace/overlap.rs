@@ -53,6 +53,7 @@ impl Endpoint {
     fn subtract(&mut self, part: &Self) {
         let ours = [&mut self.duration_micros, &mut self.gc_micros, &mut self.allocations, &mut self.bytes];
         ours.into_iter().zip(part.histograms()).for_each(|(ours, theirs)| ours.subtract(theirs));
+        self.unwatched = self.unwatched.saturating_sub(part.unwatched);
         self.collections.subtract(&part.collections);
         self.spans.subtract(&part.spans);
         // No request that is left has raised RSS by more than all of them have.

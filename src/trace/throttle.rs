@@ -1,4 +1,4 @@
-//! Chooses the requests to trace, and the allocations to sample within them.
+//! Chooses the requests that have lines and bytes, and the allocations to sample within them.
 
 use super::Request;
 use super::bloat::{WORTH_A_TRACE, explains};
@@ -30,6 +30,11 @@ impl Policy {
     /// With a share of 0, nothing is counted at all.
     pub fn is_on(self) -> bool {
         matches!(self, Self::Rate(share) | Self::Overhead(share) if share > 0.0)
+    }
+
+    /// Where every request is counted, that takes half of the allowance.
+    pub fn beside_counting(self) -> Self {
+        if let Self::Overhead(share) = self { Self::Overhead(share / 2.0) } else { self }
     }
 }
 

@@ -29,12 +29,13 @@ module HeapScope
       "#{requests} #{from == till ? "at #{from}" : "from #{from} to #{till.delete_prefix(from[/\A\S+ /])}"} UTC."
     end
 
-    # Each heading with a Figure for each endpoint of `shown`. A column of bytes with nothing to show is left out.
+    # Each heading with a Figure for each endpoint of `shown`. A column with nothing to tell is left out.
     def columns(shown)
       bytes = shown.map { _1.allocated_bytes&.fetch(:mean) }
       growth = shown.map { _1.rss_growth[:total] }
       sizes = { "Bytes" => (bytes if bytes.any?), "RSS growth" => (growth if growth.any?(NOTABLE_GROWTH..)) }.compact
       rows = shown.map { figures(_1) }
+      rows.each { _1.delete("Traced") } if shown.all? { _1.traced_requests == _1.requests }
       rows.first.to_h { |heading, _| [heading, rows.map { _1[heading] }] }
           .merge(sizes.transform_values { |column| column.map { Figure.bytes(_1) } })
     end
@@ -51,8 +52,8 @@ module HeapScope
     def figures(endpoint)
       objects, time, gc = endpoint.to_h.values_at(:allocations, :duration_ms, :gc_ms).map(&:to_h)
       counts = { "Requests" => endpoint.requests, "Traced" => endpoint.traced_requests, "Objects" => objects[:mean],
-                 "p95" => objects[:p95], "ms" => time[:mean], "p95 ms" => time[:p95], "GC ms" => gc[:mean] }
-               .transform_values { Figure.count(_1) }
+                 "p95" => objects[:p95], "Max" => objects[:max], "ms" => time[:mean], "p95 ms" => time[:p95],
+                 "GC ms" => gc[:mean] }.transform_values { Figure.count(_1) }
       counts["Objects"] = Figure.new(objects[:mean], "#{counts["Objects"].text}#{"?" if unsure?(endpoint)}")
       { "Share" => Figure.new(endpoint.share, objects.any? ? Format.percent(endpoint.share, 1) : "-"), **counts }
     end

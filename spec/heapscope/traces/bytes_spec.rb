@@ -106,7 +106,8 @@ RSpec.describe "bytes and RSS growth in traces", :glibc, :hook do
       Array.new(9000) { "x" * 10_000 } }
       4.times { trace("export", &export) && GC.start }
       HeapScope.config.trace_rate = 1.0; 9.times { trace("busy") { 90_000.times { [] } } }
-      [HeapScope.traces.endpoints.map(&:name), figures("export")[:traced_requests], advice]
+      HeapScope.traces.save(file = "\#{__dir__}/traces.json")
+      [HeapScope.traces.endpoints.map(&:name), JSON.load_file(file).dig("endpoints", "export", "bytes", "count"), advice]
     RUBY
 
     expect(result).to match([%w[export busy], be_between(1, 3),

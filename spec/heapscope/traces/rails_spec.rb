@@ -46,7 +46,7 @@ RSpec.describe "config.heapscope.traces", :native_gems do
     expect(result).to eq([[], 3, true])
   end
 
-  it "wants no event of an untraced request, where Rails asks" do
+  it "wants no event of an untraced request, where Rails asks", if: RUBY_VERSION < "3.3" do
     result = in_shop(<<~RUBY)
       listening = -> { ActiveSupport::Notifications.notifier.listening?("cache_anything.active_support") }
       [Rails.gem_version < Gem::Version.new("7.1"), listening.call, HeapScope.trace("a", &listening)]

@@ -13,7 +13,7 @@ RSpec.describe HeapScope::Traces, "#to_text" do
 
   it "gives the answer, and then the endpoints in order" do
     expect(text).to start_with "posts makes 75% of all allocations: 1,000 objects a request.\n- Allocations need no"
-    expect(text).to match(/^posts +75% +3 +3 +1,000\? +1,000 +80 +80 +2\nping +25% /)
+    expect(text).to match(/^posts +75% +3 +1,000\? +1,000 +1,000 +80 +80 +2\nping +25% /)
   end
 
   it "draws each span's share, with an N+1 as one line, small spans summed, and GC time last" do
@@ -45,7 +45,7 @@ RSpec.describe HeapScope::Traces, "#to_text" do
 
   it "shows times and the reason where nothing was counted" do
     text = traces_of(endpoint_of(span_of("a", 5, time: 7), traced: 0), notes: ["the hook is unsafe"]).to_text
-    expect(text).to include("Note: the hook is unsafe").and match(/^a +- +1 +0 +- +- +7 +7 +0$/)
+    expect(text).to include("Note: the hook is unsafe").and match(/^a +- +1 +0 +- +- +- +7 +7 +0$/)
   end
 
   it "says when there is nothing" do

@@ -1,16 +1,17 @@
-//! `Native::Request`: a request that is being timed, and perhaps traced.
+//! `Native::Request`: a request that is being timed, and perhaps counted.
 //!
 //! While it is open, a local of its fiber has its number. That is an Integer, because libraries copy and marshal a
 //! fiber's locals.
 
 use super::totals;
 use crate::vm::trace::{self, Ended, Followed};
-use crate::vm::{self, with_name};
+use crate::vm::{self, with_bytes, with_name};
 use heapscope_core::trace::{self as core, Pages, Policy, route_key};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Error, Fixnum, IntoValue, Module, Object, RModule, Ruby, Value};
+use rustc_hash::FxBuildHasher;
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -245,7 +246,5 @@ fn leave(ruby: &Ruby, token: Value) {
 
 /// Even, unlike a serial token, and small enough to need no Bignum.
 fn event_token(event: Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    with_name(event, |name| name.hash(&mut hasher));
-    hasher.finish() >> 8 << 1
+    with_bytes(event, |name| FxBuildHasher.hash_one(name)) >> 8 << 1
 }

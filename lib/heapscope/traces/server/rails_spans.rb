@@ -23,9 +23,9 @@ module HeapScope
         end
 
         def start(event, _id, payload)
-          return unless Native::Request.traced?
-
           known = names_for(payload)[payload[@field]] if @field && payload.is_a?(Hash)
+          return unless known || Native::Request.traced?
+
           Native::Request.enter(known || Tracing.uncounted { name(event, payload) } || event, event)
         end
 
@@ -46,7 +46,8 @@ module HeapScope
         end
       end
 
-      # From Rails 7.1, Active Support asks this first, and does no work for an event that nobody wants.
+      # From Rails 7.1, Active Support asks this first, and does no work for an event that nobody wants. Asking costs
+      # more than it saves where every request is counted.
       class QuietSubscriber < Subscriber
         def silenced?(_event) = !Native::Request.traced?
       end
@@ -78,12 +79,13 @@ module HeapScope
         def perform_now = Tracing.request(Jobs.name_of(self)) { super }
       end
 
+      SPAN_SUBSCRIBER = RUBY_VERSION < "3.3" ? QuietSubscriber : Subscriber
       SUBSCRIBERS = {
         "render_template.action_view" => %i[template identifier], "render_layout.action_view" => %i[layout identifier],
         "render_partial.action_view" => %i[partial identifier], "sql.active_record" => %i[sql name],
         "render_collection.action_view" => %i[collection identifier],
         "instantiation.active_record" => %i[instantiation class_name], /\Acache_.+\.active_support\z/ => %i[cache]
-      }.transform_values { |arguments| QuietSubscriber.new(*arguments) }
+      }.transform_values { |arguments| SPAN_SUBSCRIBER.new(*arguments) }
                     .merge("process_action.action_controller" => ActionSubscriber.new(:action)).freeze
 
       class << self

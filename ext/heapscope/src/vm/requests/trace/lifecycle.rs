@@ -66,7 +66,7 @@ pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -
     let is_chosen = with_tracer(|tracer| {
         tracer.settle();
         tracer.mark = tracer.mark.or(by_vm.then_some(0));
-        is_on && tracer.throttle.admit(key, policy, cpu_nanos)
+        is_on && tracer.throttle.admit(key, if by_vm { policy.beside_counting() } else { policy }, cpu_nanos)
     }) == Some(true);
     if is_chosen && weighs {
         jit_records::find(ruby)?;

@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
+  # At this rate no request is chosen, so nothing here rests on the hook's allowance.
+  def counted(source, rate: 1e-9, env: {})
+    ruby_json(<<~RUBY, env:)
+      HeapScope.config.trace_rate = #{rate.inspect}
+      def make(count) = count.times { Object.new }
+      def lists(count) = count.times { [] }
+      def trace(name, &) = HeapScope.trace(name, &)
+      def span(name, &) = HeapScope.span(name, &)
+      def made = GC.stat(:total_allocated_objects).then { |before| yield; GC.stat(:total_allocated_objects) - before }
+      def figures(name) = HeapScope.traces[name].to_h.slice(:requests, :traced_requests, :allocations)
+      def lines(name) = HeapScope.traces[name].sites.to_h { [_1[:site][/\\d+\\z/], _1[:allocations]] }
+      puts JSON.generate(begin #{source} end)
+    RUBY
+  end
+
+  it "counts every request at the default setting, and shows a rare heavy one with its line" do
+    figures, lines, text = counted(<<~RUBY, rate: nil)
+      300.times { |turn| trace("page") { make(20_000); lists(880_000) if turn == 250 } }
+      [figures("page"), lines("page"), HeapScope.traces.to_text]
+    RUBY
+
+    expect(figures).to match(requests: 300, traced_requests: 300,
+                             allocations: include(p50: be_within(2).percent_of(20_000), max: be_within(9).of(900_000)))
+    expect(lines).to match("2": be_within(10).percent_of(20_000), "3": be_within(25).percent_of(880_000 / 300))
+    expect(text).to match(/ Max .*^page .* 900,00\d /m)
+  end
+
+  it "gives no line the objects of a heavy request that the hook never saw" do
+    lines = counted(<<~RUBY)
+      GC.disable
+      10.times { |turn| trace("page") { make(1000); lists(200_000) if turn == 9 } }
+      lines("page")
+    RUBY
+
+    expect(lines.values.sum).to be < 21_000 * 0.25
+  end
+
+  { "threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
+    it "is exact for #{kind} that sleep, wait for IO and are preempted" do
+      result = counted(<<~RUBY, env:)
+        reader, writer = IO.pipe
+        noise = Thread.new { loop { make(1000) } }
+        waits = [-> { sleep 0.001 }, -> { Thread.pass }, -> { reader.wait_readable(0.001) }]
+        waits.each(&:call)
+        work = ->(index) { span("a") { make(1000 * index); waits[index - 1].call; make(7) }; span("b") { make(50) } }
+        (1..3).map { |index| Thread.new { 6.times { trace("t\#{index}") { work[index] } } } }.each(&:join)
+        noise.kill
+        (1..3).map { |index| HeapScope.traces["t\#{index}"].spans.map(&:allocations) }
+      RUBY
+
+      expect(result).to match((1..3).map { [be_within(1).of((1000 * _1) + 7), be_within(0.5).of(50)] })
+    end
+  end
+
+  it "counts what GC.stat does, and the threads that a request starts" do
+    own, expected, with_thread = counted(<<~RUBY)
+      work = -> { JSON.parse(JSON.generate(Array.new(300) { { id: _1, name: "n\#{_1}" } })) }
+      8.times { trace("warm", &work) && trace("fans") { Thread.new { span("part") { make(900) } }.join } }
+      expected = Array.new(2) { made(&work) }.last
+      6.times { trace("json", &work) }
+      [figures("json")[:allocations][:max], expected, HeapScope.traces["fans"].spans[0].allocations]
+    RUBY
+
+    expect([own, with_thread]).to match([be_within(2).of(expected), be_within(0.5).of(900)])
+  end
+
+  it "does not count the objects that a compaction moves" do
+    result = counted(<<~RUBY)
+      6.times do
+        $kept = Array.new(60_000) { "s\#{_1}" }.each_slice(3).map(&:last)
+        trace("compacts") { GC.compact }
+      end
+      [figures("compacts")[:allocations][:max], GC.stat(:total_moved_objects)]
+    RUBY
+
+    expect(result).to match([be < 50, be > 10_000])
+  end
+
+  it "drops the count of a request that a Ractor ran beside, and counts again afterwards" do
+    result = counted(<<~RUBY)
+      Warning[:experimental] = false
+      finish = ->(ractor) { ractor.respond_to?(:value) ? ractor.value : ractor.take }
+      trace("beside") { finish[Ractor.new { 5000.times { [] } }]; sleep 0.001 until Ractor.count == 1 }
+      trace("after") { make(100) }
+      [figures("beside")[:allocations], figures("after")[:allocations][:max], HeapScope.traces.to_h[:notes]]
+    RUBY
+
+    expect(result).to match([nil, be_between(100, 110), [/all Ractors together/]])
+  end
+
+  it "has the hook on for a small part of the objects, and estimates lines and slots from that" do
+    file, lines, bytes = counted(<<~RUBY, rate: 1.0)
+      HeapScope.config.trace_bytes = true
+      wide = -> { 500.times { Array.new(15) } }
+      600.times { trace("page") { make(3000); span("a") { wide.call }; lists(1000) } }
+      HeapScope.traces.save("\#{__dir__}/traces.json")
+      [JSON.load_file("\#{__dir__}/traces.json"), lines("page"), HeapScope.traces["page"].spans[0].allocated_bytes]
+    RUBY
+    page = file.dig(:endpoints, :page)
+
+    expect(page[:unwatched].fdiv(page.dig(:allocations, :sum))).to be_between(0.85, 0.97)
+    expect(lines).to include("2": be_within(10).percent_of(3000), "3": be_within(20).percent_of(1000))
+    expect(bytes).to be_within(1).percent_of(500 * 160)
+  end
+end
