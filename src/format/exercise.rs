@@ -12,7 +12,11 @@ pub fn analyse(heap: &Heap) {
     let tree = paths(heap);
 
     let retained: u64 =
-        top_retainers(heap, &tree, usize::MAX, cancel).unwrap().iter().map(|it| it.retained_bytes).sum();
+        top_retainers(heap, &tree, &crate::heap::Dominators::new(heap, cancel).unwrap(), usize::MAX, cancel)
+            .unwrap()
+            .iter()
+            .map(|it| it.retained_bytes)
+            .sum();
     assert!(retained <= heap.total_bytes());
     for class in heap.classes().iter().take(4) {
         paths_to(heap, &tree, std::slice::from_ref(&class.name), usize::MAX, cancel).unwrap();
@@ -59,8 +63,7 @@ fn shrunk(heap: &Heap, capture: u64) -> Heap {
     let share = |whole: u64| whole * capture / CAPTURES;
     let mut builder = HeapBuilder::default();
     for node in heap.nodes() {
-        let edges = heap.edges(node);
-        for edge in edges.iter().take(share(edges.len() as u64) as usize + 1) {
+        for edge in heap.edges(node).take(share(heap.edges(node).len() as u64) as usize + 1) {
             let label = &heap.labels()[edge.label.index()];
             let label = builder.label(label.kind, &label.name);
             builder.edge(label, edge.to).unwrap();

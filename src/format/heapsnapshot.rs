@@ -111,7 +111,7 @@ impl<'a> HeapSnapshot<'a> {
         out.row(",", [ELEMENT, 2, 2 * NODE_FIELDS])?;
         self.roots.iter().try_for_each(|&edge| out.row(",", edge))?;
         for node in heap.nodes() {
-            heap.edges(node).iter().try_for_each(|edge| out.row(",", self.edge(node, edge)))?;
+            heap.edges(node).try_for_each(|edge| out.row(",", self.edge(node, edge)))?;
         }
 
         out.text("],\n\"locations\":[],\n\"strings\":[")?;

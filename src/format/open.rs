@@ -18,13 +18,13 @@ const GZIP_START: u8 = 0x1f;
 
 /// `modified_at` is the file's Unix time, which stands in for a dump's own. `progress` counts the bytes taken from
 /// `input`, for another thread to show.
-pub fn read(input: impl Read, modified_at: Option<f64>, progress: &AtomicU64, cancel: &Cancel) -> Result<Heap> {
+pub fn read(input: impl Read + Send, modified_at: Option<f64>, progress: &AtomicU64, cancel: &Cancel) -> Result<Heap> {
     read_within(MAX_UNPACKED_BYTES, input, modified_at, progress, cancel)
 }
 
 fn read_within(
     limit: u64,
-    input: impl Read,
+    input: impl Read + Send,
     modified_at: Option<f64>,
     progress: &AtomicU64,
     cancel: &Cancel,
@@ -38,7 +38,7 @@ fn read_within(
     })
 }
 
-fn read_plain(input: &mut impl BufRead, modified_at: Option<f64>, cancel: &Cancel) -> Result<Heap> {
+fn read_plain(input: &mut (impl BufRead + Send), modified_at: Option<f64>, cancel: &Cancel) -> Result<Heap> {
     match input.fill_buf()?.first() {
         None => Err(Error::BadFile("the file is empty".into())),
         Some(&first) if first == saved::MAGIC[0] => saved::read(input, cancel),

@@ -1,4 +1,4 @@
-use super::graph::Node;
+use super::graph::{HAS_CLASS_EDGE, Node};
 use super::{
     Class, ClassId, Constant, Definitions, Edge, EdgeKind, Heap, Kind, Label, LabelId, LibraryId, NodeId, Origin, Root,
     RootKind, Site, SiteId,
@@ -15,6 +15,8 @@ const MAX_OBJECT_BYTES: u64 = 1 << 40;
 pub struct HeapBuilder {
     heap: Heap,
     class_ids: FxHashMap<Class, ClassId>,
+    /// By class: the last edge of its latest instance, until two in a row have had the same.
+    last_edges: Vec<Option<Edge>>,
     label_ids: FxHashMap<Label, LabelId>,
     library_ids: FxHashMap<String, LibraryId>,
     roots: BTreeMap<(RootKind, String), Vec<NodeId>>,
@@ -31,9 +33,11 @@ impl HeapBuilder {
 
     /// Hashes the name, so callers keep the id.
     pub fn class(&mut self, name: &str, kind: Kind) -> ClassId {
-        let classes = &mut self.heap.classes;
+        let Heap { classes, class_edges, .. } = &mut self.heap;
         *self.class_ids.entry(Class { name: name.into(), kind }).or_insert_with_key(|class| {
             classes.push(class.clone());
+            class_edges.push(None);
+            self.last_edges.push(None);
             ClassId(classes.len() as u32 - 1)
         })
     }
@@ -56,7 +60,9 @@ impl HeapBuilder {
     #[inline(always)]
     pub fn object(&mut self, class: ClassId, bytes: u64, length: u64) -> Result<NodeId> {
         let id = NodeId(below_max(self.heap.nodes.len(), "objects")?);
-        let edges_end = below_max(self.heap.edges.len(), "references")?;
+        below_max(self.edge_count(), "references")?;
+        let class = if self.share_class_edge(class) { class.0 | HAS_CLASS_EDGE } else { class.0 };
+        let edges_end = self.heap.edges.len() as u32;
         let bytes = if bytes > MAX_OBJECT_BYTES { 0 } else { bytes };
         let small = u32::try_from(bytes).unwrap_or(u32::MAX);
         if small == u32::MAX {
@@ -67,14 +73,31 @@ impl HeapBuilder {
         Ok(id)
     }
 
+    /// Drops the object's last edge if its class has that edge for all instances, and says whether it did.
+    #[inline(always)]
+    fn share_class_edge(&mut self, class: ClassId) -> bool {
+        let Heap { nodes, edges, labels, class_edges, class_edge_uses, .. } = &mut self.heap;
+        let last = edges.last().copied().filter(|_| edges.len() > nodes.last().map_or(0, |it| it.edges_end as usize));
+        let (Some(edge), Some(shared)) = (last, class_edges.get_mut(class.index())) else { return false };
+        // A singleton class has one instance, so it is never taken for the one that they share.
+        if shared.is_none() && self.last_edges[class.index()].replace(edge) == last {
+            *shared = last.filter(|_| labels.get(edge.label.index()).is_some_and(|it| it.kind == EdgeKind::Class));
+        }
+        let is_shared = *shared == last;
+        edges.truncate(edges.len() - usize::from(is_shared));
+        *class_edge_uses += usize::from(is_shared);
+        is_shared
+    }
+
     #[inline]
     pub fn edge_count(&self) -> usize {
-        self.heap.edges.len()
+        self.heap.edge_count()
     }
 
     /// For a caller that gave its roots and its edges' targets in a numbering of its own.
     pub(super) fn renumber(&mut self, node: impl Fn(NodeId) -> NodeId) {
-        self.heap.edges.iter_mut().for_each(|edge| edge.to = node(edge.to));
+        let Heap { edges, class_edges, .. } = &mut self.heap;
+        edges.iter_mut().chain(class_edges.iter_mut().flatten()).for_each(|edge| edge.to = node(edge.to));
         self.roots.values_mut().flatten().for_each(|root| *root = node(*root));
     }
 

@@ -1,6 +1,8 @@
 //! Exact retained sizes.
 
+mod forest;
 mod semi_nca;
+mod sizes;
 mod skeleton;
 #[cfg(test)]
 mod tests;
@@ -8,24 +10,11 @@ mod tests;
 use super::ownership::Ownership;
 use super::{Heap, NodeId};
 use crate::{Cancel, Result, TryPush, try_filled};
-use semi_nca::{ROOT, Tree, UNREACHED};
+use forest::Forest;
+use sizes::Sizes;
+use skeleton::Skeleton;
 
-/// What would be freed if some objects went away, those objects included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Retained {
-    pub objects: u64,
-    pub bytes: u64,
-}
-
-/// An object's place in the tree. Tables indexed by `number` are read almost in order, unlike those indexed by `node`.
-#[derive(Clone, Copy)]
-pub(super) struct Branch {
-    pub number: usize,
-    pub node: NodeId,
-    /// The number of the immediate dominator.
-    pub dominator: usize,
-    pub retained: Retained,
-}
+pub use sizes::Retained;
 
 /// The dominator tree under a virtual root that holds every root. An object retains its subtree.
 ///
@@ -33,74 +22,54 @@ pub(super) struct Branch {
 /// in no retained size.
 #[derive(Debug)]
 pub struct Dominators {
-    tree: Tree,
-    /// Both are indexed by the tree's numbers.
-    bytes: Vec<u64>,
-    objects: Vec<u32>,
+    tree: Forest,
+    sizes: Sizes,
 }
 
 impl Dominators {
     pub fn new(heap: &Heap, cancel: &Cancel) -> Result<Self> {
-        let ownership = Ownership::new(heap, cancel)?;
-        let tree = Tree::new(heap, &ownership, cancel)?;
-        let mut bytes = try_filled(0u64, tree.nodes.len())?;
-        let mut objects = try_filled(0, tree.nodes.len())?;
-        for number in (1..tree.nodes.len()).rev() {
+        let mut tree = Forest::new(heap.object_count())?;
+        let ownership = Ownership::followed_by(heap, &mut tree, cancel)?;
+        let skeleton = Skeleton::new(heap, &ownership, &tree, cancel)?;
+        semi_nca::each_dominator(skeleton, cancel, |node, dominator| tree.lift(node, dominator))?;
+        let mut sizes = Sizes::new(heap.object_count())?;
+        for node in tree.top_down().rev() {
             cancel.check()?;
-            let node = tree.nodes[number];
-            if ownership.counts(node) {
-                bytes[number] = bytes[number].saturating_add(heap.bytes(node));
-                objects[number] += 1;
+            let own = if ownership.counts(node) { Retained::of(heap, node) } else { Retained::default() };
+            let retained = sizes.add(node, own)?;
+            if let Some(dominator) = tree.parent(node) {
+                sizes.add(dominator, retained)?;
             }
-            let dominator = tree.dominators[number] as usize;
-            bytes[dominator] = bytes[dominator].saturating_add(bytes[number]);
-            objects[dominator] += objects[number];
         }
-        Ok(Self { tree, bytes, objects })
+        Ok(Self { tree, sizes })
     }
 
     /// The nearest object that every route to `node` passes through. Garbage has none.
     #[inline]
     pub fn immediate(&self, node: NodeId) -> Option<NodeId> {
-        let dominator = self.tree.dominators[self.number(node)?];
-        (dominator != ROOT).then(|| self.tree.nodes[dominator as usize])
+        self.tree.parent(node)
     }
 
     #[inline]
     pub fn retained_bytes(&self, node: NodeId) -> u64 {
-        self.number(node).map_or(0, |number| self.bytes[number])
+        self.sizes.get(node).bytes
     }
 
     #[inline]
     pub fn retained_objects(&self, node: NodeId) -> u64 {
-        self.number(node).map_or(0, |number| self.objects[number].into())
+        self.sizes.get(node).objects
     }
 
-    /// Every object that the roots reach, each after its dominator. Numbers start at 1: the virtual root has 0.
-    pub(super) fn top_down(&self) -> impl DoubleEndedIterator<Item = Branch> + ExactSizeIterator {
-        (1..self.tree.nodes.len()).map(|number| self.branch(number))
-    }
-
-    #[inline]
-    pub(super) fn branch(&self, number: usize) -> Branch {
-        let retained = Retained { objects: self.objects[number].into(), bytes: self.bytes[number] };
-        Branch { number, node: self.tree.nodes[number], dominator: self.tree.dominators[number] as usize, retained }
-    }
-
-    #[inline]
-    fn number(&self, node: NodeId) -> Option<usize> {
-        let number = self.tree.numbers[node.index()];
-        (number != UNREACHED).then_some(number as usize)
+    /// Every object that the roots reach, each after its dominator.
+    pub(super) fn top_down(&self) -> impl DoubleEndedIterator<Item = NodeId> {
+        self.tree.top_down()
     }
 }
 
 /// What `nodes` retain as a set, under the rules of [`Dominators`]. It includes what they share only with each other,
 /// which is in no one member's retained size.
 pub fn retained_together(heap: &Heap, nodes: &[NodeId], cancel: &Cancel) -> Result<Retained> {
-    Ok(freed_together(heap, nodes, cancel)?.fold(Retained::default(), |sum, node| Retained {
-        objects: sum.objects + 1,
-        bytes: sum.bytes.saturating_add(heap.bytes(node)),
-    }))
+    Ok(freed_together(heap, nodes, cancel)?.fold(Retained::default(), |sum, node| sum.plus(Retained::of(heap, node))))
 }
 
 /// Those objects, in order.
@@ -119,7 +88,7 @@ pub fn freed_together<'a>(
     ownership.roots().try_for_each(|node| visit(node, &mut pending))?;
     while let Some(node) = pending.pop() {
         cancel.check()?;
-        for edge in heap.edges(node).iter().filter(|edge| ownership.owns(node, edge)) {
+        for edge in heap.edges(node).filter(|edge| ownership.owns(node, edge)) {
             visit(edge.to, &mut pending)?;
         }
     }

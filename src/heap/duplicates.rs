@@ -88,7 +88,7 @@ impl<'a> Strings<'a> {
             } else if paths.owner_of(node).is_none() {
                 raise(node, Hold::Replaceable);
             }
-            for edge in heap.edges(node).iter().filter(|edge| heap.class(edge.to).kind == Kind::String) {
+            for edge in heap.edges(node).filter(|edge| heap.class(edge.to).kind == Kind::String) {
                 match (heap.class(node).kind, heap.labels()[edge.label.index()].kind) {
                     (Kind::Cache, _) | (_, EdgeKind::Stack) => {}
                     (Kind::String, EdgeKind::Internal) => {

@@ -1,6 +1,8 @@
 use super::{Class, ClassId, Definitions, Label, LabelId, Lines, NodeId, Origin, Root, Site, SiteId};
 use crate::{Error, Result, try_collect};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::slice;
 
 /// For all objects of 4 GB or more together. It keeps every sum and difference of sizes within 64 bits.
 const MAX_HUGE_BYTES: u64 = 1 << 52;
@@ -11,9 +13,43 @@ pub struct Edge {
     pub label: LabelId,
 }
 
+/// One object's edges, in the order that they were given.
+#[derive(Clone)]
+pub struct Edges<'a> {
+    own: slice::Iter<'a, Edge>,
+    to_class: Option<&'a Edge>,
+}
+
+impl<'a> Iterator for Edges<'a> {
+    type Item = &'a Edge;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a Edge> {
+        self.own.next().or_else(|| self.to_class.take())
+    }
+
+    #[inline]
+    fn nth(&mut self, position: usize) -> Option<&'a Edge> {
+        let is_class = position == self.own.len();
+        self.own.nth(position).or_else(|| self.to_class.take().filter(|_| is_class))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.own.len() + usize::from(self.to_class.is_some());
+        (len, Some(len))
+    }
+}
+
+impl ExactSizeIterator for Edges<'_> {}
+
+/// In [`Node::class`]: the object's last edge is the one in `Heap::class_edges`.
+pub(super) const HAS_CLASS_EDGE: u32 = 1 << 31;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Node {
-    pub class: ClassId,
+    /// Its [`ClassId`], and [`HAS_CLASS_EDGE`].
+    pub class: u32,
     /// `u32::MAX` means that the size is in `Heap::huge`.
     pub bytes: u32,
     pub length: u32,
@@ -21,11 +57,15 @@ pub(super) struct Node {
     pub edges_end: u32,
 }
 
-/// An immutable object graph in flat arrays: 16 bytes an object and 8 an edge. It holds names, and no values.
+/// An immutable object graph in flat arrays: 16 bytes an object, and 8 an edge but for the one to its class. It holds
+/// names, and no values.
 #[derive(Debug, Default, PartialEq)]
 pub struct Heap {
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
+    /// By class: the edge to it that its instances share, and that is not in `edges`.
+    pub(super) class_edges: Vec<Option<Edge>>,
+    pub(super) class_edge_uses: usize,
     pub(super) huge: FxHashMap<NodeId, u64>,
     pub(super) module_names: FxHashMap<NodeId, String>,
     pub(super) classes: Vec<Class>,
@@ -44,7 +84,7 @@ impl Heap {
     }
 
     pub fn edge_count(&self) -> usize {
-        self.edges.len()
+        self.edges.len() + self.class_edge_uses
     }
 
     /// About how much memory the graph itself takes.
@@ -62,7 +102,7 @@ impl Heap {
 
     #[inline]
     pub fn class_id(&self, node: NodeId) -> ClassId {
-        self.nodes[node.index()].class
+        ClassId(self.nodes[node.index()].class & !HAS_CLASS_EDGE)
     }
 
     #[inline]
@@ -84,10 +124,18 @@ impl Heap {
         self.nodes[node.index()].length
     }
 
-    #[inline]
-    pub fn edges(&self, node: NodeId) -> &[Edge] {
+    #[inline(always)]
+    pub fn edges(&self, node: NodeId) -> Edges<'_> {
+        let class = self.nodes[node.index()].class.checked_sub(HAS_CLASS_EDGE);
+        let to_class = class.and_then(|class| self.class_edges[class as usize].as_ref());
+        Edges { own: self.edges[self.edge_range(node)].iter(), to_class }
+    }
+
+    /// Where those are in `edges` that the object has to itself.
+    #[inline(always)]
+    pub(super) fn edge_range(&self, node: NodeId) -> Range<usize> {
         let start = node.index().checked_sub(1).map_or(0, |previous| self.nodes[previous].edges_end);
-        &self.edges[start as usize..self.nodes[node.index()].edges_end as usize]
+        start as usize..self.nodes[node.index()].edges_end as usize
     }
 
     /// The full name of a named class or module.
@@ -105,9 +153,10 @@ impl Heap {
     /// A copy of the graph with only some of the references.
     pub(super) fn with_edges(&self, keep: impl Fn(NodeId, &Edge) -> bool) -> Result<Self> {
         let (mut nodes, mut edges) = (try_collect(self.nodes.iter().copied())?, Vec::new());
-        edges.try_reserve_exact(self.edges.len())?;
+        edges.try_reserve_exact(self.edge_count())?;
         for node in self.nodes() {
-            edges.extend(self.edges(node).iter().filter(|edge| keep(node, edge)));
+            edges.extend(self.edges(node).filter(|edge| keep(node, edge)));
+            nodes[node.index()].class &= !HAS_CLASS_EDGE;
             nodes[node.index()].edges_end = edges.len() as u32;
         }
         Ok(Self {
@@ -136,6 +185,11 @@ impl Heap {
 
     pub fn labels(&self) -> &[Label] {
         &self.labels
+    }
+
+    /// For a capture that finds the names of some labels once it has the graph.
+    pub fn rename_label(&mut self, label: LabelId, name: String) {
+        self.labels[label.index()].name = name;
     }
 
     /// Sorted by kind and name, so that every capture is searched in the same order.
@@ -177,9 +231,10 @@ impl Heap {
     /// Every id points into its table. The analysis indexes without further checks.
     pub(super) fn check_integrity(&self) -> Result<()> {
         let exists = |node: &NodeId| node.index() < self.nodes.len();
-        let fault = if !self.edges.iter().all(|edge| exists(&edge.to) && edge.label.index() < self.labels.len()) {
+        let is_sound = |edge: &Edge| exists(&edge.to) && edge.label.index() < self.labels.len();
+        let fault = if !self.edges.iter().chain(self.class_edges.iter().flatten()).all(is_sound) {
             "an edge has an unknown target or name"
-        } else if !self.nodes.iter().all(|node| node.class.index() < self.classes.len()) {
+        } else if !self.nodes().all(|node| self.class_id(node).index() < self.classes.len()) {
             "an object has an unknown class"
         } else if !self.roots.iter().flat_map(|root| &root.nodes).chain(self.module_names.keys()).all(exists) {
             "a root or a module name belongs to no object"

@@ -1,40 +1,51 @@
 //! Which references make an object somebody's.
 
-use super::{Edge, EdgeKind, Heap, Kind, NodeId, RootKind};
-use crate::{Cancel, Result, TryPush};
+use super::{Class, Edge, EdgeKind, Heap, Kind, Label, NodeId, RootKind};
+use crate::{Cancel, Result, TryPush, try_collect};
 
 /// How firmly a reference holds its target, firmest first. A route is as weak as its weakest reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Grip {
-    Firm,
-    /// An argument of heapscope's own: the block under test, or an object that the caller named.
-    Lent,
-    /// A thread's stack, an inline cache or JIT code. Merely using an object makes these.
-    Passing,
-    /// The capturing thread's machine stack, where most words are stale.
-    Stale,
-    Unreached,
-}
+struct Grip(u8);
 
 impl Grip {
+    const FIRM: Self = Self(0);
+    /// An argument of heapscope's own: the block under test, or an object that the caller named.
+    const LENT: Self = Self(1);
+    /// A thread's stack, an inline cache or JIT code. Merely using an object makes these.
+    const PASSING: Self = Self(2);
+    /// The capturing thread's machine stack, where most words are stale.
+    const STALE: Self = Self(3);
+    const UNREACHED: Self = Self(4);
+
     fn of_root(kind: RootKind) -> Self {
         match kind {
-            RootKind::Module | RootKind::Global | RootKind::Main | RootKind::Thread | RootKind::Vm => Self::Firm,
-            RootKind::Given | RootKind::Block => Self::Lent,
-            RootKind::CallerStack => Self::Stale,
+            RootKind::Module | RootKind::Global | RootKind::Main | RootKind::Thread | RootKind::Vm => Self::FIRM,
+            RootKind::Given | RootKind::Block => Self::LENT,
+            RootKind::CallerStack => Self::STALE,
         }
     }
 }
 
-#[derive(Clone, Copy)]
-struct State {
-    grip: Grip,
-    cache: bool,
-    /// Whether a root is among its firmest references.
-    rooted: bool,
-    /// Whether its firmest references are more than one.
-    shared: bool,
+// An object's state is one byte, because every edge reads it: its grip, and these flags.
+const GRIP: u8 = 7;
+const CACHE: u8 = 8;
+/// A root is among its firmest references.
+const ROOTED: u8 = 16;
+/// Its firmest references are more than one.
+const SHARED: u8 = 32;
+
+/// Is told the firmest routes as they are found.
+pub(super) trait Follower {
+    /// This is the object's firmest reference so far.
+    fn held(&mut self, _node: NodeId, _owner: NodeId) {}
+
+    /// It gets no firmer one. Its owner was reached before.
+    fn reached(&mut self, _node: NodeId) -> Result<()> {
+        Ok(())
+    }
 }
+
+impl Follower for () {}
 
 /// The part of a heap that retained sizes are measured on: each object keeps only its firmest routes from a root.
 ///
@@ -42,36 +53,34 @@ struct State {
 /// holds it too. So would a stale word on the stack. A weak reference still owns what nothing firmer reaches.
 pub(crate) struct Ownership<'a> {
     heap: &'a Heap,
-    /// By label: its kind, and whether a reference with it is always a passing one.
-    labels: Vec<(EdgeKind, bool)>,
-    states: Vec<State>,
-    reached: usize,
+    /// By label: the grip of a reference to a plain object, and of one to a cache.
+    labels: Vec<[Grip; 2]>,
+    states: Vec<u8>,
 }
 
 impl<'a> Ownership<'a> {
     pub fn new(heap: &'a Heap, cancel: &Cancel) -> Result<Self> {
-        let mut states = Vec::new();
+        Self::followed_by(heap, &mut (), cancel)
+    }
+
+    pub(super) fn followed_by(heap: &'a Heap, follower: &mut impl Follower, cancel: &Cancel) -> Result<Self> {
+        let unreached = |class: &Class| Grip::UNREACHED.0 | if class.kind == Kind::Cache { CACHE } else { 0 };
+        let (by_class, mut states) = (try_collect(heap.classes().iter().map(unreached))?, Vec::new());
         states.try_reserve_exact(heap.object_count())?;
-        let cache = |node| heap.class(node).kind == Kind::Cache;
-        states.extend(heap.nodes().map(|node| State {
-            grip: Grip::Unreached,
-            cache: cache(node),
-            rooted: false,
-            shared: false,
-        }));
-        let labels = heap.labels().iter().map(|it| (it.kind, it.kind == EdgeKind::Stack || it.is_jit())).collect();
-        let mut ownership = Self { heap, labels, states, reached: 0 };
-        ownership.flood(cancel)?;
+        states.extend(heap.nodes().map(|node| by_class[heap.class_id(node).index()]));
+        let grips = |label: &Label| match label.kind {
+            _ if label.kind == EdgeKind::Stack || label.is_jit() => [Grip::PASSING; 2],
+            EdgeKind::Method => [Grip::FIRM; 2],
+            _ => [Grip::FIRM, Grip::PASSING],
+        };
+        let mut ownership = Self { heap, labels: try_collect(heap.labels().iter().map(grips))?, states };
+        ownership.flood(follower, cancel)?;
         Ok(ownership)
     }
 
-    /// How many objects the roots reach.
-    pub fn reached(&self) -> usize {
-        self.reached
-    }
-
+    #[inline]
     pub fn reaches(&self, node: NodeId) -> bool {
-        self.grip(node) != Grip::Unreached
+        self.grip(node) != Grip::UNREACHED
     }
 
     /// The objects that a root owns, perhaps more than once.
@@ -91,56 +100,54 @@ impl<'a> Ownership<'a> {
         self.grip(from).max(self.grip_of_edge(edge)) <= self.grip(edge.to)
     }
 
+    /// Whether it has several owners, and no root is among them.
     #[inline]
     pub fn is_shared(&self, node: NodeId) -> bool {
-        self.states[node.index()].shared
-    }
-
-    /// Whether it is one of [`Self::roots`].
-    #[inline]
-    pub fn is_rooted(&self, node: NodeId) -> bool {
-        self.states[node.index()].rooted
+        self.states[node.index()] & (SHARED | ROOTED) == SHARED
     }
 
     /// Whether the object itself adds to a retained size. Caches do not.
     #[inline]
     pub fn counts(&self, node: NodeId) -> bool {
-        !self.states[node.index()].cache
+        self.states[node.index()] & CACHE == 0
     }
 
     #[inline]
     fn grip(&self, node: NodeId) -> Grip {
-        self.states[node.index()].grip
+        Grip(self.states[node.index()] & GRIP)
     }
 
     #[inline]
     fn grip_of_edge(&self, edge: &Edge) -> Grip {
-        let (kind, passing) = self.labels[edge.label.index()];
-        let cached = self.states[edge.to.index()].cache && kind != EdgeKind::Method;
-        if cached || passing { Grip::Passing } else { Grip::Firm }
+        self.labels[edge.label.index()][usize::from(!self.counts(edge.to))]
     }
 
     /// Sweeps the objects in order, once for each grip. A capture numbers them breadth-first, so most edges point
     /// ahead of the sweep and the graph is read in sequence. Only a target behind the sweep goes on a stack.
-    fn flood(&mut self, cancel: &Cancel) -> Result<()> {
+    fn flood(&mut self, follower: &mut impl Follower, cancel: &Cancel) -> Result<()> {
         let heap = self.heap;
         for root in heap.roots() {
             for &node in &root.nodes {
                 self.tighten(node, Grip::of_root(root.kind));
-                self.states[node.index()].rooted = true;
+                self.states[node.index()] |= ROOTED;
             }
         }
         let mut behind = Vec::new();
-        for grip in [Grip::Firm, Grip::Lent, Grip::Passing, Grip::Stale] {
-            for sweep in heap.nodes() {
-                let mut next = (self.grip(sweep) == grip).then_some(sweep);
+        for grip in [Grip::FIRM, Grip::LENT, Grip::PASSING, Grip::STALE] {
+            let mut sweep = 0;
+            while let Some(gap) = self.states[sweep..].iter().position(|state| state & GRIP == grip.0) {
+                sweep += gap + 1;
+                let mut next = Some(NodeId(sweep as u32 - 1));
                 while let Some(node) = next {
                     cancel.check()?;
-                    self.reached += 1;
+                    follower.reached(node)?;
                     for edge in heap.edges(node) {
                         let held = grip.max(self.grip_of_edge(edge));
-                        if self.tighten(edge.to, held) && held == grip && edge.to < sweep {
-                            behind.try_push(edge.to)?;
+                        if self.tighten(edge.to, held) {
+                            follower.held(edge.to, node);
+                            if held == grip && edge.to.index() < sweep {
+                                behind.try_push(edge.to)?;
+                            }
                         }
                     }
                     next = behind.pop();
@@ -151,13 +158,11 @@ impl<'a> Ownership<'a> {
     }
 
     /// Records a reference, and says whether it is the firmest so far.
-    #[inline]
-    fn tighten(&mut self, node: NodeId, grip: Grip) -> bool {
+    #[inline(always)]
+    fn tighten(&mut self, node: NodeId, Grip(grip): Grip) -> bool {
         let state = &mut self.states[node.index()];
-        let firmer = grip < state.grip;
-        state.shared = !firmer & (state.shared | (grip == state.grip));
-        state.rooted &= !firmer;
-        state.grip = state.grip.min(grip);
+        let firmer = grip < *state & GRIP;
+        *state = if firmer { *state & CACHE | grip } else { *state | (u8::from(grip == *state & GRIP) * SHARED) };
         firmer
     }
 }

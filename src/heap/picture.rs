@@ -45,8 +45,14 @@ struct Group {
 }
 
 /// The `limit` largest parts, parents first.
-pub fn picture(heap: &Heap, paths: &PathTree, limit: usize, cancel: &Cancel) -> Result<Vec<Part>> {
-    let mut groups = group(heap, paths, cancel)?;
+pub fn picture(
+    heap: &Heap,
+    paths: &PathTree,
+    dominators: &Dominators,
+    limit: usize,
+    cancel: &Cancel,
+) -> Result<Vec<Part>> {
+    let mut groups = group(heap, paths, dominators, cancel)?;
     add_up(&mut groups);
     let is_drawn = |&index: &usize| index == WHOLE || (groups[index].objects > 0 && !groups[index].is_wrapper);
     let mut order = try_collect((0..groups.len()).filter(is_drawn))?;
@@ -85,10 +91,10 @@ fn add_up(groups: &mut [Group]) {
 }
 
 /// Groups with their own objects only, parents first.
-fn group(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Group>> {
-    let (table, dominators) = (paths.table(), Dominators::new(heap, cancel)?);
-    let mut is_place = try_filled(false, dominators.top_down().len() + 1)?;
-    each_place(heap, paths, &dominators, cancel, |place| is_place[place.number] = true)?;
+fn group(heap: &Heap, paths: &PathTree, dominators: &Dominators, cancel: &Cancel) -> Result<Vec<Group>> {
+    let table = paths.table();
+    let mut is_place = try_filled(false, heap.object_count())?;
+    each_place(heap, paths, dominators, cancel, |place| is_place[place.index()] = true)?;
     let (mut groups, names) = names(table)?;
     let mut known = FxHashMap::default();
     let mut child = |groups: &mut Vec<Group>, parent: usize, path: PathId| -> Result<usize> {
@@ -102,13 +108,14 @@ fn group(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Group>> {
     };
     let name_of = |path: PathId| names[path.index()];
     let mut group_of = try_filled(WHOLE as u32, is_place.len())?;
-    for branch in dominators.top_down() {
+    for node in dominators.top_down() {
         cancel.check()?;
-        let (above, path) = (group_of[branch.dominator] as usize, paths.path_of(branch.node));
-        let is_cache = heap.class(branch.node).kind == Kind::Cache;
+        let above = dominators.immediate(node).map_or(WHOLE, |dominator| group_of[dominator.index()] as usize);
+        let path = paths.path_of(node);
+        let is_cache = heap.class(node).kind == Kind::Cache;
         let Group { depth, path: theirs, .. } = groups[above];
         let index = match (path, path.and_then(name_of)) {
-            (Some(path), Some(name)) if is_place[branch.number] => child(&mut groups, name, path)?,
+            (Some(path), Some(name)) if is_place[node.index()] => child(&mut groups, name, path)?,
             (_, Some(name)) if depth == 0 => name,
             (_, None) if depth == 0 => continue,
             (Some(path), name) if !is_cache && depth < MAX_DEPTH && name != theirs.and_then(name_of) => {
@@ -116,12 +123,12 @@ fn group(heap: &Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<Group>> {
             }
             _ => above,
         };
-        group_of[branch.number] = index as u32;
+        group_of[node.index()] = index as u32;
         if !is_cache {
             let group = &mut groups[index];
             group.count += u64::from(group.depth > 0 && group.path == path);
             group.objects += 1;
-            group.bytes = group.bytes.saturating_add(heap.bytes(branch.node));
+            group.bytes = group.bytes.saturating_add(heap.bytes(node));
         }
     }
     Ok(groups)

@@ -38,16 +38,21 @@ struct Sum {
 ///
 /// Places with the same path are one row. So the entries that two collections share, which neither retains, still
 /// show as `USERS[*]`.
-pub fn top_retainers(heap: &Heap, paths: &PathTree, limit: usize, cancel: &Cancel) -> Result<Vec<Retainer>> {
+pub fn top_retainers(
+    heap: &Heap,
+    paths: &PathTree,
+    dominators: &Dominators,
+    limit: usize,
+    cancel: &Cancel,
+) -> Result<Vec<Retainer>> {
     let table = paths.table();
-    let dominators = Dominators::new(heap, cancel)?;
     let mut sums = try_filled(Sum::default(), table.len())?;
-    each_place(heap, paths, &dominators, cancel, |place| {
-        if let Some(path) = paths.path_of(place.node) {
+    each_place(heap, paths, dominators, cancel, |place| {
+        if let Some(path) = paths.path_of(place) {
             let sum = &mut sums[path.index()];
-            sum.shallow_bytes = sum.shallow_bytes.saturating_add(heap.bytes(place.node));
-            sum.retained_bytes = sum.retained_bytes.saturating_add(place.retained.bytes);
-            sum.objects += place.retained.objects;
+            sum.shallow_bytes = sum.shallow_bytes.saturating_add(heap.bytes(place));
+            sum.retained_bytes = sum.retained_bytes.saturating_add(dominators.retained_bytes(place));
+            sum.objects += dominators.retained_objects(place);
         }
     })?;
 

@@ -6,6 +6,7 @@ mod vm;
 
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
+    heapscope_core::start_threads_within(|start| vm::without_signals(start));
     vm::keep_gem_module(ruby)?;
     vm::identify_gc(ruby)?;
     vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.

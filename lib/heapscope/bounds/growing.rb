@@ -56,7 +56,7 @@ module HeapScope
       end
 
       def readings
-        collections = Native.grown_collections + queues
+        collections = worth_reading
         link(collections)
         variables = by_variable(collections)
         @library = Library.new(SECONDS)
@@ -76,11 +76,10 @@ module HeapScope
         end
       end
 
-      # Their entries are out of sight of the search for Arrays and Hashes. So are a Set's from Ruby 4.0.
-      def queues
-        classes = [Thread::Queue, *(Peek.named("Set") if RUBY_VERSION >= "4")]
-        all = classes.flat_map { ObjectSpace.each_object(_1).to_a }
-        all.select { Peek.length(_1).to_i >= MIN_LENGTH }.max_by(MAX_QUEUES) { Peek.length(_1) }
+      # A Queue's entries are out of sight of the search for Arrays and Hashes. So are a Set's from Ruby 4.0.
+      def worth_reading
+        grown, queues = Native.grown_collections([Thread::Queue, *(Peek.named("Set") if RUBY_VERSION >= "4")])
+        grown + queues.select { Peek.length(_1).to_i >= MIN_LENGTH }.max_by(MAX_QUEUES) { Peek.length(_1) }
       end
 
       def link(objects)

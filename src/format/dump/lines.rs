@@ -1,46 +1,147 @@
 //! Cuts the input into lines, and copies only those that span two reads.
+//!
+//! Several threads each read a block and parse the lines in it. They then add them to the one [`Collector`] in the
+//! file's order, so the outcome is that of one thread.
 
-use super::fields::FOREIGN;
-use super::{bad_line, ends_in_line};
-use crate::Result;
-use memchr::{memchr, memmem};
-use std::io::{BufRead, ErrorKind};
+use super::fields::{self, FOREIGN, Fields};
+use super::records::Collector;
+use super::{bad_line, ends_in_line, json};
+use crate::parallel::with_helpers;
+use crate::{Cancel, Result, TryPush};
+use memchr::{memchr_iter, memmem};
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, sync_channel};
 
-/// Visits each line, without its ending. `visit` says whether it could read the line. If not, and if the break may be a
-/// part of it, it gets the line again with the next one joined on.
-pub(super) fn each_line(
-    mut input: impl BufRead,
+/// With what is parsed from it, a block stays in a core's cache.
+const BLOCK_BYTES: usize = 256 << 10;
+
+pub(super) fn read(
+    input: impl Read + Send,
     max_bytes: usize,
-    mut visit: impl FnMut(&[u8]) -> Result<bool>,
+    collector: &mut Collector,
+    cancel: &Cancel,
 ) -> Result<()> {
-    let (mut begun, mut number) = (Begun::default(), 1);
+    let (start, first_turn) = sync_channel(1);
+    _ = start.send(Lines { collector, max_bytes, begun: Begun::default(), number: 1 });
+    let source = Mutex::new(Source { input, next_turn: Some(first_turn) });
+    let work = || take_blocks(&source, cancel);
+    let (ours, theirs) = with_helpers(usize::MAX, work, work);
+    theirs.into_iter().chain([ours]).collect()
+}
+
+struct Source<'a, R> {
+    input: R,
+    /// Where the next block's thread gets the lines from, once the earlier blocks are in. `None` after the last block.
+    next_turn: Option<Receiver<Lines<'a>>>,
+}
+
+/// A thread that fails passes nothing on, which stops the others in turn.
+fn take_blocks(source: &Mutex<Source<impl Read>>, cancel: &Cancel) -> Result<()> {
+    let (mut buffer, mut spare, mut references) = (vec![0; BLOCK_BYTES], Vec::new(), Vec::new());
     loop {
-        let chunk = match input.fill_buf() {
-            Ok([]) => break,
-            Ok(chunk) => chunk,
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            Err(error) => return Err(bad_line(number, &format!("cannot be read: {error}"))),
-        };
-        let mut rest = chunk;
-        while let Some(end) = memchr(b'\n', rest) {
-            if !(begun.text.is_empty() && end <= max_bytes && rest[..end].ends_with(b"}") && visit(&rest[..end])?) {
-                begun.extend(&rest[..=end], max_bytes, number)?;
-                if visit(begun.text.trim_ascii())? {
-                    begun = Begun::default();
-                } else if !begun.may_go_on() {
-                    return Err(bad_line(number + 1 - begun.breaks, FOREIGN));
+        cancel.check()?;
+        let (pass_on, next_turn) = sync_channel(1);
+        let Ok(mut source) = source.lock() else { return Ok(()) };
+        let Some(turn) = source.next_turn.take() else { return Ok(()) };
+        let size = read_some(&mut source.input, &mut buffer);
+        source.next_turn = matches!(size, Ok(1..)).then_some(next_turn);
+        drop(source);
+
+        let mut parsed = recycled(spare);
+        let rest = parse(&buffer[..*size.as_ref().unwrap_or(&0)], &mut parsed, &mut references)?;
+        let Ok(mut lines) = turn.recv() else { return Ok(()) };
+        if size.map_err(|error| bad_line(lines.number, &format!("cannot be read: {error}")))? == 0 {
+            return lines.finish();
+        }
+        parsed.iter().try_for_each(|line| lines.add(line, &references))?;
+        lines.begun.extend(rest, lines.max_bytes, lines.number)?;
+        _ = pass_on.send(lines);
+        spare = recycled(parsed);
+    }
+}
+
+fn read_some(input: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match input.read(buffer) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+/// A piece of a block, up to and with a line break.
+struct Line<'a> {
+    text: &'a [u8],
+    /// If it is by itself a line as Ruby writes it.
+    fields: Option<Fields<'a>>,
+    references: Range<usize>,
+}
+
+/// An empty list in the same memory, which borrows nothing from the old block.
+fn recycled<'a>(lines: Vec<Line>) -> Vec<Line<'a>> {
+    lines.into_iter().filter_map(|_| None).collect()
+}
+
+/// Gives what follows the last line break.
+fn parse<'a>(block: &'a [u8], lines: &mut Vec<Line<'a>>, references: &mut Vec<u64>) -> Result<&'a [u8]> {
+    references.clear();
+    let mut start = 0;
+    for end in memchr_iter(b'\n', block) {
+        let first = references.len();
+        let fields = Fields::parse(&block[start..end], |address| references.try_push(address).ok());
+        lines.try_push(Line { text: &block[start..=end], fields, references: first..references.len() })?;
+        start = end + 1;
+    }
+    Ok(&block[start..])
+}
+
+/// How far the file has been added.
+struct Lines<'a> {
+    collector: &'a mut Collector,
+    max_bytes: usize,
+    begun: Begun,
+    number: u64,
+}
+
+impl Lines<'_> {
+    /// A line that cannot be read is tried again with the next one joined on, if the break may be a part of it.
+    #[inline]
+    fn add(&mut self, line: &Line, references: &[u64]) -> Result<()> {
+        match &line.fields {
+            Some(fields) if self.begun.text.is_empty() && line.text.len() <= self.max_bytes => {
+                self.collector.add_fields(fields, references[line.references.clone()].iter().copied())?;
+            }
+            _ => {
+                self.begun.extend(line.text, self.max_bytes, self.number)?;
+                if self.add_begun()? {
+                    self.begun = Begun::default();
+                } else if !self.begun.may_go_on() {
+                    return Err(bad_line(self.number + 1 - self.begun.breaks, FOREIGN));
                 }
             }
-            (rest, number) = (&rest[end + 1..], number + 1);
         }
-        begun.extend(rest, max_bytes, number)?;
-        let length = chunk.len();
-        input.consume(length);
+        self.number += 1;
+        Ok(())
     }
-    match begun.text.is_empty() || visit(begun.text.trim_ascii())? {
-        true => Ok(()),
-        false if begun.has_second_object() => Err(bad_line(number - begun.breaks, FOREIGN)),
-        false => Err(ends_in_line(number)),
+
+    /// Says whether it could be read.
+    #[cold]
+    fn add_begun(&mut self) -> Result<bool> {
+        let (line, collector) = (self.begun.text.trim_ascii(), &mut *self.collector);
+        Ok(line.is_empty()
+            || collector.add(line)?
+            || json::add_line(line, collector)?
+            || fields::without_method(line)?.map_or(Ok(false), |mended| collector.add(&mended))?)
+    }
+
+    fn finish(mut self) -> Result<()> {
+        match self.add_begun()? {
+            true => Ok(()),
+            false if self.begun.has_second_object() => Err(bad_line(self.number - self.begun.breaks, FOREIGN)),
+            false => Err(ends_in_line(self.number)),
+        }
     }
 }
 

@@ -30,15 +30,12 @@ const MAX_LINE_BYTES: usize = 1 << 30;
 /// Enough to tell the encoding, and Ruby's own form from any other.
 const HEAD_BYTES: u64 = 64;
 
-pub fn read(mut input: impl BufRead, cancel: &Cancel) -> Result<Heap> {
+pub fn read(mut input: impl BufRead + Send, cancel: &Cancel) -> Result<Heap> {
     let (mut head, mut collector) = (Vec::new(), records::Collector::default());
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     let head = checked_head(&head)?;
     if fields::starts_as_ruby_does(head) {
-        lines::each_line(head.chain(input), MAX_LINE_BYTES, |line| {
-            cancel.check()?;
-            Ok(collector.add(line)? || add_odd_line(line, &mut collector)?)
-        })?;
+        lines::read(head.chain(input), MAX_LINE_BYTES, &mut collector, cancel)?;
     } else {
         json::read(head.chain(input), &mut collector, cancel)?;
     }
@@ -59,13 +56,6 @@ fn checked_head(head: &[u8]) -> Result<&[u8]> {
         _ => "the file is neither a saved heap nor a dump from ObjectSpace.dump_all",
     };
     Err(Error::BadFile(fault.into()))
-}
-
-#[cold]
-fn add_odd_line(line: &[u8], collector: &mut records::Collector) -> Result<bool> {
-    Ok(line.trim_ascii().is_empty()
-        || json::add_line(line, collector)?
-        || fields::without_method(line)?.map_or(Ok(false), |mended| collector.add(&mended))?)
 }
 
 /// `fault` is fixed text, because any part of a damaged line could be a secret.

@@ -107,7 +107,6 @@ pub(super) struct Collector {
 
 impl Collector {
     /// Says whether the line is as Ruby writes it. If not, nothing of it is kept.
-    #[inline]
     pub fn add(&mut self, line: &[u8]) -> Result<bool> {
         let (references, mut failure) = (&mut self.records.references, None);
         let start = references.len();
@@ -124,8 +123,10 @@ impl Collector {
 
     pub fn add_fields(&mut self, fields: &Fields, references: impl Iterator<Item = u64>) -> Result<()> {
         let start = self.records.references.len();
-        for address in references.filter(|_| !fields.is_no_object()) {
-            self.records.references.try_push(self.addresses.position(address)?)?;
+        if !fields.is_no_object() {
+            for address in references {
+                self.records.references.try_push(self.addresses.position(address)?)?;
+            }
         }
         self.keep(fields, start)
     }

@@ -1,9 +1,9 @@
-use super::{lines, read};
-use crate::heap::{Heap, NodeId, PathOptions, PathTree, top_retainers};
+use super::{lines, read, records};
+use crate::heap::{Dominators, Heap, NodeId, PathOptions, PathTree, top_retainers};
 use crate::{Cancel, Error, Result};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::io::BufReader;
+use std::io::{BufRead, Read};
 
 /// A line of each shape that Ruby 3.1 to 4.0 write.
 const SAMPLE: &str = include_str!("sample.dump");
@@ -169,8 +169,10 @@ fn each_fault_is_named() {
 #[test]
 fn a_line_has_a_limit_however_it_arrives() {
     for capacity in [3, 100] {
-        let cut =
-            |limit| lines::each_line(BufReader::with_capacity(capacity, &b"{}\n{345678}\n"[..]), limit, |_| Ok(true));
+        let cut = |limit| {
+            let (start, rest) = b"  \n        \n".split_at(capacity.min(12));
+            lines::read(start.chain(rest), limit, &mut records::Collector::default(), &Cancel::default())
+        };
         assert!(cut(8).is_ok());
         assert_eq!(cut(7).unwrap_err().to_string(), "line 2 of the dump is longer than the limit of 7 bytes");
     }
@@ -189,8 +191,10 @@ proptest! {
     })]
 
     #[test]
-    fn the_size_of_the_reads_changes_nothing(capacity in 1..400usize) {
-        let heap = read(BufReader::with_capacity(capacity, SAMPLE.as_bytes()), &Cancel::default()).unwrap();
+    fn the_size_of_the_reads_changes_nothing(capacity in 8..400usize) {
+        let nothing: Box<dyn BufRead + Send> = Box::new(&[][..]);
+        let pieces = SAMPLE.as_bytes().rchunks(capacity).fold(nothing, |rest, piece| Box::new(piece.chain(rest)));
+        let heap = read(pieces, &Cancel::default()).unwrap();
         prop_assert_eq!(heap, import(SAMPLE).unwrap());
     }
 
@@ -213,7 +217,7 @@ proptest! {
         let shown = format!("{outcome:?}");
         prop_assert!(!shown.contains("hunter2"));
         match outcome {
-            Ok(heap) => prop_assert!(top_retainers(&heap, &tree(&heap), 5, &Cancel::default()).is_ok()),
+            Ok(heap) => prop_assert!(top_retainers(&heap, &tree(&heap), &Dominators::new(&heap, &Cancel::default()).unwrap(), 5, &Cancel::default()).is_ok()),
             Err(error) => prop_assert!(matches!(error, Error::BadFile(text) if !text.contains('\n'))),
         }
     }

@@ -64,7 +64,7 @@ impl<W: Write> Stream<W> {
         heap.labels().iter().try_for_each(|label| self.label(label.kind, &label.name).map(drop))?;
         for node in heap.nodes() {
             cancel.check()?;
-            heap.edges(node).iter().try_for_each(|edge| self.edge(edge.label, SlotId(edge.to.0)))?;
+            heap.edges(node).try_for_each(|edge| self.edge(edge.label, SlotId(edge.to.0)))?;
             self.object(SlotId(node.0), heap.class_id(node), heap.bytes(node), heap.length(node).into())?;
         }
         for root in heap.roots() {

@@ -279,7 +279,7 @@ fn a_streamed_heap_is_the_same_wherever_its_objects_lay() {
         streamed_ring(Stream::new(&mut file), 50_000, slot);
         let heap = load(&file).unwrap();
         assert!(members(&file).len() > 2);
-        assert_eq!(heap.edges(NodeId(49_999))[1].to, NodeId(0));
+        assert_eq!(heap.edges(NodeId(49_999)).nth(1).unwrap().to, NodeId(0));
         assert!(heap == ring(50_000));
     }
 }

@@ -3,34 +3,15 @@
 //! Objects are numbered in depth-first order. An object's semidominator is the lowest number that reaches it through
 //! higher numbers alone. Its dominator is then the nearest dominator of its parent that is not above that number.
 
-use super::skeleton::Skeleton;
-use crate::heap::ownership::Ownership;
-use crate::heap::{Heap, NodeId};
+use super::skeleton::{NONE, ROOT, Skeleton};
+use crate::heap::NodeId;
 use crate::{Cancel, Result, TryPush, try_filled};
-
-pub(super) const ROOT: u32 = 0;
-pub(super) const UNREACHED: u32 = u32::MAX;
-const END: u32 = u32::MAX;
-/// An object with more edges than this is a collection, whose entries are likely to point at the same things.
-const WIDE: usize = 16;
-
-#[derive(Debug)]
-pub(super) struct Tree {
-    /// The number of each object.
-    pub numbers: Vec<u32>,
-    /// The object of each number. The virtual root's entry means nothing.
-    pub nodes: Vec<NodeId>,
-    /// The number that immediately dominates each number. It starts as the depth-first parent.
-    pub dominators: Vec<u32>,
-}
 
 #[derive(Clone, Copy)]
 struct Vertex {
     semi: u32,
     /// The head of this vertex's list in `Search::sources`.
     sources: u32,
-    /// The number at that head, which saves a look at the list.
-    newest: u32,
 }
 
 /// A step up the forest of finished vertices, with the lowest semidominator that the step passes.
@@ -40,113 +21,82 @@ struct Link {
     lowest: u32,
 }
 
-/// An object on the depth-first stack.
-#[derive(Clone, Copy)]
-struct Frame {
-    number: u32,
-    /// This object or an ancestor, such that each object on the way down from it has one reference. An edge that leaves
-    /// the anchor's subtree may as well start at the anchor, so a collection's entries make one edge to their class.
-    /// An edge that stays inside can lower no semidominator past the anchor.
-    anchor: u32,
-    /// How many of its edges have been followed.
-    done: u32,
-}
-
 struct Search {
-    tree: Tree,
+    /// These three are indexed by number.
+    nodes: Vec<NodeId>,
+    /// It starts as the depth-first parent.
+    dominators: Vec<u32>,
     vertices: Vec<Vertex>,
     /// Linked lists of (number, next). Only edges from a higher number wait here: the rest are settled when found.
     sources: Vec<(u32, u32)>,
 }
 
-impl Tree {
-    pub fn new(heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<Self> {
-        let skeleton = Skeleton::new(heap, ownership, cancel)?;
-        let mut search = Search::new(heap.object_count(), ownership.reached() + 1, skeleton.twigs.len())?;
-        search.number(&skeleton, ownership, cancel)?;
-        let twigs = skeleton.into_twigs();
-        search.find_semidominators(cancel)?;
-        let mut tree = search.find_dominators(cancel)?;
-        for (owner, twig) in twigs.into_iter().rev() {
-            cancel.check()?;
-            tree.numbers[twig.index()] = tree.nodes.len() as u32;
-            tree.nodes.push(twig);
-            tree.dominators.push(tree.numbers[owner.index()]);
-        }
-        Ok(tree)
+/// Visits each of the skeleton's objects with its immediate dominator.
+pub(super) fn each_dominator(
+    skeleton: Skeleton,
+    cancel: &Cancel,
+    mut visit: impl FnMut(NodeId, Option<NodeId>),
+) -> Result<()> {
+    let mut search = Search::new(skeleton.nodes.len())?;
+    search.number(skeleton, cancel)?;
+    search.find_semidominators(cancel)?;
+    search.find_dominators(cancel)?;
+    for (&node, &dominator) in search.nodes.iter().zip(&search.dominators).skip(1) {
+        visit(node, (dominator != ROOT).then(|| search.nodes[dominator as usize]));
     }
+    Ok(())
 }
 
 impl Search {
-    fn new(objects: usize, vertices: usize, twigs: usize) -> Result<Self> {
-        let tree = Tree { numbers: try_filled(UNREACHED, objects)?, nodes: Vec::new(), dominators: Vec::new() };
-        let mut search = Self { tree, vertices: Vec::new(), sources: Vec::new() };
-        search.tree.nodes.try_reserve_exact(vertices)?;
-        search.tree.dominators.try_reserve_exact(vertices)?;
-        search.vertices.try_reserve_exact(vertices - twigs)?;
-        search.add(NodeId(UNREACHED), ROOT);
+    fn new(vertices: usize) -> Result<Self> {
+        let mut search = Self { nodes: Vec::new(), dominators: Vec::new(), vertices: Vec::new(), sources: Vec::new() };
+        search.nodes.try_reserve_exact(vertices)?;
+        search.dominators.try_reserve_exact(vertices)?;
+        search.vertices.try_reserve_exact(vertices)?;
         Ok(search)
     }
 
     /// Room for every vertex is reserved.
     #[inline]
     fn add(&mut self, node: NodeId, parent: u32) -> u32 {
-        self.tree.nodes.push(node);
-        self.tree.dominators.push(parent);
-        self.vertices.push(Vertex { semi: parent, sources: END, newest: END });
+        self.nodes.push(node);
+        self.dominators.push(parent);
+        self.vertices.push(Vertex { semi: parent, sources: NONE });
         self.vertices.len() as u32 - 1
-    }
-
-    /// Gives the object's number if this is the first edge to it.
-    #[inline(always)]
-    fn discover(&mut self, from: u32, to: NodeId) -> Option<u32> {
-        (self.tree.numbers[to.index()] == UNREACHED).then(|| {
-            let number = self.add(to, from);
-            self.tree.numbers[to.index()] = number;
-            number
-        })
     }
 
     /// Records an edge to an object that has a number.
     #[inline(always)]
-    fn revisit(&mut self, from: Frame, to: NodeId) -> Result<()> {
-        let number = self.tree.numbers[to.index()];
-        let vertex = &mut self.vertices[number as usize];
-        if from.number < number {
-            vertex.semi = vertex.semi.min(from.number);
-        } else if vertex.semi > from.anchor || (from.anchor > number && vertex.semi != ROOT) {
-            let source = if from.anchor > number { from.anchor } else { from.number };
-            if source != number && source != vertex.newest {
-                self.sources.try_push((source, vertex.sources))?;
-                (vertex.sources, vertex.newest) = (self.sources.len() as u32 - 1, source);
-            }
+    fn revisit(&mut self, from: u32, to: u32) -> Result<()> {
+        let vertex = &mut self.vertices[to as usize];
+        if from < to {
+            vertex.semi = vertex.semi.min(from);
+        } else if from != to && vertex.semi != ROOT {
+            self.sources.try_push((from, vertex.sources))?;
+            vertex.sources = self.sources.len() as u32 - 1;
         }
         Ok(())
     }
 
-    fn number(&mut self, skeleton: &Skeleton, ownership: &Ownership, cancel: &Cancel) -> Result<()> {
-        let mut stack = Vec::new();
-        for root in ownership.roots() {
-            let mut next = self.discover(ROOT, root).map(|number| Frame { number, anchor: number, done: 0 });
-            while let Some(mut frame) = next.take().or_else(|| stack.pop()) {
+    fn number(&mut self, skeleton: Skeleton, cancel: &Cancel) -> Result<()> {
+        let mut numbers = try_filled(NONE, skeleton.nodes.len())?;
+        numbers[ROOT as usize] = self.add(skeleton.nodes[ROOT as usize], ROOT);
+        // Each number on the way down, with the next of its edges.
+        let mut stack = vec![(ROOT, skeleton.firsts[ROOT as usize])];
+        while let Some((mut from, mut next)) = stack.pop() {
+            while next != NONE {
                 cancel.check()?;
-                let node = self.tree.nodes[frame.number as usize];
-                let edges = skeleton.targets(node);
-                if edges.len() > WIDE {
-                    frame.anchor = frame.number;
-                }
-                for &to in &edges[frame.done as usize..] {
-                    frame.done += 1;
-                    let Some(number) = self.discover(frame.number, to) else {
-                        self.revisit(frame, to)?;
-                        continue;
-                    };
-                    if (frame.done as usize) < edges.len() {
-                        stack.try_push(frame)?;
+                let (target, rest) = skeleton.edges[next as usize];
+                let number = &mut numbers[target as usize];
+                if *number == NONE {
+                    if rest != NONE {
+                        stack.try_push((from, rest))?;
                     }
-                    let anchor = if ownership.is_shared(to) { number } else { frame.anchor };
-                    next = Some(Frame { number, anchor, done: 0 });
-                    break;
+                    *number = self.add(skeleton.nodes[target as usize], from);
+                    (from, next) = (*number, skeleton.firsts[target as usize]);
+                } else {
+                    self.revisit(from, *number)?;
+                    next = rest;
                 }
             }
         }
@@ -160,20 +110,20 @@ impl Search {
         for (number, vertex) in self.vertices.iter_mut().enumerate().skip(1).rev() {
             cancel.check()?;
             let mut next = vertex.sources;
-            while next != END && vertex.semi != ROOT {
+            while next != NONE && vertex.semi != ROOT {
                 let source;
                 (source, next) = sources[next as usize];
                 vertex.semi = vertex.semi.min(lowest_above(source, number as u32, &mut links, &mut trail)?);
             }
-            links[number] = Link { ancestor: self.tree.dominators[number], lowest: vertex.semi };
+            links[number] = Link { ancestor: self.dominators[number], lowest: vertex.semi };
         }
         Ok(())
     }
 
     /// Climbing one dominator at a time is quadratic on a long list whose items are also in an index. So each vertex
     /// also gets a skew-binary jump pointer, which makes every climb logarithmic.
-    fn find_dominators(mut self, cancel: &Cancel) -> Result<Tree> {
-        let dominators = &mut self.tree.dominators;
+    fn find_dominators(&mut self, cancel: &Cancel) -> Result<()> {
+        let dominators = &mut self.dominators;
         // Each entry is an ancestor, and how many levels up it is.
         let mut jumps = try_filled((ROOT, 0u32), dominators.len())?;
         for (number, vertex) in self.vertices.iter().enumerate().skip(1) {
@@ -188,7 +138,7 @@ impl Search {
             let (far, second) = jumps[near as usize];
             jumps[number] = if first == second { (far, first + second + 1) } else { (dominator, 1) };
         }
-        Ok(self.tree)
+        Ok(())
     }
 }
 

@@ -1,54 +1,79 @@
-//! The part of a heap whose dominators take a search. A search jumps about in memory, so one sweep first strips the rest.
+//! The part of a heap whose dominators take a search, which jumps about in memory.
 //!
-//! An object that a root owns has no dominator, whatever else refers to it, so the edges to it are left out. A *twig*
-//! has one reference, and then leads only to other twigs, as most Strings do. Its owner dominates it, and it is on the
-//! way to nothing else, so it is left out too.
+//! An object with one owner is dominated by it, and one that a root owns has no dominator. Any other is *shared*, and
+//! its dominator is on every route to it, such as the one that reached it first. So the skeleton is the shared objects
+//! and those routes. A reference from outside it may as well start at the nearest owner that is inside, so a
+//! collection's entries make one edge to their class.
 
+use super::forest::Forest;
 use crate::heap::ownership::Ownership;
 use crate::heap::{Heap, NodeId};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Error, Result, TryPush, try_filled};
+
+/// The vertex of the virtual root.
+pub(super) const ROOT: u32 = 0;
+/// No vertex, and the end of a list of edges.
+pub(super) const NONE: u32 = u32::MAX;
 
 pub(super) struct Skeleton {
-    /// One past each object's last target. The objects are in reverse, so its first is where the next object's end.
-    ends: Vec<u32>,
-    targets: Vec<NodeId>,
-    /// Each twig's owner, and the twig. A twig's own entry comes after the entries that it owns.
-    pub twigs: Vec<(NodeId, NodeId)>,
+    /// Each vertex's object. The virtual root's entry means nothing.
+    pub nodes: Vec<NodeId>,
+    /// Where each vertex's list starts in `edges`.
+    pub firsts: Vec<u32>,
+    /// Linked lists of (target, next).
+    pub edges: Vec<(u32, u32)>,
 }
 
 impl Skeleton {
-    pub fn new(heap: &Heap, ownership: &Ownership, cancel: &Cancel) -> Result<Self> {
-        // Whether an object has been swept and has no targets. So an object that comes before its owner is no twig.
-        let mut bare = try_filled(false, heap.object_count())?;
-        let mut ends = try_filled(0, heap.object_count() + 1)?;
-        let (mut targets, mut twigs) = (Vec::new(), Vec::new());
-        for node in heap.nodes().rev() {
+    /// `routes` has the owner that reached each object first.
+    pub fn new(heap: &Heap, ownership: &Ownership, routes: &Forest, cancel: &Cancel) -> Result<Self> {
+        let mut skeleton = Self { nodes: vec![NodeId(NONE)], firsts: vec![NONE], edges: Vec::new() };
+        // Each object's vertex. One that has none later gets its nearest owner's.
+        let mut vertices = try_filled(NONE, heap.object_count())?;
+        for node in heap.nodes().filter(|&node| ownership.is_shared(node)).chain(ownership.roots()) {
             cancel.check()?;
-            let start = targets.len();
-            if ownership.reaches(node) {
-                for edge in heap.edges(node) {
-                    if !ownership.owns(node, edge) || ownership.is_rooted(edge.to) {
-                        continue;
-                    }
-                    if !ownership.is_shared(edge.to) && bare[edge.to.index()] {
-                        twigs.try_push((node, edge.to))?;
-                    } else {
-                        targets.try_push(edge.to)?;
+            skeleton.add_route(node, routes, &mut vertices)?;
+        }
+        let mut last_sources = try_filled(NONE, skeleton.nodes.len())?;
+        for node in routes.top_down() {
+            cancel.check()?;
+            if vertices[node.index()] == NONE {
+                vertices[node.index()] = routes.parent(node).map_or(ROOT, |owner| vertices[owner.index()]);
+            }
+            let source = vertices[node.index()];
+            for edge in heap.edges(node) {
+                if ownership.is_shared(edge.to) && ownership.owns(node, edge) {
+                    let target = vertices[edge.to.index()];
+                    if std::mem::replace(&mut last_sources[target as usize], source) != source {
+                        skeleton.add_edge(source, target)?;
                     }
                 }
-                bare[node.index()] = targets.len() == start;
             }
-            ends[node.index()] = targets.len() as u32;
         }
-        Ok(Self { ends, targets, twigs })
+        Ok(skeleton)
     }
 
-    pub fn into_twigs(self) -> Vec<(NodeId, NodeId)> {
-        self.twigs
+    /// Adds an object and its owners, up to one that has been added.
+    fn add_route(&mut self, end: NodeId, routes: &Forest, vertices: &mut [u32]) -> Result<()> {
+        let (start, mut next) = (self.nodes.len() as u32, Some(end));
+        while let Some(node) = next.filter(|node| vertices[node.index()] == NONE) {
+            vertices[node.index()] = self.nodes.len() as u32;
+            self.nodes.try_push(node)?;
+            self.firsts.try_push(NONE)?;
+            next = routes.parent(node);
+        }
+        let mut source = next.map_or(ROOT, |node| vertices[node.index()]);
+        for target in (start..self.nodes.len() as u32).rev() {
+            self.add_edge(source, target)?;
+            source = target;
+        }
+        Ok(())
     }
 
     #[inline]
-    pub fn targets(&self, node: NodeId) -> &[NodeId] {
-        &self.targets[self.ends[node.index() + 1] as usize..self.ends[node.index()] as usize]
+    fn add_edge(&mut self, source: u32, target: u32) -> Result<()> {
+        let place = u32::try_from(self.edges.len()).ok().filter(|&place| place != NONE);
+        let next = std::mem::replace(&mut self.firsts[source as usize], place.ok_or(Error::TooLarge("references"))?);
+        self.edges.try_push((target, next))
     }
 }

@@ -20,7 +20,7 @@ fn random_heap(rng: &mut Rng, weak: bool) -> Heap {
     let (count, kinds) = (rng.u32(2..120), if weak { 5 } else { 1 });
     for _ in 1..count {
         let node = sketch.add(["Item", "Item", "Item", "Item", "(callcache)"][rng.usize(..kinds)]);
-        sketch.set_bytes(node, rng.u64(1..1000));
+        sketch.set_bytes(node, rng.u64(1..1000) << [0, 0, 9, 24][rng.usize(..4)]);
     }
     // Half of the heaps are trees with few other edges, as real ones mostly are.
     let is_tree = rng.bool();
@@ -47,7 +47,7 @@ fn survivors(heap: &Heap, gone: &[NodeId]) -> Vec<NodeId> {
     while let Some(node) = pending.pop() {
         if !gone.contains(&node) && !marked.contains(&node) {
             marked.push(node);
-            pending.extend(heap.edges(node).iter().map(|edge| edge.to));
+            pending.extend(heap.edges(node).map(|edge| edge.to));
         }
     }
     marked
@@ -68,7 +68,7 @@ fn agrees_with_petgraph_on_random_graphs() {
     for seed in 0..1000 {
         let heap = random_heap(&mut Rng::with_seed(seed), false);
         let top = heap.object_count() as u32;
-        let edges = heap.nodes().flat_map(|node| heap.edges(node).iter().map(move |edge| (node.0, edge.to.0)));
+        let edges = heap.nodes().flat_map(|node| heap.edges(node).map(move |edge| (node.0, edge.to.0)));
         let roots = heap.roots().iter().flat_map(|root| &root.nodes).map(|node| (top, node.0));
         let expected = simple_fast(&DiGraph::<(), ()>::from_edges(edges.chain(roots)), top.into());
         let tree = dominators(&heap);
@@ -98,7 +98,7 @@ fn the_tree_and_the_mark_pass_treat_weak_references_alike() {
     for seed in 0..100 {
         let heap = random_heap(&mut Rng::with_seed(seed), true);
         let tree = dominators(&heap);
-        assert_eq!(tree.top_down().len(), survivors(&heap, &[]).len(), "seed {seed}");
+        assert_eq!(tree.top_down().count(), survivors(&heap, &[]).len(), "seed {seed}");
         for node in heap.nodes() {
             assert_eq!(retained(&tree, node), together(&heap, &[node]), "seed {seed}");
         }

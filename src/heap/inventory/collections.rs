@@ -17,7 +17,7 @@ pub fn entries(heap: &Heap, node: NodeId) -> Option<u32> {
         Kind::Array | Kind::Hash => Some(heap.length(node)),
         Kind::Native if class.name.ends_with("Set") => Some(heap.length(node)),
         Kind::Object if class.name.ends_with("Set") => {
-            let table = heap.edges(node).iter().find(|edge| heap.labels()[edge.label.index()].name == "@hash")?.to;
+            let table = heap.edges(node).find(|edge| heap.labels()[edge.label.index()].name == "@hash")?.to;
             (heap.class(table).kind == Kind::Hash).then(|| heap.length(table))
         }
         _ => None,

@@ -43,6 +43,6 @@ impl Locals {
 /// The thread that is running a fiber. Its references to other fibers are stack edges.
 fn runner(heap: &Heap, fiber: NodeId) -> Option<NodeId> {
     let runs = |edge: &Edge| edge.to == fiber && heap.labels()[edge.label.index()].kind == EdgeKind::Internal;
-    let mut neighbours = heap.edges(fiber).iter().map(|edge| edge.to);
-    neighbours.find(|&node| heap.class(node).kind == Kind::Thread && heap.edges(node).iter().any(runs))
+    let mut neighbours = heap.edges(fiber).map(|edge| edge.to);
+    neighbours.find(|&node| heap.class(node).kind == Kind::Thread && heap.edges(node).any(runs))
 }

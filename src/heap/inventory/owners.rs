@@ -6,14 +6,13 @@
 
 use crate::heap::{Edge, EdgeKind, Heap, Kind, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
-use std::ops::Range;
 
 /// The objects in `asked` count as alive, even if nothing else holds them. `list` is the Array that they were passed
 /// in, which owns nothing.
 pub fn settle_owners(heap: &mut Heap, list: Option<NodeId>, asked: &[Option<NodeId>], cancel: &Cancel) -> Result<()> {
     heap.roots.retain(|root| root.kind != RootKind::CallerStack);
     if let Some(list) = list.filter(|&list| !asked.contains(&Some(list))) {
-        let range = edge_range(heap, list);
+        let range = heap.edge_range(list);
         heap.edges[range].iter_mut().for_each(|edge| edge.to = list);
     }
     let mut candidates = try_collect(asked.iter().flatten().copied())?;
@@ -36,11 +35,11 @@ fn weaken_scopes(heap: &mut Heap, caller: NodeId, asked: &[Option<NodeId>], canc
     for &node in asked.iter().flatten() {
         flood(heap, node, &mut captured, cancel)?;
     }
-    for position in edge_range(heap, caller) {
+    for position in heap.edge_range(caller) {
         let Edge { to: scope, label } = heap.edges[position];
         let on_stack = heap.labels[label.index()].kind == EdgeKind::Stack;
         if on_stack && heap.class(scope).kind == Kind::Scope && !captured[scope.index()] {
-            for position in edge_range(heap, scope) {
+            for position in heap.edge_range(scope) {
                 let edge = &mut heap.edges[position];
                 if heap.labels[edge.label.index()].kind == EdgeKind::Local {
                     edge.label = label;
@@ -51,20 +50,15 @@ fn weaken_scopes(heap: &mut Heap, caller: NodeId, asked: &[Option<NodeId>], canc
     Ok(())
 }
 
-fn edge_range(heap: &Heap, node: NodeId) -> Range<usize> {
-    let end = heap.nodes[node.index()].edges_end as usize;
-    end - heap.edges(node).len()..end
-}
-
 /// The values on a thread's stack, and those in the scopes that blocks have moved off it.
 fn add_frame_values(heap: &Heap, thread: NodeId, values: &mut Vec<NodeId>) -> Result<()> {
     let kind = |edge: &Edge| heap.labels()[edge.label.index()].kind;
-    for edge in heap.edges(thread).iter().filter(|edge| kind(edge) == EdgeKind::Stack) {
+    for edge in heap.edges(thread).filter(|edge| kind(edge) == EdgeKind::Stack) {
         match heap.class(edge.to).kind {
             Kind::Code | Kind::Cache => {}
             Kind::Scope => {
                 let mut locals =
-                    heap.edges(edge.to).iter().filter(|edge| matches!(kind(edge), EdgeKind::Local | EdgeKind::Stack));
+                    heap.edges(edge.to).filter(|edge| matches!(kind(edge), EdgeKind::Local | EdgeKind::Stack));
                 locals.try_for_each(|local| values.try_push(local.to))?;
             }
             _ => values.try_push(edge.to)?,

@@ -73,7 +73,7 @@ impl<'a> Sizes<'a> {
             if self.heap.class(node).kind != Kind::Cache {
                 (bytes, objects) = (bytes.saturating_add(self.heap.bytes(node)), objects + 1);
             }
-            for edge in self.heap.edges(node).iter().filter(|_| Some(depth) != self.caps.max_depth) {
+            for edge in self.heap.edges(node).filter(|_| Some(depth) != self.caps.max_depth) {
                 inside.try_reserve(1)?;
                 let owned = self.dominators.immediate(edge.to).is_some_and(|owner| inside.contains(&owner));
                 if owned && inside.insert(edge.to) {

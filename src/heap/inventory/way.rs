@@ -34,7 +34,7 @@ impl Way {
         }
         let searched = paths.owner_of(target).map_or(0, |owner| {
             let before = paths.held().take_while(|&(node, _)| node != owner).map(|(node, _)| heap.edges(node).len());
-            before.sum::<usize>() + heap.edges(owner).iter().take_while(|edge| edge.to != target).count() + 1
+            before.sum::<usize>() + heap.edges(owner).take_while(|edge| edge.to != target).count() + 1
         });
         let why = Why::along(heap, &paths, target, END_STEPS)?;
         Ok(Some(Self { why, depth: upward().count() - 1, searched }))

@@ -224,7 +224,7 @@ impl<'a> Search<'a> {
     }
 
     fn targets(&self, node: NodeId, kind: EdgeKind) -> impl Iterator<Item = NodeId> {
-        self.heap.edges(node).iter().filter(move |edge| self.links[edge.label.index()].kind == kind).map(|it| it.to)
+        self.heap.edges(node).filter(move |edge| self.links[edge.label.index()].kind == kind).map(|it| it.to)
     }
 
     fn settled_library(&self, node: NodeId) -> Option<LibraryId> {
@@ -245,6 +245,6 @@ impl<'a> Search<'a> {
 
 impl Constant {
     fn edge(&self, heap: &Heap) -> Edge {
-        heap.edges(self.module)[self.position as usize]
+        *heap.edges(self.module).nth(self.position as usize).expect("the heap's integrity was checked")
     }
 }

@@ -47,7 +47,7 @@ impl Program {
     fn heap(&self) -> Heap {
         let mut heap = self.sketch.heap();
         let constants = self.constants.iter().map(|&(module, value, library)| {
-            let position = heap.edges(module).iter().position(|edge| edge.to == value).unwrap() as u32;
+            let position = heap.edges(module).position(|edge| edge.to == value).unwrap() as u32;
             Constant { module, position, library }
         });
         heap.definitions = Some(Definitions { constants: constants.collect(), ..self.definitions.clone() });

@@ -15,7 +15,7 @@ pub(super) fn current(heap: &Heap) -> Result<Vec<bool>> {
     let mut namespaces = try_collect(tops.copied())?;
     while let Some(namespace) = namespaces.pop() {
         if !std::mem::replace(&mut current[namespace.index()], true) {
-            let mut nested = heap.edges(namespace).iter().filter(|edge| {
+            let mut nested = heap.edges(namespace).filter(|edge| {
                 let label = &heap.labels()[edge.label.index()];
                 label.kind == EdgeKind::Constant && heap.is_named_by(edge.to, namespace, &label.name)
             });

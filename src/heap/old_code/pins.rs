@@ -112,7 +112,7 @@ fn kept<'a>(
             kept.generations.insert(generation);
             names.entry(name).or_insert((0, next)).0 += 1;
         }
-        heap.edges(node).iter().map(|edge| edge.to).filter(&mut is_new).try_for_each(|it| queue.try_push(it))?;
+        heap.edges(node).map(|edge| edge.to).filter(&mut is_new).try_for_each(|it| queue.try_push(it))?;
         next += 1;
     }
     let mut names = try_collect(names)?;

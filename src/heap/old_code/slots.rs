@@ -38,7 +38,7 @@ pub(super) fn find(heap: &Heap, stale: &[bool], cancel: &Cancel) -> Result<(Vec<
     let mut places = FxHashMap::default();
     for (from, owner) in heap.nodes().filter_map(|node| Some((node, tree.path_of(node)?))) {
         cancel.check()?;
-        for edge in heap.edges(from).iter().filter(|edge| stale[edge.to.index()] && !is_passing(from, edge)) {
+        for edge in heap.edges(from).filter(|edge| stale[edge.to.index()] && !is_passing(from, edge)) {
             places.try_reserve(1)?;
             let place = *places.entry((owner, edge.label, heap.class_id(edge.to))).or_insert(slots.len());
             if place == slots.len() {

@@ -10,7 +10,7 @@ pub(super) fn find(heap: &Heap, current: &[bool], old: &Old, cancel: &Cancel) ->
     let mut backwards = Vec::new();
     for from in heap.nodes().filter(|from| !in_use[from.index()]) {
         cancel.check()?;
-        let mut fixed = heap.edges(from).iter().filter(|edge| !in_use[edge.to.index()] && is_fixed(heap, from, edge));
+        let mut fixed = heap.edges(from).filter(|edge| !in_use[edge.to.index()] && is_fixed(heap, from, edge));
         fixed.try_for_each(|edge| backwards.try_push((edge.to, from)))?;
     }
     backwards.sort_unstable();
@@ -35,7 +35,7 @@ fn in_use(heap: &Heap, current: &[bool]) -> Result<Vec<bool>> {
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut in_use[node.index()], true) {
             let is_module = heap.class(node).kind == Kind::Module;
-            let mut parts = heap.edges(node).iter().filter(|edge| match heap.labels()[edge.label.index()].kind {
+            let mut parts = heap.edges(node).filter(|edge| match heap.labels()[edge.label.index()].kind {
                 EdgeKind::Class => is_module,
                 _ => heap.class(edge.to).name == Class::PROXY,
             });

@@ -51,7 +51,7 @@ impl PathTree {
 fn real_name(heap: &Heap, via: Via, owner: Option<NodeId>, node: NodeId) -> &str {
     let name = match owner {
         Some(owner) => {
-            let edges = heap.edges(owner).iter().filter(|edge| edge.to == node);
+            let edges = heap.edges(owner).filter(|edge| edge.to == node);
             let mut labels = edges.map(|edge| &heap.labels()[edge.label.index()]);
             labels.find(|label| Via::Edge(label.kind) == via).map(Label::shown)
         }

@@ -1,4 +1,5 @@
 use super::interner::{Name, UNNAMED};
+use super::known::KnownNames;
 use super::rank::{End, Link, Rank};
 use super::structure::{self, Structures};
 use super::{PathId, PathInterner, PathTable, Via};
@@ -27,7 +28,7 @@ pub struct PathOptions {
 pub struct PathTree {
     pub(super) table: PathTable,
     pub(super) paths: Vec<PathId>,
-    /// A root is its own parent.
+    /// A root is its own parent. It is empty in a tree [`Self::without_owners`].
     pub(super) parents: Vec<NodeId>,
     order: Vec<NodeId>,
     held: usize,
@@ -35,7 +36,12 @@ pub struct PathTree {
 
 impl PathTree {
     pub fn new(heap: &Heap, options: &PathOptions, cancel: &Cancel) -> Result<Self> {
-        Search::new(heap, options, cancel)?.run()
+        Search::new(heap, options, try_filled(NodeId(0), heap.object_count())?, cancel)?.run()
+    }
+
+    /// A third smaller, for a caller that asks neither for [`Self::owner_of`] nor for a route.
+    pub fn without_owners(heap: &Heap, cancel: &Cancel) -> Result<Self> {
+        Search::new(heap, &PathOptions::default(), Vec::new(), cancel)?.run()
     }
 
     pub fn table(&self) -> &PathTable {
@@ -72,6 +78,7 @@ struct Search<'a> {
     cancel: &'a Cancel,
     interner: PathInterner,
     structures: Structures,
+    known: KnownNames,
     names: Vec<Name>,
     /// By label and by class. These are small enough to stay in the processor's cache.
     links: Vec<Link>,
@@ -90,7 +97,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(heap: &'a Heap, options: &'a PathOptions, cancel: &'a Cancel) -> Result<Self> {
+    fn new(heap: &'a Heap, options: &'a PathOptions, parents: Vec<NodeId>, cancel: &'a Cancel) -> Result<Self> {
         let mut interner = PathInterner::default();
         let mut order = Vec::new();
         order.try_reserve_exact(heap.object_count())?;
@@ -102,7 +109,7 @@ impl<'a> Search<'a> {
             callers: heap.origin().caller.map_or(Vec::new(), |thread| with_fibers(heap, thread)),
             claimed: try_filled(0, heap.object_count().div_ceil(64))?,
             paths: try_filled(UNREACHED, heap.object_count())?,
-            parents: try_filled(NodeId(0), heap.object_count())?,
+            known: KnownNames::new(),
             structures: Structures::default(),
             steps: FxHashMap::default(),
             waiting_nodes: Default::default(),
@@ -111,6 +118,7 @@ impl<'a> Search<'a> {
             options,
             cancel,
             interner,
+            parents,
             order,
         })
     }
@@ -223,7 +231,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow(&mut self, from: NodeId, edge: Edge, reached: Rank) -> Result<()> {
         let key = (self.paths[from.index()], edge.label, self.heap.class_id(edge.to));
         let (path, known) = match self.steps.get(&key) {
@@ -238,6 +246,7 @@ impl<'a> Search<'a> {
         }
     }
 
+    #[inline(never)]
     fn new_step(&mut self, key @ (owner, label, class): (PathId, LabelId, ClassId)) -> Result<(PathId, bool)> {
         let (name, class, label) =
             (self.names[label.index()], self.classes[class.index()], &self.heap.labels()[label.index()]);
@@ -247,7 +256,7 @@ impl<'a> Search<'a> {
             Some(head) => structure::file_under(&mut self.interner, head, via, name, class)?,
             None => self.interner.extend(owner, via, name, class)?,
         };
-        let step = (path, self.interner.table().known_step(path).is_some());
+        let step = (path, self.known.is_known(self.interner.table(), path));
         self.steps.try_reserve(1)?;
         self.steps.insert(key, step);
         Ok(step)
@@ -262,7 +271,9 @@ impl<'a> Search<'a> {
     fn claim(&mut self, node: NodeId, parent: NodeId, path: PathId) {
         self.claimed[node.index() / 64] |= 1 << (node.0 % 64);
         self.paths[node.index()] = path;
-        self.parents[node.index()] = parent;
+        if let Some(owner) = self.parents.get_mut(node.index()) {
+            *owner = parent;
+        }
     }
 
     fn class_of(&self, node: NodeId) -> ClassId {
@@ -272,6 +283,6 @@ impl<'a> Search<'a> {
 
 /// A thread and the fibers that run on its stack.
 pub(crate) fn with_fibers(heap: &Heap, thread: NodeId) -> Vec<NodeId> {
-    let on_stack = heap.edges(thread).iter().filter(|edge| heap.labels()[edge.label.index()].kind == EdgeKind::Stack);
+    let on_stack = heap.edges(thread).filter(|edge| heap.labels()[edge.label.index()].kind == EdgeKind::Stack);
     on_stack.map(|edge| edge.to).filter(|&to| heap.class(to).kind == Kind::Fiber).chain([thread]).collect()
 }

@@ -273,5 +273,5 @@ fn trace_points(heap: &Heap, ractor: NodeId) -> impl Iterator<Item = NodeId> {
 
 fn entries(heap: &Heap, list: NodeId) -> impl Iterator<Item = NodeId> {
     let is_entry = |kind| matches!(kind, EdgeKind::Element | EdgeKind::Internal);
-    heap.edges(list).iter().filter(move |edge| is_entry(heap.labels()[edge.label.index()].kind)).map(|edge| edge.to)
+    heap.edges(list).filter(move |edge| is_entry(heap.labels()[edge.label.index()].kind)).map(|edge| edge.to)
 }

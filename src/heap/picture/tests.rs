@@ -7,8 +7,9 @@ use crate::heap::{PathOptions, PathTree, RootKind, top_retainers};
 fn parts(sketch: &Sketch, limit: usize) -> Vec<Part> {
     let (heap, cancel) = (sketch.heap(), Cancel::default());
     let paths = PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap();
-    let parts = picture(&heap, &paths, limit, &cancel).unwrap();
-    for row in top_retainers(&heap, &paths, 100, &cancel).unwrap().iter().filter(|_| parts.len() < limit) {
+    let dominators = Dominators::new(&heap, &cancel).unwrap();
+    let parts = picture(&heap, &paths, &dominators, limit, &cancel).unwrap();
+    for row in top_retainers(&heap, &paths, &dominators, 100, &cancel).unwrap().iter().filter(|_| parts.len() < limit) {
         let size = (row.retained_bytes, row.retained_objects);
         let is_row = |it: &&Part| it.path == row.path && it.class_name.as_ref() == Some(&row.class_name);
         assert!(parts.iter().filter(is_row).any(|it| (it.bytes, it.objects) == size), "{row:?} in {parts:#?}");

@@ -11,7 +11,8 @@ fn search(sketch: &Sketch) -> (Heap, PathTree) {
 /// Each row as its path, class and retained objects.
 fn top(sketch: &Sketch, limit: usize) -> Vec<String> {
     let (heap, paths) = search(sketch);
-    let rows = top_retainers(&heap, &paths, limit, &Cancel::default()).unwrap();
+    let dominators = Dominators::new(&heap, &Cancel::default()).unwrap();
+    let rows = top_retainers(&heap, &paths, &dominators, limit, &Cancel::default()).unwrap();
     rows.iter().map(|row| format!("{} {} {}", row.path, row.class_name, row.retained_objects)).collect()
 }
 

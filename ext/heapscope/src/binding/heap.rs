@@ -6,8 +6,8 @@ use super::profile::{self, Profile};
 use super::{Writer, to_ruby};
 use crate::vm::{self, CaptureRequest};
 use heapscope_core::growth::{self, Inspection};
-use heapscope_core::heap::{self, NodeId, Owners, PathOptions, PathTree, Why};
-use heapscope_core::{Cancel, Result as CoreResult};
+use heapscope_core::heap::{self, Dominators, NodeId, Owners, PathTree, Why};
+use heapscope_core::{Cancel, Result as CoreResult, side_by_side};
 use magnus::rb_sys::AsRawValue;
 use magnus::{Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
 use std::cmp::Reverse;
@@ -68,7 +68,10 @@ impl Heap {
     }
 
     fn top_retainers(ruby: &Ruby, this: &Self, limit: usize) -> Result<Value, Error> {
-        let rows = vm::without_gvl(ruby, |cancel| heap::top_retainers(&this.graph, this.paths(cancel)?, limit, cancel));
+        let rows = vm::without_gvl(ruby, |cancel| {
+            let (paths, dominators) = this.paths_beside(cancel, || Dominators::new(&this.graph, cancel))?;
+            heap::top_retainers(&this.graph, paths, &dominators, limit, cancel)
+        });
         Writer::frozen(ruby).result(&rows?)
     }
 
@@ -80,7 +83,11 @@ impl Heap {
     }
 
     fn picture(ruby: &Ruby, this: &Self, limit: usize) -> Result<Value, Error> {
-        to_ruby(ruby, &vm::without_gvl(ruby, |cancel| heap::picture(&this.graph, this.paths(cancel)?, limit, cancel))?)
+        let parts = vm::without_gvl(ruby, |cancel| {
+            let (paths, dominators) = this.paths_beside(cancel, || Dominators::new(&this.graph, cancel))?;
+            heap::picture(&this.graph, paths, &dominators, limit, cancel)
+        });
+        to_ruby(ruby, &parts?)
     }
 
     fn paths_to(ruby: &Ruby, this: &Self, classes: Vec<String>, limit: usize) -> Result<Value, Error> {
@@ -89,7 +96,20 @@ impl Heap {
     }
 
     pub(super) fn paths(&self, cancel: &Cancel) -> CoreResult<&PathTree> {
-        kept(&self.paths, || PathTree::new(&self.graph, &PathOptions::default(), cancel))
+        kept(&self.paths, || PathTree::without_owners(&self.graph, cancel))
+    }
+
+    /// The paths, and what another search finds meanwhile.
+    pub(super) fn paths_beside<T: Send>(
+        &self,
+        cancel: &Cancel,
+        search: impl Fn() -> CoreResult<T> + Sync,
+    ) -> CoreResult<(&PathTree, T)> {
+        let (paths, found) = match self.paths.get() {
+            Some(known) => (Ok(known), search()),
+            None => side_by_side(|| self.paths(cancel), search),
+        };
+        Ok((paths?, found?))
     }
 
     pub(super) fn owners(&self, cancel: &Cancel) -> CoreResult<&Owners> {

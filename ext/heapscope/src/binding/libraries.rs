@@ -28,7 +28,7 @@ fn libraries(ruby: &Ruby, this: &Heap) -> Result<Value, Error> {
 /// A list for each of the named libraries, in the order of `libraries`.
 fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -> Result<Value, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
-        let (owners, paths) = (this.owners(cancel)?, this.paths(cancel)?);
+        let (paths, owners) = this.paths_beside(cancel, || this.owners(cancel))?;
         let wanted =
             owners.totals(&this.graph, cancel)?.into_iter().filter(|total| names.iter().any(|name| name == total.name));
         wanted.map(|total| owners.holders(&this.graph, &total, paths, limit, cancel)).collect::<Result<Vec<_>, _>>()
@@ -37,14 +37,18 @@ fn library_holders(ruby: &Ruby, this: &Heap, names: Vec<String>, limit: usize) -
 }
 
 fn library_sizes(ruby: &Ruby, this: &Heap) -> Result<Value, Error> {
-    let rows = vm::without_gvl(ruby, |cancel| this.owners(cancel)?.sizes(&this.graph, this.paths(cancel)?, cancel));
+    let rows = vm::without_gvl(ruby, |cancel| {
+        let (paths, owners) = this.paths_beside(cancel, || this.owners(cancel))?;
+        owners.sizes(&this.graph, paths, cancel)
+    });
     to_ruby(ruby, &rows?)
 }
 
 /// A list for each class name.
 fn libraries_of(ruby: &Ruby, this: &Heap, classes: Vec<String>) -> Result<Value, Error> {
     let lists = vm::without_gvl(ruby, |cancel| {
-        this.owners(cancel)?.totals_of_classes(&this.graph, this.paths(cancel)?, &classes, cancel)
+        let (paths, owners) = this.paths_beside(cancel, || this.owners(cancel))?;
+        owners.totals_of_classes(&this.graph, paths, &classes, cancel)
     });
     to_ruby(ruby, &lists?)
 }

@@ -25,7 +25,7 @@ pub use base::gvl::{once_without_gvl, without_gvl};
 pub use base::gvl_cell::GvlCell;
 pub use base::headroom::require_room;
 pub use base::modular_gc::{gc_refusal, identify_gc, require_default_gc};
-pub use base::parallel::in_parallel;
+pub use base::signals::without_signals;
 pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
 pub use heap::capture_forked;
@@ -33,6 +33,7 @@ pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init
 pub use heap::{add_own_objects, constant, global, grown_collections, links_to};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
 pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};
+pub use heapscope_core::in_parallel;
 pub use malloc::{MallocSampler, PeakSampler};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use process::attach;

@@ -12,6 +12,5 @@ pub mod hidden;
 mod mapping;
 pub mod modular_gc;
 pub mod own_work;
-pub mod parallel;
 pub mod signals;
 pub mod text;

@@ -6,7 +6,7 @@ use super::object::Object;
 use super::pages::Page;
 use super::pause::Pause;
 use super::ractors::require_single_ractor;
-use super::weigh::{weigh, weight};
+use super::weigh::Scales;
 use crate::vm::process::memory::Gauge;
 use heapscope_core::heap::{Class, ClassTotal};
 use heapscope_core::native::Memory;
@@ -32,13 +32,12 @@ pub fn census(ruby: &Ruby, caps: Caps, with_memory: bool) -> std::result::Result
     let pause = Pause::begin(ruby);
     let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
     pause.run(ruby, || {
-        let mut tally = Tally { classes: Classes::new(), totals: Vec::new(), weight: 0 };
+        let mut tally = Tally { classes: Classes::new(), totals: Vec::new(), scales: Scales::default() };
         let capped = match tally.count(&pause, caps.start()) {
             Err(cap @ Error::Capped(_)) => Some(cap.to_string()),
             own => tally.discount_data_under(own?).map(|()| None)?,
         };
-        let measures =
-            reading.filter(|_| capped.is_none()).map(|reading| weigh(&pause, reading, tally.weight, |_| true));
+        let measures = reading.filter(|_| capped.is_none()).map(|reading| tally.scales.measures(&pause, reading));
         Ok(Census { memory: measures.transpose()?.map(|it| it.split()), classes: tally.finish()?, capped })
     })
 }
@@ -47,7 +46,7 @@ struct Tally {
     classes: Classes,
     /// The count and bytes for each of the classes' entries.
     totals: Vec<(u64, u64)>,
-    weight: u64,
+    scales: Scales,
 }
 
 impl Tally {
@@ -61,8 +60,8 @@ impl Tally {
                 if index == self.totals.len() {
                     self.totals.try_push((0, 0))?;
                 }
-                let (entry, bytes) = (&self.classes.entries[index], object.bytes());
-                self.weight += weight(object, bytes);
+                self.scales.count(object, page.stride);
+                let (entry, bytes) = (&self.classes.entries[index], self.scales.weigh(object));
                 if entry.own {
                     own.try_push(object)?;
                 } else {

@@ -3,6 +3,7 @@
 //! Each search is one pass over the heap's pages, and keeps no graph.
 
 use super::layout::Layout;
+use super::memo::Memo;
 use super::object::{Object, id_name};
 use super::pages::Page;
 use super::pause::Pause;
@@ -46,13 +47,30 @@ pub(super) fn own_objects() -> u64 {
     OWN_OBJECTS.load(Relaxed)
 }
 
-/// The Arrays, Hashes and Strings that are longer than an earlier call saw them, most gain first, and then the new
-/// ones. The first call gives none.
-pub fn grown_collections(ruby: &Ruby) -> Result<RArray, Error> {
-    let (_pause, long) = search(ruby, |object, long: &mut Vec<(Object, usize)>| {
-        let length = length(object);
-        let counts = length >= MIN_LENGTH && long.len() < MAX_REMEMBERED && !is_frozen(object) && !object.is_internal();
-        if counts { long.try_push((object, length)) } else { Ok(()) }
+/// Two lists. One has the Arrays, Hashes and Strings that are longer than an earlier call saw them, most gain first,
+/// and then the new ones; the first call gives none. The other has every instance of `native`, which are C classes.
+pub fn grown_collections(ruby: &Ruby, native: RArray) -> Result<(RArray, RArray), Error> {
+    // No class may move between here and the search.
+    let _still = Pause::begin(ruby);
+    let classes = (0..native.len()).map(|index| Ok(native.entry::<Value>(index as isize)?.as_raw()));
+    let classes = classes.collect::<Result<Vec<_>, Error>>()?;
+    let (mut long, mut instances, mut is_wanted) = (Vec::new(), Vec::new(), Memo::default());
+    let _pause = search(ruby, |page, is_late| {
+        for object in page.slots().flatten() {
+            if let Some(class) = (object.ty() == RUBY_T_DATA).then(|| object.class()).flatten() {
+                let inherits = || class.lineage().any(|ancestor| classes.contains(&ancestor.value()));
+                let known = is_wanted.get(&class).copied();
+                if known.map_or_else(|| is_wanted.insert(class, inherits()).copied(), Ok)? {
+                    instances.try_push(object)?;
+                }
+            } else if !is_late {
+                let length = length(object);
+                if length >= MIN_LENGTH && long.len() < MAX_REMEMBERED && !is_frozen(object) && !object.is_internal() {
+                    long.try_push((object, length))?;
+                }
+            }
+        }
+        Ok(())
     })?;
     let mut grown = Vec::new();
     LEAST.with(|least| {
@@ -67,7 +85,8 @@ pub fn grown_collections(ruby: &Ruby) -> Result<RArray, Error> {
         *least = Some(now);
     });
     grown.sort_unstable_by_key(|&(gain, _)| gain);
-    ruby.ary_try_from_iter(grown.iter().take(MAX_FOUND).map(|&(_, object)| Ok(shown(object))))
+    let list = |objects: &[Object]| ruby.ary_try_from_iter(objects.iter().map(|&it| Ok::<_, Error>(shown(it))));
+    Ok((list(&Vec::from_iter(grown.iter().take(MAX_FOUND).map(|it| it.1)))?, list(&instances)?))
 }
 
 /// `[holder, name, object]` for each variable, constant, member or small Hash that has one of `objects`. A member and
@@ -77,7 +96,8 @@ pub fn links_to(ruby: &Ruby, objects: RArray) -> Result<RArray, Error> {
     let _still = Pause::begin(ruby);
     let wanted = (0..objects.len()).map(|index| Ok((objects.entry::<Value>(index as isize)?.as_raw(), MAX_LINKS)));
     let mut wanted = wanted.collect::<Result<FxHashMap<_, _>, Error>>()?;
-    let (_pause, links) = search(ruby, |holder, links: &mut Vec<(Object, Option<ID>, VALUE)>| {
+    let mut links: Vec<(Object, Option<ID>, VALUE)> = Vec::new();
+    let mut visit = |holder: Object| {
         let mut note = |name, value| match wanted.get_mut(&value) {
             Some(left) if *left > 0 && !holder.is_internal() => {
                 *left -= 1;
@@ -95,30 +115,26 @@ pub fn links_to(ruby: &Ruby, objects: RArray) -> Result<RArray, Error> {
             RUBY_T_HASH if length(holder) <= MAX_WAY_ENTRIES => holder.each_entry(|_, value| note(None, value)),
             _ => Ok(()),
         }
-    })?;
+    };
+    let _pause =
+        search(ruby, |page, is_late| if is_late { Ok(()) } else { page.slots().flatten().try_for_each(&mut visit) })?;
     ruby.ary_try_from_iter(links.into_iter().map(|(holder, name, value)| {
         // SAFETY: it is one of `objects`.
         Ok((shown(holder), name.and_then(id_name), unsafe { Value::from_raw(value) }))
     }))
 }
 
-/// What `visit` collected, which is good for as long as the pause lasts.
-fn search<T>(
-    ruby: &Ruby,
-    mut visit: impl FnMut(Object, &mut Vec<T>) -> CoreResult<()>,
-) -> Result<(Pause, Vec<T>), Error> {
+/// Gives `visit` each page, and whether the time is up. What it collects is good for as long as the pause lasts.
+fn search(ruby: &Ruby, mut visit: impl FnMut(Page, bool) -> CoreResult<()>) -> Result<Pause, Error> {
     crate::vm::base::modular_gc::require_default_gc(ruby)?;
     let _headroom = crate::vm::base::headroom::secure(ruby)?;
     require_single_ractor(ruby)?;
-    let (pause, mut found) = (Pause::begin(ruby), Vec::new());
-    let deadline = Instant::now() + MAX_PASS;
-    pause.run(ruby, || {
-        let mut pages = Page::all(&pause)?.into_iter().take_while(|_| Instant::now() < deadline);
-        pages.try_for_each(|page| page.slots().flatten().try_for_each(|object| visit(object, &mut found)))
-    })?;
-    Ok((pause, found))
+    let (pause, deadline) = (Pause::begin(ruby), Instant::now() + MAX_PASS);
+    pause.run(ruby, || Page::all(&pause)?.into_iter().try_for_each(|page| visit(page, Instant::now() >= deadline)))?;
+    Ok(pause)
 }
 
+#[inline]
 fn length(object: Object) -> usize {
     match object.ty() {
         RUBY_T_ARRAY => object.elements().len(),

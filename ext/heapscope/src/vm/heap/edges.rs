@@ -42,7 +42,8 @@ pub struct Edges<S> {
     pub unnamed: Unnamed,
     /// `None` unless the heap is to know its libraries.
     pub files: Option<Files>,
-    literals: Literals,
+    /// `None` if the keys get their names after the walk.
+    literals: Option<Literals>,
     labels: Memo<(ID, EdgeKind), LabelId>,
     /// The references of the object being visited that are accounted for.
     covered: Vec<VALUE>,
@@ -50,7 +51,7 @@ pub struct Edges<S> {
 }
 
 impl<S: Sink> Edges<S> {
-    pub fn new(slots: Slots, mut sink: S, files: Option<Files>, literals: Literals) -> Result<Self> {
+    pub fn new(slots: Slots, mut sink: S, files: Option<Files>, literals: Option<Literals>) -> Result<Self> {
         let mut label = |kind| sink.label(kind, "");
         let unnamed = Unnamed {
             element: label(EdgeKind::Element)?,
@@ -160,7 +161,10 @@ impl<S: Sink> Edges<S> {
     }
 
     pub fn named(&mut self, kind: EdgeKind, name: String) -> Result<LabelId> {
-        self.sink.label(kind, &self.literals.name(kind, name)?)
+        match &mut self.literals {
+            Some(literals) => self.sink.label(kind, &literals.name(kind, name)?),
+            None => self.sink.label(kind, &name),
+        }
     }
 
     #[cold]

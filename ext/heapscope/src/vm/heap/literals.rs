@@ -2,18 +2,52 @@
 
 use super::object::Object;
 use super::pages::Page;
-use heapscope_core::Result;
-use heapscope_core::heap::{EdgeKind, Label};
+use heapscope_core::heap::{Class, EdgeKind, Heap, Kind, Label, LabelId, NodeId};
+use heapscope_core::{Result, try_collect};
 use rustc_hash::FxHashSet;
 
 /// A longer literal is a text, and no start of a key.
 const MAX_BYTES: usize = 100;
 
-/// The code is searched only once a key may be data, which few processes have.
+/// The literals that end in a separator. Any other could match a part of the data by chance.
+#[derive(Default)]
+struct Starts(FxHashSet<String>);
+
+impl Starts {
+    fn add(&mut self, literal: Object) -> Result<()> {
+        let may_start =
+            literal.string_len() <= MAX_BYTES && literal.last_byte().is_some_and(|it| !it.is_ascii_alphanumeric());
+        let text = may_start.then(|| literal.text()).flatten();
+        self.0.try_reserve(1)?;
+        self.0.extend(text.filter(|text| text.contains(char::is_alphabetic) && !text.ends_with(char::is_alphanumeric)));
+        Ok(())
+    }
+
+    fn name(&self, key: &str) -> String {
+        let mut ends = key.char_indices().rev().map(|(at, _)| at).filter(|&end| end <= MAX_BYTES);
+        Label::key_name(key, ends.find(|&end| self.0.contains(&key[..end])).unwrap_or(0))
+    }
+}
+
+/// For a graph whose labels have the keys as they are. It knows the code's literals, so the VM is not asked again.
+pub fn name_keys(heap: &mut Heap, object: impl Fn(NodeId) -> Option<Object>) -> Result<()> {
+    let keys = try_collect((0..).map(LabelId).zip(heap.labels()).filter(|it| it.1.is_hidden()).map(|it| it.0))?;
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let (mut starts, iseq) = (Starts::default(), heap.classes().iter().position(|class| class.name == Class::ISEQ));
+    let edges = heap.nodes().filter(|&node| Some(heap.class_id(node).index()) == iseq).flat_map(|it| heap.edges(it));
+    for literal in edges.filter(|edge| heap.class(edge.to).kind == Kind::String).filter_map(|edge| object(edge.to)) {
+        starts.add(literal)?;
+    }
+    keys.into_iter().for_each(|key| heap.rename_label(key, starts.name(&heap.labels()[key.index()].name)));
+    Ok(())
+}
+
+/// For a walk that keeps no graph. The code is searched only once a key may be data, which few processes have.
 pub struct Literals {
     pages: Vec<Page>,
-    /// Those that end in a separator. Any other could match a part of the data by chance.
-    starts: Option<FxHashSet<String>>,
+    starts: Option<Starts>,
 }
 
 impl Literals {
@@ -28,27 +62,15 @@ impl Literals {
             return Ok(label.name);
         }
         let starts = self.starts.take().map_or_else(|| self.search(), Ok)?;
-        let ends = label.name.char_indices().rev().map(|(at, _)| at).filter(|&end| end <= MAX_BYTES);
-        let literal = ends.into_iter().find(|&end| starts.contains(&label.name[..end])).unwrap_or(0);
-        self.starts = Some(starts);
-        Ok(Label::key_name(&label.name, literal))
+        Ok(self.starts.insert(starts).name(&label.name))
     }
 
-    fn search(&self) -> Result<FxHashSet<String>> {
-        let mut starts = FxHashSet::default();
+    fn search(&self) -> Result<Starts> {
+        let mut starts = Starts::default();
         let objects = self.pages.iter().flat_map(|page| page.slots().flatten());
         for code in objects.filter(|object| object.imemo_name() == Some(c"iseq")) {
-            code.each_reference(|literal| {
-                starts.try_reserve(1)?;
-                starts.extend(start(literal));
-                Ok(())
-            })?;
+            code.each_reference(|literal| starts.add(literal))?;
         }
         Ok(starts)
     }
-}
-
-fn start(literal: Object) -> Option<String> {
-    let text = (literal.string_len() <= MAX_BYTES).then(|| literal.text())??;
-    (text.contains(char::is_alphabetic) && !text.ends_with(char::is_alphanumeric)).then_some(text)
 }

@@ -14,16 +14,27 @@ use rb_sys::ruby_value_type::RUBY_T_STRUCT;
 pub struct Members(Memo<VALUE, Vec<LabelId>>);
 
 impl Members {
-    pub fn claim<S: Sink>(&mut self, edges: &mut Edges<S>, object: Object) -> Result<()> {
+    /// Writes them with `write`. False, with none written, for any other object and if their names are not known.
+    #[inline]
+    pub fn write<S: Sink>(
+        &mut self,
+        edges: &mut Edges<S>,
+        object: Object,
+        write: impl Fn(&mut Edges<S>, LabelId, VALUE) -> Result<()>,
+    ) -> Result<bool> {
         if object.ty() != RUBY_T_STRUCT {
-            return Ok(());
+            return Ok(false);
         }
         let class = object.class_value();
         let labels = match self.0.get(&class) {
             Some(labels) => labels,
             None => self.0.insert(class, labels(edges, object)?)?,
         };
-        labels.iter().zip(object.members()).try_for_each(|(&label, value)| edges.claim(label, value))
+        let members = object.members();
+        if members.len() != labels.len() {
+            return Ok(false);
+        }
+        labels.iter().zip(members).try_for_each(|(&label, value)| write(edges, label, value)).map(|()| true)
     }
 }
 

@@ -168,11 +168,22 @@ impl Object {
         if self.ty() == RUBY_T_STRING { unsafe { rb_sys::RSTRING_LEN(self.0) as usize } } else { 0 }
     }
 
-    /// A String's text, with invalid UTF-8 replaced. `None` if it is empty or no String.
-    pub fn text(self) -> Option<String> {
+    /// `None` if it is empty or no String.
+    #[inline]
+    fn string_bytes(&self) -> Option<&[u8]> {
         let len = self.string_len();
         // SAFETY: a String that is not empty has this many bytes.
-        let bytes = (len > 0).then(|| unsafe { slice::from_raw_parts(rb_sys::RSTRING_PTR(self.0).cast(), len) })?;
+        (len > 0).then(|| unsafe { slice::from_raw_parts(rb_sys::RSTRING_PTR(self.0).cast(), len) })
+    }
+
+    #[inline]
+    pub fn last_byte(self) -> Option<u8> {
+        self.string_bytes()?.last().copied()
+    }
+
+    /// A String's text, with invalid UTF-8 replaced. `None` if it is empty or no String.
+    pub fn text(self) -> Option<String> {
+        let bytes = self.string_bytes()?;
         // The strict check is several times as quick.
         Some(std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), String::from))
     }
@@ -185,11 +196,12 @@ impl Object {
     }
 
     /// The values of a Struct or Data, and none for any other object.
-    pub fn members(self) -> impl Iterator<Item = VALUE> {
+    #[inline]
+    pub fn members(self) -> impl ExactSizeIterator<Item = VALUE> {
         // SAFETY: it is a Struct, so it has a size, and the indexes are below that.
         unsafe {
             let size = if self.ty() == RUBY_T_STRUCT { rb_sys::FIX2LONG(rb_sys::rb_struct_size(self.0)) } else { 0 };
-            (0..size).map(move |index| rb_sys::rb_struct_aref(self.0, rb_sys::LONG2FIX(index)))
+            (0..size as usize).map(move |index| rb_sys::rb_struct_aref(self.0, rb_sys::LONG2FIX(index as _)))
         }
     }
 

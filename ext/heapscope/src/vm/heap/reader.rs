@@ -1,6 +1,6 @@
 //! Reads one object's edges and length.
 //!
-//! Plain objects, Arrays, Hashes and Strings are most of a heap, and are read directly. For any other object, the
+//! Plain objects, Structs, Arrays, Hashes and Strings are most of a heap, and are read directly. For any other, the
 //! references that have a name are claimed first, and the GC's own marking then supplies the rest. The contents of a
 //! collection are never listed, since there may be millions.
 
@@ -33,7 +33,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn read<S: Sink>(&mut self, edges: &mut Edges<S>, object: Object, kind: Kind) -> Result<Held> {
         let variables = object.variables();
-        match read_directly(edges, object, variables)? {
+        match read_directly(edges, object, variables, &mut self.members)? {
             Some(length) => Ok(Held { length, table_bytes: 0 }),
             None => self.read_through_gc(edges, object, variables, kind),
         }
@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
             Kind::Hash => held.length = entries(edges, object, Edges::claim)?,
             Kind::Module => held.length = variables + modules::claim_definitions(edges, object, references)?,
             Kind::Object => {
-                self.members.claim(edges, object)?;
+                self.members.write(edges, object, Edges::claim)?;
                 held.length = variables;
             }
             Kind::Thread => {
@@ -142,11 +142,17 @@ fn read_collection<S: Sink>(
 
 /// Returns the object's length, or `None` if it may have references that this does not know of.
 #[inline]
-fn read_directly<S: Sink>(edges: &mut Edges<S>, object: Object, variables: Variables) -> Result<Option<u64>> {
+fn read_directly<S: Sink>(
+    edges: &mut Edges<S>,
+    object: Object,
+    variables: Variables,
+    members: &mut Members,
+) -> Result<Option<u64>> {
     Ok(Some(match object.ty() {
         RUBY_T_OBJECT if object.class_value() != 0 => return edges.variables(variables, Edges::add),
         RUBY_T_STRING if !object.may_share() && !variables.may_exist() => object.string_len() as u64,
         RUBY_T_ARRAY if !object.may_share() && !variables.may_exist() => elements(edges, object, Edges::add)?,
+        RUBY_T_STRUCT if !variables.may_exist() => return Ok(members.write(edges, object, Edges::add)?.then_some(0)),
         RUBY_T_HASH if !variables.may_exist() => {
             let Some(default) = Layout::get().hash_default else { return Ok(None) };
             edges.add(edges.unnamed.internal, object.words()[default])?;

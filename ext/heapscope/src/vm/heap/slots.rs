@@ -5,7 +5,7 @@ use super::pages::Page;
 use super::pause::Pause;
 use super::positions::Positions;
 use super::prefetch;
-use heapscope_core::heap::SlotId;
+use heapscope_core::heap::{NodeId, SlotId};
 use heapscope_core::{Error, Result, try_filled};
 use rb_sys::VALUE;
 
@@ -43,7 +43,8 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(pause: &Pause, queue: Queue, mut admit: impl FnMut(Object) -> Result<bool>) -> Result<Self> {
+    /// `admit` is given every object, with the size of its slot.
+    pub fn new(pause: &Pause, queue: Queue, mut admit: impl FnMut(Object, usize) -> Result<bool>) -> Result<Self> {
         let mut pages = Page::all(pause)?;
         pages.retain(|page| page.len() > 0);
         let total: usize = pages.iter().map(Page::len).sum();
@@ -55,12 +56,13 @@ impl Slots {
         let mut position = 0;
         for page in pages {
             for slot in page.slots() {
-                let admitted = slot.map_or(Ok(false), &mut admit)?;
-                slots.marks[position / 64].admitted |= u64::from(admitted) << (position % 64);
-                slots.admitted += usize::from(admitted);
+                if let Some(object) = slot {
+                    slots.marks[position / 64].admitted |= u64::from(admit(object, page.stride)?) << (position % 64);
+                }
                 position += 1;
             }
         }
+        slots.admitted = slots.marks.iter().map(|marks| marks.admitted.count_ones() as usize).sum();
         slots.queue.try_reserve_exact(if queue == Queue::Whole { slots.admitted } else { SHORT_QUEUE })?;
         Ok(slots)
     }
@@ -142,7 +144,12 @@ impl Slots {
         self.queue.len()
     }
 
-    /// After a walk with the whole queue, each node's object.
+    /// After a walk with the whole queue, a node's object.
+    pub fn visited(&self, node: NodeId) -> Option<Object> {
+        self.object(self.queue[node.index()] as VALUE)
+    }
+
+    /// After such a walk, each node's address.
     pub fn into_addresses(self) -> Vec<usize> {
         self.queue
     }

@@ -5,23 +5,23 @@ use super::classes::{Classes, real_bytes};
 use super::edges::Edges;
 use super::files::Files;
 use super::layout::Layout;
-use super::literals::Literals;
+use super::literals::{self, Literals};
 use super::pages::Page;
 use super::pause::Pause;
 use super::prepare::Prepared;
 use super::reader::Reader;
 use super::roots;
 use super::slots::{Queue, Slots};
-use super::weigh::{weigh, weight};
+use super::weigh::Scales;
 use crate::vm::process::memory::Reading;
-use heapscope_core::heap::{Assembly, Heap, NodeId, Origin, Sink};
+use heapscope_core::heap::{Assembly, Heap, Kind, NodeId, Origin, Sink, SlotId};
 use heapscope_core::native::Measures;
 use heapscope_core::{Error, Result, check_memory};
 use magnus::rb_sys::AsRawValue;
 use rb_sys::VALUE;
 
 /// Few heaps have less. More would be wasted on some, because reserved memory is paid for at once.
-const EDGES_PER_OBJECT: usize = 2;
+const EDGES_PER_OBJECT: usize = 1;
 
 pub struct Capture {
     pub heap: Heap,
@@ -39,7 +39,9 @@ pub fn graph(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Rea
     origin.usage.memory = measures.map(|it| it.split());
     let mut builder = walk.edges.sink.into_builder()?;
     builder.origin(origin);
-    Ok(Capture { heap: builder.finish()?.with_named_vm_roots()?, addresses: walk.edges.slots.into_addresses() })
+    let (mut heap, slots) = (builder.finish()?.with_named_vm_roots()?, walk.edges.slots);
+    literals::name_keys(&mut heap, |node| slots.visited(node))?;
+    Ok(Capture { heap, addresses: slots.into_addresses() })
 }
 
 /// Gives the heap to a sink that keeps none of it. `visited` is told of each node, with its object's address.
@@ -66,8 +68,7 @@ struct Walk<'a, S> {
     /// Its node, once it has been visited.
     caller: Option<NodeId>,
     reader: Reader<'a>,
-    /// The sum of the visited objects' weights.
-    weight: u64,
+    scales: Scales,
 }
 
 impl<'a, S: Sink> Walk<'a, S> {
@@ -82,12 +83,19 @@ impl<'a, S: Sink> Walk<'a, S> {
         // SAFETY: it reads a field of the running thread.
         let thread = unsafe { rb_sys::rb_thread_current() };
         let (named_roots, mut classes) = (prepared.values.as_raw(), Classes::new());
-        let slots = Slots::new(pause, queue, |object| {
-            Ok((!classes.entry_of(object)?.own || object.value() == thread) && object.value() != named_roots)
+        let mut scales = Scales::default();
+        let slots = Slots::new(pause, queue, |object, slot_bytes| {
+            scales.count(object, slot_bytes);
+            let is_own = (classes.entry_of(object)?.own && object.value() != thread) || object.value() == named_roots;
+            if is_own {
+                scales.weigh(object);
+            }
+            Ok(!is_own)
         })?;
         let files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
         let (sink, values) = (sink(slots.capacity())?, slots.object(named_roots).ok_or_else(lost_root)?);
-        let mut edges = Edges::new(slots, sink, files, Literals::new(Page::all(pause)?))?;
+        let literals = (queue == Queue::Short).then(|| Page::all(pause).map(Literals::new)).transpose()?;
+        let mut edges = Edges::new(slots, sink, files, literals)?;
         roots::add_named(&mut edges, prepared, values)?;
         roots::add_vm(&mut edges, &on_machine_stack)?;
         edges.slots.reach(thread);
@@ -99,7 +107,7 @@ impl<'a, S: Sink> Walk<'a, S> {
             thread,
             caller: None,
             reader: Reader::new(thread, prepared.notes),
-            weight: 0,
+            scales,
         })
     }
 
@@ -112,8 +120,10 @@ impl<'a, S: Sink> Walk<'a, S> {
         self.drain(&mut meter, &mut visited)?;
         roots::add_finalizers(&mut self.edges)?;
         self.drain(&mut meter, &mut visited)?;
-        let is_seen = |object| self.edges.slots.is_seen(object);
-        let measures = reading.map(|reading| weigh(self.pause, reading, self.weight, is_seen));
+        let measures = reading.map(|reading| {
+            self.edges.slots.unseen(SlotId(0)).for_each(|garbage| _ = self.scales.weigh(garbage));
+            self.scales.measures(self.pause, reading)
+        });
         let origin = Origin { caller: Some(self.caller.ok_or_else(lost_root)?), ..self.prepared.origin.clone() };
         Ok((origin, measures.transpose()?))
     }
@@ -136,11 +146,11 @@ impl<'a, S: Sink> Walk<'a, S> {
             entry.id = Some(class);
             let held = self.reader.read(edges, object, kind)?;
             edges.add_class(object)?;
-            let bytes = object.bytes();
-            self.weight += weight(object, bytes);
-            let bytes = real_bytes(object, bytes, kind) + held.table_bytes;
+            let bytes = real_bytes(object, self.scales.weigh(object), kind) + held.table_bytes;
             let node = edges.sink.object(slot, class, bytes, held.length)?;
-            object.module_name().map_or(Ok(()), |name| edges.sink.name_module(node, &name))?;
+            if kind == Kind::Module {
+                object.module_name().map_or(Ok(()), |name| edges.sink.name_module(node, &name))?;
+            }
             if object.value() == self.thread {
                 self.caller = Some(node);
             }

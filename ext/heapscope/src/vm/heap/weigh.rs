@@ -23,33 +23,59 @@ pub fn memory(ruby: &Ruby) -> std::result::Result<Option<Memory>, Error> {
     let Some(reading) = Gauge::read(ruby).map(Gauge::with_allocator) else { return Ok(None) };
     let trial = Trial::start(ruby);
     let measures = match pause {
-        Some(pause) => pause.run(ruby, || weigh(&pause, reading, 0, |_| false))?,
+        Some(pause) => pause.run(ruby, || weigh(&pause, reading))?,
         None => reading.without_objects(),
     };
     let returned = trial.map(|trial| trial.finish(ruby)).transpose()?.flatten();
     Ok(Some(Measures { returned, ..measures }.split()))
 }
 
-/// What an object adds to the `counted` of [`weigh`], given its size. A thread or fiber counts its stack in that, which
-/// is a part by itself.
+/// What an object adds to the sum, given its size. A thread or fiber counts its stack in that, which is a part by itself.
 #[inline]
-pub fn weight(object: Object, bytes: u64) -> u64 {
+fn weight(object: Object, bytes: u64) -> u64 {
     /// No stack is smaller.
     const STACK_BYTES: u64 = 4096;
     let has_stack = || matches!(object.data_type_name().map(|name| name.to_bytes()), Some(b"VM/thread" | b"fiber"));
     if bytes > STACK_BYTES && object.ty() == RUBY_T_DATA && has_stack() { 0 } else { bytes }
 }
 
-/// Asking the VM for an object's size is slow. So a caller that has asked for some gives the sum of their weights.
-pub fn weigh(pause: &Pause, reading: Reading, counted: u64, is_counted: impl Fn(Object) -> bool) -> Result<Measures> {
-    let (pages, mut objects, mut total) = (Page::all(pause)?, ObjectBytes::default(), counted);
-    for page in &pages {
+/// Each object must be counted once and weighed once. A walk does those apart, where it reads the object anyway.
+#[derive(Default)]
+pub struct Scales {
+    objects: ObjectBytes,
+    total: u64,
+}
+
+impl Scales {
+    #[inline]
+    pub fn count(&mut self, object: Object, slot_bytes: usize) {
+        self.objects.count += 1;
+        self.objects.slots += slot_bytes as u64;
+        self.objects.c_objects += u64::from(object.ty() == RUBY_T_DATA);
+    }
+
+    /// Gives the VM's figure for the object's size, which is slow to ask for.
+    #[inline]
+    pub fn weigh(&mut self, object: Object) -> u64 {
+        let bytes = object.bytes();
+        self.total += weight(object, bytes);
+        bytes
+    }
+
+    pub fn measures(&self, pause: &Pause, reading: Reading) -> Result<Measures> {
+        let objects = ObjectBytes { buffers: self.total.saturating_sub(self.objects.slots), ..self.objects };
+        Ok(reading.with_objects(objects, Page::all(pause)?.iter().map(|page| page.start..page.end)))
+    }
+}
+
+/// The same without a walk.
+pub fn weigh(pause: &Pause, reading: Reading) -> Result<Measures> {
+    let mut scales = Scales::default();
+    for page in Page::all(pause)? {
         for object in page.slots().flatten() {
-            (objects.count, objects.slots) = (objects.count + 1, objects.slots + page.stride as u64);
-            objects.c_objects += u64::from(object.ty() == RUBY_T_DATA);
-            total += if is_counted(object) { 0 } else { weight(object, object.bytes()) };
+            scales.count(object, page.stride);
+            scales.weigh(object);
         }
     }
-    objects.buffers = total.saturating_sub(objects.slots);
-    Ok(reading.with_objects(objects, pages.iter().map(|page| page.start..page.end)))
+    scales.measures(pause, reading)
 }

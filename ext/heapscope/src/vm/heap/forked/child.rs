@@ -52,7 +52,7 @@ fn send(task: Task<impl LineSource>, reading: Option<Reading>, tries: bool, mut 
             out.finish(&origin, &makers.into_lines()).map(|()| origin.usage.memory)
         }
         Job::Memory => {
-            let memory = reading.map(|reading| weigh(pause, reading, 0, |_| false).map(split)).transpose()?;
+            let memory = reading.map(|reading| weigh(pause, reading).map(split)).transpose()?;
             pipe.write_all(&serde_json::to_vec(&memory).map_err(io::Error::from)?)?;
             Ok(None)
         }
