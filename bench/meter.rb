@@ -5,13 +5,13 @@ module Bench
   module Meter
     private
 
-    # The median CPU seconds of each job. The jobs take turns, so that a change in the machine's load reaches them all.
-    # An untimed GC before each turn keeps one job's garbage out of the next one's time.
-    def median_times(rounds: 7, **jobs)
+    # The median seconds of each job, by default of CPU time. The jobs take turns, so that a change in the machine's
+    # load reaches them all. An untimed GC before each turn keeps one job's garbage out of the next one's time.
+    def median_times(rounds: 7, clock: Process::CLOCK_PROCESS_CPUTIME_ID, **jobs)
       samples = Array.new(rounds) do
         jobs.transform_values do |job|
           GC.start
-          cpu_time(&job)
+          time_on(clock, &job)
         end
       end
       jobs.keys.to_h { |name| [name, median(samples.map { |sample| sample[name] })] }
@@ -20,10 +20,12 @@ module Bench
     def median(values) = values.sort[values.size / 2]
 
     # User and system time, on all threads.
-    def cpu_time
-      start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+    def cpu_time(&) = time_on(Process::CLOCK_PROCESS_CPUTIME_ID, &)
+
+    def time_on(clock)
+      start = Process.clock_gettime(clock)
       yield
-      Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - start
+      Process.clock_gettime(clock) - start
     end
 
     def peak_bytes_per_object(&)

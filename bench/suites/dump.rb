@@ -12,9 +12,9 @@ probe(:write) do
   GC.stat(:heap_live_slots)
 end
 
-# A command's CPU seconds and peak RSS, from its start to its exit. VmHWM only rises, so it is read until the exit.
+# A command's elapsed seconds and peak RSS, from its start to its exit. VmHWM only rises, so it is read until the exit.
 run = lambda do |*command|
-  before = Process.times
+  started = Process.clock_gettime(Process::CLOCK_MONOTONIC)
   waiter = Process.detach(Process.spawn(*command, out: File::NULL))
   peak = 0
   begin
@@ -23,8 +23,7 @@ run = lambda do |*command|
     waiter.join
   end
   abort "#{command.join(" ")} failed: #{waiter.value}" unless waiter.value.success?
-  after = Process.times
-  { seconds: after.cutime + after.cstime - before.cutime - before.cstime, mb: peak / 1024.0 }
+  { seconds: Process.clock_gettime(Process::CLOCK_MONOTONIC) - started, mb: peak / 1024.0 }
 end
 
 with_dump = lambda do |workload, &block|
@@ -45,7 +44,7 @@ report do
       next if !reap || workload == :objects_20m
 
       theirs = run.call(reap, file)
-      compare "#{workload}: heapscope heap / reap, time", ours[:seconds], theirs[:seconds], target: 0.125
+      compare "#{workload}: heapscope heap / reap, elapsed", ours[:seconds], theirs[:seconds], target: 0.1
       check "#{workload}: heapscope heap / reap, peak memory", ours[:mb] / theirs[:mb],
             target: 0.25, detail: "#{ours[:mb].round} MB / #{theirs[:mb].round} MB"
     end

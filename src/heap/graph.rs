@@ -83,6 +83,7 @@ impl Heap {
         self.nodes.len()
     }
 
+    #[inline]
     pub fn edge_count(&self) -> usize {
         self.edges.len() + self.class_edge_uses
     }

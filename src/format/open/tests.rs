@@ -20,7 +20,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     file.finish().unwrap()
 }
 
-fn open(input: impl Read) -> Result<Heap> {
+fn open(input: impl Read + Send) -> Result<Heap> {
     read(input, Some(5.0), &AtomicU64::new(0), &Cancel::default())
 }
 

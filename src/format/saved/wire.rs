@@ -94,8 +94,16 @@ impl<'a, R: BufRead> Input<'a, R> {
         if self.input.get_mut().fill_buf().map_err(unreadable)?.is_empty() { Ok(()) } else { Err(overlong()) }
     }
 
-    #[inline]
+    /// Most take one byte.
+    #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        let first = self.buffer.get(self.unread.start).filter(|&&byte| byte < 0x80 && !self.unread.is_empty());
+        let Some(number) = first.and_then(|&byte| T::try_from(byte.into()).ok()) else { return self.long_number() };
+        self.unread.start += 1;
+        Ok(number)
+    }
+
+    fn long_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let mut number = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let byte = self.byte()?;
@@ -108,7 +116,7 @@ impl<'a, R: BufRead> Input<'a, R> {
         Err(damaged("a number has no end"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, previous: &mut u32) -> Result<u32> {
         let zigzag: u32 = self.number()?;
         *previous = previous.wrapping_add((zigzag >> 1) ^ (zigzag & 1).wrapping_neg());

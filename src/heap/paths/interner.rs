@@ -1,3 +1,4 @@
+use super::children::Children;
 use super::fold::fold_name;
 use super::table::NameId;
 use super::{PathId, PathTable, Step, Via};
@@ -24,7 +25,7 @@ pub(crate) struct PathInterner {
     table: PathTable,
     /// How many steps come before each path's last.
     depths: Vec<u32>,
-    paths: FxHashMap<(Option<PathId>, Via, NameId, ClassId), PathId>,
+    paths: Children<(Via, NameId, ClassId), PathId>,
     names: FxHashMap<String, NameId>,
     classes: FxHashMap<Class, ClassId>,
 }
@@ -67,8 +68,8 @@ impl PathInterner {
     }
 
     pub(super) fn path(&mut self, parent: Option<PathId>, via: Via, name: Name, class: ClassId) -> Result<PathId> {
-        let key = (parent, via, name.folded, class);
-        if let Some(&id) = self.paths.get(&key) {
+        let key = (via, name.folded, class);
+        if let Some(id) = self.paths.get(parent, key) {
             let step = &mut self.table.steps[id.index()];
             if step.shown != name.shown {
                 step.shown = name.folded;
@@ -76,9 +77,7 @@ impl PathInterner {
             return Ok(id);
         }
         let id = self.push(Step { parent, via, name: name.folded, shown: name.shown, class, recursive: false })?;
-        self.paths.try_reserve(1)?;
-        self.paths.insert(key, id);
-        Ok(id)
+        self.paths.insert(parent, key, id).map(|()| id)
     }
 
     /// Adds a path that will not be asked for again.
@@ -113,7 +112,7 @@ impl PathInterner {
     /// Forgets every path, and keeps the names and classes.
     pub(super) fn take_steps(&mut self) -> Vec<Step> {
         self.depths.clear();
-        self.paths.clear();
+        self.paths = Children::default();
         std::mem::take(&mut self.table.steps)
     }
 

@@ -1,5 +1,6 @@
 //! Gives every object the path that a person would know it by.
 
+mod children;
 mod fold;
 mod former;
 mod interner;

@@ -1,3 +1,4 @@
+use super::children::Children;
 use super::interner::{Name, UNNAMED};
 use super::known::KnownNames;
 use super::rank::{End, Link, Rank};
@@ -5,7 +6,6 @@ use super::structure::{self, Structures};
 use super::{PathId, PathInterner, PathTable, Via};
 use crate::heap::{ClassId, Edge, EdgeKind, Heap, Kind, LabelId, NodeId, Root, RootKind};
 use crate::{Cancel, Result, TryPush, try_collect, try_filled};
-use rustc_hash::FxHashMap;
 
 const UNREACHED: PathId = PathId(u32::MAX);
 
@@ -84,7 +84,7 @@ struct Search<'a> {
     links: Vec<Link>,
     ends: Vec<End>,
     classes: Vec<ClassId>,
-    steps: FxHashMap<(PathId, LabelId, ClassId), (PathId, bool)>,
+    steps: Children<(LabelId, ClassId), (PathId, bool)>,
     callers: Vec<NodeId>,
     /// A bit for each object that has a path. Every edge reads it, and `paths` is too large for the cache.
     claimed: Vec<u64>,
@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
             paths: try_filled(UNREACHED, heap.object_count())?,
             known: KnownNames::new(),
             structures: Structures::default(),
-            steps: FxHashMap::default(),
+            steps: Children::default(),
             waiting_nodes: Default::default(),
             waiting_edges: Default::default(),
             heap,
@@ -151,7 +151,8 @@ impl<'a> Search<'a> {
                 held = next;
             }
         }
-        let Self { mut interner, structures, mut paths, parents, order, .. } = self;
+        let Self { mut interner, structures, mut paths, parents, order, steps, .. } = self;
+        drop(steps);
         if let Some(ids) = structures.settle(&mut interner)? {
             paths.iter_mut().filter(|path| **path != UNREACHED).for_each(|path| *path = ids[path.index()]);
         }
@@ -233,10 +234,10 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn follow(&mut self, from: NodeId, edge: Edge, reached: Rank) -> Result<()> {
-        let key = (self.paths[from.index()], edge.label, self.heap.class_id(edge.to));
-        let (path, known) = match self.steps.get(&key) {
-            Some(&step) => step,
-            None => self.new_step(key)?,
+        let (owner, key) = (self.paths[from.index()], (edge.label, self.heap.class_id(edge.to)));
+        let (path, known) = match self.steps.get(Some(owner), key) {
+            Some(step) => step,
+            None => self.new_step(owner, key)?,
         };
         self.claim(edge.to, from, path);
         if known && reached < Rank::Known {
@@ -247,7 +248,7 @@ impl<'a> Search<'a> {
     }
 
     #[inline(never)]
-    fn new_step(&mut self, key @ (owner, label, class): (PathId, LabelId, ClassId)) -> Result<(PathId, bool)> {
+    fn new_step(&mut self, owner: PathId, key @ (label, class): (LabelId, ClassId)) -> Result<(PathId, bool)> {
         let (name, class, label) =
             (self.names[label.index()], self.classes[class.index()], &self.heap.labels()[label.index()]);
         let (via, table) = (Via::Edge(label.kind), self.interner.table());
@@ -257,9 +258,7 @@ impl<'a> Search<'a> {
             None => self.interner.extend(owner, via, name, class)?,
         };
         let step = (path, self.known.is_known(self.interner.table(), path));
-        self.steps.try_reserve(1)?;
-        self.steps.insert(key, step);
-        Ok(step)
+        self.steps.insert(Some(owner), key, step).map(|()| step)
     }
 
     #[inline]

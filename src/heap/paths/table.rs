@@ -57,10 +57,12 @@ impl PathTable {
         (0..self.steps.len() as u32).map(PathId)
     }
 
+    #[inline]
     pub fn step(&self, path: PathId) -> &Step {
         &self.steps[path.index()]
     }
 
+    #[inline]
     pub fn parent(&self, path: PathId) -> Option<PathId> {
         self.step(path).parent
     }
@@ -75,6 +77,7 @@ impl PathTable {
     }
 
     /// An index into [`Self::classes`].
+    #[inline]
     pub fn class_id(&self, path: PathId) -> ClassId {
         self.step(path).class
     }

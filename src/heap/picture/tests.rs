@@ -7,7 +7,7 @@ use crate::heap::{PathOptions, PathTree, RootKind, top_retainers};
 fn parts(sketch: &Sketch, limit: usize) -> Vec<Part> {
     let (heap, cancel) = (sketch.heap(), Cancel::default());
     let paths = PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap();
-    let dominators = Dominators::new(&heap, &cancel).unwrap();
+    let dominators = crate::heap::Dominators::new(&heap, &cancel).unwrap();
     let parts = picture(&heap, &paths, &dominators, limit, &cancel).unwrap();
     for row in top_retainers(&heap, &paths, &dominators, 100, &cancel).unwrap().iter().filter(|_| parts.len() < limit) {
         let size = (row.retained_bytes, row.retained_objects);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 /// A longer literal is a text, and no start of a key.
 const MAX_BYTES: usize = 100;
 
-/// The literals that end in a separator. Any other could match a part of the data by chance.
+/// The literals that may end in a separator. Any other could match a part of the data by chance.
 #[derive(Default)]
 struct Starts(FxHashSet<String>);
 
@@ -19,14 +19,19 @@ impl Starts {
             literal.string_len() <= MAX_BYTES && literal.last_byte().is_some_and(|it| !it.is_ascii_alphanumeric());
         let text = may_start.then(|| literal.text()).flatten();
         self.0.try_reserve(1)?;
-        self.0.extend(text.filter(|text| text.contains(char::is_alphabetic) && !text.ends_with(char::is_alphanumeric)));
+        self.0.extend(text.filter(|text| text.contains(char::is_alphabetic)));
         Ok(())
     }
 
     fn name(&self, key: &str) -> String {
-        let mut ends = key.char_indices().rev().map(|(at, _)| at).filter(|&end| end <= MAX_BYTES);
-        Label::key_name(key, ends.find(|&end| self.0.contains(&key[..end])).unwrap_or(0))
+        Label::key_name(key, ends(key).rfind(|&end| self.0.contains(&key[..end])).unwrap_or(0))
     }
+}
+
+/// Where a literal start of the key could end: after a separator, and before the key's own end.
+fn ends(key: &str) -> impl DoubleEndedIterator<Item = usize> {
+    let after = key.match_indices(|it: char| !it.is_alphanumeric()).map(|(at, separator)| at + separator.len());
+    after.filter(|&end| end <= MAX_BYTES && end < key.len())
 }
 
 /// For a graph whose labels have the keys as they are. It knows the code's literals, so the VM is not asked again.
@@ -35,10 +40,16 @@ pub fn name_keys(heap: &mut Heap, object: impl Fn(NodeId) -> Option<Object>) -> 
     if keys.is_empty() {
         return Ok(());
     }
+    // Only a String that is as long as some start is worth fetching from the heap.
+    let mut is_wanted = [false; MAX_BYTES + 1];
+    keys.iter().flat_map(|key| ends(&heap.labels()[key.index()].name)).for_each(|end| is_wanted[end] = true);
     let (mut starts, iseq) = (Starts::default(), heap.classes().iter().position(|class| class.name == Class::ISEQ));
-    let edges = heap.nodes().filter(|&node| Some(heap.class_id(node).index()) == iseq).flat_map(|it| heap.edges(it));
-    for literal in edges.filter(|edge| heap.class(edge.to).kind == Kind::String).filter_map(|edge| object(edge.to)) {
-        starts.add(literal)?;
+    for code in heap.nodes().filter(|&node| Some(heap.class_id(node).index()) == iseq) {
+        for edge in heap.edges(code) {
+            if is_wanted.get(heap.length(edge.to) as usize) == Some(&true) && heap.class(edge.to).kind == Kind::String {
+                object(edge.to).map_or(Ok(()), |literal| starts.add(literal))?;
+            }
+        }
     }
     keys.into_iter().for_each(|key| heap.rename_label(key, starts.name(&heap.labels()[key.index()].name)));
     Ok(())

@@ -14,6 +14,11 @@ const SCAN_LEAD: usize = 2048;
 /// The VM finds an object's size through the header of its page.
 const PAGE_ALIGN: usize = if cfg!(ruby_lt_3_2) { 1 << 14 } else { 1 << 16 };
 
+/// The GC's marking reads all over the body of an instruction sequence. Other numbers would only make the walk slower.
+const IMEMO_ISEQ: std::ffi::c_int = 7;
+const CODE_BODY_BYTES: usize = 320;
+const LINE_BYTES: usize = 64;
+
 /// `queue` has the addresses of objects, the next one first.
 #[inline]
 pub fn ahead(queue: &[usize]) {
@@ -29,6 +34,9 @@ pub fn ahead(queue: &[usize]) {
     let fields = match object.ty() {
         RUBY_T_STRING => return,
         // Compiled code and method entries have their body first.
+        RUBY_T_IMEMO if object.imemo_type() == Some(IMEMO_ISEQ) => {
+            return (0..CODE_BODY_BYTES).step_by(LINE_BYTES).for_each(|at| fetch((words[2] as usize).wrapping_add(at)));
+        }
         RUBY_T_IMEMO => &words[2..3],
         _ => &words[2..],
     };
