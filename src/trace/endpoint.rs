@@ -1,7 +1,6 @@
 //! The sum of one endpoint's requests, with those that found their process cold kept apart.
 
 use super::collections::Collections;
-use super::line_table::Rows;
 use super::names::{Name, Names};
 use super::span::{MAX_SPANS, Room, is_default};
 use super::{Causes, Held, Histogram, Request, RssGrowth, Span};
@@ -167,9 +166,7 @@ impl Endpoint {
         if let Some(first) = self.first.take_if(joins) {
             // The spans keep the order in which they first ran.
             let (warm, mut room) = (std::mem::take(&mut self.spans), Room(MAX_SPANS));
-            [&first.spans, &warm]
-                .into_iter()
-                .for_each(|spans| self.spans.merge(spans, &mut Rows::default(), 0, &mut room, names));
+            [&first.spans, &warm].into_iter().for_each(|spans| self.spans.merge(spans, 0, &mut room, names));
             self.merge_requests(&first);
         }
     }

@@ -1,6 +1,7 @@
 //! The files that hold [`Totals`].
 
-use super::line_table::{LineTable, Rows};
+use super::line_pool::LinePool;
+use super::line_table::LineTable;
 use super::names::Quoted;
 use super::{Endpoint, Span, Totals};
 use crate::{Cancel, Error, Result};
@@ -62,6 +63,13 @@ pub struct FileRead {
     pub replaces: Vec<String>,
 }
 
+/// The files that were read so far.
+#[derive(Default)]
+struct Sum {
+    totals: Totals,
+    pool: LinePool,
+}
+
 impl Header {
     fn check(self) -> Result<()> {
         match self.version.filter(|_| self.format.as_deref() == Some(FORMAT)) {
@@ -90,15 +98,36 @@ impl<'a> Stored<'a> {
         if stored.revision.is_none() {
             stored.endpoints.values_mut().for_each(Endpoint::assume_spread);
         }
+        if stored.lines.as_ref().is_some_and(|table| !table.fits(spans(&stored.endpoints).len())) {
+            return Err(Error::BadFile("it is damaged: its lines do not fit its spans".into()));
+        }
         Ok(stored)
     }
+}
 
-    /// It adds all or nothing.
-    fn add_to(&self, totals: &mut Totals) -> Result<()> {
-        let rows = self.lines.as_ref().map_or(Some(Rows::default()), |table| table.rows(spans(&self.endpoints).len()));
-        let mut rows = rows.ok_or_else(|| Error::BadFile("it is damaged: its lines do not fit its spans".into()))?;
-        totals.add(self.period, [&self.notes, &self.rubies], &self.endpoints, &mut rows);
-        Ok(())
+impl Sum {
+    fn add(&mut self, stored: &mut Stored) {
+        self.pool.take(&mut stored.endpoints, stored.lines.get_or_insert_default());
+        self.totals.add(stored.period, [&stored.notes, &stored.rubies], &stored.endpoints);
+        if self.pool.is_full() {
+            std::mem::take(&mut self.pool).pour_into(&mut self.totals);
+        }
+    }
+
+    /// `text` is one buffer for all files, or the system would clear new pages for each.
+    fn add_file(&mut self, path: &Path, (since, till): (f64, f64), text: &mut String) -> Option<FileRead> {
+        fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
+        text.clear();
+        File::open(path).ok()?.read_to_string(text).ok()?;
+        let mut stored = Stored::parse(text).ok()?;
+        let ended_at = stored.period.filter(|&(from, to)| to >= since && from <= till).map(|period| period.1);
+        ended_at.inspect(|_| self.add(&mut stored));
+        Some(FileRead { ended_at, replaces: stored.replaces })
+    }
+
+    fn finish(mut self) -> Totals {
+        self.pool.pour_into(&mut self.totals);
+        self.totals
     }
 }
 
@@ -110,33 +139,22 @@ impl Totals {
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
-        let mut totals = Self::default();
-        Stored::parse(text)?.add_to(&mut totals)?;
-        Ok(totals)
+        let mut sum = Sum::default();
+        sum.add(&mut Stored::parse(text)?);
+        Ok(sum.finish())
     }
 
     /// The sum of the files that overlap `range`, which is in Unix times. A file that is not as heapscope wrote it is
     /// left out, and has `None`.
     pub fn of_files(paths: &[PathBuf], range: (f64, f64), cancel: &Cancel) -> Result<(Self, Vec<Option<FileRead>>)> {
-        let (mut totals, mut text) = (Self::default(), String::new());
-        let reads = paths.iter().map(|path| cancel.check().map(|()| totals.add_file(path, range, &mut text)));
+        let (mut sum, mut text) = (Sum::default(), String::new());
+        let reads = paths.iter().map(|path| cancel.check().map(|()| sum.add_file(path, range, &mut text)));
         let reads = reads.collect::<Result<_>>()?;
-        Ok((totals, reads))
-    }
-
-    /// `text` is one buffer for all files, or the system would clear new pages for each.
-    fn add_file(&mut self, path: &Path, (since, till): (f64, f64), text: &mut String) -> Option<FileRead> {
-        fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
-        text.clear();
-        File::open(path).ok()?.read_to_string(text).ok()?;
-        let stored = Stored::parse(text).ok()?;
-        let ended_at = stored.period.filter(|&(from, to)| to >= since && from <= till).map(|period| period.1);
-        ended_at.map(|_| stored.add_to(self)).transpose().ok()?;
-        Some(FileRead { ended_at, replaces: stored.replaces })
+        Ok((sum.finish(), reads))
     }
 }
 
-/// In the order of a [`LineTable`], which is that in which they are merged.
+/// In the order of a [`LineTable`].
 fn spans<N>(endpoints: &BTreeMap<N, Endpoint<N>>) -> Vec<&Span<N>> {
     let mut spans = Vec::new();
     endpoints.values().flat_map(Endpoint::parts).for_each(|(_, part)| part.spans.visit(&mut |span| spans.push(span)));

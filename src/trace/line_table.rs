@@ -5,7 +5,6 @@ use super::line::Line;
 use super::names::Quoted;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 /// It has a row for each line. The rows are in the order of the spans: endpoints by name, an endpoint's first requests
 /// after its others, and parents before their children.
@@ -25,12 +24,11 @@ pub(super) struct LineTable<'a> {
     bytes: Column,
 }
 
-/// Gives out a table's lines, span by span.
-#[derive(Default)]
-pub(super) struct Rows<'a> {
-    table: Option<&'a LineTable<'a>>,
-    spans_done: usize,
-    rows_done: usize,
+/// A line whose site, app site and class are numbers.
+pub(super) struct Row {
+    pub names: (u32, u32, u32),
+    pub weight: u64,
+    pub bytes: u64,
 }
 
 impl<'a> LineTable<'a> {
@@ -58,38 +56,31 @@ impl<'a> LineTable<'a> {
         table
     }
 
-    /// Its rows, if it has them for just so many spans, and has every name that they use.
-    pub fn rows(&'a self, spans: usize) -> Option<Rows<'a>> {
-        let rows = self.counts.0.iter().try_fold(0_u64, |sum, &count| sum.checked_add(count))?;
-        let is_whole = |column: &Column| column.0.len() as u64 == rows;
+    /// Whether it has rows for just so many spans, and every name that they use.
+    pub fn fits(&self, spans: usize) -> bool {
+        let rows = self.counts.0.iter().try_fold(0_u64, |sum, &count| sum.checked_add(count));
+        let is_whole = |column: &Column| Some(column.0.len() as u64) == rows;
         let has_names = |(column, least): (&Column, u64)| {
             is_whole(column) && column.0.iter().all(|place| (least..=self.names.len() as u64).contains(place))
         };
-        let fits = spans == self.counts.0.len()
+        spans == self.counts.0.len()
             && [(&self.sites, 1), (&self.app_sites, 0), (&self.classes, 1)].into_iter().all(has_names)
             && is_whole(&self.weights)
-            && (is_whole(&self.bytes) || self.bytes.is_empty());
-        fits.then(|| Rows { table: Some(self), ..Rows::default() })
+            && (is_whole(&self.bytes) || self.bytes.is_empty())
     }
 
-    fn lines(&self, rows: Range<usize>) -> impl Iterator<Item = Line<&str>> {
-        let name = |place: u64| &*self.names[place as usize - 1];
-        rows.map(move |row| Line {
-            site: name(self.sites.0[row]),
-            app_site: Some(self.app_sites.0[row]).filter(|&place| place > 0).map(name),
-            class: name(self.classes.0[row]),
-            weight: self.weights.0[row],
-            bytes: self.bytes.0.get(row).copied().unwrap_or(0),
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| &**name)
+    }
+
+    pub fn rows_by_span(&self) -> impl Iterator<Item = impl Iterator<Item = Row>> {
+        self.counts.0.iter().scan(0, move |end, &count| {
+            let start = std::mem::replace(end, *end + count as usize);
+            Some((start..*end).map(move |row| Row {
+                names: (self.sites.0[row] as u32, self.app_sites.0[row] as u32, self.classes.0[row] as u32),
+                weight: self.weights.0[row],
+                bytes: self.bytes.0.get(row).copied().unwrap_or(0),
+            }))
         })
-    }
-}
-
-impl<'a> Rows<'a> {
-    /// `None` if there is no table, so that the spans have their own lines.
-    pub fn of_next_span(&mut self) -> Option<impl Iterator<Item = Line<&'a str>> + use<'a>> {
-        let (table, from) = (self.table?, self.rows_done);
-        self.rows_done += table.counts.0[self.spans_done] as usize;
-        self.spans_done += 1;
-        Some(table.lines(from..self.rows_done))
     }
 }

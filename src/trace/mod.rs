@@ -14,6 +14,7 @@ mod file;
 mod gate;
 mod histogram;
 mod line;
+mod line_pool;
 mod line_table;
 mod names;
 mod overlap;

@@ -1,4 +1,3 @@
-use super::line_table::Rows;
 use super::names::{Name, Names, clip};
 use super::span::{MAX_SPANS, Room};
 use super::{Causes, Span};
@@ -134,7 +133,7 @@ impl Recording {
             let index = span.child(name, &mut self.room, |it| it.into());
             (span, depth) = (&mut span.children[index], depth + 1);
         }
-        span.merge_below(work, &mut Rows::default(), depth, &mut self.room, &mut Names::default());
+        span.merge_below(work, depth, &mut self.room, &mut Names::default());
     }
 
     pub fn finish(mut self, used: Used) -> Span {

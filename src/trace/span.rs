@@ -1,5 +1,4 @@
 use super::line::Line;
-use super::line_table::Rows;
 use super::names::{Name, Names, OTHER, Text, clip};
 use serde::{Deserialize, Serialize};
 
@@ -7,9 +6,6 @@ use serde::{Deserialize, Serialize};
 pub(super) const MAX_DEPTH: usize = 40;
 /// For one endpoint. Beyond it, a parent's new children are one span called "(other)".
 pub(super) const MAX_SPANS: usize = 300;
-
-/// How many lines are tried in turn before a search.
-const NEARBY_LINES: usize = 32;
 
 /// Every call of one name under one parent, summed. So an N+1 query is one span with N calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,9 +62,9 @@ impl Span {
     pub(super) fn add_line(
         &mut self,
         key: (&str, Option<&str>, &str),
-        amounts: (u64, u64),
+        (weight, bytes): (u64, u64),
         mut make: impl FnMut(&str) -> Name,
-    ) -> usize {
+    ) {
         let key = (clip(key.0), key.1.map(clip), clip(key.2));
         let index = self.lines.binary_search_by(|line| line.key().cmp(&key)).unwrap_or_else(|index| {
             let (site, app_site, class) = (make(key.0), key.1.map(&mut make), make(key.2));
@@ -76,61 +72,30 @@ impl Span {
             self.lines.insert(index, Line { site, app_site, class, weight: 0, bytes: 0 });
             index
         });
-        self.lines[index].add(amounts);
-        index
+        let line = &mut self.lines[index];
+        (line.weight, line.bytes) = (line.weight.saturating_add(weight), line.bytes.saturating_add(bytes));
     }
 
-    /// Both lists are in order as a rule, so each line is most likely just after the one before.
-    fn merge_lines<'a>(&mut self, lines: impl Iterator<Item = Line<&'a str>>, names: &mut Names) {
-        let mut next = 0;
-        for line in lines {
-            let (key, amounts) = (line.key(), (line.weight, line.bytes));
-            let mut nearby = (next..).zip(&mut self.lines[next..]).take(NEARBY_LINES);
-            next = 1 + match nearby.find(|(_, ours)| ours.has_key(key)) {
-                Some((index, ours)) => {
-                    ours.add(amounts);
-                    index
-                }
-                None => self.add_line(key, amounts, |name| names.intern(name)),
-            };
-        }
-    }
-
-    /// Adds `other`, whatever its order or size: it may have come from a file, whose `rows` have its lines.
-    pub(super) fn merge(
-        &mut self,
-        other: &Span<impl Text>,
-        rows: &mut Rows,
-        depth: usize,
-        room: &mut Room,
-        names: &mut Names,
-    ) {
+    /// Adds `other`, whatever its order or size: it may have come from a file.
+    pub(super) fn merge(&mut self, other: &Span<impl Text>, depth: usize, room: &mut Room, names: &mut Names) {
         self.calls = self.calls.saturating_add(other.calls);
         self.allocations = self.allocations.saturating_add(other.allocations);
         self.nanos = self.nanos.saturating_add(other.nanos);
         self.bytes = self.bytes.saturating_add(other.bytes);
         self.squares = [0, 1].map(|at| (self.squares[at] + other.squares[at].abs()).min(f64::MAX));
-        self.merge_below(other, rows, depth, room, names);
+        self.merge_below(other, depth, room, names);
     }
 
-    pub(super) fn merge_below(
-        &mut self,
-        other: &Span<impl Text>,
-        rows: &mut Rows,
-        depth: usize,
-        room: &mut Room,
-        names: &mut Names,
-    ) {
-        match rows.of_next_span() {
-            Some(lines) => self.merge_lines(lines, names),
-            None => self.merge_lines(other.lines.iter().map(Line::borrowed), names),
+    pub(super) fn merge_below(&mut self, other: &Span<impl Text>, depth: usize, room: &mut Room, names: &mut Names) {
+        for line in &other.lines {
+            self.add_line(line.key(), (line.weight, line.bytes), |name| names.intern(name));
         }
         for child in &other.children {
             if self.takes_children(depth) {
                 let index = self.child(&child.name, room, |name| names.intern(name));
-                self.children[index].merge(child, rows, depth + 1, room, names);
+                self.children[index].merge(child, depth + 1, room, names);
             } else {
-                self.merge_below(child, rows, depth, room, names);
+                self.merge_below(child, depth, room, names);
             }
         }
     }

@@ -112,6 +112,30 @@ fn files_give_each_span_the_lines_that_it_had() {
 }
 
 #[test]
+fn a_line_that_is_light_in_each_of_many_files_keeps_its_whole_weight() {
+    let folder = std::env::temp_dir().join(format!("heapscope-lines-{}", std::process::id()));
+    std::fs::create_dir(&folder).unwrap();
+    let write = |file: u64| {
+        let request = request(|trace| {
+            (0..3900).for_each(|line| trace.sample(&format!("rare.rb:{file}{line:04}"), None, "String", (2, 0)));
+            trace.sample("steady.rb:1", None, "String", (1, 0));
+            7801
+        });
+        let path = folder.join(file.to_string());
+        std::fs::write(&path, totals_of([("posts".into(), request)]).to_json().unwrap()).unwrap();
+        path
+    };
+    // More lines and names than one pool holds.
+    let paths: Vec<_> = (0..20).map(write).collect();
+    let (totals, _) = Totals::of_files(&paths, (0.0, 200.0), &crate::Cancel::default()).unwrap();
+    std::fs::remove_dir_all(&folder).unwrap();
+    let lines = &totals.endpoints().next().unwrap().1.spans.lines;
+    assert!(lines.len() <= 4001 && lines.is_sorted_by_key(|line| &line.site));
+    assert_eq!(lines.iter().map(|line| line.weight).sum::<u64>(), 20 * 7801);
+    assert_eq!(lines.iter().find(|line| &*line.site == "steady.rb:1").map(|line| line.weight), Some(20));
+}
+
+#[test]
 fn a_bad_file_says_what_is_wrong() {
     let json = totals_of([("posts".into(), page())]).to_json().unwrap();
     let error = |text: &str| Totals::from_json(text).unwrap_err().to_string();

@@ -1,5 +1,4 @@
 use super::endpoint::Size;
-use super::line_table::Rows;
 use super::names::{Name, Names, OTHER, Text, clip};
 use super::span::{MAX_SPANS, Room};
 use super::{Endpoint, Request, RssGrowth, Span, Sums};
@@ -66,7 +65,7 @@ impl Totals {
     pub fn record(&mut self, name: &str, request: &Request, is_first: bool, ended_at: f64) {
         self.cover((ended_at, ended_at));
         self.entry(name).add_bloat(RssGrowth::of(request, is_first), request.held.as_ref());
-        self.update(name, is_first, request.spans.as_ref(), &mut Rows::default(), |endpoint| endpoint.record(request));
+        self.update(name, is_first, request.spans.as_ref(), |endpoint| endpoint.record(request));
     }
 
     pub fn note(&mut self, note: &str) {
@@ -82,7 +81,7 @@ impl Totals {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.add(other.period, [&other.notes, &other.rubies], &other.endpoints, &mut Rows::default());
+        self.add(other.period, [&other.notes, &other.rubies], &other.endpoints);
     }
 
     /// It keeps the totals in order and within bounds, whatever is added.
@@ -91,7 +90,6 @@ impl Totals {
         period: Option<(f64, f64)>,
         [notes, rubies]: [&BTreeSet<String>; 2],
         endpoints: &BTreeMap<N, Endpoint<N>>,
-        rows: &mut Rows,
     ) {
         period.into_iter().for_each(|period| self.cover(period));
         notes.iter().for_each(|note| self.note(note));
@@ -99,9 +97,15 @@ impl Totals {
         for (name, theirs) in endpoints {
             self.entry(name).add_bloat(theirs.rss_growth, theirs.held.as_ref());
             for (is_first, part) in theirs.parts() {
-                self.update(name, is_first, Some(&part.spans), rows, |ours| ours.merge_requests(part));
+                self.update(name, is_first, Some(&part.spans), |ours| ours.merge_requests(part));
             }
         }
+    }
+
+    /// Adds lines to spans that it has already. Only the heaviest could stay, so the others are folded first.
+    pub(super) fn add_lines(&mut self, name: &str, is_first: bool, mut spans: Span) {
+        spans.thin_lines(MAX_LINES, &mut self.names);
+        self.update(name, is_first, Some(&spans), |_| ());
     }
 
     fn cover(&mut self, (from, till): (f64, f64)) {
@@ -117,20 +121,13 @@ impl Totals {
         self.endpoints.entry(self.names.intern(self.key(name))).or_default()
     }
 
-    fn update(
-        &mut self,
-        name: &str,
-        is_first: bool,
-        spans: Option<&Span<impl Text>>,
-        rows: &mut Rows,
-        add: impl FnOnce(&mut Endpoint),
-    ) {
+    fn update(&mut self, name: &str, is_first: bool, spans: Option<&Span<impl Text>>, add: impl FnOnce(&mut Endpoint)) {
         let endpoint = self.endpoints.entry(self.names.intern(self.key(name))).or_default();
         let endpoint = if is_first { endpoint.first.get_or_insert_default() } else { endpoint };
         add(endpoint);
         let (Some(spans), size) = (spans, &mut self.sizes[usize::from(is_first)]) else { return };
         let room = MAX_SPANS.saturating_sub(endpoint.size.spans).min(MAX_SPANS_IN_ALL.saturating_sub(size.spans));
-        endpoint.spans.merge(spans, rows, 0, &mut Room(room), &mut self.names);
+        endpoint.spans.merge(spans, 0, &mut Room(room), &mut self.names);
         endpoint.remeasure(size);
         if endpoint.size.lines > MAX_LINES {
             endpoint.thin(MAX_LINES / 2, &mut self.names, size);
