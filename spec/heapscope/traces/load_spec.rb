@@ -112,6 +112,14 @@ RSpec.describe "Traces.load" do
       expect([*others, stale].select { |path| File.exist?(path) }).to eq(others)
     end
 
+    it "keeps every line in a merge, and takes in a window that an editor has saved" do
+      File.write(edited = old_windows(3).last, "\uFEFF#{File.read(edited)}".encode("UTF-16LE"))
+      before = HeapScope::Traces.load(dir).export(:folded)
+      keeper.tidy(merge: true)
+      expect([kinds, HeapScope::Traces.load(dir).export(:folded)]).to eq([{ "hour" => 1 }, before])
+      expect(before).to include("posts;render;-e:1;Array 1200")
+    end
+
     it "merges the windows of 1.0 apart, under a name that 1.0 knows" do
       old_windows(4).first(2).each { |path| File.rename(path, path.sub(".window", "-2.window")) }
       keeper.tidy(merge: true)

@@ -43,7 +43,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("window", function!(|| with_process(|it| Totals::from(it.window.clone())), 0))?;
     class.define_singleton_method("take_window", function!(take_window, 0))?;
     class.define_singleton_method("parse", function!(parse, 1))?;
-    class.define_singleton_method("of_files", function!(of_files, 3))?;
+    class.define_singleton_method("of_files", function!(of_files, 4))?;
     class.const_set("MAX_FILE_BYTES", trace::MAX_FILE_BYTES)?;
     class.define_method("merge!", method!(Totals::merge, 1))?;
     class.define_method("clear", method!(|this: &Totals| drop(this.0.take()), 0))?;
@@ -104,8 +104,15 @@ fn parse(ruby: &Ruby, json: RString) -> Result<Totals, Error> {
     vm::without_gvl(ruby, |_| trace::Totals::from_json(&json)).map(Totals::from)
 }
 
-fn of_files(ruby: &Ruby, paths: Vec<PathBuf>, since: f64, till: f64) -> Result<(Totals, Value), Error> {
-    let runs: Vec<_> = paths.chunks(paths.len().div_ceil(MAX_RUNS).max(MIN_RUN)).collect();
+fn of_files(
+    ruby: &Ruby,
+    paths: Vec<PathBuf>,
+    since: f64,
+    till: f64,
+    in_parallel: bool,
+) -> Result<(Totals, Value), Error> {
+    let most_runs = if in_parallel { MAX_RUNS } else { 1 };
+    let runs: Vec<_> = paths.chunks(paths.len().div_ceil(most_runs).max(MIN_RUN)).collect();
     let (totals, reads) = vm::without_gvl(ruby, |cancel| {
         let (mut totals, mut reads) = (trace::Totals::default(), Vec::new());
         for run in vm::in_parallel(&runs, |run| trace::Totals::of_files(run, (since, till), cancel)) {
@@ -142,8 +149,9 @@ impl Totals {
     }
 
     fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self, threshold: Option<f64>) -> Result<Value, Error> {
-        let [later, earlier] = this.shared().apart_from(&earlier.shared(), &both.shared());
-        to_ruby(ruby, &later.compare(&earlier, threshold))
+        let [later, earlier, both] = [this, earlier, both].map(Self::shared);
+        let [later, earlier] = vm::without_gvl(ruby, |_| Ok(later.apart_from(&earlier, &both)))?;
+        to_ruby(ruby, &vm::without_gvl(ruby, |_| Ok(later.compare(&earlier, threshold)))?)
     }
 
     /// The text of a file.

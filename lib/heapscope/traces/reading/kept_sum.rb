@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "file_sum"
+require_relative "../store/file_sum"
 
 module HeapScope
   class Traces
@@ -15,7 +15,7 @@ module HeapScope
 
       def add(files, since, till, totals)
         inner, edge = files.partition { _1.hour > since }
-        FileSum.add(edge, since, till, totals) + @lock.synchronize do
+        TraceStore::FileSum.add(edge, since, till, totals) + @lock.synchronize do
           reads = catch_up(inner, since, till)
           totals.merge!(@totals)
           reads
@@ -29,7 +29,7 @@ module HeapScope
         known = holds?(files, since) ? @reads : {}
         @reads = nil
         @totals.clear if known.empty?
-        fresh = FileSum.add(files.reject { known.key?(_1.path) }, since, till, @totals)
+        fresh = TraceStore::FileSum.add(files.reject { known.key?(_1.path) }, since, till, @totals)
         @reads = known.merge(fresh.select { |_, read| read[:ended_at] }.to_h.transform_keys(&:path))
         files.filter_map { |file| [file, known[file.path]] if known.key?(file.path) } + fresh
       end

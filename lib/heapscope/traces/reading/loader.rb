@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../store/trace_file"
-require_relative "file_sum"
+require_relative "../store/file_sum"
+require_relative "../store/listing"
 require_relative "origins"
 
 module HeapScope
@@ -13,11 +13,12 @@ module HeapScope
       MAX_WARNINGS = 10
 
       # `sums` add up the hours and the windows that heapscope wrote.
-      def initialize(paths, since:, till:, sums: [FileSum, FileSum])
+      def initialize(paths, since:, till:, sums: [TraceStore::FileSum] * 2, listing: TraceStore::Listing.new)
         raise ArgumentError, "load needs at least one file or folder" if paths.empty?
 
         @paths = paths.map { |path| Arguments.path!(:path, path) }
         @sums = sums
+        @listing = listing
         @since = seconds(:since, since) || -Float::INFINITY
         @till = seconds(:till, till) || Float::INFINITY
         raise ArgumentError, "since (#{clock(@since)}) is after till (#{clock(@till)})" if @since > @till
@@ -49,7 +50,7 @@ module HeapScope
       def files_at(path)
         return [TraceStore::TraceFile.new(path)] unless File.stat(path).directory?
 
-        TraceStore::TraceFile.list(path).select { |file| file.own? || File.file?(file.path) }
+        @listing.of(path).select { |file| file.own? || File.file?(file.path) }
       rescue SystemCallError => e
         raise InvalidReportError, "#{Format.plain(path)}: cannot be read (#{ErrorLine.cause(e)})"
       end
@@ -67,21 +68,25 @@ module HeapScope
         @counted = {}
         @problems = []
         files.reject { _1.before?(@since) }.partition(&:merged?).zip(@sums) do |some, sum|
-          add_own(some.select(&:own?), sum)
+          own, others = some.partition(&:own?)
+          add_all(own.map { [_1.name, _1] }, sum)
+          add_all(others.map { [identity(_1), _1] }.select { |key, _| File.absolute_path?(key) }, TraceStore::FileSum)
           some.each { add(_1) unless counted?(_1) }
         end
       end
 
       def counted?(file) = file.own? && @counted.key?(file.name)
 
-      def add_own(files, sum)
-        sum.add(files.reject { counted?(_1) }.uniq(&:name), @since, @till, @totals).each do |file, read|
-          [file.name, *read[:replaces]].each { |name| @counted[name] = true }
+      # Each file comes after its identity.
+      def add_all(files, sum)
+        keys = files.reject { |key, _| @counted.key?(key) }.uniq(&:first).to_h(&:reverse)
+        sum.add(keys.keys, @since, @till, @totals).each do |file, read|
+          [keys[file], *read[:replaces]].each { |name| @counted[name] = true }
           @origins.add(file, read[:replaces]) if read[:ended_at]
         end
       end
 
-      # For a file that a person has named or saved, and for the cause if one cannot be read.
+      # For a pipe, a link to an own file, one that an editor has saved, and for the cause if one cannot be read.
       def add(file)
         key = identity(file)
         return if @counted.key?(key)

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../store/file_sum"
+
 module HeapScope
   class Traces
     # The files that some traces were summed from. A window's name is unique, and an hour lists the windows that it
@@ -16,8 +18,8 @@ module HeapScope
       # The sum of the windows that both have. Either side may have merged them since, so it reads whichever has them.
       def shared_with(other)
         left = (names & other.names).to_h { |name| [name, true] }
-        [*other.windows, *windows].each_with_object(Native::Totals.new) do |(file, names), sum|
-          names.each { |name| left.delete(name) } if names.all? { |name| left.key?(name) } && add_to(sum, file)
+        [other.windows, windows].each_with_object(Native::Totals.new) do |files, sum|
+          TraceStore::FileSum.add_all(within(left.dup, files), sum).each { |file| files[file].each { left.delete(_1) } }
         end
       end
 
@@ -29,10 +31,9 @@ module HeapScope
 
       private
 
-      def add_to(sum, file)
-        file.read { |totals| sum.merge!(totals) || true }
-      rescue InvalidReportError
-        false # It has gone since, and the other side has a copy.
+      # The files that have only windows of `left`, and no window twice.
+      def within(left, files)
+        files.select { |_, names| names.all? { left.key?(_1) } && names.each { left.delete(_1) } }.keys
       end
     end
     private_constant :Origins

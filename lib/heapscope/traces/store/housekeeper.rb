@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "trace_file"
+require_relative "file_sum"
+require_relative "listing"
 
 module HeapScope
   module TraceStore
@@ -26,7 +27,7 @@ module HeapScope
 
         FileLock.try(@folder, "heapscope-tidy") do
           remove_temporaries
-          expired, kept = TraceFile.list(@folder).select(&:own?).partition { |file| age(file) >= REMOVE_AFTER }
+          expired, kept = Listing.new.of(@folder).select(&:own?).partition { |file| age(file) >= REMOVE_AFTER }
           remove(expired.partition(&:merged?).reverse.flatten)
           merge_old(kept) if merge
         end
@@ -43,7 +44,7 @@ module HeapScope
       end
 
       def merge_hour(hour, merged, windows)
-        listed = merged.map { |file| readable(file) { |_, replaced| replaced } }
+        listed = merged.map { |file| replaced_by(file) }
         return unless listed.all? # Which windows are in an unreadable hour is not known.
 
         names = listed.flatten.to_h { |name| [name, true] }
@@ -52,9 +53,10 @@ module HeapScope
         fresh.each_slice(MAX_WINDOWS) { |slice| replace(hour, slice) }
       end
 
+      # It starts no thread, since each would leave an arena of the allocator in the worker.
       def replace(hour, windows)
         sum = Native::Totals.new
-        added = windows.select { |window| readable(window) { |totals| sum.merge!(totals) || true } }
+        added = FileSum.add_all(windows, sum, in_parallel: false) { |window, error| pass_over(window, error) }
         return if added.empty?
 
         TraceFile.write_hour(@folder, hour, sum, added)
@@ -64,13 +66,15 @@ module HeapScope
         sum&.clear
       end
 
-      # An unreadable file stays until it expires, and `Traces.load` warns of it.
-      def readable(file, &)
-        file.read(&)
+      def replaced_by(file)
+        file.read { |_, replaced| replaced }
       rescue InvalidReportError => e
-        Guard.log(:debug, "#{file.path} was not merged: #{e.message}")
+        pass_over(file, e)
         nil
       end
+
+      # An unreadable file stays until it expires, and `Traces.load` warns of it.
+      def pass_over(file, error) = Guard.log(:debug, "#{file.path} was not merged: #{error.message}")
 
       def remove(files) = files.each { |file| unlink(file.path) }
 

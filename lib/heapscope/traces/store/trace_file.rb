@@ -14,12 +14,6 @@ module HeapScope
       HOUR = 3600
 
       class << self
-        # The visible JSON files directly in a folder.
-        def list(folder)
-          names = Dir.children(folder).select { |name| name.b.end_with?(".json") && !name.b.start_with?(".") }
-          names.sort.map { |name| new(File.join(folder, FilePath.of(name))) }
-        end
-
         def write_window(folder, totals) = write(folder, Time.now, "#{MARK}.window", totals.dump)
 
         # The windows all have one mark, and the hour gets it too.
