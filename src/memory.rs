@@ -43,13 +43,18 @@ pub trait TryPush<T> {
 }
 
 impl<T> TryPush<T> for Vec<T> {
-    #[inline]
+    #[inline(always)]
     fn try_push(&mut self, item: T) -> Result<()> {
         if self.len() == self.capacity() {
-            self.try_reserve(1)?;
-            check_memory()?;
+            grow(self)?;
         }
         self.push(item);
         Ok(())
     }
+}
+
+#[cold]
+fn grow<T>(items: &mut Vec<T>) -> Result<()> {
+    items.try_reserve(1)?;
+    check_memory()
 }

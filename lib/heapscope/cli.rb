@@ -82,4 +82,3 @@ end
 
 %w[option console registry command invocation code_options reporting saved_file
    heap_reading manual completion live_process watch].each { |name| require_relative "cli/#{name}" }
-Dir.glob("cli/commands/*.rb", base: __dir__).each { |file| require_relative file }

@@ -2,7 +2,7 @@
 
 use crate::Cancel;
 use crate::growth::{History, Inspection, Profile, Rule};
-use crate::heap::{Heap, HeapBuilder, Owners, PathOptions, PathTree, Why, paths_to, top_retainers};
+use crate::heap::{Dominators, Heap, HeapBuilder, Owners, PathOptions, PathTree, Why, paths_to, top_retainers};
 
 const CAPTURES: u64 = 5;
 
@@ -11,12 +11,11 @@ pub fn analyse(heap: &Heap) {
     let paths = |heap| PathTree::new(heap, &PathOptions::default(), cancel).unwrap();
     let tree = paths(heap);
 
-    let retained: u64 =
-        top_retainers(heap, &tree, &crate::heap::Dominators::new(heap, cancel).unwrap(), usize::MAX, cancel)
-            .unwrap()
-            .iter()
-            .map(|it| it.retained_bytes)
-            .sum();
+    let retained: u64 = top_retainers(heap, &tree, &Dominators::new(heap, cancel).unwrap(), usize::MAX, cancel)
+        .unwrap()
+        .iter()
+        .map(|it| it.retained_bytes)
+        .sum();
     assert!(retained <= heap.total_bytes());
     for class in heap.classes().iter().take(4) {
         paths_to(heap, &tree, std::slice::from_ref(&class.name), usize::MAX, cancel).unwrap();

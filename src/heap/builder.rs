@@ -97,7 +97,10 @@ impl HeapBuilder {
     /// For a caller that gave its roots and its edges' targets in a numbering of its own.
     pub(super) fn renumber(&mut self, node: impl Fn(NodeId) -> NodeId) {
         let Heap { edges, class_edges, .. } = &mut self.heap;
-        edges.iter_mut().chain(class_edges.iter_mut().flatten()).for_each(|edge| edge.to = node(edge.to));
+        for edge in edges {
+            edge.to = node(edge.to);
+        }
+        class_edges.iter_mut().flatten().for_each(|edge| edge.to = node(edge.to));
         self.roots.values_mut().flatten().for_each(|root| *root = node(*root));
     }
 
@@ -165,4 +168,35 @@ impl HeapBuilder {
 #[inline]
 fn below_max(count: usize, what: &'static str) -> Result<u32> {
     if count < u32::MAX as usize - 1 { Ok(count as u32) } else { Err(Error::TooLarge(what)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn objects_keep_the_edges_that_they_were_given_and_share_the_one_to_their_class() {
+        let (mut builder, mut rng) = (HeapBuilder::default(), fastrand::Rng::with_seed(1));
+        let classes = [builder.class("Order", Kind::Object), builder.class("Line", Kind::Object)];
+        let (ivar, to_class) = (builder.label(EdgeKind::Ivar, "@next"), builder.label(EdgeKind::Class, ""));
+        let mut given = Vec::new();
+        for node in 0..1000 {
+            let class = classes[rng.usize(..2)];
+            let mut edges = vec![Edge { to: NodeId(rng.u32(..3)), label: ivar }; rng.usize(..3)];
+            // The first have singleton classes, and some have no class.
+            let to = NodeId(if node < 10 { 100 + node } else { class.0 });
+            edges.extend((node % 10 != 9).then_some(Edge { to, label: to_class }));
+            edges.iter().for_each(|edge| builder.edge(edge.label, edge.to).unwrap());
+            builder.object(class, 40, 0).unwrap();
+            given.push((class, edges));
+        }
+        let heap = builder.finish().unwrap();
+        for (node, (class, edges)) in heap.nodes().zip(&given) {
+            assert_eq!((heap.class_id(node), heap.edges(node).len()), (*class, edges.len()));
+            assert!(heap.edges(node).eq(edges));
+            assert!((0..5).all(|position| heap.edges(node).nth(position) == edges.get(position)));
+        }
+        assert_eq!(heap.edge_count(), given.iter().map(|(_, edges)| edges.len()).sum::<usize>());
+        assert!(heap.own_bytes() < 16 * 1000 + 8 * (heap.edge_count() - 880));
+    }
 }

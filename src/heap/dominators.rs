@@ -30,9 +30,10 @@ impl Dominators {
     pub fn new(heap: &Heap, cancel: &Cancel) -> Result<Self> {
         let mut tree = Forest::new(heap.object_count())?;
         let ownership = Ownership::followed_by(heap, &mut tree, cancel)?;
-        let skeleton = Skeleton::new(heap, &ownership, &tree, cancel)?;
+        let mut table = try_filled(skeleton::NONE, heap.object_count())?;
+        let skeleton = Skeleton::new(heap, &ownership, &tree, &mut table, cancel)?;
         semi_nca::each_dominator(skeleton, cancel, |node, dominator| tree.lift(node, dominator))?;
-        let mut sizes = Sizes::new(heap.object_count())?;
+        let mut sizes = Sizes::new(table);
         for node in tree.top_down().rev() {
             cancel.check()?;
             let own = if ownership.counts(node) { Retained::of(heap, node) } else { Retained::default() };

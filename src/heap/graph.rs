@@ -233,7 +233,7 @@ impl Heap {
     pub(super) fn check_integrity(&self) -> Result<()> {
         let exists = |node: &NodeId| node.index() < self.nodes.len();
         let is_sound = |edge: &Edge| exists(&edge.to) && edge.label.index() < self.labels.len();
-        let fault = if !self.edges.iter().chain(self.class_edges.iter().flatten()).all(is_sound) {
+        let fault = if !self.edges.iter().all(is_sound) || !self.class_edges.iter().flatten().all(is_sound) {
             "an edge has an unknown target or name"
         } else if !self.nodes().all(|node| self.class_id(node).index() < self.classes.len()) {
             "an object has an unknown class"

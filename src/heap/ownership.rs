@@ -33,6 +33,8 @@ const CACHE: u8 = 8;
 const ROOTED: u8 = 16;
 /// Its firmest references are more than one.
 const SHARED: u8 = 32;
+/// One of its own references made another object shared.
+const SHARES: u8 = 64;
 
 /// Is told the firmest routes as they are found.
 pub(super) trait Follower {
@@ -106,6 +108,12 @@ impl<'a> Ownership<'a> {
         self.states[node.index()] & (SHARED | ROOTED) == SHARED
     }
 
+    /// False if it was the first to reach each shared object that it owns.
+    #[inline]
+    pub fn may_share(&self, node: NodeId) -> bool {
+        self.states[node.index()] & SHARES != 0
+    }
+
     /// Whether the object itself adds to a retained size. Caches do not.
     #[inline]
     pub fn counts(&self, node: NodeId) -> bool {
@@ -141,8 +149,10 @@ impl<'a> Ownership<'a> {
                 while let Some(node) = next {
                     cancel.check()?;
                     follower.reached(node)?;
+                    let mut shares = false;
                     for edge in heap.edges(node) {
                         let held = grip.max(self.grip_of_edge(edge));
+                        shares |= self.states[edge.to.index()] & (GRIP | ROOTED) == held.0;
                         if self.tighten(edge.to, held) {
                             follower.held(edge.to, node);
                             if held == grip && edge.to.index() < sweep {
@@ -150,6 +160,7 @@ impl<'a> Ownership<'a> {
                             }
                         }
                     }
+                    self.states[node.index()] |= u8::from(shares) * SHARES;
                     next = behind.pop();
                 }
             }

@@ -2,7 +2,7 @@
 
 module HeapScope
   class CLI
-    # The declared commands.
+    # The declared commands. To start sooner, one that has a file of its own name loads no other.
     module Registry
       # The help's headings with their commands, in the order shown.
       GROUPS = {
@@ -15,17 +15,20 @@ module HeapScope
         "Look up" => %w[help explain codes man about version]
       }.freeze
 
+      FILES = Dir.glob("commands/*.rb", base: __dir__).freeze
+
       @commands = []
 
       class << self
         def add(command) = @commands << command
 
-        def commands = @commands.sort_by { |command| GROUPS.values.flatten.index(command.word) }
+        def commands = declared(FILES).sort_by { |command| GROUPS.values.flatten.index(command.word) }
         def by_heading = GROUPS.transform_values { |words| words.map { |word| fetch(word) } }
         def words = commands.flat_map(&:words)
 
         def fetch(word)
-          commands.find { |command| command.words.include?(word) } ||
+          is_it = ->(command) { command.words.include?(word) }
+          declared(FILES & ["commands/#{word}.rb"]).find(&is_it) || commands.find(&is_it) ||
             raise(UsageError, "unknown command #{word.inspect}; #{advice(word, words, "heapscope help")}")
         end
 
@@ -33,6 +36,13 @@ module HeapScope
         def advice(word, known, help)
           nearest = Spelling.likely(Format.plain(word), known)
           nearest ? "did you mean #{nearest}?" : "see `#{help}`"
+        end
+
+        private
+
+        def declared(files)
+          files.each { |file| require_relative file }
+          @commands
         end
       end
     end

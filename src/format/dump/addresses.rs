@@ -17,18 +17,20 @@ const SLOT_BYTES: u64 = 20;
 const BLOCK_SLOTS: usize = BLOCK_BYTES.div_ceil(SLOT_BYTES) as usize;
 /// The largest page of any Ruby's heap is 64 KB, and is aligned to that.
 const PAGE_BLOCKS: u64 = 16;
-const RECENT: usize = 1024;
+/// The blocks of a Rails app's heap fit.
+const RECENT: usize = 8192;
+const SPARE_BLOCKS: usize = 1024;
 
 /// A position is a block's number, in order of first sight, and a slot in that block.
 pub(super) struct Addresses {
     /// Each block's first position.
     blocks: FxHashMap<u64, u32>,
-    recent: Box<[(u64, u32); RECENT]>,
+    recent: Vec<(u64, u32)>,
 }
 
 impl Default for Addresses {
     fn default() -> Self {
-        Self { blocks: FxHashMap::default(), recent: Box::new([(u64::MAX, 0); RECENT]) }
+        Self { blocks: FxHashMap::default(), recent: vec![(u64::MAX, 0); RECENT] }
     }
 }
 
@@ -56,7 +58,7 @@ impl Addresses {
     /// Takes each record's position, and gives each position's record.
     pub fn invert(self, positions: Vec<u32>) -> Result<Vec<u32>> {
         // A whole dump has an object in nearly every block. This keeps the table in proportion to the file.
-        if self.blocks.len() > positions.len() + RECENT {
+        if self.blocks.len() > positions.len() + SPARE_BLOCKS {
             return Err(incomplete());
         }
         let mut records = try_filled(NONE, self.blocks.len() * BLOCK_SLOTS)?;

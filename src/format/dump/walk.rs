@@ -7,7 +7,7 @@ use super::missing::Missing;
 use super::records::Records;
 use super::{incomplete, kinds, lacks, roots};
 use crate::heap::{EdgeKind, Heap, HeapBuilder, Kind, Label, LabelId, NodeId, Origin, RootKind};
-use crate::{Cancel, Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, side_by_side, try_collect};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::hint::black_box;
@@ -47,14 +47,39 @@ pub(super) fn build(mut records: Records, cancel: &Cancel) -> Result<Heap> {
     builder.finish()?.with_named_vm_roots()
 }
 
+/// All that an edge needs to know of its target, in one place in memory.
+#[derive(Clone, Copy)]
+struct Cell {
+    node: u32,
+    form: u32,
+}
+
+fn mark_own(records: &Records, classes: &Classes, cells: &mut [Cell], cancel: &Cancel) -> Result<()> {
+    let mut own = FxHashSet::default();
+    for &class in records.modules.keys() {
+        cancel.check()?;
+        if classes.is_own(class)? {
+            own.try_reserve(1)?;
+            own.insert(class);
+        }
+    }
+    for (cell, record) in cells.iter_mut().zip(&records.all) {
+        if own.contains(&record.class) && records.forms.all[record.form as usize].class_word == ClassWord::Class {
+            cell.node = OWN;
+        }
+    }
+    Ok(())
+}
+
 struct Walk<'a> {
     records: &'a Records,
     classes: Classes<'a>,
     builder: HeapBuilder,
     /// By [`EdgeKind`].
     labels: Vec<Option<LabelId>>,
-    /// Each record's node, and each node's record.
-    nodes: Vec<u32>,
+    /// By record.
+    cells: Vec<Cell>,
+    /// Each node's record.
     queue: Vec<u32>,
     /// The stores whose references an owner has taken over.
     adopted: FxHashSet<u32>,
@@ -66,30 +91,21 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn new(records: &'a Records, cancel: &Cancel) -> Result<Self> {
         let (classes, count) = (Classes::new(records), records.all.len());
-        let mut own = FxHashSet::default();
-        for &class in records.modules.keys() {
-            cancel.check()?;
-            if classes.is_own(class)? {
-                own.try_reserve(1)?;
-                own.insert(class);
-            }
-        }
-        let mut nodes = try_filled(NONE, count)?;
-        for (node, record) in nodes.iter_mut().zip(&records.all) {
-            if own.contains(&record.class) && records.forms.all[record.form as usize].class_word == ClassWord::Class {
-                *node = OWN;
-            }
-        }
-        let mut queue = Vec::new();
-        queue.try_reserve_exact(count)?;
-        let builder = HeapBuilder::with_capacity(count, count + records.reference_count())?;
+        let room = || {
+            let mut queue = Vec::new();
+            queue.try_reserve_exact(count)?;
+            HeapBuilder::with_capacity(count, records.reference_count()).map(|builder| (queue, builder))
+        };
+        let mut cells = try_collect(records.all.iter().map(|record| Cell { node: NONE, form: record.form }))?;
+        let (marked, room) = side_by_side(|| mark_own(records, &classes, &mut cells, cancel), room);
+        let (queue, builder) = marked.and(room)?;
         let labels = vec![None; EdgeKind::Internal as usize + 1];
         Ok(Self {
             records,
             classes,
             builder,
             labels,
-            nodes,
+            cells,
             queue,
             adopted: FxHashSet::default(),
             missing: Missing::default(),
@@ -104,13 +120,12 @@ impl<'a> Walk<'a> {
         let firsts = batch.iter().filter_map(|&record| records.references(record).first());
         black_box(firsts.fold(0, |sum, first| sum ^ first));
         let targets = batch.iter().flat_map(|&record| records.references(record).iter().take(BATCH));
-        let read = |to: usize| Some(records.all.get(to)?.form ^ self.nodes.get(to)?);
-        black_box(targets.filter_map(|&to| read(to as usize)).fold(0, |sum, word| sum ^ word));
+        black_box(targets.filter_map(|&to| self.cells.get(to as usize)).fold(0, |sum, cell| sum ^ cell.node));
     }
 
     #[inline]
     fn reach(&mut self, record: u32) -> Result<Option<NodeId>> {
-        let Some(node) = self.nodes.get_mut(record as usize) else {
+        let Some(Cell { node, .. }) = self.cells.get_mut(record as usize) else {
             self.missing.note(record);
             return Ok(None);
         };
@@ -123,7 +138,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Says whether there is such an edge.
-    #[inline]
+    #[inline(always)]
     fn edge(&mut self, kind: EdgeKind, to: u32) -> Result<bool> {
         let Some(node) = self.reach(to)? else { return Ok(false) };
         let label = *self.labels[kind as usize].get_or_insert_with(|| self.builder.label(kind, ""));
@@ -163,7 +178,7 @@ impl<'a> Walk<'a> {
         let (records, mut held) = (self.records, 0);
         let jit_start = kinds::jit_start(records, (from, form));
         for (position, &to) in records.references(from).iter().enumerate().filter(|&(_, &to)| to != from) {
-            let Some(target) = records.form(to) else {
+            let Some(target) = self.cells.get(to as usize).map(|cell| &records.forms.all[cell.form as usize]) else {
                 self.missing.note(to);
                 continue;
             };

@@ -1,7 +1,7 @@
 //! What each object retains. Nearly all retain little, so that takes four bytes.
 
 use crate::heap::{Heap, NodeId};
-use crate::{Error, Result, TryPush, try_filled};
+use crate::{Error, Result, TryPush};
 
 /// A cell from this value up is a place in `Sizes::large`. A lower one has the bytes, and the objects above those.
 const LARGE: u32 = 1 << 31;
@@ -34,8 +34,10 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    pub fn new(objects: usize) -> Result<Self> {
-        Ok(Self { cells: try_filled(0, objects)?, large: Vec::new() })
+    /// It takes over a table with a cell for each object, because new memory is slow to get.
+    pub fn new(mut cells: Vec<u32>) -> Self {
+        cells.fill(0);
+        Self { cells, large: Vec::new() }
     }
 
     #[inline]

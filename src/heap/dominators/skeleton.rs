@@ -25,20 +25,28 @@ pub(super) struct Skeleton {
 }
 
 impl Skeleton {
-    /// `routes` has the owner that reached each object first.
-    pub fn new(heap: &Heap, ownership: &Ownership, routes: &Forest, cancel: &Cancel) -> Result<Self> {
+    /// `routes` has the owner that reached each object first. `vertices` is a table to work in, with [`NONE`] for each.
+    pub fn new(
+        heap: &Heap,
+        ownership: &Ownership,
+        routes: &Forest,
+        vertices: &mut [u32],
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let mut skeleton = Self { nodes: vec![NodeId(NONE)], firsts: vec![NONE], edges: Vec::new() };
-        // Each object's vertex. One that has none later gets its nearest owner's.
-        let mut vertices = try_filled(NONE, heap.object_count())?;
         for node in heap.nodes().filter(|&node| ownership.is_shared(node)).chain(ownership.roots()) {
             cancel.check()?;
-            skeleton.add_route(node, routes, &mut vertices)?;
+            skeleton.add_route(node, routes, vertices)?;
         }
         let mut last_sources = try_filled(NONE, skeleton.nodes.len())?;
         for node in routes.top_down() {
             cancel.check()?;
+            // An object that has no vertex takes its nearest owner's.
             if vertices[node.index()] == NONE {
                 vertices[node.index()] = routes.parent(node).map_or(ROOT, |owner| vertices[owner.index()]);
+            }
+            if !ownership.may_share(node) {
+                continue;
             }
             let source = vertices[node.index()];
             for edge in heap.edges(node) {

@@ -1,13 +1,13 @@
 use super::{Part, picture};
 use crate::Cancel;
 use crate::heap::sketch::Sketch;
-use crate::heap::{PathOptions, PathTree, RootKind, top_retainers};
+use crate::heap::{Dominators, PathOptions, PathTree, RootKind, top_retainers};
 
 /// It also checks that each retainer is one box of the same size, if there is room for all.
 fn parts(sketch: &Sketch, limit: usize) -> Vec<Part> {
     let (heap, cancel) = (sketch.heap(), Cancel::default());
     let paths = PathTree::new(&heap, &PathOptions::default(), &cancel).unwrap();
-    let dominators = crate::heap::Dominators::new(&heap, &cancel).unwrap();
+    let dominators = Dominators::new(&heap, &cancel).unwrap();
     let parts = picture(&heap, &paths, &dominators, limit, &cancel).unwrap();
     for row in top_retainers(&heap, &paths, &dominators, 100, &cancel).unwrap().iter().filter(|_| parts.len() < limit) {
         let size = (row.retained_bytes, row.retained_objects);

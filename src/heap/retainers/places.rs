@@ -56,12 +56,12 @@ fn named_shares(
     let (table, mut shares) = (paths.table(), FxHashMap::default());
     for part in dominators.top_down().rev() {
         cancel.check()?;
-        let bytes = dominators.retained_bytes(part) as f32;
-        if bytes < MIN_SPLIT_BYTES as f32 * SIZEABLE {
+        let bytes = dominators.retained_bytes(part);
+        if bytes < (MIN_SPLIT_BYTES as f32 * SIZEABLE) as u64 {
             continue;
         }
         let Some(whole) = dominators.immediate(part) else { continue };
-        let share = bytes / dominators.retained_bytes(whole) as f32;
+        let share = bytes as f32 / dominators.retained_bytes(whole) as f32;
         if dominators.retained_bytes(whole) < MIN_SPLIT_BYTES || share < SIZEABLE {
             continue;
         }

@@ -128,7 +128,7 @@ fn kept<T>(result: &OnceLock<T>, search: impl FnOnce() -> CoreResult<T>) -> Core
 
 fn capture(ruby: &Ruby, places: Option<Places>, bounds: Value) -> Result<Heap, Error> {
     let (folders, bounds) = (places.map(places::folders), super::from_ruby(ruby, bounds)?);
-    let request = CaptureRequest { with_usage: true, folders, bounds, ..CaptureRequest::default() };
+    let request = CaptureRequest { with_usage: true, with_helper: true, folders, bounds, ..CaptureRequest::default() };
     Ok(vm::capture(ruby, &request)?.heap.into())
 }
 

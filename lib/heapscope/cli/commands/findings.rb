@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "help"
+
 module HeapScope
   class CLI
     module Commands

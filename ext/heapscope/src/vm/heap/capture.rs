@@ -16,7 +16,8 @@ pub fn capture_then<T>(ruby: &Ruby, request: &CaptureRequest, then: impl FnOnce(
     let prepared = Prepared::new(ruby, request)?;
     let pause = Pause::begin(ruby);
     let reading = request.with_usage.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
-    let capture = pause.run(ruby, || graph(&pause, &prepared, request.caps, reading));
+    let objects = request.with_helper.then(|| ruby.gc_stat("heap_live_slots").ok()).flatten();
+    let capture = pause.run(ruby, || graph(&pause, &prepared, request.caps, reading, objects));
     // A stale pointer to the Array on this stack must not keep the roots alive.
     prepared.values.clear()?;
     Ok(then(capture?))

@@ -45,7 +45,7 @@ pub fn capture_owners(
     let prepared = Prepared::without_calls(ruby, pause, notes).map_err(|_| NO_ROOM)?;
     let reading = with_memory.then(|| Gauge::read(ruby)).flatten().map(Gauge::with_allocator);
     let found = pause.run(ruby, || {
-        let capture = graph(pause, &prepared, Default::default(), reading)?;
+        let capture = graph(pause, &prepared, Default::default(), reading, None)?;
         fates(pause, &capture, blocks).map(|fates| (capture.heap, fates))
     });
     // No stale pointer on this stack may keep the roots, or what the walk passed, alive.

@@ -32,6 +32,8 @@ pub struct CaptureRequest {
     pub with_usage: bool,
     /// The heap is to say how much work the process has done, which whoever watches from outside cannot know.
     pub with_work: bool,
+    /// A second thread may help. It leaves an arena in the allocator, which a series of samples should not see.
+    pub with_helper: bool,
     /// With these, the heap is to say which library defined its code and constants.
     pub folders: Option<Rc<Folders>>,
     /// What the heap is to say of its collections' bounds.

@@ -30,6 +30,8 @@ pub enum Queue {
 
 /// It accepts any word, and ignores one that is no object.
 pub struct Slots {
+    /// Those that have not been scanned.
+    pages: Vec<Page>,
     positions: Positions,
     /// Every edge reads these. They are small enough to stay in the processor's cache.
     marks: Vec<Marks>,
@@ -43,8 +45,8 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// `admit` is given every object, with the size of its slot.
-    pub fn new(pause: &Pause, queue: Queue, mut admit: impl FnMut(Object, usize) -> Result<bool>) -> Result<Self> {
+    /// It admits nothing yet.
+    pub fn new(pause: &Pause) -> Result<Self> {
         let mut pages = Page::all(pause)?;
         pages.retain(|page| page.len() > 0);
         let total: usize = pages.iter().map(Page::len).sum();
@@ -52,19 +54,22 @@ impl Slots {
             return Err(Error::TooLarge("slots"));
         }
         let (positions, marks) = (Positions::new(&pages)?, try_filled(Marks::default(), total.div_ceil(64))?);
-        let mut slots = Self { positions, marks, admitted: 0, queue: Vec::new(), visited: 0, waiting: 0, cursor: 0 };
+        Ok(Self { pages, positions, marks, admitted: 0, queue: Vec::new(), visited: 0, waiting: 0, cursor: 0 })
+    }
+
+    /// Call it once. `admit` is given every object, with the size of its slot.
+    pub fn scan(&mut self, queue: Queue, mut admit: impl FnMut(Object, usize) -> Result<bool>) -> Result<()> {
         let mut position = 0;
-        for page in pages {
+        for page in std::mem::take(&mut self.pages) {
             for slot in page.slots() {
                 if let Some(object) = slot {
-                    slots.marks[position / 64].admitted |= u64::from(admit(object, page.stride)?) << (position % 64);
+                    self.marks[position / 64].admitted |= u64::from(admit(object, page.stride)?) << (position % 64);
                 }
                 position += 1;
             }
         }
-        slots.admitted = slots.marks.iter().map(|marks| marks.admitted.count_ones() as usize).sum();
-        slots.queue.try_reserve_exact(if queue == Queue::Whole { slots.admitted } else { SHORT_QUEUE })?;
-        Ok(slots)
+        self.admitted = self.marks.iter().map(|marks| marks.admitted.count_ones() as usize).sum();
+        Ok(self.queue.try_reserve_exact(if queue == Queue::Whole { self.admitted } else { SHORT_QUEUE })?)
     }
 
     /// How many slots there are, and the most objects that a walk can reach.

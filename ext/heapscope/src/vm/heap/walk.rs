@@ -16,7 +16,7 @@ use super::weigh::Scales;
 use crate::vm::process::memory::Reading;
 use heapscope_core::heap::{Assembly, Heap, Kind, NodeId, Origin, Sink, SlotId};
 use heapscope_core::native::Measures;
-use heapscope_core::{Error, Result, check_memory};
+use heapscope_core::{Error, Result, check_memory, side_by_side};
 use magnus::rb_sys::AsRawValue;
 use rb_sys::VALUE;
 
@@ -30,11 +30,23 @@ pub struct Capture {
 }
 
 /// Builds the graph here, breadth-first. With a `reading`, the heap has the parts of RSS.
-pub fn graph(pause: &Pause, prepared: &Prepared, caps: Caps, reading: Option<Reading>) -> Result<Capture> {
-    let meter = caps.start();
-    let mut walk = Walk::new(pause, prepared, Queue::Whole, |(slots, objects)| {
-        Assembly::with_capacity(slots, objects, objects * EDGES_PER_OBJECT)
-    })?;
+///
+/// Given about how many `objects` there are, another thread gets the graph's memory while this one scans the pages.
+pub fn graph(
+    pause: &Pause,
+    prepared: &Prepared,
+    caps: Caps,
+    reading: Option<Reading>,
+    objects: Option<usize>,
+) -> Result<Capture> {
+    let (meter, mut start) = (caps.start(), Start::new(pause)?);
+    let (slots, _) = start.slots.capacity();
+    let with_room = |objects| Assembly::with_capacity(slots, objects, objects * EDGES_PER_OBJECT);
+    let (scanned, sink) = match objects {
+        Some(objects) => side_by_side(|| start.scan(prepared, Queue::Whole), || with_room(objects)),
+        None => (start.scan(prepared, Queue::Whole), with_room(start.slots.capacity().1)),
+    };
+    let mut walk = Walk::new(pause, prepared, start, scanned.and(sink)?, None)?;
     let (mut origin, measures) = walk.run(meter, reading, |_, _, _| Ok(()))?;
     origin.usage.memory = measures.map(|it| it.split());
     let mut builder = walk.edges.sink.into_builder()?;
@@ -53,9 +65,49 @@ pub fn stream<S: Sink>(
     sink: S,
     visited: impl FnMut(&mut S, NodeId, usize) -> Result<()>,
 ) -> Result<(S, Origin, Option<Measures>)> {
-    let mut walk = Walk::new(pause, prepared, Queue::Short, |_| Ok(sink))?;
+    let mut start = Start::new(pause)?;
+    start.scan(prepared, Queue::Short)?;
+    let mut walk = Walk::new(pause, prepared, start, sink, Some(Literals::new(Page::all(pause)?)))?;
     let (origin, measures) = walk.run(None, reading, visited)?;
     Ok((walk.edges.sink, origin, measures))
+}
+
+/// What a walk knows before it has a sink.
+struct Start {
+    on_machine_stack: Vec<VALUE>,
+    /// The capturing thread.
+    thread: VALUE,
+    slots: Slots,
+    classes: Classes,
+    scales: Scales,
+}
+
+impl Start {
+    fn new(pause: &Pause) -> Result<Self> {
+        let on_machine_stack = roots::on_machine_stack()?;
+        // SAFETY: it reads a field of the running thread.
+        let thread = unsafe { rb_sys::rb_thread_current() };
+        Ok(Self {
+            on_machine_stack,
+            thread,
+            slots: Slots::new(pause)?,
+            classes: Classes::new(),
+            scales: Scales::default(),
+        })
+    }
+
+    /// Admits every object but heapscope's own.
+    fn scan(&mut self, prepared: &Prepared, queue: Queue) -> Result<()> {
+        let (Self { thread, slots, classes, scales, .. }, named_roots) = (self, prepared.values.as_raw());
+        slots.scan(queue, |object, slot_bytes| {
+            scales.count(object, slot_bytes);
+            let is_own = (classes.entry_of(object)?.own && object.value() != *thread) || object.value() == named_roots;
+            if is_own {
+                scales.weigh(object);
+            }
+            Ok(!is_own)
+        })
+    }
 }
 
 struct Walk<'a, S> {
@@ -72,29 +124,16 @@ struct Walk<'a, S> {
 }
 
 impl<'a, S: Sink> Walk<'a, S> {
-    /// `sink` is given the number of slots, and that of the objects in them.
     fn new(
         pause: &'a Pause,
         prepared: &'a Prepared<'a>,
-        queue: Queue,
-        sink: impl FnOnce((usize, usize)) -> Result<S>,
+        start: Start,
+        sink: S,
+        literals: Option<Literals>,
     ) -> Result<Self> {
-        let on_machine_stack = roots::on_machine_stack()?;
-        // SAFETY: it reads a field of the running thread.
-        let thread = unsafe { rb_sys::rb_thread_current() };
-        let (named_roots, mut classes) = (prepared.values.as_raw(), Classes::new());
-        let mut scales = Scales::default();
-        let slots = Slots::new(pause, queue, |object, slot_bytes| {
-            scales.count(object, slot_bytes);
-            let is_own = (classes.entry_of(object)?.own && object.value() != thread) || object.value() == named_roots;
-            if is_own {
-                scales.weigh(object);
-            }
-            Ok(!is_own)
-        })?;
+        let Start { on_machine_stack, thread, slots, classes, scales } = start;
         let files = Layout::get().files.zip(prepared.folders.clone()).map(|(layout, it)| Files::new(layout, it));
-        let (sink, values) = (sink(slots.capacity())?, slots.object(named_roots).ok_or_else(lost_root)?);
-        let literals = (queue == Queue::Short).then(|| Page::all(pause).map(Literals::new)).transpose()?;
+        let values = slots.object(prepared.values.as_raw()).ok_or_else(lost_root)?;
         let mut edges = Edges::new(slots, sink, files, literals)?;
         roots::add_named(&mut edges, prepared, values)?;
         roots::add_vm(&mut edges, &on_machine_stack)?;
