@@ -1,11 +1,11 @@
 //! `Native::Totals`: summed traces, and this process's own.
 
-use super::to_ruby;
+use super::{Writer, to_ruby};
 use crate::vm;
 use heapscope_core::format::Stacks;
 use heapscope_core::trace::{self, Pages, Request};
 use magnus::value::ReprValue;
-use magnus::{Error, Module, Object, RModule, RString, Ruby, Value};
+use magnus::{Error, Module, Object, RArray, RHash, RModule, RString, Ruby, TryConvert, Value};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -142,10 +142,19 @@ impl Totals {
         self.0.borrow().clone()
     }
 
+    /// Other threads get their turns between endpoints, since a thousand of those take some time slices to convert.
     fn describe(&self, ruby: &Ruby, summary: fn(&trace::Settled) -> trace::Summary) -> Result<Value, Error> {
         let totals = self.shared();
         let settled = vm::without_gvl(ruby, |_| Ok(totals.settled()))?;
-        to_ruby(ruby, &vm::without_gvl(ruby, |_| Ok(summary(&settled)))?)
+        let mut summary = vm::without_gvl(ruby, |_| Ok(summary(&settled)))?;
+        let endpoints = std::mem::take(&mut summary.endpoints);
+        let fields = to_ruby(ruby, &summary)?;
+        let rows: RArray = RHash::try_convert(fields)?.fetch(ruby.sym_new("endpoints"))?;
+        for endpoint in endpoints {
+            rows.push(Writer::new(ruby).write(&endpoint)?)?;
+            ruby.thread_check_ints()?;
+        }
+        Ok(fields)
     }
 
     fn compare(ruby: &Ruby, this: &Self, earlier: &Self, both: &Self, threshold: Option<f64>) -> Result<Value, Error> {
