@@ -60,3 +60,19 @@ fn start<'scope, T: Send + 'scope>(
     }
     helper
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_is_worked_on_once_and_keeps_its_place() {
+        let (parts, calls) = (Vec::from_iter(0..1000), AtomicUsize::new(0));
+        let squares = in_parallel(&parts, |part| {
+            calls.fetch_add(1, Relaxed);
+            part * part
+        });
+        assert!(squares.into_iter().eq((0..1000).map(|part| part * part)));
+        assert_eq!(calls.into_inner(), 1000);
+    }
+}
