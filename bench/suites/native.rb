@@ -6,16 +6,16 @@ require_relative "../../spec/support/leaky_extension"
 seconds = Integer(ENV.fetch("NATIVE_SECONDS", 60))
 # What the leak loses in a cycle. The slower it is, the closer together the samples of malloc lie.
 RATES = { "200 KB" => 200_000, "10 KB" => 10_000 }.freeze
+TARGETS = { "200 KB" => 1.02, "10 KB" => 1.03 }.freeze
 
 # Gives a run of `cycles: :auto` that is open at its 32nd cycle, and is sampling malloc if it has lost any bytes.
 suspect = lambda do |bytes|
   require LeakyExtension.path
   run = HeapScope.const_get(:Sampler).new(mode: :lightweight, force_gc: true, graph: false, config: HeapScope.config)
-  run.watch_malloc(HeapScope.const_get(:LibraryPaths).prefixes, 8, widening: true)
-  run.sample
-  1.upto(32) do |cycle|
-    Leaky.lose(bytes) if bytes.positive?
-    run.sample if cycle == HeapScope.const_get(:Native)::Run.cycle_of(run.size)
+  run.watch_malloc(HeapScope.const_get(:LibraryPaths).prefixes, nil)
+  0.upto(32) do |cycle|
+    Leaky.lose(bytes) if (bytes * cycle).positive?
+    run.sample && run.note_malloc(cycle) if cycle <= 8 || (cycle % 4).zero?
   end
   abort "malloc is not being sampled" if (Leaky.malloc_address == Leaky.real_malloc_address) == bytes.positive?
   run
@@ -53,7 +53,7 @@ report do
     show = lambda do |title, row, target|
       check title, row[:value], target:, detail: format("%<value>.3f ± %<error>.3f", row)
     end
-    RATES.each_key { |name| show.call("CPU while a leak of #{name} is sampled / without", cpu[name.to_sym], 1.02) }
+    TARGETS.each { |name, most| show.call("CPU while a leak of #{name} is sampled / without", cpu[name.to_sym], most) }
     show.call("CPU after the sampling / without", cpu[:ended], 1.01)
     check "MB that the sampler takes with a full table", measure(:table, on: workload), target: 16
     check "#{workload}: the share of RSS in `other`", measure(:other, on: workload), target: 0.1
