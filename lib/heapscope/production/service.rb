@@ -5,7 +5,7 @@ module HeapScope
   class Service
     # A fork keeps neither a thread nor a pid, so each child starts its own.
     module Forks
-      def _fork = super.tap { |pid| Service.all.each { |service| service.suspend&.call } if pid.zero? }
+      def _fork = super.tap { |pid| pid.zero? ? Service.all.each { _1.suspend(young: true)&.call } : Service.forked }
 
       # It forks without `_fork`, and the parent leaves without cleaning up.
       def daemon(...)
@@ -18,8 +18,12 @@ module HeapScope
 
     def self.all = @all ||= []
 
-    # `type.new(*settings)` has `start`, `running?` and `stop`. In a forked child, `stop` only lets go of what was
-    # inherited.
+    # How often this process and its ancestors have forked.
+    def self.forks = @forks ||= 0
+    def self.forked = @forks = forks + 1
+
+    # `type.new(*settings)` has `start(young:)`, `running?` and `stop`. In a forked child, `stop` only lets go of what was
+    # inherited. Such a child is young, and may end at once, so `start` puts off what it can.
     def initialize(name, type)
       @name = name
       @type = type
@@ -29,12 +33,12 @@ module HeapScope
     end
 
     # False if it is running with these settings.
-    def start(*settings)
+    def start(*settings, young: false)
       exclusively do
         next false if @instance&.running? && settings == @settings
 
         release
-        @instance = @type.new(*settings).tap(&:start)
+        @instance = @type.new(*settings).tap { _1.start(young:) }
         @settings = settings
         Process.singleton_class.prepend(Forks)
         Flights.follow
@@ -46,9 +50,9 @@ module HeapScope
     def stop = exclusively { release }
 
     # Stops it, and gives a Proc that starts it again. Nil if it was not running.
-    def suspend
+    def suspend(young: false)
       action = "starting the #{@name}"
-      -> { Guard.run(action) { start(*@settings) } } if Guard.run(action) { stop }
+      -> { Guard.run(action) { start(*@settings, young:) } } if Guard.run(action) { stop }
     end
 
     private

@@ -5,13 +5,14 @@ module HeapScope
   # growth.
   class OwnThread < Thread
     # `name` follows "heapscope-". An error in the block is logged, and ends only this thread.
-    def self.run(name, &work)
+    def self.run(name, finish = nil, &work)
       new do
         Thread.current.name = "heapscope-#{name}"
         Guard.run("starting the #{name} thread") { Thread.current.settle }
         # A thread inherits its creator's interrupt mask, and a masked one would keep the process from exiting.
         Thread.handle_interrupt(Object => :immediate) { Guard.run("the #{name} thread") { work.call } }
       ensure
+        Thread.handle_interrupt(Object => :never) { Guard.run("the #{name} thread") { finish&.call } }
         Standstill.dismiss(Thread.current)
       end
     end
@@ -28,16 +29,12 @@ module HeapScope
     end
 
     # As `run`, and the thread calls `finish` however it ends, even if it is stopped as soon as this returns. Ruby kills
-    # it as the process exits, after the last `at_exit` block.
-    def self.keep(name, finish)
+    # it as the process exits, after the last `at_exit` block. It returns once the thread runs, or at once without `wait`.
+    def self.keep(name, finish, wait: true)
       started = Queue.new
-      thread = run(name) do
-        started.close
-        yield
-      ensure
-        Thread.handle_interrupt(Object => :never) { finish.call }
-      end
-      started.pop
+      thread = nil
+      Thread.handle_interrupt(Object => :never) { thread = run(name, finish) { started.close && yield } }
+      started.pop if wait
       kept = thread
     ensure
       thread&.kill unless kept

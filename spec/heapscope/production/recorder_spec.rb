@@ -80,7 +80,7 @@ RSpec.describe "HeapScope::Recorder" do
     end
 
     it "is clean for a child that was forked while an error was rescued" do
-      record("begin; raise 'no'; rescue; Process.wait(fork {}); end")
+      record("begin; raise 'no'; rescue; Process.wait(fork { HeapScope.trace('Job') {} }); end")
 
       expect(processes.map { _1[:state] }).to eq(%w[exited exited])
     end
@@ -94,11 +94,36 @@ RSpec.describe "HeapScope::Recorder" do
     end
 
     it "belongs to each forked process by itself" do
-      result = record("p [fork { exit! }, fork { HeapScope.trace('Job') { die } }, fork {}].each { Process.wait(_1) }")
+      result = record(<<~RUBY)
+        def await_record = (sleep 0.01 until Dir["records/*-\#{Process.pid}-*/timeline"].any?)
+        children = [fork { await_record; exit! }, fork { HeapScope.trace("Job") { die } }, fork { await_record }]
+        p children.each { Process.wait(_1) }
+      RUBY
       states = processes.to_h { |process| process.values_at(:pid, :state) }
 
       expect(states.values_at(*JSON.parse(result.stdout))).to eq(%w[exited killed exited])
       expect(states.size).to eq(4)
+    end
+
+    it "is never taken for a kill in a child that ends as its record is being made" do
+      record(<<~RUBY, settings: "").check!
+        Array.new(30) { |turn| fork { sleep(turn / 1000.0); turn.odd? ? exit! : exit } }.each { Process.wait(_1) }
+        Process.wait(fork { HeapScope.trace("Job") { exit } })
+      RUBY
+
+      expect(processes.map { _1[:state] }).to all(eq("exited")).and have_attributes(size: be >= 2)
+    end
+
+    it "has the rise of a child that is killed inside its first call, with no flight" do
+      result = record(<<~'RUBY', settings: "")
+        child = fork { Thread.handle_interrupt(Object => :never) { ("x" * 60_000_000).then { loop { _1.sum } } } }
+        sizes = -> { Dir["records/*-#{child}-*/timeline"].flat_map { File.read(_1).scan(/"rss":(\d+)/).flatten } }
+        sleep 0.01 until sizes.call.map(&:to_i).minmax.then { _1 && _2 - _1 > 50_000_000 }
+        Process.kill(:KILL, child)
+        p Process.wait(child)
+      RUBY
+
+      expect(processes).to include(include(pid: Integer(result.stdout), state: "killed", rise_bytes: be > 50_000_000))
     end
   end
 
@@ -176,9 +201,13 @@ RSpec.describe "HeapScope::Recorder" do
   end
 
   it "bounds the folder however briefly its processes live" do
-    record("400.times { Process.wait(fork { exit! }) }", settings: "").check!
+    record(<<~RUBY, settings: "").check!
+      HeapScope.trace("Warm") {}
+      400.times { Process.wait(fork { HeapScope.trace("Job") { exit!(true) } }) }
+      sleep 0.05 until Dir["records/*"].size <= 300
+    RUBY
 
-    expect(Dir["records/*"].size).to be_between(2, 301)
+    expect(Dir["records/*"].size).to be_between(200, 300)
   end
 
   it "writes no capture into a file that has taken the number of one that the app closed" do

@@ -11,17 +11,17 @@ static TIMELINE: GvlCell<Timeline> = GvlCell::new();
 
 pub fn define(native: RModule) -> Result<(), Error> {
     let timeline = native.define_module("Timeline")?;
-    timeline.define_singleton_method("start", function!(start, 2))?;
+    timeline.define_singleton_method("start", function!(start, 3))?;
+    timeline.define_singleton_method("forgo", function!(|| with(Timeline::forgo).unwrap_or(false), 0))?;
     timeline.define_singleton_method("stop", function!(|| drop(TIMELINE.with(Option::take)), 0))?;
     timeline.define_singleton_method("lost?", function!(|| with(Timeline::is_lost).unwrap_or(true), 0))?;
     timeline.define_singleton_method("failure", function!(|| with(Timeline::take_failure).flatten().map(errno), 0))?;
-    timeline.define_singleton_method("rss", function!(|| journal(|it, _| it.latest().rss).unwrap_or(0), 0))?;
+    timeline.define_singleton_method("rss", function!(|| with(|it| it.latest().rss).unwrap_or(0), 0))?;
     timeline.define_singleton_method("pss", function!(|| journal(|it, _| it.latest().pss).flatten(), 0))?;
     timeline.define_singleton_method("requests", function!(|| journal(|it, _| it.requests()).unwrap_or(0), 0))?;
     timeline.define_singleton_method("rising", function!(rising, 0))?;
     timeline.define_singleton_method("locate", function!(locate, 3))?;
-    timeline
-        .define_singleton_method("crash", function!(|text: String| journal(|it, _| it.crash(&text)).is_some(), 1))?;
+    timeline.define_singleton_method("crash", function!(crash, 1))?;
     timeline.define_singleton_method("note", function!(note, 1))?;
     timeline.define_singleton_method("read", function!(|ruby: &Ruby, text| to_ruby(ruby, &parse(ruby, text)?), 1))?;
     timeline.define_singleton_method("work", function!(work, 2))?;
@@ -53,8 +53,8 @@ fn errno(error: io::Error) -> i32 {
 }
 
 /// Gives the number of the system's error, if there was one. A child that is forked inside a flight goes on with it.
-fn start(ruby: &Ruby, path: PathBuf, process: Value) -> Result<Option<i32>, Error> {
-    let started = Timeline::start(&path, from_ruby(ruby, process)?);
+fn start(ruby: &Ruby, path: PathBuf, process: Value, is_young: bool) -> Result<Option<i32>, Error> {
+    let started = Timeline::start(path, from_ruby(ruby, process)?, is_young);
     let failure = started.map(|timeline| TIMELINE.with(|slot| slot.replace(timeline))).err();
     in_flight::current().iter().for_each(began);
     Ok(failure.map(errno))
@@ -66,6 +66,10 @@ fn rising() -> Vec<(u64, u32, bool)> {
 
 fn locate(id: u64, site: String, is_late: bool) {
     journal(|journal, _| journal.locate(id, &site, is_late));
+}
+
+fn crash(text: String) -> bool {
+    with(|timeline| timeline.with_file(|journal, _| journal.crash(&text))).flatten().is_some()
 }
 
 fn note(text: Option<String>) {

@@ -15,6 +15,11 @@ module HeapScope
       TURN_ON = "The agent starts with `config.heapscope.agent = true` in Rails, or `HeapScope::Agent.start`. If the " \
                 "process has #{SocketFolder::VARIABLE} set, set the same here.".freeze
 
+      # A busy child's agent waits for the GVL a few times before it listens.
+      YOUNG_SECONDS = 2
+      # The unit of a process's start in /proc.
+      TICKS_A_SECOND = 100
+
       # With `attach`, a process that has no agent is attached to.
       def initialize(pid, attach: false)
         @pid = pid
@@ -24,6 +29,7 @@ module HeapScope
       # A socket whose other end is that process.
       def connect
         check_process
+        await_agent
         socket = folders.lazy.filter_map { |folder| genuine(folder.connect(inner_pid)) }.first
         socket || (@attach ? Attach.connect(@pid) : refuse)
       rescue Errno::EAGAIN
@@ -36,7 +42,7 @@ module HeapScope
         Native::Family.descendants(@pid).select { |pid| Target.new(pid, attach: @attach).reachable? }
       end
 
-      def reachable? = agent? || (@attach && Attach.ruby?(@pid))
+      def reachable? = await_agent || (@attach && Attach.ruby?(@pid))
       def outside = Outside.of(status_text)
 
       def check_process
@@ -48,9 +54,25 @@ module HeapScope
         raise Foreign, "process #{@pid} is another user's. Run this as that user, or as root."
       end
 
-      private
+      protected
 
       def agent? = folders.any? { |folder| File.socket?(folder.socket_path(inner_pid)) }
+
+      private
+
+      # Whether it has one. A new child of a process that has one may be about to.
+      def await_agent
+        sleep 0.02 until (found = agent?) || !young? || !Target.new(status("PPid").first).agent?
+        found
+      end
+
+      def young?
+        state, *, ticks = ProcFiles.read(@pid, "stat").rpartition(")").last.split.first(20)
+        return false if ticks.nil? || state == "Z"
+
+        (Process.clock_gettime(Process::CLOCK_BOOTTIME) - (ticks.to_f / TICKS_A_SECOND)).abs < YOUNG_SECONDS
+      end
+
       def refuse = raise(NoAgent.new(@pid, outside, advice))
 
       # Nil if attaching would work.

@@ -41,7 +41,7 @@ module HeapScope
         def marked
           is_own = Ractor.current == Ractor.main && @pid == Process.pid
           resume = @suspends&.suspend if is_own
-          record = @record if is_own
+          record = @record if is_own && !Native::Timeline.forgo
           quietly { record&.mark_exit }
           yield
         ensure

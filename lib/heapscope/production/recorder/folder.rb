@@ -8,7 +8,7 @@ module HeapScope
     class Folder
       MOST_BYTES = 500 << 20
       MOST_ENDED = 200
-      # With this many records, a new process tidies before it goes on, because it may not live to do so later.
+      # With this many records, a process that starts or has forked tidies, because the newest may not live to do so.
       CROWDED = 300
       # A process whose timeline is older than this many seconds has ended.
       SILENT_SECONDS = 60
@@ -19,15 +19,17 @@ module HeapScope
         @path = path
       end
 
-      # Starts the timeline in a new Record. `process` is the timeline's first line.
-      def begin_record(**process)
+      # Starts the timeline in a new Record. `process` is the timeline's first line. A `young` process's record is
+      # made a moment later, if it lives.
+      def begin_record(young: false, **process)
         record = Record.new(File.join(path, Record.name_for(**process)))
-        AtomicFile.make_folder(record.path)
-        tidy if records.size > CROWDED
-        errno = Native::Timeline.start(record.timeline, process) or return record
+        tidy_if_crowded unless young
+        errno = Native::Timeline.start(record.timeline, process, young) or return record
         record.remove
         raise SystemCallError.new(nil, errno)
       end
+
+      def tidy_if_crowded = (tidy if File.directory?(path) && records.size >= CROWDED)
 
       # Whether the block ran, which it does for one process at a time.
       def alone(&) = FileLock.try(path, "capture", &)

@@ -24,13 +24,13 @@ module HeapScope
         @folder = Folder.new(dir)
         @every = every
         @rss_limit = rss_limit
-        @record = @capturer = @thread = nil
+        @record = @capturer = @thread = @forks = nil
         @retry_at = 0
       end
 
-      def start
-        open_record
-        @thread = OwnThread.keep("recorder", -> { finish }) { run }
+      def start(young:)
+        open_record(young:)
+        @thread = OwnThread.keep("recorder", -> { finish }, wait: !young) { run(young) }
       ensure
         finish unless @thread
       end
@@ -42,8 +42,8 @@ module HeapScope
       private
 
       # A server may run inside an `at_exit` block, so only the end of this thread is the end of the process.
-      def run
-        attempt { @folder.tidy }
+      def run(young)
+        attempt { @folder.tidy } unless young
         loop do
           OwnThread.rest([POLL_SECONDS, @every / 4].min)
           attempt { poll }
@@ -54,6 +54,7 @@ module HeapScope
         open_record if Native::Timeline.lost? && Clock.now >= @retry_at
         return unless @capturer
 
+        @folder.tidy_if_crowded unless @forks == (@forks = Service.forks)
         Native::Timeline.rising.each { |surge| locate(*surge) }
         @capturer.poll
         Native::Timeline.failure&.then { |errno| raise SystemCallError.new(nil, errno) }
@@ -65,12 +66,11 @@ module HeapScope
         Recording.warn_once("could not record in #{Format.plain(@folder.path)}: #{ErrorLine.cause(e)}")
       end
 
-      def open_record
+      def open_record(young: false)
         let_go
-        @retry_at = Clock.now + [@every, RETRY_SECONDS].min
+        @retry_at = Clock.now + [@every, RETRY_SECONDS].min unless young
         attempt do
-          @record = @folder.begin_record(**identity, every: @every, rss_limit: @rss_limit,
-                                                     container_limit: Container.now&.limit)
+          @record = @folder.begin_record(young:, **identity, every: @every, rss_limit: @rss_limit)
           @capturer = Capturer.new(@folder, @record, every: @every, rss_limit: @rss_limit)
           Endings.record = @record
         end
@@ -92,7 +92,7 @@ module HeapScope
       end
 
       def finish
-        attempt { @record&.mark_exit } if @pid == Process.pid && !Endings.crashed?
+        attempt { @record&.mark_exit } if @pid == Process.pid && !Endings.crashed? && !Native::Timeline.forgo
         let_go
       end
 

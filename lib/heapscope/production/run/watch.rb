@@ -36,7 +36,7 @@ module HeapScope
       end
 
       # The thread comes first, so that its memory is not in the peak.
-      def start
+      def start(**)
         @thread = OwnThread.keep("run", -> {}) { loop { poll } }
         @peak.start(libraries, true)
         @save_at = @began + FIRST_SECONDS

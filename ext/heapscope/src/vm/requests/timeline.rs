@@ -3,16 +3,16 @@
 use crate::vm::base::signals::without_signals;
 use crate::vm::process::checked_fd::CheckedFd;
 use crate::vm::process::os::{rss_bytes, touched_by_process, touched_by_thread, worker};
-use heapscope_core::native::{Cluster, Proc};
+use heapscope_core::native::{Cluster, Limits, Proc};
 use heapscope_core::timeline::{Flight, Journal, Process, Pulse, Sink};
 use heapscope_core::trace::Name;
-use std::fs::File;
+use std::fs::{self, File};
 use std::mem::{self, ManuallyDrop};
 use std::os::fd::{FromRawFd, IntoRawFd};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, process};
@@ -28,27 +28,36 @@ const STACK_BYTES: usize = 256 << 10;
 /// Dropping it ends the thread and closes the file. In a forked child it does nothing but close that.
 pub struct Timeline {
     shared: Arc<Shared>,
-    file: Arc<CheckedFd>,
     thread: Option<JoinHandle<()>>,
     pid: u32,
 }
 
 struct Shared {
-    journal: Mutex<Journal<Output>>,
+    stage: Mutex<Stage>,
+    file: Arc<OnceLock<CheckedFd>>,
     started: Instant,
+    first: Pulse,
     is_idle: AtomicBool,
     is_over: AtomicBool,
 }
 
+enum Stage {
+    /// The file is still to be made.
+    Due(PathBuf, Process),
+    Open(Box<Journal<Output>>),
+    /// It was given up, or could not be made.
+    Lost,
+}
+
 /// It is written to and not mapped, because a mapping of a file on a full disk ends in SIGBUS.
 pub struct Output {
-    file: Arc<CheckedFd>,
+    file: Arc<OnceLock<CheckedFd>>,
     failure: Option<io::Error>,
 }
 
 impl Sink for Output {
     fn write(&mut self, offset: u64, bytes: &[u8]) {
-        if let Ok(fd) = self.file.get() {
+        if let Some(Ok(fd)) = self.file.get().map(CheckedFd::get) {
             // SAFETY: the descriptor is still the timeline's, and this does not close it.
             let file = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
             self.failure = file.write_all_at(bytes, offset).err().or(self.failure.take());
@@ -57,38 +66,70 @@ impl Sink for Output {
 }
 
 impl Timeline {
-    /// The file must not exist.
-    pub fn start(path: &Path, process: Process) -> io::Result<Self> {
-        let (file, started) = (Arc::new(CheckedFd::new(File::create_new(path)?.into_raw_fd())), Instant::now());
-        let journal = Journal::new(Output { file: file.clone(), failure: None }, process, pulse(started, 0)).into();
-        let shared = Arc::new(Shared { journal, started, is_idle: false.into(), is_over: false.into() });
-        let mut timeline = Self { shared: shared.clone(), file, thread: None, pid: process::id() };
-        timeline.take_failure().map_or(Ok(()), Err)?;
+    /// The file must not exist. If the process `is_young`, the file and its folder wait for the first flight, a crash or
+    /// the first tick, because they would cost a child that ends at once more than its fork did.
+    pub fn start(path: PathBuf, process: Process, is_young: bool) -> io::Result<Self> {
+        let (stage, started) = (Stage::Due(path, process).into(), Instant::now());
+        let (file, first) = (Arc::default(), pulse(started, 0));
+        let shared = Arc::new(Shared { stage, file, started, first, is_idle: false.into(), is_over: false.into() });
+        let mut timeline = Self { shared: shared.clone(), thread: None, pid: process::id() };
         let builder = thread::Builder::new().name("heapscope-tick".into()).stack_size(STACK_BYTES);
-        timeline.thread = Some(without_signals(|| builder.spawn(move || shared.run()))?);
+        if !is_young {
+            shared.open()?;
+        }
+        let run = move || {
+            if is_young {
+                thread::park_timeout(RISING_TICK);
+            }
+            shared.run();
+        };
+        timeline.thread = Some(without_signals(|| builder.spawn(run))?);
         Ok(timeline)
     }
 
-    /// `None` in a forked child, where the lock's holder may not exist.
+    /// `None` while there is no file, and in a forked child, where the lock's holder may not exist.
     pub fn with<T>(&self, work: impl FnOnce(&mut Journal<Output>, f64) -> T) -> Option<T> {
-        (self.pid == process::id()).then(|| self.shared.with(|journal| work(journal, age(self.shared.started))))
+        self.own()?.with(|journal| work(journal, age(self.shared.started)))
+    }
+
+    /// The same, and makes the file if that is still due.
+    pub fn with_file<T>(&self, work: impl FnOnce(&mut Journal<Output>, f64) -> T) -> Option<T> {
+        self.own()?.open().ok()?;
+        self.with(work)
+    }
+
+    pub fn latest(&self) -> Pulse {
+        self.with(|journal, _| journal.latest()).unwrap_or(self.shared.first)
     }
 
     /// Call it on the flight's own thread.
     pub fn begin(&self, id: u64, name: Name) {
-        let is_begun = self.with(|journal, age| journal.begin(Flight { id, name, age }, worker())).is_some();
+        let is_begun = self.with_file(|journal, age| journal.begin(Flight { id, name, age }, worker())).is_some();
         if is_begun && self.shared.is_idle.swap(false, Relaxed) {
             self.thread.iter().for_each(|thread| thread.thread().unpark());
         }
     }
 
-    /// Whether the file was removed, or its descriptor closed.
+    /// Gives up a file that is still due, and says whether there was one.
+    pub fn forgo(&self) -> bool {
+        self.own().is_some_and(|shared| shared.stage().take_due().is_some())
+    }
+
+    /// Whether the file was given up or removed, or its descriptor closed.
     pub fn is_lost(&self) -> bool {
-        !self.file.is_linked()
+        match self.own().map(Shared::stage).as_deref() {
+            Some(Stage::Due(..)) => false,
+            Some(Stage::Open(_)) => !self.shared.file.get().is_some_and(CheckedFd::is_linked),
+            Some(Stage::Lost) | None => true,
+        }
     }
 
     pub fn take_failure(&self) -> Option<io::Error> {
         self.with(|journal, _| journal.sink.failure.take())?
+    }
+
+    fn own(&self) -> Option<&Shared> {
+        (self.pid == process::id()).then_some(&self.shared)
     }
 }
 
@@ -102,23 +143,56 @@ impl Drop for Timeline {
             }
             inherited => mem::forget(inherited),
         }
-        if let Ok(fd) = self.file.get() {
+        if let Some(Ok(fd)) = self.shared.file.get().map(CheckedFd::get) {
             // SAFETY: the descriptor is still the timeline's, and no thread is left to use it.
             unsafe { libc::close(fd) };
         }
     }
 }
 
+impl Stage {
+    fn take_due(&mut self) -> Option<(PathBuf, Process)> {
+        match mem::replace(self, Self::Lost) {
+            Self::Due(path, process) => return Some((path, process)),
+            other => *self = other,
+        }
+        None
+    }
+}
+
 impl Shared {
-    fn with<T>(&self, work: impl FnOnce(&mut Journal<Output>) -> T) -> T {
-        work(&mut self.journal.lock().unwrap_or_else(PoisonError::into_inner))
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Journal<Output>) -> T) -> Option<T> {
+        if let Stage::Open(journal) = &mut *self.stage() { Some(work(journal)) } else { None }
+    }
+
+    /// Makes the file and its folder if they are still due. A failure leaves neither.
+    fn open(&self) -> io::Result<()> {
+        let mut stage = self.stage();
+        let Some((path, process)) = stage.take_due() else { return Ok(()) };
+        let folder = path.parent().unwrap_or(&path);
+        let made = fs::create_dir_all(folder).and_then(|()| self.write(&path, process));
+        *stage = Stage::Open(made.inspect_err(|_| drop(fs::remove_dir(folder)))?.into());
+        Ok(())
+    }
+
+    fn write(&self, path: &Path, process: Process) -> io::Result<Journal<Output>> {
+        let container_limit = Limits::of_this_process().container().map(|room| room.limit);
+        let fd = File::create_new(path)?.into_raw_fd();
+        self.file.get_or_init(|| CheckedFd::new(fd));
+        let output = Output { file: self.file.clone(), failure: None };
+        let mut journal = Journal::new(output, Process { container_limit, ..process }, self.first);
+        journal.sink.failure.take().map_or(Ok(journal), Err).inspect_err(|_| drop(fs::remove_file(path)))
     }
 
     /// It stays quick for a while after the last flight, so that a busy server seldom has to wake it.
     fn run(&self) {
-        let (mut busy_at, mut now) = (Instant::now(), self.with(|journal| journal.latest()));
+        let (mut busy_at, mut now) = (Instant::now(), self.first);
         let mut cluster = Cluster::new(Proc::default(), process::id());
-        while !self.is_over.load(Relaxed) {
+        while !self.is_over.load(Relaxed) && self.open().is_ok() {
             let before = now.rss;
             now = pulse(self.started, before);
             now.pss = cluster.pss(now.age, now.rss, || self.is_over.load(Relaxed));
@@ -128,6 +202,7 @@ impl Shared {
                 self.is_idle.store(busy_at.elapsed() > IDLE_TICK, Relaxed);
                 self.is_idle.load(Relaxed)
             });
+            let Some(is_idle) = is_idle else { return };
             let pause = if is_idle { IDLE_TICK } else { BUSY_TICK };
             thread::park_timeout(if now.rss >= before + RISE_BYTES { RISING_TICK } else { pause });
         }
