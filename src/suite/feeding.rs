@@ -2,6 +2,7 @@
 
 use crate::growth::noise::NOTABLE_BYTES;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Four examples in one process are the fewest that show a habit.
 const MIN_REPEATS: u32 = 3;
@@ -48,15 +49,16 @@ impl Feeding {
         self.bytes += other.bytes;
     }
 
-    /// `self` covers all the files that fed the holder.
-    pub fn judge<'a>(&self, files: impl Iterator<Item = &'a Self> + Clone) -> Judgement {
-        let habits = files.clone().filter(|file| file.is_habit());
+    /// `self` covers all the files that fed the holder. With none, it grew and gained no object.
+    pub fn judge(&self, files: &BTreeMap<String, Self>) -> Judgement {
+        let habits = files.values().filter(|file| file.is_habit());
         let by_file = habits.clone().filter(|file| file.repeats >= MIN_REPEATS).map(|file| file.bytes).sum::<u64>();
         let goes_on = self.fed[1] * 2 >= self.fed[0];
         let is_repeated = self.repeats >= MIN_REPEATS;
         if by_file >= MIN_BYTES || (goes_on && self.repeats >= MANY_REPEATS && self.bytes >= NOTABLE_BYTES as u64) {
             Judgement::Leak
-        } else if habits.clone().any(|file| file.repeats > 0 && file.bytes >= NOTABLE_BYTES as u64)
+        } else if files.is_empty()
+            || habits.clone().any(|file| file.repeats > 0 && file.bytes >= NOTABLE_BYTES as u64)
             || (goes_on && is_repeated && self.bytes >= NOTABLE_BYTES as u64)
         {
             Judgement::Unsure
@@ -79,7 +81,7 @@ mod tests {
 
     fn judge(ran: u32, places: impl Iterator<Item = u32>, bytes: u64) -> Judgement {
         let file = Feeding::new(ran, places, bytes);
-        file.judge([&file].into_iter())
+        file.judge(&[(String::new(), file.clone())].into())
     }
 
     #[test]
@@ -106,6 +108,6 @@ mod tests {
     fn what_each_of_many_processes_memoises_is_no_leak() {
         let mut file = Feeding::default();
         (0..8).for_each(|_| file.add(&Feeding::new(1, 0..1, 500_000)));
-        assert_eq!(file.judge([&file].into_iter()), Judgement::Harmless);
+        assert_eq!(file.judge(&[(String::new(), file.clone())].into()), Judgement::Harmless);
     }
 }

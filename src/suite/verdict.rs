@@ -148,8 +148,7 @@ impl Verdict {
     }
 
     fn judge(&mut self, it: &Candidate) {
-        let judgement = if it.files.is_empty() { Judgement::Unsure } else { it.whole.judge(it.files.values()) };
-        match judgement {
+        match it.whole.judge(&it.files) {
             Judgement::Harmless => {}
             _ if it.is_excused => self.set_aside.push(it.holder(None)),
             Judgement::Slowing => self.set_aside.push(it.holder(Some(&aside::SLOWING))),

@@ -2,11 +2,12 @@
 
 use super::survivors::{self, FedHolder, Leftovers};
 use super::verdict::{Candidate, Kept, Observation};
-use super::{Birth, ExampleId, Roster, finding};
+use super::{Birth, ExampleId, Judgement, Roster, finding};
 use crate::detect::{Program, Settings};
 use crate::growth::{History, Profile};
 use crate::heap::{Heap, PathOptions, PathTree, Site};
 use crate::{Cancel, Result};
+use rustc_hash::FxHashMap;
 
 /// The examples before the first sample that follows the start. Each later one waits for twice as many.
 const FIRST_SAMPLE: u32 = 8;
@@ -56,13 +57,32 @@ impl Watch {
         survivors::sort(&self.history, (heap, tree), (&self.roster, &taken), sites, births)
     }
 
-    pub fn observation(&self, found: Leftovers, settings: &Settings, program: &dyn Program) -> Observation {
+    /// Reading a holder's code can take a second. So a process that `is_alone`, and thus knows each judgement, reads only
+    /// that of a holder which may be a leak.
+    pub fn observation(
+        &self,
+        found: Leftovers,
+        is_alone: bool,
+        settings: &Settings,
+        program: &dyn Program,
+    ) -> Observation {
         let ends =
             |figure: fn(&Sample) -> u64| [self.samples.first(), self.samples.last()].map(|it| it.map_or(0, figure));
         let file = |((name, examples), (objects, bytes)): (&(String, u32), _)| {
             (name.clone(), Kept { examples: *examples, objects, bytes })
         };
-        let candidate = |fed: FedHolder| {
+        // Those with one fingerprint are judged together.
+        let mut namesakes = FxHashMap::<_, u32>::default();
+        found.holders.iter().for_each(|fed| *namesakes.entry(&fed.holder.fingerprint).or_default() += 1);
+        let is_cleared = |fed: &FedHolder| {
+            matches!(fed.whole.judge(&fed.files), Judgement::Harmless | Judgement::Slowing)
+                && namesakes[&fed.holder.fingerprint] == 1
+        };
+        let cleared: Vec<_> = found.holders.iter().map(|fed| is_alone && is_cleared(fed)).collect();
+        let candidate = |(mut fed, is_cleared): (FedHolder, bool)| {
+            if is_cleared {
+                fed.holder.traits.places.clear();
+            }
             let (holder, finding) = finding::judge(fed.holder, settings, program);
             Candidate::new(holder, finding, fed.whole, fed.files)
         };
@@ -72,7 +92,7 @@ impl Watch {
             files: self.roster.files.iter().zip(found.files).map(file).collect(),
             framework: Kept { examples: self.roster.examples(), objects: found.framework.0, bytes: found.framework.1 },
             code_bytes: found.code.1,
-            candidates: found.holders.into_iter().map(candidate).collect(),
+            candidates: found.holders.into_iter().zip(cleared).map(candidate).collect(),
         }
     }
 }

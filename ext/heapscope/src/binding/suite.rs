@@ -27,7 +27,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("enter_file", method!(Suite::enter_file, 1))?;
     class.define_method("enter_example", method!(Suite::enter_example, 0))?;
     class.define_method("leave_example", method!(Suite::leave_example, 0))?;
-    class.define_method("finish", method!(Suite::finish, 2))?;
+    class.define_method("finish", method!(Suite::finish, 3))?;
     class
         .define_method("lost", method!(|ruby: &Ruby, this: &Suite| this.state(ruby).map(|it| it.refusal.clone()), 0))?;
     class.define_method("release", method!(Suite::release, 0))
@@ -74,7 +74,7 @@ impl Suite {
 
     /// Takes the last sample, stops recording, and gives the observation as JSON, which a worker hands over in a file.
     /// `lost` then says why it has no births.
-    fn finish(ruby: &Ruby, this: &Self, settings: Value, program: Value) -> Result<String, Error> {
+    fn finish(ruby: &Ruby, this: &Self, is_alone: bool, settings: Value, program: Value) -> Result<String, Error> {
         let mut state = this.state(ruby)?;
         state.step(|watch| watch.roster.leave_example());
         vm::scrub_stack();
@@ -93,7 +93,7 @@ impl Suite {
         let tree = vm::without_gvl(ruby, |cancel| watch.sample(&heap, count, cancel))?;
         let found = vm::without_gvl(ruby, |_| watch.leftovers(&heap, &tree, &sites, &births))?;
         let settings = from_ruby(ruby, settings)?;
-        to_json(ruby, &Program::consult(program, |program| watch.observation(found, &settings, program))?)
+        to_json(ruby, &Program::consult(program, |program| watch.observation(found, is_alone, &settings, program))?)
     }
 
     /// Removes the hook and frees the memory now.

@@ -7,6 +7,7 @@ module HeapScope
       def initialize
         base = [ENV.fetch("TMPDIR", ""), "/tmp"].find { |dir| File.directory?(dir) && File.writable?(dir) } || "."
         @stem = File.join(FilePath.expand(base), "heapscope-suite-#{Random.urandom(8).unpack1("H*")}")
+        @file = nil
       end
 
       # A worker's file stays empty until it has finished.
@@ -20,11 +21,14 @@ module HeapScope
         @file = AtomicFile.write(File.join(folder, Process.pid.to_s), "")
       end
 
+      # Whether this process is a worker, or has had any.
+      def used? = !@file.nil? || File.directory?(own_folder)
+
       def write(part) = AtomicFile.write(@file, NativeJson.generate(part.to_a))
 
       # The workers' parts, and the number of workers that left none.
       def collect
-        folder = "#{@stem}-#{Process.pid}"
+        folder = own_folder
         return [[], 0] unless File.directory?(folder) && File.lstat(folder).owned?
 
         texts = Dir.children(folder).sort.filter_map { |name| take(File.join(folder, name)) }
@@ -33,6 +37,8 @@ module HeapScope
       end
 
       private
+
+      def own_folder = "#{@stem}-#{Process.pid}"
 
       # A worker that was killed as it wrote leaves a hidden file too.
       def take(file)

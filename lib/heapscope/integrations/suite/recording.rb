@@ -31,12 +31,12 @@ module HeapScope
         @native&.leave_example
       end
 
-      # Nil if no example ran.
-      def finish
+      # Nil if no example ran. It is `alone` if no other process has a part of the suite.
+      def finish(alone:)
         return unless @native
 
-        observation = @native.finish(*Diagnosis.question(config: HeapScope.config, here: true,
-                                                         patterns_go: PATTERNS_GO))
+        observation = @native.finish(alone, *Diagnosis.question(config: HeapScope.config, here: true,
+                                                                patterns_go: PATTERNS_GO))
         lost = @native.lost&.then { |reason| "No object could be traced to its example, because #{reason}." }
         Part.new(observation, @limitations, [*lost])
       ensure

@@ -32,7 +32,7 @@ module HeapScope
 
       # Takes the last sample.
       def stop
-        record { @part = @recording.finish }
+        record { @part = @recording.finish(alone: !@handover.used?) }
         @recording = nil
       end
 

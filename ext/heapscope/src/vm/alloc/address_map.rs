@@ -3,7 +3,7 @@
 use super::sample_tag::SampleTag;
 use crate::vm::heap::SLOT_WORDS;
 use heapscope_core::heap::SiteId;
-use heapscope_core::{Result, try_filled};
+use heapscope_core::{Result, TryPush, try_filled};
 use rb_sys::VALUE;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::HashMap;
@@ -60,7 +60,7 @@ impl AddressMap {
             Self::Few(table) if table.capacity() == 0 => 0,
             // A hash table's size is the power of two above its capacity, and each entry has a control byte.
             Self::Few(table) => table.capacity().next_power_of_two() * (size_of::<(VALUE, Entry)>() + 1),
-            Self::Most(shadow) => shadow.0.len() * CELLS * (size_of::<Entry>() + 1),
+            Self::Most(shadow) => shadow.sheets.len() * CELLS * (size_of::<Entry>() + 1),
         }
     }
 }
@@ -69,9 +69,16 @@ impl AddressMap {
 const CELL_BYTES: usize = SLOT_WORDS * size_of::<VALUE>();
 const CELLS: usize = 512;
 
-/// A cell for each place where an object can be, in sheets that exist for as long as they have an entry.
+/// A cell for each place where an object can be, in sheets. A sheet with no entry waits for the next new place.
 #[derive(Default)]
-pub struct Shadow(FxHashMap<usize, Sheet>);
+pub struct Shadow {
+    sheets: Vec<Sheet>,
+    /// The index of each sheet in use, by its key.
+    indexes: FxHashMap<usize, usize>,
+    spare: Vec<usize>,
+    /// The last key that was found, and its index. Ruby allocates and sweeps one page at a time.
+    last: Option<(usize, usize)>,
+}
 
 struct Sheet {
     used: usize,
@@ -81,7 +88,7 @@ struct Sheet {
 }
 
 impl Shadow {
-    /// The sheet, the cell and what `offsets` has for it.
+    /// The sheet's key, the cell and what `offsets` has for it.
     #[inline]
     fn place(address: usize) -> (usize, usize, u8) {
         let cell = address / CELL_BYTES;
@@ -89,42 +96,63 @@ impl Shadow {
     }
 
     #[inline]
+    fn find(&mut self, key: usize) -> Option<usize> {
+        if self.last.is_none_or(|(last, _)| last != key) {
+            self.last = Some((key, *self.indexes.get(&key)?));
+        }
+        self.last.map(|(_, index)| index)
+    }
+
+    #[inline]
     fn insert(&mut self, address: usize, entry: Entry) -> Result<()> {
         let (key, cell, offset) = Self::place(address);
-        let sheet = match self.0.get_mut(&key) {
-            Some(sheet) => sheet,
-            None => self.add_sheet(key, entry)?,
-        };
+        let index = self.find(key).map_or_else(|| self.add_sheet(key, entry), Ok)?;
+        let sheet = &mut self.sheets[index];
         sheet.used += usize::from(sheet.offsets[cell] == 0);
         (sheet.offsets[cell], sheet.entries[cell]) = (offset, entry);
         Ok(())
     }
 
     #[cold]
-    fn add_sheet(&mut self, key: usize, filler: Entry) -> Result<&mut Sheet> {
-        let sheet = Sheet { used: 0, offsets: try_filled(0, CELLS)?, entries: try_filled(filler, CELLS)? };
-        self.0.try_reserve(1)?;
-        Ok(self.0.entry(key).or_insert(sheet))
+    fn add_sheet(&mut self, key: usize, filler: Entry) -> Result<usize> {
+        self.indexes.try_reserve(1)?;
+        if self.spare.is_empty() {
+            // So a free never needs memory.
+            self.spare.try_reserve(self.sheets.len() + 1)?;
+            self.sheets.try_push(Sheet {
+                used: 0,
+                offsets: try_filled(0, CELLS)?,
+                entries: try_filled(filler, CELLS)?,
+            })?;
+        }
+        let index = self.spare.pop().unwrap_or(self.sheets.len() - 1);
+        self.indexes.insert(key, index);
+        Ok(index)
     }
 
     #[inline]
     fn remove(&mut self, address: usize) {
         let (key, cell, _) = Self::place(address);
-        let Some(sheet) = self.0.get_mut(&key) else { return };
+        let Some(index) = self.find(key) else { return };
+        let sheet = &mut self.sheets[index];
         sheet.used -= usize::from(std::mem::take(&mut sheet.offsets[cell]) != 0);
         if sheet.used == 0 {
-            self.0.remove(&key);
+            self.indexes.remove(&key);
+            self.spare.push(index);
+            self.last = None;
         }
     }
 
     fn get(&self, address: usize) -> Option<Entry> {
         let (key, cell, offset) = Self::place(address);
-        self.0.get(&key).filter(|sheet| sheet.offsets[cell] == offset).map(|sheet| sheet.entries[cell])
+        let sheet = &self.sheets[*self.indexes.get(&key)?];
+        (sheet.offsets[cell] == offset).then(|| sheet.entries[cell])
     }
 
     fn iter(&self) -> impl Iterator<Item = (usize, Entry)> {
-        self.0.iter().flat_map(|(key, sheet)| {
-            sheet.offsets.iter().zip(&sheet.entries).enumerate().filter_map(move |(cell, (offset, &entry))| {
+        self.indexes.iter().flat_map(|(key, &index)| {
+            let Sheet { offsets, entries, .. } = &self.sheets[index];
+            offsets.iter().zip(entries).enumerate().filter_map(move |(cell, (offset, &entry))| {
                 Some(((key * CELLS + cell) * CELL_BYTES + usize::from(offset.checked_sub(1)?), entry))
             })
         })

@@ -3,6 +3,7 @@
 //! A frame's file and label are copied the first time that it is seen, so nothing here keeps the app's code alive.
 
 use crate::vm::base::text::name_bytes;
+use crate::vm::heap::running_context;
 use heapscope_core::heap::Site;
 use heapscope_core::{Result, TryPush};
 use rb_sys::VALUE;
@@ -38,23 +39,29 @@ pub struct Position {
     pub app: Option<Frame>,
 }
 
-/// The line that is running, which is quicker to read than a frame. It is told apart by the address of its file's name,
-/// so it means nothing once a GC has freed or moved that.
+/// The instruction that is running, which is quicker to read than its line. It is told apart by its address, so it means
+/// nothing once a GC has freed its code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Line(usize, c_int);
+pub(super) struct Instruction(usize);
 
-impl Line {
-    /// `None` outside Ruby code, and for a name such as `<internal:kernel>`, which may say nothing of the caller.
+impl Instruction {
+    /// `None` outside Ruby code.
     ///
     /// # Safety
     /// The calling thread holds the GVL.
     #[inline]
     pub unsafe fn running() -> Option<Self> {
+        // SAFETY: the caller holds the GVL.
+        unsafe { running_context() }?.frames().next().map(|frame| Self(frame.counter))
+    }
+
+    /// False in a file such as `<internal:kernel>`, whose lines count for their callers.
+    ///
+    /// # Safety
+    /// The calling thread holds the GVL.
+    pub unsafe fn is_in_a_file() -> bool {
         // SAFETY: the caller holds the GVL. The path is null or a C string that a frame on the stack keeps alive.
-        unsafe {
-            let path = rb_sys::rb_sourcefile();
-            (*path.cast::<u8>().as_ref()? != b'<').then(|| Self(path as usize, rb_sys::rb_sourceline()))
-        }
+        unsafe { rb_sys::rb_sourcefile().cast::<u8>().as_ref() }.is_some_and(|&first| first != b'<')
     }
 }
 

@@ -4,14 +4,14 @@
 //! An owner that hears the GC's events calls `forget`. Any other calls `forget_after_gc` before each reading.
 //! The addresses are never followed, so forgetting too late can only give a wrong name.
 
-use super::frames::{FrameReader, Line, NameId, Position};
+use super::frames::{FrameReader, Instruction, NameId, Position};
 use heapscope_core::heap::{Site, SiteId};
 use heapscope_core::{Result, TryPush, try_filled};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
-/// About as many lines as allocate between two GCs.
-const RECENT_LINES: usize = 4096;
+/// About as many instructions as allocate between two GCs.
+const RECENT: usize = 8192;
 
 /// A line's innermost frame, and the site of that alone.
 type Nearest = (Position, SiteId);
@@ -20,7 +20,7 @@ type Nearest = (Position, SiteId);
 pub struct SiteResolver {
     frames: FrameReader,
     /// Empty until `nearest` is first called.
-    recent: Vec<Option<(Line, Nearest)>>,
+    recent: Vec<Option<(Instruction, Nearest)>>,
     /// `GC.count` at the last `forget_after_gc`.
     gc_count: usize,
     /// By `SiteId`. A site keeps its id for good.
@@ -97,29 +97,30 @@ impl SiteResolver {
         self.id(position, limit)
     }
 
-    /// The innermost frame alone. A line that has run since the last GC needs no reading of the stack.
+    /// The innermost frame alone. An instruction that has run since the last GC needs no reading of the stack.
     ///
     /// # Safety
     /// The calling thread holds the GVL.
     #[inline]
     pub unsafe fn nearest(&mut self) -> Result<Option<Nearest>> {
         // SAFETY: the caller holds the GVL.
-        let line = unsafe { Line::running() };
-        match line.and_then(|line| self.recent.get(place(line))?.filter(|&(known, _)| known == line)) {
+        let running = unsafe { Instruction::running() };
+        match running.and_then(|it| self.recent.get(place(it))?.filter(|&(known, _)| known == it)) {
             Some((_, nearest)) => Ok(Some(nearest)),
             // SAFETY: as above.
-            None => unsafe { self.read_nearest(line) },
+            None => unsafe { self.read_nearest(running.filter(|_| Instruction::is_in_a_file())) },
         }
     }
 
-    unsafe fn read_nearest(&mut self, line: Option<Line>) -> Result<Option<Nearest>> {
+    #[inline(never)]
+    unsafe fn read_nearest(&mut self, running: Option<Instruction>) -> Result<Option<Nearest>> {
         // SAFETY: the caller holds the GVL.
         let Some(position) = unsafe { self.frames.innermost() }? else { return Ok(None) };
         let nearest = self.id(position, usize::MAX)?.map(|site| (position, site));
         if self.recent.is_empty() {
-            self.recent = try_filled(None, RECENT_LINES)?;
+            self.recent = try_filled(None, RECENT)?;
         }
-        line.into_iter().for_each(|line| self.recent[place(line)] = nearest.map(|nearest| (line, nearest)));
+        running.into_iter().for_each(|it| self.recent[place(it)] = nearest.map(|nearest| (it, nearest)));
         Ok(nearest)
     }
 
@@ -138,6 +139,6 @@ impl SiteResolver {
 }
 
 #[inline]
-fn place(line: Line) -> usize {
-    FxBuildHasher.hash_one(line) as usize % RECENT_LINES
+fn place(instruction: Instruction) -> usize {
+    FxBuildHasher.hash_one(instruction) as usize % RECENT
 }

@@ -129,6 +129,7 @@ pub struct Context {
 }
 
 pub struct Frame {
+    pub counter: usize,
     pub code: VALUE,
     pub receiver: VALUE,
     pub environment: usize,
@@ -228,6 +229,7 @@ impl Context {
     }
 
     /// Its frames of Ruby code, newest first. They fill the end of the stack, or else their size is not as expected.
+    #[inline]
     pub fn frames(self) -> impl Iterator<Item = Frame> {
         let (stack, newest) = (self.stack(), self.field(NEWEST_FRAME));
         let fits = stack.contains(&newest) && (stack.end - newest) % (FRAME_WORDS * WORD) == 0;
@@ -235,6 +237,7 @@ impl Context {
             // SAFETY: the whole frame lies within the stack.
             let words = unsafe { *(frame as *const [usize; FRAME_WORDS]) };
             (words[FRAME_COUNTER] != 0).then(|| Frame {
+                counter: words[FRAME_COUNTER],
                 code: words[FRAME_CODE] as VALUE,
                 receiver: words[FRAME_RECEIVER] as VALUE,
                 environment: words[FRAME_POINTER],

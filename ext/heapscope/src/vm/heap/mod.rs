@@ -62,7 +62,7 @@ pub(super) use gc_stat::{collect, is_collecting, is_own_collection};
 pub use gc_stat::{full_gc, gc_millis, gc_stat, just_collected, scrub_stack};
 pub(super) use hook_hazard::LOW_STACK;
 pub use hook_hazard::hook_hazard;
-pub(super) use layout::running_fiber;
+pub(super) use layout::{running_context, running_fiber};
 pub(super) use line_source::{LineLookup, LineSource};
 pub use named::{constant, global};
 pub(super) use object::{SLOT_WORDS, id_name};
