@@ -1,5 +1,6 @@
 //! The sampled blocks that have not been freed, and those that had not been when they came to most.
 
+use super::Trail;
 use crate::id::id;
 use crate::site::SiteId;
 use rustc_hash::FxHashMap;
@@ -20,6 +21,9 @@ pub struct Caller {
     pub method: u64,
     /// That method's call went on to raise.
     pub raised: bool,
+    /// Only a watch with `Trails` sets these two.
+    pub trail: Trail,
+    pub is_unread: bool,
 }
 
 /// The type of the object that the GC was freeing when a block went.
@@ -169,7 +173,8 @@ pub fn library_name(path: &str) -> &str {
 mod tests {
     use super::*;
 
-    const RUBY: Caller = Caller { library: None, through_ruby: true, site: None, method: 0, raised: false };
+    const RUBY: Caller =
+        Caller { library: None, through_ruby: true, site: None, method: 0, raised: false, trail: 0, is_unread: false };
 
     #[test]
     fn the_peak_keeps_the_callers_that_had_blocks_then() {

@@ -12,6 +12,7 @@ mod sharing;
 mod sources;
 mod stat;
 mod survivors;
+mod trails;
 
 pub use blocks::{Block, Blocks, Caller, LibraryId, LoadId, SlotClassId, Swept, library_name};
 pub use cluster::Cluster;
@@ -24,6 +25,7 @@ pub use room::{Limits, Room};
 pub use sources::{Call, Checkpoints, Sampling, Source};
 pub use stat::Stat;
 pub use survivors::{Asker, Survivors};
+pub use trails::{Trail, Trails};
 
 use serde::{Deserialize, Serialize};
 

@@ -36,17 +36,15 @@ impl MallocWatch {
         match (&mut self.stage, suspected) {
             (Stage::Waiting, Some(rate)) if left > 0 => {
                 self.stage = match MallocSampler::start(ruby, self.library_prefixes.clone(), gap(rate)) {
-                    Ok(sampler) => Stage::Sampling {
-                        sampler: sampler.following_calls(ruby),
-                        checkpoints: Checkpoints::since(cycle),
-                        rate,
-                    },
+                    Ok(sampler) => {
+                        Stage::Sampling { sampler: sampler.for_run(ruby), checkpoints: Checkpoints::since(cycle), rate }
+                    }
                     Err(reason) => Stage::Over(Sampling::Failed(reason.into())),
                 }
             }
             (Stage::Sampling { sampler, checkpoints, rate }, _) => {
                 *rate = suspected.unwrap_or(*rate);
-                checkpoints.push(cycle, sampler.live_bytes());
+                checkpoints.push(cycle, sampler.checkpoint());
                 sampler.go_on(gap(*rate));
             }
             _ => {}

@@ -9,7 +9,7 @@ use crate::vm::alloc::hook::EventHook;
 use crate::vm::base::gvl_state::in_mutator;
 use crate::vm::base::headroom::is_stack_low;
 use crate::vm::heap::id_name;
-use heapscope_core::native::{Asker, Call, Caller, Checkpoints, Sampling, Source};
+use heapscope_core::native::{Asker, Call, Caller, Checkpoints, Sampling, Source, Trails};
 use magnus::Ruby;
 use rb_sys::{VALUE, rb_trace_arg_t};
 use rustc_hash::FxHashMap;
@@ -22,9 +22,10 @@ impl MallocSampler {
         Handle::start(ruby, library_prefixes, gap, || Purpose::Hunt).map(|handle| Self(handle, None))
     }
 
-    /// From now on, notes the C method that asks for each block, and whether that call raises.
-    pub fn following_calls(mut self, ruby: &Ruby) -> Self {
-        self.0.with(|watch| watch.calls = Some(OpenCalls::default()));
+    /// For a run that takes each [`Self::checkpoint`]. From now on, it also notes the C method that asks for each block,
+    /// and whether that call raises.
+    pub fn for_run(mut self, ruby: &Ruby) -> Self {
+        self.0.with(|watch| (watch.calls, watch.trails) = (Some(OpenCalls::default()), Some(Trails::default())));
         self.1.get_or_insert_with(|| watch_raises(ruby));
         self
     }
@@ -40,8 +41,9 @@ impl MallocSampler {
     }
 
     /// The estimated bytes that each caller has not freed.
-    pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
-        self.0.with(|watch| watch.blocks.by_caller(u64::MAX)).unwrap_or_default()
+    pub fn checkpoint(&self) -> FxHashMap<Caller, f64> {
+        let check = |watch: &mut Watch| Some(watch.trails.as_mut()?.check(watch.blocks.by_caller(u64::MAX)));
+        self.0.with(check).flatten().unwrap_or_default()
     }
 
     /// Stands for now, in [`Self::survivors`].

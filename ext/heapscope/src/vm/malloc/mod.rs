@@ -4,6 +4,8 @@
 mod bounded_wait;
 mod calls;
 mod filter;
+#[cfg(target_arch = "x86_64")]
+mod frame_rules;
 mod gate;
 mod hooks;
 mod hunt;
@@ -23,6 +25,7 @@ mod swap;
 mod tally;
 mod tally_slots;
 mod thread;
+mod unwind;
 mod watch;
 mod watches;
 mod whole_run;

@@ -5,11 +5,14 @@
 
 use super::loaded::{self, Library};
 use super::thread::this_thread;
+use super::unwind::{self, Visitor};
 use crate::vm::base::gvl_state::{has_gvl, in_mutator};
 use crate::vm::process::memory::jit_records;
-use heapscope_core::native::{Caller, LibraryId};
+use heapscope_core::native::{Caller, LibraryId, Trail};
 use magnus::Ruby;
-use std::ffi::{c_int, c_uint, c_void};
+use rustc_hash::FxBuildHasher;
+use std::ffi::{c_uint, c_void};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -28,18 +31,13 @@ const JIT_FRAMES: usize = 3;
 /// These only allocate for their callers.
 const GO_BETWEENS: [&str; 4] = ["libc", "libstdc++", "libc++", "libffi"];
 
-const GO_ON: c_int = 0;
-const STOP: c_int = 4;
-
 unsafe extern "C" {
-    fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
-    fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
     #[cfg(ruby_gte_3_3)]
     fn rb_postponed_job_preregister(flags: c_uint, job: Job, data: *mut c_void) -> c_uint;
     #[cfg(ruby_gte_3_3)]
     fn rb_postponed_job_trigger(handle: c_uint);
     #[cfg(not(ruby_gte_3_3))]
-    fn rb_postponed_job_register_one(flags: c_uint, job: Job, data: *mut c_void) -> c_int;
+    fn rb_postponed_job_register_one(flags: c_uint, job: Job, data: *mut c_void) -> std::ffi::c_int;
 }
 
 /// What Ruby calls at its next safe point, to read the lines that blocks wait for, and for a peak to look.
@@ -69,6 +67,8 @@ pub struct Stack {
     other_frames: usize,
     /// The outermost frame that was read, which is 0 at the stack's end. No unwinder gets past code from a JIT.
     last: usize,
+    /// A hash of all the frames that were read.
+    hash: u64,
     /// A signal handler called, so the thread may be anywhere.
     is_interrupted: bool,
     /// A JIT that keeps no count of its blocks called.
@@ -81,12 +81,24 @@ impl Stack {
         self.kept > 0 && self.leading_ruby_frames <= MAX_RUBY_FRAMES
     }
 
-    /// Gives whether it wants more.
-    fn push(&mut self, address: usize, known: &Known) -> bool {
+    /// That of a block of this size.
+    pub fn trail(&self, size: usize) -> Trail {
+        FxBuildHasher.hash_one((self.hash, size.leading_zeros())) as Trail
+    }
+}
+
+impl Visitor for Stack {
+    fn interrupt(&mut self) {
+        self.is_interrupted = true;
+    }
+
+    #[inline]
+    fn visit(&mut self, address: usize) -> bool {
+        let Some(known) = KNOWN.get() else { return false };
         if known.own.contains(&address) {
             return true;
         }
-        self.last = address;
+        (self.last, self.hash) = (address, FxBuildHasher.hash_one((self.hash, address)));
         self.is_jits |= self.ruby_frames + self.other_frames < JIT_FRAMES && known.jit.contains(&address);
         if known.ruby.contains(&address) {
             self.ruby_frames += 1;
@@ -113,6 +125,7 @@ pub struct Code {
 
 impl Code {
     pub fn learn(&mut self, libraries: &[Library]) {
+        unwind::forget();
         self.ranges.clear();
         for Library { name, code } in libraries {
             let index = self.names.iter().position(|known| known == name).unwrap_or(self.names.len());
@@ -235,23 +248,13 @@ pub fn prepare(_: &Ruby, job: Job) {
             job,
         }
     });
+    unwind::by_system::<Stack>();
     read();
 }
 
 #[inline(always)]
 pub fn read() -> Stack {
-    unsafe extern "C" fn visit(context: *mut c_void, stack: *mut c_void) -> c_int {
-        let mut is_interrupted = 0;
-        // SAFETY: the context is the unwinder's, and `stack` is the one below.
-        let (address, stack) =
-            unsafe { (_Unwind_GetIPInfo(context, &raw mut is_interrupted), &mut *stack.cast::<Stack>()) };
-        stack.is_interrupted = is_interrupted != 0;
-        if !stack.is_interrupted && KNOWN.get().is_some_and(|known| stack.push(address, known)) { GO_ON } else { STOP }
-    }
-    let mut stack = Stack::default();
-    // SAFETY: `stack` outlives the call, and `visit` cannot panic.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut stack).cast()) };
-    stack
+    unwind::walk()
 }
 
 /// Makes Ruby call the [`Job`] at its next safe point. False if Ruby has no room for the job.

@@ -9,7 +9,7 @@ use crate::vm::alloc::site_resolver::SiteResolver;
 use crate::vm::base::headroom::is_stack_low;
 use heapscope_core::Stride;
 use heapscope_core::heap::{Site, SiteId};
-use heapscope_core::native::{Blocks, Caller, LoadId};
+use heapscope_core::native::{Blocks, Caller, LoadId, Trails};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Later lines are not kept, so that the tables stay small.
@@ -33,6 +33,8 @@ pub struct Watch {
     pub blocks: Blocks,
     /// Only for a watch that is told of raises.
     pub calls: Option<OpenCalls>,
+    /// Only for a watch that has checkpoints.
+    pub trails: Option<Trails>,
     resolver: SiteResolver,
     waiting: Vec<Waiting>,
     /// How many were waiting after they were last thinned.
@@ -49,7 +51,7 @@ struct Waiting {
 impl Watch {
     pub fn new(id: u64, purpose: Purpose, stride: Stride, library_prefixes: Vec<String>) -> Self {
         let (blocks, resolver) = (Blocks::default(), SiteResolver::new(library_prefixes));
-        Self { id, purpose, stride, blocks, calls: None, resolver, waiting: Vec::new(), waited: 0 }
+        Self { id, purpose, stride, blocks, calls: None, trails: None, resolver, waiting: Vec::new(), waited: 0 }
     }
 
     pub fn sees_all_threads(&self) -> bool {
@@ -87,7 +89,9 @@ impl Watch {
     pub fn keep(&mut self, block: Sampled, caller: Caller, reach: Reach) {
         // SAFETY: this reach says that the calling thread may read its frames.
         let site = matches!(reach, Reach::Now).then(|| unsafe { self.read_site() }).flatten();
-        self.remove(block.address);
+        if filter(block.address).load(Relaxed) != 0 {
+            self.remove(block.address);
+        }
         let Some(serial) = self.blocks.insert(block.address, block.size as u64, Caller { site, ..caller }) else {
             return self.purpose.credit(site, block);
         };
@@ -95,7 +99,7 @@ impl Watch {
         self.changed();
         // SAFETY: there is a site only if the calling thread may read its frames.
         let load = site.and_then(|_| unsafe { self.read_load() });
-        self.blocks.get_mut(block.address).into_iter().for_each(|block| block.load = load);
+        load.and_then(|_| self.blocks.get_mut(block.address)).into_iter().for_each(|block| block.load = load);
         if let Some(calls) = self.calls.as_mut().filter(|_| site.is_some()) {
             // SAFETY: a site was read, so this thread holds the GVL and its frames are whole.
             unsafe { calls.add(&mut self.blocks, block.address).map(|()| stack::ask_for_job()) };
@@ -123,11 +127,12 @@ impl Watch {
     }
 
     pub fn remove(&mut self, address: usize) {
-        self.blocks.get_mut(address).into_iter().for_each(|block| block.swept = sweeping());
-        if self.blocks.remove(address) {
-            filter(address).fetch_sub(1, Relaxed);
-            self.changed();
-        }
+        let Some(block) = self.blocks.get_mut(address) else { return };
+        block.swept = sweeping();
+        self.trails.iter_mut().for_each(|trails| trails.note_free(block.caller));
+        self.blocks.remove(address);
+        filter(address).fetch_sub(1, Relaxed);
+        self.changed();
     }
 
     /// Ruby runs one job for all threads, so when one reaches it, the others' lines are lost.

@@ -275,9 +275,15 @@ impl Watches {
         let is_hunting = self.list.iter().any(|watch| matches!(watch.purpose, Purpose::Hunt));
         let (caller, reach) =
             if is_hunting { self.code.caller(stack) } else { (Caller::default(), self.code.reach(stack)) };
+        let trail = stack.trail(size);
         for watch in self.list.iter_mut().filter(|watch| watch.sees_all_threads()) {
             let size = if watch.stride.gap > gap { watch.stride.pass(shared, &mut self.random) } else { shared };
-            watch.add(Sampled { address, size, new: size }, caller, reach);
+            let caller = watch.trails.as_mut().map_or(caller, |trails| trails.follow(caller, trail));
+            watch.add(
+                Sampled { address, size, new: size },
+                caller,
+                if caller.is_unread { Reach::Never } else { reach },
+            );
             HAS_BLOCKED_WAITING.fetch_or(watch.has_blocked_waiting(), Relaxed);
         }
         ask_for_job(reach);
