@@ -42,7 +42,7 @@ report do
     # Both run at once, because a machine's speed can drift by more than their difference.
     pairs = Array.new(5) { [watched, ruby].map { |command| Thread.new { run.call(command, name) } }.map(&:value) }
     with, without = pairs.sort_by { _1[0] / _1[1] }[2]
-    next compare("grape: its suite with heapscope/suite / without", with, without, target: 1.3) if name == :grape
+    next compare("grape: its suite with heapscope/suite / without", with, without, target: 1.25) if name == :grape
 
     puts format("    rack's suite: %<with>.1f s, or %<without>.1f s without", with:, without:)
   end

@@ -29,12 +29,17 @@ module HeapScope
     end
 
     # As `run`, and the thread calls `finish` however it ends, even if it is stopped as soon as this returns. Ruby kills
-    # it as the process exits, after the last `at_exit` block. It returns once the thread runs, or at once without `wait`.
+    # it as the process exits, after the last `at_exit` block. With `wait`, this returns once the thread runs.
     def self.keep(name, finish, wait: true)
-      started = Queue.new
+      started = Queue.new if wait
       thread = nil
-      Thread.handle_interrupt(Object => :never) { thread = run(name, finish) { started.close && yield } }
-      started.pop if wait
+      Thread.handle_interrupt(Object => :never) do
+        thread = run(name, finish) do
+          started&.close
+          yield
+        end
+      end
+      started&.pop
       kept = thread
     ensure
       thread&.kill unless kept

@@ -12,57 +12,65 @@ module HeapScope
       BACK_OFF = 1
       # Seconds between looks at whether the socket is still there, and between tries to make another.
       CHECK_EVERY = 10
-      # Seconds for a server that is closing every IO to finish, and for a child that ends at once to do so.
+      # Seconds for a server that is closing every IO to finish.
       REOPEN_AFTER = 0.05
 
-      def initialize
-        @pid = Process.pid
-        @watching = Mutex.new
-        @clients = []
-        @waiting = Queue.new
-        @workers = []
-      end
+      def initialize = reset
 
-      # A young process's thread makes the socket, after REOPEN_AFTER.
-      def start(young:)
+      def start
         @uid = Process.euid
         @folder = SocketFolder.own
-        @entrance = Entrance.new(@folder) unless young
-        @thread = OwnThread.keep("agent", -> { @entrance&.close }, wait: !young) { listen }
+        @entrance = Entrance.new(@folder)
+        @thread = OwnThread.keep("agent", -> { @entrance.close }) { listen }
       ensure
         close unless @thread
       end
 
-      def running? = @pid == Process.pid && @thread.alive?
+      def running? = @pid == Process.pid && !@thread.nil? && @thread.alive?
+
+      def put_off = true
+
+      def resume
+        close
+        reset
+        start
+      end
 
       # In a forked child it only lets go of what was inherited.
       def stop
-        [@thread, *@workers].each(&:stop) if @pid == Process.pid
+        [*@thread, *@workers].each(&:stop) if @pid == Process.pid
         close
       end
 
       private
 
+      def reset
+        @thread = @entrance = nil
+        @watching = Mutex.new
+        @clients = []
+        @waiting = Queue.new
+        @workers = []
+        @pid = Process.pid
+      end
+
       def listen
         loop do
-          reopen unless @entrance&.open?
           accept
+          reopen unless @entrance.open?
         end
       end
 
       # A server may close every IO after it forks, as Pitchfork's `close_all_ios!` does, and change user too.
       def reopen
-        @entrance&.close
+        @entrance.close
         sleep REOPEN_AFTER
         folder = Process.euid == @uid ? @folder : SocketFolder.own
         Thread.handle_interrupt(Object => :never) { @entrance = Entrance.new(folder) }
       rescue CapabilityError, IOError => e
-        warned ||= Guard.log(:warn, "the agent #{trouble}: #{e.message}") || true
+        warned ||= Guard.log(:warn, "the agent lost its socket, and keeps trying to make another: #{e.message}") || true
         OwnThread.rest(CHECK_EVERY)
         retry
       end
-
-      def trouble = @entrance ? "lost its socket, and keeps trying to make another" : "keeps trying to make its socket"
 
       def accept
         socket = @entrance.accept(CHECK_EVERY) or return

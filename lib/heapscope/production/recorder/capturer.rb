@@ -21,7 +21,7 @@ module HeapScope
         @record = record
         @schedule = Schedule.new(every, rss_limit, state)
         @lines = Lines.new
-        @cgroups = nil
+        @cgroups = Native::Cgroups.new
         @every = every
         @look_at = @quiet_at = 0
         @had_last_chance = false
@@ -42,14 +42,12 @@ module HeapScope
 
       def state = Schedule::State.new(Clock.now, Native::Timeline.rss, Native::Timeline.requests, Native::Timeline.pss)
 
-      def now_in_container = Container.now(@cgroups ||= Native::Cgroups.new)
-
       # Whether a child still fits in the container, and soon will not.
       def last_chance?(now)
         return false if now.time < @look_at || !@schedule.rising?(now)
 
         @look_at = now.time + CONTAINER_SECONDS
-        container = now_in_container or return false
+        container = Container.now(@cgroups) or return false
         @had_last_chance &&= !container.roomy?(now.rss)
         !@had_last_chance && container.closing?(now.rss)
       end
@@ -75,7 +73,7 @@ module HeapScope
         after = state.tap { |now| now.rss = [Native::Run.rss_bytes.to_i, before.rss + OWN_BYTES].min }
         @schedule.captured(after)
         @quiet_at = after.time + @every + QUIET_SECONDS
-        return unless now_in_container&.closing?(before.rss)
+        return unless Container.now(@cgroups)&.closing?(before.rss)
 
         @had_last_chance = true
         @look_at = after.time + @every

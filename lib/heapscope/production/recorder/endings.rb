@@ -41,7 +41,7 @@ module HeapScope
         def marked
           is_own = Ractor.current == Ractor.main && @pid == Process.pid
           resume = @suspends&.suspend if is_own
-          record = @record if is_own && !Native::Timeline.forgo
+          record = record_to_mark if is_own
           quietly { record&.mark_exit }
           yield
         ensure
@@ -50,6 +50,9 @@ module HeapScope
         end
 
         private
+
+        # A young child's record is not made at all.
+        def record_to_mark = (@record unless Native::Timeline.forgo)
 
         # A child that is forked in a `rescue` clause ends inside it. Sidekiq rescues an error, and exits with 1.
         def note(error)

@@ -24,26 +24,46 @@ module HeapScope
         @folder = Folder.new(dir)
         @every = every
         @rss_limit = rss_limit
-        @record = @capturer = @thread = @forks = nil
+        @record = @capturer = @thread = nil
+        @forks = Service.forks
         @retry_at = 0
       end
 
-      def start(young:)
-        open_record(young:)
-        @thread = OwnThread.keep("recorder", -> { finish }, wait: !young) { run(young) }
+      def start
+        open_record
+        begin_thread(tidy: true)
+      end
+
+      # A child's timeline cannot wait, because one call may use up its memory before another Ruby thread runs.
+      def put_off
+        let_go
+        @pid = Process.pid
+        @thread = nil
+        @retry_at = 0
+        attempt { begin_record(young: true) }
+        true
+      end
+
+      def resume
+        attempt { @capturer = new_capturer } if @record
+        begin_thread
+      end
+
+      def running? = @pid == Process.pid && !@thread.nil? && @thread.alive?
+
+      def stop = running? ? @thread.stop : finish
+
+      private
+
+      def begin_thread(tidy: false)
+        @thread = OwnThread.keep("recorder", -> { finish }) { run(tidy) }
       ensure
         finish unless @thread
       end
 
-      def running? = @pid == Process.pid && @thread.alive?
-
-      def stop = @pid == Process.pid ? @thread.stop : let_go
-
-      private
-
       # A server may run inside an `at_exit` block, so only the end of this thread is the end of the process.
-      def run(young)
-        attempt { @folder.tidy } unless young
+      def run(tidy)
+        attempt { @folder.tidy } if tidy
         loop do
           OwnThread.rest([POLL_SECONDS, @every / 4].min)
           attempt { poll }
@@ -66,15 +86,20 @@ module HeapScope
         Recording.warn_once("could not record in #{Format.plain(@folder.path)}: #{ErrorLine.cause(e)}")
       end
 
-      def open_record(young: false)
+      def open_record
         let_go
-        @retry_at = Clock.now + [@every, RETRY_SECONDS].min unless young
+        @retry_at = Clock.now + [@every, RETRY_SECONDS].min
         attempt do
-          @record = @folder.begin_record(young:, **identity, every: @every, rss_limit: @rss_limit)
-          @capturer = Capturer.new(@folder, @record, every: @every, rss_limit: @rss_limit)
-          Endings.record = @record
+          begin_record
+          @capturer = new_capturer
         end
       end
+
+      def begin_record(young: false)
+        Endings.record = @record = @folder.begin_record(young:, **identity, every: @every, rss_limit: @rss_limit)
+      end
+
+      def new_capturer = Capturer.new(@folder, @record, every: @every, rss_limit: @rss_limit)
 
       def identity = { host: Native.host_name, pid: @pid, started_at: Time.now.to_f, program: ProcessInfo.program }
 

@@ -36,7 +36,7 @@ module HeapScope
       end
 
       # The thread comes first, so that its memory is not in the peak.
-      def start(**)
+      def start
         @thread = OwnThread.keep("run", -> {}) { loop { poll } }
         @peak.start(libraries, true)
         @save_at = @began + FIRST_SECONDS
@@ -45,6 +45,9 @@ module HeapScope
       end
 
       def running? = @pid == Process.pid
+
+      # A child's peak counts from its start.
+      def put_off = false
 
       def stop
         return unless running?
