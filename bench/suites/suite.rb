@@ -15,19 +15,30 @@ run = lambda do |command, name|
   Process.clock_gettime(Process::CLOCK_MONOTONIC) - started
 end
 
-# A suite of ARGV[0] tests that keep nothing, which prints its RSS before heapscope reports. RSpec's heap grows with
-# its examples, in steps that are larger than heapscope's share.
-rss = 'puts "", File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i * 1024'
-generated = <<~RUBY
+# Suites of so many tests that keep nothing, which print their RSS before heapscope reports.
+rss = 'puts "", File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i * 1024 if ($ran = $ran.to_i + 1) == COUNT'
+generated = { "Minitest" => <<~MINITEST, "RSpec" => <<~RSPEC }
   require "minitest/autorun"
+  COUNT = Integer(ARGV.shift)
   class RowsTest < Minitest::Test
-    def self.runnable_methods = ["test_rows"] * ARGV[0].to_i
+    def self.runnable_methods = ["test_rows"] * COUNT
     def test_rows
       assert Array.new(50) { |index| index.to_s }
-      #{rss} if ($ran = $ran.to_i + 1) == ARGV[0].to_i
+      #{rss}
     end
   end
-RUBY
+MINITEST
+  require "rspec/autorun"
+  COUNT = Integer(ARGV.shift)
+  RSpec.describe "rows" do
+    COUNT.times do
+      it "has some" do
+        expect(Array.new(50) { |index| index.to_s }).to be_any
+        #{rss}
+      end
+    end
+  end
+RSPEC
 own_bytes = lambda do |source, count|
   with, without = [watched, ruby].map do |command|
     Integer(IO.popen([*command, "-e", source, count.to_s], err: File::NULL, &:read)[/^\d+$/])
@@ -46,6 +57,9 @@ report do
 
     puts format("    rack's suite: %<with>.1f s, or %<without>.1f s without", with:, without:)
   end
-  few, many = [5000, 40_000].map { |count| own_bytes.call(generated, count) / 1024.0 / 1024 }
-  check "own memory, 40,000 tests / 5,000", many / few, target: 1.25, detail: "#{many.round(1)} MB / #{few.round(1)} MB"
+  generated.each do |framework, source|
+    few, many = [5000, 40_000].map { |count| own_bytes.call(source, count) / 1024.0 / 1024 }
+    check "own memory, 40,000 tests / 5,000, under #{framework}", many / few,
+          target: 1.25, detail: "#{many.round(1)} MB / #{few.round(1)} MB"
+  end
 end
