@@ -9,7 +9,7 @@ module HeapScope
     # A fork keeps neither a thread nor a pid, so each child starts its own.
     module Forks
       def _fork
-        Service.prepare_fork
+        Service.prepare_fork if Ractor.current == Ractor.main
         super.tap { |pid| Service.follow_fork if pid.zero? }
       end
 
