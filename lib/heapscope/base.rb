@@ -10,7 +10,7 @@ require_relative "version"
   files: %w[atomic_file json_file json_output shape text_file],
   settings: %w[config graph_walk guard noise own_thread app_threads standstill],
   bounds: %w[peek code values condition ways frame stack scope closure reading calls arithmetic operations copies
-             rules gauges proof library chain reader entries writers uses growing],
+             rules gauges proof other_threads library chain reader entries writers uses growing],
   results: %w[diagnosis diff program report_builder shapes snapshot trends],
   capture: %w[collector heap sample_keys sampler],
   inventory: %w[duplicates],

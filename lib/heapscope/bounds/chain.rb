@@ -43,7 +43,8 @@ module HeapScope
       end
 
       def self.of_threads(via, name)
-        Thread.list.map { new([Peek.call(Thread, via == "fiber_local" ? :[] : :thread_variable_get, _1, name)], []) }
+        reader = via == "fiber_local" ? :[] : :thread_variable_get
+        Thread.list.filter_map { Peek.call(Thread, reader, _1, name) }.map { new([_1], []) }
       end
 
       def self.captured(name, library)

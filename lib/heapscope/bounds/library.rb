@@ -21,15 +21,19 @@ module HeapScope
         @methods = {}.compare_by_identity
         @nestings = {}.compare_by_identity
         @written = {}
+        @positions = {}
         @blocks = {}
       end
 
       def seconds_left = @deadline - cpu_time
-      def late? = seconds_left.negative?
+      def late? = @deadline.finite? && seconds_left.negative?
       def allow(seconds) = @deadline = cpu_time + seconds
 
       # The library that these files are of, "" if one of them is the app's, and nil for no files.
       def whose(files) = (LibraryPaths.library_of(files, @prefixes ||= LibraryPaths.prefixes) if files.any?)
+
+      def shorten(place) = (@short ||= LibraryPaths.shortener)[Format.utf8(place)]
+      def other_threads = @other_threads ||= OtherThreads.new(self)
 
       # Nil for a method that is known by its name.
       def method_code(method) = (code_of(method) unless COLLECTIONS.match?(Peek.name_of(method.owner)))
@@ -73,20 +77,25 @@ module HeapScope
         end
       end
 
-      # The methods and the live Procs that are written in these files.
-      def written_in(reading, files)
-        methods = files.flat_map { methods_in(_1) }.map do |owner, method, code|
+      # The methods and the live Procs that are written in these files. A method must have one of any `wanted` names.
+      def written_in(reading, files, wanted = nil)
+        methods = files.flat_map { wanted ? methods_naming(_1, wanted) : methods_in(_1) }.map do |owner, method, code|
           Entry.new(code, (owner in Known) ? reading.known(owner.object) : owner, method)
         end
         methods + procs_in(files).filter_map { block(reading, _1.first) }
       end
 
-      # The blocks that threads were started with, from each one's outermost frame.
-      def running(reading, frames)
-        return [] if frames.empty?
+      # The live Procs whose code has one of these frames.
+      def around(frames)
+        by_file = frames.uniq { [_1.path, _1.lineno] }.group_by(&:path)
+        near = procs.select { |_, file, line| by_file[file]&.any? { _1.lineno >= line } }
+        near.filter_map { |block, file| block if code_of(block)&.among?(by_file[file]) }
+      end
 
-        near = procs.select { |_, file, line| frames.any? { _1.path == file && _1.lineno >= line } }
-        near.filter_map { |body, _| block(reading, body) if code_of(body)&.among?(frames) }
+      def block(reading, block)
+        code = code_of(block) if block in Proc
+        closure = Closure.of(block) if code
+        Entry.new(code, reading.known(closure.receiver), nil, closure) if closure
       end
 
       # Each live Proc that is written in Ruby, with its file and line.
@@ -112,12 +121,6 @@ module HeapScope
         end
       end
 
-      def block(reading, block)
-        code = code_of(block) if block in Proc
-        closure = Closure.of(block) if code
-        Entry.new(code, reading.known(closure.receiver), nil, closure) if closure
-      end
-
       # Its variable for the task's wrapper has had two names.
       def task_of(timer) = %i[@task @executor].map { Peek.variable(Peek.variable(timer, _1), :@task) }.grep(Proc).first
 
@@ -128,6 +131,14 @@ module HeapScope
 
       def procs_in(files) = @blocks[files] ||= procs.select { |_, file| files.include?(file) }.first(MAX_PROCS)
       def methods_in(file) = @written[file] ||= modules_in(file).flat_map { module_methods(_1, file) }
+
+      # One that calls `super` may have them there.
+      def methods_naming(file, wanted)
+        positions = @positions[file] ||= methods_in(file).each_with_index.with_object({}) do |((*, code), at), known|
+          code.names.each_key { (known[_1] ||= []) << at }
+        end
+        positions.values_at(:invokesuper, *wanted).compact.flatten.uniq.sort.map { methods_in(file)[_1] }
+      end
 
       def modules_in(file)
         @homes ||= ObjectSpace.each_object(Module).group_by { home_of(_1) }

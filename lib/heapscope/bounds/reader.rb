@@ -71,10 +71,11 @@ module HeapScope
           cap = read.last.filter_map { |_, rule| rule.cap }.max_by(&:rank)
           return enforced(cap, read.last) if cap
         end
-        drained(read.flatten(1) + judged(@library.running(@reading, elsewhere.filter_map(&:last))))
+        drained(read.flatten(1) + judged(running))
       end
 
-      def short(place) = LibraryPaths.shorten(Format.utf8(place))
+      def running = @library.other_threads.blocks(@chain.objects).filter_map { @library.block(@reading, _1) }
+      def short(place) = @library.shorten(place)
 
       # Each Entry, with its Rules and its value.
       def judged(entries)
@@ -89,7 +90,7 @@ module HeapScope
 
         entries = @library.methods_of(@reading.known(object)) + @library.tasks_of(@reading, object)
         entries += instance_entries(object) if name&.start_with?("@@")
-        name && name != Chain::ELEMENT ? naming(entries, name) : judged(entries)
+        name && name != Chain::ELEMENT ? naming(name) { entries } : judged(entries)
       end
 
       def instance_entries(mod) = @library.methods_of(Instance.new(mod))
@@ -100,18 +101,25 @@ module HeapScope
 
         home = Peek.call(Module, :const_source_location, owner, name, false)&.first unless name.start_with?("$")
         own = Object.equal?(owner) ? [] : @library.methods_of(@reading.known(owner)) + instance_entries(owner)
-        naming((own + @library.written_in(@reading, [home, *@files].compact.uniq)).uniq(&:code), name)
+        files = [home, *@files].compact.uniq
+        naming(name) { |wanted| (own + @library.written_in(@reading, files, wanted)).uniq(&:code) }
       end
 
-      # Those that name the variable or its reader, and those that call them.
-      def naming(entries, name)
+      # Of the entries that the block gives, those that name the variable or its reader, and those that call them.
+      def naming(name)
         wanted = [name, name.name.delete("@").to_sym]
         MAX_CALLERS.times.with_object([]) do |_, found|
-          more, entries = entries.partition { @library.names?(_1.code, _1.definition, wanted) }
-          found.concat(more = judged(more))
+          break found if wanted.empty?
+
+          found.concat(more = judged(unread(yield(wanted), found, wanted)))
           more.select! { open?(*_1) } if found.any? { _1[1].proven? }
           wanted = more.filter_map { _1.first.definition&.name }
         end
+      end
+
+      def unread(entries, found, wanted)
+        read = found.to_h { [_1.first.code, true] }
+        entries.select { !read[_1.code] && @library.names?(_1.code, _1.definition, wanted) }
       end
 
       # Whether a caller could store through it without the bound. It was read with its parameters' defaults.
@@ -139,7 +147,7 @@ module HeapScope
           next rule.drain(entry.period) if entry.period in Integer | Float
 
           cap = rule.drain
-          cap if cap && entry.code.among?(elsewhere.flatten)
+          cap if cap && @library.other_threads.in?(entry.code)
         end.first
       end
 
@@ -148,11 +156,6 @@ module HeapScope
         values = @chain.objects.flat_map { |object| Peek.variables(object).map { Peek.variable(object, _1) } }
         threads = values.grep(Thread)
         threads.any? && threads.none? { Peek.call(Thread, :alive?, _1) }
-      end
-
-      # Each other thread's backtrace.
-      def elsewhere
-        @elsewhere ||= (Thread.list - [Thread.current]).filter_map { Peek.call(Thread, :backtrace_locations, _1) }
       end
     end
   end

@@ -31,6 +31,7 @@ module HeapScope
       end
 
       def known(object) = @known[object] ||= Known.new(object)
+      def met?(object) = @known.key?(object)
       def nesting(mod) = @library.nesting(mod)
       def on_chain?(value) = @chain.include?(value)
       def below(value) = @chain.index(value)&.then { @chain[_1 + 1] }

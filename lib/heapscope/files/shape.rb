@@ -56,7 +56,19 @@ module HeapScope
       def record(value, fields, at)
         result = scalar(value, Hash, at || "the document").to_h.transform_keys { |key| symbol(key) }
         check_required(result, fields, at)
-        result.to_h { |key, item| [key, item.nil? ? nil : read(item, fields.fetch(key, :any), join(at, key))] }
+        result.each do |key, item|
+          shape = fields.fetch(key, :any)
+          result[key] = read(item, shape, join(at, key)) unless item.nil? || as_it_is?(item, shape)
+        end
+      end
+
+      # Most values are such, and spelling out each one's place would take longer than all the rest.
+      def as_it_is?(value, shape)
+        case value
+        when Integer then (Integer.equal?(shape) || Numeric.equal?(shape)) && in_range?(value)
+        when String then String.equal?(shape)
+        else false
+        end
       end
 
       def check_required(record, fields, at)
@@ -64,11 +76,15 @@ module HeapScope
       end
 
       def named(value, shape, at)
-        scalar(value, Hash, at).to_h { |key, item| [key.to_s, read(item, shape, "#{at}[#{key.to_s.dump}]")] }
+        scalar(value, Hash, at).to_h do |key, item|
+          [key.to_s, as_it_is?(item, shape) ? item : read(item, shape, "#{at}[#{key.to_s.dump}]")]
+        end
       end
 
       def list(value, shape, at)
-        scalar(value, Array, at).map.with_index { |item, index| read(item, shape, "#{at}[#{index}]") }
+        scalar(value, Array, at).map.with_index do |item, index|
+          as_it_is?(item, shape) ? item : read(item, shape, "#{at}[#{index}]")
+        end
       end
 
       def choice(value, symbols, at)
@@ -103,7 +119,11 @@ module HeapScope
         end
       end
 
-      def symbol(key) = key.is_a?(String) ? key.scrub.to_sym : key
+      def symbol(key)
+        return key unless key.is_a?(String)
+
+        (key.valid_encoding? ? key : key.scrub).to_sym
+      end
 
       def join(at, key) = at ? "#{at}.#{key}" : key.to_s
     end

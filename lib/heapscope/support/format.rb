@@ -47,7 +47,10 @@ module HeapScope
 
       # Valid UTF-8. Stray bytes become "\xFF", so names that differ stay different.
       def utf8(text)
-        transcode(String.new(text)).scrub { |bytes| bytes.each_byte.map { |byte| format("\\x%02X", byte) }.join }
+        copy = String.new(text)
+        return copy.force_encoding(Encoding::UTF_8) if copy.ascii_only?
+
+        transcode(copy).scrub { |bytes| bytes.each_byte.map { |byte| format("\\x%02X", byte) }.join }
       end
 
       def module_name(mod) = Module.instance_method(:name).bind_call(mod) || "(anonymous)"

@@ -41,7 +41,7 @@ module HeapScope
       # What the path adds to that of the box above.
       def label(part)
         path, above = [part, @parts[part[:parent]]].map { |each| each[:path] }
-        rest = path != above && path.start_with?(above) ? path.delete_prefix(above) : path[/(?:(?!::)[^.])*\z/]
+        rest = path != above && path.start_with?(above) ? path.delete_prefix(above) : path.rpartition(/\.|::/).last
         name = rest.sub(/\A(::|\.)/, "")
         clip(part[:class_name] ? ClassWords.after(name, part[:class_name], " ").strip : name, NAME_BYTES)
       end
