@@ -11,6 +11,9 @@ module HeapScope
         TAG = %r{<(/form|form|input|meta)(?=[\s>])((?>[^>"']+|"[^"]*"|'[^']*')*+)>}i
         ATTRIBUTE = %r{([^\s=/]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))}
 
+        # Whether any page may have a value for this field. One may also name its own as its `csrf_param`.
+        def self.issued?(name) = ISSUED.match?(name) || CSRF.match?(name)
+
         # `path` is where the page was, and so where a form without an action goes.
         def initialize(html, path)
           @path = path
@@ -20,10 +23,12 @@ module HeapScope
           html.b.scan(TAG) { |name, attributes| read(name.downcase, parse(attributes)) }
         end
 
+        def csrf_param = @meta["csrf-param"]
+
         # A field of the form that goes to `path`. Rails ties a token to the form's _method, too.
         def field(name, path, override)
-          issued = form(path, override)[name] if ISSUED.match?(name) || name == @meta["csrf-param"]
-          issued || (meta_token if name == @meta["csrf-param"] || CSRF.match?(name))
+          issued = form(path, override)[name] if ISSUED.match?(name) || name == csrf_param
+          issued || (meta_token if name == csrf_param || CSRF.match?(name))
         end
 
         # What a script puts in a header.

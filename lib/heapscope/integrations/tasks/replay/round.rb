@@ -14,6 +14,7 @@ module HeapScope
           @visit = visit
           @renames = renames
           @pages = []
+          @csrf_params = []
         end
 
         # Sends the entry. Gives nil if the app answered as it did in the recording, and otherwise says what it did.
@@ -46,8 +47,11 @@ module HeapScope
         end
 
         def body(entry, form)
-          entry.body.fill { |name, value| newest { _1.field(name, *form) } || @renames.url(value) }
+          entry.body.fill { |name, value| field(name, form) || @renames.url(value) }
         end
+
+        # Most fields are the user's input, for which no page is searched.
+        def field(name, form) = (newest { _1.field(name, *form) } if Page.issued?(name) || @csrf_params.include?(name))
 
         def newest
           @pages.reverse_each { |page| yield(page)&.then { |value| return value } }
@@ -56,6 +60,7 @@ module HeapScope
 
         def learn(entry, answer, path)
           @pages << Page.new(answer.text, path) if answer.header("content-type").join.match?(/html/i)
+          @csrf_params |= [@pages.last&.csrf_param]
           id = Entry.id_in(answer.text) if entry.created_id
           @renames.add(File.basename(entry.address.path), entry.created_id, id) if id
         end
