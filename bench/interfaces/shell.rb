@@ -32,12 +32,13 @@ module Bench
 
       private
 
-      def run(*arguments, statuses:)
+      def run(*arguments, statuses:, saying: "")
         before = waited
         log = File.join(@folder, "output.txt")
         system(*RUBY, *arguments, chdir: @folder, in: File::NULL, %i[out err] => log, rlimit_cpu: MOST_SECONDS)
         seconds = waited - before
-        return seconds if statuses.include?(Process.last_status.exitstatus) || seconds > MOST_SECONDS - 1
+        has_worked = statuses.include?(Process.last_status.exitstatus) && File.binread(log).include?(saying)
+        return seconds if has_worked || seconds > MOST_SECONDS - 1
 
         raise Failure, "#{arguments.join(" ")[0, 300]}: #{Process.last_status}\n#{File.read(log, 1000)}"
       end

@@ -59,7 +59,7 @@ row "heapscope:boot", "gems" do
     write("gems/gems/#{name}-1/lib/#{name}.rb", "#{name.upcase} = Array.new(500) { +'row' }")
   end
   app[self, "Gem.paths = { 'GEM_PATH' => [File.expand_path('gems'), *Gem.path].join(':') }\n" \
-            "%w[#{names.join(" ")}].each { require _1 }"]
+            "%w[#{names.join(" ")}].each { gem _1 }.each { require _1 }"]
   rake("heapscope:boot", "PATHS=/")
 end
 
@@ -77,6 +77,7 @@ gates.each do |input, prepare|
 end
 
 # The trials take the time that they are given. This server ends at once, so what is timed is the reading.
-row("tune", "paths") { heapscope("tune", "--paths", paths[self, 1000], "--", "false", statuses: [2]) }
-row("tune", "a HAR file") { heapscope("tune", "--har", har[self, 200], "--", "false", statuses: [2]) }
+ended = { statuses: [2], saying: "with nothing changed" }
+row("tune", "paths") { heapscope("tune", "--paths", paths[self, 1000], "--", "false", **ended) }
+row("tune", "a HAR file") { heapscope("tune", "--har", har[self, 400], "--", "false", **ended) }
 without_input "tune_page", because: "it has a row for each remedy, and those are fixed"
