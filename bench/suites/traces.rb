@@ -4,7 +4,7 @@ require_relative "../crossover"
 
 seconds = Integer(ENV.fetch("TRACES_SECONDS", 60))
 # A new process traces everything until its first credit is spent, and samples each route densely at first.
-HEAD_START_ROUNDS = 12
+HEAD_START_ROUNDS = 32
 
 # Bundler hides the gems that are not in Redmine's Gemfile. Gives whether this one is installed.
 load_gem = lambda do |name|

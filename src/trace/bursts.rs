@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 /// Beyond this many kinds, the table starts afresh.
 const MAX_KINDS: usize = 100_000;
-/// A kind is watched this many times in a row, then as often at every second turn, at every third, and so on.
-const TURNS_PER_STEP: u32 = 4;
+/// A kind is watched this many times in a row. The gaps then grow to half of its turns so far.
+const FIRST_TURNS: u32 = 4;
 /// That ends at one turn in this many, or one in this many objects if that is rarer, since the hook takes time to add.
 const WIDEST_GAP: u32 = 16;
 const OBJECTS_PER_BURST: f32 = 16_000.0;
@@ -95,7 +95,8 @@ impl Segment {
 
 impl Kind {
     fn gap(&self) -> u32 {
-        (1 + self.turns / TURNS_PER_STEP).min(WIDEST_GAP.max((OBJECTS_PER_BURST / self.usual.max(1.0)) as u32))
+        let widest = WIDEST_GAP.max((OBJECTS_PER_BURST / self.usual.max(1.0)) as u32);
+        if self.turns < FIRST_TURNS { 1 } else { (self.turns / 2).min(widest) }
     }
 
     fn limit(&self) -> u64 {
@@ -114,7 +115,7 @@ impl Bursts {
             self.kinds.clear();
         }
         let kind = self.kinds.entry(key).or_default();
-        let (density, is_first) = (kind.gap() as usize, kind.occurrences < TURNS_PER_STEP);
+        let (density, is_first) = (kind.gap() as usize, kind.occurrences < FIRST_TURNS);
         kind.passed = [kind.passed[0].saturating_add(1), kind.passed[1].saturating_add(allowed.bytes.into())];
         let mut stands_for = None;
         if allowed.lines || (kind.turns == 0 && self.spare > 0) {
