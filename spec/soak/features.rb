@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "json"
 require_relative "operator"
 require_relative "plan"
 
@@ -38,13 +39,15 @@ module Soak
 
     def noted(service) = Dir["#{service.dir}/features"].flat_map { File.readlines(_1, chomp: true) }.tally
 
+    # A request that was chosen for a trace has its bytes counted.
     def traces(service)
       return {} if Dir["#{service.dir}/traces/*.json"].empty?
 
-      endpoints = HeapScope::Traces.load("#{service.dir}/traces").endpoints
-      traced = endpoints.sum(&:traced_requests)
-      { "traced" => traced, "untraced" => endpoints.sum(&:requests) - traced,
-        "endpoints with bytes" => endpoints.count { _1.allocated_bytes.to_h[:max].to_i.positive? } }
+      HeapScope::Traces.load("#{service.dir}/traces").save(sum = "#{service.dir}/traces.json")
+      endpoints = JSON.load_file(sum).fetch("endpoints").values.flat_map { [_1, *[_1["first"]].compact] }
+      requests, traced = %w[duration_micros bytes].map { |key| endpoints.sum { _1.dig(key, "count").to_i } }
+      { "traced" => traced, "untraced" => requests - traced,
+        "endpoints with bytes" => endpoints.count { _1.dig("bytes", "max").to_i.positive? } }
     end
 
     # These are the captures that the recorder has kept. A record's folder has its process's pid.

@@ -24,7 +24,7 @@ module HeapScope
     [:apply_noise_defaults, :flag, true, "Ignore the VM's and the code loaders' own classes."],
     [:inspect_values, :flag, false, "With a redactor, show a leaking Hash's newest keys in its report."],
     [:redactor, :callable, nil, "Called with an object, gives the text to record in place of its value."],
-    [:trace_rate, :optional_fraction, nil, "The share of requests to trace. nil adapts it to trace_overhead."],
+    [:trace_rate, :optional_fraction, nil, "The share of requests with lines and bytes. nil follows trace_overhead."],
     [:trace_overhead, :fraction, 0.01, "The share of the process's CPU time that tracing may use."],
     [:trace_dir, :folder, nil, "Where each process writes its traces. nil keeps them in memory only."],
     [:trace_bytes, :flag, false, "Count the bytes of traced requests too. This patches the process's malloc."],
