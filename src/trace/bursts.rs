@@ -13,16 +13,22 @@ const MAX_KINDS: usize = 100_000;
 /// A kind is watched this many times in a row. The gaps then grow to half of its turns so far.
 const FIRST_TURNS: u32 = 4;
 /// That ends at one turn in this many, or one in this many objects if that is rarer, since the hook takes time to add.
+/// A kind whose counts vary has narrower gaps, because one of its segments says less about the others.
 const WIDEST_GAP: u32 = 16;
 const OBJECTS_PER_BURST: f32 = 16_000.0;
-/// The usual count follows about this many of the latest segments.
+/// No more than one part in this many of a kind's segments waits for a watched one to stand for it.
+const UNCLAIMED: u32 = 4;
+/// The usual count follows about this many of the latest segments, and their variance this many.
 const MEMORY: u32 = 8;
+const VARIANCE_MEMORY: u32 = 256;
 /// A segment's excess is what it makes beyond this many times the usual count, and this many more.
 const TIMES_USUAL: f32 = 4.0;
 const SLACK: u64 = 5000;
-/// Outside the chosen requests, new kinds and excesses are watched for one object in this many. So many may be saved up.
+/// Outside the chosen requests, the hook is on for one object in this many. So many may be saved up.
 const SPARE_SHARE: i64 = 64;
 const SPARE_OBJECTS: i64 = 2_000_000;
+/// Adding the hook costs about as much as this many objects under it.
+const OBJECTS_TO_ADD: i64 = 100;
 
 /// What the throttle has allowed a request.
 #[derive(Clone, Copy, Default)]
@@ -69,6 +75,8 @@ struct Kind {
     /// The segments since the last one that was watched, as in `Segment::stands_for`.
     passed: [u32; 2],
     usual: f32,
+    /// That of its counts after the first ones, which may have loaded code.
+    variance: f32,
     /// The mean size of its slots, or 0.
     slot: f32,
 }
@@ -95,8 +103,9 @@ impl Segment {
 
 impl Kind {
     fn gap(&self) -> u32 {
-        let widest = WIDEST_GAP.max((OBJECTS_PER_BURST / self.usual.max(1.0)) as u32);
-        if self.turns < FIRST_TURNS { 1 } else { (self.turns / 2).min(widest) }
+        let usual = self.usual.max(1.0);
+        let widest = (WIDEST_GAP as f32).max(OBJECTS_PER_BURST / usual) / (1.0 + self.variance / usual.powi(2));
+        if self.turns < FIRST_TURNS { 1 } else { (self.turns / 2).min(widest.round() as u32).max(1) }
     }
 
     fn limit(&self) -> u64 {
@@ -117,10 +126,11 @@ impl Bursts {
         let kind = self.kinds.entry(key).or_default();
         let (density, is_first) = (kind.gap() as usize, kind.occurrences < FIRST_TURNS);
         kind.passed = [kind.passed[0].saturating_add(1), kind.passed[1].saturating_add(allowed.bytes.into())];
+        let is_overdue = kind.passed[0] > kind.occurrences / UNCLAIMED && (allowed.lines || self.spare > 0);
         let mut stands_for = None;
-        if allowed.lines || (kind.turns == 0 && self.spare > 0) {
+        if allowed.lines || is_overdue {
             kind.turns = kind.turns.saturating_add(1);
-            kind.wait = kind.wait.checked_sub(1).unwrap_or_else(|| {
+            kind.wait = kind.wait.checked_sub(1).filter(|_| !is_overdue).unwrap_or_else(|| {
                 stands_for = Some(std::mem::take(&mut kind.passed).map(u64::from));
                 // The gaps are drawn, so that no loop can fall in step with them.
                 self.random.u32(..2 * kind.gap() - 1)
@@ -135,11 +145,17 @@ impl Bursts {
     }
 
     pub fn end(&mut self, segment: &Segment, made: u64, seen: Seen) -> Unseen {
-        let spent = if segment.allowed.lines { 0 } else { seen.objects as i64 * SPARE_SHARE };
+        let is_spare = !segment.allowed.lines && (segment.stands_for.is_some() || seen.objects > 0);
+        let spent = if is_spare { (seen.objects as i64 + OBJECTS_TO_ADD) * SPARE_SHARE } else { 0 };
         self.spare = (self.spare + made as i64 - spent).min(SPARE_OBJECTS * SPARE_SHARE);
         let kind = self.kinds.entry(segment.kind).or_default();
         kind.occurrences = kind.occurrences.saturating_add(1);
-        kind.usual += (made.min(segment.limit) as f32 - kind.usual) / kind.occurrences.min(MEMORY) as f32;
+        let (off, later) = (made.min(segment.limit) as f32 - kind.usual, kind.occurrences.saturating_sub(FIRST_TURNS));
+        // The first segments are soon forgotten.
+        kind.usual += off / if later > 0 { later.min(MEMORY) } else { kind.occurrences } as f32;
+        if later > 1 {
+            kind.variance += (off * off - kind.variance) / later.min(VARIANCE_MEMORY) as f32;
+        }
         let own_slot = (seen.objects > 0).then(|| seen.slot_bytes as f32 / seen.objects as f32);
         if made <= segment.limit {
             kind.slot = own_slot.unwrap_or(kind.slot);
@@ -179,6 +195,22 @@ mod tests {
     }
 
     #[test]
+    fn a_kind_that_is_never_chosen_still_has_most_of_its_weight() {
+        let mut bursts = Bursts::new(1);
+        let watched: Vec<_> = (0..6000).filter_map(|_| run(&mut bursts, 7, OTHER, 2000).0).collect();
+        assert!(watched.iter().map(|it| it[0]).sum::<u64>() > 4500 && watched.len() < 40, "{watched:?}");
+    }
+
+    #[test]
+    fn a_kind_that_varies_is_watched_more_often() {
+        let watched = |made: fn(u64) -> u64| {
+            let mut bursts = Bursts::new(1);
+            (0..10_000).filter_map(|turn| run(&mut bursts, 7, CHOSEN, made(turn)).0).count()
+        };
+        assert!(watched(|turn| if turn % 50 == 49 { 5200 } else { 200 }) > 4 * watched(|_| 300));
+    }
+
+    #[test]
     fn each_step_of_a_loop_has_its_share() {
         let (mut bursts, mut sums) = (Bursts::new(1), [0; 4]);
         (0..200_000).for_each(|turn| sums[turn % 4] += run(&mut bursts, 7, CHOSEN, 2000).0.map_or(0, |it| it[0]));
@@ -188,7 +220,7 @@ mod tests {
     #[test]
     fn the_slots_of_a_segment_that_is_not_watched_are_like_its_kinds() {
         let mut bursts = Bursts::new(1);
-        assert!(run(&mut bursts, 7, OTHER, 100).0.is_some(), "a new kind");
+        assert!((0..4).all(|_| run(&mut bursts, 7, OTHER, 100).0.is_some()), "a new kind");
         let (weights, unseen) = run(&mut bursts, 7, OTHER, 300);
         assert_eq!((weights, unseen.slot_bytes, unseen.excess), (None, 24_000, 0));
     }
@@ -197,17 +229,19 @@ mod tests {
     fn an_excess_wants_the_hook_and_stands_only_for_itself() {
         let mut bursts = Bursts::new(1);
         (0..50).for_each(|_| _ = run(&mut bursts, 7, OTHER, 20_000));
+        while run(&mut bursts, 7, OTHER, 20_000).0.is_none() {}
         let passed = bursts.begin(7, OTHER);
         assert_eq!([80_000, 90_000].map(|made| bursts.wants_hook(&passed, made)), [false, true]);
         assert_eq!(bursts.end(&passed, 900_000, Seen { objects: 700_000, slot_bytes: 0 }).excess, 115_000);
-        let chosen = bursts.begin(7, CHOSEN);
-        assert_eq!([100, 900_000].map(|made| chosen.weights(made)), [[51, 1], [1, 1]]);
+        let chosen = std::iter::repeat_with(|| bursts.begin(7, CHOSEN)).find(|it| it.stands_for.is_some()).unwrap();
+        assert!(chosen.weights(100)[0] > 1);
+        assert_eq!(chosen.weights(900_000), [1, 1]);
     }
 
     #[test]
     fn endless_new_kinds_get_only_a_small_share_of_the_hook() {
         let mut bursts = Bursts::new(1);
         let watched = (0..640_000).filter(|&kind| run(&mut bursts, kind, OTHER, 1000).0.is_some()).count();
-        assert!((11_000..13_000).contains(&watched) && bursts.kinds.len() <= MAX_KINDS, "{watched}");
+        assert!((10_000..12_000).contains(&watched) && bursts.kinds.len() <= MAX_KINDS, "{watched}");
     }
 }

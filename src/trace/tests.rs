@@ -211,7 +211,7 @@ fn the_budget_holds_and_a_rare_route_gets_its_share() {
     let (mut throttle, mut cpu, mut spent, mut traced) = (TraceThrottle::new(1), 0, 0_u64, [0, 0]);
     for index in 0..200_000_u64 {
         let route = u64::from(index % 1000 == 999);
-        if throttle.admit(route, Policy::Overhead(0.01), || cpu) {
+        if throttle.admit(route, route, Policy::Overhead(0.01), || cpu) {
             throttle.charge(1_000_000);
             (spent, traced[route as usize]) = (spent + 1_000_000, traced[route as usize] + 1);
         }
@@ -250,12 +250,14 @@ fn a_route_that_raised_rss_is_traced_until_a_request_like_it_shows() {
     };
     throttle.review(7, &Request { rss_growth: 300 << 20, ..Request::default() });
     assert!(
-        !throttle.admit(8, rare, || 0) && !throttle.admit(7, Policy::Rate(0.0), || 0) && throttle.admit(7, rare, || 0)
+        !throttle.admit(8, 8, rare, || 0)
+            && !throttle.admit(7, 7, Policy::Rate(0.0), || 0)
+            && throttle.admit(7, 7, rare, || 0)
     );
     throttle.review(7, &weighed(1 << 20));
-    assert!(throttle.admit(7, rare, || 0));
+    assert!(throttle.admit(7, 7, rare, || 0));
     throttle.review(7, &weighed(290 << 20));
-    assert!(!throttle.admit(7, rare, || 0));
+    assert!(!throttle.admit(7, 7, rare, || 0));
 }
 
 /// Forty endpoints whose requests vary widely, with a rare heavy path. Each runs `queries` queries or a few more.

@@ -64,8 +64,11 @@ impl TraceThrottle {
     }
 
     /// Whether to trace a request that begins now. `cpu_nanos` reads the process's CPU clock.
-    pub fn admit(&mut self, key: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
-        let Route { last_turn, owed: (_, owed), .. } = self.routes[key as usize % SLOTS];
+    ///
+    /// Each `group` gets its turns, however rare it is. That skews a sum over several groups toward the rare ones.
+    pub fn admit(&mut self, key: u64, group: u64, policy: Policy, cpu_nanos: impl FnOnce() -> u64) -> bool {
+        let (last_turn, owed) =
+            (self.routes[group as usize % SLOTS].last_turn, self.routes[key as usize % SLOTS].owed.1);
         let admitted = match policy {
             _ if !policy.is_on() => false,
             _ if owed > 0 => true,
@@ -81,7 +84,7 @@ impl TraceThrottle {
         if admitted {
             self.turns += 1;
             self.routes_seen += u64::from(last_turn == 0);
-            self.routes[key as usize % SLOTS].last_turn = self.turns;
+            self.routes[group as usize % SLOTS].last_turn = self.turns;
         }
         admitted
     }

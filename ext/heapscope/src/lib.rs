@@ -12,6 +12,7 @@ fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.
     vm::watch_compaction(ruby)?;
     vm::trace::watch_collections(ruby)?;
+    vm::trace::note_loader();
     vm::init_capture(ruby)?;
     binding::define(ruby)
 }

@@ -132,6 +132,8 @@ module HeapScope
 
     def assign(setting, value)
       instance_variable_set(:"@#{setting.name}", Values.public_send(setting.type, setting.name, value))
+      # Its workers may be forked before anything is traced.
+      Native::Request.prepare if setting.name == :trace_dir && value
     rescue ArgumentError => e
       raise ConfigurationError, e.message
     end

@@ -12,6 +12,7 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
       def made = GC.stat(:total_allocated_objects).then { |before| yield; GC.stat(:total_allocated_objects) - before }
       def figures(name) = HeapScope.traces[name].to_h.slice(:requests, :traced_requests, :allocations)
       def lines(name) = HeapScope.traces[name].sites.to_h { [_1[:site][/\\d+\\z/], _1[:allocations]] }
+      def saved = "\#{__dir__}/traces.json".then { HeapScope.traces.save(_1) && JSON.load_file(_1) }
       puts JSON.generate(begin #{source} end)
     RUBY
   end
@@ -91,13 +92,45 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
     expect(result).to match([nil, be_between(100, 110), [/all Ractors together/]])
   end
 
+  it "takes the hook out while a watched request waits, and puts it back as that goes on" do
+    file, lines = counted(<<~RUBY)
+      go = Queue.new
+      waiting = Thread.new { trace("waits") { go.pop; lists(50_000) } }
+      Thread.pass until waiting.stop?
+      make(100_000)
+      go << 1
+      waiting.join
+      [saved, lines("waits")]
+    RUBY
+
+    expect([file.dig(:endpoints, :waits, :first, :unwatched).to_i, lines]).to match([be < 100, include("3": be > 49_000)])
+  end
+
+  it "counts every request of a forked worker only if its parent had prepared for that" do
+    result = counted(<<~RUBY)
+      in_child = -> { IO.popen("-") { |io| io ? io.read.to_i : (9.times { trace("a") { nil } }; print figures("a")[:traced_requests]; $stdout.flush; exit!) } }
+      [in_child.call, HeapScope::Traces::Middleware.new(nil) && in_child.call]
+    RUBY
+
+    expect(result).to eq([0, 9])
+  end
+
+  it "gives each line its share, though half of an endpoint's paths never come again" do
+    lines = counted(<<~RUBY, rate: 0.5)
+      app = HeapScope::Traces::Middleware.new(->(env) { env["PATH_INFO"].end_with?("hot") ? make(500) : lists(500); [200, {}, []] })
+      ("aaaa"..).first(10_000).product(%w[hot]).flatten.each { app.call("REQUEST_METHOD" => "GET", "PATH_INFO" => "/items/\#{_1}") }
+      lines("GET /items/*")
+    RUBY
+
+    expect(lines).to include("2": be_within(100).of(250), "3": be_within(100).of(250))
+  end
+
   it "has the hook on for a small part of the objects, and estimates lines and slots from that" do
     file, lines, bytes = counted(<<~RUBY, rate: 1.0)
       HeapScope.config.trace_bytes = true
       wide = -> { 500.times { Array.new(15) } }
       600.times { trace("page") { make(3000); span("a") { wide.call }; lists(1000) } }
-      HeapScope.traces.save("\#{__dir__}/traces.json")
-      [JSON.load_file("\#{__dir__}/traces.json"), lines("page"), HeapScope.traces["page"].spans[0].allocated_bytes]
+      [saved, lines("page"), HeapScope.traces["page"].spans[0].allocated_bytes]
     RUBY
     page = file.dig(:endpoints, :page)
 

@@ -60,7 +60,8 @@ struct Clocks {
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let class = super::methods::wrapper::<Request>(ruby, native, "Request")?;
     class.define_singleton_method("configure", function!(trace::configure, 2))?;
-    class.define_singleton_method("run", function!(run, 5))?;
+    class.define_singleton_method("run", function!(run, 6))?;
+    class.define_singleton_method("prepare", function!(trace::count_by_vm, 0))?;
     class.define_singleton_method("open?", function!(is_open, 0))?;
     class.define_singleton_method("traced?", function!(|| trace::with_current(|_| ()).is_some(), 0))?;
     class.define_singleton_method("rename", function!(rename, 1))?;
@@ -162,17 +163,25 @@ fn is_open(ruby: &Ruby) -> bool {
     with_own(ruby, |_| ()).is_some()
 }
 
-/// Yields, and records the request however the block ends, unless it is held. `route` stands for the endpoint in the
-/// choice of what to trace.
-fn run(ruby: &Ruby, name: Value, route: Value, rate: Option<f64>, overhead: f64, weighs: bool) -> Result<Value, Error> {
+/// Yields, and records the request however the block ends, unless it is held. Until it has its name, `route` stands for
+/// the endpoint in the choice of requests, and `outline` in the choice of bursts.
+fn run(
+    ruby: &Ruby,
+    name: Value,
+    route: Value,
+    outline: Value,
+    rate: Option<f64>,
+    overhead: f64,
+    weighs: bool,
+) -> Result<Value, Error> {
     finish_overdue(ruby);
     let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
     let request = ruby.obj_wrap(Request { number, is_for_body: false });
     if trace::set_open_request(ruby, Some(number.into_value_with(ruby))).is_err() {
         return Ok(vm::yield_ensuring(ruby, &|| ()));
     }
-    let key = with_name(route, |route| route_key(route.as_bytes()));
-    let followed = trace::begin(ruby, number, key, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
+    let keys @ [key, _] = [route, outline].map(|it| with_bytes(it, route_key));
+    let followed = trace::begin(ruby, number, keys, rate.map_or(Policy::Overhead(overhead), Policy::Rate), weighs);
     let followed = followed.inspect_err(|_| request.stop(ruby))?;
     let (thread, pid, name) =
         (Some(ruby.thread_current().as_raw()), std::process::id(), with_name(name, str::to_owned));

@@ -13,19 +13,21 @@ module HeapScope
         Arguments.reject!(:name, "callable, such as a lambda", name) unless name.nil? || name.respond_to?(:call)
         @app = app
         @name = name
+        Native::Request.prepare
       end
 
       def call(env)
         return pass(env) if Native::Request.open?
 
         route = env[Tracing::Route::KEY] = Tracing::Route.new(env)
-        Native::Flight.run(route.provisional_name(env), false) { trace(route, env) }
+        name = route.provisional_name(env)
+        Native::Flight.run(name, false) { trace(route, env, name == Tracing::Route::UNROUTED ? route.path : name) }
       end
 
       private
 
-      def trace(route, env)
-        Tracing.request(Tracing::Route::NONE, route.path) do
+      def trace(route, env, outline)
+        Tracing.request(Tracing::Route::NONE, route.path, outline) do
           response = @app.call(env)
           Tracing::StreamedBody.around(response, env)
         ensure

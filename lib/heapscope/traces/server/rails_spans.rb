@@ -95,6 +95,7 @@ module HeapScope
           return if @installed
 
           @installed = true
+          Native::Request.prepare
           SUBSCRIBERS.each { |event, listener| ::ActiveSupport::Notifications.subscribe(event, listener) }
           Jobs.around_active_job(Job)
           Jobs.around_sidekiq(Traces::SidekiqMiddleware)

@@ -8,15 +8,16 @@ module HeapScope
     autoload :RailsSpans, "#{__dir__}/rails_spans"
 
     class << self
-      # Runs a request, or a span if one is open already. `route` stands for an endpoint whose name comes later.
-      def request(name, route = name, &work)
+      # Runs a request, or a span if one is open already. Where the name comes later, `route` is the request's own
+      # path, and `outline` is the same for all of its endpoint's requests, as far as that can be told.
+      def request(name, route = name, outline = name, &work)
         return span(name, &work) if Native::Request.open?
 
         prepare unless @pid == Process.pid
         config = HeapScope.config
         @writer.watch(config.trace_dir)
         Native::Flight.run(name, true) do
-          Native::Request.run(name, route, config.trace_rate, config.trace_overhead, config.trace_bytes, &work)
+          Native::Request.run(name, route, outline, config.trace_rate, config.trace_overhead, config.trace_bytes, &work)
         end
       end
 

@@ -107,6 +107,10 @@ impl<L: Listener> Hook<L> {
         unlist(&self.0);
     }
 
+    pub fn listener(&self) -> &L {
+        &self.0.listener
+    }
+
     /// Why events stopped early, if they did.
     pub fn lost(&self) -> Option<&'static str> {
         self.0.lost.get().copied()

@@ -23,8 +23,8 @@ pub(super) struct Counts {
     pub segment_start: Cell<u64>,
     /// It keeps the hook on while the segment is watched.
     pub lease: RefCell<Option<Rc<()>>>,
-    /// What the segment had made before that, and since.
-    pub watched_from: Cell<u64>,
+    /// What the segment has made while the hook was off, as of its last turning on, and while it was on.
+    pub missed: Cell<u64>,
     pub seen: Cell<Seen>,
     pub stride: Cell<Stride>,
     /// The segment's density that the stride was drawn for, or 0.
@@ -44,7 +44,7 @@ impl Counts {
             segment: Segment::always_watched(allowed).into(),
             segment_start: Cell::new(0),
             lease: RefCell::default(),
-            watched_from: Cell::new(0),
+            missed: Cell::new(0),
             seen: Cell::default(),
             stride: Cell::default(),
             density: Cell::new(0),

@@ -6,7 +6,7 @@ use super::fiber_id::FiberId;
 use super::sampling::Sampler;
 use super::strand::Strand;
 use super::tracer::{HAS_ABANDONED, TRACER, Tracer, with_tracer};
-use super::vm_counter::{self, BESIDE_RACTOR, disturbances};
+use super::vm_counter::{BESIDE_RACTOR, count_by_vm, disturbances};
 use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::malloc::Tally;
 use crate::vm::process::memory::jit_records;
@@ -59,14 +59,23 @@ pub fn configure(library_prefixes: Vec<String>, abbreviations: Vec<(String, Stri
 }
 
 /// Opens a request. Nothing works for it until [`enter`]. If the policy chooses it, it has lines, and bytes if `weighs`.
-/// Any other is counted only where the VM can do that.
-pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -> Result<Followed, Error> {
+/// Any other is counted only where the VM can do that. `key` stands for its route, and `outline` for its endpoint.
+pub fn begin(
+    ruby: &Ruby,
+    number: u64,
+    [key, outline]: [u64; 2],
+    policy: Policy,
+    weighs: bool,
+) -> Result<Followed, Error> {
     let is_on = gc_refusal().is_none() && policy.is_on();
-    let by_vm = is_on && vm_counter::is_available(ruby);
+    let by_vm = is_on && count_by_vm(ruby);
+    // With the VM's counts and the bursts' own turns, a rare endpoint needs to be chosen only for its bytes.
+    let (policy, group) =
+        if by_vm { (policy.beside_counting(), if weighs { outline } else { 0 }) } else { (policy, key) };
     let is_chosen = with_tracer(|tracer| {
         tracer.settle();
         tracer.mark = tracer.mark.or(by_vm.then_some(0));
-        is_on && tracer.throttle.admit(key, if by_vm { policy.beside_counting() } else { policy }, cpu_nanos)
+        is_on && tracer.throttle.admit(key, group, policy, cpu_nanos)
     }) == Some(true);
     if is_chosen && weighs {
         jit_records::find(ruby)?;
@@ -82,7 +91,7 @@ pub fn begin(ruby: &Ruby, number: u64, key: u64, policy: Policy, weighs: bool) -
             let weighs = is_chosen && weighs && followed.hazard.is_none();
             let tally =
                 weighs.then(|| Tally::start(ruby, tracer.sampler.library_prefixes.clone(), tracer.byte_gap(key)));
-            let active = Active::new(key, key, is_chosen, tally, tracer.sampler.abbreviations.clone());
+            let active = Active::new(key, outline, is_chosen, tally, tracer.sampler.abbreviations.clone());
             active.counts.has_gap.set(followed.hazard.is_some());
             tracer.begin_segment(&active);
             tracer.traces += 1;

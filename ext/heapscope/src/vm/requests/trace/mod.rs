@@ -20,3 +20,4 @@ pub use collections::watch_collections;
 pub use fibers::{open_request, set_open_request};
 pub use lifecycle::{Ended, Followed, at_boundary, begin, configure, end, enter, leave, review, with_current};
 pub use threads::join;
+pub use vm_counter::{count_by_vm, note_loader};

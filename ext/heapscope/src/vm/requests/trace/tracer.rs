@@ -29,7 +29,7 @@ pub(super) static TRACER: GvlCell<Tracer> = GvlCell::new();
 pub(super) static HAS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Tracer {
-    pid: u32,
+    pub pid: u32,
     pub throttle: TraceThrottle,
     pub bursts: Bursts,
     pub sampler: Sampler,
@@ -51,6 +51,8 @@ pub(super) struct Tracer {
     /// The allocations that the hook has seen, and those of them that the throttle has not paid for.
     pub events: u64,
     pub uncharged: u64,
+    /// `events` as a segment was last seen at work under the hook.
+    pub last_watched: u64,
 }
 
 /// A forked child starts afresh: the threads that its parent's traces ran on are gone.
@@ -74,6 +76,7 @@ pub(super) fn with_tracer<T>(work: impl FnOnce(&mut Tracer) -> T) -> Option<T> {
             switches: None,
             events: 0,
             uncharged: 0,
+            last_watched: 0,
         }))
     })
 }
@@ -179,8 +182,12 @@ impl Tracer {
     }
 }
 
-/// The allocation hook, with its serial number.
-pub(super) struct Counter(pub u64);
+/// The allocation hook.
+pub(super) struct Counter {
+    pub serial: u64,
+    /// It is of no use to whatever runs now, and is to take itself out.
+    pub is_idle: AtomicBool,
+}
 
 impl Listener for Counter {
     const WATCHES_GC: bool = false;
@@ -191,12 +198,17 @@ impl Listener for Counter {
         // SAFETY: a listener runs with the GVL held, in the hook for this object.
         unsafe {
             TRACER.with_unchecked(|tracer| match tracer {
-                Some(tracer) if tracer.counter.as_ref().is_some_and(|(serial, _)| *serial == self.0) => {
-                    tracer.see(object)
+                Some(tracer) if tracer.counter.as_ref().is_some_and(|(serial, _)| *serial == self.serial) => {
+                    self.is_idle.store(!tracer.see(object), Relaxed)
                 }
                 _ => {}
             });
         }
+    }
+
+    #[inline]
+    fn trouble(&self) -> Option<&'static str> {
+        self.is_idle.load(Relaxed).then_some("the process forked")
     }
 }
 
@@ -217,6 +229,7 @@ unsafe extern "C" fn on_switch(_: VALUE, trace: *mut rb_trace_arg_t) {
                 Some(wake) => worker.switch(wake, own),
                 None => tracer.release(thread, Some(touched_here())),
             }
+            tracer.ask_for_burst();
             Some(())
         });
     });

@@ -4,26 +4,37 @@
 //! changes, and the objects since the last reading go to whoever was running.
 
 use super::burst::start_burst;
-use super::thread_events::{Subscriber, ThreadEvent, ask_for_job, subscribe};
+use super::thread_events::{Subscriber, ThreadEvent, subscribe};
 use super::tracer::{TRACER, Tracer, current_thread};
 use crate::vm::base::gvl_state::has_gvl;
+use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::base::own_work::{app_objects, count_app_objects};
 use crate::vm::heap::is_only_ractor;
 use magnus::Ruby;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub(super) const BESIDE_RACTOR: &str =
     "another Ractor was running, and Ruby counts the objects of all Ractors together";
 
+/// The process that loaded the extension.
+static LOADER: AtomicU32 = AtomicU32::new(0);
 static DISTURBANCES: AtomicU64 = AtomicU64::new(0);
 
-/// Whether this Ruby can do it. The first call subscribes to the threads' events. Call it only under Ruby's own GC.
-pub(super) fn is_available(ruby: &Ruby) -> bool {
+/// Call it as the extension loads.
+pub fn note_loader() {
+    LOADER.store(std::process::id(), Relaxed);
+}
+
+/// Whether this process can count so. The first call subscribes to the threads' events, so make it before a fork.
+///
+/// Subscribing waits for a lock of Ruby's, which a child can inherit from another gem's hook, held for good.
+pub fn count_by_vm(ruby: &Ruby) -> bool {
     static IS_AVAILABLE: OnceLock<bool> = OnceLock::new();
+    let is_possible = || gc_refusal().is_none() && is_only_ractor().is_some();
     *IS_AVAILABLE.get_or_init(|| {
-        count_app_objects(ruby);
-        is_only_ractor().is_some() && subscribe::<Events>(ruby)
+        let is_on = is_possible() && LOADER.load(Relaxed) == std::process::id() && subscribe::<Events>(ruby);
+        is_on.then(|| count_app_objects(ruby)).is_some()
     })
 }
 
@@ -58,8 +69,7 @@ impl Tracer {
     fn notice(&mut self, event: ThreadEvent) -> Option<()> {
         match event {
             ThreadEvent::Made(thread) => self.thread_made(thread),
-            // SAFETY: the tracer is used only with the GVL. The hook cannot be added from here, so the job does that.
-            ThreadEvent::Resumed if current_thread() != self.running && self.wants_burst() => unsafe { ask_for_job() },
+            ThreadEvent::Resumed if current_thread() != self.running => self.ask_for_burst(),
             ThreadEvent::Resumed => {}
         }
         Some(())
