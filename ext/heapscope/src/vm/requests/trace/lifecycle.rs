@@ -18,8 +18,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// What the throttle is charged besides the hook and its samples. Where only the chosen requests are counted, that is for
-/// each span with its Ruby side. It is also for each object's share of the count of `malloc`, and for a trace as a whole.
+/// What the throttle is charged besides the hook and its samples: for each span where only the chosen requests have
+/// them, for each object's share of the count of `malloc`, and for setting up either.
 const SPAN_NANOS: u64 = 4_000;
 const WEIGHED_OBJECT_NANOS: u64 = 15;
 const TRACE_NANOS: u64 = 30_000;
@@ -156,9 +156,11 @@ pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
 }
 
 fn cost(Active { allowed, counts, .. }: &Active, by_vm: bool) -> u64 {
-    let weighing = if allowed.bytes { counts.allocations.get().saturating_mul(WEIGHED_OBJECT_NANOS) } else { 0 };
-    let counting = if by_vm { weighing } else { counts.spans.get() * SPAN_NANOS };
-    if allowed.lines { TRACE_NANOS.saturating_add(counting) } else { 0 }
+    match (by_vm, allowed.bytes) {
+        (false, _) => TRACE_NANOS + counts.spans.get() * SPAN_NANOS,
+        (true, true) => counts.allocations.get().saturating_mul(WEIGHED_OBJECT_NANOS).saturating_add(TRACE_NANOS),
+        (true, false) => 0,
+    }
 }
 
 /// Tells the throttle of a request that has ended, chosen or not.
