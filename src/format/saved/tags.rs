@@ -18,6 +18,7 @@ macro_rules! tagged {
                 }
             }
 
+            #[inline]
             fn from_tag(tag: u8) -> Result<Self> {
                 match tag {
                     $($tag => Ok(Self::$variant),)*

@@ -17,6 +17,21 @@ fn overlong() -> Error {
     damaged("more follows its end")
 }
 
+#[cold]
+fn out_of_range() -> Error {
+    damaged("a number is out of range")
+}
+
+/// A number that ends within these bytes, and its size. It does not branch on the size, which no processor can foresee.
+#[inline(always)]
+fn short_number(bytes: [u8; 4]) -> Option<(u64, usize)> {
+    let word = u32::from_le_bytes(bytes);
+    let ends = std::num::NonZero::new(!word & 0x8080_8080)?;
+    let own = word & (ends.get() ^ (ends.get() - 1));
+    let number = (0..4).fold(0, |number, byte| number | ((own >> byte) & (0x7f << (7 * byte))));
+    Some((number.into(), ends.trailing_zeros() as usize / 8 + 1))
+}
+
 pub fn unreadable(cause: io::Error) -> Error {
     match cause.kind() {
         ErrorKind::UnexpectedEof => Error::BadFile("the saved heap is cut off".into()),
@@ -94,23 +109,26 @@ impl<'a, R: BufRead> Input<'a, R> {
         if self.input.get_mut().fill_buf().map_err(unreadable)?.is_empty() { Ok(()) } else { Err(overlong()) }
     }
 
-    /// Most take one byte.
     #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
-        let first = self.buffer.get(self.unread.start).filter(|&&byte| byte < 0x80 && !self.unread.is_empty());
-        let Some(number) = first.and_then(|&byte| T::try_from(byte.into()).ok()) else { return self.long_number() };
-        self.unread.start += 1;
-        Ok(number)
+        let number = match self.buffer[self.unread.clone()].first_chunk().and_then(|&bytes| short_number(bytes)) {
+            Some((number, size)) => {
+                self.unread.start += size;
+                number
+            }
+            None => self.number_by_bytes()?,
+        };
+        T::try_from(number).map_err(|_| out_of_range())
     }
 
-    fn long_number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+    #[cold]
+    fn number_by_bytes(&mut self) -> Result<u64> {
         let mut number = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let byte = self.byte()?;
             number |= u128::from(byte & 0x7f) << shift;
             if byte < 0x80 {
-                let fitting = u64::try_from(number).ok().and_then(|number| T::try_from(number).ok());
-                return fitting.ok_or_else(|| damaged("a number is out of range"));
+                return u64::try_from(number).map_err(|_| out_of_range());
             }
         }
         Err(damaged("a number has no end"))
@@ -131,7 +149,10 @@ impl<'a, R: BufRead> Input<'a, R> {
     }
 
     pub fn text(&mut self) -> Result<String> {
-        String::from_utf8(self.list(Self::byte)?).map_err(|_| damaged("a name is not UTF-8"))
+        let (size, mut bytes) = (self.number::<u32>()? as usize, Vec::new());
+        bytes.try_reserve_exact(size.min(BUFFER_BYTES))?;
+        (0..size).try_for_each(|_| bytes.try_push(self.byte()?))?;
+        String::from_utf8(bytes).map_err(|_| damaged("a name is not UTF-8"))
     }
 
     pub fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
