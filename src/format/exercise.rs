@@ -33,7 +33,7 @@ pub fn analyse(heap: &Heap) {
     history.push(&Profile::new(heap, &tree, cancel).unwrap()).unwrap();
     let (sites, site_ids) = heap.sites();
     for rule in [Rule::LIVE, Rule::CYCLES, Rule::ONCE, Rule::CYCLES.at(crate::growth::Stage::Open)] {
-        crate::growth::holders(
+        crate::growth::search(
             &history,
             rule,
             Some(&Inspection { heap, tree: &tree, sites, site_ids, sites_since: 0 }),
@@ -41,7 +41,6 @@ pub fn analyse(heap: &Heap) {
         )
         .unwrap();
     }
-    crate::growth::Floor::of(&history);
     crate::native::Survivors::sampling(&[&heap.lines().malloc], 1000.0);
 }
 

@@ -3,7 +3,7 @@
 use super::history::Measure;
 use super::noise::{NOTABLE_BYTES, OVER_NOISE, STRAY_BYTES};
 use super::region::Region;
-use super::series::{deepest_fall, gains};
+use super::series::{bounds, gains};
 use super::{History, Rule};
 use crate::aside::{TOO_SMALL, UNSURE};
 use serde::Serialize;
@@ -23,30 +23,35 @@ pub struct Floor {
 }
 
 impl Floor {
-    pub fn of(history: &History) -> Self {
-        let total = history.total(history.table().ids(), Measure::Bytes);
-        let noise = deepest_fall(&total);
+    /// The noise is the whole heap's deepest fall. What the regions gained meanwhile would hide it, so that is left out.
+    pub(super) fn of(history: &History, regions: &[Region]) -> Self {
+        let mut changes = gains(&history.total(history.table().ids(), Measure::Bytes), 1);
+        for region in regions {
+            let own = gains(&history.total(region.paths.iter().copied(), Measure::Bytes), 1);
+            changes.iter_mut().zip(own).for_each(|(change, gain)| *change -= gain.max(0));
+        }
+        let noise = -bounds(&changes).0;
         Self { doubt: STRAY_BYTES, steady: NOTABLE_BYTES, uneven: NOTABLE_BYTES.max(OVER_NOISE * noise) }
     }
-}
 
-/// Drops the regions that are under the floor, but for steady ones that are worth a doubt.
-pub(super) fn apply(history: &History, rule: Rule, regions: &mut Vec<Region>) {
-    let (floor, table) = (Floor::of(history), history.table());
-    let is_passing = |path| table.class(path).kind.has_stack();
-    regions.retain_mut(|region| {
-        let bytes = history.total(region.paths.iter().copied(), Measure::Bytes);
-        let growth = (rule.rate(&bytes) * rule.span(history.len())) as i64;
-        let doubtful = history.len() < CAPTURES_TO_TRUST_THREADS && table.ancestry(region.origin).any(is_passing);
-        if doubtful && region.measure == Measure::Count && table.parent(region.origin).is_some() {
-            // More threads happen to be in the same kind of request.
-            return false;
-        }
-        let steady = !doubtful && gains(&region.series(history), 1).iter().all(|&gain| gain > 0);
-        if steady && growth < floor.steady {
-            region.reason = region.reason.or(Some(&TOO_SMALL)).filter(|&reason| *reason != UNSURE);
-            return growth >= floor.doubt && region.reason.is_some();
-        }
-        steady || growth >= floor.uneven
-    });
+    /// Drops the regions that are under the floor, but for steady ones that are worth a doubt.
+    pub(super) fn apply(self, history: &History, rule: Rule, regions: &mut Vec<Region>) {
+        let table = history.table();
+        let is_passing = |path| table.class(path).kind.has_stack();
+        regions.retain_mut(|region| {
+            let bytes = history.total(region.paths.iter().copied(), Measure::Bytes);
+            let growth = (rule.rate(&bytes) * rule.span(history.len())) as i64;
+            let doubtful = history.len() < CAPTURES_TO_TRUST_THREADS && table.ancestry(region.origin).any(is_passing);
+            if doubtful && region.measure == Measure::Count && table.parent(region.origin).is_some() {
+                // More threads happen to be in the same kind of request.
+                return false;
+            }
+            let steady = !doubtful && gains(&region.series(history), 1).iter().all(|&gain| gain > 0);
+            if steady && growth < self.steady {
+                region.reason = region.reason.or(Some(&TOO_SMALL)).filter(|&reason| *reason != UNSURE);
+                return growth >= self.doubt && region.reason.is_some();
+            }
+            steady || growth >= self.uneven
+        });
+    }
 }

@@ -36,6 +36,6 @@ pub use pattern::{Pattern, Shape};
 pub use place::{Link, Place, PlaceStep};
 pub use profile::Profile;
 pub use rule::{Rule, Stage};
-pub use search::holders;
+pub use search::{Growth, search};
 pub use trend::Trend;
 pub(crate) use trend::keeps_growing;

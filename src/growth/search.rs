@@ -2,24 +2,31 @@
 
 use super::history::Measure;
 use super::noise::STRAY_OBJECTS;
-use super::{History, Holder, Inspection, Rule, cause, describe, find, floor, loading, makers, spread};
+use super::{Floor, History, Holder, Inspection, Rule, cause, describe, find, loading, makers, spread};
 use crate::{Cancel, Result, try_collect};
 use rustc_hash::FxHashMap;
 
-/// One holder for each cause, fastest first. Those that may be no leak have a reason.
-///
+#[derive(Debug)]
+pub struct Growth {
+    /// One for each cause, fastest first. Those that may be no leak have a reason.
+    pub holders: Vec<Holder>,
+    /// It applies only to a process that was serving requests.
+    pub floor: Floor,
+}
+
 /// `newest` is the heap behind the last profile. Without it only windows give sites, retained sizes are the bytes
 /// under each path, and paths that share their objects stay apart.
-pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cancel: &Cancel) -> Result<Vec<Holder>> {
+pub fn search(history: &History, rule: Rule, newest: Option<&Inspection>, cancel: &Cancel) -> Result<Growth> {
     if history.len() < 2 {
-        return Ok(Vec::new());
+        return Ok(Growth { holders: Vec::new(), floor: Floor::of(history, &[]) });
     }
     let mut regions = find::regions(history, rule, newest, cancel)?;
     if rule.has_trend() {
         regions.extend(spread::region(history, rule, &regions));
     }
+    let floor = Floor::of(history, &regions);
     if rule.is_live() {
-        floor::apply(history, rule, &mut regions);
+        floor.apply(history, rule, &mut regions);
     }
     let newest = newest.filter(|_| !rule.is_open() && !regions.is_empty());
     let causes = cause::group(history, rule, &regions, newest, cancel)?;
@@ -37,7 +44,7 @@ pub fn holders(history: &History, rule: Rule, newest: Option<&Inspection>, cance
         leave_out_what_moved(history, &mut holders);
         Holder::sort(&mut holders);
     }
-    Ok(holders)
+    Ok(Growth { holders, floor })
 }
 
 /// Two heaps cannot show which objects only changed path. So the holders together get no more of a class than the

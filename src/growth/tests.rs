@@ -27,7 +27,7 @@ fn hunt_in(rule: Rule, heaps: impl Iterator<Item = Heap>) -> Vec<Holder> {
     }
     let (heap, tree) = newest.unwrap();
     let inspection = Inspection { heap: &heap, tree: &tree, sites: &[], site_ids: &[], sites_since: 0 };
-    super::holders(&history, rule, Some(&inspection), &cancel).unwrap()
+    super::search(&history, rule, Some(&inspection), &cancel).unwrap().holders
 }
 
 fn leaks(build: impl Fn(&mut Sketch, u64)) -> Vec<String> {
@@ -240,6 +240,16 @@ fn noise_raises_the_floor_for_uneven_growth_only() {
         heavy_list(sketch, "IN_FLIGHT", (capture + 1) % 2 * 50);
     });
     assert_eq!(found, [("STEADY".into(), true)]);
+}
+
+#[test]
+fn a_leak_does_not_hide_the_noise_that_a_request_in_flight_lies_within() {
+    let found = watch(5, |sketch, capture| {
+        heavy_list(sketch, "LEAK", capture * 50);
+        heavy_list(sketch, "ROWS_IN_FLIGHT", (capture + 1) % 2 * 30);
+        heavy_list(sketch, "ENV_IN_FLIGHT", [0, 6, 5, 14, 20][capture as usize]);
+    });
+    assert_eq!(found, [("LEAK".into(), true)]);
 }
 
 #[test]

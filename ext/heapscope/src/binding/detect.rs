@@ -92,22 +92,23 @@ impl<'a> Case<'a> {
 
     /// The finished result.
     pub fn answer(&self, counts: Counts, sampling: Sampling) -> Result<Value, Error> {
-        let diagnosis = self.diagnose(Stage::Over, counts, sampling)?;
-        let floor = self.history.filter(|_| self.settings.live).map(Floor::of);
+        let (diagnosis, floor) = self.diagnose(Stage::Over, counts, sampling)?;
+        let floor = floor.filter(|_| self.settings.live);
         to_ruby(self.ruby, &Answer { diagnosis, paths: self.history.map(History::path_count), floor })
     }
 
     /// Whether a run that chooses its own length must go on.
     pub fn outlook(&self, counts: impl Fn() -> Counts, sampling: &Sampling) -> Result<Value, Error> {
-        let outlook = Outlook::of(&self.settings, |stage| self.diagnose(stage, counts(), sampling.clone()))?;
-        Writer::new(self.ruby).write(&outlook)
+        let diagnose = |stage| self.diagnose(stage, counts(), sampling.clone()).map(|(diagnosis, _)| diagnosis);
+        Writer::new(self.ruby).write(&Outlook::of(&self.settings, diagnose)?)
     }
 
-    fn diagnose(&self, stage: Stage, counts: Counts, sampling: Sampling) -> Result<Diagnosis, Error> {
+    fn diagnose(&self, stage: Stage, counts: Counts, sampling: Sampling) -> Result<(Diagnosis, Option<Floor>), Error> {
         let (rule, newest) = (self.settings.rule(counts.samples).at(stage), self.newest.as_ref());
-        let find = |history| vm::without_gvl(self.ruby, |cancel| growth::holders(history, rule, newest, cancel));
-        let measured = Measured { rule, counts, sampling, holders: self.history.map(find).transpose()? };
-        Program::consult(self.program, |program| measured.diagnose(&self.settings, program))
+        let find = |history| vm::without_gvl(self.ruby, |cancel| growth::search(history, rule, newest, cancel));
+        let (holders, floor) = self.history.map(find).transpose()?.map(|it| (it.holders, it.floor)).unzip();
+        let measured = Measured { rule, counts, sampling, holders };
+        Program::consult(self.program, |program| (measured.diagnose(&self.settings, program), floor))
     }
 }
 
