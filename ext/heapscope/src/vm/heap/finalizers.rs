@@ -1,12 +1,31 @@
+//! Finds the finalizers that are written in Ruby.
+//!
 //! Ruby 3.4 and later leave the table of finalizers out of the roots that they report, so its values are found by
 //! their shape: hidden Arrays of things to call, which nothing else reaches.
 
 use super::layout::Layout;
 use super::modules::own_methods;
 use super::object::Object;
+use super::pages::Page;
+use super::pause::Pause;
+use super::ractors::ractor_count;
+use crate::vm::base::modular_gc::gc_refusal;
 use heapscope_core::Result;
+use magnus::{Error, Ruby};
 use rb_sys::VALUE;
 use rb_sys::ruby_value_type::*;
+
+/// How many objects have one, once those that are due have run. `None` if the heap cannot be read.
+pub fn count(ruby: &Ruby) -> std::result::Result<Option<usize>, Error> {
+    drop(Pause::begin(ruby)); // It finishes a sweep, which makes more of them due.
+    ruby.thread_check_ints()?;
+    if gc_refusal().is_some() || ractor_count(ruby)? != Some(1) {
+        return Ok(None);
+    }
+    let pause = Pause::begin(ruby);
+    let has_one = |object: &Object| object.has_flag(rb_sys::ruby_fl_type::RUBY_FL_FINALIZE as VALUE);
+    pause.run(ruby, || Ok(Some(Page::all(&pause)?.into_iter().flat_map(Page::slots).flatten().filter(has_one).count())))
+}
 
 pub fn first_list(unreached: impl Iterator<Item = Object>) -> Result<Option<Object>> {
     if cfg!(ruby_gte_3_4) {

@@ -1,5 +1,6 @@
 //! The collector's counters, and forced collection. None of it goes through a method that an app could override.
 
+use super::finalizers;
 use magnus::rb_sys::AsRawId;
 use magnus::rb_sys::{AsRawValue, protect};
 use magnus::value::LazyId;
@@ -65,12 +66,15 @@ fn latest(ruby: &Ruby, key: &str) -> Result<VALUE, Error> {
 /// A major GC with an immediate sweep, even under `GC.disable`, which stays as it was.
 ///
 /// An object with a finalizer keeps its slot until the finalizer has run, and the finalizer keeps what it refers to
-/// for one collection more. So this runs them and collects again. The `Err` is an interrupt that came meanwhile.
+/// for one collection more. So this runs them and collects again. What C code frees late, such as a file or a database's
+/// statement, waits in the same way but keeps nothing. The `Err` is an interrupt that came meanwhile.
 pub fn full_gc(ruby: &Ruby) -> Result<(), Error> {
     for _ in 0..MAX_COLLECTIONS {
+        let finalizable = finalizers::count(ruby)?;
+        scrub_stack();
         let had_finalizers = leaves_finalizers(ruby, || collect(ruby))?;
         ruby.thread_check_ints()?; // Ruby runs finalizers as an interrupt.
-        if !had_finalizers {
+        if !had_finalizers || (finalizable.is_some() && finalizers::count(ruby)? == finalizable) {
             break;
         }
     }
