@@ -82,9 +82,10 @@ module HeapScope
     end
 
     def sample
-      @schedule.sample(@cycles, @bounds.share) do
+      @schedule.sample(@cycles) do
         @take_sample.call(@cycles)
         judge if may_end?
+        @bounds.share_now
       end
     end
 

@@ -30,6 +30,9 @@ module HeapScope
     # The largest part of a bound that was used at the last look.
     def share = @last.map { |name, amount| (amount - @first[name]).fdiv([@allowed[name], 1].max) }.max
 
+    # The same after a new look.
+    def share_now = (@last = usage) && share
+
     # The bound that would be passed by the next look, as a clause, or nil. The block collects garbage first.
     def passed
       now = usage

@@ -27,16 +27,15 @@ module HeapScope
         @cost = @all_cost = @share = 0.0
       end
 
-      # The block takes it.
-      def sample(cycles, share)
+      # The block takes it, and gives the share of a bound that is used then. That has the sample's own memory in it.
+      def sample(cycles)
         began = Clock.now
         @half ||= cycles if cycles > 1 && part_done(cycles) >= 0.5
         @began ||= began
         @work << cycles
         @sampled_at = began
-        yield
+        @share = yield
         @all_cost += (@cost = Clock.now - began)
-        @share = share
       end
 
       # From the first sample to the last.
@@ -60,7 +59,7 @@ module HeapScope
         return rested * SPACING >= seconds if outlook == :waiting
         return true if outlook != :suspect && milestone?(cycles)
 
-        cycles >= next_cycle && worth_it?(cycles, outlook == :suspect, share)
+        cycles >= next_cycle && worth_it?(cycles, outlook, share)
       end
 
       private
@@ -70,9 +69,15 @@ module HeapScope
       def part_done(cycles) = [cycles.fdiv(LEAST_CYCLES), worked / least_seconds].max
       def milestone?(cycles) = @half ? enough?(cycles) : part_done(cycles) >= 0.5
 
-      def worth_it?(cycles, is_suspect, share)
-        rested >= @cost * SPACING || share >= [@share * 2, FIRST_SHARE].max ||
-          (is_suspect && (work.size < FOR_A_TREND || cycles >= work.last * 2))
+      def worth_it?(cycles, outlook, share)
+        cheap?(outlook) || share >= [@share * 2, FIRST_SHARE].max ||
+          (outlook == :suspect && (work.size < FOR_A_TREND || cycles >= work.last * 2))
+      end
+
+      # A cheap one starts a trend early. A run that looks clear, or is nearly halfway, waits for its milestone.
+      def cheap?(outlook)
+        rest = @cost * SPACING
+        outlook != :clear && rested >= rest && (outlook || @half || worked + rest <= least_seconds / 2.0)
       end
     end
     private_constant :Schedule
