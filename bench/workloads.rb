@@ -32,19 +32,19 @@ module Bench
         "run bench/redmine/setup first" if name == :redmine && !File.directory?(File.join(home, "redmine"))
       end
 
-      private
-
-      def redmine
-        require_relative "redmine/drive"
-        Drive.warm
-      end
-
       # A hundred orders and ten customers make 1,030 objects. One order in ten is also in an index, in random order.
       def shop(objects)
         random = Random.new(1)
         @customers = Array.new(objects / 103) { |id| Customer.new("name #{id}", "#{id}@example.com") }
         @orders = Array.new(@customers.size * 10) { |id| Order.new(id, @customers.sample(random:)) }
         @open_orders = @orders.sample(@customers.size, random:).each_with_index.to_h { |order, id| [id, order] }
+      end
+
+      private
+
+      def redmine
+        require_relative "redmine/drive"
+        Drive.warm
       end
     end
   end

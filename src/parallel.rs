@@ -35,11 +35,7 @@ pub fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl Fn() -> B
 }
 
 /// Runs `here`, and meanwhile `help` on each of up to `most` other threads. There may be none.
-pub(crate) fn with_helpers<A, B: Send>(
-    most: usize,
-    here: impl FnOnce() -> A,
-    help: impl Fn() -> B + Sync,
-) -> (A, Vec<B>) {
+pub fn with_helpers<A, B: Send>(most: usize, here: impl FnOnce() -> A, help: impl Fn() -> B + Sync) -> (A, Vec<B>) {
     let cores = if most > 0 { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
     thread::scope(|scope| {
         let helpers: Vec<_> = (0..most.min(cores.min(MAX_THREADS) - 1)).map_while(|_| start(scope, &help)).collect();

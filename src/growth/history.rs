@@ -1,7 +1,7 @@
 use super::batch::Batch;
 use super::profile::{Amount, Profile};
 use crate::heap::{PathId, PathInterner, PathTable};
-use crate::{Result, TryPush, try_filled};
+use crate::{Cancel, Result, TryPush, try_filled};
 use rustc_hash::FxHashMap;
 
 pub(crate) const NOWHERE: u32 = u32::MAX;
@@ -29,6 +29,15 @@ pub struct History {
 }
 
 impl History {
+    pub fn of<'a>(profiles: impl Iterator<Item = &'a Profile>, cancel: &Cancel) -> Result<Self> {
+        let mut history = Self::default();
+        for profile in profiles {
+            cancel.check()?;
+            history.push(profile)?;
+        }
+        Ok(history)
+    }
+
     pub fn push(&mut self, profile: &Profile) -> Result<()> {
         let ids = self.interner.absorb(&profile.table)?;
         let mut amounts = try_filled(Amount::default(), self.table().len())?;

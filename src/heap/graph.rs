@@ -93,6 +93,12 @@ impl Heap {
         size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
     }
 
+    /// Gives back the room that was reserved for more objects.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.edges.shrink_to_fit();
+    }
+
     pub fn total_bytes(&self) -> u64 {
         self.nodes().map(|node| self.bytes(node)).sum()
     }

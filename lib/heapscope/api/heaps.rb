@@ -18,11 +18,11 @@ module HeapScope
     sources = [heaps_or_paths, *more].flatten
     raise ArgumentError, "leaks needs at least two heaps, got #{sources.size}" if sources.size < 2
 
-    sources.each.with_index(1).with_object(HeapSeries.new) do |(source, position), series|
-      next series.add(source, "heap #{position}") if source.is_a?(Heap)
-
-      path = Arguments.path!("each heap", source)
-      series.add(Heap.load(path), path)
-    end.report
+    HeapSeries.open do |series|
+      sources.each.with_index(1) do |source, place|
+        source.is_a?(Heap) ? series.add(source, "heap #{place}") : series.read(Arguments.path!("each heap", source))
+      end
+      series.report
+    end
   end
 end

@@ -72,13 +72,13 @@ module HeapScope
 
   # Reads a saved heap or a dump. Whatever is wrong with it, the error is one line that names the file and the cause.
   module HeapFile
-    # A Native::Heap. A block is given the bytes read so far and the file's size, which is nil for a pipe.
-    def self.read(name)
+    # What `reader` makes of it. A block is given the bytes read so far and the file's size, which is nil for a pipe.
+    def self.read(name, reader = Native::Heap)
       File.open(name, "rb") do |file|
         raise Errno::EISDIR if file.stat.directory?
 
         stat = file.stat if file.stat.file?
-        Native::Heap.read(file.fileno, stat&.mtime&.to_f) { |bytes| yield bytes, stat&.size if block_given? }
+        reader.read(file.fileno, stat&.mtime&.to_f) { |bytes| yield bytes, stat&.size if block_given? }
       end
     rescue SystemCallError => e
       raise InvalidReportError, "#{Format.plain(name)}: cannot be read (#{ErrorLine.cause(e)})"

@@ -31,9 +31,10 @@ module HeapScope
     end
 
     # Gives the sample's index. `last` keeps the graph, which holders' retained sizes and sites come from.
-    def sample(last: false)
+    # Any other graph stays until the next sample, which finds its paths on another core, unless `may_wait` is false.
+    def sample(last: false, may_wait: true)
       collect
-      count(last)
+      count(last, may_wait)
       (@size += 1) - 1
     end
 
@@ -105,6 +106,9 @@ module HeapScope
       unmeasured { @native.outlook(*Diagnosis.question(**question, **facts, unbounded: @unbounded ||= {})) }
     end
 
+    # The core's answer to a Survey, from the kept graph, which is gone afterwards. Nil if that cannot give it.
+    def survey(objects, question) = @native.survey(objects, question)
+
     def release = @native.release
 
     private
@@ -117,8 +121,8 @@ module HeapScope
 
     def question = { config:, here: true, forced_gc: force_gc, capped: @capped }
 
-    def count(last)
-      @graph ? @native.walk(@block, last) : cap(@native.count)
+    def count(last, may_wait)
+      @graph ? @native.walk(@block, last, may_wait) : cap(@native.count)
     rescue AnalysisLimitError => e
       raise unless @graph # A census has nothing smaller to fall back on.
 

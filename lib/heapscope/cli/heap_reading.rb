@@ -7,11 +7,12 @@ module HeapScope
       private
 
       def load_heap(path)
-        name = File.basename(path)
-        heap = Heap.load(path) do |bytes, size|
-          console.progress("reading #{name}: #{size ? Format.percent(bytes, size) : Format.bytes(bytes)}")
-        end
-        heap.tap { console.progress("analysing #{name}") }
+        heap = Heap.load(path) { |bytes, size| show_reading(path, bytes, size) }
+        heap.tap { console.progress("analysing #{File.basename(path)}") }
+      end
+
+      def show_reading(path, bytes, size)
+        console.progress("reading #{File.basename(path)}: #{size ? Format.percent(bytes, size) : Format.bytes(bytes)}")
       end
 
       # Like `show`, and adds what the file's kind cannot tell.

@@ -9,14 +9,15 @@ module HeapScope
 
     class << self
       # The Report attributes whose `detect_*` setting is on, from one capture. A run whose walk is capped gets none.
-      def for_report(config)
+      # `sampler` is as for `Survey.ask`.
+      def for_report(config, sampler = nil)
         return {} unless wanted?(config)
 
         threads = Thread.list
         list = config.detect_fibers ? with_fibers(threads) : threads.dup
         contexts = list.size
         add_all(Proc, list) if config.detect_closures
-        report_attributes(config, threads, list, contexts)
+        report_attributes(config, sampler, threads, list, contexts)
       rescue CapabilityError, AnalysisLimitError => e
         config.log(:debug, "no inventories: #{e.message}")
         {}
@@ -85,9 +86,9 @@ module HeapScope
           [config.detect_thread_locals, config.detect_fibers, config.detect_globals, config.detect_closures].any?
       end
 
-      def report_attributes(config, threads, list, contexts)
+      def report_attributes(config, sampler, threads, list, contexts)
         named = config.detect_globals ? REPORT_ROWS : 0
-        answer = Survey.ask(list, config, contexts:, largest: REPORT_ROWS, globals: named, constants: named)
+        answer = Survey.ask(list, config, sampler:, contexts:, largest: REPORT_ROWS, globals: named, constants: named)
         {
           **(config.detect_thread_locals ? thread_attributes(threads, answer[:contexts]) : {}),
           fibers: (heaviest(fiber_rows(threads, list, answer[:contexts], discreet: true)) if config.detect_fibers),

@@ -10,11 +10,13 @@ module HeapScope
     ALL = (2**32) - 1
 
     class << self
-      # `objects` starts with `contexts` threads and fibers. See `Question` in the binding for the rest.
-      def ask(objects, config, max_objects: nil, max_depth: nil, **question)
+      # `objects` starts with `contexts` threads and fibers. See `Question` in the binding for the rest. A `sampler`
+      # that has just taken its last sample spares the capture.
+      def ask(objects, config, sampler: nil, max_objects: nil, max_depth: nil, **question)
         caps = { max_objects: cap(:max_objects, max_objects || config.max_objects, min: 1),
                  max_depth: cap(:max_depth, max_depth || config.max_graph_depth) }
-        Native.survey(objects, { caps:, **question }, config.max_pause_ms&.to_f)
+        question = { caps:, **question }
+        sampler&.survey(objects, question) || Native.survey(objects, question, config.max_pause_ms&.to_f)
       end
 
       # The sizes of the objects that retain most. They count as alive, whatever holds them.

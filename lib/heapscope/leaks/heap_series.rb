@@ -3,12 +3,13 @@
 require_relative "workload"
 
 module HeapScope
-  # Finds what grows across heaps of a process that was serving requests. It keeps each heap's profile, and only the
-  # newest graph.
+  # Finds what grows across heaps of a process that was serving requests. It keeps each heap's profile, and only one
+  # graph.
   class HeapSeries
     include HeapFriend
 
-    Entry = Struct.new(:name, :origin, :profile, :lost_lines)
+    # `source` is the path of a file that can be read again, or else the graph, for as long as it is the newest.
+    Entry = Struct.new(:name, :source, :index, :origin, :lost_lines, keyword_init: true)
     # A shorter run says nothing about an hour.
     MIN_SECONDS_FOR_RATE = 1
     # The fewest heaps that give a trend.
@@ -16,28 +17,62 @@ module HeapScope
     IDLE = "The process did next to no work between the captures, so they show nothing. Watch it under traffic."
     SENSITIVITY = "The smallest leak that this run could see is"
 
+    # Yields a series. Its memory is gone afterwards.
+    def self.open
+      yield series = new
+    ensure
+      series&.release
+    end
+
     def initialize(config: HeapScope.config)
       @config = config
+      @native = Native::Series.new
       @entries = []
+      @last_read = nil
     end
 
     # Takes a Heap, and the name that notes call it by.
-    def add(heap, name)
-      native = heap.native
-      entry = Entry.new(name, native.origin, native.profile, native.lost_lines)
-      @entries << entry
-      @newest = native if in_order.last.equal?(entry)
-      self
+    def add(heap, name) = enter(name:, source: heap.native, **@native.add(heap.native))
+
+    # As `add`, for a file. It first frees the graph of the file before. A block is as for `Heap.load`.
+    def read(path, name = path, &)
+      File.file?(path) ? enter(name:, source: path, **load(path, &)) : add(Heap.load(path, &), name)
     end
+
+    # In the order that the heaps were given in.
+    def origins = @entries.map(&:origin)
+
+    def release = @native.release
 
     # `remarks` are added to the limitations. `facts` are for the core's settings.
     def report(metadata = {}, remarks = [], **facts)
+      graph = newest_graph
       facts = { live: true, work: workload.series, seconds:, **facts }
-      builder(Diagnosis.new(@newest, in_order.map(&:profile), config: @config, **facts), remarks)
+      builder(Diagnosis.new(@native, in_order.map(&:index), graph, config: @config, **facts), remarks)
         .build({ kind: "leaks", captures: @entries.size, seconds: }.compact.merge(metadata))
     end
 
     private
+
+    def enter(**fields)
+      @entries << Entry.new(**fields)
+      in_order[...-1].each { |entry| entry.source = nil unless entry.source.is_a?(String) }
+      self
+    end
+
+    def load(path, &)
+      @last_read = nil
+      HeapFile.read(path, @native, &).tap { |added| @last_read = added[:index] }
+    end
+
+    # Nil stands for that of the file which was read last.
+    def newest_graph
+      newest = in_order.last
+      return newest.source unless newest.source.is_a?(String)
+
+      newest.index = load(newest.source)[:index] unless newest.index == @last_read
+      nil
+    end
 
     def workload = Workload.new(in_order.map(&:origin), seconds)
 
@@ -81,7 +116,7 @@ module HeapScope
     def snapshot(entry)
       time = entry.origin[:captured_at] unless unordered? && dumps?
       process = entry.origin.slice(:ruby, (:pid if processes.one?)).compact
-      Snapshot.new(**entry.profile.sample,
+      Snapshot.new(**@native.sample(entry.index),
                    id: entry.name, mode: :deep, timestamp: Time.at(time || 0).utc, process:)
     end
 

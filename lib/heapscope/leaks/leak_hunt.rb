@@ -29,7 +29,7 @@ module HeapScope
       Sampler.open(block:, **@options) do |sampler|
         ending = sample_all(sampler, block)
         diagnosis = sampler.diagnosis(**@facts, **(ending&.facts || { seconds: @seconds }))
-        report = RetentionReport.new(sampler.ends, diagnosis, **@options.slice(:force_gc, :config), ending:)
+        report = RetentionReport.new(sampler.ends, diagnosis, **@options.slice(:force_gc, :config), ending:, sampler:)
         metadata = { kind: "retention_test", cycles: ending&.cycles || @cycles, warmup: @warmup }.merge(given)
         block_given? ? yield(report, metadata, sampler) : report.build(metadata)
       end
@@ -40,6 +40,7 @@ module HeapScope
     # Gives the AutoRun, if the run decides for itself.
     def sample_all(sampler, block)
       auto = AutoRun.new(sampler, @within) { |done| sample(sampler, done) } if @within
+      Fiber.current # The inventories list it, and Ruby makes it only when asked.
       @warmup.times { |index| call(block, index) }
       @prefixes = (LibraryPaths.prefixes if @track_allocations && sampler.graph?)
       sampler.watch_malloc(@prefixes, @cycles) if @prefixes

@@ -5,20 +5,20 @@ module HeapScope
   class RetentionReport < Analysis
     TOP_CLASSES = 5
 
-    # `ending` is the AutoRun of a run that decided for itself.
-    def initialize(snapshots, diagnosis, force_gc:, config:, ending: nil)
+    # `ending` is the AutoRun of a run that decided for itself, and `sampler` that of one which has just ended.
+    def initialize(snapshots, diagnosis, force_gc:, config:, ending: nil, sampler: nil)
       super(snapshots, diagnosis)
       @ending = ending
+      @sampler = sampler
       @force_gc = force_gc
       @config = config
       @class_series, @persistent = %i[class_series persistent].map { |key| diagnosis.class_rows(key) }
     end
 
-    # `notes` and `doubts` are what the caller knows about the work. The inventories cost another capture. A block may
-    # add to the ReportBuilder.
+    # `notes` and `doubts` are what the caller knows about the work. A block may add to the ReportBuilder.
     def build(metadata, summary: {}, notes: [], doubts: [], inventories: true)
       report = builder.note(gaps, @ending&.note, notes).doubt(doubts, (@ending.note if cut_short?))
-      report.add(**Inventories.for_report(@config)) if inventories && diagnosis[:reachable]
+      report.add(**Inventories.for_report(@config, @sampler)) if inventories && diagnosis[:reachable]
       report.add(retention:, gc_correlation:, aging:).summarize(**own_summary, **summary)
       yield report if block_given?
       Reproduction.attach!(report.build(metadata), metadata)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "postmortem/life"
+require_relative "postmortem/lives"
 
 module HeapScope
   # What the recorder's folders say about each process, and one Report of the leaks in all of them.
@@ -17,7 +17,7 @@ module HeapScope
 
     # `console` has `progress` and `error`, which is told of each file that is skipped.
     def initialize(folders, console)
-      @lives = find(folders).filter_map { |record| Records::Life.open(record, console) }.uniq(&:full_name)
+      @lives = Records::Lives.of(find(folders), console).uniq(&:full_name)
       raise InvalidReportError, "no record in #{folders.join(", ")} can be read" if @lives.empty?
 
       running = still_running

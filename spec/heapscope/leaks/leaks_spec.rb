@@ -38,6 +38,16 @@ RSpec.describe HeapScope, ".leaks" do
       .to have_attributes(holders: leaks(heaps).holders, limitations: [/not given in time order/])
   end
 
+  it "keeps the graph of the newest heap if that cannot be read again" do
+    Dir.mktmpdir do |dir|
+      File.mkfifo(pipe = File.join(dir, "pipe"))
+      writer = Thread.new(File.binread(heaps.last)) { |bytes| File.binwrite(pipe, bytes) }
+
+      expect(leaks(pipe, heaps.first(3)).holders).to eq(leaks(heaps).holders)
+      writer.join
+    end
+  end
+
   it "does not reorder dumps by their files' times" do
     expect(leaks(dumps.reverse)).to inconclusive(/dumps are not in time order/)
   end

@@ -84,6 +84,36 @@ RSpec.describe "HeapScope.retention_test" do
     end
   end
 
+  it "collects twice for a sample only after a finalizer in Ruby has run" do
+    work = ["File.open(File::NULL)", "ObjectSpace.define_finalizer(Object.new, DONE)"]
+    setup = "DONE = proc {}; 2.times { GC.start }; GC.disable; before = GC.count"
+    collections = work.map { hunted(setup, "10.times { #{_1} }", "cycles: 4", after: "GC.count - before")[:after] }
+
+    expect(collections).to eq([5, 9])
+  end
+
+  it "goes on in a child that the block forks" do
+    result = ruby_json(<<~RUBY)
+      KEPT = []
+      child = nil
+      report = HeapScope.retention_test(cycles: 6) { |cycle| KEPT << Object.new; child = fork if cycle == 2 }
+      exit!(report.holders.map(&:series) == [[*0..6]]) unless child
+      puts JSON.generate(child: Process.wait2(child).last.success?, series: report.holders.map(&:series))
+    RUBY
+
+    expect(result).to eq(child: true, series: [[*0..6]])
+  end
+
+  it "has the inventories that a capture of their own gives" do
+    setup = "$rows = Array.new(500) { 'x' * 100 }; Thread.current[:memo] = ['y' * 9000]; " \
+            "HOOK = ('z' * 90_000).then { |text| -> { text } }; FIBER = Fiber.new { Fiber.yield }.tap(&:resume)"
+    parts = "->(all) { [all[:dominators], all[:fibers].size, *all.values_at(:closures, :globals).map(&:first)] }"
+    fresh = "HeapScope.const_get(:Inventories).for_report(HeapScope.config)"
+    ours, theirs = hunted(setup, "", "cycles: 4", after: "[report.to_h, #{fresh}].map(&#{parts})")[:after]
+
+    expect(ours).to eq(theirs).and end_with(include(name: "$rows", size_hint: 500))
+  end
+
   it "needs no GC where it has the graph" do
     report = HeapScope.retention_test(cycles: 5, force_gc: false) { Array.new(1000) { :"name #{rand}" } }
 

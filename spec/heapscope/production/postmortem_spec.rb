@@ -156,6 +156,19 @@ RSpec.describe "heapscope postmortem" do
       expect(result).to have_attributes(status: 1, stdout: include("A Ruby leak: Audit::LOG"))
     end
 
+    it "says of each of many processes what it says of that one alone, with its warnings in order" do
+      copies = Array.new(6) do |index|
+        FileUtils.cp_r(folder, copy = "many/#{index}".tap { FileUtils.mkdir_p("many") })
+        File.binwrite("#{copy}/timeline", File.binread("#{copy}/timeline").sub(/"pid":\d+/, %("pid":#{index + 1})))
+        copy.tap { Dir["#{copy}/capture-*"].last(index % 3).each { |capture| File.truncate(capture, 500) } }
+      end
+      together, *alone = ["many", *copies].map { cli("postmortem", _1, "--json") }
+      facts = ->(result) { JSON.parse(result.stdout)["processes"] }
+
+      expect(facts.call(together)).to match_array(alone.flat_map(&facts)).and have_attributes(size: 6)
+      expect(together.stderr).to eq(alone.map(&:stderr).join).and include("many/5")
+    end
+
     it "still reads the captures if the timeline is lost" do
       File.write("#{folder}/timeline", "")
 

@@ -1,15 +1,12 @@
 //! `Native::Heap`: one captured graph, and the questions that it answers.
 
-use super::detect::Case;
 use super::places::{self, Places};
-use super::profile::{self, Profile};
 use super::{Writer, to_ruby};
 use crate::vm::{self, CaptureRequest};
-use heapscope_core::growth::{self, Inspection};
 use heapscope_core::heap::{self, Dominators, NodeId, Owners, PathTree, Why};
 use heapscope_core::{Cancel, Result as CoreResult, side_by_side};
 use magnus::rb_sys::AsRawValue;
-use magnus::{Error, Module, Object, RArray, RClass, RModule, Ruby, Value};
+use magnus::{Error, Module, Object, RClass, RModule, Ruby, Value};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -30,9 +27,6 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<RClass, Error> {
     class.define_method("object_count", method!(|heap: &Heap| heap.graph.object_count(), 0))?;
     class.define_method("total_bytes", method!(|heap: &Heap| heap.graph.total_bytes(), 0))?;
     class.define_method("origin", method!(|ruby: &Ruby, heap: &Heap| to_ruby(ruby, heap.graph.origin()), 0))?;
-    class.define_method("lost_lines", method!(|heap: &Heap| heap.graph.lines().lost.clone(), 0))?;
-    class.define_method("profile", method!(Heap::profile, 0))?;
-    class.define_method("diagnose", method!(Heap::diagnose, 3))?;
     class.define_method("classes", method!(Heap::classes, 0))?;
     class.define_method("picture", method!(Heap::picture, 1))?;
     class.define_method("top_retainers", method!(Heap::top_retainers, 1))?;
@@ -47,21 +41,6 @@ impl From<heap::Heap> for Heap {
 }
 
 impl Heap {
-    fn profile(ruby: &Ruby, this: &Self) -> Result<Profile, Error> {
-        let paths = vm::without_gvl(ruby, |cancel| growth::Profile::new(&this.graph, this.paths(cancel)?, cancel))?;
-        let (origin, malloc) = (this.graph.origin(), this.graph.lines().malloc.clone());
-        Ok(Profile { paths, usage: origin.usage.clone(), malloc, captured_at: origin.captured_at })
-    }
-
-    /// The diagnosis across the profiles of one process, the last of which is this heap's.
-    fn diagnose(ruby: &Ruby, this: &Self, settings: Value, program: Value, profiles: RArray) -> Result<Value, Error> {
-        let (history, heap) = (profile::history(ruby, profiles)?, &this.graph);
-        let (tree, (sites, site_ids)) = (vm::without_gvl(ruby, |cancel| this.paths(cancel))?, heap.sites());
-        let newest = Inspection { heap, tree, sites, site_ids, sites_since: 0 };
-        Case::new(ruby, settings, program, Some(&history), Some(newest), history.len())?
-            .answer(profile::counts(profiles)?, profile::sampling(profiles)?)
-    }
-
     /// Counts the graph towards the next GC. A loop that drops heaps makes too few objects to start one.
     fn charge_gc(ruby: &Ruby, this: &Self) {
         ruby.gc_adjust_memory_usage(this.graph.own_bytes() as isize);

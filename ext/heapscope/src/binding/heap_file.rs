@@ -15,7 +15,7 @@ pub fn define(class: RClass) -> Result<(), Error> {
 }
 
 /// Reads an open file to its end. A block is given the number of bytes read, again and again.
-fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
+pub(super) fn read(ruby: &Ruby, fd: i32, modified_at: Option<f64>) -> Result<Heap, Error> {
     let mut input =
         Descriptor::duplicate(fd).map_err(|cause| vm::error(ruby, "InvalidReportError", cause.to_string()))?;
     let progress = Arc::new(AtomicU64::new(0));

@@ -64,15 +64,33 @@ fn shown_key(key: String) -> String {
 }
 
 fn survey(ruby: &Ruby, list: RArray, question: Value, pause_ms: Option<f64>) -> Result<Value, Error> {
-    let question: Question = from_ruby(ruby, question)?;
-    let (mut heap, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
+    let (heap, mut nodes) = capture(ruby, list, list.as_value(), pause_ms)?;
     let list = nodes.pop().flatten();
-    let asked = if question.alive { &nodes[..] } else { &[] };
-    vm::without_gvl(ruby, |cancel| inventory::settle_owners(&mut heap, list, asked, cancel))?;
-    to_ruby(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, &nodes, &question, cancel))?)
+    survey_graph(ruby, heap, None, list, &nodes, question)
 }
 
-fn answer(heap: &Heap, nodes: &[Option<NodeId>], ask: &Question, cancel: &Cancel) -> CoreResult<Answer> {
+/// `nodes` are the objects that are asked about, and `list` is their Array if the graph has it.
+pub(super) fn survey_graph(
+    ruby: &Ruby,
+    mut heap: Heap,
+    paths: Option<PathTree>,
+    list: Option<NodeId>,
+    nodes: &[Option<NodeId>],
+    question: Value,
+) -> Result<Value, Error> {
+    let question: Question = from_ruby(ruby, question)?;
+    let asked = if question.alive { nodes } else { &[] };
+    vm::without_gvl(ruby, |cancel| inventory::settle_owners(&mut heap, list, asked, cancel))?;
+    to_ruby(ruby, &vm::without_gvl(ruby, |cancel| answer(&heap, paths.as_ref(), nodes, &question, cancel))?)
+}
+
+fn answer(
+    heap: &Heap,
+    paths: Option<&PathTree>,
+    nodes: &[Option<NodeId>],
+    ask: &Question,
+    cancel: &Cancel,
+) -> CoreResult<Answer> {
     let sizes = Sizes::new(heap, ask.caps, cancel)?;
     let (contexts, others) = nodes.split_at(ask.contexts.min(nodes.len()));
     let named = |find: fn(&Heap) -> CoreResult<Vec<Named>>, limit| -> CoreResult<_> {
@@ -89,10 +107,13 @@ fn answer(heap: &Heap, nodes: &[Option<NodeId>], ask: &Question, cancel: &Cancel
         constants: named(inventory::constants, ask.constants)?,
     };
     if !contexts.is_empty() {
-        let paths = PathTree::new(heap, &PathOptions::default(), cancel)?;
+        let paths = match paths {
+            Some(known) => known,
+            None => &PathTree::new(heap, &PathOptions::default(), cancel)?,
+        };
         for context in contexts {
             let living = context.filter(|&node| sizes.is_alive(node));
-            answer.contexts.try_push(living.map(|node| Locals::of(node, contexts, &sizes, &paths)).transpose()?)?;
+            answer.contexts.try_push(living.map(|node| Locals::of(node, contexts, &sizes, paths)).transpose()?)?;
         }
     }
     Ok(answer)

@@ -50,6 +50,9 @@ macro_rules! method {
     ($body:expr, 3) => {
         bind!(method, $body, 3, Method3, RubyMethod3, this, a, b, c)
     };
+    ($body:expr, 4) => {
+        bind!(method, $body, 4, Method4, RubyMethod4, this, a, b, c, d)
+    };
 }
 
 macro_rules! function {

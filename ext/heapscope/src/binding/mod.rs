@@ -33,6 +33,7 @@ mod program;
 mod request;
 mod run;
 mod sample;
+mod series;
 mod stacks;
 mod suite;
 mod timeline;
@@ -66,6 +67,7 @@ pub fn define(ruby: &Ruby) -> Result<(), Error> {
     profile::define(ruby, native)?;
     request::define(ruby, native)?;
     run::define(ruby, native)?;
+    series::define(ruby, native)?;
     stacks::define(native)?;
     suite::define(ruby, native)?;
     timeline::define(native)?;

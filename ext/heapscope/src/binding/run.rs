@@ -4,17 +4,22 @@ use super::detect::Case;
 use super::malloc_watch::MallocWatch;
 use super::profile::Profile;
 use super::sample::Sample;
-use super::{Writer, tracer};
+use super::{Writer, inventory, tracer};
 use crate::vm::{self, Caps, CaptureRequest, Census, SiteRecorder, Trial};
 use heapscope_core::detect::{self, Counts};
 use heapscope_core::growth::{self, History, Inspection};
-use heapscope_core::heap::{Heap, PathOptions, PathTree, Site, SiteId};
+use heapscope_core::heap::{Heap, NodeId, PathOptions, PathTree, Site, SiteId};
 use heapscope_core::native::{Memory, Sampling, Usage};
-use heapscope_core::try_collect;
-use magnus::{Error, Module, Object, RHash, RModule, Ruby, Value};
+use heapscope_core::{Cancel, Result as CoreResult, try_collect};
+use magnus::rb_sys::AsRawValue;
+use magnus::{Error, Module, Object, RArray, RHash, RModule, Ruby, Value};
+use rustc_hash::FxHashMap;
 use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
+
+/// A larger graph never waits for the next walk, because two of them would take too much memory.
+const MAX_WAITING_BYTES: usize = 128 << 20;
 
 #[magnus::wrap(class = "HeapScope::Native::Run", free_immediately, wb_protected)]
 pub struct Run(RefCell<State>);
@@ -23,6 +28,8 @@ pub struct Run(RefCell<State>);
 struct State {
     samples: Vec<Sample>,
     history: History,
+    /// A sample's index and graph, if its paths are still to be found. Another core does that during the next walk.
+    waiting: Option<(usize, Heap)>,
     newest: Option<Newest>,
     caps: Caps,
     with_usage: bool,
@@ -43,6 +50,9 @@ struct Newest {
     sites: Vec<Site>,
     site_ids: Vec<Option<SiteId>>,
     sites_since: usize,
+    /// Where each node's object is, for as long as `GC.count` is this.
+    addresses: Vec<usize>,
+    gc_count: usize,
 }
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
@@ -55,7 +65,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("sites", method!(Run::sites, 0))?;
     class.define_method("read_counters", method!(Run::read_counters, 0))?;
     class.define_method("count", method!(Run::count, 0))?;
-    class.define_method("walk", method!(Run::walk, 2))?;
+    class.define_method("walk", method!(Run::walk, 3))?;
     class.define_method("record_sites", method!(Run::record_sites, 1))?;
     class.define_method("watch_malloc", method!(Run::watch_malloc, 2))?;
     class.define_method("note_malloc", method!(Run::note_malloc, 1))?;
@@ -65,6 +75,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_method("profile", method!(Run::profile, 0))?;
     class.define_method("diagnose", method!(Run::diagnose, 3))?;
     class.define_method("outlook", method!(Run::outlook, 2))?;
+    class.define_method("survey", method!(Run::survey, 2))?;
     class.define_method("release", method!(Run::release, 0))
 }
 
@@ -110,22 +121,16 @@ impl Run {
         })
     }
 
-    /// Takes a sample from the graph. `keep` holds on to the graph, for `diagnose` and `profile`.
-    fn walk(ruby: &Ruby, this: &Self, block: Option<Value>, keep: bool) -> Result<(), Error> {
-        this.state(ruby)?.take_sample(ruby, |state, sample| {
-            state.newest = None;
-            let newest = state.capture(ruby, block, keep)?;
-            (sample.census, sample.reachable) = (Some(newest.profile.census()), true);
-            sample.usage = newest.heap.origin().usage.clone();
-            state.newest = keep.then_some(newest);
-            Ok(())
-        })
+    /// Takes a sample from the graph. `keep` holds on to the graph, for `diagnose`, `profile` and `survey`. With
+    /// `may_wait`, a graph that is not kept may stay until the next walk.
+    fn walk(ruby: &Ruby, this: &Self, block: Option<Value>, keep: bool, may_wait: bool) -> Result<(), Error> {
+        this.state(ruby)?.take_sample(ruby, |state, sample| state.walk(ruby, sample, block, keep, may_wait))
     }
 
     /// Gives the reason if the hook is unsafe here.
     fn record_sites(ruby: &Ruby, this: &Self, library_prefixes: Vec<String>) -> Result<Option<String>, Error> {
         let mut state = this.state(ruby)?;
-        state.sites_since = state.history.len().saturating_sub(1);
+        state.sites_since = (state.history.len() + state.waiting.iter().len()).saturating_sub(1);
         Ok(SiteRecorder::start(ruby, library_prefixes)?.map(|recorder| state.recorder = Some(Arc::new(recorder))).err())
     }
 
@@ -163,11 +168,11 @@ impl Run {
     }
 
     fn sample(ruby: &Ruby, this: &Self, index: usize) -> Result<Option<RHash>, Error> {
-        this.state(ruby)?.samples.get(index).map(|sample| sample.to_hash(ruby)).transpose()
+        this.settled(ruby)?.samples.get(index).map(|sample| sample.to_hash(ruby)).transpose()
     }
 
     fn profile(ruby: &Ruby, this: &Self) -> Result<Option<Profile>, Error> {
-        let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile::from));
+        let profile = this.state(ruby)?.newest.as_ref().map(|newest| newest.profile.try_clone().map(Profile));
         profile.transpose().map_err(|cause| vm::core_error(ruby, cause))
     }
 
@@ -179,16 +184,24 @@ impl Run {
         program: Value,
         indexes: Vec<usize>,
     ) -> Result<Value, Error> {
-        let state = this.state(ruby)?;
+        let state = this.settled(ruby)?;
         let counts = counts(indexes.iter().filter_map(|&index| state.samples.get(index)));
         state.case(ruby, settings, program, &counts)?.answer(counts, state.sampling())
     }
 
     fn outlook(ruby: &Ruby, this: &Self, settings: Value, program: Value) -> Result<Value, Error> {
-        let state = this.state(ruby)?;
+        let state = this.settled(ruby)?;
         let counts = || counts(state.samples.iter());
         let _own_work = state.recorder.as_deref().map(SiteRecorder::pass_over_thread);
         state.case(ruby, settings, program, &counts())?.outlook(counts, &state.sampling())
+    }
+
+    /// What `Native.survey` gives, from the kept graph, which this uses up. Nil without one, and after a GC.
+    fn survey(ruby: &Ruby, this: &Self, list: RArray, question: Value) -> Result<Option<Value>, Error> {
+        let newest = this.state(ruby)?.newest.take().filter(|newest| newest.gc_count == ruby.gc_count());
+        let Some(newest) = newest else { return Ok(None) };
+        let nodes = newest.nodes_of(list)?;
+        inventory::survey_graph(ruby, newest.heap, Some(newest.tree), None, &nodes, question).map(Some)
     }
 
     /// Removes the hook and frees the memory now, since the GC does not know how much there is.
@@ -197,12 +210,29 @@ impl Run {
         Ok(())
     }
 
+    /// The state, with no graph waiting.
+    fn settled(&self, ruby: &Ruby) -> Result<RefMut<'_, State>, Error> {
+        let mut state = self.state(ruby)?;
+        state.settle(ruby).map(|()| state)
+    }
+
     fn state(&self, ruby: &Ruby) -> Result<RefMut<'_, State>, Error> {
         self.0.try_borrow_mut().map_err(|_| vm::error(ruby, "SnapshotError", "another thread is sampling this run"))
     }
 }
 
 impl Newest {
+    /// It makes no Ruby object, so no GC can start.
+    fn nodes_of(&self, list: RArray) -> Result<Vec<Option<NodeId>>, Error> {
+        let address = |position| list.entry::<Value>(position as isize).map(|object| object.as_raw() as usize);
+        let wanted = (0..list.len()).map(address).collect::<Result<Vec<_>, _>>()?;
+        let mut nodes: FxHashMap<_, _> = wanted.iter().map(|&address| (address, None)).collect();
+        for (node, address) in (0..).map(NodeId).zip(&self.addresses) {
+            nodes.get_mut(address).into_iter().for_each(|found| *found = Some(node));
+        }
+        Ok(wanted.iter().map(|address| nodes[address]).collect())
+    }
+
     fn inspection(&self) -> Inspection<'_> {
         Inspection {
             heap: &self.heap,
@@ -266,29 +296,82 @@ impl State {
         Ok(outcome)
     }
 
-    fn capture(&mut self, ruby: &Ruby, block: Option<Value>, with_sites: bool) -> Result<Newest, Error> {
+    fn walk(
+        &mut self,
+        ruby: &Ruby,
+        sample: &mut Sample,
+        block: Option<Value>,
+        keep: bool,
+        may_wait: bool,
+    ) -> Result<(), Error> {
+        self.newest = None;
+        let may_wait = may_wait && !keep && self.caps.pause.is_none();
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
-        let (before, recorder) = (allocated()?, self.recorder().filter(|_| with_sites));
-        let (recorder, caps, with_usage) = (recorder.as_deref(), self.caps, self.with_usage);
-        let (heap, site_ids) =
-            vm::capture_then(ruby, &CaptureRequest { block, caps, with_usage, ..Default::default() }, |capture| {
-                let site_ids = recorder.map_or(Ok(Vec::new()), |recorder| sites_at(recorder, &capture.addresses));
-                (capture.heap, site_ids)
+        let (before, recorder) = (allocated()?, self.recorder().filter(|_| keep));
+        let request = CaptureRequest { block, caps: self.caps, with_usage: self.with_usage, ..Default::default() };
+        let Self { waiting, history, samples, .. } = self;
+        // A process's first thread leaves a little with the allocator, so one starts as early as it can.
+        let has_job = waiting.is_some() || may_wait;
+        let mut job = || digest_waiting(waiting, history, samples, &Cancel::default());
+        let (mut heap, addresses, site_ids, gc_count) =
+            vm::capture_beside(ruby, &request, has_job.then_some(&mut job), |capture| {
+                let site_ids = recorder.as_ref().map_or(Ok(Vec::new()), |it| sites_at(it, &capture.addresses));
+                (capture.heap, if keep { capture.addresses } else { Vec::new() }, site_ids, ruby.gc_count())
             })?;
         self.own_objects += allocated()? - before;
         let site_ids = site_ids.map_err(|cause| vm::core_error(ruby, cause))?;
-        let (sites, history) = (recorder.map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);
-        let (tree, profile) = vm::without_gvl(ruby, |cancel| {
-            let tree = PathTree::new(&heap, &PathOptions::default(), cancel)?;
-            let profile = growth::Profile::new(&heap, &tree, cancel)?;
-            // Nothing after this point can be cancelled, so a rerun never adds the profile twice.
-            history.push(&profile)?;
-            Ok((tree, profile))
-        })?;
-        Ok(Newest { heap, tree, profile, sites, site_ids, sites_since: self.sites_since })
+        self.settle(ruby)?;
+        (sample.usage, sample.reachable) = (heap.origin().usage.clone(), true);
+        if may_wait && heap.own_bytes() <= MAX_WAITING_BYTES {
+            // The next sample takes all of its memory to be resident.
+            heap.shrink_to_fit();
+            self.waiting = Some((self.samples.len(), heap));
+            return Ok(());
+        }
+        let (sites, history) = (recorder.as_deref().map(SiteRecorder::sites).unwrap_or_default(), &mut self.history);
+        let (tree, profile) = vm::without_gvl(ruby, |cancel| digest(&heap, history, sample, cancel))?;
+        let sites_since = self.sites_since;
+        self.newest = keep.then_some(Newest { heap, tree, profile, sites, site_ids, sites_since, addresses, gc_count });
+        Ok(())
+    }
+
+    fn settle(&mut self, ruby: &Ruby) -> Result<(), Error> {
+        let Self { waiting, history, samples, .. } = self;
+        if waiting.is_some() {
+            vm::without_gvl(ruby, |cancel| digest_waiting(waiting, history, samples, cancel))?;
+        }
+        Ok(())
     }
 }
 
-fn sites_at(recorder: &SiteRecorder, addresses: &[usize]) -> heapscope_core::Result<Vec<Option<SiteId>>> {
+/// Adds a graph to the history, and gives its sample the census.
+fn digest(
+    heap: &Heap,
+    history: &mut History,
+    sample: &mut Sample,
+    cancel: &Cancel,
+) -> CoreResult<(PathTree, growth::Profile)> {
+    let tree = PathTree::new(heap, &PathOptions::default(), cancel)?;
+    let profile = growth::Profile::new(heap, &tree, cancel)?;
+    // Nothing after this point can be cancelled, so a rerun never adds the profile twice.
+    history.push(&profile)?;
+    sample.census = Some(profile.census());
+    Ok((tree, profile))
+}
+
+fn digest_waiting(
+    waiting: &mut Option<(usize, Heap)>,
+    history: &mut History,
+    samples: &mut [Sample],
+    cancel: &Cancel,
+) -> CoreResult<()> {
+    if let Some((index, heap)) = waiting {
+        digest(heap, history, &mut samples[*index], cancel)?;
+    }
+    *waiting = None;
+    Ok(())
+}
+
+fn sites_at(recorder: &SiteRecorder, addresses: &[usize]) -> CoreResult<Vec<Option<SiteId>>> {
     try_collect(addresses.iter().map(|&address| recorder.lookup(address)))
 }

@@ -29,7 +29,7 @@ pub use base::signals::without_signals;
 pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
 pub use heap::capture_forked;
-pub use heap::{Caps, CaptureRequest, Census, capture, capture_then, census, init_capture, memory};
+pub use heap::{Caps, CaptureRequest, Census, capture, capture_beside, capture_then, census, init_capture, memory};
 pub use heap::{add_own_objects, constant, global, grown_collections, links_to};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
 pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};

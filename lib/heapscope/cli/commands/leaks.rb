@@ -34,8 +34,11 @@ module HeapScope
           raise UsageError, "--#{stray.name.tr("_", "-")} needs --pid" if stray
           raise UsageError, "leaks needs at least two files, or --pid PID" if paths.size < 2
 
-          paths.each_with_object(HeapSeries.new) { |path, series| series.add(load_heap(path), path) }
-               .report(patterns_go: Options::PATTERNS_GO)
+          HeapSeries.open do |series|
+            paths.each { |path| series.read(path) { |bytes, size| show_reading(path, bytes, size) } }
+            console.progress("analysing #{paths.size} heaps")
+            series.report(patterns_go: Options::PATTERNS_GO)
+          end
         end
 
         def watch(paths)

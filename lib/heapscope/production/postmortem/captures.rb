@@ -4,12 +4,12 @@ module HeapScope
   module Records
     # The captures of one Record that can be read.
     class Captures
-      include HeapFriend
-
-      def initialize(record, console)
+      # They are added to `series`. The block is told of each that is skipped.
+      def initialize(record, series, &skip)
         @record = record
-        @series = HeapSeries.new
-        @origins = record.captures.values.filter_map { |path| add(path, console) }
+        @series = series
+        record.captures.each_value { |path| add(path, &skip) }
+        @origins = series.origins
       end
 
       def size = @origins.size
@@ -36,13 +36,10 @@ module HeapScope
       private
 
       # A living process may have thinned it away meanwhile.
-      def add(path, console)
-        console.progress("reading #{File.basename(@record.path)}/#{File.basename(path)}")
-        heap = Heap.load(path)
-        @series.add(heap, File.basename(path))
-        heap.native.origin
+      def add(path)
+        @series.read(path, File.basename(path))
       rescue InvalidReportError => e
-        console.error("skipped #{e.message}") if File.exist?(path)
+        yield e.message if File.exist?(path)
       end
     end
   end

@@ -14,11 +14,13 @@ module HeapScope
       NOTABLE_SHARE = 0.2
 
       class << self
-        # Nil if neither its timeline nor any capture can be read.
-        def open(record, console)
-          captures = Captures.new(record, console)
-          text = checked_timeline(record, console) || captures.as_timeline
-          new(record, text, captures) if text
+        # Nil if neither its timeline nor any capture can be read. The block is told of all that is skipped.
+        def open(record, &skip)
+          HeapSeries.open do |series|
+            captures = Captures.new(record, series, &skip)
+            text = checked_timeline(record, &skip) || captures.as_timeline
+            new(record, text, captures) if text
+          end
         end
 
         def read(record) = File.binread(record.timeline, MAX_TIMELINE_BYTES) || ""
@@ -26,13 +28,14 @@ module HeapScope
 
         private
 
-        def checked_timeline(record, console)
+        def checked_timeline(record)
           text = read(record)
           damaged = parse(text)[:damaged]
-          console.error("skipped #{Format.plural(damaged, "damaged line")} of #{record.timeline}") if damaged.positive?
+          yield "#{Format.plural(damaged, "damaged line")} of #{record.timeline}" if damaged.positive?
           text
         rescue InvalidReportError, SystemCallError => e
-          console.error("skipped #{record.timeline}: #{e.message}")
+          yield "#{record.timeline}: #{e.message}"
+          nil
         end
       end
 

@@ -50,7 +50,7 @@ mod weigh;
 
 pub(super) use call_frame::CallFrame;
 pub use caps::Caps;
-pub use capture::{capture, capture_then};
+pub use capture::{capture, capture_beside, capture_then};
 pub use census::{Census, census};
 pub(super) use classes::{Novelty, new_object_class, novelty, slot_size};
 pub use collections::{add_own_objects, grown_collections, links_to};
