@@ -4,10 +4,10 @@ Node = Struct.new(:left, :right)
 LINKS = %i[@a @b @c @d @e @f].freeze
 
 # What each cycle of a leak hunt costs, besides the work.
-sample = lambda do
+sample = lambda do |**options|
   HeapScope.const_get(:Sampler).open(mode: :lightweight, force_gc: true, graph: true, config: HeapScope.config) do |run|
     run.sample
-    median_times(gc: -> { GC.start }, sample: -> { run.sample })
+    median_times(gc: -> { GC.start }, sample: -> { run.sample }, **options)
   end
 end
 
@@ -25,7 +25,23 @@ irregular = lambda do |size, random|
   root
 end
 
-probe(:sample, &sample)
+probe(:sample) { sample.call(clock: Process::CLOCK_MONOTONIC) }
+
+# What a default run takes outside its block, and what its hook on allocations adds inside. Each is the median page's.
+probe(:own_time) do
+  elapsed = ->(&work) { time_on(Process::CLOCK_MONOTONIC, &work) }
+  runs = Drive::PATHS.map do |path|
+    page, gc = [-> { Drive.get(path) }, -> { GC.start }].map { |job| median(Array.new(5) { elapsed.call(&job) }) }
+    inside = cycles = 0
+    all = elapsed.call do
+      report = HeapScope.retention_test { inside += elapsed.call { Drive.get(path) } }
+      cycles = report.verdict == :healthy ? report.metadata[:cycles] : abort(report.to_text)
+    end
+    [(all - inside) / gc, (inside - (cycles * page)) / gc]
+  end
+  outside, hook = runs.transpose
+  { median: median(outside), most: outside.max, hook: median(hook) }
+end
 
 probe(:pages) do
   ratios = Drive::PATHS.map do |path|
@@ -68,7 +84,10 @@ end
 report do
   each_workload(%i[redmine]) do |workload|
     times = measure(:sample, on: workload)
-    compare "#{workload}: a sample with its GC / GC.start", times[:sample], times[:gc], target: 2.5
+    compare "#{workload}: a sample with its GC / GC.start, elapsed", times[:sample], times[:gc], target: 2.2
+    own = measure(:own_time, on: workload)
+    check "#{workload}: own time in a healthy run / GC.start", own[:median],
+          target: 12, detail: "at most #{own[:most].round(1)}; the hook adds #{own[:hook].round(1)} to the cycles"
     pages = measure(:pages, on: workload)
     check "#{workload}: :auto / 8 cycles, the median page", pages[:median], target: 2,
                                                                             detail: "at most #{pages[:most].round(2)}"

@@ -17,7 +17,7 @@ module HeapScope
     attr_reader :cycles, :note
 
     # Make it before the warm-up. It loads the code that the run needs, so that no sample sees that as growth.
-    # `take_sample` is called with the cycles so far.
+    # `take_sample` is called with the cycles so far, and whether the run may end with that sample.
     def initialize(sampler, within, &take_sample)
       @sampler = sampler
       @within = within
@@ -36,7 +36,7 @@ module HeapScope
 
     # Yields the index of each cycle.
     def run
-      sample
+      sample(false)
       until @is_over
         sleep TRICKLE if @outlook == :waiting
         @snowball.count(@cycles) { yield @cycles }
@@ -64,7 +64,7 @@ module HeapScope
       @bounds.start if [1, LeakHunt::FIRST_CYCLES].include?(@cycles)
       passed = @bounds.passed { @sampler.collect }
       reason = passed || lateness
-      sample if snowballed? || @schedule.due?(@cycles, @outlook, @bounds.share, reason)
+      sample(judges?(reason)) if snowballed? || @schedule.due?(@cycles, @outlook, @bounds.share, reason)
       stop(reason, passed) if reason && may_stop?(passed)
       go_on
     end
@@ -81,10 +81,13 @@ module HeapScope
       @look_at = Clock.now + (@bounds.share < 0.5 ? LOOK_EVERY : 0)
     end
 
-    def sample
+    # Nothing that shows halfway can end the run, so that sample's paths can wait for the next.
+    def judges?(reason) = may_end? && !(@schedule.halfway?(@cycles) && !reason && !@suspect && !snowballed?)
+
+    def sample(is_judged)
       @schedule.sample(@cycles) do
-        @take_sample.call(@cycles)
-        judge if may_end?
+        @take_sample.call(@cycles, is_judged)
+        judge if is_judged
         @bounds.share_now
       end
     end

@@ -39,7 +39,7 @@ module HeapScope
 
     # Gives the AutoRun, if the run decides for itself.
     def sample_all(sampler, block)
-      auto = AutoRun.new(sampler, @within) { |done| sample(sampler, done) } if @within
+      auto = AutoRun.new(sampler, @within) { |done, last| sample(sampler, done, last) } if @within
       Fiber.current # The inventories list it, and Ruby makes it only when asked.
       @warmup.times { |index| call(block, index) }
       @prefixes = (LibraryPaths.prefixes if @track_allocations && sampler.graph?)
@@ -60,8 +60,8 @@ module HeapScope
       @seconds = Clock.now - started
     end
 
-    def sample(sampler, done)
-      index = sampler.sample(last: @cycles ? done == @cycles : done >= FIRST_CYCLES)
+    def sample(sampler, done, last = done == @cycles)
+      index = sampler.sample(last:)
       sampler.note_malloc(done)
       sampler.record_sites(@prefixes) if @prefixes && index == last_without_sites
     end

@@ -30,7 +30,7 @@ module HeapScope
       # The block takes it, and gives the share of a bound that is used then. That has the sample's own memory in it.
       def sample(cycles)
         began = Clock.now
-        @half ||= cycles if cycles > 1 && part_done(cycles) >= 0.5
+        @half = cycles if halfway?(cycles)
         @began ||= began
         @work << cycles
         @sampled_at = began
@@ -43,6 +43,9 @@ module HeapScope
 
       # The seconds that the cycles have taken.
       def worked = Clock.now - @began - @all_cost
+
+      # Whether the next sample is the one in the middle.
+      def halfway?(cycles) = @half.nil? && cycles > 1 && part_done(cycles) >= 0.5
 
       # Whether a run with no suspect may end.
       def enough?(cycles) = !@half.nil? && cycles >= [@half * 2, @fewest].max && part_done(cycles) >= 1
@@ -59,7 +62,7 @@ module HeapScope
         return rested * SPACING >= seconds if outlook == :waiting
         return true if outlook != :suspect && milestone?(cycles)
 
-        cycles >= next_cycle && worth_it?(cycles, outlook, share)
+        cycles >= next_cycle && worth_it?(cycles, outlook == :suspect, share)
       end
 
       private
@@ -67,17 +70,18 @@ module HeapScope
       def next_cycle = work.last + [work.last / SPACING, 1].max
       def rested = Clock.now - @sampled_at - @cost
       def part_done(cycles) = [cycles.fdiv(LEAST_CYCLES), worked / least_seconds].max
-      def milestone?(cycles) = @half ? enough?(cycles) : part_done(cycles) >= 0.5
+      def milestone?(cycles) = halfway?(cycles) || enough?(cycles)
 
-      def worth_it?(cycles, outlook, share)
-        cheap?(outlook) || share >= [@share * 2, FIRST_SHARE].max ||
-          (outlook == :suspect && (work.size < FOR_A_TREND || cycles >= work.last * 2))
+      def worth_it?(cycles, is_suspect, share)
+        return true if share >= [@share * 2, FIRST_SHARE].max
+        return [rested, until_milestone(cycles)].min >= @cost * SPACING unless is_suspect
+
+        rested >= @cost * SPACING || work.size < FOR_A_TREND || cycles >= work.last * 2
       end
 
-      # A cheap one starts a trend early. A run that looks clear, or is nearly halfway, waits for its milestone.
-      def cheap?(outlook)
-        rest = @cost * SPACING
-        outlook != :clear && rested >= rest && (outlook || @half || worked + rest <= least_seconds / 2.0)
+      # In seconds of work.
+      def until_milestone(cycles)
+        (@half ? [least_seconds, worked * [@half * 2, @fewest].max / cycles].max : least_seconds / 2.0) - worked
       end
     end
     private_constant :Schedule

@@ -4,12 +4,14 @@ module HeapScope
   module Records
     # The captures of one Record that can be read.
     class Captures
+      include HeapFriend
+
       # They are added to `series`. The block is told of each that is skipped.
       def initialize(record, series, &skip)
         @record = record
         @series = series
-        record.captures.each_value { |path| add(path, &skip) }
-        @origins = series.origins
+        paths = record.captures.values
+        @origins = paths.filter_map { |path| origin_of(path, paths.one?, &skip) }
       end
 
       def size = @origins.size
@@ -35,11 +37,12 @@ module HeapScope
 
       private
 
-      # A living process may have thinned it away meanwhile.
-      def add(path)
-        @series.read(path, File.basename(path))
+      # A living process may have thinned it away meanwhile. One that is alone shows no growth, so it needs no paths.
+      def origin_of(path, is_alone)
+        is_alone ? Heap.load(path).native.origin : @series.read(path, File.basename(path)).origins.last
       rescue InvalidReportError => e
         yield e.message if File.exist?(path)
+        nil
       end
     end
   end

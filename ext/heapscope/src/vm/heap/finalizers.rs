@@ -9,6 +9,7 @@ use super::object::Object;
 use super::pages::Page;
 use super::pause::Pause;
 use super::ractors::ractor_count;
+use crate::vm::base::headroom::has_stack;
 use crate::vm::base::modular_gc::gc_refusal;
 use heapscope_core::Result;
 use magnus::{Error, Ruby};
@@ -19,7 +20,7 @@ use rb_sys::ruby_value_type::*;
 pub fn count(ruby: &Ruby) -> std::result::Result<Option<usize>, Error> {
     drop(Pause::begin(ruby)); // It finishes a sweep, which makes more of them due.
     ruby.thread_check_ints()?;
-    if gc_refusal().is_some() || ractor_count(ruby)? != Some(1) {
+    if gc_refusal().is_some() || !has_stack(ruby) || ractor_count(ruby)? != Some(1) {
         return Ok(None);
     }
     let pause = Pause::begin(ruby);
