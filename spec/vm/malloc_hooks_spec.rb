@@ -40,6 +40,22 @@ RSpec.describe "The hooks of malloc", :glibc, :hook do
 
   context("with one that calls itself") { it_behaves_like("an allocator") { let(:env) { layered } } }
 
+  it "read the stack of a library that has taken an unloaded one's addresses" do
+    large, small = [32_000, 200].map do |bytes|
+      File.write(source = File.join(Dir.mktmpdir, "frame#{bytes}.c"), <<~C)
+        void *ruby_xmalloc(unsigned long); void ruby_xfree(void *);
+        int work(void) { volatile char frame[#{bytes}]; frame[0] = 1; ruby_xfree(ruby_xmalloc(2 << 20)); return frame[0]; }
+      C
+      LeakyExtension.build(source).tap { FileUtils.rm_r(File.dirname(source)) }
+    end
+
+    expect(with_callers(<<~RUBY)).to about(4 << 20)
+      HeapScope.configure { _1.trace_rate = 1.0; _1.trace_bytes = true }
+      HeapScope.trace("a") { #{[large, small]}.each { Odd.work_in(_1) } }
+      p HeapScope.traces.to_h[:endpoints].first.dig(:allocated_bytes, :max)
+    RUBY
+  end
+
   it "pass on the calls of a signal handler that interrupts one" do
     expect(with_callers("p HeapScope.peak { Odd.signal_inside_hook; Leaky.lose(100_000_000) }.bytes", env: layered))
       .to about(100_000_000)

@@ -1,6 +1,5 @@
 //! The sampled blocks that have not been freed, and those that had not been when they came to most.
 
-use super::Trail;
 use crate::id::id;
 use crate::site::SiteId;
 use rustc_hash::FxHashMap;
@@ -8,6 +7,9 @@ use rustc_hash::FxHashMap;
 id!(/** An entry in the sampler's list of libraries. */ LibraryId);
 id!(/** An entry in a peak's list of the classes of its sampled objects. */ SlotClassId);
 id!(/** An entry in a run's list of the files that it has loaded. */ LoadId);
+
+/// A hash of the native calls that led to `malloc`, and of the block's rough size.
+pub type Trail = u16;
 
 /// Who asked for a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -14,7 +14,7 @@ mod stat;
 mod survivors;
 mod trails;
 
-pub use blocks::{Block, Blocks, Caller, LibraryId, LoadId, SlotClassId, Swept, library_name};
+pub use blocks::{Block, Blocks, Caller, LibraryId, LoadId, SlotClassId, Swept, Trail, library_name};
 pub use cluster::Cluster;
 pub use family::Proc;
 pub use maps::Regions;
@@ -25,7 +25,7 @@ pub use room::{Limits, Room};
 pub use sources::{Call, Checkpoints, Sampling, Source};
 pub use stat::Stat;
 pub use survivors::{Asker, Survivors};
-pub use trails::{Trail, Trails};
+pub use trails::Trails;
 
 use serde::{Deserialize, Serialize};
 

@@ -3,9 +3,9 @@
 //!
 //! Every sample still has its bytes and its library. Only its line can go unread, and only on a trail whose blocks have
 //! often been freed and never outlived a checkpoint. So a steady leak has every line. If an unread block does outlive
-//! one, it counts for the lines of its trail's other survivors, and that trail is read from then on.
+//! one, it counts for the lines of its trail's other survivors at that time, and that trail is read from then on.
 
-use super::Caller;
+use super::{Caller, LibraryId, Trail};
 use rustc_hash::FxHashMap;
 
 /// A trail's lines are all read until this many of its blocks have been freed, and then for one block in this many.
@@ -14,8 +14,8 @@ const ONE_IN: u8 = 16;
 /// Stands for the count of a trail that has had a survivor.
 const LASTING: u8 = u8::MAX;
 
-/// A hash of the native calls that led to `malloc`, and of the block's rough size.
-pub type Trail = u16;
+/// The callers that an unread block could have had.
+type Group = (Trail, Option<LibraryId>, bool);
 
 pub struct Trails {
     /// How many of each one's blocks have been freed.
@@ -23,11 +23,14 @@ pub struct Trails {
     /// Before the first checkpoint, no trail can have shown that it lasts.
     is_checked: bool,
     random: fastrand::Rng,
+    /// Each caller's share of a group's unread bytes. It is set once, because bytes that moved would look like growth.
+    shares: FxHashMap<Group, Vec<(Caller, f64)>>,
 }
 
 impl Default for Trails {
     fn default() -> Self {
-        Self { freed: vec![0; 1 << Trail::BITS], is_checked: false, random: fastrand::Rng::with_seed(1) }
+        let (freed, random) = (vec![0; 1 << Trail::BITS], fastrand::Rng::with_seed(1));
+        Self { freed, is_checked: false, random, shares: FxHashMap::default() }
     }
 }
 
@@ -47,18 +50,23 @@ impl Trails {
     pub fn check(&mut self, live: FxHashMap<Caller, f64>) -> FxHashMap<Caller, f64> {
         self.is_checked = true;
         let group = |caller: &Caller| (caller.trail, caller.library, caller.through_ruby);
-        let mut sums = FxHashMap::<_, [f64; 2]>::default();
-        for (caller, bytes) in &live {
-            self.freed[usize::from(caller.trail)] = LASTING;
-            sums.entry(group(caller)).or_default()[usize::from(caller.is_unread)] += bytes;
+        let mut read = FxHashMap::<Group, Vec<_>>::default();
+        for (&caller, &bytes) in live.iter().filter(|(caller, _)| !caller.is_unread) {
+            read.entry(group(&caller)).or_default().push((caller, bytes));
         }
         let mut joined = FxHashMap::default();
+        let mut add =
+            |caller, bytes| *joined.entry(Caller { trail: 0, is_unread: false, ..caller }).or_default() += bytes;
         for (caller, bytes) in live {
-            let [read, unread] = sums[&group(&caller)];
-            if !caller.is_unread || read == 0.0 {
-                let factor = if read == 0.0 { 1.0 } else { 1.0 + unread / read };
-                *joined.entry(Caller { trail: 0, is_unread: false, ..caller }).or_default() += bytes * factor;
+            self.freed[usize::from(caller.trail)] = LASTING;
+            if !caller.is_unread {
+                add(caller, bytes);
+                continue;
             }
+            let first_seen = || read.remove(&group(&caller)).unwrap_or_else(|| vec![(caller, 1.0)]);
+            let shares = self.shares.entry(group(&caller)).or_insert_with(first_seen);
+            let all: f64 = shares.iter().map(|(_, share)| share).sum();
+            shares.iter().for_each(|&(caller, share)| add(caller, bytes * share / all));
         }
         joined
     }
@@ -100,5 +108,13 @@ mod tests {
         let live = [(on(1, line(7)), 30.0), (on(1, line(8)), 10.0), (on(1, unread), 80.0), (on(2, line(7)), 5.0)];
         let joined = Trails::default().check(live.into_iter().chain([(on(3, unread), 9.0)]).collect());
         assert_eq!(joined, [(line(7), 95.0), (line(8), 30.0), (Caller::default(), 9.0)].into_iter().collect());
+    }
+
+    #[test]
+    fn a_later_survivor_takes_none_of_the_bytes_that_went_unread_before() {
+        let (mut trails, unread) = (Trails::default(), Caller { is_unread: true, ..Caller::default() });
+        trails.check([(unread, 900.0)].into_iter().collect());
+        let joined = trails.check([(unread, 900.0), (line(7), 10.0)].into_iter().collect());
+        assert_eq!(joined, [(line(7), 10.0), (Caller::default(), 900.0)].into_iter().collect());
     }
 }

@@ -37,8 +37,10 @@ impl UnwindContextStorage<usize> for Small {
 }
 
 /// Calls `visit` with each frame's address until it gives false. `None` at a frame that it cannot follow.
+///
+/// A rule is kept only where the code `is_lasting`. Other code may be unloaded, and its successor's frames would differ.
 #[inline(always)]
-pub fn walk<T>(mut visitor: T, visit: impl Fn(&mut T, usize) -> bool) -> Option<T> {
+pub fn walk<T>(mut visitor: T, visit: impl Fn(&mut T, usize) -> bool, is_lasting: fn(usize) -> bool) -> Option<T> {
     let (mut address, mut stack, mut base): (usize, usize, usize);
     // SAFETY: it only copies registers.
     unsafe {
@@ -46,7 +48,7 @@ pub fn walk<T>(mut visitor: T, visit: impl Fn(&mut T, usize) -> bool) -> Option<
             out("rax") base, out("rcx") stack, out("rdx") address, options(nomem, preserves_flags));
     }
     while visit(&mut visitor, address) && address != 0 {
-        let (from_base, words, saved) = match Rule::at(address) {
+        let (from_base, words, saved) = match Rule::at(address, is_lasting) {
             Rule::Unusual => return None,
             Rule::Last => break,
             Rule::Step { from_base, words, saved } => (from_base, usize::from(words), usize::from(saved)),
@@ -62,20 +64,16 @@ pub fn walk<T>(mut visitor: T, visit: impl Fn(&mut T, usize) -> bool) -> Option<
     Some(visitor)
 }
 
-pub fn forget() {
-    RULES.iter().filter(|entry| entry.load(Relaxed) != 0).for_each(|entry| entry.store(0, Relaxed));
-}
-
 impl Rule {
     #[inline]
-    fn at(address: usize) -> Self {
+    fn at(address: usize, is_lasting: fn(usize) -> bool) -> Self {
         let (entry, rest) = (&RULES[address % PLACES], (address / PLACES) as u64);
         let known = entry.load(Relaxed);
         if known >> RULE_BITS == rest {
             return Self::unpack(known);
         }
         let rule = Self::read(address).unwrap_or(Self::Unusual);
-        if rest.leading_zeros() >= RULE_BITS {
+        if rest.leading_zeros() >= RULE_BITS && is_lasting(address) {
             entry.store(rest << RULE_BITS | rule.pack(), Relaxed);
         }
         rule

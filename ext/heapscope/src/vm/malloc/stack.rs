@@ -92,6 +92,11 @@ impl Visitor for Stack {
         self.is_interrupted = true;
     }
 
+    #[cfg(target_arch = "x86_64")]
+    fn is_lasting(address: usize) -> bool {
+        KNOWN.get().is_some_and(|known| known.own.contains(&address) || known.ruby.contains(&address))
+    }
+
     #[inline]
     fn visit(&mut self, address: usize) -> bool {
         let Some(known) = KNOWN.get() else { return false };
@@ -125,7 +130,6 @@ pub struct Code {
 
 impl Code {
     pub fn learn(&mut self, libraries: &[Library]) {
-        unwind::forget();
         self.ranges.clear();
         for Library { name, code } in libraries {
             let index = self.names.iter().position(|known| known == name).unwrap_or(self.names.len());

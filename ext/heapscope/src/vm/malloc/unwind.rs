@@ -1,7 +1,7 @@
 //! Walks the calling thread's machine stack.
 //!
 //! The system's unwinder looks up and interprets each frame's unwind table every time, which was half of a sample's
-//! cost. On x86-64 nearly every table comes down to two offsets, so those are remembered by return address. Any other
+//! cost. On x86-64 nearly every table comes down to two offsets, and Ruby's are remembered by return address. Any other
 //! frame, such as a signal handler's, leaves the whole walk to the system.
 
 use std::ffi::{c_int, c_void};
@@ -20,12 +20,15 @@ pub trait Visitor: Default {
     fn visit(&mut self, address: usize) -> bool;
     /// A signal interrupted the next frame, so the walk ends.
     fn interrupt(&mut self);
+    /// Whether the code at this address is never unloaded.
+    #[cfg(target_arch = "x86_64")]
+    fn is_lasting(address: usize) -> bool;
 }
 
 #[inline(always)]
 pub fn walk<V: Visitor>() -> V {
     #[cfg(target_arch = "x86_64")]
-    if let Some(visitor) = super::frame_rules::walk(V::default(), V::visit) {
+    if let Some(visitor) = super::frame_rules::walk(V::default(), V::visit, V::is_lasting) {
         return visitor;
     }
     by_system()
@@ -47,10 +50,4 @@ pub fn by_system<V: Visitor>() -> V {
     // SAFETY: `visitor` outlives the call, and `step` cannot panic.
     unsafe { _Unwind_Backtrace(step::<V>, (&raw mut visitor).cast()) };
     visitor
-}
-
-/// Call it when a library may have been unloaded, because another can take its addresses.
-pub fn forget() {
-    #[cfg(target_arch = "x86_64")]
-    super::frame_rules::forget();
 }
