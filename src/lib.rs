@@ -24,5 +24,5 @@ pub mod words;
 pub use cancel::Cancel;
 pub use error::{Error, Result};
 pub use memory::{TryPush, check_memory, set_memory_scarce, try_collect, try_copy, try_filled};
-pub use parallel::{in_parallel, side_by_side, start_threads_within, with_helpers};
+pub use parallel::{in_parallel, most_helpers, side_by_side, start_threads_within, with_helpers};
 pub use stride::Stride;

@@ -1,8 +1,8 @@
 //! Shares work among the cores. No thread outlives it, because a pool would be lost in a fork.
 
 use std::panic::resume_unwind;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Barrier, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 /// Each thread gets an arena of its own from glibc, which stays in the app's process.
@@ -10,7 +10,7 @@ const MAX_THREADS: usize = 4;
 
 static AROUND_START: OnceLock<fn(&mut dyn FnMut())> = OnceLock::new();
 
-/// Every thread is started inside `around`, so that it can be given a mask of signals.
+/// Every thread is started inside `around`, which can give it a mask of signals, or not start it.
 pub fn start_threads_within(around: fn(&mut dyn FnMut())) {
     AROUND_START.get_or_init(|| around);
 }
@@ -36,25 +36,38 @@ pub fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl Fn() -> B
 
 /// Runs `here`, and meanwhile `help` on each of up to `most` other threads. There may be none.
 pub fn with_helpers<A, B: Send>(most: usize, here: impl FnOnce() -> A, help: impl Fn() -> B + Sync) -> (A, Vec<B>) {
-    let cores = if most > 0 { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+    let most = if most > 0 { most.min(most_helpers()) } else { 0 };
     thread::scope(|scope| {
-        let helpers: Vec<_> = (0..most.min(cores.min(MAX_THREADS) - 1)).map_while(|_| start(scope, &help)).collect();
+        let helpers: Vec<_> = (0..most).map_while(|_| start(scope, &help)).collect();
         let ours = here();
         (ours, helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))).collect())
     })
 }
 
+/// How many threads may work beside the calling one.
+pub fn most_helpers() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) - 1
+}
+
+/// It waits until the thread runs. glibc ends the process if that finds no memory, which the caller could use up.
 fn start<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: &'scope (impl Fn() -> T + Sync),
 ) -> Option<ScopedJoinHandle<'scope, T>> {
-    let mut helper = None;
-    let mut spawn = || helper = thread::Builder::new().name("heapscope".into()).spawn_scoped(scope, work).ok();
+    let (mut helper, running) = (None, Arc::new(Barrier::new(2)));
+    let mut spawn = || {
+        let running = running.clone();
+        let run = move || {
+            running.wait();
+            work()
+        };
+        helper = thread::Builder::new().name("heapscope".into()).spawn_scoped(scope, run).ok();
+    };
     match AROUND_START.get() {
         Some(around) => around(&mut spawn),
         None => spawn(),
     }
-    helper
+    helper.inspect(|_| _ = running.wait())
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@ LINKS = %i[@a @b @c @d @e @f].freeze
 # What each cycle of a leak hunt costs, besides the work.
 sample = lambda do |**options|
   HeapScope.const_get(:Sampler).open(mode: :lightweight, force_gc: true, graph: true, config: HeapScope.config) do |run|
-    run.sample
-    median_times(gc: -> { GC.start }, sample: -> { run.sample }, **options)
+    run.sample(may_wait: true)
+    median_times(gc: -> { GC.start }, sample: -> { run.sample(may_wait: true) }, **options)
   end
 end
 

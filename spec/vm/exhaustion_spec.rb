@@ -41,6 +41,24 @@ RSpec.describe "a process that runs out" do
         expect(outcomes(call, before:).uniq).to contain_exactly("raised", "answered")
       end
     end
+
+    # The limits lie around the point where the reserve and a thread's stack of 2 MB leave nothing for the thread.
+    it "starts no thread that glibc would end it for" do
+      statuses = ruby_json(<<~'RUBY', timeout: 120)
+        run = HeapScope.const_get(:Native)::Run.new(nil, nil, nil, nil, true)
+        ends = (1950..2350).step(8).map do |kilobytes|
+          Process.wait2(fork do
+            Process.setrlimit(:AS, (File.read("/proc/self/status")[/VmSize:\s*(\d+)/, 1].to_i + 32_768 + kilobytes) << 10)
+            run.walk(nil, false, true)
+          ensure
+            exit!(0)
+          end).last.exitstatus
+        end
+        puts JSON.generate(ends)
+      RUBY
+
+      expect(statuses).to all(eq(0))
+    end
   end
 
   describe "of machine stack" do

@@ -6,7 +6,12 @@ mod vm;
 
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
-    heapscope_core::start_threads_within(|start| vm::without_signals(start));
+    heapscope_core::start_threads_within(|start| {
+        _ = vm::start_thread(|| {
+            start();
+            Ok(())
+        })
+    });
     vm::keep_gem_module(ruby)?;
     vm::identify_gc(ruby)?;
     vm::gc_stat(ruby)?; // Its first call allocates, which no measurement should see.

@@ -31,8 +31,8 @@ module HeapScope
     end
 
     # Gives the sample's index. `last` keeps the graph, which holders' retained sizes and sites come from.
-    # Any other graph stays until the next sample, which finds its paths on another core, unless `may_wait` is false.
-    def sample(last: false, may_wait: true)
+    # With `may_wait`, any other graph stays until the next sample, which finds its paths on another core.
+    def sample(last: false, may_wait: false)
       collect
       count(last, may_wait)
       (@size += 1) - 1

@@ -61,7 +61,7 @@ module HeapScope
     end
 
     def sample(sampler, done, last = done == @cycles)
-      index = sampler.sample(last:)
+      index = sampler.sample(last:, may_wait: true)
       sampler.note_malloc(done)
       sampler.record_sites(@prefixes) if @prefixes && index == last_without_sites
     end

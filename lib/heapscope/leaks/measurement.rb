@@ -41,7 +41,7 @@ module HeapScope
 
     def start
       @sampler.note_other_threads
-      @phases[:before] = @sampler.sample(may_wait: false) # This may be a server, with no memory to spare.
+      @phases[:before] = @sampler.sample
       @sampler.record_sites(@prefixes) if @prefixes
       @started = Clock.now
       @allocated = allocated

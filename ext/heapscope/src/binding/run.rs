@@ -305,7 +305,7 @@ impl State {
         may_wait: bool,
     ) -> Result<(), Error> {
         self.newest = None;
-        let may_wait = may_wait && !keep && self.caps.pause.is_none();
+        let may_wait = may_wait && !keep && self.caps.pause.is_none() && heapscope_core::most_helpers() > 0;
         let allocated = || ruby.gc_stat("total_allocated_objects").map(|count| count as u64);
         let (before, recorder) = (allocated()?, self.recorder().filter(|_| keep));
         let request = CaptureRequest { block, caps: self.caps, with_usage: self.with_usage, ..Default::default() };
@@ -365,11 +365,14 @@ fn digest_waiting(
     samples: &mut [Sample],
     cancel: &Cancel,
 ) -> CoreResult<()> {
-    if let Some((index, heap)) = waiting {
-        digest(heap, history, &mut samples[*index], cancel)?;
+    let Some((index, heap)) = waiting else { return Ok(()) };
+    let sample = &mut samples[*index];
+    let outcome = digest(heap, history, sample, cancel).map(drop);
+    // One that found no memory is given up, so that the run can go on with counts alone.
+    if !matches!(outcome, Err(heapscope_core::Error::Cancelled)) {
+        (sample.reachable, *waiting) = (outcome.is_ok(), None);
     }
-    *waiting = None;
-    Ok(())
+    outcome
 }
 
 fn sites_at(recorder: &SiteRecorder, addresses: &[usize]) -> CoreResult<Vec<Option<SiteId>>> {

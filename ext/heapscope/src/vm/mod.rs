@@ -23,9 +23,8 @@ pub use base::ensure::yield_ensuring;
 pub use base::errors::{core_error, error, gem_module, keep_gem_module};
 pub use base::gvl::{once_without_gvl, without_gvl};
 pub use base::gvl_cell::GvlCell;
-pub use base::headroom::require_room;
+pub use base::headroom::{require_room, start_thread};
 pub use base::modular_gc::{gc_refusal, identify_gc, require_default_gc};
-pub use base::signals::without_signals;
 pub use base::text::{with_bytes, with_name};
 #[cfg(target_os = "linux")]
 pub use heap::capture_forked;

@@ -7,8 +7,7 @@
 
 use super::errors::{core_error, error};
 use super::fiber_pin::{self, FiberPin};
-use super::headroom;
-use super::signals::without_signals;
+use super::headroom::{self, start_thread};
 use heapscope_core::{Cancel, Error as CoreError, Result as CoreResult};
 use magnus::{Error, Ruby};
 use std::ffi::{c_int, c_void};
@@ -55,7 +54,7 @@ pub fn once_without_gvl<T: Send + 'static>(
     let _headroom = headroom::secure(ruby)?;
     let cancel = Arc::new(Cancel::default());
     let its_cancel = cancel.clone();
-    let worker = without_signals(|| native_thread().spawn(move || work(&its_cancel)));
+    let worker = start_thread(|| native_thread().spawn(move || work(&its_cancel)));
     conclude(ruby, wait_for(ruby, worker, &cancel, meanwhile)?)
 }
 
@@ -101,7 +100,7 @@ fn run_beside<T: Send>(
     let (pin, its_cancel) = (FiberPin::new(ruby, cancel.clone())?, cancel.clone());
     // SAFETY: the thread borrows from this fiber's stack. Every return from `wait_for` has joined it, except in a forked
     // child, where it does not exist. If there is no return, the pin keeps the stack.
-    let worker = without_signals(|| unsafe {
+    let worker = start_thread(|| unsafe {
         native_thread().spawn_unchecked(move || {
             let _pin = pin;
             work(&its_cancel)

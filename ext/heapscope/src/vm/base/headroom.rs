@@ -7,17 +7,20 @@
 
 use super::errors::core_error;
 use super::mapping;
+use super::signals::without_signals;
 use heapscope_core::{Error as CoreError, set_memory_scarce};
 use magnus::{Error, Ruby};
 use std::ffi::c_void;
 use std::hint::black_box;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+use std::{io, ptr};
 
 const PIECE_BYTES: usize = 2 << 20;
 const PIECES: usize = 16;
+/// A stack of 2 MB, and ample room beside it.
+const THREAD_BYTES: usize = 8 << 20;
 
 /// Ruby says that the stack is low 16 KB before its end, so a step of half that cannot overflow it.
 const STACK_STEP: usize = 8 << 10;
@@ -58,10 +61,18 @@ pub fn secure(ruby: &Ruby) -> Result<Headroom, Error> {
 
 /// Call it before making many Ruby objects. It fails unless Ruby has as much room as the reserve would take.
 pub fn require_room(ruby: &Ruby) -> Result<(), Error> {
-    let block = map(PIECE_BYTES * PIECES).ok_or_else(|| core_error(ruby, CoreError::OutOfMemory))?;
+    if has_room(PIECE_BYTES * PIECES) { Ok(()) } else { Err(core_error(ruby, CoreError::OutOfMemory)) }
+}
+
+/// Runs `spawn` with every signal blocked, if there is room. A new thread's first allocations are glibc's own, and it
+/// ends the process if one fails.
+pub fn start_thread<T>(spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    if has_room(THREAD_BYTES) { without_signals(spawn) } else { Err(io::ErrorKind::OutOfMemory.into()) }
+}
+
+fn has_room(bytes: usize) -> bool {
     // SAFETY: it is a mapping of this size that nothing else knows of.
-    unsafe { libc::munmap(block, PIECE_BYTES * PIECES) };
-    Ok(())
+    map(bytes).map(|block| unsafe { libc::munmap(block, bytes) }).is_some()
 }
 
 fn map(bytes: usize) -> Option<*mut c_void> {

@@ -1,6 +1,6 @@
 //! Keeps a timeline's file up to date. Its thread is not Ruby's, so it ticks whoever holds the GVL.
 
-use crate::vm::base::signals::without_signals;
+use crate::vm::base::headroom::start_thread;
 use crate::vm::process::checked_fd::CheckedFd;
 use crate::vm::process::os::{rss_bytes, touched_by_process, touched_by_thread, worker};
 use heapscope_core::native::{Cluster, Limits, Proc};
@@ -83,7 +83,7 @@ impl Timeline {
             }
             shared.run();
         };
-        timeline.thread = Some(without_signals(|| builder.spawn(run))?);
+        timeline.thread = Some(start_thread(|| builder.spawn(run))?);
         Ok(timeline)
     }
 
