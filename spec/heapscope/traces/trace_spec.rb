@@ -57,6 +57,19 @@ RSpec.describe "HeapScope.trace" do
     expect(result).to match([include(allocations: nil, duration_ms: be >= 10), [/Ractor|can crash Ruby/]])
   end
 
+  it "has no count if a dead Ractor stopped the hook and another hook woke it", :hook, if: RUBY_VERSION < "3.3" do
+    result = traced(<<~RUBY)
+      Warning[:experimental] = false
+      GC.disable
+      Thread.new { Ractor.new { 1 }.take }.join
+      sleep 0.01 until Ractor.count == 1
+      trace("gap") { GC.start; 1000.times { Object.new }; HeapScope::AllocationTracer.with_tracing { nil } }
+      [HeapScope.traces["gap"].allocations&.fetch(:max)]
+    RUBY
+
+    expect(result).to match([be_nil.or(be >= 1000)])
+  end
+
   it "leaves YJIT's code in place, and still keeps fibers apart", :hook, :yjit do
     result = traced(<<~RUBY, env: { "RUBY_YJIT_ENABLE" => "1" })
       def sum(count) = count + 1

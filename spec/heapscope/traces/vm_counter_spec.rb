@@ -103,7 +103,8 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
       [saved, lines("waits")]
     RUBY
 
-    expect([file.dig(:endpoints, :waits, :first, :unwatched).to_i, lines]).to match([be < 100, include("3": be > 49_000)])
+    expect(file.dig(:endpoints, :waits, :first, :unwatched).to_i).to be < 100
+    expect(lines).to include("3": be > 49_000)
   end
 
   it "counts every request of a forked worker only if its parent had prepared for that" do

@@ -31,7 +31,7 @@ pub struct Followed {
     number: u64,
     /// Why its objects are not being counted.
     hazard: Option<String>,
-    /// As it began, where the VM counts.
+    /// As it began. Its counts are good if this has not changed by its end.
     disturbances: Option<u64>,
     is_ended: Cell<bool>,
     alive: Arc<()>,
@@ -80,11 +80,11 @@ pub fn begin(
     if is_chosen && weighs {
         jit_records::find(ruby)?;
     }
-    let disturbances = disturbances();
     let hazard = match by_vm {
-        true => disturbances.is_none().then(|| BESIDE_RACTOR.into()),
+        true => disturbances().is_none().then(|| BESIDE_RACTOR.into()),
         false => is_chosen.then(|| install_hook(ruby)).transpose()?.flatten(),
     };
+    let disturbances = if by_vm { disturbances() } else { is_chosen.then(|| unseen_objects(ruby)).flatten() };
     let followed = Followed { number, hazard, disturbances, is_ended: false.into(), alive: Arc::new(()) };
     with_tracer(|tracer| {
         let trace = (is_chosen || by_vm).then(|| {
@@ -118,28 +118,25 @@ pub fn leave(number: u64, touched: u64) {
 
 /// It may give `None` after a fork.
 pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
-    let (strand, by_vm, events) = TRACER.with(|tracer| {
+    let (strand, by_vm) = TRACER.with(|tracer| {
         let tracer = tracer.as_mut()?;
         let strand = tracer.close(open.number, Some(touched))?;
         open.is_ended.set(true);
         if strand.trace.is_none() {
             tracer.unhook();
         }
-        Some((strand, tracer.mark.is_some(), tracer.events))
+        Some((strand, tracer.mark.is_some()))
     })??;
     let (touched, collections) = (strand.touched.get(), gc_refusal().is_none().then(|| strand.collections.take()));
     let Some(active) = &strand.trace else {
         return Some(Ended { request: Request { collections, ..Request::default() }, touched, note: None });
     };
-    if !by_vm {
-        // Ruby can turn a hook off and say nothing. One that misses this object may have missed others.
-        ruby.ary_new();
-    }
+    let is_disturbed = open.disturbances != if by_vm { disturbances() } else { unseen_objects(ruby) };
     let lost = with_tracer(|tracer| {
         tracer.end_segment(active);
         let lost = match by_vm {
-            true => (disturbances() != open.disturbances).then_some(BESIDE_RACTOR),
-            false => tracer.lost_hook(events),
+            true => is_disturbed.then_some(BESIDE_RACTOR),
+            false => tracer.lost_hook(is_disturbed && !active.counts.has_gap.get()),
         };
         active.counts.has_gap.set(active.counts.has_gap.get() || lost.is_some());
         tracer.throttle.charge(cost(active, by_vm));
@@ -153,6 +150,12 @@ pub fn end(ruby: &Ruby, open: &Followed, touched: u64) -> Option<Ended> {
         touched,
         note: open.hazard.clone().or(unweighed).or(off),
     })
+}
+
+/// How many objects the hook has not seen. Ruby can turn it off and say nothing, and another hook turns it on again.
+fn unseen_objects(ruby: &Ruby) -> Option<u64> {
+    let made = ruby.gc_stat("total_allocated_objects").ok()? as u64;
+    TRACER.with(|tracer| Some(made.wrapping_sub(tracer.as_ref()?.events)))?
 }
 
 fn cost(Active { allowed, counts, .. }: &Active, by_vm: bool) -> u64 {
@@ -195,9 +198,9 @@ pub fn at_boundary<T>(ruby: &Ruby, work: impl FnOnce(&Active) -> T) -> Option<T>
 }
 
 impl Tracer {
-    /// Why the hook has stopped, if it has seen nothing since it had this many events. No open request is then counted.
-    fn lost_hook(&mut self, events: u64) -> Option<&'static str> {
-        let lost = self.counter.as_ref()?.1.lost().or((self.events == events).then_some(HOOK_OFF))?;
+    /// Why the hook has stopped, if it has. No open request is then counted.
+    fn lost_hook(&mut self, has_missed: bool) -> Option<&'static str> {
+        let lost = self.counter.as_ref()?.1.lost().or(has_missed.then_some(HOOK_OFF))?;
         self.counter = None;
         self.requests.values().filter_map(|it| it.trace.as_ref()).for_each(|open| open.counts.has_gap.set(true));
         Some(lost)
