@@ -20,10 +20,11 @@ forker = lambda do |job, name|
 end
 
 # The folder is as full as that of a worker which has been forking for long, so its tidying is in the figures.
-probe(:times) do
+times = lambda do |&prepare|
   Dir.mktmpdir do |dir|
+    File.chmod(0o777, dir)
     watched = lambda do
-      ENV["HEAPSCOPE_AGENT_DIR"] = dir
+      prepare&.call
       HeapScope::Recorder.start(dir: File.join(dir, "records"))
       HeapScope::Agent.start
       250.times { Process.wait(fork { as_flight.call(0).then { exit! } }) }
@@ -36,11 +37,16 @@ probe(:times) do
   end
 end
 
+probe(:user) { times.call { Process::Sys.seteuid(65_534) if Process.euid.zero? } }
+probe(:root) { times.call }
+
 report do
   each_workload(%i[empty redmine]) do |workload|
     # In an empty process, a record's files alone cost about as much as a fork.
-    measure(:times, on: workload).first(workload == :empty ? 1 : children.size).each do |name, times|
-      compare "#{workload}: a fork that #{name} / a plain one", times[:watched], times[:plain], target: 2
+    [:user, *(:root if workload != :empty && Process.euid.zero?)].each do |who|
+      measure(who, on: workload).first(workload == :empty ? 1 : children.size).each do |name, cpu|
+        compare "#{workload}, as #{who}: a fork that #{name} / a plain one", cpu[:watched], cpu[:plain], target: 2
+      end
     end
   end
 end

@@ -11,6 +11,8 @@ RSpec.shared_context "with a recorder" do
     def die = Process.kill(:KILL, Process.pid)
     def captures = Dir["records/*-#{Process.pid}-*/capture-*"].map { _1[/(\d+)\.heap/, 1].to_i + 1 }.max.to_i
     def work_for(count) = ((yield; sleep 0.01) until captures >= count)
+    def leave_root = (Process::Sys.setuid(65_534) if Process.euid.zero?)
+    def share_records = File.chmod(0o777, ".", "records")
     module Audit
       LOG = []
       def self.record = LOG << ("s3cret" * 4000) # leak

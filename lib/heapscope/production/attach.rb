@@ -12,7 +12,7 @@ module HeapScope
           native_json typed].map { "support/#{_1}" },
       *%w[config graph_walk guard noise own_thread app_threads standstill].map { "settings/#{_1}" },
       *%w[peek code values condition ways frame stack scope closure reading calls arithmetic operations copies rules
-          gauges proof library chain reader entries writers uses growing].map { "bounds/#{_1}" },
+          gauges proof other_threads library chain reader entries writers uses growing].map { "bounds/#{_1}" },
       *%w[agent/protocol lines agent/exchange attach/guest_socket attach/guest].map { "production/#{_1}" }
     ).map { "#{LIB}/#{_1}.rb" }.freeze
 

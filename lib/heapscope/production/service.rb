@@ -33,6 +33,7 @@ module HeapScope
       # would do that again, and copy every page that has one.
       def prepare_fork
         @forks += 1
+        Flights.follow if all.any?(&:started?)
         String.new(capacity: 4096).clear
       end
 
@@ -75,6 +76,8 @@ module HeapScope
         true
       end
     end
+
+    def started? = !@instance.nil?
 
     # False if it was not running.
     def stop = exclusively { release }

@@ -54,7 +54,7 @@ RSpec.describe "The commands for a running process" do
       it "points from a parent that #{verb} the agent to its descendants" do
         with_app(main: <<~RUBY) do |app|
           parent = Process.pid
-          fork { warn "worker"; sleep 0.05 while Process.ppid == parent }
+          fork { sleep 0.01 until Dir[ENV["HEAPSCOPE_AGENT_DIR"] + "/*-\#$$.sock"].any?; warn "worker"; sleep 0.05 while Process.ppid == parent }
           #{source}
           warn "parent"
           sleep

@@ -80,6 +80,7 @@ RSpec.describe "--attach" do
   it "sends each file that the guest's code needs" do
     files = HeapScope.const_get(:Attach)::FILES
     expect(Rooms.new(File.join(Subprocess::ROOT, "lib/heapscope")).missing_from(files)).to be_empty
+    expect(files).to include(*Dir[File.join(Subprocess::ROOT, "lib/heapscope/bounds/*.rb")])
   end
 
   describe "without the flag" do

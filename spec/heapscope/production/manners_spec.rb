@@ -108,6 +108,24 @@ RSpec.describe "heapscope's threads" do
       end
     end
 
+    it "leaves alone the files of a child that closed every descriptor, while the parent had a client" do
+      result = run_program(<<~'RUBY').check!
+        HeapScope::Agent.start
+        client = UNIXSocket.new(Dir[ENV["HEAPSCOPE_AGENT_DIR"] + "/*"].first)
+        sleep 0.01 until Thread.list.size == 3
+        ENV.delete("HEAPSCOPE_AGENT_DIR")
+        numbers = ObjectSpace.each_object(UNIXSocket).reject(&:closed?).map(&:fileno)
+        Process.wait(fork do
+          GC.disable
+          files = numbers.map { |number| File.open(File::NULL).fcntl(0, (IO.for_fd(number).close rescue nil) || number) }
+          sleep 0.01 while Thread.list.any? { _1.name == "heapscope-fork" }
+          puts files.map { IO.for_fd(_1, autoclose: false).stat.ftype }.uniq
+        end)
+      RUBY
+
+      expect(result.stdout).to eq("characterSpecial\n")
+    end
+
     it "comes back when its folder is removed, and warns once while it cannot" do
       with_app(quick) do |app|
         folder = ENV.fetch("HEAPSCOPE_AGENT_DIR")

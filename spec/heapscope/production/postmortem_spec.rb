@@ -113,7 +113,7 @@ RSpec.describe "heapscope postmortem" do
 
   it "tells a living worker from a killed one" do
     program = "HeapScope::Recorder.start(dir: #{File.expand_path("records").dump}); " \
-              "Process.wait(fork { Process.kill(:KILL, $$) }); warn 'ready'; sleep"
+              "Process.wait(fork { HeapScope.trace('Job') { Process.kill(:KILL, $$) } }); warn 'ready'; sleep"
     with_server([*Subprocess::RUBY, "-rheapscope", "-e", program]) do |app|
       app.await_output("ready")
 

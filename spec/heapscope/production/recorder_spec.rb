@@ -106,17 +106,26 @@ RSpec.describe "HeapScope::Recorder" do
     end
 
     it "is never taken for a kill in a child that ends as its record is being made" do
-      record(<<~RUBY, settings: "").check!
-        Array.new(30) { |turn| fork { sleep(turn / 1000.0); turn.odd? ? exit! : exit } }.each { Process.wait(_1) }
+      parent = Integer(record(<<~RUBY, settings: "").check!.stdout)
+        HeapScope.trace("Warm") { share_records }
         Process.wait(fork { HeapScope.trace("Job") { exit } })
+        leave_root
+        Array.new(30) { |turn| fork { sleep(turn / 1000.0); turn.odd? ? exit! : exit } }.each { Process.wait(_1) }
+        p Process.pid
       RUBY
 
-      expect(processes.map { _1[:state] }).to all(eq("exited")).and have_attributes(size: be >= 2)
+      expect(processes.reject { _1[:pid] == parent }.map { _1[:state] }).to all(eq("exited")).and be_any
+    end
+
+    it "is a kill in a child of root's that changed user at once", if: Process.euid.zero? do
+      child = Integer(record("p Process.wait(fork { leave_root.then { die } })").stdout)
+
+      expect(processes).to include(include(pid: child, state: "killed"))
     end
 
     it "has the rise of a child that is killed inside its first call, with no flight" do
       result = record(<<~'RUBY', settings: "")
-        child = fork { Thread.handle_interrupt(Object => :never) { ("x" * 60_000_000).then { loop { _1.sum } } } }
+        child = fork { Thread.handle_interrupt(Object => :never) { ("x" * 60_000_000).then { |text| loop { text.sum } } } }
         sizes = -> { Dir["records/*-#{child}-*/timeline"].flat_map { File.read(_1).scan(/"rss":(\d+)/).flatten } }
         sleep 0.01 until sizes.call.map(&:to_i).minmax.then { _1 && _2 - _1 > 50_000_000 }
         Process.kill(:KILL, child)

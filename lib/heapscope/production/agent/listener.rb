@@ -28,13 +28,14 @@ module HeapScope
 
       def running? = @pid == Process.pid && !@thread.nil? && @thread.alive?
 
-      def put_off = true
-
-      def resume
+      # The program may soon reuse the inherited descriptors' numbers. Root may change user, and lose a chosen folder.
+      def put_off
         close
         reset
-        start
+        !(Process.euid.zero? && SocketFolder.chosen_path)
       end
+
+      def resume = start
 
       # In a forked child it only lets go of what was inherited.
       def stop

@@ -15,12 +15,15 @@ module HeapScope
 
       class << self
         # Nil if neither its timeline nor any capture can be read. The block is told of all that is skipped.
-        def open(record, &skip)
+        def open(record, tries = 2, &skip)
           HeapSeries.open do |series|
             captures = Captures.new(record, series, &skip)
             text = checked_timeline(record, &skip) || captures.as_timeline
             new(record, text, captures) if text
           end
+        rescue InvalidReportError
+          # A living process has thinned away a capture that had to be read again.
+          tries > 1 ? self.open(record, tries - 1, &skip) : raise
         end
 
         def read(record) = File.binread(record.timeline, MAX_TIMELINE_BYTES) || ""

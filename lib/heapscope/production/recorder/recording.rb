@@ -34,13 +34,14 @@ module HeapScope
         begin_thread(tidy: true)
       end
 
-      # A child's timeline cannot wait, because one call may use up its memory before another Ruby thread runs.
+      # A child's timeline cannot wait, because one call may use up its memory before another Ruby thread runs. Nor
+      # can its file under root, who may change user and lose the right to make it.
       def put_off
         let_go
         @pid = Process.pid
         @thread = nil
         @retry_at = 0
-        attempt { begin_record(young: true) }
+        attempt { begin_record(young: !Process.euid.zero?) }
         true
       end
 
