@@ -23,8 +23,8 @@ end
 
 plain = ->(path) { get.call(Rails.application, path) }
 
-# What `config.heapscope.traces = true` sets up. Off, there is no middleware and no subscriber. The job gives whether its
-# request was counted.
+# What `config.heapscope.traces = true` sets up. Off, there is no middleware and no subscriber. The job gives whether
+# its request was counted.
 tracing = lambda do |**settings|
   # The allowance is a share of all of a process's time, and this one has traces for half of that.
   HeapScope.config.trace_overhead /= 2
@@ -104,7 +104,8 @@ report do
     check "redmine: CPU with lines and bytes for every request", cpu[:every][:value],
           target: 1.05, detail: figure.call(:every)
     if cpu[:stackprof].any?
-      check "redmine: that overhead / stackprof's object mode's", (cpu[:every][:value] - 1) / (cpu[:stackprof][:value] - 1),
+      ours, theirs = cpu.values_at(:every, :stackprof).map { _1[:value] - 1 }
+      check "redmine: that overhead / stackprof's object mode's", ours / theirs,
             target: 0.5, detail: "stackprof at an interval of 1,000: #{figure.call(:stackprof)}"
     end
     check "redmine: CPU inside HeapScope.peak", cpu[:peak][:value], target: 1.5, detail: figure.call(:peak)

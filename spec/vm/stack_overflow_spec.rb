@@ -43,7 +43,8 @@ RSpec.describe "A stack overflow in C under the allocation hook", :hook, if: RUB
     it "is a SystemStackError wherever in an allocation the stack of #{place} ends" do
       found = deep(<<~RUBY)
         work = proc do
-          outcomes = [*0.step(1024, 16), *2560.step(4096, 32)].map { |room| HeapScope.trace("deep") { overflows?(room) } }
+          # The hook is on for all of an endpoint's first request.
+          outcomes = [*0.step(1024, 16), *2560.step(4096, 32)].map { |room| HeapScope.trace("at \#{room}") { overflows?(room) } }
           [outcomes.chunk(&:itself).map(&:first), state]
         end
         #{start}

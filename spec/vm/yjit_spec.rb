@@ -13,7 +13,7 @@ RSpec.describe "A trace under Ruby 3.1's YJIT", :yjit, if: RUBY_VERSION < "3.2" 
       beside = counted?("beside")
       kept = compiled
       loader.disable
-      puts JSON.generate(before:, kept:, beside:, alone: counted?("alone"), notes: HeapScope.traces.send(:summary)[:notes])
+      puts JSON.generate(before:, kept:, beside:, alone: counted?("alone"), notes: HeapScope.traces.to_h[:notes])
     RUBY
 
     expect(found).to match(before: be_positive, kept: found[:before], beside: false, alone: true,

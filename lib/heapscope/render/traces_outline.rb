@@ -31,13 +31,9 @@ module HeapScope
 
     # Each heading with a Figure for each endpoint of `shown`. A column with nothing to tell is left out.
     def columns(shown)
-      bytes = shown.map { _1.allocated_bytes&.fetch(:mean) }
-      growth = shown.map { _1.rss_growth[:total] }
-      sizes = { "Bytes" => (bytes if bytes.any?), "RSS growth" => (growth if growth.any?(NOTABLE_GROWTH..)) }.compact
       rows = shown.map { figures(_1) }
       rows.each { _1.delete("Traced") } if shown.all? { _1.traced_requests == _1.requests }
-      rows.first.to_h { |heading, _| [heading, rows.map { _1[heading] }] }
-          .merge(sizes.transform_values { |column| column.map { Figure.bytes(_1) } })
+      rows.first.to_h { |heading, _| [heading, rows.map { _1[heading] }] }.merge(size_columns(shown))
     end
 
     def legend(shown) = (UNSURE if shown.any? { unsure?(_1) })
@@ -48,6 +44,13 @@ module HeapScope
     end
 
     private
+
+    def size_columns(shown)
+      bytes = shown.map { _1.allocated_bytes&.fetch(:mean) }
+      growth = shown.map { _1.rss_growth[:total] }
+      sizes = { "Bytes" => (bytes if bytes.any?), "RSS growth" => (growth if growth.any?(NOTABLE_GROWTH..)) }.compact
+      sizes.transform_values { |column| column.map { Figure.bytes(_1) } }
+    end
 
     def figures(endpoint)
       objects, time, gc = endpoint.to_h.values_at(:allocations, :duration_ms, :gc_ms).map(&:to_h)

@@ -6,7 +6,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
   let(:hostile) { "</script><img src=x onerror=alert(1)>" }
 
   let(:program) { [RbConfig.ruby, "-e", <<~RUBY, hostile] }
-    Process.wait(fork { Process.kill(:KILL, $$) })
+    Process.wait(fork { sleep 0.1; Process.kill(:KILL, $$) })
     $log = []
     #{steadily(%($log << eval("'x' * 200_000", nil, ARGV[0])))}
   RUBY

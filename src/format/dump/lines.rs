@@ -81,7 +81,7 @@ struct Line<'a> {
 
 /// An empty list in the same memory, which borrows nothing from the old block.
 fn recycled<'a>(lines: Vec<Line>) -> Vec<Line<'a>> {
-    lines.into_iter().filter_map(|_| None).collect()
+    lines.into_iter().map_while(|_| None).collect()
 }
 
 /// Gives what follows the last line break.

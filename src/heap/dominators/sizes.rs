@@ -58,7 +58,7 @@ impl Sizes {
         } else if sum.bytes < 1 << BYTE_BITS && sum.objects < u64::from(LARGE >> BYTE_BITS) {
             *cell = (sum.objects << BYTE_BITS | sum.bytes) as u32;
         } else {
-            *cell = LARGE.checked_add(self.large.len() as u32).ok_or_else(|| Error::TooLarge("objects"))?;
+            *cell = LARGE.checked_add(self.large.len() as u32).ok_or(Error::TooLarge("objects"))?;
             self.large.try_push(sum)?;
         }
         Ok(sum)
