@@ -15,8 +15,10 @@ run = lambda do |command, name|
   Process.clock_gettime(Process::CLOCK_MONOTONIC) - started
 end
 
-# Suites of so many tests that keep nothing, which print their RSS before heapscope reports.
-rss = 'puts "", File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i * 1024 if ($ran = $ran.to_i + 1) == COUNT'
+# Suites of so many tests that keep nothing, which print their RSS before heapscope reports. Ruby's heap grows in steps
+# of many MB, and at other moments in each process, so its pages are left out.
+pages = "GC.stat(:heap_allocated_pages) * GC::INTERNAL_CONSTANTS[:HEAP_PAGE_SIZE]"
+rss = %(puts "", File.read("/proc/self/statm").split[1].to_i * 4096 - #{pages} if ($ran = $ran.to_i + 1) == COUNT)
 generated = { "Minitest" => <<~MINITEST, "RSpec" => <<~RSPEC }
   require "minitest/autorun"
   COUNT = Integer(ARGV.shift)
@@ -59,7 +61,7 @@ report do
   end
   generated.each do |framework, source|
     few, many = [5000, 40_000].map { |count| own_bytes.call(source, count) / 1024.0 / 1024 }
-    check "own memory, 40,000 tests / 5,000, under #{framework}", many / few,
-          target: 1.25, detail: "#{many.round(1)} MB / #{few.round(1)} MB"
+    check "own MB added from 5,000 tests to 40,000, under #{framework}", many - few,
+          target: 2, detail: "#{many.round(1)} MB after #{few.round(1)} MB"
   end
 end

@@ -146,7 +146,10 @@ module HeapScope
       end
 
       def home_of(mod)
-        outer, _, last = Peek.name_of(mod).to_s.rpartition("::")
+        name = Peek.name_of(mod)
+        return if name.nil? || name.start_with?("#<")
+
+        outer, _, last = name.rpartition("::")
         outer = Peek.named(outer)
         Peek.call(Module, :const_source_location, outer, last, false)&.first if outer && Peek.constant?(outer, last)
       end
