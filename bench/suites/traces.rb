@@ -101,6 +101,7 @@ report do
       check "redmine: CPU #{title}", cpu[name][:value],
             target: 1.01, detail: "#{figure.call(name)}; #{(cpu[name][:share] * 100).round}% of requests counted"
     end
+    check "redmine: the share of requests not counted", 1 - cpu[:default][:share], target: 0 if RUBY_VERSION >= "3.3"
     check "redmine: CPU with lines and bytes for every request", cpu[:every][:value],
           target: 1.05, detail: figure.call(:every)
     if cpu[:stackprof].any?

@@ -107,13 +107,19 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
     expect(lines).to include("3": be > 49_000)
   end
 
-  it "counts every request of a forked worker only if its parent had prepared for that" do
+  it "counts every request of a forked worker, but beside another gem's hook only if its parent had prepared" do
+    File.write(source = File.join(Dir.mktmpdir, "subscriber.c"), <<~C)
+      void *rb_internal_thread_add_event_hook(void *, unsigned, void *);
+      static void ignore(void) {}
+      void Init_subscriber(void) { rb_internal_thread_add_event_hook(ignore, 31, 0); }
+    C
+    subscriber = LeakyExtension.build(source).tap { FileUtils.rm_r(File.dirname(source)) }
     result = counted(<<~RUBY)
       in_child = -> { IO.popen("-") { |io| io ? io.read.to_i : (9.times { trace("a") { nil } }; print figures("a")[:traced_requests]; $stdout.flush; exit!) } }
-      [in_child.call, HeapScope::Traces::Middleware.new(nil) && in_child.call]
+      [in_child.call, require(#{subscriber.dump}) && in_child.call, HeapScope::Traces::Middleware.new(nil) && in_child.call]
     RUBY
 
-    expect(result).to eq([0, 9])
+    expect(result).to eq([9, 0, 9])
   end
 
   it "gives each line its share, though half of an endpoint's paths never come again" do

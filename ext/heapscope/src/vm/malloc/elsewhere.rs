@@ -12,6 +12,10 @@ pub enum MallocSampler {}
 pub enum PeakSampler {}
 pub enum Tally {}
 
+pub fn may_have_importer(_: &std::ffi::CStr) -> bool {
+    true
+}
+
 impl MallocSampler {
     pub fn start(_: &Ruby, _: Vec<String>, _: usize) -> Result<Self, &'static str> {
         Err(UNSUPPORTED)

@@ -9,6 +9,7 @@ mod frame_rules;
 mod gate;
 mod hooks;
 mod hunt;
+mod importers;
 mod imports;
 mod lazy_imports;
 mod loaded;
@@ -31,5 +32,6 @@ mod watches;
 mod whole_run;
 
 pub use hunt::MallocSampler;
+pub use importers::may_have_importer;
 pub use peak::PeakSampler;
 pub use tally::Tally;

@@ -10,6 +10,7 @@ use crate::vm::base::gvl_state::has_gvl;
 use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::base::own_work::{app_objects, count_app_objects};
 use crate::vm::heap::is_only_ractor;
+use crate::vm::malloc::may_have_importer;
 use magnus::Ruby;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -28,12 +29,15 @@ pub fn note_loader() {
 
 /// Whether this process can count so. The first call subscribes to the threads' events, so make it before a fork.
 ///
-/// Subscribing waits for a lock of Ruby's, which a child can inherit from another gem's hook, held for good.
+/// Subscribing waits for a lock of Ruby's, which a child can inherit from another gem's hook, held for good. So a child
+/// subscribes only if no other library can have such a hook.
 pub fn count_by_vm(ruby: &Ruby) -> bool {
     static IS_AVAILABLE: OnceLock<bool> = OnceLock::new();
     let is_possible = || gc_refusal().is_none() && is_only_ractor().is_some();
+    let is_safe =
+        || LOADER.load(Relaxed) == std::process::id() || !may_have_importer(c"rb_internal_thread_add_event_hook");
     *IS_AVAILABLE.get_or_init(|| {
-        let is_on = is_possible() && LOADER.load(Relaxed) == std::process::id() && subscribe::<Events>(ruby);
+        let is_on = is_possible() && is_safe() && subscribe::<Events>(ruby);
         is_on.then(|| count_app_objects(ruby)).is_some()
     })
 }
