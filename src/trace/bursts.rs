@@ -24,6 +24,10 @@ const VARIANCE_MEMORY: u32 = 256;
 /// A segment's excess is what it makes beyond this many times the usual count, and this many more.
 const TIMES_USUAL: f32 = 4.0;
 const SLACK: u64 = 5000;
+/// Once a kind has come this often, the excess begins at most this many deviations above the usual count. All below
+/// that line may stand for many segments, so a chance pick of a heavy one would otherwise count too much.
+const KNOWN_AFTER: u32 = 32;
+const DEVIATIONS: f32 = 8.0;
 /// Outside the chosen requests, the hook is on for one object in this many. So many may be saved up.
 const SPARE_SHARE: i64 = 64;
 const SPARE_OBJECTS: i64 = 2_000_000;
@@ -109,7 +113,12 @@ impl Kind {
     }
 
     fn limit(&self) -> u64 {
-        if self.occurrences == 0 { u64::MAX } else { (self.usual * TIMES_USUAL) as u64 + SLACK }
+        let wide = self.usual * TIMES_USUAL;
+        match self.occurrences {
+            0 => u64::MAX,
+            1..KNOWN_AFTER => wide as u64 + SLACK,
+            _ => wide.min(self.usual + DEVIATIONS * self.variance.sqrt()) as u64 + SLACK,
+        }
     }
 }
 
@@ -231,8 +240,8 @@ mod tests {
         (0..50).for_each(|_| _ = run(&mut bursts, 7, OTHER, 20_000));
         while run(&mut bursts, 7, OTHER, 20_000).0.is_none() {}
         let passed = bursts.begin(7, OTHER);
-        assert_eq!([80_000, 90_000].map(|made| bursts.wants_hook(&passed, made)), [false, true]);
-        assert_eq!(bursts.end(&passed, 900_000, Seen { objects: 700_000, slot_bytes: 0 }).excess, 115_000);
+        assert_eq!([24_000, 26_000].map(|made| bursts.wants_hook(&passed, made)), [false, true]);
+        assert_eq!(bursts.end(&passed, 900_000, Seen { objects: 700_000, slot_bytes: 0 }).excess, 175_000);
         let chosen = std::iter::repeat_with(|| bursts.begin(7, CHOSEN)).find(|it| it.stands_for.is_some()).unwrap();
         assert!(chosen.weights(100)[0] > 1);
         assert_eq!(chosen.weights(900_000), [1, 1]);
