@@ -6,12 +6,15 @@ namespace :docs do
     require "json"
     path = "docs/command-line.md"
     commands = JSON.parse(IO.popen([RbConfig.ruby, "exe/heapscope", "help", "--json"], &:read), symbolize_names: true)
-    sections = commands.map do |command|
-      aliases = command[:aliases].map { |word| " Also called `#{word}`." }.join
-      rows = command[:options].map { |option| "| `#{option[:flag]}` | #{option[:description].gsub("|", "\\|")} |\n" }
-      table = "\n| option | |\n|---|---|\n#{rows.join}" if rows.any?
-      "\n### #{command[:name]}\n\n`#{command[:usage]}`\n\n#{command[:summary]}#{aliases}\n#{table}"
+    main, others = commands.partition { |command| command[:problem] }
+    sections = main.map do |command|
+      flags = command[:options].map { |option| "- `#{option[:flag]}`: #{option[:description]}\n" }
+      "\n### #{command[:name]}\n\n`#{command[:usage]}`\n\n#{command[:summary]}\n\n#{flags.join}"
     end
-    File.write(path, File.read(path, encoding: "UTF-8")[/.*^## Commands\n/m] + sections.join)
+    lines = others.map do |command|
+      "- #{[command[:name], *command[:aliases]].map { "`#{_1}`" }.join(", ")}: #{command[:summary]}\n"
+    end
+    rest = "\n## Other commands\n\n`heapscope help COMMAND` gives their arguments and flags.\n\n#{lines.join}"
+    File.write(path, File.read(path, encoding: "UTF-8")[/.*^## Commands\n/m] + sections.join + rest)
   end
 end

@@ -10,6 +10,8 @@ Bench::Interfaces::Shapes::COUNTS.each_key do |shape|
   end
 end
 
+row("leaks", "holders, a script") { heapscope("leaks", work(:holders), "--cycles", "4", *outputs) }
+
 %i[classes holders files].each do |shape|
   row("measure", shape) { heapscope("measure", "--file", work(shape), "--track-allocations", *outputs) }
 end

@@ -46,6 +46,10 @@ row "postmortem", :holders, page: "postmortem_page" do
   heapscope("postmortem", made("records") { ruby("#{loading(:holders)}\n#{recorded}", _1) }, "--html", "out.html")
 end
 
+row "leaks", "holders, a recorder's folder" do
+  heapscope("leaks", made("records") { ruby("#{loading(:holders)}\n#{recorded}", _1) })
+end
+
 row "postmortem", "workers" do
   folder = made("workers") do |path|
     ruby("#{small}\n#{recorded}", path)

@@ -9,7 +9,7 @@ module HeapScope
       WORDS = /\A(?:[a-z]|\[?(?:PID|CLASS|CODE|COMMAND)\b)/
 
       class << self
-        attr_reader :word, :words, :summary, :arguments, :folder_pattern
+        attr_reader :word, :words, :summary, :arguments, :folder_pattern, :problem
 
         # In `arguments`, "[NAME]" is optional, "NAME..." repeats, and "a|b" or a lower-case word is literal.
         def command(word, summary, arguments: "", aliases: [], configured: true)
@@ -23,6 +23,13 @@ module HeapScope
 
         # The glob of the files that it reads in a folder.
         def reads(pattern) = @folder_pattern = pattern
+
+        # For a main command, the user's problem. The short help shows it with the first example.
+        def answers(problem) = @problem = problem
+
+        # `words` follow the command's name.
+        def example(words, purpose) = examples[["heapscope", word, words].compact.join(" ")] = purpose
+        def examples = @examples ||= {}
 
         def option(...) = options << Option.new(...)
         def takes(*shared) = options.concat(shared.flatten)

@@ -4,13 +4,13 @@ module HeapScope
   class CLI
     # The help, from the declarations.
     module Manual
-      TAGLINE = "find what keeps a Ruby process's memory"
+      TAGLINE = "find out why a Ruby process's memory grows, or why it is this big"
       SYNOPSIS = "heapscope [options] COMMAND [arguments]"
       WIDTH = 100
 
       STATUSES = {
         EXIT_OK => "Fine.",
-        EXIT_REGRESSION => "A leak from `leaks`, a regression, a finding at the --fail-on level or a failed self-test.",
+        EXIT_REGRESSION => "A leak, a regression, a finding at the --fail-on level or a failed self-test.",
         EXIT_INVALID => "Bad input, an error in the measured code, or any other error.",
         EXIT_CAPABILITY => "A capability is missing, or a search for leaks was inconclusive.",
         EXIT_INTERRUPTED => "Interrupted."
@@ -23,6 +23,13 @@ module HeapScope
                   .merge("NO_COLOR" => "Turns colour off.")
         end
 
+        def problems
+          entries = Registry.commands.select(&:problem).flat_map { [_1.problem, "  #{_1.examples.keys.first}", ""] }
+          ["heapscope: #{TAGLINE}", "Usage: #{SYNOPSIS}", "", *entries,
+           "`heapscope help COMMAND` has more examples, and the command's options.",
+           "`heapscope help --all` lists every command."]
+        end
+
         def overview
           groups = Registry.by_heading.flat_map do |heading, commands|
             section(heading, commands.map { |command| [command.words.join(", "), command.summary] })
@@ -33,18 +40,24 @@ module HeapScope
         end
 
         def page(command)
-          ["Usage: #{command.usage}", "", command.summary, *aliases(command), *flags("Options", command.options),
-           *flags("Global options", Options::GLOBAL)]
+          ["Usage: #{command.usage}", "", *Format.wrap(command.summary, WIDTH), *aliases(command), *examples(command),
+           *flags("Options", command.options), *flags("Global options", Options::GLOBAL)]
         end
 
         def aliases(command) = command.words.drop(1).map { |word| "Also called #{word}." }
 
         def describe(command)
           { name: command.word, aliases: command.words.drop(1), usage: command.usage, summary: command.summary,
+            problem: command.problem, examples: command.examples.map { |line, purpose| { line:, purpose: } },
             options: command.options.map { |option| { flag: option.label, description: option.description } } }
         end
 
         private
+
+        def examples(command)
+          lines = command.examples.flat_map { |line, purpose| ["  #{line}", "      #{purpose}"] }
+          lines.empty? ? [] : ["", "Examples:", *lines]
+        end
 
         def flags(heading, options) = section(heading, options.map { |option| [option.label, option.description] })
 
@@ -75,7 +88,7 @@ module HeapScope
 
         def entry(command)
           [%(.SS "#{escape(command.usage)}"), escape([command.summary, *Manual.aliases(command)].join(" ")),
-           *flags(command.options)]
+           *items(command.examples), *flags(command.options)]
         end
 
         def flags(options) = items(options.map { |option| [option.label, option.description] })

@@ -4,14 +4,14 @@ module HeapScope
   class CLI
     # The declared commands. To start sooner, one that has a file of its own name loads no other.
     module Registry
-      # The help's headings with their commands, in the order shown.
+      # The headings of `help --all` with their commands, in the order shown.
       GROUPS = {
-        "Find out why memory grows" => %w[run leaks postmortem retention memory tune heap why capture traces],
-        "Guard against regressions" => %w[baseline compare],
+        "The main commands" => %w[run leaks postmortem memory traces tune capture heap report doctor],
+        "Look closer, and guard against regressions" => %w[retention why baseline compare],
         "Measure one run, or a process over time" => %w[measure probe monitor watch trends],
         "Take and compare snapshots" => %w[snapshot inspect diff flamegraph],
-        "Read a saved report" => %w[report open findings suggest scorecard table pack validate sessions history],
-        "Set up" => %w[doctor self-test config env capabilities overhead completion],
+        "Read a saved report" => %w[open findings suggest scorecard table pack validate sessions history],
+        "Set up" => %w[self-test config env capabilities overhead completion],
         "Look up" => %w[help explain codes man about version]
       }.freeze
 
@@ -29,7 +29,7 @@ module HeapScope
         def fetch(word)
           is_it = ->(command) { command.words.include?(word) }
           declared(FILES & ["commands/#{word}.rb"]).find(&is_it) || commands.find(&is_it) ||
-            raise(UsageError, "unknown command #{word.inspect}; #{advice(word, words, "heapscope help")}")
+            raise(UsageError, "unknown command #{word.inspect}; #{advice(word, words, "heapscope help --all")}")
         end
 
         # What to try in place of a word that is not among `known`.

@@ -10,14 +10,16 @@ module HeapScope
     WITHIN = 30
 
     # `patterns_go` says where this hunt's user puts a pattern to ignore. `reloading` says that each cycle reloads code.
+    # `progress` is called with the words for each cycle, until a run that decides for itself shows its own.
     def initialize(cycles: :auto, within: nil, warmup: 0, force_gc: true, mode: :lightweight, holders: true,
-                   track_allocations: true, config: HeapScope.config, patterns_go: nil, reloading: false)
+                   track_allocations: true, config: HeapScope.config, patterns_go: nil, reloading: false, progress: nil)
       cycles = Arguments.cycles!(cycles)
       within &&= Arguments.number!(:within, within, min: 0)
       config.log(:warn, "A time limit has no effect unless cycles is auto.") if within && cycles != :auto
       @cycles, @within = cycles == :auto ? [nil, within || WITHIN] : cycles
       @warmup = Arguments.integer!(:warmup, warmup, min: 0)
       @track_allocations = Arguments.boolean!(:track_allocations, track_allocations)
+      @progress = progress
       @facts = { repeats: true, patterns_go:, reloading: }.compact
       @options = { force_gc: Arguments.boolean!(:force_gc, force_gc), mode: Arguments.mode!(mode || config.mode),
                    graph: Arguments.boolean!(:holders, holders), config: }
@@ -71,8 +73,15 @@ module HeapScope
 
     # The block's value goes no further, so that no frame of ours holds it.
     def call(block, index)
+      announce(index + 1 - @warmup) if @progress
       block.arity.zero? ? block.call : block.call(index)
       nil
+    end
+
+    def announce(cycle)
+      return @progress.call("warm-up #{cycle + @warmup} of #{@warmup}") unless cycle.positive?
+
+      @progress.call("cycle #{cycle}#{" of #{@cycles}" if @cycles}") if cycle <= (@cycles || FIRST_CYCLES)
     end
   end
   private_constant :LeakHunt

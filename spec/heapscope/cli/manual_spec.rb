@@ -16,7 +16,24 @@ RSpec.describe "The commands that describe" do
                                env about man self-test version
                              ])
     words.each { |word| expect(cli(word, "--help").stdout).to eq(cli("help", word).stdout).and start_with("Usage:") }
-    expect(cli.stdout).to eq(cli("-h").stdout).and include(*words)
+    expect(cli("help", "--all").stdout).to include(*words)
+  end
+
+  it "starts with ten commands, on one screen" do
+    help = cli.stdout
+    expect([cli("--help"), cli("help")].map(&:stdout)).to all(eq(help))
+    expect(help.lines(chomp: true)).to have_attributes(size: be <= 35).and all(match(/\A[ -~]{0,80}\z/))
+    expect(help.scan(/^\S.*\n  heapscope (\S+)/).flatten)
+      .to match_array(%w[run leaks memory heap traces tune postmortem capture report doctor])
+  end
+
+  it "has examples for each of those, which all parse" do
+    commands.select { _1[:problem] }.each do |command|
+      lines = command[:examples].map { _1[:line] }
+      parsed = lines.map { HeapScope::CLI.const_get(:Invocation).new(_1.split.drop(1)).command.word }
+      expect(parsed).to all(eq(command[:name])).and have_attributes(size: be > 1)
+      expect(cli("help", command[:name]).stdout).to include(*lines)
+    end
   end
 
   it "prints JSON alone from those that take no file" do
@@ -60,7 +77,7 @@ RSpec.describe "The commands that describe" do
       skip "#{shell} is not installed" unless installed?(shell)
       File.write("script", cli("completion", shell).stdout)
       {
-        %w[re] => %w[retention report], %w[--config x.yml sel] => %w[self-test], %w[--j] => %w[--json],
+        %w[re] => %w[report retention], %w[--config x.yml sel] => %w[self-test], %w[--j] => %w[--json],
         %w[--json retention --cy] => %w[--cycles], %w[measure --no-] => %w[--no-force-gc --no-color],
         %w[measure --mode d] => %w[deep development], %w[flamegraph f --format s] => %w[speedscope],
         %w[export --la] => %w[--label], %w[completion z] => %w[zsh], %w[help wat] => %w[watch],
@@ -77,13 +94,15 @@ RSpec.describe "The commands that describe" do
 
   it "is in step with docs/command-line.md" do
     page = File.read(File.join(Subprocess::ROOT, "docs/command-line.md"), encoding: "UTF-8")
-    sections = page.split(/^## Commands\n/).last.split(/^### /).drop(1).to_h { _1.split("\n", 2) }
-    expect(sections.keys).to match_array(commands.map { _1[:name] })
-    commands.each do |command|
-      section = sections.fetch(command[:name]).gsub("\\|", "|")
-      expect(section).to include("`#{command[:usage]}`", command[:summary], *command[:aliases].map { "`#{_1}`" })
-      expect(section.scan(/^\| `(.+?)` \| (.+) \|$/)).to eq(command[:options].map(&:values))
+    sections = page[/^## Commands\n(.*)^## Other/m, 1].split(/^### /).drop(1).to_h { _1.split("\n", 2) }
+    main, others = commands.partition { _1[:problem] }
+    expect(sections.keys).to match_array(main.map { _1[:name] })
+    main.each do |command|
+      section = sections.fetch(command[:name])
+      expect(section).to include("`#{command[:usage]}`", command[:summary])
+      expect(section.scan(/^- `(.+?)`: (.+)$/)).to eq(command[:options].map(&:values))
     end
-    expect(page).to include(*cli("help").stdout.scan(/--[a-z\[\]-]+|\b[A-Z]+_[A-Z]+\b/))
+    expect(page).to include(*others.map { "`#{[_1[:name], *_1[:aliases]].join("`, `")}`: #{_1[:summary]}\n" })
+    expect(page).to include(*cli("help", "--all").stdout.scan(/--[a-z\[\]-]+|\b[A-Z]+_[A-Z]+\b/))
   end
 end

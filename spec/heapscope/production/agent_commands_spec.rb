@@ -105,7 +105,7 @@ RSpec.describe "The commands for a running process" do
 
     it "refuses flags that do not go together" do
       expect(cli("leaks", "--pid", "1", "a.heap")).to be_refused(/not both/)
-      expect(cli("leaks", "a", "b", "--every", "1")).to be_refused(/--every needs --pid/)
+      expect(cli("leaks", "a", "b", "--every", "1")).to be_refused(/--every works only with a pid/)
       expect(cli("leaks", "--pid", "1", "--samples", "1")).to be_refused(/at least 2/)
     end
 

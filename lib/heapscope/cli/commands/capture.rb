@@ -8,6 +8,9 @@ module HeapScope
         include LiveProcess
 
         command "capture", "Save the heap of a running process.", arguments: "PID"
+        answers "You want to save a running process's heap, and study it elsewhere."
+        example "4242 -o app.heap", "Save a heap for `heapscope heap` or `heapscope leaks`."
+        example "4242 -o app.heap --attach", "The same, for a process that never loaded heapscope."
         takes Options.output("Where to save the heap. Required.", placeholder: "FILE"), LiveProcess::OPTIONS
 
         def call(word)

@@ -9,6 +9,9 @@ module HeapScope
                       "print HeapScope.doctor there."
 
         command "doctor", "Show this Ruby, its allocator, JIT, memory limit and GC settings, and heapscope's settings."
+        answers "You want to check this Ruby, its allocator and heapscope's settings."
+        example nil, "Show the set-up, and warn of GC variables that this Ruby ignores."
+        example "--fix", "Also write heapscope.yml, with every setting at its default."
         option "--fix", "Write a starter config file."
         option "--config-out PATH", "Where --fix writes it.", type: :path, default: "heapscope.yml"
         option "--force", "Let --fix replace a file."

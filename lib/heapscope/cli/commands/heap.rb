@@ -9,6 +9,10 @@ module HeapScope
 
         command "heap", "Show the largest libraries, retainers and classes in a saved heap or a dump_all file.",
                 arguments: "FILE"
+        answers "You have a saved heap or a dump, and want to know what fills it."
+        example "app.heap", "Show which gems, variables and classes have the memory."
+        example "app.heap --html heap.html", "Save a page to explore."
+        example "new.heap --against old.heap", "Show what has grown since an earlier heap."
         option "--top N", "How many of each to show.", type: :count, default: 20
         option "--against EARLIER", "Show what the heap has gained since this one, by library and holder.", type: :input
         option "--threshold RATIO", "With --against, exit 1 if the heap grew by more than this, such as 10%.",

@@ -5,15 +5,22 @@ module HeapScope
     module Commands
       # Shows the help.
       class HelpCommand < Command
-        command "help", "List the commands, or show one's options.", arguments: "[COMMAND]", configured: false
+        command "help", "Show the main commands, or one command's help.", arguments: "[COMMAND]", configured: false
+        option "--all", "List every command, the global options and the exit statuses."
 
         def self.suggestions = Registry.words
 
         def call(word = nil)
-          return show(Registry.commands.map { Manual.describe(_1) }) { Manual.overview } unless word
+          return list unless word
 
           command = Registry.fetch(word)
           show(Manual.describe(command)) { Manual.page(command) }
+        end
+
+        private
+
+        def list
+          show(Registry.commands.map { Manual.describe(_1) }) { options[:all] ? Manual.overview : Manual.problems }
         end
       end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../hunting"
+
 module HeapScope
   class CLI
     module Commands
@@ -39,25 +41,15 @@ module HeapScope
 
       # Runs code for several cycles.
       class RetentionCommand < Command
+        include Hunting
         include Reporting
 
         command "retention", "Run code again and again, name what keeps growing, and exit 1 on a leak."
-        takes Options::CODE, Options::MODE, Options::FORCE_GC
-        option "--cycles N", "How many runs to measure, or auto: until the answer is clear.",
-               type: :cycles, default: :auto
-        option "--within SECONDS", "The most time for --cycles auto. Default: #{LeakHunt::WITHIN}.", type: :amount
-        option "--warmup N", "How many runs come first, unmeasured. Default: 1 if the code has definitions, else 0.",
-               type: :whole
+        takes Options::CODE, Options::MODE, Options::FORCE_GC, Hunting::OPTIONS
         option "--[no-]track-allocations", "Record where objects are allocated.", default: true
         takes Options::REPORT
 
-        def call
-          script = CodeOptions.required(options)
-          script.check_work
-          warmup = script.define_once ? 1 : 0
-          given = options.slice(:mode, :force_gc, :cycles, :within, :warmup, :track_allocations).compact
-          deliver_verdict(script.as_program { |code| HeapScope.retention_test(warmup:, **given, &code) })
-        end
+        def call = deliver_verdict(hunt(CodeOptions.required(options)))
       end
     end
   end

@@ -9,6 +9,9 @@ module HeapScope
 
         command "memory", "Show what a running process and its workers take, and where that memory is.",
                 arguments: "PID"
+        answers "A running server is big, and you do not know where the memory is."
+        example "4242", "Show a process, or a master and its workers, by its pid."
+        example "4242 --attach", "Also look inside processes that never loaded heapscope."
         takes LiveProcess::OPTIONS
 
         def call(word)

@@ -10,6 +10,9 @@ module HeapScope
         EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown, ".xml" => :junit }.freeze
 
         command "report", "Print a saved report, or convert it.", arguments: "FILE"
+        answers "You want to read or share a report that you saved with -o."
+        example "leaks.json --html leaks.html", "Print the report, and save it as a page."
+        example "leaks.json -o leaks.xml", "Convert it to JUnit XML for a CI service."
         option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md junit]
         takes Options.output("Save it instead: in --format, or as the name's ending says, or as JSON."),
               Options::HTML, Options::GATE

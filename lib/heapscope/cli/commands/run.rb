@@ -13,6 +13,9 @@ module HeapScope
 
         command "run", "Run any Ruby program, and say where its memory was at the peak. Exits as it did.",
                 arguments: "COMMAND...", configured: false
+        answers "A script, a job or a test run takes too much memory."
+        example "-- ruby import.rb", "Name the lines and variables that had the memory at the peak."
+        example "--html run.html -- bin/rails server", "Watch a server until you stop it, and save a page."
         takes Options.output("Save the report as JSON."), Options::HTML
         option "--dir DIR", "Keep the records and traces in a new folder inside this one.", type: :path
         option "--every SECONDS", "The time between the recorder's captures.", type: :positive, default: 60

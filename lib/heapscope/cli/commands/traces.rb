@@ -12,6 +12,10 @@ module HeapScope
 
         command "traces", "Show which endpoints allocate and where, from folders or files of traces.",
                 arguments: "DIR..."
+        answers "Some requests or jobs allocate too much."
+        example "tmp/traces", "Read the folder that the setting trace_dir names."
+        example "tmp/traces --since 2h --html traces.html", "Save a page of the last two hours."
+        example "after/ --against before/ --threshold 30%", "Fail if an endpoint allocates 30% more than it did."
         option "--since TIME", "Leave out what is older: a time ago such as 30m, 2h or 7d, or a date and time. " \
                                "Without a zone it is UTC."
         option "--till TIME", "Leave out what is newer, written the same way."

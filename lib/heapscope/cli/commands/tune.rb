@@ -12,6 +12,10 @@ module HeapScope
 
         command "tune", "Try settings on a server that listens on $PORT, and say which make it smaller.",
                 arguments: "COMMAND..."
+        answers "You want the settings that make your server smaller."
+        example "--paths /,/posts -- bin/rails server", "Start the server under each setting, and request these paths."
+        example "--har visit.har --within 600 -- bundle exec puma",
+                "Replay a browser's recording, for up to ten minutes."
         option "--paths PATHS", "The paths to request, between commas. {1..200} is a random number, and {n} a new one."
         option "--har FILE", "Replay this recording from a browser instead.", type: :input
         option "--headers LINES", "Send these headers, such as 'X-Api-Key: abc', with each request."

@@ -45,7 +45,7 @@ module HeapScope
 
       def hunt
         LeakHunt.new(cycles: @cycles, within: @within, warmup: @warmup, config: hunt_config, patterns_go: "IGNORE='…'",
-                     reloading: !@reloading.nil?)
+                     reloading: !@reloading.nil?, progress: @console.method(:progress))
                 .run(->(index) { cycle(index) }) do |result, metadata|
           known = { notes: @work.notes, doubts: @work.failed? ? @work.notes : [], inventories: @output.wanted? }
           result.build({ **metadata, work: @work.to_s }, **known) { @reloading&.add_pins(_1, config) }
@@ -56,16 +56,9 @@ module HeapScope
       def hunt_config = @reloading ? OldCode.leave_to_pins(config) : config
 
       def cycle(index)
-        done = index - @warmup
-        total = @cycles == :auto ? FEW_CYCLES : @cycles
-        stage = done.negative? ? "warm-up #{index + 1} of #{@warmup}" : "cycle #{done + 1}"
-        stage += " of #{total}" unless done.negative? || @cycles == :auto
-        @console.progress(stage) if done < total # From then on, a run that decides for itself shows its own progress.
-        @reloading&.cycles_left(total - done)
-        run_work(index)
+        @reloading&.cycles_left((@cycles == :auto ? FEW_CYCLES : @cycles) + @warmup - index)
+        @scale ? @scale.cycle(index) : @work.call
       end
-
-      def run_work(index) = @scale ? @scale.cycle(index) : @work.call
     end
   end
 end
