@@ -1,4 +1,4 @@
-//! What every target checks. `docs/saved-heaps.md` says how to run them.
+//! What every target checks. `docs/development.md` says how to run them.
 
 #[path = "../src/format/exercise.rs"]
 mod exercise;

@@ -1,4 +1,4 @@
-# Builds the gems, and has each platform install its own and find a leak. It publishes nothing: see docs/installing.md.
+# Builds the gems, and has each platform install its own and find a leak. It publishes nothing: see docs/development.md.
 name: Release
 
 on:

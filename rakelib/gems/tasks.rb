@@ -8,7 +8,7 @@ require_relative "../matrix/matrix"
 # Builds the precompiled gems, and tries them as a user would.
 module Gems
   # RubyGems gives a plain "linux" gem to musl too, and Debian 12's Bundler cannot install a "linux-gnu" one from a lock
-  # file. Both take "linux-eabi" for glibc alone. docs/installing.md has the comparison.
+  # file. Both take "linux-eabi" for glibc alone. docs/development.md has the comparison.
   PLATFORMS = %w[x86_64-linux-eabi aarch64-linux-eabi].freeze
   GLIBC = "2.28"
   FOLDER = File.join(HeapScopeBuild::ROOT, "pkg")

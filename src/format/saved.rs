@@ -1,4 +1,4 @@
-//! Saved heaps: all of a [`Heap`], in a few bytes an object. `docs/saved-heaps.md` describes the layout.
+//! Saved heaps: all of a [`Heap`], in a few bytes an object. `docs/development.md` describes the layout.
 //!
 //! A file is [`MAGIC`], a version, and gzip members, whose CRC-32 and length guard the body.
 

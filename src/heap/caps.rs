@@ -1,4 +1,4 @@
-//! What the reader of bounds found in a program's code. `docs/caches.md` says what it looks for.
+//! What the reader of bounds found in a program's code. `docs/development.md` says what it looks for.
 
 use super::VariableUse;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! The recorder's timeline: a process's RSS over its life, and what it has in flight.
 //!
 //! The file is JSON lines, each padded to a fixed place and overwritten there. No line crosses a page, so a kill leaves
-//! each one whole, and no line refers to another, so any of them may be missing. `docs/recorder.md` has the format.
+//! each one whole, and no line refers to another, so any of them may be missing. `docs/development.md` has the format.
 
 mod cause;
 mod journal;

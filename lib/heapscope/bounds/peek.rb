@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module HeapScope
-  # Reads from a program's instruction sequences what keeps a collection from growing. See docs/caches.md.
+  # Reads from a program's instruction sequences what keeps a collection from growing. See docs/development.md.
   module Bounds
     # Reads the program's objects through Ruby's own methods, so that none of the program's runs and nothing autoloads.
     module Peek

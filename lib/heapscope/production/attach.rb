@@ -3,7 +3,7 @@
 require_relative "agent/socket_folder"
 
 module HeapScope
-  # Connects to a Ruby process that has no agent, by loading a Guest into it. See docs/attach.md.
+  # Connects to a Ruby process that has no agent, by loading a Guest into it. See docs/production.md.
   module Attach
     LIB = File.expand_path("..", __dir__)
     # All that a Guest needs, in the order in which it loads. The first loads the others.

@@ -5,7 +5,7 @@ require_relative "service"
 
 module HeapScope
   # Keeps a record on disk of this process's memory, from which `heapscope postmortem` tells why it grew. See
-  # docs/recorder.md.
+  # docs/production.md.
   #
   #   HeapScope::Recorder.start(dir: "log/heapscope", rss_limit: 2 * 1024**3)
   module Recorder

@@ -43,7 +43,7 @@ RSpec.describe "advice on a report" do
     end
 
     it "lists every code, as the manual does" do
-      manual = File.read(File.expand_path("../../../docs/finding-codes.md", __dir__), encoding: "UTF-8")
+      manual = File.read(File.expand_path("../../../docs/finding-a-leak.md", __dir__), encoding: "UTF-8")
       expect(described_class.to_text.scan(/HS\d+/)).to eq(("HS001".."HS013").to_a)
       expect(manual.scan(/^\| (HS\d+) \| `(\w+)` \| (\w+) \| (\d+) \|/))
         .to eq(HeapScope.codes.map { _1.values_at(:id, :name, :default_severity, :priority).map(&:to_s) })

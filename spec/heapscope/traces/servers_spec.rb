@@ -71,7 +71,7 @@ RSpec.describe "traces from real servers", :native_gems do
   end
 
   describe "in Prometheus" do
-    let(:queries) { File.read("#{Subprocess::ROOT}/docs/traces-fleet.md").scan(/```promql\n(.*?)```/m).flatten }
+    let(:queries) { File.read("#{Subprocess::ROOT}/docs/traces.md").scan(/```promql\n(.*?)```/m).flatten }
 
     def with_prometheus(servers)
       targets = servers.map { |server| "#{Servers::HOST}:#{server.port}" }

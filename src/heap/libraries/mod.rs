@@ -1,4 +1,4 @@
-//! Divides a heap among the gems, the app and Ruby. `docs/libraries.md` states the rules.
+//! Divides a heap among the gems, the app and Ruby. `owners` states the rules.
 
 mod folders;
 mod holders;
