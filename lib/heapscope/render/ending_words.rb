@@ -35,6 +35,8 @@ module HeapScope
       end
     end
 
+    def near_limit? = closest&.near? || false
+
     private
 
     # The most that a size was near the end, or nil if the timeline has none.
@@ -62,7 +64,7 @@ module HeapScope
     end
 
     def near
-      return unless closest&.near?
+      return unless near_limit?
 
       reason = ", so memory is the likely reason#{" if that limit is for the whole cluster" unless closest.sure?}"
       "#{share}#{reason if @facts[:state] == :killed}."

@@ -8,6 +8,7 @@ module HeapScope
   class PostmortemOutline
     SHOWN = 20
     SHOWN_FLIGHTS = 5
+    SHOWN_ALIKE = 5
     # Each state's label, and what it says of one process and of several.
     STATES = { killed: ["killed", "was killed", "were killed"],
                crashed: ["crashed", "crashed with an exception", "crashed with exceptions"],
@@ -25,34 +26,45 @@ module HeapScope
     def headline
       *others, last = @processes.map { _1[:state] }.tally.map.with_index do |(state, count), index|
         subject = index.zero? ? Format.plural(count, "process", "processes") : Format.count(count)
-        "#{subject} #{STATES.fetch(state)[count == 1 ? 1 : 2]}"
+        "#{subject} #{happened(state, count)}"
       end
       others.empty? ? last : "#{others.join(", ")}, and #{last}"
     end
 
-    # Those that ended abruptly or have something to tell. If there are none, all.
-    def shown
-      telling = @processes.select { |facts| abrupt?(facts) || !QUIET.include?(facts[:causes].first[:kind]) }
-      (telling.any? ? telling : @processes).first(SHOWN)
+    # The processes that ended abruptly or have something to tell, or else all. Each group has those with the same
+    # ending and causes. The worst comes first, among the groups and in each.
+    def groups
+      @groups ||= begin
+        telling = @processes.select { |facts| abrupt?(facts) || !QUIET.include?(facts[:causes].first[:kind]) }
+        worst_first(telling.any? ? telling : @processes).group_by { story(_1) }.values.first(SHOWN)
+      end
     end
 
     def rest
-      count = @processes.size - shown.size
+      count = @processes.size - groups.sum(&:size)
       return if count.zero?
 
       others = Format.plural(count, "other process", "other processes")
-      return "The JSON also has #{others}." if shown.size == SHOWN
+      return "The JSON also has #{others}." if groups.size == SHOWN
 
       "#{others} had no leak and no peak, and #{count == 1 ? "is" : "are"} not shown."
     end
 
     def abrupt?(facts) = ABRUPT.include?(facts[:state])
-    def title(facts) = "#{facts[:host]} pid #{facts[:pid]}#{" (#{facts[:program]})" unless facts[:program].empty?}"
     def state(facts) = STATES.fetch(facts[:state]).first
 
-    def rows(facts)
+    def title(group)
+      facts, *others = group
+      "#{name(facts)}#{" (#{facts[:program]})" unless facts[:program].empty?}" \
+        "#{" and #{Format.count(others.size)} like it" if others.any?}"
+    end
+
+    # The figures are those of the group's worst.
+    def rows(group)
+      facts, *others = group
       Layout.filled("End" => EndingWords.new(facts).sentences, "RSS" => rss(facts), "Cluster" => cluster(facts),
                     "Growth" => growth(facts), "In flight" => flights(facts), "Life" => life(facts),
+                    "Like it" => (alike(others) if others.any?),
                     "Next" => facts[:causes].flat_map { CauseWords.new(_1, facts).advice }.uniq)
     end
 
@@ -60,7 +72,7 @@ module HeapScope
     def leaks? = @report.verdict == :leaking
 
     def to_text
-      entries = shown.map { |facts| ["#{Format.plain(title(facts))}: #{state(facts)}", *Table.labelled(rows(facts))] }
+      entries = groups.map { ["#{Format.plain(title(_1))}: #{state(_1.first)}", *Table.labelled(rows(_1))] }
       Layout.text(headline, *entries, rest, leaks? ? @report.to_text.chomp : verdict)
     end
 
@@ -72,13 +84,46 @@ module HeapScope
 
     private
 
+    def name(facts) = "#{facts[:host]} pid #{facts[:pid]}"
+
+    # A master that only loaded the app may have grown most, so within a state, what a job or a holder took decides.
+    def worst_first(processes)
+      states = processes.map { _1[:state] }.uniq
+      processes.sort_by.with_index do |facts, index|
+        [states.index(facts[:state]), -facts[:causes].sum { _1[:name] ? _1[:bytes] : 0 }, index]
+      end
+    end
+
+    # What the processes of one group have in common.
+    def story(facts)
+      [*facts.values_at(:state, :program, :error), EndingWords.new(facts).near_limit?,
+       facts[:causes].map { _1.values_at(:kind, :name).join(" ") }.sort]
+    end
+
+    def alike(others)
+      sizes = others.map { _1[:highest_rss_bytes] }.minmax.map { Format.bytes(_1) }.uniq.join(" to ")
+      names = Layout.first(others, SHOWN_ALIKE) { |shown| shown.map { name(_1) } }.join(", ")
+      ["#{Format.count(others.size)} more #{happened(others.first[:state], others.size)}: #{names}.",
+       "RSS there reached #{sizes}, with the same causes. The figures above are those of the worst process."]
+    end
+
+    def happened(state, count) = STATES.fetch(state)[count == 1 ? 1 : 2]
+
     # Each part of the rise with its share, the largest first, and then what has no size.
     def growth(facts)
-      sized, verdicts = facts[:causes].map { [_1[:bytes], CauseWords.new(_1, facts).answer] }.partition(&:first)
+      sized, verdicts = facts[:causes].map { [_1[:bytes], CauseWords.new(located(_1), facts).answer] }.partition(&:first)
       sized << [facts[:unexplained_bytes], unexplained(facts)] if sized.any? && unexplained?(facts)
       parts = sized.sort_by.with_index { |(bytes, _), index| [-bytes, index] }
       rows = parts.map { |bytes, text| [Format.percent(bytes, facts[:rise_bytes]), text] }
       Table.columns(rows) + verdicts.map(&:last)
+    end
+
+    # Lines are sampled, so another process with the same leak may have the line or the job that this one lacks.
+    def located(cause)
+      return cause unless cause[:fingerprint]
+
+      same = [cause, *@processes.flat_map { _1[:causes] }.select { _1[:fingerprint] == cause[:fingerprint] }]
+      cause.merge(site: same.filter_map { _1[:site] }.first, jobs: same.map { _1[:jobs] }.find(&:any?) || [])
     end
 
     def unexplained?(facts) = facts[:unexplained_bytes] * 100 > facts[:rise_bytes]

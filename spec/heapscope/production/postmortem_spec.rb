@@ -169,6 +169,28 @@ RSpec.describe "heapscope postmortem" do
       expect(together.stderr).to eq(alone.map(&:stderr).join).and include("many/5")
     end
 
+    it "has one entry for the processes with the same ending and causes, and the worst first" do
+      { 1 => [], 2 => [], 3 => ['"Export"', '"Report"'], 4 => [/^\{"surge".*/, ""] }.each do |pid, (from, to)|
+        FileUtils.cp_r(folder, copy = "records/z#{pid}")
+        text = File.binread("#{copy}/timeline").sub(/"pid":\d+/, %("pid":#{pid}))
+        File.binwrite("#{copy}/timeline", from ? text.gsub(from, to) : text)
+      end
+      text = cli("postmortem", "records").stdout
+
+      expect(text.scan(/^web-1 pid \d+ \(app.rb\)(.*): killed/).flatten).to contain_exactly(" and 2 like it", "", "")
+      expect(text.scan(/^web-1 pid (\d+)/).last).to eq(["4"])
+      expect([text, processes.size]).to match([/2 more were killed: web-1 pid .*\n +RSS there reached 116 MB/, 5])
+    end
+
+    it "gives a process the line and the job that another has for the same leak" do
+      whole = HeapScope.const_get(:Postmortem).new(["records"], double(progress: nil))
+      facts, = whole.processes
+      blind = facts.merge(pid: 1, causes: facts[:causes].map { _1[:fingerprint] ? _1.merge(site: nil, jobs: []) : _1 })
+
+      expect(HeapScope.const_get(:PostmortemOutline).new([blind, facts], whole.report).to_text)
+        .to match(/^web-1 pid 1 .*Audit::LOG took about 4.8 MB, in Import, at app.rb:6/m)
+    end
+
     it "still reads the captures if the timeline is lost" do
       File.write("#{folder}/timeline", "")
 

@@ -5,7 +5,7 @@ require_relative "growth_chart"
 
 module HeapScope
   module Page
-    # A postmortem: each process with its timeline, and then the leaks.
+    # A postmortem: each group of like processes with the timeline of its worst, and then the leaks.
     class PostmortemPage
       include Tags
 
@@ -18,15 +18,16 @@ module HeapScope
 
       # `heading` is the tag of its headline.
       def body(heading)
-        [tag(heading, @outline.headline, class: @report.verdict), @outline.shown.map { process(_1) },
+        [tag(heading, @outline.headline, class: @report.verdict), @outline.groups.map { card(_1) },
          @outline.rest&.then { help(_1) }, leaks]
       end
 
       private
 
-      def process(facts)
-        tag(:article, entry(@outline.state(facts), ("high" if @outline.abrupt?(facts)), @outline.title(facts),
-                            @outline.rows(facts), timeline(facts)))
+      def card(group)
+        facts = group.first
+        tag(:article, entry(@outline.state(facts), ("high" if @outline.abrupt?(facts)), @outline.title(group),
+                            @outline.rows(group), timeline(facts)))
       end
 
       def timeline(facts)
