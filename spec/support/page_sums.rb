@@ -24,8 +24,10 @@ module PageSums
     });
     const paths = all(document, "tr:has(.paths)")
       .map((row) => [texts(row, "summary")[0], row.cells[1].textContent, texts(row, ".paths b")]);
-    const sizes = all(document, "tr:has(.sizes)")
-      .map((row) => [texts(row, "summary")[0], row.cells[2].textContent, texts(row, ".sizes b")]);
+    const sizes = all(document, ".sizes").map((list) => {
+      const total = list.closest("li")?.firstChild ?? list.closest("tr").cells[2];
+      return [texts(list.parentElement, "summary")[0], total.textContent, texts(list, ":scope > li > b")];
+    });
     return [...columns, ...legends, ...paths, ...sizes];
   JS
   FIGURE = /\A(?<under><)?(?<number>[-+]?\d[\d,.]*) ?(?<unit>[KMG]B|%)?/

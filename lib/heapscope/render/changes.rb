@@ -29,20 +29,31 @@ module HeapScope
     # With a threshold: the verdict, and then what rose by more.
     def verdict = @fields[:threshold] ? Rises.new(@fields).then { [_1.headline, *_1.lines] } : []
 
-    def headline
-      compared = Format.plural(@changed.size + @fields[:unchanged].size, "endpoint")
-      return "#{Format.count(@changed.size)} of #{compared} changed. Figures are for one request." if @changed.any?
-      return "Cannot tell: no endpoint has enough traced requests on both sides." if @fields[:unchanged].empty?
-      return "The GC's counts changed, though no endpoint's allocations did." if @fields[:gc].any? { _1[:changed] }
+    def regression? = @fields[:verdict] == "failed"
 
-      "Unchanged: nothing in #{compared} differs beyond its noise."
+    def headline
+      compared = @changed.size + @fields[:unchanged].size
+      return "Cannot tell: no endpoint has enough traced requests on both sides." if compared.zero?
+
+      others = OTHERS.keys.sum { @fields[_1].size }
+      [finding(Format.plural(compared, "endpoint")),
+       ("#{Format.plural(others, "other endpoint")} could not be compared." if others.positive?),
+       ("Figures are for one request." if @changed.any?)].compact.join(" ")
+    end
+
+    # The names of the endpoints that changed, the largest change first.
+    def changed = @changed.map { _1[:name] }
+
+    # Each endpoint of either side, with the words for how it fared.
+    def results
+      others = { unchanged: "Unchanged", **OTHERS }.flat_map { |key, words| @fields[key].product([words]) }
+      changed.product(["Changed"]) + others
     end
 
     # Pairs of a title and a Table: for each changed endpoint, and for the GC if it ran.
-    def tables
-      all = [*@changed.map { [_1[:name], rows(_1)] }, ["Collections #{GC_UNIT}", collections]]
-      all.filter_map { |title, rows| [title, Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1))] if rows.any? }
-    end
+    def tables = [*endpoint_tables, gc_table].compact
+    def endpoint_tables = @changed.map { [_1[:name], table(rows(_1))] }
+    def gc_table = collections.then { ["Collections #{GC_UNIT}", table(_1)] if _1.any? }
 
     def remarks
       OTHERS.filter_map do |key, words|
@@ -53,6 +64,15 @@ module HeapScope
     end
 
     private
+
+    def finding(compared)
+      return "#{Format.count(@changed.size)} of #{compared} changed." if @changed.any?
+      return "The GC's counts changed, though no endpoint's allocations did." if @fields[:gc].any? { _1[:changed] }
+
+      "Unchanged: nothing in #{compared} differs beyond its noise."
+    end
+
+    def table(rows) = Table.new(HEADINGS, rows, numbers: HEADINGS.drop(1))
 
     def rows(endpoint)
       growth = endpoint[:rss_growth]&.then { |pair| [row("The most that a request raised RSS", pair, :bytes)] }

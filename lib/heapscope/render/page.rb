@@ -7,6 +7,7 @@ module HeapScope
   module Page
     extend Tags
 
+    autoload :ComparisonPage, "#{__dir__}/page/comparison_page"
     autoload :HeapChangePage, "#{__dir__}/page/heap_change_page"
     autoload :HeapPage, "#{__dir__}/page/heap_page"
     autoload :LeakPage, "#{__dir__}/page/leak_page"
@@ -16,7 +17,7 @@ module HeapScope
     autoload :TracesPage, "#{__dir__}/page/traces_page"
     autoload :TunePage, "#{__dir__}/page/tune_page"
 
-    SCRIPTS = %w[format tables boxes icicle main].freeze
+    SCRIPTS = %w[format tables boxes icicle zooms main].freeze
 
     class << self
       # `body` is made with Tags.

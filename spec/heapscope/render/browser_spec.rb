@@ -29,6 +29,72 @@ RSpec.describe "The HTML reports in a browser", :browser do
 
   def overflow_when_narrow = narrow { overflow }
 
+  describe "traces from files" do
+    include TraceBuilders
+
+    def endpoint(name, objects, requests = 50) = endpoint_of(span_of(name, objects), requests:)
+
+    it "gives a comparison its title, both periods, a row for each endpoint, and a link from each change" do
+      earlier = traces_of(endpoint("same", 9000), endpoint(hostile, 100), endpoint("gone", 5, 7), at: 1_600_000_000)
+      later = traces_of(endpoint("same", 9000), endpoint(hostile, 900, 60), endpoint("new", 5),
+                        *Array.new(60) { endpoint("large #{_1}", 90_000, 1) })
+      visit { |path| later.compare(earlier).save_html(path) }
+      find("h3 a").click
+
+      expect(texts("h1, dd, main > p"))
+        .to eq(["Traces before and after", "107 requests from 2020-09-13 12:26:40 to 12:27:40 UTC.",
+                "220 requests from 2023-11-14 22:13:20 to 22:14:20 UTC.",
+                "1 of 2 endpoints changed. 62 other endpoints could not be compared. Figures are for one request."])
+      expect(texts(".search .help") + texts("[data-search] tbody td").first(8))
+        .to eq(["25 of 64", hostile, "Changed", "50", "60", "same", "Unchanged", "50", "50"])
+      expect([texts(":target[open] h2"), overflow_when_narrow]).to match([[hostile], be <= 0])
+    end
+
+    it "rounds a mean time one way, though the request and its root span read the clock apart" do
+      name, sums = endpoint_of(span_of("page", 100, time: 470))
+      sums[:spans][:nanos] = 469_400_000
+      visit { |path| traces_of([name, sums]).save_html(path) }
+
+      expect(texts("td").grep(/\A4[67]\d\z/)).to eq(%w[470 470])
+    end
+  end
+
+  describe "a postmortem of workers that were killed at their container's limit" do
+    include_context "with a recorder"
+
+    def copy(folder, pid)
+      FileUtils.cp_r(folder, "#{folder}-#{pid}")
+      edit("#{folder}-#{pid}", /"pid":\d+/, %("pid":#{pid}))
+    end
+
+    def edit(folder, from, to) = File.binwrite("#{folder}/timeline", File.binread("#{folder}/timeline").sub(from, to))
+
+    it "starts with the job in flight and its line, and has one card for those with a native leak", :glibc, :hook do
+      leaker = record(<<~RUBY, env: Allocators::GLIBC).stderr.to_i
+        #{LeakyExtension.loading}
+        eval("def lose = Leaky.lose(200_000)", nil, "lookup.rb")
+        eval("def rows = Array.new(100) { sleep 0.01; 'x' * 1_500_000 }", nil, "export.rb")
+        def uncaptured = File.open("records/.capture.lock", "w") { _1.flock(File::LOCK_EX); yield }
+        def look_up = uncaptured { 25.times { HeapScope.trace("Lookup") { lose } }; GC.start; captures }
+        Process.wait(fork { warn $$; 7.times { work_for(look_up + 1) {} }; die })
+        def most(size) = File.read(Dir["records/*-\#{$$}-*/timeline"][0]).scan(/"\#{size}":(\\d+)/).map { _1[0].to_i }.max
+        def die_above(size, bytes) = (sleep 0.01 until most(size).to_i > bytes; die)
+        Process.wait(fork { uncaptured { HeapScope.trace("Export") { $rows = rows; die_above(:pss, 1.5e8) } } })
+        uncaptured { $app = "a" * 200_000_000; die_above(:high, 2e8) }
+      RUBY
+      (1..7).each { copy(Dir["records/*-#{leaker}-*Z"].first, _1) }
+      Dir["records/*"].each { edit(_1, /"container_limit":\w+/, %("container_limit":#{160 << 20})) }
+      visit { |path| path.tap { cli("postmortem", "records", "--html", path) } }
+
+      expect(texts("article h2").first(2)).to match([/pid \d+ \(program.rb\)\z/, /\(program.rb\) and 7 like it\z/])
+      expect(texts("article:nth-of-type(1) dd"))
+        .to include(/container's limit of 160 MB, so memory is the likely reason/,
+                    /A peak: Export raised RSS by .* at export.rb:1\. It was still in flight/)
+      expect(texts("article:nth-of-type(2) dd"))
+        .to include(/A native leak: leaky.* at lookup.rb:1\./, /\A7 more were killed: .* and 2 more\.\z/)
+    end
+  end
+
   describe "a heap against an earlier one" do
     include_context "with heaps around an upgrade"
 
@@ -108,6 +174,7 @@ RSpec.describe "The HTML reports in a browser", :browser do
         thread[:rows] << "r" * 5_000_000
         class Pdf; end
         200.times { Pdf.class_eval("def m\#{_1}(x) = [\#{"x + 1, " * 100}]; \#{"alias a\#{_1} m\#{_1}" if _1.odd?}") }
+        9.times { |n| Object.class_eval("def lib\#{n} = \#{n}", File.join(Gem.dir, "gems/lib\#{n}-1.0/lib.rb")) }
         RARE = Array.new(600) { Object.const_set("Rare\#{_1}", Class.new).new }
         HeapScope::Heap.capture
       RUBY
@@ -174,6 +241,25 @@ RSpec.describe "The HTML reports in a browser", :browser do
       expect(overflow_when_narrow).to be <= 0
     end
 
+    it "links to each section, and says how each divides the heap" do
+      ids = browser.find_elements(css: ".contents a").map { _1.attribute("hash") }
+      find(".contents [href='#retainers']").click
+
+      expect(ids).to eq(browser.find_elements(css: "section").map { "##{_1.attribute("id")}" })
+      expect(browser.execute_script("return retainers.getBoundingClientRect().top")).to be_within(40).of(0)
+      expect(texts(".contents li")).to include(/\AMemory by library goes by the gem/, /\ALargest retainers are single/)
+    end
+
+    it "explains compiled code, labels its two lists, and opens its smaller libraries" do
+      find(".search input").send_keys("compiled code")
+      2.times { browser.find_elements(css: "#classes details:not([open]) > summary").find(&:displayed?).click }
+
+      expect(texts("#classes .help")).to include(/\ACompiled code is .* load less/)
+      expect(texts("#classes h4")).to eq(["Bytes by library", "Objects by path"])
+      expect(texts("#classes .sizes .sizes li")).to include(end_with("lib8"))
+        .and have_attributes(size: texts("#classes .sizes summary").first.to_i)
+    end
+
     it "finds a box by its path at any depth, and zooms in on it" do
       find(".icicle input").send_keys("[*].NOTE")
       expect(texts(".legend button")).to match([/\AORDERS\[\*\]\.note: 30,000 × String/])
@@ -223,26 +309,38 @@ RSpec.describe "The HTML reports in a browser", :browser do
     expect(overflow_when_narrow).to be <= 0
   end
 
-  it "finds a peak's smallest line in the picture", :glibc, :hook do
-    visit_page_of("HeapScope.peak { small = eval('?s * 20_000', nil, 'small.rb'); large = ?x * 40_000_000 }")
-    find(".icicle input").send_keys("small.rb:1")
+  it "finds each line of a peak's table in the picture, and opens other to the smallest", :glibc, :hook do
+    visit_page_of(<<~RUBY)
+      eval("def build = ?x * 40_000_000", nil, File.join(Gem.dir, "gems/maker-1.0/maker.rb"))
+      HeapScope.peak { small = Array.new(30) { eval("?s * \#{600_000 + 20_000 * _1}", nil, "f\#{_1}.rb") }; large = build }
+    RUBY
+    lines = texts("td code").grep(/\.rb:\d/)
+    found = lines.map do |line|
+      browser.execute_script("arguments[0].value = arguments[1]", find(".icicle input"), line.chop)
+      find(".icicle input").send_keys(line[-1]).then { texts(".legend button").first }
+    end
+    press(:escape)
+    find(".boxes > .column > .row > .column > .other").click
 
-    expect(texts("td code")).to include("small.rb:1")
-    expect(texts(".legend button")).to eq(["small.rb:1"])
+    expect(found).to eq(lines).and include(%r{\Amaker-1.0/maker.rb:1, from }, /\Af\d+\.rb:1\z/)
+    expect(texts(".box")).to start_with("other").and include("f0.rb")
   end
 
-  it "shows an endpoint's bytes, and switches the bars to them", :glibc, :hook do
+  it "switches a tree's bars and its flame graph to bytes", :glibc, :hook do
     visit_page_of(<<~RUBY)
       HeapScope.config.trace_bytes = true
-      HeapScope.trace("page") { HeapScope.span(:small) { 9000.times { [] } }; HeapScope.span(:large) { "x" * 9e6 } }
+      HeapScope.trace("page") { HeapScope.span(:view) { HeapScope.span(:small) { 9000.times { [] } }
+        HeapScope.span(:large) { "x" * 9e6 } } }
       HeapScope.traces
     RUBY
     widths = lambda do
       browser.find_elements(css: "tr:has(.span) .bar").select(&:displayed?).map { _1.find_element(css: "i").size.width }
     end
+    shown = -> { [widths.call.then { _3 > _4 }, texts(".box").grep(/\A:/).first, texts(".sum .number")] }
 
-    expect { find("[value=bytes]").click }.to change { widths.call.then { _2 > _3 } }.from(true).to(false)
-    expect(texts("h3 + p + .scroller td").first(2)).to match([/rb:\d\z/, /\A8\.\d MB/])
+    expect { find("[value=bytes]").click }
+      .to change(&shown).from([true, ":5", [/\A9,0\d\d objects/]]).to([false, ":6", [/\A[89](\.\d)? MB/]])
+    expect(texts("h3 + p + .scroller td").first(2)).to match([/rb:6\z/, /\A8\.\d MB/])
     expect(overflow_when_narrow).to be <= 0
   end
 

@@ -31,14 +31,14 @@ RSpec.describe "the table of libraries" do
   it "leads the page, where each class's libraries add up to its bytes" do
     classes = cli_json("heap", heaps.last, "--top", "2000", "--html", "heap.html")[:classes]
     html = File.read("heap.html")
-    lists = html[/<h2>Classes.*/m].scan(%r{<ul class="sizes">.*?</ul>}).map { _1.scan(/data-value="(\d+)"/).flatten }
+    lists = html.scan(/Bytes by library.*?Objects by path/).map { _1.sub(/<details>.*/, "").scan(/(?<=value=")\d+/) }
 
     expect(html[%r{<h2>(.*?)</h2>}, 1]).to eq("Memory by library")
     expect(lists.map { _1.sum(&:to_i) }).to eq(classes.map { _1[:shallow_bytes] })
-    expect(html).to match(%r{<summary>Audit::Entry</summary><ul [^>]*><li [^>]*><b>[^<]*</b>in app</li></ul>})
+    expect(html).to match(%r{<summary>Audit::Entry</summary><h4>[^<]*</h4>(<[^>]*>){3}[^<]*</b>app</li></ul>})
   end
 
-  it "folds the page's smaller libraries into one row that lists them, and escapes their names" do
+  it "folds the page's smaller libraries into a last row that lists them, and escapes their names" do
     folders = [*(1..29).map { "gems/gem#{_1}-1.0" }, "odd"].map { FileUtils.mkdir_p(_1).first }
     folders.each_with_index { |folder, at| File.write("#{folder}/a.rb", "TEXT#{at} = 'x' * #{(40 - at) * 10_000}") }
     run_ruby(<<~RUBY, *folders, chdir: Dir.pwd).check!
@@ -46,10 +46,10 @@ RSpec.describe "the table of libraries" do
       ARGV.each { load File.expand_path("a.rb", _1) }
       HeapScope::Heap.capture.save_html("heap.html")
     RUBY
-    table = File.read("heap.html")[%r{<tbody>.*?</tbody>}]
+    sorted, foot = File.read("heap.html").match(%r{<tbody>(.*?)</tbody><tfoot>(.*?)</tfoot>}).captures
 
-    expect(table.scan("<tr>").size).to eq(22)
-    expect(table).to match(%r{\d+ smaller libraries</summary>.*</b>gem29</li>.*</b>&lt;b&gt;</li>})
+    expect(sorted.scan("<tr>").size).to eq(21)
+    expect(foot).to match(%r{\d+ smaller libraries</summary>.*</b>gem29</li>.*</b>&lt;b&gt;</li>})
   end
 
   it "is one shared row for a dump and for the files of earlier versions, and the text and the page say why" do

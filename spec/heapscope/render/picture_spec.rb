@@ -63,6 +63,15 @@ RSpec.describe "A picture and its list in a browser", :browser do
     expect(back).to eq([tops[1], tops[0], ["200,000 objects (100.0%) "]]).and have_attributes(uniq: back)
   end
 
+  it "keeps its zoom through a reload and a link, and goes back and forward through its zooms" do
+    trail = -> { texts(".trail button, .status strong") }
+    zooms = %w[other other f17.rb].map { |text| entry(text).click.then { trail.call } }
+    find("a").click
+    seen = %i[refresh back back back forward].map { browser.navigate.public_send(_1).then { trail.call } }
+
+    expect(seen).to eq(zooms.values_at(2, 2, 1, 0, 1))
+  end
+
   it "ends a search on Escape before it zooms out" do
     entry("f60.rb").click
     find(".icicle input").send_keys("string", :escape)

@@ -97,7 +97,7 @@ RSpec.describe "Traces#compare" do
 
     expect(cli("traces", "new", "--against", "old", "--html", "page.html"))
       .to have_attributes(status: 0, stdout: include("1 of 1 endpoint changed"))
-    expect(File.read("page.html", encoding: "UTF-8")).to include("Against the earlier traces", "×1 → ×26")
+    expect(File.read("page.html", encoding: "UTF-8")).to include("Traces before and after", "×1 → ×26")
     expect(cli_json("traces", "old", "--against", "old")).to include(changed: [], unchanged: ["posts"])
     expect(cli("traces", "new", "--against", "old", "--format", "folded"))
       .to have_attributes(status: 2, stderr: include("--against has no folded form"))

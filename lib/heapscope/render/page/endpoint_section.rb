@@ -4,7 +4,7 @@ require_relative "flame"
 
 module HeapScope
   module Page
-    # One endpoint on the traces page: its spans, its largest lines, and a flame graph of them all.
+    # One endpoint on the traces page: its spans, its largest lines, and flame graphs of them all.
     class EndpointSection
       include Tags
 
@@ -13,6 +13,10 @@ module HeapScope
       # The field of each measure's bar, and that of its solid part.
       BARS = { "objects" => %i[allocations self_allocations], "bytes" => %i[allocated_bytes self_bytes],
                "time" => %i[duration_ms duration_ms] }.freeze
+      LEVELS = { "objects" => "your file, your line, the library's line if it allocated there, and the class",
+                 "bytes" => "your file, and your line with the library code that it calls" }.freeze
+      OWN = "Own objects are in none of a span's children, and are the solid part of its bar."
+      SAMPLED = "Only traced requests have spans, so this time may differ from the mean of all requests."
 
       # `index` is its rank. The first starts open.
       def initialize(endpoint, index)
@@ -25,7 +29,7 @@ module HeapScope
       def to_html
         tag(:details, tag(:summary, tag(:h2, @endpoint.name)), measures, span_table,
             @outline.first_requests&.then { help(_1) },
-            (byte_lines if @endpoint.byte_sites.any?), (lines if @endpoint.sites.any?),
+            (byte_lines if @endpoint.byte_sites.any?), (lines if @endpoint.sites.any?), flames,
             id: "endpoint-#{@index}", class: "endpoint", open: (true if @index.zero?))
       end
 
@@ -39,13 +43,13 @@ module HeapScope
           checked = (true if value == (@endpoint.allocations ? "objects" : "time"))
           tag(:label, void(:input, type: "radio", name: "measure-#{@index}", value:, checked:), text)
         end
-        tag(:fieldset, tag(:legend, "Bars show"), choices)
+        tag(:fieldset, tag(:legend, "Show"), choices)
       end
 
       def span_table
         fields = %i[calls allocations self_allocations duration_ms allocated_bytes] & [:calls, *@outline.columns.keys]
         rows = [*@outline.spans { !small?(_1) }, @outline.gc.merge(depth: 1)].map { span_row(_1, fields) }
-        [help("Own objects are in none of a span's children, and are the solid part of its bar."),
+        [help(@outline.all_traced? ? OWN : "#{OWN} #{SAMPLED}"),
          table(["Span", "", *fields.map { @outline.columns.fetch(_1, "Calls") }], rows, sortable: false)]
       end
 
@@ -73,14 +77,22 @@ module HeapScope
       end
 
       def lines
-        text = "From the top: your file, your line, the library's line if it allocated there, and the class. " \
-               "Choose a box to zoom in."
         list = @outline.app_lines
         rows = share_table(list, "Line", "Classes") do |line|
           [tag(:code, line[:site]), tag(:small, ClassWords.shares(line[:classes], line[:allocations]))]
         end
-        [tag(:h3, list.title), rows, tag(:h3, "Flame graph"), help(text),
-         icicle(Flame.of_objects(@endpoint), unit: "objects", label: "Allocating lines of #{@endpoint.name}")]
+        [tag(:h3, list.title), rows]
+      end
+
+      # The style shows the one that the switch asks for. Lines have no time, so that of objects stays for Time.
+      def flames
+        [(flame("objects", Flame.of_objects(@endpoint), "Allocating lines") if @endpoint.sites.any?),
+         (flame("bytes", Flame.of_bytes(@endpoint), "Bytes by line") if @endpoint.byte_sites.any?)]
+      end
+
+      def flame(unit, boxes, label)
+        tag(:div, tag(:h3, "Flame graph of #{unit}"), help("From the top: #{LEVELS[unit]}. Choose a box to zoom in."),
+            icicle(boxes, unit:, label: "#{label} of #{@endpoint.name}"), "data-flame": unit)
       end
     end
   end

@@ -19,6 +19,10 @@ module HeapScope
           boxes(endpoint.name, endpoint.sites.flat_map { |site| stacks_of(site) }, endpoint.root.allocations)
         end
 
+        def of_bytes(endpoint)
+          boxes(endpoint.name, endpoint.byte_sites.map { [[_1[:site]], _1[:bytes]] }, endpoint.root.allocated_bytes)
+        end
+
         private
 
         # A site knows its callers and its classes apart, so each caller gets the site's mix of classes.

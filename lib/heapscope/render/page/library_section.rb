@@ -7,8 +7,8 @@ module HeapScope
       include HeapFriend
       include Tags
 
-      # These keep the page small for any heap.
-      LISTED = 1000
+      # These keep the page small for any heap. The first is for all the lists of smaller libraries together.
+      LISTED = 4000
       LIBRARIES_OF_CLASS = 5
       NAME_LENGTH = 60
       PATH_LENGTH = 200
@@ -20,24 +20,27 @@ module HeapScope
         @heap = heap
         @outline = outline
         @libraries = outline.libraries
+        @room = LISTED
       end
 
       def to_html
-        return section("Memory by library", help(@libraries.note)) if @libraries.note
+        return help(@libraries.note) if @libraries.note
 
         shown, rest = @libraries.split
         rows = shown.map { |row| [holders(row), @libraries.contents(row), *figures(row)] }
-        rows << [smaller(rest), nil, *figures(@libraries.together(rest))] if rest.any?
-        foot = [@outline.total].map { [_1.name, nil, *figures(_1)] }
-        section("Memory by library", help(HELP), table(%w[Library Contains Bytes Share Objects], rows, foot:))
+        foot = [([smaller(rest), nil, *figures(@libraries.together(rest))] if rest.any?),
+                [@outline.total.name, nil, *figures(@outline.total)]].compact
+        [help(HELP), table(%w[Library Contains Bytes Share Objects], rows, foot:)]
       end
 
       # A list of the class's bytes by library, or nil if the heap has no libraries.
       def of_class(class_row)
         return if @libraries.note
 
-        rows = shortened(by_class.fetch(class_row.fields[:name]), LIBRARIES_OF_CLASS)
-        tag(:ul, rows.map { |row| item(row[:bytes], "in #{name_of(row)}") }, class: "sizes")
+        shown, rest = cut(by_class.fetch(class_row.fields[:name]), LIBRARIES_OF_CLASS)
+        items = named(shown)
+        items << item(rest.sum { _1[:bytes] }, smaller(rest)) if rest.any?
+        [tag(:h4, "Bytes by library"), tag(:ul, items, class: "sizes")]
       end
 
       private
@@ -51,10 +54,16 @@ module HeapScope
 
       def figures(row) = [bytes(row[:bytes]), share(row[:bytes], @heap.total_bytes), count(row[:objects])]
 
-      def shortened(all, limit) = all.size > limit + 1 ? [*all.first(limit), @libraries.together(all.drop(limit))] : all
+      # The first rows and the rest, which is never one row alone.
+      def cut(all, limit) = all.size > limit + 1 ? [all.first(limit), all.drop(limit)] : [all, []]
 
+      # It opens to its libraries while the page has room for them. The largest lists ask first.
       def smaller(rows)
-        opening(@libraries.together(rows), shortened(rows, LISTED).map { item(_1[:bytes], name_of(_1)) })
+        return name_of(@libraries.together(rows)) unless @room.positive?
+
+        shown, rest = cut(rows, @room)
+        @room -= shown.size
+        opening(@libraries.together(rows), named([*shown, @libraries.together(rest)].compact))
       end
 
       def holders(row)
@@ -64,6 +73,7 @@ module HeapScope
 
       def opening(row, items) = tag(:details, tag(:summary, name_of(row)), tag(:ul, items, class: "sizes"))
 
+      def named(rows) = rows.map { item(_1[:bytes], name_of(_1)) }
       def item(size, words) = tag(:li, tag(:b, Format.bytes(size)), words, "data-value": size)
 
       def name_of(row) = Format.plain(row[:name])[0, NAME_LENGTH]

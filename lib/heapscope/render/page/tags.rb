@@ -27,7 +27,7 @@ module HeapScope
         [text.byteslice(0, limit / 2), text.byteslice(-limit / 2..)].map { |part| part.scrub("") }.join("…")
       end
 
-      def section(title, *children) = tag(:section, tag(:h2, title), children)
+      def section(title, *children, id: nil) = tag(:section, tag(:h2, title), children, id:)
 
       # Each label with its values.
       def definitions(rows) = tag(:dl, rows.map { |label, values| [tag(:dt, label), values.map { tag(:dd, _1) }] })

@@ -14,32 +14,33 @@ module HeapScope
                "request. GC time is what a request met, whoever caused it."
       GC_HEADINGS = %w[Cause Collections Reason].freeze
 
-      # `changes` are a comparison's with earlier traces.
-      def initialize(traces, changes = nil)
-        @changes = changes
+      # The endpoints that `first` names get the first sections, however many they are.
+      def initialize(traces, first: [])
         @outline = TracesOutline.new(traces.to_h, traces.endpoints)
         @endpoints = traces.endpoints
+        @detailed = first.map { traces[_1] } + @endpoints.first(DETAILED).reject { first.include?(_1.name) }
       end
 
       def to_s = Page.render(title, body(:h1))
 
       # `heading` is the tag of its title.
       def body(heading)
-        details = @endpoints.first(DETAILED).map.with_index { |row, index| EndpointSection.new(row, index).to_html }
-        [tag(heading, title), (help(@outline.extent) if @endpoints.any?), (changes if @changes),
-         tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice"),
-         (ranking if @endpoints.any?), @outline.gc&.then { collections(_1) }, details]
+        [tag(heading, title), (help(@outline.extent) if @endpoints.any?), advice, (ranking if @endpoints.any?), details]
       end
+
+      def advice = tag(:ul, (@outline.advice + @outline.notes).map { tag(:li, _1) }, class: "advice")
+
+      # Why the GC ran, and the endpoints' sections.
+      def details
+        [@outline.gc&.then { collections(_1) }, @detailed.map.with_index { EndpointSection.new(_1, _2).to_html }]
+      end
+
+      # An endpoint's name, which leads to its section if it has one.
+      def link(name) = @detailed.index { _1.name == name }&.then { tag(:a, name, href: "#endpoint-#{_1}") } || name
 
       private
 
       def title = "Allocations in #{@outline.requests}"
-
-      def changes
-        tables = @changes.tables.map { |name, data| [tag(:h3, name), table_of(data)] }
-        answer = [*@changes.verdict, @changes.headline].map { tag(:p, _1) }
-        [section("Against the earlier traces", answer, tables, @changes.remarks.map { help(_1) }), tag(:h2, "Advice")]
-      end
 
       def collections(outline)
         rows = outline.causes.map do |cause|
@@ -53,9 +54,8 @@ module HeapScope
 
       def ranking
         columns = @outline.columns(@endpoints).except("p95", "p95 ms")
-        rows = @endpoints.zip(*columns.values).map.with_index do |(endpoint, part, *figures), index|
-          [index < DETAILED ? tag(:a, endpoint.name, href: "#endpoint-#{index}") : endpoint.name,
-           share(part.value, 1, part.text), *figures]
+        rows = @endpoints.zip(*columns.values).map do |endpoint, part, *figures|
+          [link(endpoint.name), share(part.value, 1, part.text), *figures]
         end
         section("Endpoints", help([LEGEND, *@outline.legend(@endpoints)].join(" ")),
                 table(["Endpoint", *columns.keys], rows, foot: [total(columns)], search: "endpoints"))

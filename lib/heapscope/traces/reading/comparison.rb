@@ -6,9 +6,10 @@ module HeapScope
     class Comparison
       include JsonOutput
 
-      # `fields` are the core's, and `later` is the Summary of the traces that were compared.
-      def initialize(fields, later, threshold)
+      # `fields` are the core's, and `earlier` and `later` are the Summaries of the traces that were compared.
+      def initialize(fields, earlier, later, threshold)
         @fields = fields
+        @earlier = earlier
         @later = later
         @threshold = threshold
       end
@@ -27,8 +28,10 @@ module HeapScope
       end
       alias to_s to_text
 
-      # The later traces' page, with the changes. Returns `path`.
-      def save_html(path) = AtomicFile.write(path, Page::TracesPage.new(@later, Changes.new(fields(nil))).to_s)
+      # A page with the changes, which lead to the later traces' spans and lines. Returns `path`.
+      def save_html(path)
+        AtomicFile.write(path, Page::ComparisonPage.new(Changes.new(fields(nil)), @earlier, @later).to_s)
+      end
 
       def inspect = "#<#{self.class} #{Format.plural(@fields[:changed].size, "change")}>"
 

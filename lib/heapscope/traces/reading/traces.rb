@@ -59,7 +59,7 @@ module HeapScope
     def compare(earlier, threshold: nil)
       threshold &&= Arguments.number!(:threshold, threshold, min: 0).to_f
       both = @origins.shared_with(Arguments.instance!(:earlier, earlier, Traces).origins)
-      Comparison.new(@totals.compare(earlier.totals, both, threshold), @overview, threshold)
+      Comparison.new(@totals.compare(earlier.totals, both, threshold), earlier.overview, @overview, threshold)
     ensure
       both&.clear
     end
@@ -68,7 +68,7 @@ module HeapScope
 
     protected
 
-    attr_reader :totals, :origins
+    attr_reader :totals, :origins, :overview
 
     private
 

@@ -1,4 +1,4 @@
-/* exported parseBoxes, foldBoxes, ownValue, wayDown */
+/* exported parseBoxes, foldBoxes, isShut, otherOf, ownValue, wayDown */
 "use strict";
 
 // The top box shows this many parts. Below that, a part needs this share of the picture's width.
@@ -24,9 +24,17 @@ function foldBoxes(box, width, isTop) {
   const wide = box.children.filter((child, index) => !child.isOther && fits(child, index));
   const children = box.children.slice(wide.length);
   if (children.length <= 1) return box.children;
+  return wide.length ? [...wide, otherOf(children)] : [];
+}
+
+function otherOf(children) {
   const value = children.reduce((sum, child) => sum + child.value, 0);
-  const detail = "Parts that are too narrow at this zoom";
-  return wide.length ? [...wide, { label: "other", value, detail, isOther: true, children }] : [];
+  return { label: "other", value, detail: "Parts that are too narrow at this zoom", isOther: true, children };
+}
+
+// What was too small to keep has no parts to show, so it stays shut.
+function isShut(box) {
+  return box.isOther && !box.children.length;
 }
 
 // What is in none of its parts. Less than a tenth is rounding.

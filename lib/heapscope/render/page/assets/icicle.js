@@ -1,4 +1,4 @@
-/* global breakAtSeparators, element, foldBoxes, formatValue, ownValue, parseBoxes, wayDown */
+/* global breakAtSeparators, element, foldBoxes, formatValue, isShut, otherOf, ownValue, parseBoxes, wayDown */
 /* exported Icicle */
 "use strict";
 
@@ -7,7 +7,9 @@
 // The line and the list under the picture are always about its top box. Only a zoom or a search changes them, so
 // nothing moves under the pointer.
 class Icicle {
-  constructor(container) {
+  // `onChoose` is called after each zoom that the reader chose.
+  constructor(container, onChoose) {
+    this.onChoose = onChoose;
     this.unit = container.dataset.unit;
     this.boxes = parseBoxes(JSON.parse(container.querySelector("script").textContent));
     this.root = this.boxes[0];
@@ -44,11 +46,29 @@ class Icicle {
     this.list();
   }
 
-  // What was too small to keep has no parts to show, so it stays shut.
+  // The way as plain data: each step's label and its place among its siblings, or for "other" how many it stands for.
+  route() {
+    return this.way.slice(1).map((box, index) => (
+      [box.label, box.isOther ? -box.children.length : this.way[index].children.indexOf(box)]));
+  }
+
+  // A reloaded page may have other boxes, so it goes only as far as the labels agree.
+  follow(route) {
+    const way = [this.root];
+    for (const [label, place] of route) {
+      const { children } = way[way.length - 1];
+      const box = place < 0 ? otherOf(children.slice(place)) : children[place];
+      if (box?.label !== label || isShut(box)) break;
+      way.push(box);
+    }
+    this.zoom(way);
+  }
+
   choose(box) {
-    if (box.isOther && !box.children.length) return;
+    if (isShut(box)) return;
     this.search.value = "";
     this.zoom(this.wayTo(box));
+    this.onChoose();
     this.shown.get(box).focus();
   }
 
@@ -134,6 +154,7 @@ class Icicle {
   button(box, className, text = box.label) {
     const button = element("button", className, text);
     button.setAttribute("aria-label", `${text}, ${formatValue(box.value, this.unit)}`);
+    if (isShut(box)) button.setAttribute("aria-disabled", "true");
     button.addEventListener("click", () => this.choose(box));
     return button;
   }

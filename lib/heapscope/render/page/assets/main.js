@@ -1,19 +1,15 @@
-/* global Icicle, breakAtSeparators, enhanceTable, labelCells */
+/* global Zooms, breakAtSeparators, enhanceTable, labelCells */
 "use strict";
 
 document.querySelectorAll("tbody, dd, h2").forEach(breakAtSeparators);
 document.querySelectorAll("table").forEach(labelCells);
 document.querySelectorAll("table[data-sortable]").forEach(enhanceTable);
 
-// A closed section's picture is drawn when it first opens.
-document.querySelectorAll(".icicle").forEach((container) => {
-  const closed = container.closest("details:not([open])");
-  if (closed) return closed.addEventListener("toggle", () => new Icicle(container), { once: true });
-  const picture = new Icicle(container);
-  // Only a page with one picture has buttons that lead to its boxes.
-  document.querySelectorAll("[data-box]").forEach((button) => {
-    button.addEventListener("click", () => picture.choose(picture.boxes[button.dataset.box]));
-  });
+const zooms = new Zooms(Array.from(document.querySelectorAll(".icicle")));
+
+// Only a page with one picture has buttons that lead to its boxes.
+document.querySelectorAll("[data-box]").forEach((button) => {
+  button.addEventListener("click", () => zooms.picture(0).choose(zooms.picture(0).boxes[button.dataset.box]));
 });
 
 // The first half of a double click zooms, so the second would fall on whatever has moved under the pointer.
@@ -29,7 +25,7 @@ let isZooming = false;
 // The focus follows, so that the next Tab goes into the section.
 function openSection(hash) {
   const section = document.getElementById(hash.slice(1));
-  if (!section) return;
+  if (!section?.matches("details")) return;
   section.open = true;
   section.querySelector("summary").focus({ preventScroll: true });
 }
