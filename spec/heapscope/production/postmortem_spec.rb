@@ -13,7 +13,7 @@ RSpec.describe "heapscope postmortem" do
     answer = postmortem("hosts")
 
     expect(answer[:holders]).to match([include(path: "Audit::LOG", sources: [include(name: "Import")])])
-    expect(answer[:holders][0][:allocation_sites][0][:site]).to end_with("program.rb:6")
+    expect(answer[:holders][0][:allocation_sites][0][:site]).to end_with("program.rb:8")
     expect(answer[:processes].take(2)).to match([include(state: "killed", causes: [include(kind: "ruby_leak")])] * 2)
     expect(cli("postmortem", "records", "hosts")).to have_attributes(status: 1, stdout: start_with("2 processes were"))
     expect(contents).to include("Import").and(satisfy { !_1.include?("s3cret") })
@@ -29,7 +29,7 @@ RSpec.describe "heapscope postmortem" do
     RUBY
 
     expect(cli("postmortem", "records")).to have_attributes(
-      status: 0, stdout: match(/A peak: Export raised RSS by \d\d MB, at \S*program.rb:12. It was still in flight/)
+      status: 0, stdout: match(/A peak: Export raised RSS by \d\d MB, at \S*program.rb:14. It was still in flight/)
     )
   end
 
@@ -41,7 +41,7 @@ RSpec.describe "heapscope postmortem" do
       die
     RUBY
 
-    expect(processes[0][:causes]).to match([include(name: "Digest", runs: 2, site: end_with("program.rb:11"))])
+    expect(processes[0][:causes]).to match([include(name: "Digest", runs: 2, site: end_with("program.rb:13"))])
   end
 
   it "says that the allocator keeps what was freed" do

@@ -67,24 +67,43 @@ RSpec.describe "The HTML reports in a browser", :browser do
       edit("#{folder}-#{pid}", /"pid":\d+/, %("pid":#{pid}))
     end
 
-    def edit(folder, from, to) = File.binwrite("#{folder}/timeline", File.binread("#{folder}/timeline").sub(from, to))
+    def edit(folder, from, to) = File.binwrite("#{folder}/timeline", File.binread("#{folder}/timeline").gsub(from, to))
 
-    it "starts with the job in flight and its line, and has one card for those with a native leak", :glibc, :hook do
+    def visit_postmortem(limit)
+      Dir["records/*"].each { edit(_1, /"container_limit":\w+/, %("container_limit":#{limit << 20})) }
+      visit { |path| path.tap { cli("postmortem", "records", "--html", path) } }
+    end
+
+    it "has one card for them all, with the job and its line beside the timeline, and then the leak" do
+      FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/records-1"), "records")
+      folder, = Dir["records/*"].each { edit(_1, "Export", hostile) }
+      (1..7).each { copy(folder, _1) }
+      visit_postmortem(120)
+
+      expect(texts("h1, h2").first(3))
+        .to match(["8 processes were killed", /\(app.rb\) and 7 like it\z/, /\A1 leak found in 32 captures/])
+      expect(texts("article dd")).to include(/container's limit of 120 MB, so memory is the likely reason/,
+                                             include("A peak: #{hostile} raised RSS by 94 MB, at app.rb:13."),
+                                             start_with("#{hostile}, for"), start_with("Import"))
+      expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to 1\d\d MB\z/)
+      expect(overflow_when_narrow).to be <= 0
+    end
+
+    it "starts with a job in flight, then a native leak, and not with the master", :glibc, :hook, :release do
       leaker = record(<<~RUBY, env: Allocators::GLIBC).stderr.to_i
         #{LeakyExtension.loading}
         eval("def lose = Leaky.lose(200_000)", nil, "lookup.rb")
         eval("def rows = Array.new(100) { sleep 0.01; 'x' * 1_500_000 }", nil, "export.rb")
         def uncaptured = File.open("records/.capture.lock", "w") { _1.flock(File::LOCK_EX); yield }
-        def look_up = uncaptured { 25.times { HeapScope.trace("Lookup") { lose } }; GC.start; captures }
-        Process.wait(fork { warn $$; 7.times { work_for(look_up + 1) {} }; die })
+        def look_up = (25.times { HeapScope.trace("Lookup") { lose } }; GC.start)
+        Process.wait(fork { warn $$; 7.times { look_up; work_for(captures + 1) {} }; die })
         def most(size) = File.read(Dir["records/*-\#{$$}-*/timeline"][0]).scan(/"\#{size}":(\\d+)/).map { _1[0].to_i }.max
         def die_above(size, bytes) = (sleep 0.01 until most(size).to_i > bytes; die)
         Process.wait(fork { uncaptured { HeapScope.trace("Export") { $rows = rows; die_above(:pss, 1.5e8) } } })
         uncaptured { $app = "a" * 200_000_000; die_above(:high, 2e8) }
       RUBY
       (1..7).each { copy(Dir["records/*-#{leaker}-*Z"].first, _1) }
-      Dir["records/*"].each { edit(_1, /"container_limit":\w+/, %("container_limit":#{160 << 20})) }
-      visit { |path| path.tap { cli("postmortem", "records", "--html", path) } }
+      visit_postmortem(160)
 
       expect(texts("article h2").first(2)).to match([/pid \d+ \(program.rb\)\z/, /\(program.rb\) and 7 like it\z/])
       expect(texts("article:nth-of-type(1) dd"))
@@ -109,22 +128,6 @@ RSpec.describe "The HTML reports in a browser", :browser do
       expect([texts("h1"), texts("td code"), overflow_when_narrow])
         .to match([[/\AThe heap grew by/], include("Palette.@table", "Brush", "CHALK"), 0])
     end
-  end
-
-  it "shows a postmortem's causes beside its timeline, and then the leak" do
-    visit do |path|
-      folder = File.join(File.dirname(path), "records")
-      FileUtils.cp_r(File.join(Subprocess::ROOT, "spec/fixtures/records-1"), folder)
-      Dir["#{folder}/*/timeline"].each { |file| File.write(file, File.read(file).gsub("Export", hostile)) }
-      run_command(*Subprocess::RUBY, "exe/heapscope", "postmortem", folder, "--html", path)
-      path
-    end
-
-    expect(texts("h1") + texts("h2.leaking"))
-      .to eq(["1 process was killed", "1 leak found in 4 captures"])
-    expect(texts("article dd")).to include(include("A peak: #{hostile} raised RSS"), start_with("Import"))
-    expect(find(".chart").attribute("aria-label")).to match(/\AFrom \d\d MB to 1\d\d MB\z/)
-    expect(overflow_when_narrow).to be <= 0
   end
 
   it "shows a leak's verdict, path, chart, contents and next step, in light and dark" do
