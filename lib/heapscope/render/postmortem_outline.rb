@@ -111,7 +111,8 @@ module HeapScope
 
     # Each part of the rise with its share, the largest first, and then what has no size.
     def growth(facts)
-      sized, verdicts = facts[:causes].map { [_1[:bytes], CauseWords.new(located(_1), facts).answer] }.partition(&:first)
+      answers = facts[:causes].map { [_1[:bytes], CauseWords.new(located(_1), facts).answer] }
+      sized, verdicts = answers.partition(&:first)
       sized << [facts[:unexplained_bytes], unexplained(facts)] if sized.any? && unexplained?(facts)
       parts = sized.sort_by.with_index { |(bytes, _), index| [-bytes, index] }
       rows = parts.map { |bytes, text| [Format.percent(bytes, facts[:rise_bytes]), text] }
