@@ -119,7 +119,10 @@ fn by_count(evidence: &Evidence, class: &ClassGrowth) -> Finding {
     let (hypothesis, next) = if evidence.has_trend() {
         ("Something keeps more of them in every cycle.", "Run retention_test with holders on, to see what holds them.")
     } else {
-        ("They were kept. One run cannot tell a cache from a leak.", "Run retention_test to see whether it goes on.")
+        (
+            "They were kept. One run cannot tell a cache from a leak.",
+            "Repeat the work with `heapscope leaks` or retention_test, to see whether it goes on.",
+        )
     };
     let finding = Finding::new(code::CLASS_GROWTH, fact, derived).about(&class.name).held_by(holder);
     finding.advise(hypothesis, next).unless_exact(evidence)

@@ -91,7 +91,7 @@ fn remedy(evidence: &Evidence) -> &'static str {
     match (evidence.settings.live, evidence.settings.auto) {
         (true, _) => "More captures, over a longer time, would settle it.",
         (_, true) => "A longer run would settle it.",
-        _ => "More cycles would settle it, and `cycles: :auto` (CYCLES=auto) runs until it is clear.",
+        _ => "More cycles would settle it, and `cycles: :auto` (--cycles auto, CYCLES=auto) runs until it is clear.",
     }
 }
 
@@ -111,7 +111,8 @@ pub(super) fn smallest_leak(evidence: &Evidence, native: Option<i64>) -> Option<
         (Some(_), every) => format!("1 object every {} cycles", words::count(every as f64)),
     };
     let swing = Rule::rise_to_show_over(deepest_fall(evidence.rule.window(&evidence.counts.bytes)));
-    let hidden = (swing >= STRAY_BYTES).then(|| format!("{} a cycle in a collection that swings", rate(swing)));
+    let hidden =
+        (swing >= STRAY_BYTES).then(|| format!("{} a cycle in a collection whose size goes up and down", rate(swing)));
     let native = native.map(|bytes| format!("{} a cycle in a native library", rate(bytes)));
     Some([Some(steady), hidden, native].into_iter().flatten().collect::<Vec<_>>().join(", or "))
 }

@@ -20,7 +20,8 @@ pub(super) fn read(holder: &mut Holder, program: &dyn Program) {
     let has_run = stores.first().is_some_and(|store| distance(store) == 0);
     stores.retain(|store| !has_run || distance(store) == 0);
     stores.truncate(SHOWN_STORES);
-    if stores.is_empty() && holder.traits.entry_line != holder.entry_site {
+    // A library may make the entries of the app's own variable, but does not store them.
+    if stores.is_empty() && found.library.as_deref() != Some("") && holder.traits.entry_line != holder.entry_site {
         stores
             .extend(holder.traits.entry_line.iter().map(|line| program.shorten(line)).filter(|it| !program.is_own(it)));
     }

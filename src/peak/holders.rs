@@ -81,6 +81,8 @@ impl Naming {
         let gives_way = |owner: PathId, path: PathId| match table.class(owner).kind {
             Kind::Module | Kind::Thread | Kind::Fiber | Kind::Scope | Kind::Block | Kind::Code => true,
             _ if table.step(owner).via == Via::Root(RootKind::Main) => true,
+            // A Binding, such as TOPLEVEL_BINDING, which has a script's own variables.
+            _ if table.class(path).kind == Kind::Scope => true,
             _ => {
                 is_sizeable(path, owner)
                     && in_variables[owner.index()] as f64 >= sums[owner.index()] as f64 * NEARLY_ALL

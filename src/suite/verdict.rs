@@ -127,7 +127,7 @@ impl Candidate {
 impl Verdict {
     pub fn of(observations: Vec<Observation>) -> Self {
         let smallest_leak =
-            format!("{} that {MIN_EXAMPLES} or more examples of a file feed", words::bytes(MIN_BYTES as f64));
+            format!("{}, if {MIN_EXAMPLES} or more examples of a file add to it", words::bytes(MIN_BYTES as f64));
         let (mut verdict, mut all) = (Self { smallest_leak, ..Self::default() }, Vec::new());
         let most_examples = observations.iter().map(|seen| seen.framework.examples).max().unwrap_or(0);
         if most_examples < MIN_EXAMPLES {

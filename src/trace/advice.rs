@@ -182,7 +182,8 @@ fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advi
     let mut lines = BTreeMap::new();
     add_app_lines(span, &mut lines);
     let mut lines: Vec<_> = lines.into_iter().collect();
-    lines.retain(|(_, made)| made / allocations >= WORTH_A_LOOK);
+    // A name in brackets, such as "(other)", is no line to open.
+    lines.retain(|&(site, made)| !site.starts_with('(') && made / allocations >= WORTH_A_LOOK);
     lines.sort_by(|a, b| b.1.total_cmp(&a.1));
     let lines: Vec<_> =
         lines.iter().take(NAMED).map(|(site, n)| format!("{site} ({})", percent(n / allocations))).collect();

@@ -137,7 +137,7 @@ fn why_no_line(evidence: &Evidence, growth: &Growth, sampling: &Sampling) -> Str
             "this allocator gives no counts, so only RSS was judged. It may also be keeping freed memory"
         }
         (_, Sampling::Off) if evidence.settings.live => {
-            "these captures have no samples of malloc. The recorder takes them, and so does leaks --pid without --no-lines"
+            "these captures have no samples of malloc. The recorder takes them, and so does `heapscope leaks PID` without --no-lines"
         }
         (_, Sampling::TooLate) if evidence.settings.live => {
             "the captures ended before malloc had been sampled for long enough. Take more of them"
