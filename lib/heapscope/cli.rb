@@ -54,8 +54,8 @@ module HeapScope
         with_own_config do
           command = invocation.command.new(options, console)
           command.check_files(*invocation.arguments)
-          configure(options) if invocation.command.configured?
-          command.call(*invocation.arguments)
+          configure(options, console) if invocation.command.configured?
+          command.perform(*invocation.arguments)
         end
       end
     end
@@ -69,16 +69,22 @@ module HeapScope
     end
 
     # Flags and the environment outrank the file, and already apply while it loads.
-    def configure(options)
+    def configure(options, console)
       given = { **options.slice(:quiet, :verbose), mode: options[:mode] || Options::MODE.from_environment }.compact
       apply = -> { given.each { |name, value| HeapScope.config.public_send(:"#{name}=", value) } }
       apply.call
-      HeapScope.load_config!(options[:config]) if options[:config]
+      load_config(options[:config], console) if options[:config]
       apply.call
       HeapScope.config.ignore_patterns += options[:ignore].to_a
+    end
+
+    # A Ruby file may boot a whole app.
+    def load_config(path, console)
+      console.progress("loading #{File.basename(path)}")
+      HeapScope.load_config!(path)
     end
   end
 end
 
-%w[option console registry command invocation code_options reporting saved_file
+%w[option console file_kind registry command invocation code_options reporting saved_file
    heap_reading manual completion live_process watch].each { |name| require_relative "cli/#{name}" }

@@ -9,7 +9,7 @@ module HeapScope
       WORDS = /\A(?:[a-z]|\[?(?:PID|CLASS|CODE|COMMAND)\b)/
 
       class << self
-        attr_reader :word, :words, :summary, :arguments, :folder_pattern, :problem
+        attr_reader :word, :words, :summary, :arguments, :folder_pattern, :kinds, :problem
 
         # In `arguments`, "[NAME]" is optional, "NAME..." repeats, and "a|b" or a lower-case word is literal.
         def command(word, summary, arguments: "", aliases: [], configured: true)
@@ -23,6 +23,9 @@ module HeapScope
 
         # The glob of the files that it reads in a folder.
         def reads(pattern) = @folder_pattern = pattern
+
+        # The kinds of FileKind that it takes. Given another, it names the command for that.
+        def accepts(*kinds) = @kinds = kinds
 
         # For a main command, the user's problem. The short help shows it with the first example.
         def answers(problem) = @problem = problem
@@ -64,14 +67,34 @@ module HeapScope
         raise UsageError, overlap if overlap
       end
 
+      # Gives the exit status.
+      def perform(*arguments)
+        files = self.class.wraps? ? [] : files(arguments)
+        console.progress("reading #{File.basename(files.first)}") if files.any?
+        call(*arguments)
+      rescue InvalidReportError, SnapshotError => e
+        raise misdirected(files) || e
+      end
+
       private
 
       attr_reader :options, :console
 
+      def files(arguments) = arguments.reject.with_index { |_, index| self.class.arguments[index]&.match?(WORDS) }
+
+      def misdirected(files)
+        return unless self.class.kinds
+
+        files.each do |file|
+          advice = FileKind.advice(file, self.class.kinds)
+          return UsageError.new("#{Format.plain(file)}: #{advice}") if advice
+        end
+        nil
+      end
+
       def inputs(arguments)
-        files = arguments.reject.with_index { |_, index| self.class.arguments[index]&.match?(WORDS) }
         pattern = self.class.folder_pattern
-        ([nil].product(files) + paths_of(:input)).flat_map do |flag, path|
+        ([nil].product(files(arguments)) + paths_of(:input)).flat_map do |flag, path|
           [flag].product(pattern && File.directory?(path) ? FilePath.glob(pattern, path) : [path])
         end
       end
@@ -87,6 +110,13 @@ module HeapScope
       def show(data, &)
         console.result(data, &)
         EXIT_OK
+      end
+
+      # The block writes the file.
+      def saving(path)
+        console.progress("writing #{File.basename(path)}")
+        yield path
+        saved(path)
       end
 
       def saved(path) = console.notice("Saved #{path}")

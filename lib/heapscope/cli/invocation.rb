@@ -74,7 +74,8 @@ module HeapScope
         misuse("expected #{literals.join(" or ")}, got #{arguments.first.inspect}")
       end
 
-      def misuse(cause) = raise(UsageError, "#{cause}; usage: #{command.usage}")
+      def misuse(cause) = raise(UsageError, "#{cause}; usage: #{command.usage}#{example}")
+      def example = command.examples.keys.first&.then { "; for example: #{_1}" }
 
       def complete_options
         (Options::GLOBAL + command.options).each do |option|

@@ -5,10 +5,8 @@ module HeapScope
     # Tells what the arguments of `leaks` are: one script, one pid, heaps, or folders of the recorder's.
     module LeakInput
       KINDS = "one Ruby script, one pid, two or more heaps, or a recorder's folder"
-      # How a saved heap, a gzipped file and a dump begin. A dump is valid Ruby, and has text that anyone may have sent.
-      DATA = /\A(?:\x89|\x1F|\s*\{\s*")/n
-      SHEBANG = %r{\A#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?ruby[\d.]*\s}
-      HEAD_BYTES = 256
+      ALONE = "this is not a Ruby script (a .rb file, or one with a #! line for ruby). If it is a heap, add later " \
+              "ones to see what grows, or run `heapscope heap` to see what fills it"
 
       class << self
         # `pid` is the value of --pid. Gives :script, :pid, :heaps or :records.
@@ -31,10 +29,10 @@ module HeapScope
         end
 
         def kind_of(word)
-          return number(word) if word.b.match?(/\A\d+\z/)
+          return number(word) if FileKind.number?(word)
           return :records if File.directory?(word)
 
-          script?(word) ? :script : :heaps
+          FileKind.of(word) == :script ? :script : :heaps
         end
 
         def number(word)
@@ -43,19 +41,12 @@ module HeapScope
           raise UsageError, "#{word} may be a pid or the file of that name; write --pid #{word} or ./#{word}"
         end
 
-        # A pipe is not read, because its bytes would then be gone.
-        def script?(path)
-          return false unless File.file?(path)
-
-          head = File.binread(path, HEAD_BYTES).to_s.b
-          (File.extname(path) == ".rb" || head.match?(SHEBANG)) && !head.match?(DATA)
-        end
-
         def refuse_alone(path)
           raise UsageError, "#{name(path)} does not exist; leaks takes #{KINDS}" unless File.exist?(path)
 
-          raise UsageError, "#{name(path)} is not a Ruby script (a .rb file, or one with a #! line for ruby). If it " \
-                            "is a heap, add later ones to see what grows, or run `heapscope heap` to see what fills it."
+          File.binread(path, 0) if File.file?(path) # It may be a script that this user cannot read.
+          advice = FileKind.advice(path, [:heap])
+          raise UsageError, "#{name(path)}: #{advice || ALONE}"
         end
       end
     end

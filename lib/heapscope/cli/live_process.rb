@@ -6,7 +6,7 @@ module HeapScope
     module LiveProcess
       PID = Option.new("PID PID", "A process id.", type: :count)
       OPTIONS = [
-        Option.new("--attach", "Reach a Ruby process that has no agent, and that may never have loaded heapscope."),
+        Option.new("--attach", "Reach a Ruby process that never started heapscope's agent."),
         Option.new("--in-process", "Capture without a fork. The process pauses for the whole walk.")
       ].freeze
 
@@ -22,7 +22,7 @@ module HeapScope
       # A master's heap says little about its workers'.
       def left_out(pid)
         pids = AgentLink::Target.new(pid, attach: options[:attach]).descendants
-        pids.empty? ? [] : ["This is process #{pid} alone. Its descendants can be asked too: #{pids.join(", ")}."]
+        pids.empty? ? [] : ["This is process #{pid} alone. Its descendants can be captured too: #{pids.join(", ")}."]
       end
     end
     private_constant :LiveProcess

@@ -29,7 +29,7 @@ module HeapScope
         def fetch(word)
           is_it = ->(command) { command.words.include?(word) }
           declared(FILES & ["commands/#{word}.rb"]).find(&is_it) || commands.find(&is_it) ||
-            raise(UsageError, "unknown command #{word.inspect}; #{advice(word, words, "heapscope help --all")}")
+            raise(UsageError, "unknown command #{word.inspect}; #{advice_for(word)}")
         end
 
         # What to try in place of a word that is not among `known`.
@@ -39,6 +39,8 @@ module HeapScope
         end
 
         private
+
+        def advice_for(word) = FileKind.advice(word) || advice(word, words, "heapscope help")
 
         def declared(files)
           files.each { |file| require_relative file }

@@ -35,8 +35,7 @@ module HeapScope
       # `writers` has the report's method for each option.
       def save(report, **writers)
         options.slice(*writers.keys).compact.each do |key, path|
-          report.public_send(writers.fetch(key), path)
-          saved(path)
+          saving(path) { report.public_send(writers.fetch(key), path) }
         end
       end
 

@@ -12,6 +12,8 @@ module HeapScope
     LOOK_EVERY = 0.001
     # The pause between cycles while only the clock can settle the answer.
     TRICKLE = 0.01
+    # A shorter run with nothing suspect shows no progress.
+    QUIET_SECONDS = 1
 
     # `note` says why the run ended before its answer was clear.
     attr_reader :cycles, :note
@@ -70,14 +72,18 @@ module HeapScope
     end
 
     def lateness
-      "its #{Format.plural(@within, "second")} had passed, and `within` allows more" if elapsed >= @within
+      return if elapsed < @within
+
+      "its #{Format.plural(@within, "second")} had passed, and a higher `within` (--within, WITHIN=) gives it longer"
     end
 
     # Lack of time alone does not leave a suspect without a trend.
     def may_stop?(passed) = may_end? && !@is_over && (passed || !@suspect || @schedule.trend?)
 
     def go_on
-      @progress.show("heapscope: cycle #{@cycles + 1}, confirming #{@suspect}") if @suspect
+      if @suspect || elapsed > QUIET_SECONDS
+        @progress.show("heapscope: cycle #{@cycles + 1}#{", confirming #{@suspect}" if @suspect}")
+      end
       @look_at = Clock.now + (@bounds.share < 0.5 ? LOOK_EVERY : 0)
     end
 

@@ -11,6 +11,7 @@ module HeapScope
     # A living process writes its timeline more often than this, in seconds. Clocks may differ by the second figure.
     TICK_SECONDS = 1.2
     SKEW_SECONDS = 120
+    WHICH_FOLDER = "Give the folder that config.heapscope.record_dir, or HeapScope::Recorder.start(dir:), names."
 
     # Each process's facts: the killed first, and among them the one that grew most.
     attr_reader :processes
@@ -47,7 +48,7 @@ module HeapScope
           File.directory?(folder)
 
         found = FilePath.glob("**/{timeline,capture-*.heap}", folder).map { File.dirname(_1) }
-        raise InvalidReportError, "#{folder} has no record. Give the recorder's folder." if found.empty?
+        raise InvalidReportError, "#{folder} has no record. #{WHICH_FOLDER}" if found.empty?
 
         found.uniq.map { |path| Records::Record.new(path) }
       end

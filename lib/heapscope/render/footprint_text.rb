@@ -28,7 +28,7 @@ module HeapScope
 
     def sharing(process)
       pss, own, shared = SIZES.map { bytes(process[_1]) }
-      "Its PSS is #{pss}: #{own} is private, and it shares #{shared} with other processes."
+      "It costs #{pss} (PSS): #{own} that is private, and its part of #{shared} that it shares with other processes."
     end
 
     def headline

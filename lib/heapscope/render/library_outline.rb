@@ -32,7 +32,7 @@ module HeapScope
 
       source = @heap.native.origin[:is_dump] ? "A dump does not say" : "This heap does not record"
       "#{source} which library defined its code and constants, so it has no table of libraries. " \
-        "For one, save a heap with this version of heapscope."
+        "To get that table, save a heap with `heapscope capture PID -o FILE`."
     end
 
     # The one row for the libraries that a list leaves out, if there are any.

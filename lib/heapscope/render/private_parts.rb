@@ -9,7 +9,7 @@ module HeapScope
       native: "Native code's memory", stacks: "Stacks", files: "Mapped files", other: "Other"
     }.freeze
     REMEDIES = {
-      inherited: "New objects and blocks land in the master's holes, and each write copies a page. Collect and " \
+      inherited: "New objects fill gaps in the master's pages, and each write copies a page. Collect and " \
                  "compact before the fork, with Process.warmup from Ruby 3.3. Another allocator may help.",
       built: "Each worker has its own. Load the code and fill the caches in the master, such as by sending the app a " \
              "few requests before the fork.",
@@ -17,7 +17,7 @@ module HeapScope
       garbage: "Lower RUBY_GC_MALLOC_LIMIT_MAX and RUBY_GC_OLDMALLOC_LIMIT_MAX to collect sooner, for more GC time.",
       free_slots: "A peak of objects left them. A lower RUBY_GC_HEAP_GROWTH_FACTOR grows the heap in smaller steps.",
       allocator_free: "It is kept from peaks, and is no leak. ",
-      native: "C code allocated it, the VM's own included. `heapscope leaks --pid` tells whether it keeps growing.",
+      native: "C code allocated it, the VM's own included. `heapscope leaks PID` tells whether it keeps growing.",
       stacks: "Run fewer threads or fibers.",
       files: "The system can drop most of these pages when memory is short."
     }.freeze
@@ -42,7 +42,7 @@ module HeapScope
     end
 
     def workers
-      whose = @processes.one? ? "The worker's" : "A worker's mean"
+      whose = @processes.one? ? "The worker has" : "The average worker has"
       rows = NAMES.map { |part, name| ["", name, *MemoryParts.cells(@parts[part], @total)] }
       [["#{whose} #{Format.bytes(@total)} of private memory", *Table.columns(rows, right: [2, 3]), *caveats],
        libraries("Built after the fork, by library"), ["What would shrink it", *remedies, *tune]]
@@ -52,7 +52,7 @@ module HeapScope
     def alone(figures)
       listing = libraries("Its objects that are in use, by library")
       kept = "what the program keeps: #{Format.bytes(@parts[:built])} of code and data, beside " \
-             "#{Format.bytes(@parts[:garbage])} of garbage. `heapscope heap` shows what holds it."
+             "#{Format.bytes(@parts[:garbage])} of garbage."
       [MemoryParts.new(figures, listing ? { ruby_objects: kept } : {}).lines, listing, tune]
     end
 
@@ -101,7 +101,7 @@ module HeapScope
       bytes = @parts.values_at(*TUNABLE).sum
       return unless notable?(bytes)
 
-      ["Settings bear on #{Format.bytes(bytes)} of it. To measure which of them help this app, run:",
+      ["Settings could shrink up to #{Format.bytes(bytes)} of it. To measure which ones help this app, run:",
        "  heapscope tune --paths /a,/b -- YOUR_SERVER_COMMAND"]
     end
   end

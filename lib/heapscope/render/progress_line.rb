@@ -4,6 +4,8 @@ module HeapScope
   # One line on standard error that the next replaces. Logs and pipes get none.
   class ProgressLine
     ERASE = "\r\e[K"
+    # With its dots, the text fits 80 columns. A line that wrapped could not be erased.
+    WIDTH = 75
 
     def initialize
       @text = nil
@@ -12,7 +14,8 @@ module HeapScope
     def show(text)
       return if text == @text || !$stderr.tty? || ENV["TERM"] == "dumb" || HeapScope.config.quiet
 
-      $stderr.write("#{ERASE}#{Format.plain(text)}")
+      # The dots part it from whatever the measured code prints next.
+      $stderr.write("#{ERASE}#{Format.plain(text)[0, WIDTH]}... ")
       @text = text
     end
 

@@ -10,8 +10,6 @@ module HeapScope
     LIBRARIES = 6
     NO_GROWTH = "No variable grew steadily through the run."
     GROWTH = "Grew steadily through the run"
-    # The usual words send the reader to a command for the holders, which this report has already.
-    MEANINGS = { ruby_objects: "Ruby objects, with any garbage." }.freeze
 
     # `fields` are those of the run's JSON.
     def initialize(fields)
@@ -35,13 +33,14 @@ module HeapScope
       return @fields[:limitations] if others.empty?
 
       kind = shown.any? ? "other Ruby" : "Ruby"
-      ["#{Format.plural(others.size, "#{kind} process", "#{kind} processes")} had at most " \
-       "#{Format.bytes(others.first[:peak][:bytes])} in use above the start.", *@fields[:limitations]]
+      ["#{Format.plural(others.size, "#{kind} process", "#{kind} processes")} grew by at most " \
+       "#{Format.bytes(others.first[:peak][:bytes])}, and #{others.one? ? "is" : "are"} not shown.",
+       *@fields[:limitations]]
     end
 
     def duration(seconds) = "#{Format.count(seconds.round(1))} s"
     def peak(facts) = PeakOutline.new(facts[:peak])
-    def parts(facts) = facts[:memory]&.then { MemoryParts.new(_1, MEANINGS) }
+    def parts(facts) = facts[:memory]&.then { MemoryParts.new(_1) }
 
     def part_shares(facts)
       rows = MemoryParts::NAMES.map { |part, name| { site: name, bytes: facts[:memory][:parts][part] } }

@@ -31,9 +31,9 @@ module HeapScope
       other: "Other"
     }.freeze
     MEANINGS = {
-      ruby_objects: "Ruby objects, with any garbage. `heapscope heap` shows what holds them.",
+      ruby_objects: "Ruby objects, with any garbage.",
       ruby_free_slots: "free slots in Ruby's heap, left by a peak. Ruby reuses them, and GC.compact may return some.",
-      native: "memory that C code has allocated, the VM's own included. A leak hunt tells whether it keeps growing.",
+      native: "memory that C code has allocated, the VM's own included. `heapscope leaks` tells whether it grows.",
       allocator_free: "memory that was freed, and that the allocator keeps for later. That is no leak.",
       jit: "the JIT's machine code and its records of it. Ruby's option --yjit-exec-mem-size bounds the code.",
       stacks: "the stacks of threads and fibers. Fewer of them would take less.",

@@ -12,6 +12,11 @@ RSpec.describe "the commands that read heaps" do
         .to have_attributes(status: 0, stderr: "", stdout: /8,001  Audit::LOG  \(Array\).* 4,000  Audit::Entry$/m)
     end
 
+    it "does not send its reader to itself" do
+      expect(cli("heap", heaps.last).stdout).to include("The largest part is")
+        .and(satisfy { !_1.include?("heapscope heap") })
+    end
+
     it "prints the same as JSON" do
       expect(cli_json("heap", heaps.last, "--top", "1")).to include(
         source: "saved_heap", limitations: [], classes: [include(name: "String")],
@@ -24,13 +29,7 @@ RSpec.describe "the commands that read heaps" do
     end
 
     it "shows progress on a terminal, and erases it before the answer" do
-      require "pty"
-      screen = +""
-      PTY.spawn({ "TERM" => "xterm" }, *executable, "heap", heaps.last) do |terminal, _, pid|
-        loop { screen << terminal.readpartial(4096) }
-      rescue Errno::EIO, EOFError
-        Process.wait(pid)
-      end
+      screen = Terminal.screen(*executable, "heap", heaps.last)
 
       expect(screen).to match(/reading leaking-3.heap: .*%.*\r\e\[K[\d.]+ MB in /)
     end

@@ -12,6 +12,12 @@ RSpec.describe "What `heapscope leaks` takes" do
       .to have_attributes(status: 1, stdout: /\A1 leak found in 4 cycles \(after 1 .*^LOG .*goes in --ignore/m)
   end
 
+  it "does not say that a library stored the entries which it only made", :hook do
+    File.write("work.rb", "require 'json'\nmodule Audit; LOG = []; end\n100.times { Audit::LOG << JSON.generate([1]) }")
+    expect(heapscope("leaks", "work.rb", "--cycles", "4").stdout)
+      .to match(/Allocated +work.rb:3/).and(satisfy { !_1.match?(/Stored .*json/) })
+  end
+
   it "runs a file whose first line names Ruby, and sets aside what --ignore names" do
     File.write("work", "#!/usr/bin/env ruby\n#{leak}")
     expect(heapscope("leaks", "work", "--cycles", "8", "--ignore", "LOG"))
@@ -33,7 +39,7 @@ RSpec.describe "What `heapscope leaks` takes" do
     { "work.txt" => code, "work" => code, "work.sh" => "#!/home/ruby/sh\n#{code}",
       "dump.rb" => %({"address":"0x1", "type":"STRING", "value":"\#{#{code}}"}\n) }.each do |name, text|
       File.write(name, text)
-      expect(cli("leaks", name)).to be_refused(/#{name} is not a Ruby script.*heapscope heap/)
+      expect(cli("leaks", name)).to be_refused(/#{name}: this is not a Ruby script.*heapscope heap/)
       expect(cli("leaks", name, name)).to be_refused(/#{name}: /)
     end
     expect(File).not_to exist("ran")

@@ -30,6 +30,12 @@ RSpec.describe "heapscope run", :glibc, :hook do
       expect(result).to have_attributes(stdout: "", stderr: match(/: ruby\S* exited with status 0.*rows held/m))
     end
 
+    it "names a local variable at the top of a script" do
+      run_source("rows = Array.new(300) { 'x' * 100_000 }").check!
+
+      expect(largest[:peak][:holders].first).to include(path: end_with(".rows"), class_name: "Array")
+    end
+
     it "names a variable that a GC freed right after the peak, beside a table that stays" do
       run_source("TABLE = Array.new(400) { 't' * 100_000 }\n#{holding.sub("300", "600")}work {}; GC.start").check!
 

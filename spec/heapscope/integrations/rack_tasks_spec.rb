@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "pty"
-
 RSpec.describe "the rake tasks", :frameworks do
   include ValueBuilders
 
@@ -128,15 +126,10 @@ RSpec.describe "the rake tasks", :frameworks do
     end
 
     it "shows progress on a terminal" do
-      shown = +""
-      PTY.spawn({ **RakeTasks::UNSET, "TERM" => "xterm" }, *Subprocess::RUBY, "-S", "rake", "heapscope:leaks",
-                "TASK=tidy", chdir: app) do |output, _, pid|
-        loop { shown << output.readpartial(4096) }
-      rescue Errno::EIO, EOFError
-        Process.wait(pid)
-      end
+      shown = Terminal.screen(*Subprocess::RUBY, "-S", "rake", "heapscope:leaks", "TASK=tidy",
+                              env: RakeTasks::UNSET, chdir: app)
 
-      expect(shown).to include("warm-up 2 of 2", "cycle 8 of 8\r\e[Ktidy", "No leak found")
+      expect(shown).to include("warm-up 2 of 2", "cycle 8 of 8... \r\e[Ktidy", "No leak found")
     end
 
     {

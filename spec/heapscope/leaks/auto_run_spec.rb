@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "pty"
-
 RSpec.describe "A leak hunt with cycles: :auto" do
   let(:kept) { "KEPT = []" }
   let(:leak) { "KEPT << Object.new" }
@@ -118,12 +116,7 @@ RSpec.describe "A leak hunt with cycles: :auto" do
 
   it "shows on a terminal which suspect it confirms, and erases the line" do
     program = "KEPT = []; HeapScope.retention_test(cycles: :auto) { |cycle| KEPT << +'' if cycle < 900 }"
-    shown = +""
-    PTY.spawn({ "TERM" => "xterm" }, *Subprocess::RUBY, "-rheapscope", "-e", program) do |output, _, pid|
-      loop { shown << output.readpartial(4096) }
-    rescue Errno::EIO, EOFError
-      Process.wait(pid)
-    end
+    shown = Terminal.screen(*Subprocess::RUBY, "-rheapscope", "-e", program)
     expect(shown).to match(/cycle \d+, confirming KEPT/).and end_with("\e[K")
   end
 end

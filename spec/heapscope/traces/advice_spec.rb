@@ -46,6 +46,11 @@ RSpec.describe "the advice on traces" do
     expect(texts(:slow_span, endpoint_of(span_of("a", 10_000, time: 100, lines:)))).to match [/at gem.rb:1 \(\d+%\)\. /]
   end
 
+  it "does not send its reader to the sum of the smaller lines" do
+    lines = [["(other)", nil, "(other)", 3], ["a.rb:9", nil, "Array", 1]]
+    expect(texts(:slow_span, endpoint_of(span_of("a", 10_000, time: 100, lines:)))).to match [/at a.rb:9 \(25%\)\. /]
+  end
+
   it "suggests no finer span where the children explain it" do
     children = %w[b c].map { |name| span_of(name, 6000, lines: [["#{name}.rb:1", nil, "Hash", 1]]) }
     expect(texts(:slow_span, endpoint_of(span_of("a", 20_000, time: 100, children:))))

@@ -15,7 +15,7 @@ module HeapScope
 
         def call(word)
           pid = PID.convert(word)
-          path = options[:output] || raise(UsageError, "capture needs -o FILE")
+          path = options[:output] || raise(UsageError, "capture needs -o FILE, such as -o app.heap")
           console.progress("capturing process #{pid}")
           client = client_of(pid)
           notes = left_out(pid)
@@ -23,7 +23,7 @@ module HeapScope
           AtomicFile.write(path, capture.bytes)
           facts = { pid:, path:, file_bytes: capture.bytes.bytesize, object_count: capture.heap.object_count,
                     total_bytes: capture.heap.total_bytes, pause_ms: (capture.pause_seconds * 1000).round(1) }
-          show(facts) { [sentence(facts), *notes] }
+          show(facts) { [sentence(facts), "To read it, run: heapscope heap #{Format.plain(path)}", *notes] }
         end
 
         private

@@ -88,6 +88,7 @@ module HeapScope
         option "--runs N", "How many snapshots to time.", type: :count, default: 3
 
         def call
+          console.progress("timing snapshots")
           timing = HeapScope.overhead(**options.slice(:mode, :runs).compact)
           show(timing) do
             ["A #{timing[:mode]} snapshot takes #{Format.count(timing[:avg_seconds] * 1000)} ms, " \

@@ -13,6 +13,7 @@ module HeapScope
         example "app.heap", "Show which gems, variables and classes have the memory."
         example "app.heap --html heap.html", "Save a page to explore."
         example "new.heap --against old.heap", "Show what has grown since an earlier heap."
+        accepts :heap
         option "--top N", "How many of each to show.", type: :count, default: 20
         option "--against EARLIER", "Show what the heap has gained since this one, by library and holder.", type: :input
         option "--threshold RATIO", "With --against, exit 1 if the heap grew by more than this, such as 10%.",
@@ -24,7 +25,7 @@ module HeapScope
           raise UsageError, "--threshold needs --against EARLIER" if options[:threshold] && !options[:against]
 
           heap = load_heap(path)
-          saved(heap.save_heapsnapshot(options[:heapsnapshot])) if options[:heapsnapshot]
+          saving(options[:heapsnapshot]) { heap.save_heapsnapshot(_1) } if options[:heapsnapshot]
           options[:against] ? compare(load_heap(options[:against]), heap) : report(heap)
         end
 
@@ -38,7 +39,8 @@ module HeapScope
         end
 
         def report(heap)
-          saved(heap.save_html(options[:html])) if options[:html]
+          saving(options[:html]) { heap.save_html(_1) } if options[:html]
+          console.progress("finding the largest holders")
           show_outline(heap, HeapOutline.new(heap, options[:top]))
         end
 
@@ -57,6 +59,7 @@ module HeapScope
 
         command "why", "Show what holds a class's instances in a saved heap or a dump_all file, grouped by path.",
                 arguments: "FILE CLASS"
+        accepts :heap
         option "--top N", "How many paths to show.", type: :count, default: 10
 
         def call(path, class_name)

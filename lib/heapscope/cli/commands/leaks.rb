@@ -33,6 +33,7 @@ module HeapScope
         example "1.heap 2.heap 3.heap", "Compare saved heaps or dump_all files of one process, oldest first."
         example "log/heapscope", "Read the recorder's folder, as `heapscope postmortem` does."
         reads PostmortemCommand.folder_pattern
+        accepts :script, :pid, :heap, :records
         takes Hunting::OPTIONS
         option "--pid PID", "The same as giving PID.", type: :count
         takes WATCHING, Options::IGNORE, Options::MARKDOWN, Options.output("Save the report as JSON."), Options::HTML

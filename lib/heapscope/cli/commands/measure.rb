@@ -23,6 +23,7 @@ module HeapScope
 
         def measure(**extra)
           given = options.slice(:mode, :force_gc, :recovery_wait, :track_allocations).compact
+          console.progress("measuring")
           CodeOptions.required(options).as_program { |code| HeapScope.measure(**given, **extra, &code) }
         end
       end

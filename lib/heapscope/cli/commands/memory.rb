@@ -97,9 +97,17 @@ module HeapScope
         def notes
           gaps = @account.insides.values.filter_map(&:gap).uniq
           steps = @account.errors.values.grep(AgentLink::NoAgent).map do |error|
-            "Process #{error.pid} has no agent, so that is all. #{error.next_step(["memory", @pid])}"
+            "Process #{error.pid} #{AgentLink::NoAgent::WORDS}. #{error.next_step(["memory", @pid])}"
           end
-          steps + gaps.map { "Objects are not divided by library: #{_1}." }
+          steps + gaps.map { "Objects are not divided by library: #{_1}." } + holders_step
+        end
+
+        def holders_step
+          pid, = @account.insides.max_by { |_, answer| answer.figures[:parts][:ruby_objects] }
+          return [] unless pid
+
+          ["To see what holds the Ruby objects, run:",
+           "  heapscope capture #{pid} -o app.heap#{" --attach" if options[:attach]} && heapscope heap app.heap"]
         end
       end
     end

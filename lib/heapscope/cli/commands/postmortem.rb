@@ -13,6 +13,7 @@ module HeapScope
         example "log/heapscope", "Read the folder that config.heapscope.record_dir names."
         example "web-1/ web-2/ --html why.html", "Join the folders of several hosts, and save a page."
         reads "**/{timeline,exited,capture-*.heap}"
+        accepts :records
         takes Options::IGNORE, Options.output("Save the answer as JSON."), Options::HTML
 
         def call(*folders)

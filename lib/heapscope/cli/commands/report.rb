@@ -8,17 +8,19 @@ module HeapScope
         include Reporting
 
         EXTENSIONS = { ".txt" => :text, ".html" => :html, ".md" => :markdown, ".xml" => :junit }.freeze
+        OTHER_JSON = "The JSON of run, tune, heap and traces is for other programs; for a page, give those --html PATH."
 
-        command "report", "Print a saved report, or convert it.", arguments: "FILE"
-        answers "You want to read or share a report that you saved with -o."
+        command "report", "Print a saved leak report, or convert it.", arguments: "FILE"
+        answers "You want to read or share a leak report that you saved with -o."
         example "leaks.json --html leaks.html", "Print the report, and save it as a page."
         example "leaks.json -o leaks.xml", "Convert it to JUnit XML for a CI service."
+        accepts :report
         option "--format FORMAT", "What to print or save.", type: %i[text html json markdown md junit]
         takes Options.output("Save it instead: in --format, or as the name's ending says, or as JSON."),
               Options::HTML, Options::GATE
 
         def call(path)
-          report = Report.load(path)
+          report = read(path)
           convert(report, options[:output]) if options[:output]
           display(report) if options[:json] || !options[:output]
           save(report, html: :save_html)
@@ -26,6 +28,14 @@ module HeapScope
         end
 
         private
+
+        def read(path)
+          Report.load(path)
+        rescue InvalidReportError => e
+          raise unless e.message.end_with?("schema_version is missing")
+
+          raise InvalidReportError, "#{e.message}, so this is no leak report. #{OTHER_JSON}"
+        end
 
         def convert(report, path)
           saved(AtomicFile.write(path, render(report, options[:format] || EXTENSIONS.fetch(File.extname(path), :json))))

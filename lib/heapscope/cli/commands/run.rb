@@ -54,7 +54,7 @@ module HeapScope
           Run::Launch.call(words, folder, options[:every])
         rescue SystemCallError => e
           @keep = nil
-          console.error("cannot run #{words.first}: #{ErrorLine.cause(e)}")
+          console.error(["cannot run #{words.first}: #{ErrorLine.cause(e)}", *FileKind.advice(words.first)].join("; "))
           e.is_a?(Errno::ENOENT) ? NOT_FOUND : NOT_RUN
         end
 
@@ -64,6 +64,8 @@ module HeapScope
 
         # False if it failed, which must not hide how the command ended.
         def report(folder, command)
+          HeapScope.config.quiet = options[:quiet] || false
+          console.progress("heapscope: making the report")
           outcome = Run::Outcome.new(folder, command, console)
           @keep ||= outcome.running.positive?
           console.aside("\n#{outcome.to_text.chomp}") unless options[:quiet]
@@ -73,8 +75,6 @@ module HeapScope
           console.failure(e.message, nil)
           false
         end
-
-        def saved(path) = options[:quiet] || super
 
         def tidy(folder)
           return FileUtils.rm_rf(folder.path) unless @keep

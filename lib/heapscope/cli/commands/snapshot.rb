@@ -25,6 +25,7 @@ module HeapScope
         def traced(script) = AllocationTracer.with_tracing { take(script, :deep) }
 
         def take(script, mode)
+          console.progress(script ? "running the code" : "counting")
           script&.as_program(&:call)
           GC.start if options[:force_gc]
           HeapScope.snapshot(mode: options[:mode] || mode)

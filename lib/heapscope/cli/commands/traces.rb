@@ -26,6 +26,7 @@ module HeapScope
         option "--top N", "How many endpoints to show in detail.", type: :whole, default: 3
         option "--format FORMAT", "What to print.", type: %i[text folded speedscope pprof prometheus], default: :text
         reads "*.json"
+        accepts :traces
         takes Options.output("Save it instead of printing it."), Options::HTML
 
         def call(*paths)
@@ -92,7 +93,8 @@ module HeapScope
           name = options[:endpoint]
           return if name.nil? || traces[name]
 
-          hint = Registry.advice(name, traces.endpoints.map(&:name), "heapscope traces DIR")
+          nearest = Spelling.likely(Format.plain(name), traces.endpoints.map(&:name))
+          hint = nearest ? "did you mean #{nearest}?" : "leave out --endpoint to list them"
           raise UsageError, "these traces have no endpoint #{name.inspect}; #{hint}"
         end
 
@@ -106,7 +108,7 @@ module HeapScope
         end
 
         def deliver(result, text)
-          saved(result.save_html(options[:html])) if options[:html]
+          saving(options[:html]) { result.save_html(_1) } if options[:html]
           saved(AtomicFile.write(options[:output], text)) if options[:output]
           console.verbatim(text) if options[:json] || !options[:output]
         end

@@ -45,6 +45,7 @@ module HeapScope
       def save(result, text)
         return unless wanted?
 
+        @console.progress("writing #{File.basename(@path)}")
         writer = @writers[File.extname(@path)]
         writer ? writer.to_proc.call(result, @path) : AtomicFile.write(@path, "#{text.chomp}\n")
         @console.say("", "Saved #{Format.plain(@path)}")

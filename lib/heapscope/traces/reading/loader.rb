@@ -112,7 +112,7 @@ module HeapScope
       end
 
       def finish(files)
-        raise InvalidReportError, "#{places}: there are no files of traces" if files.empty?
+        raise InvalidReportError, "#{places}: there are no files of traces; servers write to trace_dir" if files.empty?
 
         @problems.uniq!
         if @counted.empty? && files.none? { |file| file.before?(@since) }
