@@ -98,7 +98,7 @@ RSpec.describe "heapscope run", :glibc, :hook do
 
       expect(report[:processes].first(2).map { _1[:peak][:holders].first[:path] }).to match([/rows/, "$forked"])
       expect(result.stderr.scan("RSS reached").size).to eq(2)
-      expect(result.stderr).to include("1 other Ruby process had at most")
+      expect(result.stderr).to include("1 other Ruby process grew by at most")
     end
 
     it "says so when no Ruby ran" do

@@ -77,6 +77,7 @@ RSpec.describe "A cluster's footprint", :glibc do
       expect(workers.map { _1[:libraries][0] }).to all(include(name: "app", bytes: about(16), holders: ["Shop::CACHE"]))
       expect(cli("memory", app.pid.to_s).stdout)
         .to match(/^  Inherited, and since written to +2\d MB.*app +16 MB +mostly data.*heapscope tune/m)
+        .and(match(/^  heapscope capture \d+ -o app.heap && heapscope heap app.heap$/))
         .and(satisfy { !_1.include?("Ruby objects") })
     end
   end

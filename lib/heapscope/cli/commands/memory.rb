@@ -106,7 +106,7 @@ module HeapScope
           pid, = @account.insides.max_by { |_, answer| answer.figures[:parts][:ruby_objects] }
           return [] unless pid
 
-          ["To see what holds the Ruby objects, run:",
+          ["To see what holds the objects, run:",
            "  heapscope capture #{pid} -o app.heap#{" --attach" if options[:attach]} && heapscope heap app.heap"]
         end
       end
