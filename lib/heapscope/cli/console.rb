@@ -38,6 +38,15 @@ module HeapScope
       # Only a terminal gets it, until the next output replaces it.
       def progress(text) = @progress.show(text)
 
+      # For one long step that cannot say how far it is. It runs a thread, so it is not for measured code.
+      def timing(text)
+        progress(text)
+        ticker = Thread.new { tick(text, Clock.now) } if @err.tty?
+        yield
+      ensure
+        ticker&.kill&.join
+      end
+
       # A line for a program that reads the log, which must not mix with the result.
       def aside(line) = write(@err, "#{line}\n")
 
@@ -55,6 +64,15 @@ module HeapScope
       private
 
       def terminal? = @out.tty? && ENV.fetch("TERM", nil) != "dumb"
+
+      def tick(text, began)
+        loop do
+          sleep 1
+          progress("#{text} (#{(Clock.now - began).round} s)")
+        end
+      rescue IOError, SystemCallError
+        nil # The terminal has gone, and the work goes on.
+      end
 
       def paint(text)
         return text unless @color

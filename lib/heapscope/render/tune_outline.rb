@@ -73,7 +73,7 @@ module HeapScope
 
     def remarks
       unreached = @fields[:no_time_for]
-      [*dearer, *trials.select { _1[:out] }.map { "Out: #{_1[:name]}, because #{_1[:out]}." },
+      [*dearer, *trials.select { _1[:out] }.map { "Ruled out: #{_1[:name]}, because #{_1[:out]}." },
        *("Not tried, for want of time: #{unreached.join("; ")}." if unreached.any?),
        *@fields[:not_tried].map { "Not tried: #{_1}" }]
     end

@@ -25,6 +25,17 @@ RSpec.describe "Progress on a terminal" do
     expect(steps(shown)).to include(/\Aheapscope: cycle \d+\z/)
   end
 
+  it "counts the seconds of a step that cannot say how far it is" do
+    program = <<~RUBY
+      require "heapscope/cli"
+      console = HeapScope::CLI.const_get(:Console).new
+      ticks = Queue.new
+      $stderr.define_singleton_method(:write) { |text| super(text).tap { ticks << text } }
+      console.open(json: false, color: false) { console.timing("summing") { 2.times { ticks.pop } } }
+    RUBY
+    expect(steps(Terminal.screen(*Subprocess::RUBY, "-e", program))).to start_with("summing", /\Asumming \(\d+ s\)\z/)
+  end
+
   it "never wraps, so that it can be erased" do
     FileUtils.cp("report-1.0.json", name = "#{"r" * 200}.json")
     expect(steps(screen("report", name))).to match [have_attributes(size: be <= 75)]

@@ -62,8 +62,8 @@ RSpec.describe "The search of heapscope tune" do
     outcome, = made_up_search({ "a" => :wrong, "b" => :fails, "c" => [0.9, 1] })
 
     expect(outcome.to_h[:best][:name]).to eq("c")
-    expect(outcome.to_text).to include("Out: a, because path 1 (/) was answered with another body.",
-                                       "Out: b, because the server exited with status 1.")
+    expect(outcome.to_text).to include("Ruled out: a, because path 1 (/) was answered with another body.",
+                                       "Ruled out: b, because the server exited with status 1.")
   end
 
   it "gives its best so far when it is interrupted, and says that this is not confirmed" do

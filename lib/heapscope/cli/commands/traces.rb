@@ -33,7 +33,7 @@ module HeapScope
           raise UsageError, "--threshold needs --against" if options[:threshold] && !options[:against]
 
           check_format
-          traces = Traces.load(*paths, **range)
+          traces = read(*paths, **range)
           check_endpoint(traces)
           return compare(traces) if options[:against]
 
@@ -43,8 +43,12 @@ module HeapScope
 
         private
 
+        def read(*paths, **range)
+          console.timing("reading #{File.basename(paths.first)}") { Traces.load(*paths, **range) }
+        end
+
         def compare(traces)
-          changes = traces.compare(Traces.load(options[:against]), **options.slice(:threshold))
+          changes = traces.compare(read(options[:against]), **options.slice(:threshold))
           only = options.slice(:endpoint)
           fields = changes.to_h(**only)
           deliver(changes, options[:json] ? JsonOutput.generate(fields) : changes.to_text(**only))
