@@ -21,7 +21,9 @@ end
 
 programs.each_key do |shape|
   row("traces", shape, page: "traces_page") { heapscope("traces", traces[self, shape], "--html", "out.html") }
-  row("traces", "#{shape}, --against") { heapscope("traces", *traces[self, shape].then { [_1, "--against", _1] }) }
+  row "traces", "#{shape}, --against", page: "comparison_page" do
+    heapscope("traces", *traces[self, shape].then { [_1, "--against", _1] }, "--html", "out.html")
+  end
 end
 
 %w[folded speedscope pprof prometheus].each do |format|
