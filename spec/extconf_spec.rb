@@ -79,7 +79,7 @@ RSpec.describe "extconf.rb" do
       expect(install_for(arch: "aarch64-linux-musl", CC: "musl-cc -O", env: { "RUSTFLAGS" => "-C opt-level=1" }))
         .to include("CARGO_ENCODED_RUSTFLAGS=-C\x1Fopt-level=1\x1F-Ctarget-feature=-crt-static",
                     "CARGO_BUILD_TARGET=aarch64-unknown-linux-musl",
-                    "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER=musl-cc")
+                    "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER=musl-cc", "TARGET_CC=musl-cc")
     end
 
     it "keeps the system's linker for another Ruby of the same system" do

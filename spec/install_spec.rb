@@ -20,9 +20,10 @@ RSpec.describe "installing the gem" do
     puts report.holders.map(&:path), $LOADED_FEATURES.grep(%r{heapscope/native/})
   RUBY
 
-  # These examples are about what the gem ships and where it builds, so Rust need not spend minutes optimising.
+  # These examples are about what the gem ships and where it builds, so no compiler need spend minutes optimising.
   let(:quick_build) do
     { "OPT_LEVEL" => "0", "LTO" => "off", "CODEGEN_UNITS" => "16" }.transform_keys { "CARGO_PROFILE_RELEASE_#{_1}" }
+                                                                   .merge("CFLAGS" => "-O0")
   end
 
   # Runs outside the checkout, with no setting that could lead back to it.

@@ -3,6 +3,7 @@
 require "fileutils"
 require "json"
 require "open3"
+require_relative "sqlite_options"
 require_relative "target"
 require_relative "toolchain"
 
@@ -22,7 +23,7 @@ module HeapScopeBuild
       @target_dir = target_dir
       @target = target
       @flags = flags
-      @env = target.environment.merge(env)
+      @env = SqliteOptions.environment.merge(target.environment, env)
       @chdir = chdir
     end
 

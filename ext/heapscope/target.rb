@@ -51,7 +51,8 @@ module HeapScopeBuild
       triple = ENV.fetch("CARGO_BUILD_TARGET", rust_target(arch))
       Toolchain.stop("Rust's name for #{arch} is not known.\nGive it in CARGO_BUILD_TARGET.") unless triple
       linker = "CARGO_TARGET_#{triple.upcase.tr("-.", "_")}_LINKER"
-      { "CARGO_BUILD_TARGET" => triple, linker => ENV.fetch(linker) { config["CC"].split.first } }
+      compiler = config["CC"].split.first
+      { "CARGO_BUILD_TARGET" => triple, **[linker, "TARGET_CC"].to_h { [_1, ENV.fetch(_1, compiler)] } }
     end
 
     def rust_target(arch)

@@ -54,11 +54,13 @@ module Gems
 
     def prefix = self.class.prefix
     def tool(name) = File.join(prefix, "bin", name)
+    def gnu_tool(name) = tool("#{@cpu}-conda-linux-gnu-#{name}")
     def target_dir = Matrix.cache("cross-target/#{@cpu}")
 
     # Nothing of the caller's may change the profile or the flags.
     def environment
-      ENV.keys.grep(/\A(CARGO_(PROFILE|BUILD|INCREMENTAL)|RBCONFIG_)/).to_h { [_1, nil] }.merge(
+      ENV.keys.grep(/\A(CARGO_(PROFILE|BUILD|INCREMENTAL)|RBCONFIG_|((HOST|TARGET)_)?CFLAGS)/).to_h { [_1, nil] }.merge(
+        "CC_#{triple}" => gnu_tool("gcc"), "AR_#{triple}" => gnu_tool("ar"),
         "CARGO" => tool("cargo"), "RUSTC" => tool("rustc"), "CARGO_BUILD_TARGET" => triple,
         "CARGO_PROFILE_RELEASE_STRIP" => "symbols", "CARGO_ENCODED_RUSTFLAGS" => rust_flags.join("\x1F"),
         "BINDGEN_EXTRA_CLANG_ARGS" => "--sysroot=#{File.join(prefix, "#{@cpu}-conda-linux-gnu/sysroot").shellescape}"
@@ -67,7 +69,7 @@ module Gems
 
     # No path of this machine may stay in the binary. conda-forge's own specs for GCC would add one as an rpath.
     def rust_flags
-      ["-Clinker=#{tool("#{@cpu}-conda-linux-gnu-gcc")}", "-Clink-arg=-specs=builtin.specs",
+      ["-Clinker=#{gnu_tool("gcc")}", "-Clink-arg=-specs=builtin.specs",
        *LESS_CODE.map { "-Cllvm-args=#{_1}" },
        "--remap-path-prefix=#{ENV.fetch("CARGO_HOME") { File.join(Dir.home, ".cargo") }}=cargo"]
     end

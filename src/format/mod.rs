@@ -9,6 +9,7 @@ pub mod open;
 mod pprof;
 pub mod saved;
 mod speedscope;
+pub mod sqlite;
 mod stacks;
 
 pub use heapsnapshot::HeapSnapshot;

@@ -14,6 +14,7 @@ end
 end
 
 row("heap", "keys, --heapsnapshot") { heapscope("heap", heaps(:keys).last, "--heapsnapshot", "out.heapsnapshot") }
+row("heap", "keys, --sqlite") { heapscope("heap", heaps(:keys).last, "--sqlite", "out.db") }
 
 row "heap", "a dump of classes" do
   dump = made("classes.json") { |path| ruby(<<~RUBY, path) }

@@ -61,6 +61,14 @@ module HeapScope
     # The graph for the Memory panel of Chrome DevTools, with no object's value. Returns `path`.
     def save_heapsnapshot(path) = AtomicFile.write(path) { |file| @native.each_heapsnapshot_piece { file.write(_1) } }
 
+    # The graph as an SQLite database, with no object's value. Returns `path`.
+    def save_sqlite(path)
+      name = FilePath.absolute(Arguments.path!(:path, path))
+      raise Error, "cannot write #{Format.plain(path)}: a database needs a regular file" if AtomicFile.stream?(name)
+
+      AtomicFile.write(path) { |file| @native.write_sqlite(file.path)&.then { raise SystemCallError, _1 } }
+    end
+
     def inspect = "#<#{self.class.name}>"
 
     private

@@ -30,14 +30,14 @@ impl Owners {
     }
 
     #[inline]
-    pub(super) fn of(&self, node: NodeId) -> LibraryId {
+    pub(crate) fn of(&self, node: NodeId) -> LibraryId {
         self.libraries[node.index()]
     }
-}
 
-/// The libraries' names, by [`LibraryId`]. The last is [`SHARED`].
-pub(super) fn names(heap: &Heap) -> Result<Vec<&str>> {
-    try_collect(known(heap).iter().map(String::as_str).chain([SHARED]))
+    /// The libraries' names, by [`LibraryId`]. The last is [`SHARED`].
+    pub(crate) fn names(heap: &Heap) -> Result<Vec<&str>> {
+        try_collect(known(heap).iter().map(String::as_str).chain([SHARED]))
+    }
 }
 
 fn known(heap: &Heap) -> &[String] {

@@ -1,6 +1,6 @@
 //! Reduces a heap to what another process's can be compared with: each library's bytes, by paths that read the same in both.
 
-use super::owners::{self, Owners};
+use super::owners::Owners;
 use crate::heap::{EdgeKind, Heap, Kind, PathId, PathTree, Via};
 use crate::{Cancel, Result, TryPush, try_collect};
 use rustc_hash::FxHashMap;
@@ -25,7 +25,7 @@ impl Owners {
     /// code points to, and the stacks that threads and fibers have reserved.
     pub fn sizes<'a>(&self, heap: &'a Heap, paths: &PathTree, cancel: &Cancel) -> Result<Vec<LibrarySize<'a>>> {
         let empty = |name| LibrarySize { name, bytes: 0, objects: 0, holders: Vec::new() };
-        let (table, mut rows) = (paths.table(), try_collect(owners::names(heap)?.into_iter().map(empty))?);
+        let (table, mut rows) = (paths.table(), try_collect(Owners::names(heap)?.into_iter().map(empty))?);
         let mut sums = FxHashMap::<(PathId, usize), u64>::default();
         for (node, path) in paths.held() {
             cancel.check()?;

@@ -57,7 +57,7 @@ impl Program {
     fn owners<const N: usize>(&self, nodes: [NodeId; N]) -> [String; N] {
         let heap = self.heap();
         let owners = Owners::new(&heap, &Cancel::default()).unwrap();
-        nodes.map(|node| owners::names(&heap).unwrap()[owners.of(node).index()].into())
+        nodes.map(|node| Owners::names(&heap).unwrap()[owners.of(node).index()].into())
     }
 }
 

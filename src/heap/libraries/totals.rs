@@ -1,6 +1,6 @@
 //! Sums each library's objects.
 
-use super::owners::{self, Owners};
+use super::owners::Owners;
 use crate::heap::{Heap, Kind, LibraryId, PathTree};
 use crate::{Cancel, Result, TryPush, try_collect};
 use rustc_hash::FxHashMap;
@@ -52,7 +52,7 @@ impl Owners {
     /// Largest first. Every object of the heap is in one row.
     pub fn totals<'a>(&self, heap: &'a Heap, cancel: &Cancel) -> Result<Vec<LibraryTotal<'a>>> {
         let mut rows =
-            try_collect((0..).map(LibraryId).zip(owners::names(heap)?).map(|(id, name)| empty_total(id, name)))?;
+            try_collect((0..).map(LibraryId).zip(Owners::names(heap)?).map(|(id, name)| empty_total(id, name)))?;
         for node in heap.nodes() {
             cancel.check()?;
             rows[self.of(node).index()].add(heap.class(node).kind, heap.bytes(node));
@@ -70,7 +70,7 @@ impl Owners {
         names: &[String],
         cancel: &Cancel,
     ) -> Result<Vec<Vec<LibraryTotal<'a>>>> {
-        let libraries = owners::names(heap)?;
+        let libraries = Owners::names(heap)?;
         let positions: FxHashMap<_, _> = names.iter().enumerate().map(|(position, name)| (name, position)).collect();
         let wanted =
             heap.classes().iter().map(|class| positions.get(&class.name).filter(|_| class.kind != Kind::Cache));

@@ -2,15 +2,18 @@
 
 use super::heap::Heap;
 use crate::vm::{self, Descriptor};
-use heapscope_core::format::{HeapSnapshot, open, saved};
+use heapscope_core::Error as CoreError;
+use heapscope_core::format::{HeapSnapshot, open, saved, sqlite};
 use magnus::{Error, Module, Object, RClass, RString, Ruby, Value};
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_singleton_method("read", function!(read, 2))?;
     class.define_method("each_heapsnapshot_piece", method!(each_heapsnapshot_piece, 0))?;
+    class.define_method("write_sqlite", method!(write_sqlite, 1))?;
     class.define_method("saved", method!(saved, 0))
 }
 
@@ -36,6 +39,16 @@ fn each_heapsnapshot_piece(ruby: &Ruby, this: &Heap) -> Result<(), Error> {
         let piece = ruby.str_from_slice(bytes);
         let _: Value = ruby.yield_value(piece)?;
         piece.replace(ruby.str_new(""))
+    })
+}
+
+/// Makes an existing file the heap's database. If the system refuses a write, it gives that error's number.
+fn write_sqlite(ruby: &Ruby, this: &Heap, file: PathBuf) -> Result<Option<i32>, Error> {
+    vm::without_gvl(ruby, |cancel| {
+        match sqlite::write(&this.graph, || Ok((this.paths(cancel)?, this.owners(cancel)?)), &file, cancel) {
+            Err(CoreError::Io(cause)) if cause.raw_os_error().is_some() => Ok(cause.raw_os_error()),
+            outcome => outcome.map(|()| None),
+        }
     })
 }
 

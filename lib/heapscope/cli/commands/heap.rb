@@ -20,16 +20,22 @@ module HeapScope
                type: :rise
         takes Options::HTML
         option "--heapsnapshot PATH", "Save the heap for the Memory panel of Chrome DevTools.", type: :path
+        option "--sqlite PATH", "Save the heap as an SQLite database, to query it with SQL.", type: :path
 
         def call(path)
           raise UsageError, "--threshold needs --against EARLIER" if options[:threshold] && !options[:against]
 
           heap = load_heap(path)
-          saving(options[:heapsnapshot]) { heap.save_heapsnapshot(_1) } if options[:heapsnapshot]
+          export(heap)
           options[:against] ? compare(load_heap(options[:against]), heap) : report(heap)
         end
 
         private
+
+        def export(heap)
+          saving(options[:heapsnapshot]) { heap.save_heapsnapshot(_1) } if options[:heapsnapshot]
+          saving(options[:sqlite]) { heap.save_sqlite(_1) } if options[:sqlite]
+        end
 
         def compare(earlier, heap)
           outline = HeapChangeOutline.new(earlier, heap, **options.slice(:top, :threshold))
