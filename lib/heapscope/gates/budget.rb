@@ -100,8 +100,8 @@ module HeapScope
       weights = Findings::SEVERITY_WEIGHT
       severe = report.ranked_findings.select { |finding| weights[finding.severity] >= weights[severity_threshold] }
       severe.map do |found|
-        place = found.holder&.path || found.subject
-        Format.plain("#{found.code} (#{found.title}#{": #{place}" if place}) is #{found.severity}, " \
+        place = [found.subject, found.holder&.path].compact.uniq.join(" in ")
+        Format.plain("#{found.code} (#{found.title}#{": #{place}" unless place.empty?}) is #{found.severity}, " \
                      "and the budget allows no finding of #{severity_threshold} severity or above.")
       end
     end

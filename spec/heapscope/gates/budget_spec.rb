@@ -34,6 +34,11 @@ RSpec.describe HeapScope::Budget do
     expect(%i[medium low].map { violations(report, severity_threshold: _1) }).to all(match([/HS005.*Audit.@log/]))
   end
 
+  it "tells apart two findings of one code under one holder" do
+    findings = %w[Hash String].map { build_finding("HS001", :high, holder: build_holder, subject: _1) }
+    expect(violations(report_retaining(0, findings:))).to contain_exactly(/Hash in Audit.@log/, /String in Audit.@log/)
+  end
+
   it "fails a capped run" do
     report = report_retaining(0, capped: true, limitations: ["max_objects was hit."])
     expect(violations(report, max_retained_objects: 5)).to match([/hit a cap.*max_objects/])
