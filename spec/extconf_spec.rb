@@ -82,6 +82,11 @@ RSpec.describe "extconf.rb" do
                     "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER=musl-cc", "TARGET_CC=musl-cc")
     end
 
+    it "builds its own small SQLite, though the user has asked crates for the system's" do
+      expect(install_for(env: { "LIBSQLITE3_SYS_USE_PKG_CONFIG" => "1" }).grep(/\ALIBSQLITE3/))
+        .to match([/\ALIBSQLITE3_FLAGS=.*-USQLITE_ENABLE_FTS5 /])
+    end
+
     it "keeps the system's linker for another Ruby of the same system" do
       arch = RbConfig::CONFIG["arch"].sub(/linux(-gnu)?\z/) { _1 == "linux" ? "linux-gnu" : "linux" }
 

@@ -2,19 +2,19 @@
 
 require "objspace"
 
-# A heap keeps its paths once it has found them, so each export gets a fresh one. Both write a file, as a database must.
+# Both write a new file, as a database must. A heap keeps its paths once it has found them, so each export has its own.
 probe(:times) do
-  heaps = Array.new(5) { HeapScope::Heap.capture }
-  Dir.mktmpdir do |dir|
-    export = -> { heaps.pop.save_sqlite(File.join(dir, "heap.db")) }
-    dump = -> { File.open(File.join(dir, "heap.json"), "w") { |output| ObjectSpace.dump_all(output:) } }
-    median_times(rounds: heaps.size, clock: Process::CLOCK_MONOTONIC, export:, dump:)
+  rounds = Array.new(5) do
+    heap = HeapScope::Heap.capture
+    jobs = [heap.method(:save_sqlite), ->(path) { File.open(path, "w") { |output| ObjectSpace.dump_all(output:) } }]
+    jobs.map do |job|
+      GC.start
+      Dir.mktmpdir { |dir| time_on(Process::CLOCK_MONOTONIC) { job.call(File.join(dir, "heap")) } }
+    end
   end
+  rounds.transpose.map { median(_1) }
 end
 
 report do
-  each_workload(%i[redmine]) do |workload|
-    times = measure(:times, on: workload)
-    compare "Redmine: export / dump_all", times[:export], times[:dump], target: 3
-  end
+  each_workload(%i[redmine]) { compare "Redmine: export / dump_all", *measure(:times, on: _1), target: 3 }
 end
