@@ -176,9 +176,13 @@ fn find_slow<'s, 'a>(span: &'s SpanSummary<'a>, found: &mut impl FnMut(&'s SpanS
 
 fn slow_span<'a>(endpoint: &EndpointSummary<'a>, span: &SpanSummary<'a>) -> Advice<'a> {
     let (allocations, own) = (span.allocations.unwrap_or(0.0), span.self_allocations.unwrap_or(0.0));
-    let place = if span.name == endpoint.name { String::new() } else { format!("In {}, ", endpoint.name) };
-    let mut text =
-        format!("{place}{} takes {} ms and makes {}.", span.name, count(span.duration_ms), objects(allocations));
+    // A Rails action's span has its endpoint's name, and slightly lower figures.
+    let subject = match span.name {
+        name if std::ptr::eq(span, &endpoint.root) => name.into(),
+        name if name == endpoint.name => format!("In {name}, the span of the same name"),
+        name => format!("In {}, {name}", endpoint.name),
+    };
+    let mut text = format!("{subject} takes {} ms and makes {}.", count(span.duration_ms), objects(allocations));
     let mut lines = BTreeMap::new();
     add_app_lines(span, &mut lines);
     let mut lines: Vec<_> = lines.into_iter().collect();

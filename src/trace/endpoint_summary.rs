@@ -164,11 +164,19 @@ impl Endpoint {
             duration_ms: self.duration_micros.stats(1000.0),
             gc_ms: self.gc_micros.stats(1000.0),
             collections: (per_request.count() > 0).then(|| Started { requests: per_request.count(), by_cause }),
-            root: SpanSummary { name, ..self.span_summary(&self.spans) },
+            root: self.root_summary(name),
             app_lines: self.app_lines(&lines),
             byte_sites: self.byte_sites(lines.iter().copied()),
             sites: self.sites(lines.into_iter()),
         }
+    }
+
+    /// A request and its root span read the clock a moment apart. Where every request has spans, they get one mean, so
+    /// that it cannot round two ways.
+    fn root_summary<'a>(&'a self, name: &'a str) -> SpanSummary<'a> {
+        let root = self.span_summary(&self.spans);
+        let all = self.duration_micros.stats(1000.0).filter(|_| self.duration_micros.count() == self.spans.calls);
+        SpanSummary { name, duration_ms: all.map_or(root.duration_ms, |all| all.mean), ..root }
     }
 
     fn app_lines<'a>(&self, lines: &[LineEstimate<'a>]) -> Vec<AppLine<'a>> {

@@ -20,10 +20,8 @@ module HeapScope
     def spans(&)
       return [time_row("(no request was traced)", @endpoint.duration_ms)] if @root.calls.zero?
 
-      tree(@root, 0, &).tap { |rows| rows.first.update(name: "(whole request)", duration_ms:) }
+      tree(@root, 0, &).tap { |rows| rows.first[:name] = "(whole request)" }
     end
-
-    def all_traced? = @endpoint.traced_requests == @endpoint.requests
 
     def gc
       stats = @endpoint.gc_ms
@@ -53,9 +51,6 @@ module HeapScope
     end
 
     private
-
-    # The request and its root span read the clock a moment apart, so one mean could round two ways.
-    def duration_ms = (@endpoint.duration_ms&.fetch(:mean) if all_traced?) || @root.duration_ms
 
     def sampled(title, rows, key = :allocations, whole = key)
       Shares.new("#{title} (estimated from samples)", rows, key, whole: @root[whole])

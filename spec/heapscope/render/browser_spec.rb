@@ -51,11 +51,11 @@ RSpec.describe "The HTML reports in a browser", :browser do
     end
 
     it "rounds a mean time one way, though the request and its root span read the clock apart" do
-      name, sums = endpoint_of(span_of("page", 100, time: 470))
+      name, sums = endpoint_of(span_of("page", 20_000, time: 470))
       sums[:spans][:nanos] = 469_400_000
       visit { |path| traces_of([name, sums]).save_html(path) }
 
-      expect(texts("td").grep(/\A4[67]\d\z/)).to eq(%w[470 470])
+      expect(texts("td, .advice li").flat_map { _1.scan(/\b4[67]\d\b/) }).to eq(%w[470 470 470])
     end
   end
 

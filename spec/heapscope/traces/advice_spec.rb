@@ -41,6 +41,11 @@ RSpec.describe "the advice on traces" do
     ]
   end
 
+  it "does not give an action's span as its endpoint, whose figures are higher" do
+    root = span_of("a", 10_500, time: 102, children: [span_of("a", 10_000, time: 100)])
+    expect(texts(:slow_span, endpoint_of(root))).to match [/\AIn a, the span of the same name takes 100 ms/]
+  end
+
   it "names no line that makes under 1% of the objects" do
     lines = [["gem.rb:1", nil, "String", 199], ["rare.rb:9", nil, "Array", 1]]
     expect(texts(:slow_span, endpoint_of(span_of("a", 10_000, time: 100, lines:)))).to match [/at gem.rb:1 \(\d+%\)\. /]

@@ -49,7 +49,7 @@ module HeapScope
       def span_table
         fields = %i[calls allocations self_allocations duration_ms allocated_bytes] & [:calls, *@outline.columns.keys]
         rows = [*@outline.spans { !small?(_1) }, @outline.gc.merge(depth: 1)].map { span_row(_1, fields) }
-        [help(@outline.all_traced? ? OWN : "#{OWN} #{SAMPLED}"),
+        [help(@endpoint.traced_requests == @endpoint.requests ? OWN : "#{OWN} #{SAMPLED}"),
          table(["Span", "", *fields.map { @outline.columns.fetch(_1, "Calls") }], rows, sortable: false)]
       end
 
