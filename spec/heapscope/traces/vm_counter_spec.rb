@@ -25,7 +25,8 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
 
     expect(figures).to match(requests: 300, traced_requests: 300,
                              allocations: include(p50: be_within(2).percent_of(20_000), max: be_within(9).of(900_000)))
-    expect(lines).to match("2": be_within(10).percent_of(20_000), "3": be_within(25).percent_of(880_000 / 300))
+    # If the heavy one is picked by chance, its first 5,000 lists stand for those of up to 63 requests.
+    expect(lines).to match("2": be_within(10).percent_of(20_000), "3": be_within(50).percent_of(880_000 / 300))
     expect(text).to match(/ Max .*^page .* 900,00\d /m)
   end
 
