@@ -9,17 +9,22 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// The count may change before the search, or another word may equal it. After this many searches it stays unknown.
 const MAX_SEARCHES: usize = 20;
+/// Ruby 3.3's answer includes a copy of a source file's path, which is freed before the method returns.
+#[cfg(target_os = "linux")]
+const MOST_FREED: usize = if cfg!(ruby_gte_3_4) { 0 } else { 256 };
 
 static COUNT: AtomicPtr<usize> = AtomicPtr::new(std::ptr::null_mut());
 static SEARCHES: AtomicUsize = AtomicUsize::new(0);
+/// The count at the last search. Another search for the same value would fail too.
+static SOUGHT: AtomicUsize = AtomicUsize::new(0);
 /// The count as of the last call of the allocator that was seen.
 static SEEN: AtomicUsize = AtomicUsize::new(0);
 
-/// Until YJIT is on, it calls a Ruby method each time.
+/// Until the count is found, it calls a Ruby method each time.
 pub fn find(ruby: &Ruby) -> Result<(), Error> {
     while cfg!(ruby_gte_3_3) && bytes().is_none() && SEARCHES.load(Relaxed) < MAX_SEARCHES {
         let told = match ask(ruby) {
-            Ok(Some(told)) => told,
+            Ok(Some(told)) if SOUGHT.swap(told, Relaxed) != told => told,
             Err(interrupt) if !is_absent(ruby, &interrupt) => return Err(interrupt),
             _ => break,
         };
@@ -81,8 +86,9 @@ fn only_word(value: usize) -> Option<*mut usize> {
     let image = crate::vm::process::image::Image::of_ruby()?;
     let zeroed = image.data().zip(image.segments(libc::PT_LOAD, libc::PF_W)).map(|(data, all)| data.end..all.end);
     let words = zeroed.flat_map(|it| (it.start.next_multiple_of(WORD)..it.end / WORD * WORD).step_by(WORD));
+    let wanted = value.saturating_sub(MOST_FREED)..=value;
     // SAFETY: each is an aligned word of a writable segment of Ruby's, which stays mapped.
-    let mut equal = words.filter(|&word| unsafe { AtomicUsize::from_ptr(word as _) }.load(Relaxed) == value);
+    let mut equal = words.filter(|&word| wanted.contains(&unsafe { AtomicUsize::from_ptr(word as _) }.load(Relaxed)));
     equal.next().filter(|_| equal.next().is_none()).map(|word| word as _)
 }
 
