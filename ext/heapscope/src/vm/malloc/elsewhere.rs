@@ -21,11 +21,15 @@ impl MallocSampler {
         Err(UNSUPPORTED)
     }
 
+    pub fn for_run(self, _: &Ruby) -> Self {
+        match self {}
+    }
+
     pub fn go_on(&self, _: usize) {
         match *self {}
     }
 
-    pub fn live_bytes(&self) -> FxHashMap<Caller, f64> {
+    pub fn checkpoint(&self) -> FxHashMap<Caller, f64> {
         match *self {}
     }
 
@@ -49,6 +53,10 @@ impl PeakSampler {
 
     pub fn start(_: &Ruby, _: Vec<String>, _: bool) -> Result<Result<Self, &'static str>, Error> {
         Ok(Err(UNSUPPORTED))
+    }
+
+    pub fn leave_out_garbage(&self) {
+        match *self {}
     }
 
     pub fn returned(&self, _: &Ruby) {
