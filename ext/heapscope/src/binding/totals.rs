@@ -115,7 +115,7 @@ fn of_files(
     let runs: Vec<_> = paths.chunks(paths.len().div_ceil(most_runs).max(MIN_RUN)).collect();
     let (totals, reads) = vm::without_gvl(ruby, |cancel| {
         let (mut totals, mut reads) = (trace::Totals::default(), Vec::new());
-        for run in vm::in_parallel(&runs, |run| trace::Totals::of_files(run, (since, till), cancel)) {
+        for run in heapscope_core::in_parallel(&runs, |run| trace::Totals::of_files(run, (since, till), cancel)) {
             let (sum, more) = run?;
             totals.merge(&sum);
             reads.extend(more);

@@ -32,7 +32,6 @@ pub use heap::{Caps, CaptureRequest, Census, capture, capture_beside, capture_th
 pub use heap::{add_own_objects, constant, global, grown_collections, links_to};
 pub use heap::{capture_with_hashes, capture_with_strings, last_keys};
 pub use heap::{full_gc, gc_millis, gc_stat, hook_hazard, just_collected, scrub_stack};
-pub use heapscope_core::in_parallel;
 pub use malloc::{MallocSampler, PeakSampler};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use process::attach;

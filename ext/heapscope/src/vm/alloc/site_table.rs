@@ -5,6 +5,7 @@ use super::hook::Event;
 use super::policy::Policy;
 use super::sample_tag::SampleTag;
 use super::site_resolver::SiteResolver;
+use crate::vm::base::gvl_state::current_thread;
 use heapscope_core::heap::{NodeId, Site, SiteId};
 use heapscope_core::suite::{Birth, ExampleId};
 use heapscope_core::{Result, TryPush};
@@ -141,10 +142,4 @@ impl SiteTable {
         moves.iter().for_each(|&(from, ..)| self.objects.remove(from));
         moves.into_iter().try_for_each(|(_, to, note)| self.objects.insert(to, note))
     }
-}
-
-/// Only to compare with another. Call it on one of Ruby's threads.
-pub(super) fn current_thread() -> VALUE {
-    // SAFETY: this reads one field of the running thread, and the object is never followed.
-    unsafe { rb_sys::rb_thread_current() }
 }

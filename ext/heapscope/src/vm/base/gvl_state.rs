@@ -12,6 +12,14 @@ pub fn in_mutator() -> bool {
     has_gvl() && unsafe { rb_sys::rb_during_gc() } == 0
 }
 
+/// Ruby pins a living Thread, so its address stands for it. A native thread-local would be wrong with M:N threads.
+/// Call it only on one of Ruby's threads.
+#[inline]
+pub fn current_thread() -> rb_sys::VALUE {
+    // SAFETY: it reads a field of the running thread.
+    unsafe { rb_sys::rb_thread_current() }
+}
+
 pub fn has_gvl() -> bool {
     // SAFETY: any thread may ask.
     unsafe { ruby_thread_has_gvl_p() != 0 }

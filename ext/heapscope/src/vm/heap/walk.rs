@@ -13,6 +13,7 @@ use super::reader::Reader;
 use super::roots;
 use super::slots::{Queue, Slots};
 use super::weigh::Scales;
+use crate::vm::base::gvl_state::current_thread;
 use crate::vm::process::memory::Reading;
 use heapscope_core::heap::{Assembly, Heap, Kind, NodeId, Origin, Sink, SlotId};
 use heapscope_core::native::Measures;
@@ -85,8 +86,7 @@ struct Start {
 impl Start {
     fn new(pause: &Pause) -> Result<Self> {
         let on_machine_stack = roots::on_machine_stack()?;
-        // SAFETY: it reads a field of the running thread.
-        let thread = unsafe { rb_sys::rb_thread_current() };
+        let thread = current_thread();
         Ok(Self {
             on_machine_stack,
             thread,

@@ -4,7 +4,8 @@
 //! place. It has no write barrier, and so every collection marks it, minor ones too, on the thread that collects.
 
 use super::thread_events::ask_for_job;
-use super::tracer::{TRACER, Tracer, current_thread};
+use super::tracer::{TRACER, Tracer};
+use crate::vm::base::gvl_state::current_thread;
 use crate::vm::base::hidden::keep_hidden_object;
 use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::heap::is_own_collection;

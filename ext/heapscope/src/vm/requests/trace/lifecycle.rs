@@ -80,11 +80,14 @@ pub fn begin(
     if is_chosen && weighs {
         jit_records::find(ruby)?;
     }
-    let hazard = match by_vm {
-        true => disturbances().is_none().then(|| BESIDE_RACTOR.into()),
-        false => is_chosen.then(|| install_hook(ruby)).transpose()?.flatten(),
+    let (hazard, disturbances) = if by_vm {
+        let disturbances = disturbances();
+        (disturbances.is_none().then(|| BESIDE_RACTOR.into()), disturbances)
+    } else if is_chosen {
+        (install_hook(ruby)?, unseen_objects(ruby))
+    } else {
+        (None, None)
     };
-    let disturbances = if by_vm { disturbances() } else { is_chosen.then(|| unseen_objects(ruby)).flatten() };
     let followed = Followed { number, hazard, disturbances, is_ended: false.into(), alive: Arc::new(()) };
     with_tracer(|tracer| {
         let trace = (is_chosen || by_vm).then(|| {

@@ -7,6 +7,7 @@ use super::strand::{Requests, Strand};
 use super::worker::Worker;
 use crate::vm::alloc::hook::{Event, EventHook, Hook, Listener};
 use crate::vm::base::gvl_cell::GvlCell;
+use crate::vm::base::gvl_state::current_thread;
 use crate::vm::process::os::touched_here;
 use heapscope_core::trace::{Bursts, TraceThrottle};
 use magnus::Ruby;
@@ -79,13 +80,6 @@ pub(super) fn with_tracer<T>(work: impl FnOnce(&mut Tracer) -> T) -> Option<T> {
             last_watched: 0,
         }))
     })
-}
-
-/// Ruby pins a living Thread, so its address stands for it. A native thread-local would be wrong with M:N threads.
-#[inline]
-pub(super) fn current_thread() -> VALUE {
-    // SAFETY: it reads a field of the running thread, and every caller holds the GVL.
-    unsafe { rb_sys::rb_thread_current() }
 }
 
 impl Tracer {

@@ -5,8 +5,8 @@
 
 use super::burst::start_burst;
 use super::thread_events::{Subscriber, ThreadEvent, subscribe};
-use super::tracer::{TRACER, Tracer, current_thread};
-use crate::vm::base::gvl_state::has_gvl;
+use super::tracer::{TRACER, Tracer};
+use crate::vm::base::gvl_state::{current_thread, has_gvl};
 use crate::vm::base::modular_gc::gc_refusal;
 use crate::vm::base::own_work::{app_objects, count_app_objects};
 use crate::vm::heap::is_only_ractor;
