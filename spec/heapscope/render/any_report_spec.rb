@@ -22,8 +22,8 @@ RSpec.describe "any report" do
   end
 
   def native(index)
-    HeapScope::NativeLeak.new(fingerprint: "n#{index}", bytes_per_cycle: 5000,
-                              **some(library: "libz", site: "z.rb:3", allocated_in: "inflate", series: [1, 2, 3]))
+    parts = some(library: "libz", site: "z.rb:3", allocated_in: "inflate", series: [1, 2, 3])
+    HeapScope.const_get(:NativeLeak).new(fingerprint: "n#{index}", bytes_per_cycle: 5000, **parts)
   end
 
   def finding(holders)
