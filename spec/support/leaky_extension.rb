@@ -3,6 +3,7 @@
 require "digest"
 require "fileutils"
 require "rbconfig"
+require "tmpdir"
 
 # Builds spec/fixtures/leaky, a C extension that leaks, once for each Ruby and each version of its source.
 #
@@ -20,6 +21,11 @@ module LeakyExtension
     # Gives the path of the extension that one C file makes.
     def build(source)
       File.join(folder(source), "#{File.basename(source, ".c")}.so").tap { compile(source, _1) unless File.exist?(_1) }
+    end
+
+    # The same for C code that has no file.
+    def build_text(name, text)
+      Dir.mktmpdir { |dir| build(File.join(dir, "#{name}.c").tap { File.write(_1, text) }) }
     end
 
     # A line of Ruby that loads it.

@@ -42,11 +42,10 @@ RSpec.describe "The hooks of malloc", :glibc, :hook do
 
   it "read the stack of a library that has taken an unloaded one's addresses" do
     large, small = [32_000, 200].map do |bytes|
-      File.write(source = File.join(Dir.mktmpdir, "frame#{bytes}.c"), <<~C)
+      LeakyExtension.build_text("frame#{bytes}", <<~C)
         void *ruby_xmalloc(unsigned long); void ruby_xfree(void *);
         int work(void) { volatile char frame[#{bytes}]; frame[0] = 1; ruby_xfree(ruby_xmalloc(2 << 20)); return frame[0]; }
       C
-      LeakyExtension.build(source).tap { FileUtils.rm_r(File.dirname(source)) }
     end
 
     expect(with_callers(<<~RUBY)).to about(4 << 20)

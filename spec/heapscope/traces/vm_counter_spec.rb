@@ -109,12 +109,11 @@ RSpec.describe "traces from the VM's own counter", if: RUBY_VERSION >= "3.3" do
   end
 
   it "counts every request of a forked worker, but beside another gem's hook only if its parent had prepared" do
-    File.write(source = File.join(Dir.mktmpdir, "subscriber.c"), <<~C)
+    subscriber = LeakyExtension.build_text("subscriber", <<~C)
       void *rb_internal_thread_add_event_hook(void *, unsigned, void *);
       static void ignore(void) {}
       void Init_subscriber(void) { rb_internal_thread_add_event_hook(ignore, 31, 0); }
     C
-    subscriber = LeakyExtension.build(source).tap { FileUtils.rm_r(File.dirname(source)) }
     result = counted(<<~RUBY)
       in_child = -> { IO.popen("-") { |io| io ? io.read.to_i : (9.times { trace("a") { nil } }; print figures("a")[:traced_requests]; $stdout.flush; exit!) } }
       [in_child.call, require(#{subscriber.dump}) && in_child.call, HeapScope::Traces::Middleware.new(nil) && in_child.call]
